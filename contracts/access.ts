@@ -1,0 +1,20 @@
+import type { Caller } from './schemas/access.ts';
+import { ROLES, type Role } from './vocabulary.ts';
+
+export function roleCovers(held: Role | null | undefined, needed: Role): boolean {
+  return !!held && ROLES.indexOf(held) >= ROLES.indexOf(needed);
+}
+
+export function roleIn(caller: Caller, project: { id: number; owner: string | null }): Role | null {
+  if (project.owner === null) {
+    const granted = caller.grants.find((grant) => grant.projectId === project.id)?.role;
+    return granted && !roleCovers(caller.globalRole, granted) ? granted : caller.globalRole;
+  }
+  if (project.owner !== caller.person) return null;
+  if (caller.kind === 'person') return 'admin';
+  // A token that may write nowhere is meant to be read-only, in its person's user model too.
+  const writesSomewhere = [caller.globalRole, ...caller.grants.map((grant) => grant.role)].some((role) =>
+    roleCovers(role, 'writer'),
+  );
+  return writesSomewhere ? 'writer' : 'reader';
+}

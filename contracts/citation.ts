@@ -1,0 +1,26 @@
+import type { Actor } from './schemas/access.ts';
+import type { Source } from './schemas/memory.ts';
+
+/** A source as people cite it: `docs/search.md:12-30`, `commit 1a2b3c4d`. */
+export function citeSource({ path, startLine, endLine, commit, url, note }: Source): string {
+  if (!path) return url ?? (commit ? `commit ${commit.slice(0, 8)}` : (note ?? ''));
+  if (!startLine) return path;
+  return endLine && endLine !== startLine ? `${path}:${startLine}-${endLine}` : `${path}:${startLine}`;
+}
+
+/** What a reader must know before trusting a search result. */
+export function cautionsOf(result: {
+  staleReason: string | null;
+  outdatedBy: string[];
+  contradicts: string[];
+}): string[] {
+  return [
+    ...(result.staleReason ? [`stale: ${result.staleReason}`] : []),
+    ...(result.outdatedBy.length ? [`may be outdated by ${result.outdatedBy.join(', ')}`] : []),
+    ...(result.contradicts.length ? [`conflicts with ${result.contradicts.join(', ')}`] : []),
+  ];
+}
+
+export function describeActor({ kind, name, via }: Actor): string {
+  return kind === 'agent' ? `${name} (agent${via ? ` ${via}` : ''})` : name;
+}

@@ -1,0 +1,63 @@
+export const ERROR_KINDS = {
+  invalid_input: { status: 400, title: 'Invalid input' },
+  unauthenticated: { status: 401, title: 'Not signed in' },
+  forbidden: { status: 403, title: 'Not allowed' },
+  not_found: { status: 404, title: 'Not found' },
+  conflict: { status: 409, title: 'Conflict' },
+  version_conflict: { status: 409, title: 'Changed meanwhile' },
+  too_large: { status: 413, title: 'Too large' },
+  rate_limited: { status: 429, title: 'Too many requests' },
+  internal: { status: 500, title: 'Internal error' },
+  unavailable: { status: 503, title: 'Unavailable' },
+} as const;
+
+export type ErrorCode = keyof typeof ERROR_KINDS;
+
+/** An error as it travels: RFC 9457 problem details with a stable `code`. */
+export interface Problem {
+  type: string;
+  title: string;
+  status: number;
+  code: ErrorCode;
+  detail: string;
+}
+
+/** A failure whose message is written for the user, and says what to do next. */
+export class ProblemError extends Error {
+  constructor(
+    readonly code: ErrorCode,
+    detail: string,
+  ) {
+    super(detail);
+  }
+
+  get problem(): Problem {
+    return { type: `urn:team-memory:${this.code}`, ...ERROR_KINDS[this.code], code: this.code, detail: this.message };
+  }
+}
+
+export function isProblem(value: unknown): value is Problem {
+  return (
+    typeof value === 'object' &&
+    value !== null &&
+    'detail' in value &&
+    'code' in value &&
+    Object.hasOwn(ERROR_KINDS, String(value.code))
+  );
+}
+
+export function hasCode(error: unknown, code: string): boolean {
+  return typeof error === 'object' && error !== null && 'code' in error && error.code === code;
+}
+
+export function messageOf(error: unknown): string {
+  // Node reports a refused connection to a name with several addresses as an error with no message of its own.
+  if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** For bulk operations: one item's problem is reported in its place, and the rest go on. */
+export function asItemError(error: unknown): { error: Problem } {
+  if (error instanceof ProblemError) return { error: error.problem };
+  throw error;
+}

@@ -1,0 +1,17 @@
+const KB = 1024;
+
+export const LIMITS = {
+  memoryBytes: 256 * KB,
+  queryBytes: 128 * KB,
+  requestBytes: 32 * KB * KB,
+  nesting: 32,
+  batch: 1000,
+  page: 1000,
+  searchResults: 200,
+  tags: 64,
+  sources: 64,
+} as const;
+
+export function describeBytes(bytes: number): string {
+  return bytes >= KB * KB ? `${Number((bytes / KB / KB).toFixed(1))} MB` : `${Math.ceil(bytes / KB)} KB`;
+}

@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { Caller, Token } from '../schemas/access.ts';
+import { Id, InstantInput, Label, Nothing } from '../schemas/common.ts';
+import { Feature } from '../schemas/project.ts';
+import { CALLER_KINDS, ROLES } from '../vocabulary.ts';
+import type { OperationTable } from './operation.ts';
+
+const service = 'gateway';
+
+export const gatewayOperations = {
+  capabilities: {
+    service,
+    summary: 'What this server can do, and why not',
+    route: 'GET /v1/capabilities',
+    permission: {},
+    input: Nothing,
+    output: z.object({
+      version: z.string(),
+      features: z.object({ memory: Feature, semanticSearch: Feature, languageModel: Feature, mcp: Feature }),
+      limits: z.record(z.string(), z.int()),
+    }),
+  },
+  whoAmI: {
+    service,
+    summary: 'Whose token this is, and its roles',
+    route: 'GET /v1/me',
+    permission: {},
+    input: Nothing,
+    output: Caller,
+  },
+  createToken: {
+    service,
+    summary: "Issue a token, with at most the caller's own roles; its secret is shown once",
+    route: 'POST /v1/tokens',
+    permission: { personOnly: true },
+    input: z.object({
+      name: Label(100),
+      kind: z.enum(CALLER_KINDS),
+      person: Label(200).toLowerCase().optional().describe('Whose it is. Only a global admin may name someone else'),
+      globalRole: z.enum(ROLES).nullish().describe('The role in every project'),
+      grants: z
+        .array(z.object({ project: Label(600), role: z.enum(ROLES) }))
+        .max(200)
+        .default([]),
+      expiresAt: InstantInput.nullish().describe('Default: in 90 days. Null: never'),
+    }),
+    output: Token.extend({ token: z.string() }),
+  },
+  listTokens: {
+    service,
+    summary: "List the caller's tokens; a global admin sees everyone's",
+    route: 'GET /v1/tokens',
+    permission: { personOnly: true },
+    input: Nothing,
+    output: z.object({ tokens: z.array(Token) }),
+  },
+  revokeToken: {
+    service,
+    summary: 'Revoke a token, and those that its holder derived from it',
+    route: 'DELETE /v1/tokens/{id}',
+    permission: { personOnly: true },
+    input: z.object({ id: Id }),
+    output: Token,
+  },
+} as const satisfies OperationTable;

@@ -1,0 +1,178 @@
+import { z } from 'zod';
+import { batchOf, ClosingInstantInput, Id, ItemError, Label, NextCursor, pageInput } from '../schemas/common.ts';
+import {
+  ExportedMemory,
+  ImportRecord,
+  Memory,
+  MemoryChanges,
+  MemoryInput,
+  MemoryType,
+  Relation,
+  Tags,
+  WrittenMemory,
+} from '../schemas/memory.ts';
+import { Proposed } from '../schemas/proposal.ts';
+import { MEMORY_STATUSES } from '../vocabulary.ts';
+import { PROJECT_PATH as P, type OperationTable } from './operation.ts';
+
+const service = 'memory';
+const ById = z.object({ id: Id.describe("The memory's id") });
+const Written = z.union([WrittenMemory, Proposed]);
+const Refused = z.array(ItemError.extend({ index: z.int() }));
+
+export const PurgeSelector = z.object({
+  id: Id.optional().describe('One memory'),
+  tag: Label(200).toLowerCase().optional().describe('Every memory that has or had this tag'),
+  match: Label(2000).optional().describe('Every memory that holds or held this text, in any letter case'),
+});
+
+export const memoryOperations = {
+  addMemory: {
+    service,
+    summary: 'Store a memory',
+    route: `POST ${P}/memories`,
+    permission: { role: 'writer', createsProject: true },
+    input: MemoryInput,
+    output: Written,
+  },
+  addMemories: {
+    service,
+    summary: 'Store up to 1,000 memories; each succeeds or fails by itself',
+    route: `POST ${P}/memories/batch`,
+    permission: { role: 'writer', createsProject: true },
+    input: z.object({ memories: batchOf(MemoryInput) }),
+    output: z.object({ results: z.array(z.union([WrittenMemory, Proposed, ItemError])) }),
+  },
+  listMemories: {
+    service,
+    summary: 'List memories, newest first',
+    route: `GET ${P}/memories`,
+    permission: { role: 'reader' },
+    input: z.object({
+      ...pageInput(50),
+      status: z.enum([...MEMORY_STATUSES, 'all']).default('active'),
+      tags: Tags.optional(),
+      type: MemoryType.optional(),
+      asOf: ClosingInstantInput.optional(),
+    }),
+    output: z.object({ memories: z.array(Memory), nextCursor: NextCursor }),
+  },
+  getMemory: {
+    service,
+    summary: 'Read a memory, as it is or as it was',
+    route: `GET ${P}/memories/{id}`,
+    permission: { role: 'reader' },
+    input: ById.extend({ version: z.int32().min(1).optional(), asOf: ClosingInstantInput.optional() }),
+    output: Memory,
+  },
+  memoryHistory: {
+    service,
+    summary: "List a memory's versions, oldest first",
+    route: `GET ${P}/memories/{id}/history`,
+    permission: { role: 'reader' },
+    input: ById.extend(pageInput(100)),
+    output: z.object({ versions: z.array(Memory), nextCursor: NextCursor }),
+  },
+  updateMemory: {
+    service,
+    summary: 'Change a memory, as a new version',
+    route: `PATCH ${P}/memories/{id}`,
+    permission: { role: 'writer' },
+    input: ById.extend({
+      ...MemoryChanges.shape,
+      expectedVersion: z
+        .int()
+        .min(1)
+        .optional()
+        .describe('The version you read; the edit is refused if it has changed since'),
+    }),
+    output: Written,
+  },
+  deleteMemory: {
+    service,
+    summary: 'Delete a memory; it can be restored',
+    route: `DELETE ${P}/memories/{id}`,
+    permission: { role: 'writer' },
+    input: ById,
+    output: Written,
+  },
+  restoreMemory: {
+    service,
+    summary: 'Make a deleted, deprecated or superseded memory active again',
+    route: `POST ${P}/memories/{id}/restore`,
+    permission: { role: 'writer' },
+    input: ById,
+    output: Written,
+  },
+  linkMemories: {
+    service,
+    summary: 'Relate two memories; `supersedes` also retires the second',
+    route: `POST ${P}/relations`,
+    permission: { role: 'writer' },
+    input: Relation,
+    output: Written,
+  },
+  unlinkMemories: {
+    service,
+    summary: 'Remove a relation',
+    route: `DELETE ${P}/relations`,
+    permission: { role: 'writer' },
+    input: Relation,
+    output: Memory,
+  },
+  purgeMemories: {
+    service,
+    summary: 'Erase memories for good, with every trace of their text',
+    route: `POST ${P}/purge`,
+    permission: { role: 'operator', personOnly: true, dryRunRole: 'reader' },
+    input: PurgeSelector.extend({
+      dryRun: z.boolean().default(false),
+      expectedIds: z
+        .array(Id)
+        .optional()
+        .describe("A dry run's memoryIds; the purge is refused if it would erase others"),
+    })
+      // A misspelt dryRun must not erase anything.
+      .strict()
+      .refine(
+        ({ id, tag, match }) => [id, tag, match].filter(Boolean).length === 1,
+        'give exactly one of id, tag and match',
+      ),
+    output: z.object({
+      dryRun: z.boolean(),
+      memoryIds: z.array(z.string()),
+      proposalIds: z.array(z.string()),
+      sample: z.array(z.object({ id: z.string(), summary: z.string() })).describe('The first few, in a dry run'),
+    }),
+  },
+  exportMemories: {
+    service,
+    summary: 'Export every memory with its history, tombstones too, oldest first',
+    route: `GET ${P}/export`,
+    permission: { role: 'reader' },
+    input: z.object(pageInput(200)),
+    output: z.object({ memories: z.array(ExportedMemory), nextCursor: NextCursor }),
+  },
+  importMemories: {
+    service,
+    summary: 'Import records, keeping their ids, times and history; what is already there is skipped',
+    route: `POST ${P}/import`,
+    permission: { role: 'writer', createsProject: true },
+    input: z.object({ memories: batchOf(ImportRecord) }),
+    output: z.object({ imported: z.int(), skipped: z.int(), errors: Refused }),
+  },
+  ingestMemories: {
+    service,
+    summary: "Bring memories in line with their source documents, by each one's externalId",
+    route: `POST ${P}/ingest`,
+    permission: { role: 'writer', createsProject: true },
+    input: z.object({
+      memories: batchOf(MemoryInput),
+      retire: z
+        .object({ prefix: Label(1500), keep: z.array(z.string()), keepPrefixes: z.array(z.string()).default([]) })
+        .optional()
+        .describe('Deprecate ingested memories whose externalId has this prefix and is not kept'),
+    }),
+    output: z.object({ added: z.int(), updated: z.int(), unchanged: z.int(), retired: z.int(), errors: Refused }),
+  },
+} as const satisfies OperationTable;

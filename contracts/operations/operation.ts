@@ -1,0 +1,28 @@
+import type { z } from 'zod';
+import type { Role } from '../vocabulary.ts';
+
+export type Method = 'GET' | 'POST' | 'PATCH' | 'DELETE';
+
+export interface Permission {
+  /** In the project that the route names. Without one, any valid token may call, and sees only what it may read. */
+  role?: Role;
+  personOnly?: boolean;
+  /** A dry run changes nothing, so this lesser role will do, and an agent may ask for it. */
+  dryRunRole?: Role;
+  createsProject?: boolean;
+}
+
+/** Declared once; the route, OpenAPI, bus subject, validation, client method and MCP schema follow from it. */
+export interface Operation {
+  service: 'memory' | 'gateway';
+  summary: string;
+  /** Absent where only services may call it. */
+  route?: `${Method} /v1/${string}`;
+  permission: Permission;
+  input: z.ZodObject;
+  output: z.ZodType;
+}
+
+export type OperationTable = Record<string, Operation>;
+
+export const PROJECT_PATH = '/v1/projects/{project}';

@@ -1,0 +1,101 @@
+import { z } from 'zod';
+import { Instant, Label, NextCursor, Nothing, pageInput } from '../schemas/common.ts';
+import { Activity, Feature, ModelStatus, Project, ProjectIdentity, Slug } from '../schemas/project.ts';
+import { PROJECT_PATH as P, type OperationTable } from './operation.ts';
+
+const service = 'memory';
+const Remotes = z.array(Label(500)).max(50).optional();
+const Counts = z.object({
+  total: z.int(),
+  active: z.int(),
+  deleted: z.int(),
+  superseded: z.int(),
+  deprecated: z.int(),
+});
+
+export const projectOperations = {
+  resolveProject: {
+    service,
+    summary: 'Find the project that a slug, a remote or @me names',
+    permission: {},
+    input: z.object({ reference: z.string(), create: z.boolean() }),
+    output: ProjectIdentity,
+  },
+  memoryFeatures: {
+    service,
+    summary: 'What the memory service can do right now',
+    permission: {},
+    input: Nothing,
+    output: z.object({ semanticSearch: Feature, languageModel: Feature }),
+  },
+  listProjects: {
+    service,
+    summary: 'List the projects that the caller may read',
+    route: 'GET /v1/projects',
+    permission: {},
+    input: Nothing,
+    output: z.object({ projects: z.array(Project) }),
+  },
+  updateProject: {
+    service,
+    summary: "Rename a project, change its remotes, or require review of agents' writes",
+    route: `PATCH ${P}`,
+    permission: { role: 'admin', personOnly: true, createsProject: true },
+    input: z.object({
+      slug: Slug.optional(),
+      reviewAgentWrites: z.boolean().optional(),
+      addRemotes: Remotes,
+      removeRemotes: Remotes,
+    }),
+    output: Project,
+  },
+  deleteProject: {
+    service,
+    summary: 'Erase a project and all that it holds',
+    route: `DELETE ${P}`,
+    permission: { role: 'admin', personOnly: true },
+    input: z.object({ confirm: z.string().describe("The project's slug, once more") }),
+    output: z.object({ slug: z.string(), erasedMemories: z.int() }),
+  },
+  projectStatus: {
+    service,
+    summary: 'How far indexing has come, and what waits',
+    route: `GET ${P}/status`,
+    permission: { role: 'reader' },
+    input: Nothing,
+    output: z.object({
+      project: z.string(),
+      exists: z.boolean(),
+      reviewAgentWrites: z.boolean(),
+      activeMemories: z.int(),
+      pendingProposals: z.int(),
+      indexing: z.object({
+        pending: z.int().describe('0 once all is embedded and checked for pairs'),
+        model: ModelStatus,
+      }),
+      errorsLastDay: z.int(),
+    }),
+  },
+  projectStats: {
+    service,
+    summary: 'Count memories by status, tag and type',
+    route: `GET ${P}/stats`,
+    permission: { role: 'reader' },
+    input: Nothing,
+    output: Counts.extend({
+      project: z.string(),
+      topTags: z.array(z.object({ tag: z.string(), count: z.int() })),
+      types: z.array(z.object({ type: z.string(), count: z.int() })),
+      lastChangeAt: Instant.nullable(),
+      languageModelTokens: z.int().describe('Spent for this project in the last 30 days'),
+    }),
+  },
+  listActivity: {
+    service,
+    summary: 'The activity and error log, newest first',
+    route: `GET ${P}/activity`,
+    permission: { role: 'reader' },
+    input: z.object({ ...pageInput(50), level: Activity.shape.level.optional() }),
+    output: z.object({ activity: z.array(Activity), nextCursor: NextCursor }),
+  },
+} as const satisfies OperationTable;

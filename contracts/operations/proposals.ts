@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import { LIMITS } from '../limits.ts';
+import { Id, ItemError, Label, NextCursor, pageInput } from '../schemas/common.ts';
+import { Evidence, Pair, Proposal, ProposalAction } from '../schemas/proposal.ts';
+import { PROPOSAL_STATUSES } from '../vocabulary.ts';
+import { PROJECT_PATH as P, type OperationTable } from './operation.ts';
+
+const service = 'memory';
+const reviewer = { role: 'writer', personOnly: true } as const;
+const ById = z.object({ id: Id });
+const note = Label(2000).optional();
+const Decision = ById.extend({ note });
+
+export const proposalOperations = {
+  listProposals: {
+    service,
+    summary: 'List proposals, newest first',
+    route: `GET ${P}/proposals`,
+    permission: { role: 'reader' },
+    input: z.object({ ...pageInput(50), status: z.enum([...PROPOSAL_STATUSES, 'all']).default('all') }),
+    output: z.object({ proposals: z.array(Proposal), nextCursor: NextCursor }),
+  },
+  getProposal: {
+    service,
+    summary: 'Read a proposal',
+    route: `GET ${P}/proposals/{id}`,
+    permission: { role: 'reader' },
+    input: ById,
+    output: Proposal,
+  },
+  fileProposal: {
+    service,
+    summary: 'Propose a change; if the same one is waiting or was turned down, that one is returned',
+    route: `POST ${P}/proposals`,
+    permission: { role: 'writer', createsProject: true },
+    input: z.object({ action: ProposalAction, reason: Label(2000), evidence: z.array(Evidence).max(50).default([]) }),
+    output: Proposal,
+  },
+  editProposal: {
+    service,
+    summary: 'Change what a pending proposal would do, and bind it to the current versions',
+    route: `PATCH ${P}/proposals/{id}`,
+    permission: reviewer,
+    input: ById.extend({ action: ProposalAction }),
+    output: Proposal,
+  },
+  approveProposal: {
+    service,
+    summary: 'Apply a pending proposal, whole or not at all',
+    route: `POST ${P}/proposals/{id}/approve`,
+    permission: reviewer,
+    input: Decision,
+    output: Proposal,
+  },
+  rejectProposal: {
+    service,
+    summary: 'Turn a proposal down; it is not filed again',
+    route: `POST ${P}/proposals/{id}/reject`,
+    permission: reviewer,
+    input: Decision,
+    output: Proposal,
+  },
+  undoProposal: {
+    service,
+    summary: 'Take back an approval and its changes, or reopen a rejected proposal',
+    route: `POST ${P}/proposals/{id}/undo`,
+    permission: reviewer,
+    input: Decision,
+    output: Proposal,
+  },
+  decideProposals: {
+    service,
+    summary: 'Approve, reject or undo several proposals; each succeeds or fails by itself',
+    route: `POST ${P}/proposals/decisions`,
+    permission: reviewer,
+    input: z.object({ ids: z.array(Id).max(LIMITS.batch), decision: z.enum(['approve', 'reject', 'undo']), note }),
+    output: z.object({ results: z.array(z.union([Proposal, ItemError])) }),
+  },
+  findPairs: {
+    service,
+    summary: 'Find the duplicates, updates and contradictions of these memories; nothing is filed',
+    route: `POST ${P}/pairs`,
+    permission: { role: 'reader' },
+    input: z.object({ memoryIds: z.array(Id).min(1).max(100) }),
+    output: z.object({ pairs: z.array(Pair) }),
+  },
+} as const satisfies OperationTable;

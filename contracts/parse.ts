@@ -1,0 +1,30 @@
+import type { z } from 'zod';
+import { ProblemError } from './errors.ts';
+import { LIMITS } from './limits.ts';
+
+const ISSUES_SHOWN = 5;
+
+/** Cleans and validates what a caller sent, or says which field is wrong and why. */
+export function parseInput<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
+  const result = schema.safeParse(storable(value, 0), {
+    error: (issue) => (issue.code === 'invalid_type' && issue.input === undefined ? 'is required' : undefined),
+  });
+  if (result.success) return result.data;
+  const { issues } = result.error;
+  const tooLarge = issues.some((issue) => issue.code === 'custom' && issue.params?.tooLarge === true);
+  const lines = issues
+    .slice(0, ISSUES_SHOWN)
+    .map(({ path, message }) => (path.length ? `${path.join('.')}: ${message}` : message));
+  throw new ProblemError(tooLarge ? 'too_large' : 'invalid_input', lines.join('; '));
+}
+
+/** Postgres holds neither NUL nor half a surrogate pair. */
+function storable(value: unknown, depth: number): unknown {
+  if (typeof value === 'string') return value.replaceAll('\0', '').toWellFormed();
+  if (typeof value !== 'object' || value === null) return value;
+  if (depth >= LIMITS.nesting) {
+    throw new ProblemError('invalid_input', `The input is nested more than ${LIMITS.nesting} levels deep. Flatten it.`);
+  }
+  if (Array.isArray(value)) return value.map((item) => storable(item, depth + 1));
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, storable(item, depth + 1)]));
+}

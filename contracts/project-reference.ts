@@ -1,0 +1,40 @@
+import { ProblemError } from './errors.ts';
+
+/** Names the caller's private user model wherever a project is named. */
+export const USER_MODEL = '@me';
+export const DEFAULT_PROJECT = 'default';
+export const SLUG_PATTERN = /^[a-z0-9][a-z0-9._-]{0,99}$/;
+export const SLUG_RULE =
+  'a project name has up to 100 letters, digits, dots, dashes or underscores, and starts with a letter or digit';
+
+const REMOTE_PREFIX = 'git:';
+
+export type ProjectReference = { kind: 'slug'; slug: string } | { kind: 'remote'; remote: string } | { kind: 'user' };
+
+/** Names whichever project owns this remote. */
+export function referenceToRemote(remote: string): string {
+  return REMOTE_PREFIX + remote;
+}
+
+export function parseProjectReference(reference: string): ProjectReference {
+  const name = reference.trim().toLowerCase();
+  if (name === USER_MODEL) return { kind: 'user' };
+  if (SLUG_PATTERN.test(name)) return { kind: 'slug', slug: name };
+  const remote = name.startsWith(REMOTE_PREFIX) ? normaliseRemote(name.slice(REMOTE_PREFIX.length)) : '';
+  if (/^[^\p{C}]{1,500}$/u.test(remote)) return { kind: 'remote', remote };
+  throw new ProblemError(
+    'invalid_input',
+    `${JSON.stringify(reference.slice(0, 120))} cannot name a project: ${SLUG_RULE}.`,
+  );
+}
+
+/** `git@GitHub.com:Acme/Web.git` and `https://user@github.com/acme/web/` are both `github.com/acme/web`. */
+export function normaliseRemote(url: string): string {
+  const address = url.trim().toLowerCase();
+  const scheme = /^[a-z][a-z0-9+.-]*:\/\//.exec(address)?.[0] ?? '';
+  return address
+    .slice(scheme.length)
+    .replace(/^[^/]*@/, '')
+    .replace(scheme ? /^([^/]*):\d*(?:\/|$)/ : /^([^/:]*):\/?/, '$1/')
+    .replace(/(?:\.git)?\/*$/, '');
+}

@@ -1,0 +1,34 @@
+import { z } from 'zod';
+import { Instant } from './common.ts';
+
+export const EventType = z.enum([
+  'memory.created',
+  'memory.updated',
+  'memory.deleted',
+  'memory.restored',
+  'memory.linked',
+  'memory.unlinked',
+  'memory.purged',
+  'proposal.filed',
+  'proposal.edited',
+  'proposal.approved',
+  'proposal.rejected',
+  'proposal.undone',
+  'project.updated',
+  'project.deleted',
+]);
+export type EventType = z.infer<typeof EventType>;
+
+/** Carries ids and never a memory's text, so a purge has nothing to take back from the bus. */
+export const ProjectEvent = z
+  .object({
+    id: z.string(),
+    type: EventType,
+    at: Instant,
+    projectId: z.int(),
+    project: z.string(),
+    memoryIds: z.array(z.string()),
+    proposalId: z.string().optional(),
+  })
+  .meta({ id: 'ProjectEvent' });
+export type ProjectEvent = z.infer<typeof ProjectEvent>;

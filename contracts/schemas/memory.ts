@@ -1,0 +1,131 @@
+import { z } from 'zod';
+import { LIMITS } from '../limits.ts';
+import { MEMORY_STATUSES, RELATION_TYPES } from '../vocabulary.ts';
+import { Actor } from './access.ts';
+import { boundedText, Id, Instant, InstantInput, Label } from './common.ts';
+
+export const Source = z
+  .object({
+    kind: z.enum(['file', 'commit', 'url', 'note']).default('file'),
+    path: Label(1000).optional().describe("From the repository's root"),
+    startLine: z.int().min(1).optional(),
+    endLine: z.int().min(1).optional(),
+    commit: Label(64).optional(),
+    repository: Label(500).optional(),
+    url: Label(2000).optional(),
+    note: Label(2000).optional(),
+  })
+  .refine((source) => source.path ?? source.commit ?? source.url ?? source.note, 'needs a path, commit, url or note')
+  .refine(({ startLine = 0, endLine = Infinity }) => startLine <= endLine, 'endLine lies before startLine')
+  .meta({ id: 'Source' });
+export type Source = z.infer<typeof Source>;
+
+export const Relation = z.object({ type: z.enum(RELATION_TYPES), fromId: Id, toId: Id });
+export type Relation = z.infer<typeof Relation>;
+const DatedRelation = Relation.extend({ createdAt: Instant });
+
+export const MemoryText = boundedText('a memory', LIMITS.memoryBytes, 'split it into several');
+export const Tags = z.array(z.string().trim().max(200)).max(LIMITS.tags);
+export const MemoryType = Label(60).toLowerCase();
+
+const content = z.object({
+  text: MemoryText.describe('One self-contained fact, decision or lesson. Kept as written, except for secrets'),
+  summary: Label(500).nullish().describe('Taken from the start of the text unless given'),
+  type: MemoryType.nullish().describe(
+    'Such as decision, convention, architecture, incident or debugging. Default: note',
+  ),
+  tags: Tags.nullish().describe('Short labels; stored in lower case'),
+  importance: z.int().min(1).max(5).nullish().describe('1 to 5. Default: 3'),
+  confidence: z.number().min(0).max(1).nullish().describe('0 to 1. Default: 1'),
+  sources: z.array(Source).max(LIMITS.sources).nullish().describe('The files, commits or pages that this rests on'),
+  occurredAt: InstantInput.nullish().describe('When it happened. Default: the time of writing'),
+  speaker: Label(200).nullish(),
+});
+
+export const MemoryInput = content
+  .extend({
+    thread: Label(500).nullish().describe('A conversation or document; its memories keep their order of arrival'),
+    externalId: Label(1500)
+      .nullish()
+      .describe('Your own key: a second write with it stores nothing, so retries are safe'),
+  })
+  .meta({ id: 'MemoryInput' });
+export type MemoryInput = z.infer<typeof MemoryInput>;
+
+export const MemoryChanges = content.partial().extend({
+  status: z.enum(['active', 'deprecated']).optional(),
+  staleReason: Label(1000).nullish().describe('Why this may no longer hold. Null, or a new text, clears it'),
+});
+export type MemoryChanges = z.infer<typeof MemoryChanges>;
+
+const Change = z.enum([
+  'created',
+  'ingested',
+  'edited',
+  'deleted',
+  'restored',
+  'superseded',
+  'deprecated',
+  'merged',
+  'undone',
+]);
+export type Change = z.infer<typeof Change>;
+
+export const Memory = z
+  .object({
+    id: z.string(),
+    project: z.string(),
+    version: z.int(),
+    status: z.enum(MEMORY_STATUSES),
+    text: z.string(),
+    summary: z.string(),
+    keywords: z.array(z.string()),
+    type: z.string(),
+    tags: z.array(z.string()),
+    importance: z.int(),
+    confidence: z.number(),
+    sources: z.array(Source),
+    relations: z.array(DatedRelation),
+    occurredAt: Instant,
+    thread: z.string().nullable(),
+    speaker: z.string().nullable(),
+    externalId: z.string().nullable(),
+    staleReason: z.string().nullable(),
+    author: Actor,
+    change: Change.describe('What made this version'),
+    changedBy: Actor,
+    createdAt: Instant,
+    updatedAt: Instant,
+    deletedAt: Instant.nullable(),
+  })
+  .meta({ id: 'Memory' });
+export type Memory = z.infer<typeof Memory>;
+
+export const WrittenMemory = Memory.extend({
+  duplicate: z.boolean().optional().describe('True if it was already there, and nothing was stored'),
+  redactions: z.int().optional().describe('How many secrets were removed'),
+});
+export type WrittenMemory = z.infer<typeof WrittenMemory>;
+
+export const ExportedMemory = Memory.extend({ history: z.array(Memory).describe('Earlier versions, oldest first') });
+export type ExportedMemory = z.infer<typeof ExportedMemory>;
+
+const ImportedVersion = MemoryInput.extend({
+  status: z.enum(MEMORY_STATUSES).nullish(),
+  staleReason: Label(1000).nullish(),
+  change: Change.nullish(),
+  changedBy: Actor.optional().catch(undefined),
+  updatedAt: InstantInput.nullish(),
+  deletedAt: InstantInput.nullish(),
+});
+export type ImportedVersion = z.infer<typeof ImportedVersion>;
+
+/** An exported memory, a Copilot Memory Store record, or just `{text}`. */
+export const ImportRecord = ImportedVersion.extend({
+  id: z.union([Id, z.number().transform(String)]).nullish(),
+  author: Actor.optional().catch(undefined),
+  createdAt: InstantInput.nullish(),
+  relations: z.array(Relation.extend({ createdAt: InstantInput.optional() })).nullish(),
+  history: z.array(ImportedVersion).nullish(),
+}).meta({ id: 'ImportRecord' });
+export type ImportRecord = z.infer<typeof ImportRecord>;

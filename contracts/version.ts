@@ -1,0 +1,10 @@
+import manifest from '../package.json' with { type: 'json' };
+
+export const VERSION: string = manifest.version;
+
+/** The response header that tells a client which release answered. */
+export const VERSION_HEADER = 'memory-version';
+
+export function isOlderVersion(version: string, than: string): boolean {
+  return version.localeCompare(than, 'en', { numeric: true }) < 0;
+}

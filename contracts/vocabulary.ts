@@ -1,0 +1,19 @@
+export const ROLES = ['reader', 'writer', 'operator', 'admin'] as const;
+export const CALLER_KINDS = ['person', 'agent'] as const;
+export const MEMORY_STATUSES = ['active', 'superseded', 'deprecated', 'deleted'] as const;
+export const RELATION_TYPES = ['supersedes', 'duplicates', 'contradicts', 'related_to'] as const;
+export const SEARCH_MODES = ['hybrid', 'lexical', 'semantic'] as const;
+export const PROPOSAL_TYPES = ['add', 'update', 'deprecate', 'merge', 'link'] as const;
+export const PROPOSAL_STATUSES = ['pending', 'approved', 'rejected', 'undone', 'outdated'] as const;
+export const PAIR_KINDS = ['duplicate', 'update', 'contradiction'] as const;
+
+export type Role = (typeof ROLES)[number];
+export type MemoryStatus = (typeof MEMORY_STATUSES)[number];
+export type RelationType = (typeof RELATION_TYPES)[number];
+export type SearchMode = (typeof SEARCH_MODES)[number];
+export type ProposalStatus = (typeof PROPOSAL_STATUSES)[number];
+export type PairKind = (typeof PAIR_KINDS)[number];
+
+export const MONTHS = 'january february march april may june july august september october november december'.split(
+  ' ',
+);

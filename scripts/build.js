@@ -1,0 +1,53 @@
+import { readFile, rm } from 'node:fs/promises';
+import { transform } from '@swc/core';
+import { build } from 'esbuild';
+
+const shared = { bundle: true, platform: 'node', format: 'esm', target: 'node20', logLevel: 'warning' };
+
+/** Nest injects by decorator metadata, which swc emits and esbuild does not. */
+const decoratorMetadata = {
+  name: 'decorator-metadata',
+  setup(bundler) {
+    bundler.onLoad({ filter: /\.ts$/ }, async ({ path }) => {
+      const { code } = await transform(await readFile(path, 'utf8'), { filename: path });
+      return { contents: code, loader: 'js' };
+    });
+  },
+};
+
+/** Works out the route table now, so that the CLI starts without loading every schema. */
+const precomputedRoutes = {
+  name: 'precomputed-routes',
+  setup(bundler) {
+    bundler.onLoad({ filter: /[\\/]contracts[\\/]routes\.ts$/ }, async ({ path }) => {
+      const { outputFiles } = await build({ ...shared, entryPoints: [path], write: false });
+      const { routes } = await import(
+        `data:text/javascript;base64,${Buffer.from(outputFiles[0].text).toString('base64')}`
+      );
+      return { contents: `export const routes = ${JSON.stringify(routes)};`, loader: 'js' };
+    });
+  },
+};
+
+await rm('dist', { recursive: true, force: true });
+await Promise.all([
+  build({
+    ...shared,
+    entryPoints: { main: 'server/main.ts', 'model-process': 'services/memory/embedding/model-process.ts' },
+    outdir: 'dist/server',
+    packages: 'external',
+    splitting: true,
+    plugins: [decoratorMetadata],
+  }),
+  build({
+    ...shared,
+    entryPoints: { memory: 'cli/memory.ts' },
+    outdir: 'dist/cli',
+    splitting: true,
+    // Bundled CommonJS packages require Node's own modules.
+    banner: {
+      js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+    },
+    plugins: [precomputedRoutes],
+  }),
+]);
