@@ -1,0 +1,60 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Logger } from '@nestjs/common';
+import { messageOf } from '#contracts';
+
+/** Lets wake-ups gather into one round, and lets requests in between two rounds. */
+const BREATH_MS = 5;
+
+/** Runs `round` until it reports no more work, then waits to be woken or for the interval. Rounds never overlap. */
+export class BackgroundLoop {
+  private readonly logger: Logger;
+  private stopped = false;
+  private woken = false;
+  private interrupt?: () => void;
+  private running?: Promise<void>;
+
+  constructor(
+    name: string,
+    private readonly intervalMs: number,
+    private readonly round: () => Promise<boolean | void>,
+  ) {
+    this.logger = new Logger(name);
+  }
+
+  start(): void {
+    this.running ??= this.run();
+  }
+
+  wake(): void {
+    this.woken = true;
+    this.interrupt?.();
+  }
+
+  async stop(): Promise<void> {
+    this.stopped = true;
+    this.wake();
+    await this.running;
+  }
+
+  private async run(): Promise<void> {
+    while (!this.stopped) {
+      this.woken = false;
+      const hasMore = await this.round().catch((error: unknown) =>
+        this.logger.warn(`Will try again: ${messageOf(error)}`),
+      );
+      if (!hasMore) await this.rest();
+      await sleep(BREATH_MS);
+    }
+  }
+
+  private rest(): Promise<void> {
+    if (this.woken) return Promise.resolve();
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, this.intervalMs);
+      this.interrupt = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
+  }
+}

@@ -1,0 +1,21 @@
+import type { ClientProxy, CustomTransportStrategy } from '@nestjs/microservices';
+import type { ProjectEvent } from '#contracts';
+
+export type EventHandler = (event: ProjectEvent) => Promise<void>;
+
+/** How services reach each other: in one process, or over NATS. */
+export abstract class Bus {
+  abstract readonly server: CustomTransportStrategy;
+  abstract readonly client: Pick<ClientProxy, 'send'>;
+  /** A larger message travels by reference. */
+  abstract readonly maxMessageBytes: number;
+
+  /** Resolves once the event cannot be lost. */
+  abstract publish(event: ProjectEvent): Promise<void>;
+  /** Hands each event to one replica of the named consumer, again and again until the handler succeeds. */
+  abstract consume(consumer: string, handler: EventHandler): Promise<void>;
+  /** Tells this process of events as they happen; what it misses is not repeated. */
+  abstract watch(listener: (event: ProjectEvent) => void): void;
+  abstract isConnected(): boolean;
+  abstract close(): Promise<void>;
+}

@@ -1,0 +1,50 @@
+import type { OnApplicationBootstrap, OnModuleDestroy } from '@nestjs/common';
+import type { ProjectEvent } from '#contracts';
+import { BackgroundLoop } from '../background-loop.ts';
+import type { Database, Transaction } from '../database/database.ts';
+import { newId } from '../ids.ts';
+import type { Bus } from './bus.ts';
+
+const BATCH = 200;
+const POLL_MS = 3000;
+/** If the replica that took a batch dies, another takes over after this long. */
+const LEASE_SECONDS = 10;
+
+/** Commits an event with its change, then relays it to the bus at least once. Each service has its own table. */
+export class Outbox implements OnApplicationBootstrap, OnModuleDestroy {
+  private readonly relay = new BackgroundLoop('Outbox', POLL_MS, () => this.relayBatch());
+  private readonly wakeRelay = (): void => this.relay.wake();
+
+  constructor(
+    private readonly table: string,
+    private readonly database: Database,
+    private readonly bus: Bus,
+  ) {}
+
+  onApplicationBootstrap(): void {
+    this.relay.start();
+  }
+
+  onModuleDestroy(): Promise<void> {
+    return this.relay.stop();
+  }
+
+  async add(transaction: Transaction, event: Omit<ProjectEvent, 'id' | 'at'>): Promise<void> {
+    const complete: ProjectEvent = { id: newId('e'), at: new Date().toISOString(), ...event };
+    await transaction.query(`INSERT INTO ${this.table} (event) VALUES ($1)`, [JSON.stringify(complete)]);
+    transaction.afterCommit(this.wakeRelay);
+  }
+
+  private async relayBatch(): Promise<boolean> {
+    const rows = await this.database.query<{ key: number; event: ProjectEvent }>(
+      `UPDATE ${this.table} SET leased_until = now() + make_interval(secs => $2)
+       WHERE key = ANY (ARRAY(SELECT key FROM ${this.table} WHERE leased_until < now() ORDER BY key LIMIT $1 FOR UPDATE SKIP LOCKED))
+       RETURNING key, event`,
+      [BATCH, LEASE_SECONDS],
+    );
+    if (rows.length === 0) return false;
+    for (const { event } of rows.sort((a, b) => a.key - b.key)) await this.bus.publish(event);
+    await this.database.query(`DELETE FROM ${this.table} WHERE key = ANY ($1)`, [rows.map(({ key }) => key)]);
+    return rows.length === BATCH;
+  }
+}

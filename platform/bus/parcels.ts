@@ -1,0 +1,52 @@
+import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { ProblemError } from '#contracts';
+import { BackgroundLoop } from '../background-loop.ts';
+import { Database } from '../database/database.ts';
+import { newId } from '../ids.ts';
+import { Bus } from './bus.ts';
+
+export type Parcel<Content> = { content: Content } | { blobId: string };
+
+const RETENTION_MINUTES = 5;
+
+/** Wraps what goes over the bus. A body too large for it waits in Postgres, until read or for five minutes. */
+@Injectable()
+export class Parcels implements OnApplicationBootstrap, OnModuleDestroy {
+  private readonly sweeper = new BackgroundLoop('Blobs', 60_000, async () => {
+    await this.database.query('DELETE FROM platform.blobs WHERE created_at < now() - make_interval(mins => $1)', [
+      RETENTION_MINUTES,
+    ]);
+  });
+
+  constructor(
+    private readonly database: Database,
+    private readonly bus: Bus,
+  ) {}
+
+  onApplicationBootstrap(): void {
+    this.sweeper.start();
+  }
+
+  onModuleDestroy(): Promise<void> {
+    return this.sweeper.stop();
+  }
+
+  async wrap<Content>(content: Content): Promise<Parcel<Content>> {
+    if (this.bus.maxMessageBytes === Infinity) return { content };
+    const body = JSON.stringify(content);
+    if (Buffer.byteLength(body) <= this.bus.maxMessageBytes) return { content };
+    const blobId = newId('b');
+    await this.database.query('INSERT INTO platform.blobs (id, body) VALUES ($1, $2)', [blobId, body]);
+    return { blobId };
+  }
+
+  async unwrap<Content>(parcel: Parcel<Content>): Promise<Content> {
+    if ('content' in parcel) return parcel.content;
+    const [blob] = await this.database.query<{ body: string }>(
+      'DELETE FROM platform.blobs WHERE id = $1 RETURNING body',
+      [parcel.blobId],
+    );
+    if (!blob) throw new ProblemError('unavailable', 'A large message expired on its way between services. Try again.');
+    return JSON.parse(blob.body) as Content;
+  }
+}

@@ -1,0 +1,52 @@
+import { Injectable } from '@nestjs/common';
+import { firstValueFrom, timeout } from 'rxjs';
+import {
+  operations,
+  ProblemError,
+  subjectOf,
+  type CallContext,
+  type Context,
+  type Input,
+  type OperationName,
+  type Output,
+  type Problem,
+} from '#contracts';
+import { Bus } from './bus.ts';
+import { Parcels, type Parcel } from './parcels.ts';
+
+export interface RpcRequest {
+  input: unknown;
+  context: CallContext;
+}
+
+/** A problem is an ordinary reply, because Nest's NATS transport hides what an exception says. */
+export type RpcReply<Result = unknown> = { result: Result } | { problem: Problem };
+
+const TIMEOUT_MS = 60_000;
+
+/** Calls another service's operation. The caller has validated the input and checked the permission. */
+@Injectable()
+export class Rpc {
+  constructor(
+    private readonly bus: Bus,
+    private readonly parcels: Parcels,
+  ) {}
+
+  async call<Name extends OperationName>(
+    name: Name,
+    input: Input<Name>,
+    context: Context<Name>,
+  ): Promise<Output<Name>> {
+    const request = await this.parcels.wrap<RpcRequest>({ input, context });
+    const replies = this.bus.client.send<Parcel<RpcReply<Output<Name>>>>(subjectOf(name), request);
+    const parcel = await firstValueFrom(replies.pipe(timeout(TIMEOUT_MS))).catch(() => {
+      throw new ProblemError(
+        'unavailable',
+        `The ${operations[name].service} service does not answer. Try again in a moment, and check that it is running.`,
+      );
+    });
+    const reply = await this.parcels.unwrap(parcel);
+    if ('problem' in reply) throw new ProblemError(reply.problem.code, reply.problem.detail);
+    return reply.result;
+  }
+}

@@ -1,0 +1,99 @@
+import { join } from 'node:path';
+import envPaths from 'env-paths';
+import { z } from 'zod';
+import { ProblemError } from '#contracts';
+
+const lowerCase = z.string().trim().toLowerCase();
+const whole = (min: number, max: number) => z.coerce.number('must be a number').int().min(min).max(max);
+const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' });
+const list = z.string().transform((text) => text.split(/[\s,]+/).filter(Boolean));
+
+const Settings = z.object({
+  MEMORY_HOST: z.string().default('127.0.0.1'),
+  MEMORY_PORT: whole(0, 65535).optional(),
+  MEMORY_HEALTH_PORT: whole(0, 65535).default(0),
+  MEMORY_ALLOWED_HOSTS: lowerCase.pipe(list).default([]),
+  MEMORY_ADMIN_TOKEN: z
+    .string()
+    .trim()
+    .regex(/^[\x21-\x7e]{32,}$/, 'must be at least 32 characters, with no spaces')
+    .optional(),
+  MEMORY_RATE_LIMIT: whole(1, 1e9).default(300_000),
+  MEMORY_LOG_LEVEL: lowerCase.pipe(z.enum(['trace', 'debug', 'info', 'warn', 'error', 'silent'])).default('info'),
+
+  MEMORY_EMBEDDING_MODEL: z.string().trim().optional(),
+  MEMORY_EMBEDDING_FILE: z.string().optional(),
+  MEMORY_EMBEDDING_POOLING: lowerCase.pipe(z.enum(['mean', 'cls'])).default('mean'),
+  MEMORY_EMBEDDING_QUERY_PREFIX: z.string().default(''),
+  MEMORY_EMBEDDING_DOCUMENT_PREFIX: z.string().default(''),
+  MEMORY_EMBEDDING_MIN_SIMILARITY: z.coerce.number('must be a number').min(0).max(1).default(0.35),
+  MEMORY_EMBEDDING_URL: httpUrl.optional(),
+  MEMORY_EMBEDDING_API_KEY: z.string().trim().optional(),
+  MEMORY_MODEL_CACHE: z.string().default(() => join(envPaths('team-memory', { suffix: '' }).cache, 'models')),
+  HF_ENDPOINT: httpUrl.default('https://huggingface.co'),
+
+  MEMORY_LLM_URL: httpUrl.optional(),
+  MEMORY_LLM_MODEL: z.string().trim().optional(),
+  MEMORY_LLM_API_KEY: z.string().trim().optional(),
+  MEMORY_LLM_DAILY_TOKENS: whole(0, 1e12).default(1_000_000),
+  DEEPSEEK_API_KEY: z.string().trim().optional(),
+  DEEPSEEK_BASE_URL: httpUrl.default('https://api.deepseek.com'),
+  DEEPSEEK_MODEL: z.string().trim().default('deepseek-chat'),
+});
+
+const ClusterSettings = z.object({
+  DATABASE_URL: z.url({
+    protocol: /^postgres(ql)?$/,
+    error: 'must be set to a URL such as postgres://user@host/database',
+  }),
+  NATS_URL: z
+    .string('must be set to a URL such as nats://host:4222')
+    .pipe(list)
+    .pipe(z.array(z.url({ protocol: /^(nats|tls)$/, error: 'must be a URL such as nats://host:4222' }))),
+});
+
+const NEEDED_WITH = [
+  ['MEMORY_EMBEDDING_URL', 'MEMORY_EMBEDDING_MODEL'],
+  ['MEMORY_LLM_URL', 'MEMORY_LLM_MODEL'],
+  ['MEMORY_LLM_MODEL', 'MEMORY_LLM_URL'],
+  ['MEMORY_LLM_API_KEY', 'MEMORY_LLM_URL'],
+] as const;
+
+export const SETTING_NAMES = [...Object.keys(Settings.shape), ...Object.keys(ClusterSettings.shape)];
+
+export type Settings = z.infer<typeof Settings>;
+export type Environment = Record<string, string | undefined>;
+
+/** The validated settings, as a provider. */
+export class Config {
+  constructor(
+    readonly settings: Settings,
+    /** Set wherever the gateway runs. */
+    readonly adminToken?: string,
+  ) {}
+}
+
+export function readSettings(environment: Environment): Settings {
+  const complete = Settings.superRefine((settings, context) => {
+    for (const [given, needed] of NEEDED_WITH) {
+      if (settings[given] && !settings[needed])
+        context.addIssue({ code: 'custom', path: [needed], message: `must be set along with ${given}` });
+    }
+  });
+  return validate(complete, environment);
+}
+
+/** Read apart from the rest: on a laptop, DATABASE_URL usually belongs to the user's own application. */
+export function readClusterSettings(environment: Environment): z.infer<typeof ClusterSettings> {
+  return validate(ClusterSettings, environment);
+}
+
+function validate<Schema extends z.ZodType>(schema: Schema, environment: Environment): z.output<Schema> {
+  const result = schema.safeParse(Object.fromEntries(Object.entries(environment).filter(([, value]) => value?.trim())));
+  if (result.success) return result.data;
+  const lines = result.error.issues.map(({ path, message }) => `  ${String(path[0])}: ${message}`);
+  throw new ProblemError(
+    'invalid_input',
+    `The settings are not valid. Correct these and start again:\n${lines.join('\n')}`,
+  );
+}

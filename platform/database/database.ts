@@ -1,0 +1,119 @@
+import type { PoolConfig } from 'pg';
+import { DataSource, MigrationExecutor, type MigrationInterface, type QueryRunner } from 'typeorm';
+import { messageOf, ProblemError } from '#contracts';
+
+export type Migration = new () => MigrationInterface;
+
+export interface Sql {
+  query<Row = never>(text: string, parameters?: unknown[]): Promise<Row[]>;
+}
+
+/** Never call a service or a model while one is open: embedded mode has one connection, and would deadlock. */
+export interface Transaction extends Sql {
+  afterCommit(callback: () => void): void;
+}
+
+/** Any number will do, as long as every release uses the same. */
+const MIGRATION_LOCK = 7_411_001;
+const CONNECTION_LOST =
+  /ECONNREFUSED|ECONNRESET|ENOTFOUND|EAI_AGAIN|Connection terminated|timeout exceeded when trying to connect|terminating connection|database system is (starting up|shutting down)/;
+
+export class Database implements Sql {
+  private constructor(private readonly source: DataSource) {}
+
+  static async connect(pool: PoolConfig, migrations: Migration[]): Promise<Database> {
+    const source = new DataSource({
+      type: 'postgres',
+      extra: pool,
+      migrations,
+      migrationsTableName: 'team_memory_migrations',
+      parseInt8: true,
+    });
+    return new Database(await source.initialize());
+  }
+
+  /** Replicas that start together take turns, and those that come later find nothing left to do. */
+  async migrate(): Promise<void> {
+    await this.withRunner(async (runner) => {
+      await inTransaction(runner, async () => {
+        await runner.query('SELECT pg_advisory_xact_lock($1)', [MIGRATION_LOCK]);
+        await new MigrationExecutor(this.source, runner).executePendingMigrations();
+      });
+    });
+  }
+
+  query<Row = never>(text: string, parameters?: unknown[]): Promise<Row[]> {
+    return this.withRunner((runner) => rowsOf<Row>(runner, text, parameters));
+  }
+
+  async transaction<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
+    const callbacks = new Set<() => void>();
+    const result = await this.withRunner((runner) =>
+      inTransaction(runner, () =>
+        work({
+          query: (text, parameters) => rowsOf(runner, text, parameters),
+          afterCommit: (callback) => callbacks.add(callback),
+        }),
+      ),
+    );
+    for (const callback of callbacks) callback();
+    return result;
+  }
+
+  /** Keeps one connection for `work`, outside any transaction. */
+  withConnection<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result> {
+    return this.withRunner((runner) => work({ query: (text, parameters) => rowsOf(runner, text, parameters) }));
+  }
+
+  close(): Promise<void> {
+    return this.source.destroy();
+  }
+
+  private async withRunner<Result>(work: (runner: QueryRunner) => Promise<Result>): Promise<Result> {
+    const runner = this.source.createQueryRunner();
+    try {
+      return await work(runner);
+    } catch (error) {
+      if (error instanceof ProblemError || !CONNECTION_LOST.test(messageOf(error))) throw error;
+      throw new ProblemError('unavailable', 'The database cannot be reached. Try again in a moment.');
+    } finally {
+      await runner.release();
+    }
+  }
+}
+
+async function inTransaction<Result>(runner: QueryRunner, work: () => Promise<Result>): Promise<Result> {
+  await runner.startTransaction();
+  try {
+    const result = await work();
+    await runner.commitTransaction();
+    return result;
+  } catch (error) {
+    // On a lost connection the rollback fails too, and would hide the cause.
+    await runner.rollbackTransaction().catch(() => undefined);
+    throw error;
+  }
+}
+
+async function rowsOf<Row>(runner: QueryRunner, text: string, parameters?: unknown[]): Promise<Row[]> {
+  return (await runner.query(text, parameters, true)).records as Row[];
+}
+
+/** For statements that always give a row, such as an aggregate or an insert. */
+export function onlyRow<Row>(rows: Row[]): Row {
+  if (rows[0] === undefined) throw new Error('The statement gave no row.');
+  return rows[0];
+}
+
+/** Numbers the parameters of a statement that is put together from optional parts. */
+export class Parameters {
+  readonly values: unknown[] = [];
+
+  add(value: unknown): string {
+    return `$${this.values.push(value)}`;
+  }
+}
+
+/** A timestamp column as `Date.toISOString` would give it. */
+export const isoTime = (column: string): string =>
+  `to_char(${column} AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')`;

@@ -1,0 +1,32 @@
+import type { MigrationInterface, QueryRunner } from 'typeorm';
+
+class CreatePlatformSchema1798200000000 implements MigrationInterface {
+  name = 'CreatePlatformSchema1798200000000';
+
+  async up(runner: QueryRunner): Promise<void> {
+    await runner.query(`
+      CREATE SCHEMA platform;
+
+      CREATE UNLOGGED TABLE platform.blobs (
+        id text PRIMARY KEY,
+        body text NOT NULL,
+        created_at timestamptz NOT NULL DEFAULT now()
+      );
+
+      CREATE TABLE platform.model_spend (
+        day date NOT NULL,
+        project_id integer NOT NULL,
+        feature text NOT NULL,
+        model text NOT NULL,
+        tokens bigint NOT NULL,
+        PRIMARY KEY (day, project_id, feature, model)
+      );
+    `);
+  }
+
+  async down(runner: QueryRunner): Promise<void> {
+    await runner.query('DROP SCHEMA platform CASCADE');
+  }
+}
+
+export const platformMigrations = [CreatePlatformSchema1798200000000];

@@ -1,0 +1,33 @@
+import { Injectable, Logger } from '@nestjs/common';
+import { Subject } from 'rxjs';
+import { ProblemError, type Problem } from '#contracts';
+import { newId } from './ids.ts';
+
+export interface Failure {
+  kind: string;
+  /** Shown to a project's readers: it holds no memory's text. */
+  message: string;
+  /** Absent if it concerns the whole server. */
+  projectId?: number;
+}
+
+/** Where things that went wrong are reported, for the server's log and the projects' error logs. */
+@Injectable()
+export class Failures {
+  readonly reported = new Subject<Failure>();
+  private readonly logger = new Logger('Failures');
+
+  report(failure: Failure): void {
+    this.logger.warn(`${failure.kind}: ${failure.message}`);
+    this.reported.next(failure);
+  }
+
+  /** An unexpected error is logged in full, and the caller gets only a reference to it. */
+  toProblem(error: unknown, projectId?: number): Problem {
+    if (error instanceof ProblemError) return error.problem;
+    const message = `The server failed unexpectedly. Its log has the cause, next to reference ${newId('r')}.`;
+    this.logger.error(error);
+    this.report({ kind: 'request.failed', message, projectId });
+    return new ProblemError('internal', message).problem;
+  }
+}

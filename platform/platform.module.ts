@@ -1,0 +1,41 @@
+import { Module, type DynamicModule, type Type } from '@nestjs/common';
+import { Bus } from './bus/bus.ts';
+import { Parcels } from './bus/parcels.ts';
+import { Rpc } from './bus/rpc.ts';
+import { Config } from './config.ts';
+import { Database, type Migration } from './database/database.ts';
+import { Failures } from './failures.ts';
+import { HealthController, Readiness } from './health.ts';
+import { LanguageModel } from './language-model.ts';
+import { Metrics } from './metrics.ts';
+
+/** What a service gives the server. */
+export interface ServiceDefinition {
+  module: Type;
+  migrations: Migration[];
+}
+
+/** What differs between the two modes. */
+export interface Adapters {
+  config: Config;
+  database: Database;
+  bus: Bus;
+}
+
+@Module({})
+export class PlatformModule {
+  static with({ config, database, bus }: Adapters): DynamicModule {
+    const providers = [
+      { provide: Config, useValue: config },
+      { provide: Database, useValue: database },
+      { provide: Bus, useValue: bus },
+      Parcels,
+      Rpc,
+      Failures,
+      LanguageModel,
+      Metrics,
+      Readiness,
+    ];
+    return { module: PlatformModule, global: true, controllers: [HealthController], providers, exports: providers };
+  }
+}
