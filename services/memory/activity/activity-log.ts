@@ -1,0 +1,107 @@
+import { Injectable, type OnApplicationBootstrap, type OnApplicationShutdown } from '@nestjs/common';
+import {
+  describeActor,
+  type Activity,
+  type Input,
+  type Output,
+  type ProjectContext,
+  type SearchReply,
+} from '#contracts';
+import { BackgroundLoop } from '#platform/background-loop';
+import { Database, isoTime, onlyRow } from '#platform/database/database';
+import { Failures } from '#platform/failures';
+import { redactSecrets } from '#platform/secrets';
+import { actorOf } from '../memories/version.ts';
+import { shorten } from '../text/passages.ts';
+import { insertEntries, type Entry } from './activity-table.ts';
+
+const FLUSH_MS = 1000;
+const MOST_WAITING = 10_000;
+const QUERY_LENGTH = 300;
+const IDS_PER_RECALL = 10;
+const RETENTION_DAYS = 90;
+const HOUR_MS = 3_600_000;
+
+/** Searches and errors are logged in the background, so that no search waits for a write. Changes log themselves. */
+@Injectable()
+export class ActivityLog implements OnApplicationBootstrap, OnApplicationShutdown {
+  private readonly waiting: Entry[] = [];
+  private readonly loops = [
+    new BackgroundLoop('ActivityLog', FLUSH_MS, () => this.flush()),
+    new BackgroundLoop('ActivityLog', HOUR_MS, async () => {
+      await this.database.query('DELETE FROM memory.activity WHERE at < now() - make_interval(days => $1)', [
+        RETENTION_DAYS,
+      ]);
+    }),
+  ];
+
+  constructor(
+    private readonly database: Database,
+    failures: Failures,
+  ) {
+    failures.reported.subscribe(({ kind, message, projectId = null }) => {
+      this.add({ projectId, level: 'error', kind, actor: 'server', memoryIds: [], message, query: null });
+    });
+  }
+
+  onApplicationBootstrap(): void {
+    for (const loop of this.loops) loop.start();
+  }
+
+  async onApplicationShutdown(): Promise<void> {
+    await Promise.all(this.loops.map((loop) => loop.stop()));
+    await this.flush();
+  }
+
+  /** A query is kept only with the memories that it found, so that purging those erases it too. */
+  recordRecall(
+    kind: string,
+    query: string,
+    { results, insufficientEvidence }: SearchReply,
+    { caller, project }: ProjectContext,
+  ): void {
+    const own = insufficientEvidence
+      ? []
+      : results.filter((result) => result.project === project.slug).slice(0, IDS_PER_RECALL);
+    const isPrivate = results[0]?.project !== project.slug;
+    this.add({
+      projectId: project.id,
+      level: 'info',
+      kind,
+      actor: describeActor(actorOf(caller)),
+      memoryIds: own.map(({ id }) => id),
+      message: insufficientEvidence ? 'insufficient evidence' : null,
+      query: own.length > 0 && !isPrivate ? shorten(redactSecrets(query).text, QUERY_LENGTH) : null,
+    });
+  }
+
+  /** Errors of the whole server show in every project. */
+  async list(projectId: number, { level, limit, cursor }: Input<'listActivity'>): Promise<Output<'listActivity'>> {
+    await this.flush();
+    const rows = await this.database.query<Activity>(
+      `SELECT key::text AS id, ${isoTime('at')} AS at, level, kind, actor, memory_ids AS "memoryIds", message, query FROM memory.activity entry
+       WHERE (project_id = $1 OR project_id IS NULL) AND ($2::text IS NULL OR level = $2)
+         AND ($3::bigint IS NULL OR (entry.at, key) < (SELECT at, key FROM memory.activity WHERE key = $3))
+       ORDER BY entry.at DESC, key DESC LIMIT $4`,
+      [projectId, level, cursor, limit + 1],
+    );
+    return { activity: rows.slice(0, limit), nextCursor: rows[limit] ? rows[limit - 1]!.id : null };
+  }
+
+  async errorsLastDay(projectId: number): Promise<number> {
+    await this.flush();
+    const rows = await this.database.query<{ count: number }>(
+      `SELECT count(*) FROM memory.activity WHERE level = 'error' AND at > now() - interval '1 day' AND (project_id = $1 OR project_id IS NULL)`,
+      [projectId],
+    );
+    return onlyRow(rows).count;
+  }
+
+  private add(entry: Omit<Entry, 'at'>): void {
+    if (this.waiting.length < MOST_WAITING) this.waiting.push({ ...entry, at: new Date().toISOString() });
+  }
+
+  private async flush(): Promise<void> {
+    if (this.waiting.length > 0) await insertEntries(this.database, this.waiting.splice(0));
+  }
+}

@@ -1,0 +1,39 @@
+import { describeActor, type Activity, type Actor } from '#contracts';
+import type { Sql } from '#platform/database/database';
+import type { Happening } from '../memories/project-writer.ts';
+
+export type Entry = Omit<Activity, 'id'> & { projectId: number | null };
+
+export function recordChange(
+  sql: Sql,
+  projectId: number,
+  actor: Actor,
+  { type, memoryIds, proposalId }: Happening,
+): Promise<void> {
+  const at = new Date().toISOString();
+  return insertEntries(sql, [
+    {
+      projectId,
+      at,
+      level: 'info',
+      kind: type,
+      actor: describeActor(actor),
+      memoryIds,
+      message: proposalId ?? null,
+      query: null,
+    },
+  ]);
+}
+
+/** An entry may have waited in memory while its project was deleted, or while what its query found was purged. */
+export async function insertEntries(sql: Sql, entries: Entry[]): Promise<void> {
+  await sql.query(
+    `INSERT INTO memory.activity (project_id, at, level, kind, actor, memory_ids, message, query)
+     SELECT "projectId", at, level, kind, actor, "memoryIds", message,
+       CASE WHEN query IS NOT NULL AND cardinality("memoryIds") =
+         (SELECT count(*) FROM memory.versions WHERE project_id = "projectId" AND id = ANY ("memoryIds") AND version = 1) THEN query END
+     FROM json_to_recordset($1) AS ("projectId" integer, at timestamptz, level text, kind text, actor text, "memoryIds" text[], message text, query text)
+     WHERE "projectId" IS NULL OR EXISTS (SELECT FROM memory.projects WHERE id = "projectId")`,
+    [JSON.stringify(entries)],
+  );
+}

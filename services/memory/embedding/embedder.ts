@@ -1,0 +1,124 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Logger } from '@nestjs/common';
+import { Subject } from 'rxjs';
+import { messageOf, type ModelStatus } from '#contracts';
+import type { Failures } from '#platform/failures';
+
+export type Purpose = 'query' | 'document';
+
+/** The model works, but not on this text. */
+export class RefusedTextError extends Error {}
+
+/** A way to turn text into vectors. */
+export interface EmbeddingModel {
+  name: string;
+  /** Differs whenever two models' vectors cannot be compared. */
+  identity: string;
+  /** It gives any two texts in another script much the same vector. */
+  latinOnly: boolean;
+  /** Called again after a failure. */
+  open(onDownload: (share: number) => void): Promise<void>;
+  embed(texts: string[], purpose: Purpose): Promise<Float32Array[]>;
+  close(): void;
+}
+
+const FIRST_RETRY_MS = 1000;
+const LONGEST_RETRY_MS = 60_000;
+/** A model that is on disk loads in less than this, and a search is better for waiting. */
+const LOADING_PATIENCE_MS = 3000;
+
+/** Keeps a model running: opens it in the background, says how it is, and opens it again after a failure. */
+export class Embedder {
+  readonly becameReady = new Subject<void>();
+  readonly space: string;
+  private state: Omit<ModelStatus, 'name'> = { state: 'off', reason: 'MEMORY_EMBEDDING_MODEL is "off"' };
+  private opening: Promise<void> = Promise.resolve();
+  private retry?: NodeJS.Timeout;
+  private retryMs = FIRST_RETRY_MS;
+  private closed = false;
+
+  constructor(
+    private readonly model: EmbeddingModel | null,
+    private readonly prefixes: Record<Purpose, string>,
+    private readonly failures: Failures,
+  ) {
+    this.space = `${model?.identity}${prefixes.document && ` with prefix ${JSON.stringify(prefixes.document)}`}`;
+    if (!model) return;
+    this.state = { state: 'loading' };
+    this.opening = this.open(model);
+  }
+
+  status(): ModelStatus {
+    return { name: this.model?.name ?? 'off', ...this.state };
+  }
+
+  /** Says why the model cannot embed now, or nothing if it can. */
+  hindrance(): string | undefined {
+    const { state, progress = 0, reason } = this.state;
+    if (state === 'downloading') return `the embedding model is downloading (${Math.round(progress * 100)}%)`;
+    return state === 'loading' ? 'the embedding model is loading' : reason;
+  }
+
+  async whenLoaded(): Promise<void> {
+    if (this.state.state === 'loading')
+      await Promise.race([this.opening, sleep(LOADING_PATIENCE_MS, undefined, { ref: false })]);
+  }
+
+  understands(text: string): boolean {
+    const letters = text.match(/\p{L}/gu)?.length ?? 0;
+    return !this.model?.latinOnly || (text.match(/\p{sc=Latin}/gu)?.length ?? 0) >= letters / 2;
+  }
+
+  /** Gives unit vectors, so that their dot product is their cosine. */
+  async embed(texts: string[], purpose: Purpose): Promise<Float32Array[]> {
+    if (!this.model) throw new Error(this.hindrance());
+    try {
+      const vectors = await this.model.embed(
+        texts.map((text) => this.prefixes[purpose] + text),
+        purpose,
+      );
+      return vectors.map(toUnitLength);
+    } catch (error) {
+      if (!(error instanceof RefusedTextError) && this.state.state === 'ready') this.fail(this.model, error);
+      throw error;
+    }
+  }
+
+  close(): Promise<void> {
+    this.closed = true;
+    clearTimeout(this.retry);
+    this.model?.close();
+    return Promise.resolve();
+  }
+
+  private async open(model: EmbeddingModel): Promise<void> {
+    try {
+      await model.open(
+        (progress) => (this.state = progress < 1 ? { state: 'downloading', progress } : { state: 'loading' }),
+      );
+      await model.embed(['Does it work?'], 'query');
+      this.state = { state: 'ready' };
+      this.retryMs = FIRST_RETRY_MS;
+      Logger.log(`${model.name} is ready`, 'Embedder');
+      this.becameReady.next();
+    } catch (error) {
+      this.fail(model, error);
+    }
+  }
+
+  private fail(model: EmbeddingModel, error: unknown): void {
+    model.close();
+    if (this.closed) return;
+    const reason = `the embedding model is unavailable: ${messageOf(error)}`;
+    if (this.retryMs === FIRST_RETRY_MS) this.failures.report({ kind: 'embedding.unavailable', message: reason });
+    this.state = { state: 'unavailable', reason };
+    this.retry = setTimeout(() => void (this.opening = this.open(model)), this.retryMs);
+    this.retryMs = Math.min(this.retryMs * 2, LONGEST_RETRY_MS);
+  }
+}
+
+function toUnitLength(vector: Float32Array): Float32Array {
+  const length = Math.sqrt(vector.reduce((sum, value) => sum + value * value, 0));
+  if (!Number.isFinite(length) || vector.length === 0) throw new RefusedTextError('the model gave no usable vector');
+  return vector.map((value) => value / (length || 1));
+}

@@ -1,0 +1,123 @@
+import { createHash } from 'node:crypto';
+import { createWriteStream, existsSync, readFileSync } from 'node:fs';
+import { mkdir, rename, rm } from 'node:fs/promises';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { messageOf, ProblemError } from '#contracts';
+import type { Settings } from '#platform/config';
+
+const DEFAULT = {
+  name: 'Xenova/all-MiniLM-L6-v2',
+  revision: '751bff37182d3f1213fa05d7196b954e230abad9',
+  checksums: {
+    'onnx/model_quantized.onnx': 'afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1',
+    'tokenizer.json': 'da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0',
+    'tokenizer_config.json': '9261e7d79b44c8195c1cada2b453e55b00aeb81e907a6664974b4d7776172ab3',
+  } as Record<string, string | undefined>,
+};
+const DEFAULT_WEIGHTS = 'onnx/model_quantized.onnx';
+const TOKENIZER_FILES = ['tokenizer_config.json', 'tokenizer.json'];
+const HUB_NAME = /^(?<name>\w[\w.-]*\/\w[\w.-]*)(?:@(?<revision>\w[\w.-]*))?$/;
+const STALL_MS = 60_000;
+
+/** Where a local model's files are, and how to get those that are missing. */
+export interface ModelFiles {
+  name: string;
+  identity: string;
+  isDefault: boolean;
+  folder: string;
+  weights: string;
+  fetch(onProgress: (share: number) => void): Promise<void>;
+}
+
+export function modelFilesOf(settings: Settings): ModelFiles {
+  const given = settings.MEMORY_EMBEDDING_MODEL ?? DEFAULT.name;
+  const weights = settings.MEMORY_EMBEDDING_FILE ?? DEFAULT_WEIGHTS;
+  const hub = isAbsolute(given) || existsSync(given) ? undefined : HUB_NAME.exec(given)?.groups;
+  if (!hub?.name) return inFolder(resolve(given), weights);
+
+  const { name, revision = name === DEFAULT.name ? DEFAULT.revision : 'main' } = hub;
+  const checksums = revision === DEFAULT.revision ? DEFAULT.checksums : {};
+  const folder = resolve(settings.MEMORY_MODEL_CACHE, name, revision);
+  return {
+    name,
+    identity: checksums[weights] ?? `${name}@${revision}/${weights}`,
+    isDefault: name === DEFAULT.name,
+    folder,
+    weights,
+    async fetch(onProgress) {
+      for (const file of [...TOKENIZER_FILES, weights].filter((file) => !existsSync(join(folder, file)))) {
+        const url = `${settings.HF_ENDPOINT.replace(/\/$/, '')}/${name}/resolve/${revision}/${file}`;
+        await download(url, join(folder, file), checksums[file], (share) =>
+          onProgress(file === weights ? Math.min(share, 0.99) : 0),
+        );
+      }
+      onProgress(1);
+    },
+  };
+}
+
+function inFolder(folder: string, weights: string): ModelFiles {
+  const missing = [weights, ...TOKENIZER_FILES].find((file) => !existsSync(join(folder, file)));
+  if (missing) {
+    const advice =
+      'Name a model as OWNER/NAME, or a folder with its tokenizer files and the ONNX file that MEMORY_EMBEDDING_FILE names.';
+    throw new ProblemError('invalid_input', `MEMORY_EMBEDDING_MODEL: there is no ${join(folder, missing)}. ${advice}`);
+  }
+  // By content, so that other weights under the same path are noticed.
+  const identity = createHash('sha256')
+    .update(readFileSync(join(folder, weights)))
+    .digest('hex');
+  return {
+    name: folder,
+    identity,
+    isDefault: identity === DEFAULT.checksums[DEFAULT_WEIGHTS],
+    folder,
+    weights,
+    fetch: () => Promise.resolve(),
+  };
+}
+
+/** The file appears whole and checked, or not at all. */
+async function download(
+  url: string,
+  target: string,
+  checksum: string | undefined,
+  onProgress: (share: number) => void,
+): Promise<void> {
+  const draft = `${target}.${process.pid}.part`;
+  const stalled = new AbortController();
+  const watchdog = setTimeout(() => stalled.abort(new Error('it stalled')), STALL_MS);
+  try {
+    const response = await fetch(url, { signal: stalled.signal });
+    if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`);
+    const total = Number(response.headers.get('content-length')) || Infinity;
+    const hash = createHash('sha256');
+    await mkdir(dirname(target), { recursive: true });
+    await pipeline(
+      response.body,
+      async function* (chunks: AsyncIterable<Uint8Array>) {
+        let received = 0;
+        for await (const chunk of chunks) {
+          watchdog.refresh();
+          hash.update(chunk);
+          onProgress((received += chunk.length) / total);
+          yield chunk;
+        }
+      },
+      createWriteStream(draft, { flush: true }),
+    );
+    if (checksum && hash.digest('hex') !== checksum) throw new Error('its checksum is wrong');
+    await rename(draft, target);
+  } catch (error) {
+    const cause = messageOf(error instanceof Error && error.cause ? error.cause : error);
+    const { origin, pathname } = new URL(url);
+    throw new Error(
+      `${origin}${pathname} could not be downloaded (${cause}); without a network, point MEMORY_EMBEDDING_MODEL at a folder`,
+      { cause: error },
+    );
+  } finally {
+    clearTimeout(watchdog);
+    await rm(draft, { force: true });
+  }
+}

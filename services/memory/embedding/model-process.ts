@@ -1,0 +1,77 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Tokenizer } from '@huggingface/tokenizers';
+import { messageOf } from '#contracts/errors';
+
+export interface ModelRequest {
+  id: number;
+  texts: string[];
+  /** Goes before the next text of any request that is not. */
+  urgent: boolean;
+}
+
+export type ModelReply = { id: number; vectors: Float32Array[] } | { id: number; error: string };
+
+const MOST_TOKENS = 256;
+
+const [folder = '', weights = '', pooling] = process.argv.slice(2);
+const queue: (ModelRequest & { vectors: Float32Array[] })[] = [];
+const reply = (message: ModelReply): void => void process.send?.(message);
+
+async function loadModel(): Promise<(text: string) => Promise<Float32Array>> {
+  const { InferenceSession, Tensor } = (await import('onnxruntime-node')).default;
+  const readJson = async (name: string): Promise<object> =>
+    JSON.parse(await readFile(join(folder, name), 'utf8')) as object;
+  const tokenizer = new Tokenizer(await readJson('tokenizer.json'), await readJson('tokenizer_config.json'));
+  // One thread leaves the other cores to searches and to the user's own work.
+  const session = await InferenceSession.create(join(folder, weights), { intraOpNumThreads: 1, interOpNumThreads: 1 });
+
+  return async (text) => {
+    const { ids } = tokenizer.encode(text);
+    // The last token marks the end, and stays.
+    ids.splice(MOST_TOKENS - 1, Math.max(0, ids.length - MOST_TOKENS));
+    const inputs: Record<string, number[]> = { input_ids: ids, attention_mask: ids.map(() => 1) };
+    const tensorOf = (name: string) =>
+      new Tensor('int64', BigInt64Array.from(inputs[name] ?? ids.map(() => 0), BigInt), [1, ids.length]);
+    const outputs = await session.run(Object.fromEntries(session.inputNames.map((name) => [name, tensorOf(name)])));
+    const { data, dims } = outputs[session.outputNames[0]!]!;
+    return pool(data as Float32Array, dims.at(-1)!);
+  };
+}
+
+/** A sum serves for the mean, since the vector is scaled to unit length afterwards. */
+function pool(tokenVectors: Float32Array, size: number): Float32Array {
+  const pooled = tokenVectors.slice(0, size);
+  if (pooling === 'cls') return pooled;
+  for (let index = size; index < tokenVectors.length; index++) pooled[index % size]! += tokenVectors[index]!;
+  return pooled;
+}
+
+const model = loadModel();
+// Reported with the first request.
+model.catch(() => undefined);
+
+/** One text at a time, which is as fast as padded batches and keeps a query's wait to one passage. */
+async function work(): Promise<void> {
+  while (queue.length > 0) {
+    const request = queue.find(({ urgent }) => urgent) ?? queue[0]!;
+    const { id, texts, vectors } = request;
+    let outcome: ModelReply | undefined;
+    try {
+      vectors.push(await (await model)(texts[vectors.length] ?? ''));
+      if (vectors.length >= texts.length) outcome = { id, vectors };
+    } catch (error) {
+      outcome = { id, error: messageOf(error) };
+    }
+    if (outcome) reply(outcome);
+    await new Promise(setImmediate);
+    if (outcome) queue.splice(queue.indexOf(request), 1);
+  }
+}
+
+process.on('message', (request: ModelRequest) => {
+  if (queue.push({ ...request, vectors: [] }) === 1) void work();
+});
+process.on('disconnect', () => process.exit());
+// Ctrl-C reaches the whole process group; the server ends this process when it is ready to.
+process.on('SIGINT', () => undefined);

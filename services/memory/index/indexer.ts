@@ -1,0 +1,114 @@
+import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { merge } from 'rxjs';
+import { BackgroundLoop } from '#platform/background-loop';
+import { Database } from '#platform/database/database';
+import { Failures } from '#platform/failures';
+import { Embedder, RefusedTextError } from '../embedding/embedder.ts';
+import { ownSummary, type StoredVersion } from '../memories/version.ts';
+import { passagesOf } from '../text/passages.ts';
+import { Jobs } from './jobs.ts';
+import { VectorIndex } from './vector-index.ts';
+
+const POLL_MS = 2000;
+const BATCH = { memories: 32, passages: 128 };
+
+type Embeddable = Pick<StoredVersion, 'doc' | 'projectId' | 'id' | 'text' | 'summary' | 'speaker'>;
+type Document = Embeddable & { passages: string[] };
+
+/** Embeds in the background what writes have queued. */
+@Injectable()
+export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
+  private readonly loop = new BackgroundLoop('Indexer', POLL_MS, () => this.embedBatch());
+
+  constructor(
+    private readonly database: Database,
+    private readonly jobs: Jobs,
+    private readonly embedder: Embedder,
+    private readonly vectors: VectorIndex,
+    private readonly failures: Failures,
+  ) {}
+
+  onApplicationBootstrap(): void {
+    merge(this.jobs.added, this.embedder.becameReady).subscribe(() => this.loop.wake());
+    this.loop.start();
+  }
+
+  async onModuleDestroy(): Promise<void> {
+    await Promise.all([this.loop.stop(), this.embedder.close()]);
+  }
+
+  private async embedBatch(): Promise<boolean> {
+    if (this.embedder.status().state !== 'ready') return false;
+    const docs = await this.jobs.lease('embed', BATCH.memories);
+    if (docs.length === 0) return false;
+    const versions = await this.database.query<Embeddable>(
+      'SELECT doc, project_id AS "projectId", id, text, summary, speaker FROM memory.versions WHERE doc = ANY ($1) ORDER BY doc',
+      [docs],
+    );
+    const batch = firstBatchOf(versions);
+    const others = docs.filter((doc) => !batch.some((document) => document.doc === doc));
+    if (batch.length === 0) await this.jobs.finish('embed', docs);
+    else if (others.length > 0) await this.jobs.release('embed', others);
+    try {
+      await this.embed(batch);
+    } catch (error) {
+      await this.jobs.release('embed', docs);
+      throw error;
+    }
+    this.jobs.added.next();
+    return true;
+  }
+
+  private async embed(batch: Document[]): Promise<void> {
+    const [first] = batch;
+    if (!first) return;
+    let vectors: Float32Array[];
+    try {
+      vectors = await this.embedder.embed(
+        batch.flatMap((document) => document.passages),
+        'document',
+      );
+    } catch (error) {
+      if (!(error instanceof RefusedTextError)) throw error;
+      if (batch.length === 1) return this.giveUp(first, error);
+      for (const document of batch) await this.embed([document]);
+      return;
+    }
+    await this.database.transaction(async (sql) => {
+      await sql.query('SELECT 1 FROM memory.projects WHERE id = $1 FOR NO KEY UPDATE', [first.projectId]);
+      await this.vectors.replace(
+        sql,
+        batch.map(({ doc, passages }) => ({ doc, vectors: vectors.splice(0, passages.length) })),
+      );
+      await this.jobs.finish(
+        'embed',
+        batch.map(({ doc }) => doc),
+        sql,
+      );
+    });
+  }
+
+  /** One text that the model refuses must not hold up the rest. The next start tries it again. */
+  private async giveUp({ doc, id, projectId }: Document, error: Error): Promise<void> {
+    this.failures.report({
+      kind: 'embedding.failed',
+      message: `${id} is found by keyword only: ${error.message}`,
+      projectId,
+    });
+    await this.jobs.finish('embed', [doc]);
+  }
+}
+
+/** Memories of one project, and few enough passages to be done well within the lease. */
+function firstBatchOf(versions: Embeddable[]): Document[] {
+  const batch: Document[] = [];
+  let passages = 0;
+  for (const version of versions.filter(({ projectId }) => projectId === versions[0]?.projectId)) {
+    if (passages >= BATCH.passages) break;
+    // A passage out of its context is better understood with who said it, and under which heading.
+    const lead = [version.speaker, ownSummary(version)].flatMap((label) => (label ? `${label}: ` : [])).join('');
+    batch.push({ ...version, passages: passagesOf(version.text).map((passage) => lead + passage) });
+    passages += batch.at(-1)!.passages.length;
+  }
+  return batch;
+}

@@ -1,0 +1,34 @@
+import { ProblemError, type MemoryChanges, type MemoryInput } from '#contracts';
+import type { ProjectWriter } from './project-writer.ts';
+import { Repeats } from './repeats.ts';
+import type { VersionRow } from './version-table.ts';
+import { firstVersion } from './version.ts';
+
+/** Stores each input that does not repeat an active memory, and gives the memory that stands for each. */
+export async function addUnlessRepeated(
+  writer: ProjectWriter,
+  inputs: MemoryInput[],
+): Promise<{ row: VersionRow; duplicate: boolean }[]> {
+  const versions = inputs.map((input) => firstVersion(input, writer.authorship('created')));
+  const existing = (await writer.lookAlikes(versions)).filter((row) => row.status === 'active');
+  const repeats = new Repeats(existing);
+  const outcomes = versions.map((version) => {
+    const originalId = repeats.originalOf(version);
+    if (!originalId) repeats.remember(version);
+    return { version, originalId };
+  });
+  const added = await writer.insert(outcomes.flatMap(({ version, originalId }) => (originalId ? [] : [[version]])));
+  const rows = new Map([...existing, ...added].map((row) => [row.id, row]));
+  return outcomes.map(({ version, originalId }) => ({
+    row: rows.get(originalId ?? version.id)!,
+    duplicate: !!originalId,
+  }));
+}
+
+export function edit(writer: ProjectWriter, current: VersionRow, changes: MemoryChanges): Promise<VersionRow> {
+  if (current.status === 'deleted' && changes.status !== 'active') {
+    throw new ProblemError('conflict', `${current.id} is deleted. Restore it before you change it.`);
+  }
+  const statusChange = changes.status === 'active' ? 'restored' : 'deprecated';
+  return writer.revise(current, changes, changes.status && changes.status !== current.status ? statusChange : 'edited');
+}

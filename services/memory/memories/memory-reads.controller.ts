@@ -1,0 +1,68 @@
+import { Controller } from '@nestjs/common';
+import { ProblemError, type Input, type Output, type ProjectContext } from '#contracts';
+import { Handles } from '#platform/bus/handles';
+import { Database, Parameters } from '#platform/database/database';
+import { pageOfVersions } from './version-pages.ts';
+import { currentVersions, knownAt, noSuchMemory, selectVersions, toMemory } from './version-table.ts';
+import { cleanTags } from './version.ts';
+
+@Controller()
+export class MemoryReadsController {
+  constructor(private readonly database: Database) {}
+
+  @Handles('getMemory')
+  async get({ id, version, asOf }: Input<'getMemory'>, { project }: ProjectContext): Promise<Output<'getMemory'>> {
+    const parameters = new Parameters();
+    const which = version === undefined ? knownAt(asOf, parameters) : `v.version = ${parameters.add(version)}`;
+    const [row] = await selectVersions(
+      this.database,
+      `${which} AND v.project_id = ${parameters.add(project.id)} AND v.id = ${parameters.add(id)}`,
+      parameters.values,
+    );
+    if (row) return toMemory(row, asOf);
+    const [current] = await currentVersions(this.database, project.id, [id]);
+    if (!current) throw noSuchMemory(id, project.slug);
+    throw new ProblemError(
+      'not_found',
+      `${id} has no such version. It has ${current.version}, the first from ${current.createdAt}.`,
+    );
+  }
+
+  @Handles('listMemories')
+  async list(
+    { status, tags, type, asOf, ...paging }: Input<'listMemories'>,
+    { project }: ProjectContext,
+  ): Promise<Output<'listMemories'>> {
+    const parameters = new Parameters();
+    const conditions = [`v.project_id = ${parameters.add(project.id)}`, knownAt(asOf, parameters)];
+    if (status !== 'all') conditions.push(`v.status = ${parameters.add(status)}`);
+    if (tags) conditions.push(`v.tags @> ${parameters.add(cleanTags(tags))}`);
+    if (type) conditions.push(`v.type = ${parameters.add(type)}`);
+    const { rows, nextCursor } = await pageOfVersions(this.database, {
+      conditions,
+      parameters,
+      by: 'sequence',
+      order: 'DESC',
+      ...paging,
+    });
+    return { memories: rows.map((row) => toMemory(row, asOf)), nextCursor };
+  }
+
+  @Handles('memoryHistory')
+  async history(
+    { id, ...paging }: Input<'memoryHistory'>,
+    { project }: ProjectContext,
+  ): Promise<Output<'memoryHistory'>> {
+    const parameters = new Parameters();
+    const conditions = [`v.project_id = ${parameters.add(project.id)}`, `v.id = ${parameters.add(id)}`];
+    const { rows, nextCursor } = await pageOfVersions(this.database, {
+      conditions,
+      parameters,
+      by: 'version',
+      order: 'ASC',
+      ...paging,
+    });
+    if (rows.length === 0 && !paging.cursor) throw noSuchMemory(id, project.slug);
+    return { versions: rows.map((row) => toMemory(row)), nextCursor };
+  }
+}

@@ -1,0 +1,132 @@
+import { Controller } from '@nestjs/common';
+import {
+  asItemError,
+  MemoryInput,
+  ProblemError,
+  type Input,
+  type Output,
+  type ProjectContext,
+  type ProposalAction,
+  type Proposed,
+  type WrittenMemory,
+} from '#contracts';
+import { Handles } from '#platform/bus/handles';
+import { fileProposal } from '../proposals/filing.ts';
+import { addUnlessRepeated, edit } from './changes.ts';
+import type { ProjectWriter } from './project-writer.ts';
+import { purge } from './purge.ts';
+import { redact } from './redact.ts';
+import { toMemory, type VersionRow } from './version-table.ts';
+import { firstVersion } from './version.ts';
+import { needsReview, refuseUnderReview, Writes } from './writes.ts';
+
+type Written = WrittenMemory | Proposed;
+
+@Controller()
+export class MemoryWritesController {
+  constructor(private readonly writes: Writes) {}
+
+  @Handles('addMemory')
+  async add(input: Input<'addMemory'>, context: ProjectContext): Promise<Written> {
+    const result = (await this.addMany({ memories: [input] }, context)).results[0]!;
+    if ('error' in result) throw new ProblemError(result.error.code, result.error.detail);
+    return result;
+  }
+
+  @Handles('addMemories')
+  async addMany({ memories }: Input<'addMemories'>, context: ProjectContext): Promise<Output<'addMemories'>> {
+    const results: Output<'addMemories'>['results'] = [];
+    const errors = await this.writes.runBatch(context, MemoryInput, memories, async (writer, slice) => {
+      if (needsReview(context)) {
+        for (const { index, value } of slice) results[index] = await proposeAdding(writer, value).catch(asItemError);
+        return;
+      }
+      const added = await addUnlessRepeated(
+        writer,
+        slice.map((item) => item.value),
+      );
+      slice.forEach(({ index, redactions }, place) => {
+        results[index] = written(added[place]!.row, redactions, added[place]!.duplicate);
+      });
+    });
+    for (const { index, error } of errors) results[index] = { error };
+    return { results };
+  }
+
+  @Handles('updateMemory')
+  update({ id, expectedVersion, ...given }: Input<'updateMemory'>, context: ProjectContext): Promise<Written> {
+    const { value: changes, redactions } = redact(given);
+    return this.writes.run(context, async (writer) => {
+      const current = await writer.current(id);
+      if (expectedVersion !== undefined && expectedVersion !== current.version) {
+        throw new ProblemError(
+          'version_conflict',
+          `${id} is at version ${current.version}, not ${expectedVersion}. Read it again, then repeat your edit.`,
+        );
+      }
+      if (needsReview(context)) return propose(writer, { type: 'update', memoryId: id, changes });
+      return written(await edit(writer, current, changes), redactions);
+    });
+  }
+
+  @Handles('deleteMemory')
+  delete({ id }: Input<'deleteMemory'>, context: ProjectContext): Promise<Written> {
+    return this.writes.run(context, async (writer) => {
+      if (needsReview(context)) return propose(writer, { type: 'deprecate', memoryId: id });
+      return toMemory(await writer.revise(await writer.current(id), { status: 'deleted' }, 'deleted'));
+    });
+  }
+
+  @Handles('restoreMemory')
+  restore({ id }: Input<'restoreMemory'>, context: ProjectContext): Promise<Written> {
+    return this.update({ id, status: 'active' }, context);
+  }
+
+  @Handles('linkMemories')
+  link(relation: Input<'linkMemories'>, context: ProjectContext): Promise<Written> {
+    return this.writes.run(context, async (writer) => {
+      if (needsReview(context)) return propose(writer, { type: 'link', relation });
+      await writer.link(relation);
+      return toMemory(await writer.current(relation.fromId));
+    });
+  }
+
+  @Handles('unlinkMemories')
+  unlink(relation: Input<'unlinkMemories'>, context: ProjectContext): Promise<Output<'unlinkMemories'>> {
+    refuseUnderReview(context, 'remove a relation');
+    return this.writes.run(context, async (writer) => {
+      if (!(await writer.unlink(relation))) {
+        throw new ProblemError(
+          'not_found',
+          `There is no relation "${relation.fromId} ${relation.type} ${relation.toId}". Check its direction.`,
+        );
+      }
+      return toMemory(await writer.current(relation.fromId));
+    });
+  }
+
+  @Handles('purgeMemories')
+  purge(input: Input<'purgeMemories'>, context: ProjectContext): Promise<Output<'purgeMemories'>> {
+    return this.writes.run(context, (writer) => purge(writer, input));
+  }
+}
+
+function written(row: VersionRow, redactions: number, duplicate = false): WrittenMemory {
+  return { ...toMemory(row), ...(duplicate && { duplicate }), ...(redactions > 0 && { redactions }) };
+}
+
+async function proposeAdding(writer: ProjectWriter, memory: MemoryInput): Promise<Written> {
+  const lookAlikes = await writer.lookAlikes([firstVersion(memory, writer.authorship('created'))]);
+  const original = lookAlikes.find((row) => row.status === 'active');
+  return original ? written(original, 0, true) : propose(writer, { type: 'add', memory });
+}
+
+async function propose(writer: ProjectWriter, action: ProposalAction): Promise<Proposed> {
+  const evidence = action.type === 'add' ? (action.memory.sources ?? []).map((source) => ({ source })) : [];
+  const proposal = await fileProposal(writer, {
+    action,
+    evidence,
+    reason: 'An agent asked for this, and the project reviews what agents write.',
+  });
+  return { status: 'proposed', proposal };
+}

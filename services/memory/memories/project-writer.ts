@@ -1,0 +1,211 @@
+import { ProblemError, type Actor, type Change, type EventType, type ProjectIdentity, type Relation } from '#contracts';
+import { onlyRow, type Transaction } from '#platform/database/database';
+import { indexedTerms, indexVersions, retireVersion } from '../index/index-writes.ts';
+import {
+  currentVersions,
+  insertVersions,
+  noSuchMemory,
+  selectVersions,
+  type NewRow,
+  type VersionRow,
+} from './version-table.ts';
+import { contentHash, nextVersion, saysTheSame, type Authorship, type Revision, type Version } from './version.ts';
+
+/** What a transaction changed: enough to take it back. */
+export interface Effects {
+  /** `before` is null for a memory that it made. */
+  versions: { id: string; before: number | null; after: number }[];
+  relations: Relation[];
+}
+
+export interface Happening {
+  type: EventType;
+  memoryIds: string[];
+  proposalId?: string;
+}
+
+/** Changes one project's memories, inside a transaction that holds the project's lock. */
+export class ProjectWriter {
+  readonly effects: Effects = { versions: [], relations: [] };
+  readonly happenings: Happening[] = [];
+  readonly at = new Date().toISOString();
+
+  constructor(
+    readonly sql: Transaction,
+    readonly project: ProjectIdentity,
+    readonly actor: Actor,
+    /** Part of a large load: embedded after other work, and not checked for pairs. */
+    private readonly bulk: boolean,
+  ) {}
+
+  authorship(change: Change): Authorship {
+    return { actor: this.actor, at: this.at, change };
+  }
+
+  /** Adds to the events and activity rows that commit with the change. */
+  announce(type: EventType, memoryIds: string[], proposalId?: string): void {
+    const same = this.happenings.find((happening) => happening.type === type && happening.proposalId === proposalId);
+    if (same) same.memoryIds = [...new Set([...same.memoryIds, ...memoryIds])];
+    else this.happenings.push({ type, memoryIds, proposalId });
+  }
+
+  async current(id: string): Promise<VersionRow> {
+    const [row] = await currentVersions(this.sql, this.project.id, [id]);
+    if (!row) throw noSuchMemory(id, this.project.slug);
+    return row;
+  }
+
+  /** Current versions, of any status, with the same externalId or content as one of these. */
+  lookAlikes(versions: Version[]): Promise<VersionRow[]> {
+    return selectVersions(
+      this.sql,
+      `v.doc = ANY (ARRAY(
+         SELECT doc FROM memory.versions WHERE project_id = $1 AND replaced_at IS NULL AND content_hash = ANY ($2)
+         UNION SELECT doc FROM memory.versions WHERE replaced_at IS NULL AND external_id = ANY ($3))) AND v.project_id = $1`,
+      [
+        this.project.id,
+        versions.filter((version) => !version.externalId).map(contentHash),
+        versions.flatMap((version) => version.externalId ?? []),
+      ],
+    );
+  }
+
+  /** Stores new memories, each given as its versions from first to current. Gives the current ones. */
+  async insert(histories: Version[][]): Promise<VersionRow[]> {
+    if (histories.length === 0) return [];
+    const { last } = onlyRow(
+      await this.sql.query<{ last: number }>(
+        'UPDATE memory.projects SET last_sequence = last_sequence + $2 WHERE id = $1 RETURNING last_sequence AS last',
+        [this.project.id, histories.length],
+      ),
+    );
+    const placeIn = await this.reserveThreadPlaces(histories.flatMap((history) => history.at(-1)?.thread ?? []));
+    const rows = histories.flatMap((history, index) => {
+      const place = {
+        projectId: this.project.id,
+        sequence: last - histories.length + index + 1,
+        ...placeIn(history.at(-1)?.thread),
+      };
+      return history.map((version, step) => ({
+        ...version,
+        ...place,
+        replacedAt: history[step + 1]?.updatedAt ?? null,
+      }));
+    });
+    const current = (await this.store(rows)).filter((row) => row.replacedAt === null);
+    for (const { id, version } of current) this.effects.versions.push({ id, before: null, after: version });
+    this.announce(
+      'memory.created',
+      current.map((row) => row.id),
+    );
+    return current.map((row) => ({ ...row, project: this.project.slug, relations: [] }));
+  }
+
+  /** Makes a new version, unless the revision changes nothing. */
+  async revise(current: VersionRow, revision: Revision, change: Change): Promise<VersionRow> {
+    const next = nextVersion(current, revision, this.authorship(change));
+    if (saysTheSame(current, next)) return current;
+    const isRevived = current.status !== 'active' && next.status === 'active';
+    if (isRevived) await this.prepareRevival(next);
+    await this.sql.query('UPDATE memory.versions SET replaced_at = $2 WHERE doc = $1', [current.doc, next.updatedAt]);
+    await retireVersion(this.sql, current);
+    await this.store([{ ...next, replacedAt: null }]);
+    this.effects.versions.push({ id: current.id, before: current.version, after: next.version });
+    this.announce(next.status === 'deleted' ? 'memory.deleted' : isRevived ? 'memory.restored' : 'memory.updated', [
+      current.id,
+    ]);
+    return this.current(current.id);
+  }
+
+  async link(relation: Relation): Promise<void> {
+    const { type, fromId, toId } = relation;
+    if (fromId === toId)
+      throw new ProblemError('invalid_input', 'A memory cannot be related to itself. Name two memories.');
+    const [from, to] = [await this.current(fromId), await this.current(toId)];
+    if (type === 'supersedes' && from.status !== 'active') {
+      throw new ProblemError(
+        'conflict',
+        `${fromId} is ${from.status}, so it cannot supersede another memory. Restore it first.`,
+      );
+    }
+    if (await this.insertRelations([relation])) this.effects.relations.push(relation);
+    if (type === 'supersedes' && to.status !== 'deleted') await this.revise(to, { status: 'superseded' }, 'superseded');
+  }
+
+  /** Gives how many were new. The memories need not be there yet: an import may bring them later. */
+  async insertRelations(relations: (Relation & { createdAt?: string })[]): Promise<number> {
+    if (relations.length === 0) return 0;
+    const inserted = await this.sql.query<{ ids: string[] }>(
+      `INSERT INTO memory.relations (project_id, from_id, to_id, type, created_at)
+       SELECT $1, "fromId", "toId", type, coalesce("createdAt", $3)
+       FROM json_to_recordset($2) AS ("fromId" text, "toId" text, type text, "createdAt" timestamptz)
+       WHERE "fromId" <> "toId" ON CONFLICT DO NOTHING RETURNING ARRAY[from_id, to_id] AS ids`,
+      [this.project.id, JSON.stringify(relations), this.at],
+    );
+    if (inserted.length > 0) this.announce('memory.linked', [...new Set(inserted.flatMap((row) => row.ids))]);
+    return inserted.length;
+  }
+
+  async unlink({ type, fromId, toId }: Relation): Promise<boolean> {
+    const removed = await this.sql.query(
+      'DELETE FROM memory.relations WHERE project_id = $1 AND from_id = $2 AND to_id = $3 AND type = $4 RETURNING 1',
+      [this.project.id, fromId, toId, type],
+    );
+    if (removed.length > 0) this.announce('memory.unlinked', [fromId, toId]);
+    return removed.length > 0;
+  }
+
+  private async prepareRevival(memory: VersionRow): Promise<void> {
+    const holder = memory.externalId && (await this.lookAlikes([memory])).find((other) => other.status === 'active');
+    if (holder) {
+      throw new ProblemError(
+        'conflict',
+        `${holder.id} now has the externalId of ${memory.id}. Delete that memory first.`,
+      );
+    }
+    for (const relation of memory.relations) {
+      if (relation.type === 'supersedes' && relation.toId === memory.id) await this.unlink(relation);
+    }
+  }
+
+  private async store(rows: Omit<NewRow, 'length'>[]): Promise<Awaited<ReturnType<typeof insertVersions>>> {
+    const terms = rows.map((row) => (row.status === 'active' ? indexedTerms(row) : []));
+    const stored = await insertVersions(
+      this.sql,
+      rows.map((row, index) => ({ ...row, length: terms[index]!.length })),
+    );
+    const searchable = stored.map((row, index) => ({ ...row, terms: terms[index]!, live: row.replacedAt === null }));
+    await indexVersions(
+      this.sql,
+      this.project.id,
+      searchable.filter((row) => row.status === 'active'),
+      this.bulk,
+    );
+    return stored;
+  }
+
+  /** Gives a function that hands out the reserved places, in order. */
+  private async reserveThreadPlaces(
+    names: string[],
+  ): Promise<(name?: string | null) => Pick<NewRow, 'threadKey' | 'threadPosition'>> {
+    const threads = names.length
+      ? await this.sql.query<{ name: string; key: number; last: number }>(
+          `INSERT INTO memory.threads AS thread (project_id, name, last_position)
+           SELECT $1, name, count(*) FROM unnest($2::text[]) AS name GROUP BY name
+           ON CONFLICT (project_id, name) DO UPDATE SET last_position = thread.last_position + excluded.last_position
+           RETURNING name, key, last_position AS last`,
+          [this.project.id, names],
+        )
+      : [];
+    const places = new Map(
+      threads.map(({ name, key, last }) => [
+        name,
+        { key, position: last - names.filter((other) => other === name).length },
+      ]),
+    );
+    return (name) => {
+      const place = name ? places.get(name) : undefined;
+      return { threadKey: place?.key ?? null, threadPosition: place ? ++place.position : null };
+    };
+  }
+}

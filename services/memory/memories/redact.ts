@@ -1,0 +1,21 @@
+import { sha256 } from '#platform/ids';
+import { redactSecrets } from '#platform/secrets';
+
+/** Redacts every string in what a caller sent: tags, sources and notes can hold a secret as well as the text can. */
+export function redact<Value>(input: Value): { value: Value; redactions: number } {
+  let redactions = 0;
+  const walk = (value: unknown, key?: string): unknown => {
+    if (typeof value === 'string') {
+      const result = redactSecrets(value);
+      redactions += result.redactions;
+      // A key must still tell its memory from others.
+      return result.redactions > 0 && (key === 'externalId' || key === 'id')
+        ? `${result.text}:${sha256(value).slice(0, 12)}`
+        : result.text;
+    }
+    if (Array.isArray(value)) return value.map((item) => walk(item));
+    if (typeof value !== 'object' || value === null) return value;
+    return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, walk(item, name)]));
+  };
+  return { value: walk(input) as Value, redactions };
+}

@@ -1,0 +1,19 @@
+import { contentHash, type Version } from './version.ts';
+
+/** Knows which writes merely repeat a memory: the same externalId or, without one, the same content. */
+export class Repeats {
+  private readonly idsByKey = new Map<string, string>();
+
+  constructor(known: Version[]) {
+    for (const version of known) this.remember(version);
+  }
+
+  remember(version: Version): void {
+    this.idsByKey.set(`content:${contentHash(version)}`, version.id);
+    if (version.externalId) this.idsByKey.set(`external:${version.externalId}`, version.id);
+  }
+
+  originalOf(version: Version): string | undefined {
+    return this.idsByKey.get(version.externalId ? `external:${version.externalId}` : `content:${contentHash(version)}`);
+  }
+}

@@ -1,0 +1,141 @@
+import { ProblemError, USER_MODEL, type Memory } from '#contracts';
+import { isoTime, type Parameters, type Sql } from '#platform/database/database';
+import { contentHash, type StoredVersion } from './version.ts';
+
+/** A stored version with what its readers see beside it. */
+export type VersionRow = StoredVersion & Pick<Memory, 'project' | 'relations'>;
+export type NewRow = Omit<StoredVersion, 'doc'> & { replacedAt: string | null };
+
+/** Each field's SQL type. Its column has the same name in snake case. */
+const FIELDS = {
+  projectId: 'integer',
+  id: 'text',
+  version: 'integer',
+  sequence: 'bigint',
+  status: 'text',
+  text: 'text',
+  summary: 'text',
+  keywords: 'text[]',
+  type: 'text',
+  tags: 'text[]',
+  importance: 'smallint',
+  confidence: 'float8',
+  sources: 'jsonb',
+  occurredAt: 'timestamptz',
+  occurredGiven: 'boolean',
+  thread: 'text',
+  threadKey: 'integer',
+  threadPosition: 'integer',
+  speaker: 'text',
+  externalId: 'text',
+  staleReason: 'text',
+  length: 'integer',
+  author: 'jsonb',
+  change: 'text',
+  changedBy: 'jsonb',
+  createdAt: 'timestamptz',
+  updatedAt: 'timestamptz',
+  deletedAt: 'timestamptz',
+} satisfies Record<Exclude<keyof StoredVersion, 'doc'>, string>;
+
+const WRITTEN = Object.entries({ ...FIELDS, contentHash: 'text', replacedAt: 'timestamptz' });
+const columnOf = (field: string): string => field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+
+const SELECT = `
+  SELECT v.doc,
+    ${Object.entries(FIELDS)
+      .map(
+        ([field, type]) =>
+          `${type === 'timestamptz' ? isoTime(`v.${columnOf(field)}`) : `v.${columnOf(field)}`} AS "${field}"`,
+      )
+      .join(', ')},
+    (SELECT coalesce(slug, '${USER_MODEL}') FROM memory.projects WHERE id = v.project_id) AS project,
+    (SELECT coalesce(jsonb_agg(jsonb_build_object('type', r.type, 'fromId', r.from_id, 'toId', r.to_id, 'createdAt', ${isoTime('r.created_at')})
+        ORDER BY r.created_at, r.from_id, r.to_id, r.type), '[]')
+     FROM (SELECT * FROM memory.relations WHERE project_id = v.project_id AND from_id = v.id
+           UNION ALL SELECT * FROM memory.relations WHERE project_id = v.project_id AND to_id = v.id) r
+     WHERE v.replaced_at IS NULL OR r.created_at < v.replaced_at) AS relations
+  FROM memory.versions v`;
+
+/** `clauses` is what follows WHERE, and calls the table `v`. */
+export function selectVersions(sql: Sql, clauses: string, values: unknown[]): Promise<VersionRow[]> {
+  return sql.query<VersionRow>(`${SELECT} WHERE ${clauses}`, values);
+}
+
+export function currentVersions(sql: Sql, projectId: number, ids: string[]): Promise<VersionRow[]> {
+  return selectVersions(sql, 'v.project_id = $1 AND v.id = ANY ($2) AND v.replaced_at IS NULL', [projectId, ids]);
+}
+
+export async function insertVersions(sql: Sql, rows: NewRow[]): Promise<(NewRow & StoredVersion)[]> {
+  const inserted = await sql.query<{ doc: number; id: string; version: number }>(
+    `INSERT INTO memory.versions (${WRITTEN.map(([field]) => columnOf(field)).join(', ')})
+     SELECT * FROM json_to_recordset($1) AS (${WRITTEN.map(([field, type]) => `"${field}" ${type}`).join(', ')})
+     RETURNING doc, id, version`,
+    [JSON.stringify(rows.map((row) => ({ ...row, contentHash: contentHash(row) })))],
+  );
+  const docs = new Map(inserted.map(({ doc, id, version }) => [`${version} ${id}`, doc]));
+  return rows.map((row) => ({ ...row, doc: docs.get(`${row.version} ${row.id}`)! }));
+}
+
+/** Picks each memory's version at that time, or its current one. */
+export function knownAt(asOf: string | undefined, parameters: Parameters): string {
+  if (!asOf) return 'v.replaced_at IS NULL';
+  const time = parameters.add(asOf);
+  // An import may bring only the last state of an old memory; that is then the best that is known of its past.
+  return `(v.updated_at <= ${time} OR (v.version = 1 AND v.created_at <= ${time})) AND (v.replaced_at IS NULL OR v.replaced_at > ${time})`;
+}
+
+export function toMemory(row: VersionRow, asOf?: string): Memory {
+  const { id, project, version, status, text, summary, keywords, type, tags, importance, confidence, sources } = row;
+  const {
+    occurredAt,
+    thread,
+    speaker,
+    externalId,
+    staleReason,
+    author,
+    change,
+    changedBy,
+    createdAt,
+    updatedAt,
+    deletedAt,
+  } = row;
+  const relations = row.relations.filter((relation) => !asOf || relation.createdAt <= asOf);
+  return {
+    ...{
+      id,
+      project,
+      version,
+      status,
+      text,
+      summary,
+      keywords,
+      type,
+      tags,
+      importance,
+      confidence,
+      sources,
+      relations,
+    },
+    ...{
+      occurredAt,
+      thread,
+      speaker,
+      externalId,
+      staleReason,
+      author,
+      change,
+      changedBy,
+      createdAt,
+      updatedAt,
+      deletedAt,
+    },
+  };
+}
+
+export function noSuchMemory(id: string, project: string): ProblemError {
+  return new ProblemError(
+    'not_found',
+    `There is no memory ${id} in project ${project}. Search for it, or check the project.`,
+  );
+}

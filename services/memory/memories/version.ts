@@ -1,0 +1,178 @@
+import type { Actor, Caller, Change, Memory, MemoryChanges, MemoryInput } from '#contracts';
+import { newId, sha256 } from '#platform/ids';
+import { analyse } from '../text/analyse.ts';
+import { shorten } from '../text/passages.ts';
+
+/** One version of a memory, before it is stored. */
+export interface Version extends Omit<Memory, 'project' | 'relations'> {
+  occurredGiven: boolean;
+}
+
+/** What the store adds. */
+export interface StoredVersion extends Version {
+  /** This version's key in the two search indexes. */
+  doc: number;
+  projectId: number;
+  /** The memory's place in its project's order of arrival. */
+  sequence: number;
+  threadKey: number | null;
+  threadPosition: number | null;
+  /** In terms, for BM25. */
+  length: number;
+}
+
+export type Revision = MemoryChanges | (Omit<MemoryChanges, 'status'> & { status: Version['status'] });
+
+export interface Authorship {
+  actor: Actor;
+  at: string;
+  change: Change;
+}
+
+const SUMMARY_LENGTH = 160;
+const KEYWORDS = 10;
+/** Keywords come from a text's opening, so that a long one is not analysed twice in full. */
+const KEYWORD_SAMPLE = 20_000;
+
+/** What a writer controls. Two versions that agree on these say the same. */
+const CONTENT = [
+  'status',
+  'text',
+  'summary',
+  'type',
+  'tags',
+  'importance',
+  'confidence',
+  'sources',
+  'occurredAt',
+  'speaker',
+  'staleReason',
+] as const;
+
+export function actorOf(caller: Caller): Actor {
+  return caller.kind === 'agent'
+    ? { kind: 'agent', name: caller.person, via: caller.name }
+    : { kind: 'person', name: caller.person };
+}
+
+export function firstVersion(input: MemoryInput, { actor, at, change }: Authorship): Version {
+  return {
+    id: newId('m'),
+    version: 1,
+    status: 'active',
+    text: input.text,
+    summary: input.summary ?? summaryOf(input.text),
+    keywords: keywordsOf(input.text),
+    type: input.type ?? 'note',
+    tags: cleanTags(input.tags ?? []),
+    importance: input.importance ?? 3,
+    confidence: input.confidence ?? 1,
+    sources: input.sources ?? [],
+    occurredAt: input.occurredAt ?? at,
+    occurredGiven: !!input.occurredAt,
+    thread: input.thread ?? null,
+    speaker: input.speaker ?? null,
+    externalId: input.externalId ?? null,
+    staleReason: null,
+    author: actor,
+    change,
+    changedBy: actor,
+    createdAt: at,
+    updatedAt: at,
+    deletedAt: null,
+  };
+}
+
+/** A field that the revision leaves out stays as it is, and one that it sets to null goes back to its default. */
+export function nextVersion<Current extends Version>(
+  current: Current,
+  revision: Revision,
+  { actor, at, change }: Authorship,
+): Current {
+  const given = Object.fromEntries(Object.entries(revision).filter(([, value]) => value !== undefined));
+  const kept = {
+    ...current,
+    summary: ownSummary(current),
+    occurredAt: current.occurredGiven ? current.occurredAt : null,
+  };
+  const content = firstVersion({ ...kept, ...given }, { actor, at: current.createdAt, change });
+  const status = revision.status ?? current.status;
+  // Never before the version that it replaces, whatever the clocks of two replicas say.
+  const updatedAt = at > current.updatedAt ? at : current.updatedAt;
+  const keptStaleReason = content.text === current.text ? current.staleReason : null;
+  return {
+    ...current,
+    ...content,
+    id: current.id,
+    version: current.version + 1,
+    status,
+    staleReason: revision.staleReason === undefined ? keptStaleReason : revision.staleReason,
+    author: current.author,
+    updatedAt,
+    deletedAt: status === 'deleted' ? updatedAt : null,
+  };
+}
+
+/** The revision that makes a memory say what this version said. */
+export function revisionTo(version: Version): Revision {
+  const content = Object.fromEntries(CONTENT.map((field) => [field, version[field]]));
+  return { ...content, occurredAt: version.occurredGiven ? version.occurredAt : null };
+}
+
+export function saysTheSame(a: Version, b: Version): boolean {
+  return CONTENT.every((field) => canonicalJson(a[field]) === canonicalJson(b[field]));
+}
+
+/** The same for equal values, in whatever order Postgres gave their keys back. */
+export function canonicalJson(value: unknown): string {
+  return JSON.stringify(value, (_, item: unknown) =>
+    typeof item === 'object' && item !== null && !Array.isArray(item)
+      ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : item,
+  );
+}
+
+/** Equal for two writes of which the second is a plain repeat. */
+export function contentHash({ text, thread, speaker, occurredAt, occurredGiven }: Version): string {
+  return sha256(JSON.stringify([text, thread, speaker, occurredGiven ? occurredAt : null])).slice(0, 32);
+}
+
+/** The summary, if a writer gave it: only then does it say something that the text does not. */
+export function ownSummary({ text, summary }: Pick<Version, 'text' | 'summary'>): string | null {
+  return summary === summaryOf(text) ? null : summary;
+}
+
+export function isNewer(
+  a: Pick<StoredVersion, 'occurredAt' | 'sequence'>,
+  b: Pick<StoredVersion, 'occurredAt' | 'sequence'>,
+): boolean {
+  return a.occurredAt === b.occurredAt ? a.sequence > b.sequence : a.occurredAt > b.occurredAt;
+}
+
+export function cleanTags(tags: string[]): string[] {
+  return [...new Set(tags.map((tag) => tag.trim().toLowerCase()).filter(Boolean))];
+}
+
+function summaryOf(text: string): string {
+  return shorten(
+    text
+      .trimStart()
+      .slice(0, SUMMARY_LENGTH * 8)
+      .replace(/\s+/g, ' ')
+      .trim(),
+    SUMMARY_LENGTH,
+  ).toWellFormed();
+}
+
+function keywordsOf(text: string): string[] {
+  const counts = new Map<string, { surface: string; count: number }>();
+  for (const { term, surface } of analyse(text.slice(0, KEYWORD_SAMPLE)).flatMap((unit) => unit.parts)) {
+    if (surface.length < 2 || surface.length > 40 || /^\d+$/.test(surface)) continue;
+    const entry = counts.get(term) ?? { surface, count: 0 };
+    counts.set(term, { ...entry, count: entry.count + 1 });
+  }
+  return [...counts.values()]
+    .sort((a, b) => b.count - a.count)
+    .slice(0, KEYWORDS)
+    .map(({ surface }) => surface);
+}

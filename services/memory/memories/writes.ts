@@ -1,0 +1,118 @@
+import { Injectable } from '@nestjs/common';
+import {
+  asItemError,
+  parseInput,
+  ProblemError,
+  UNKNOWN_PROJECT_ID,
+  type Actor,
+  type Problem,
+  type ProjectContext,
+  type ProjectIdentity,
+} from '#contracts';
+import type { z } from 'zod';
+import { Outbox } from '#platform/bus/outbox';
+import { Database } from '#platform/database/database';
+import { recordChange } from '../activity/activity-table.ts';
+import { Jobs } from '../index/jobs.ts';
+import { outdateFindings } from '../proposals/proposal-table.ts';
+import { ProjectWriter } from './project-writer.ts';
+import { redact } from './redact.ts';
+import { actorOf } from './version.ts';
+
+/** More than this in one request is a bulk load. */
+const INTERACTIVE_ITEMS = 20;
+/** A large request commits in slices, so that it never holds the project, or embedded mode's connection, for long. */
+const SLICE = { items: 100, characters: 200_000 };
+
+export interface Item<Value> {
+  index: number;
+  value: Value;
+  redactions: number;
+}
+
+/** The one way to change a project. Writes to it take turns, so no check inside one can be overtaken by another. */
+@Injectable()
+export class Writes {
+  constructor(
+    private readonly database: Database,
+    private readonly outbox: Outbox,
+    private readonly jobs: Jobs,
+  ) {}
+
+  run<Result>(
+    { caller, project }: ProjectContext,
+    work: (writer: ProjectWriter) => Promise<Result>,
+    bulk = false,
+  ): Promise<Result> {
+    return this.runAs(actorOf(caller), project, work, bulk);
+  }
+
+  runAs<Result>(
+    actor: Actor,
+    project: ProjectIdentity,
+    work: (writer: ProjectWriter) => Promise<Result>,
+    bulk = false,
+  ): Promise<Result> {
+    return this.database.transaction(async (sql) => {
+      const locked = await sql.query('SELECT 1 FROM memory.projects WHERE id = $1 FOR NO KEY UPDATE', [project.id]);
+      if (locked.length === 0 && project.id !== UNKNOWN_PROJECT_ID) {
+        throw new ProblemError('not_found', `Project ${project.slug} has just been deleted.`);
+      }
+      const writer = new ProjectWriter(sql, project, actor, bulk);
+      const result = await work(writer);
+      await outdateFindings(
+        sql,
+        project.id,
+        writer.effects.versions.flatMap(({ id, before }) => (before === null ? [] : id)),
+      );
+      for (const happening of writer.happenings) {
+        await this.outbox.add(sql, { ...happening, projectId: project.id, project: writer.project.slug });
+        await recordChange(sql, project.id, actor, happening);
+      }
+      if (writer.effects.versions.length > 0) sql.afterCommit(() => this.jobs.added.next());
+      return result;
+    });
+  }
+
+  /** Validates and redacts each item, and writes the good ones in slices. Gives the problems of the others. */
+  async runBatch<Schema extends z.ZodType<{ text: string }>>(
+    context: ProjectContext,
+    schema: Schema,
+    items: unknown[],
+    work: (writer: ProjectWriter, slice: Item<z.output<Schema>>[]) => Promise<void>,
+  ): Promise<{ index: number; error: Problem }[]> {
+    const errors = [];
+    let slice: Item<z.output<Schema>>[] = [];
+    let characters = 0;
+    for (const [index, item] of items.entries()) {
+      try {
+        const { value, redactions } = redact(parseInput(schema, item));
+        slice.push({ index, value, redactions });
+        characters += value.text.length;
+      } catch (error) {
+        errors.push({ index, ...asItemError(error) });
+      }
+      const isFull = slice.length >= SLICE.items || characters >= SLICE.characters;
+      if (slice.length > 0 && (isFull || index === items.length - 1)) {
+        await this.run(context, (writer) => work(writer, slice), items.length > INTERACTIVE_ITEMS);
+        [slice, characters] = [[], 0];
+        await new Promise(setImmediate);
+      }
+    }
+    return errors;
+  }
+}
+
+export function needsReview({ caller, project }: ProjectContext): boolean {
+  return project.reviewAgentWrites && caller.kind === 'agent';
+}
+
+/** For writes that no proposal can express. */
+export function refuseUnderReview(context: ProjectContext, what: string): void {
+  if (needsReview(context)) {
+    throw new ProblemError(
+      'forbidden',
+      `Project ${context.project.slug} reviews what agents write, so a person must ${what}.`,
+    );
+  }
+}

@@ -1,0 +1,64 @@
+import { Module } from '@nestjs/common';
+import { Bus } from '#platform/bus/bus';
+import { Outbox } from '#platform/bus/outbox';
+import { Config } from '#platform/config';
+import { Database } from '#platform/database/database';
+import { Failures } from '#platform/failures';
+import type { ServiceDefinition } from '#platform/platform.module';
+import { ActivityLog } from './activity/activity-log.ts';
+import { createEmbedder } from './embedding/create-embedder.ts';
+import { Embedder } from './embedding/embedder.ts';
+import { Indexer } from './index/indexer.ts';
+import { Jobs } from './index/jobs.ts';
+import { KeywordIndex } from './index/keyword-index.ts';
+import { VectorIndex } from './index/vector-index.ts';
+import { MemoryReadsController } from './memories/memory-reads.controller.ts';
+import { MemoryWritesController } from './memories/memory-writes.controller.ts';
+import { Writes } from './memories/writes.ts';
+import { memoryMigrations } from './migrations.ts';
+import { PairChecks } from './pairs/pair-checks.ts';
+import { PairFinder } from './pairs/pair-finder.ts';
+import { OverviewController } from './projects/overview.controller.ts';
+import { ProjectsController } from './projects/projects.controller.ts';
+import { Projects } from './projects/projects.ts';
+import { ProposalsController } from './proposals/proposals.controller.ts';
+import { ModelWriting } from './recall/model-writing.ts';
+import { RecallController } from './recall/recall.controller.ts';
+import { Candidates } from './search/candidates.ts';
+import { Search } from './search/search.ts';
+import { TransferController } from './transfer/transfer.controller.ts';
+
+@Module({
+  controllers: [
+    MemoryReadsController,
+    MemoryWritesController,
+    OverviewController,
+    ProjectsController,
+    ProposalsController,
+    RecallController,
+    TransferController,
+  ],
+  providers: [
+    {
+      provide: Outbox,
+      inject: [Database, Bus],
+      useFactory: (database: Database, bus: Bus) => new Outbox('memory.outbox', database, bus),
+    },
+    { provide: Embedder, inject: [Config, Failures], useFactory: createEmbedder },
+    ActivityLog,
+    Candidates,
+    Indexer,
+    Jobs,
+    KeywordIndex,
+    ModelWriting,
+    PairChecks,
+    PairFinder,
+    Projects,
+    Search,
+    VectorIndex,
+    Writes,
+  ],
+})
+class MemoryModule {}
+
+export const memoryService: ServiceDefinition = { module: MemoryModule, migrations: memoryMigrations };

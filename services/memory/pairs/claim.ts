@@ -1,0 +1,68 @@
+import { stem } from 'porter2';
+import { STOP_WORDS } from '../text/stop-words.ts';
+
+/** What a short text asserts, reduced to what tells it from its neighbours. */
+export interface Claim {
+  /** Stems and values, in order. Empty for a text that is too long to be one claim, or that asks. */
+  words: string[];
+  /** Those of the words that name which thing is meant: the B of "Queue B", the 17 of "ticket 17". */
+  labels: string[];
+  negated: boolean;
+  /** Set if it says that something has changed. */
+  change?: {
+    /** The words before the cue: what has changed. */
+    subject: string[];
+    /** The cue names what was replaced, as "instead of" does. */
+    replaces: boolean;
+  };
+}
+
+const LONGEST_CLAIM = 800;
+const WORD =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|[#-]?\p{N}+(?:[.:]\p{N}+)*|(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])[\p{L}\p{M}])+(?:['’]\p{L}+|\+\+|#)?/gu;
+const NEGATION = /^(?:not|no|never|cannot|nobody|none|nothing|neither|without|avoid|dont|doesnt|\w+n't|不|没|禁)$/;
+const CHANGE_CUE =
+  /^(?:now|currently|nowadays|anymore|updated?|correction|actually|changed|upgraded|downgraded|bumped|raised|lowered|increased|decreased|reduced)$/;
+const REPLACING_CUE = /^(?:instead|switched|moved|migrated|replaced|renamed)$/;
+const FILLER = /^(?:always|must|please|longer|still|really|shall|need|needs)$/;
+const NUMBERED_THING =
+  /^(?:note|number|item|step|issue|ticket|pr|task|case|rule|fact|entry|memory|record|row|line|page|phase|part|chapter|day|week|sprint|build|run|worker|shard|service|queue|team|region|user|test|id)$/;
+/** Stop words to a search, but they turn a claim around. */
+const KEPT_STOP_WORDS = new Set(['before', 'after', 'more']);
+
+export const isValue = (word: string): boolean => /\d/.test(word);
+
+export function claimOf(text: string): Claim {
+  const claim: Claim = { words: [], labels: [], negated: false };
+  if (text.length > LONGEST_CLAIM || /[?？]\s*$/.test(text)) return claim;
+  let previous = '';
+  for (const [written] of text.normalize('NFKC').matchAll(WORD)) {
+    const word = written.toLowerCase().replace('’', "'").replace(/'s$/, '');
+    const isLetterName = /^[A-HJ-Z]$/.test(written) && previous !== '';
+    const replaces = REPLACING_CUE.test(word);
+    // "Update" is a cue as a note's first word; elsewhere it is a verb like any other.
+    const isCue =
+      replaces ||
+      (CHANGE_CUE.test(word) && (word !== 'update' || /^\s*update:/i.test(text))) ||
+      (previous === 'no' && word === 'longer');
+    if (NEGATION.test(word)) claim.negated = !claim.negated;
+    else if (isCue)
+      claim.change = {
+        subject: claim.change?.subject ?? (word === 'instead' ? [] : [...claim.words]),
+        replaces: replaces || !!claim.change?.replaces,
+      };
+    else if (
+      isLetterName ||
+      KEPT_STOP_WORDS.has(word) ||
+      !(STOP_WORDS.has(word.replace("'", '')) || FILLER.test(word))
+    ) {
+      const term = /^[a-z]+$/.test(word) ? stem(word) : word;
+      const isNumberName =
+        isValue(word) && (claim.words.length < 2 || NUMBERED_THING.test(previous) || word.startsWith('#'));
+      if (isLetterName || isNumberName) claim.labels.push(term);
+      claim.words.push(term);
+    }
+    previous = word;
+  }
+  return claim;
+}

@@ -1,0 +1,98 @@
+import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { merge } from 'rxjs';
+import type { Actor, ProposalAction } from '#contracts';
+import { BackgroundLoop } from '#platform/background-loop';
+import { Database } from '#platform/database/database';
+import { Embedder } from '../embedding/embedder.ts';
+import { Jobs } from '../index/jobs.ts';
+import { currentVersions, selectVersions, type VersionRow } from '../memories/version-table.ts';
+import { Writes } from '../memories/writes.ts';
+import { Projects } from '../projects/projects.ts';
+import { fileProposal } from '../proposals/filing.ts';
+import { countPending } from '../proposals/proposal-table.ts';
+import { PairFinder, type FoundPair } from './pair-finder.ts';
+
+const POLL_MS = 2000;
+const BATCH = 8;
+const PROPOSALS_PER_WRITE = 3;
+/** Nobody works through a longer queue, so the finder adds nothing to it. */
+const FULL_QUEUE = 50;
+/** So many unchecked writes are a bulk load sent one by one. */
+const BULK_BACKLOG = 100;
+const FINDER: Actor = { kind: 'system', name: 'pair-finder' };
+
+/** After a write, files a proposal for each pair that the new memory is part of. */
+@Injectable()
+export class PairChecks implements OnApplicationBootstrap, OnModuleDestroy {
+  private readonly loop = new BackgroundLoop('PairChecks', POLL_MS, () => this.checkBatch());
+
+  constructor(
+    private readonly database: Database,
+    private readonly jobs: Jobs,
+    private readonly embedder: Embedder,
+    private readonly finder: PairFinder,
+    private readonly projects: Projects,
+    private readonly writes: Writes,
+  ) {}
+
+  onApplicationBootstrap(): void {
+    merge(this.jobs.added, this.embedder.becameReady).subscribe(() => this.loop.wake());
+    this.loop.start();
+  }
+
+  onModuleDestroy(): Promise<void> {
+    return this.loop.stop();
+  }
+
+  private async checkBatch(): Promise<boolean> {
+    const hasNoVectorsComing = ['off', 'unavailable'].includes(this.embedder.status().state);
+    const docs = await this.jobs.lease('pair', BATCH, { onlyEmbedded: !hasNoVectorsComing });
+    if (docs.length === 0) return false;
+    for (const memory of await selectVersions(
+      this.database,
+      'v.doc = ANY ($1) AND v.replaced_at IS NULL ORDER BY v.doc',
+      [docs],
+    )) {
+      if ((await countPending(this.database, memory.projectId)) < FULL_QUEUE) await this.check(memory);
+      await new Promise(setImmediate);
+    }
+    await this.jobs.finish('pair', docs);
+    await this.jobs.shedBacklog('pair', BULK_BACKLOG);
+    return true;
+  }
+
+  private async check(memory: VersionRow): Promise<void> {
+    const pairs = (await this.finder.pairsOf(memory)).slice(0, PROPOSALS_PER_WRITE);
+    const project = pairs.length > 0 && (await this.projects.byId(memory.projectId));
+    if (!project) return;
+    await this.writes.runAs(FINDER, project, async (writer) => {
+      for (const found of pairs) {
+        const { kind, reason, olderId, newerId, older, newer } = found;
+        const current = await currentVersions(writer.sql, project.id, [olderId, newerId]);
+        const isUnchanged = [older, newer].every(({ doc }) => current.some((row) => row.doc === doc));
+        const isSettled = current.some(
+          ({ id, relations }) =>
+            id === olderId && relations.some(({ fromId, toId }) => fromId === newerId || toId === newerId),
+        );
+        if (!isUnchanged || isSettled) continue;
+        const evidence = [older, newer].map(({ id, summary }) => ({ memoryId: id, quote: summary }));
+        await fileProposal(writer, {
+          action: actionFor(found),
+          reason,
+          evidence,
+          pair: { kind, reason, olderId, newerId },
+        });
+      }
+    });
+  }
+}
+
+function actionFor({ kind, older, newer }: FoundPair): ProposalAction {
+  if (kind === 'update') return { type: 'deprecate', memoryId: older.id, supersededBy: newer.id };
+  if (kind === 'contradiction')
+    return { type: 'link', relation: { type: 'contradicts', fromId: newer.id, toId: older.id } };
+  const [fuller, other] = claimLength(newer) > claimLength(older) ? [newer, older] : [older, newer];
+  return { type: 'merge', keepId: fuller.id, mergeIds: [other.id] };
+}
+
+const claimLength = ({ keywords }: VersionRow): number => keywords.length;

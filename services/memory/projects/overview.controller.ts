@@ -1,0 +1,74 @@
+import { Controller } from '@nestjs/common';
+import type { Input, Output, ProjectContext } from '#contracts';
+import { Handles } from '#platform/bus/handles';
+import { Database, isoTime, onlyRow } from '#platform/database/database';
+import { LanguageModel } from '#platform/language-model';
+import { ActivityLog } from '../activity/activity-log.ts';
+import { Embedder } from '../embedding/embedder.ts';
+import { Jobs } from '../index/jobs.ts';
+import { countPending } from '../proposals/proposal-table.ts';
+import { Projects } from './projects.ts';
+
+const TOP_TAGS = 25;
+
+@Controller()
+export class OverviewController {
+  constructor(
+    private readonly database: Database,
+    private readonly projects: Projects,
+    private readonly jobs: Jobs,
+    private readonly embedder: Embedder,
+    private readonly languageModel: LanguageModel,
+    private readonly activity: ActivityLog,
+  ) {}
+
+  @Handles('memoryFeatures')
+  features(): Output<'memoryFeatures'> {
+    const reason = this.embedder.hindrance();
+    return {
+      semanticSearch: { available: !reason, model: this.embedder.status().name, reason },
+      languageModel: this.languageModel.feature(),
+    };
+  }
+
+  @Handles('projectStatus')
+  async status(_input: Input<'projectStatus'>, { project }: ProjectContext): Promise<Output<'projectStatus'>> {
+    const model = this.embedder.status();
+    const pending = await this.jobs.pending(project.id, model.state === 'off' ? ['pair'] : ['embed', 'pair']);
+    const row = await this.projects.byId(project.id);
+    return {
+      project: project.slug,
+      exists: !!row,
+      reviewAgentWrites: project.reviewAgentWrites,
+      activeMemories: row?.activeMemories ?? 0,
+      pendingProposals: await countPending(this.database, project.id),
+      indexing: { pending, model },
+      errorsLastDay: await this.activity.errorsLastDay(project.id),
+    };
+  }
+
+  @Handles('projectStats')
+  async stats(_input: Input<'projectStats'>, { project }: ProjectContext): Promise<Output<'projectStats'>> {
+    const count = (status: string): string => `count(*) FILTER (WHERE status = '${status}') AS ${status}`;
+    const top = (name: string, value: string): string =>
+      `(SELECT coalesce(json_agg(top), '[]') FROM (SELECT ${name}, count(*) FROM (SELECT ${value} AS ${name} FROM memories WHERE status = 'active') AS used
+        GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ${TOP_TAGS}) AS top)`;
+    const rows = await this.database.query<Omit<Output<'projectStats'>, 'project' | 'languageModelTokens'>>(
+      `WITH memories AS (SELECT status, tags, type, updated_at FROM memory.versions WHERE project_id = $1 AND replaced_at IS NULL)
+       SELECT count(*) AS total, ${['active', 'deleted', 'superseded', 'deprecated'].map(count).join(', ')},
+         ${top('tag', 'unnest(tags)')} AS "topTags", ${top('type', 'type')} AS types, ${isoTime('max(updated_at)')} AS "lastChangeAt"
+       FROM memories`,
+      [project.id],
+    );
+    return {
+      project: project.slug,
+      ...onlyRow(rows),
+      languageModelTokens: await this.languageModel.spentLastMonth(project.id),
+    };
+  }
+
+  @Handles('listActivity')
+  listActivity(input: Input<'listActivity'>, { project }: ProjectContext): Promise<Output<'listActivity'>> {
+    return this.activity.list(project.id, input);
+  }
+}

@@ -1,0 +1,97 @@
+import { Controller } from '@nestjs/common';
+import {
+  normaliseRemote,
+  ProblemError,
+  UNKNOWN_PROJECT_ID,
+  type CallContext,
+  type Input,
+  type Output,
+  type ProjectContext,
+} from '#contracts';
+import { Handles } from '#platform/bus/handles';
+import { Outbox } from '#platform/bus/outbox';
+import { Database, onlyRow, type Sql } from '#platform/database/database';
+import { eraseProjectIndex } from '../index/index-writes.ts';
+import { Writes } from '../memories/writes.ts';
+import { lockNames, Projects, selectProjects, toProject } from './projects.ts';
+
+@Controller()
+export class ProjectsController {
+  constructor(
+    private readonly database: Database,
+    private readonly projects: Projects,
+    private readonly writes: Writes,
+    private readonly outbox: Outbox,
+  ) {}
+
+  @Handles('resolveProject')
+  resolve({ reference, create }: Input<'resolveProject'>, { caller }: CallContext): Promise<Output<'resolveProject'>> {
+    return this.projects.resolve(reference, caller, create);
+  }
+
+  @Handles('listProjects')
+  async list(_input: Input<'listProjects'>, { caller }: CallContext): Promise<Output<'listProjects'>> {
+    return { projects: (await this.projects.readable(caller)).map((row) => toProject(row, caller)) };
+  }
+
+  @Handles('updateProject')
+  update(changes: Input<'updateProject'>, context: ProjectContext): Promise<Output<'updateProject'>> {
+    const { id, owner } = context.project;
+    if (owner && (changes.slug || changes.addRemotes)) {
+      throw new ProblemError('invalid_input', 'A user model has no name or remotes to change. Name a project instead.');
+    }
+    return this.writes.run(context, async (writer) => {
+      const { sql } = writer;
+      await lockNames(sql);
+      if (changes.slug && (await selectProjects(sql, 'slug = $1 AND id <> $2', [changes.slug, id])).length > 0) {
+        throw new ProblemError('conflict', `There is already a project named ${changes.slug}. Choose another name.`);
+      }
+      await sql.query(
+        'UPDATE memory.projects SET slug = coalesce($2, slug), review_agent_writes = coalesce($3, review_agent_writes) WHERE id = $1',
+        [id, changes.slug, changes.reviewAgentWrites],
+      );
+      await sql.query('DELETE FROM memory.remotes WHERE project_id = $1 AND remote = ANY ($2)', [
+        id,
+        changes.removeRemotes?.map(normaliseRemote),
+      ]);
+      for (const remote of changes.addRemotes ?? []) await claimRemote(sql, normaliseRemote(remote), id);
+      const row = onlyRow(await selectProjects(sql, 'id = $1', [id]));
+      writer.project.slug = row.slug;
+      writer.announce('project.updated', []);
+      return toProject(row, context.caller);
+    });
+  }
+
+  @Handles('deleteProject')
+  delete({ confirm }: Input<'deleteProject'>, { project }: ProjectContext): Promise<Output<'deleteProject'>> {
+    const { id, slug } = project;
+    if (id === UNKNOWN_PROJECT_ID)
+      throw new ProblemError('not_found', `There is no project ${slug}. List the projects to see their names.`);
+    if (confirm.toLowerCase() !== slug) {
+      throw new ProblemError(
+        'invalid_input',
+        `Deleting a project cannot be undone. To go on, give its name as "confirm": ${slug}.`,
+      );
+    }
+    return this.database.transaction(async (sql) => {
+      await sql.query('SELECT 1 FROM memory.projects WHERE id = $1 FOR UPDATE', [id]);
+      const { count } = onlyRow(
+        await sql.query<{ count: number }>(
+          'SELECT count(*) FROM memory.versions WHERE project_id = $1 AND replaced_at IS NULL',
+          [id],
+        ),
+      );
+      await eraseProjectIndex(sql, id);
+      await sql.query('DELETE FROM memory.projects WHERE id = $1', [id]);
+      await this.outbox.add(sql, { type: 'project.deleted', projectId: id, project: slug, memoryIds: [] });
+      return { slug, erasedMemories: count };
+    });
+  }
+}
+
+async function claimRemote(sql: Sql, remote: string, projectId: number): Promise<void> {
+  const [owner] = await selectProjects(sql, 'id = (SELECT project_id FROM memory.remotes WHERE remote = $1)', [remote]);
+  if (!owner) await sql.query('INSERT INTO memory.remotes VALUES ($1, $2)', [remote, projectId]);
+  else if (owner.id !== projectId)
+    throw new ProblemError('conflict', `${remote} belongs to project ${owner.slug}. Unlink it there first.`);
+}

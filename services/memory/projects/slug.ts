@@ -1,0 +1,20 @@
+import { DEFAULT_PROJECT } from '#contracts';
+import { sha256 } from '#platform/ids';
+
+/** The names that a repository's new project may take, in order: `web`, `acme-web`, then one that nothing else has. */
+export function slugsFor(remote: string): string[] {
+  const segments = remote.split('/');
+  const slugOf = (words: string[]): string =>
+    words
+      .join('-')
+      .normalize('NFKD')
+      .replace(/\p{M}/gu, '')
+      .replace(/[^a-z0-9._]+/g, '-')
+      .replace(/^[._-]+|-+$/g, '')
+      .slice(0, 90) || 'project';
+  const name = slugOf(segments.slice(-1));
+  // A repository named "default" must not share the project of work outside git.
+  return [name, slugOf(segments.slice(-2)), `${name}-${sha256(remote).slice(0, 8)}`].filter(
+    (slug) => slug !== DEFAULT_PROJECT,
+  );
+}

@@ -1,0 +1,92 @@
+import { LIMITS, ProblemError, type ProposalAction } from '#contracts';
+import { addUnlessRepeated, edit } from '../memories/changes.ts';
+import type { Effects, ProjectWriter } from '../memories/project-writer.ts';
+import { selectVersions, type VersionRow } from '../memories/version-table.ts';
+import { canonicalJson, revisionTo, saysTheSame } from '../memories/version.ts';
+
+/** The memories that an action reads or changes. */
+export function memoryIdsOf(action: ProposalAction): string[] {
+  switch (action.type) {
+    case 'add':
+      return [];
+    case 'update':
+      return [action.memoryId];
+    case 'deprecate':
+      return action.supersededBy ? [action.memoryId, action.supersededBy] : [action.memoryId];
+    case 'merge':
+      return [action.keepId, ...action.mergeIds];
+    case 'link':
+      return [action.relation.fromId, action.relation.toId];
+  }
+}
+
+/** Carries an action out, and gives the ids of all the memories that it concerns. */
+export async function applyAction(writer: ProjectWriter, action: ProposalAction): Promise<string[]> {
+  switch (action.type) {
+    case 'add':
+      return (await addUnlessRepeated(writer, [action.memory])).map(({ row }) => row.id);
+    case 'update':
+      await edit(writer, await writer.current(action.memoryId), action.changes);
+      break;
+    case 'deprecate':
+      if (action.supersededBy)
+        await writer.link({ type: 'supersedes', fromId: action.supersededBy, toId: action.memoryId });
+      else await edit(writer, await writer.current(action.memoryId), { status: 'deprecated' });
+      break;
+    case 'merge':
+      await merge(writer, action);
+      break;
+    case 'link':
+      await writer.link(action.relation);
+  }
+  return memoryIdsOf(action);
+}
+
+/** The kept memory gains the others' tags and sources, and they leave the search. */
+async function merge(writer: ProjectWriter, action: Extract<ProposalAction, { type: 'merge' }>): Promise<void> {
+  const all = [];
+  for (const id of memoryIdsOf(action)) all.push(await writer.current(id));
+  const [kept, ...others] = all as [VersionRow, ...VersionRow[]];
+  const inactive = all.find(({ status }) => status !== 'active');
+  if (inactive)
+    throw new ProblemError(
+      'conflict',
+      `${inactive.id} is ${inactive.status}, so it cannot be merged. Edit or reject the proposal.`,
+    );
+  const sources = new Map(all.flatMap((memory) => memory.sources).map((source) => [canonicalJson(source), source]));
+  await writer.revise(
+    kept,
+    {
+      text: action.text,
+      tags: [...new Set(all.flatMap(({ tags }) => tags))].slice(0, LIMITS.tags),
+      sources: [...sources.values()].slice(0, LIMITS.sources),
+      importance: Math.max(...all.map(({ importance }) => importance)),
+    },
+    'merged',
+  );
+  for (const other of others) {
+    await writer.link({ type: 'duplicates', fromId: other.id, toId: kept.id });
+    await writer.revise(other, { status: 'superseded' }, 'merged');
+  }
+}
+
+/** Takes back what an approval did, as new versions. It refuses if that would also take back someone's later change. */
+export async function revertEffects(writer: ProjectWriter, effects: Effects): Promise<void> {
+  for (const relation of effects.relations) await writer.unlink(relation);
+  for (const { id, before, after } of effects.versions.toReversed()) {
+    const current = await writer.current(id);
+    const versions = await selectVersions(writer.sql, 'v.project_id = $1 AND v.id = $2 AND v.version = ANY ($3)', [
+      writer.project.id,
+      id,
+      [before, after],
+    ]);
+    const [earlier, approved] = [before, after].map((number) => versions.find(({ version }) => version === number));
+    if (!approved || !saysTheSame(current, approved)) {
+      throw new ProblemError(
+        'version_conflict',
+        `${id} has changed since the approval, so nothing was undone. Edit the memory by hand.`,
+      );
+    }
+    await writer.revise(current, earlier ? revisionTo(earlier) : { status: 'deleted' }, 'undone');
+  }
+}

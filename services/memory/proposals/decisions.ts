@@ -1,0 +1,78 @@
+import { ProblemError, type Proposal, type ProposalAction, type ProposalStatus } from '#contracts';
+import type { Effects, ProjectWriter } from '../memories/project-writer.ts';
+import { applyAction, memoryIdsOf, revertEffects } from './actions.ts';
+import { bind } from './filing.ts';
+import { proposalById } from './proposal-table.ts';
+
+export type Decision = keyof typeof DECISIONS;
+
+export const DECISIONS = { approve, reject, undo };
+
+async function approve(writer: ProjectWriter, id: string, note?: string): Promise<Proposal> {
+  const proposal = await pending(writer, id);
+  const { boundVersions } = await bind(writer, proposal.action);
+  const changed = Object.keys(boundVersions).find(
+    (memoryId) => boundVersions[memoryId] !== proposal.boundVersions[memoryId],
+  );
+  if (changed) {
+    throw new ProblemError(
+      'version_conflict',
+      `${changed} has changed since ${id} was filed. Edit the proposal to bind it to the new version, or reject it.`,
+    );
+  }
+  const memoryIds = await applyAction(writer, proposal.action);
+  writer.announce('proposal.approved', memoryIds, id);
+  return settle(writer, { ...proposal, memoryIds }, 'approved', note, writer.effects);
+}
+
+async function reject(writer: ProjectWriter, id: string, note?: string): Promise<Proposal> {
+  const proposal = await pending(writer, id);
+  writer.announce('proposal.rejected', proposal.memoryIds, id);
+  return settle(writer, proposal, 'rejected', note);
+}
+
+async function undo(writer: ProjectWriter, id: string, note?: string): Promise<Proposal> {
+  const { proposal, effects } = await proposalById(writer.sql, writer.project, id);
+  if (proposal.status !== 'approved' && proposal.status !== 'rejected') {
+    throw new ProblemError('conflict', `${id} is ${proposal.status}. Only an approval or a rejection can be undone.`);
+  }
+  if (effects) await revertEffects(writer, effects);
+  writer.announce('proposal.undone', proposal.memoryIds, id);
+  return settle(writer, proposal, proposal.status === 'approved' ? 'undone' : 'pending', note);
+}
+
+export async function editProposal(writer: ProjectWriter, id: string, action: ProposalAction): Promise<Proposal> {
+  await pending(writer, id);
+  const { boundVersions } = await bind(writer, action);
+  await writer.sql.query(
+    'UPDATE memory.proposals SET action = $2, bound_versions = $3, memory_ids = $4 WHERE id = $1',
+    [id, JSON.stringify(action), JSON.stringify(boundVersions), memoryIdsOf(action)],
+  );
+  writer.announce('proposal.edited', memoryIdsOf(action), id);
+  return (await proposalById(writer.sql, writer.project, id)).proposal;
+}
+
+async function pending(writer: ProjectWriter, id: string): Promise<Proposal> {
+  const { proposal } = await proposalById(writer.sql, writer.project, id);
+  if (proposal.status !== 'pending')
+    throw new ProblemError(
+      'conflict',
+      `${id} is already ${proposal.status}. Only a pending proposal can be decided or edited.`,
+    );
+  return proposal;
+}
+
+async function settle(
+  writer: ProjectWriter,
+  { id, memoryIds }: Proposal,
+  status: ProposalStatus,
+  note?: string,
+  effects?: Effects,
+): Promise<Proposal> {
+  const [reviewer, decidedAt] = status === 'pending' ? [] : [JSON.stringify(writer.actor), writer.at];
+  await writer.sql.query(
+    'UPDATE memory.proposals SET status = $2, memory_ids = $3, note = $4, effects = $5, reviewer = $6, decided_at = $7 WHERE id = $1',
+    [id, status, memoryIds, note, JSON.stringify(effects), reviewer, decidedAt],
+  );
+  return (await proposalById(writer.sql, writer.project, id)).proposal;
+}

@@ -1,0 +1,76 @@
+import { ProblemError, type Evidence, type Pair, type Proposal, type ProposalAction } from '#contracts';
+import { newId, sha256 } from '#platform/ids';
+import type { ProjectWriter } from '../memories/project-writer.ts';
+import { canonicalJson } from '../memories/version.ts';
+import { memoryIdsOf } from './actions.ts';
+import { countPending, proposalById, selectProposals } from './proposal-table.ts';
+
+const MOST_PENDING = 500;
+
+interface Filing {
+  action: ProposalAction;
+  reason: string;
+  evidence: Evidence[];
+  pair?: Pair;
+}
+
+/** Puts a proposal in the queue, unless the same one waits there or was turned down: then that one is given back. */
+export async function fileProposal(
+  writer: ProjectWriter,
+  { action, reason, evidence, pair }: Filing,
+): Promise<Proposal> {
+  const { sql, project } = writer;
+  const { boundVersions, texts } = await bind(writer, action);
+  const fingerprint = fingerprintOf(action, texts, pair);
+  const [earlier] = await selectProposals(
+    sql,
+    `project_id = $1 AND fingerprint = $2 AND status IN ('pending', 'rejected', 'undone')`,
+    [project.id, fingerprint],
+  );
+  if (earlier) return earlier.proposal;
+  if ((await countPending(sql, project.id)) >= MOST_PENDING) {
+    throw new ProblemError(
+      'conflict',
+      `${MOST_PENDING} proposals already wait in project ${project.slug}. A person must review some first.`,
+    );
+  }
+  const id = newId('p');
+  const memoryIds = memoryIdsOf(action);
+  await sql.query(
+    `INSERT INTO memory.proposals (project_id, id, status, memory_ids, reason, fingerprint, created_at, action, bound_versions, evidence, author, pair)
+     VALUES ($1, $2, 'pending', $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+    [
+      project.id,
+      id,
+      memoryIds,
+      reason,
+      fingerprint,
+      writer.at,
+      ...[action, boundVersions, evidence, writer.actor, pair].map((value) => JSON.stringify(value)),
+    ],
+  );
+  writer.announce('proposal.filed', memoryIds, id);
+  return (await proposalById(sql, project, id)).proposal;
+}
+
+/** Reads the memories that an action concerns, as they are now. */
+export async function bind(
+  writer: ProjectWriter,
+  action: ProposalAction,
+): Promise<{ boundVersions: Record<string, number>; texts: string[] }> {
+  const ids = memoryIdsOf(action);
+  if (new Set(ids).size < ids.length)
+    throw new ProblemError('invalid_input', 'The action names one memory twice. Name each once.');
+  const memories = [];
+  for (const id of ids) memories.push(await writer.current(id));
+  return {
+    boundVersions: Object.fromEntries(memories.map(({ id, version }) => [id, version])),
+    texts: memories.map(({ text }) => text),
+  };
+}
+
+/** By texts and not by versions, so that a new tag does not bring a rejected proposal back. */
+function fingerprintOf(action: ProposalAction, texts: string[], pair?: Pair): string {
+  if (action.type === 'add') return sha256(action.memory.text.trim().toLowerCase());
+  return sha256(canonicalJson(pair ? [memoryIdsOf(action).sort(), texts.toSorted()] : [action, texts]));
+}

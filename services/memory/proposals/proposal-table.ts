@@ -1,0 +1,63 @@
+import { ProblemError, type Pair, type Proposal, type ProposalStatus } from '#contracts';
+import { isoTime, onlyRow, type Sql } from '#platform/database/database';
+import type { Effects } from '../memories/project-writer.ts';
+
+export interface ProposalRow {
+  key: number;
+  proposal: Proposal;
+  /** What its approval changed. */
+  effects: Effects | null;
+}
+
+/** `clauses` is what follows WHERE. */
+export function selectProposals(sql: Sql, clauses: string, values: unknown[]): Promise<ProposalRow[]> {
+  return sql.query<ProposalRow>(
+    `SELECT key, effects, json_build_object(
+       'id', id, 'type', action->'type', 'status', status, 'action', action, 'memoryIds', memory_ids, 'boundVersions', bound_versions,
+       'finding', pair->'kind', 'reason', reason, 'evidence', evidence, 'author', author, 'reviewer', reviewer, 'note', note,
+       'createdAt', ${isoTime('created_at')}, 'decidedAt', ${isoTime('decided_at')}) AS proposal
+     FROM memory.proposals WHERE ${clauses}`,
+    values,
+  );
+}
+
+export async function proposalById(sql: Sql, project: { id: number; slug: string }, id: string): Promise<ProposalRow> {
+  const [row] = await selectProposals(sql, 'project_id = $1 AND id = $2', [project.id, id]);
+  if (!row)
+    throw new ProblemError(
+      'not_found',
+      `There is no proposal ${id} in project ${project.slug}. List the proposals to see their ids.`,
+    );
+  return row;
+}
+
+export async function countPending(sql: Sql, projectId: number): Promise<number> {
+  const rows = await sql.query<{ count: number }>(
+    `SELECT count(*) FROM memory.proposals WHERE project_id = $1 AND status = 'pending'`,
+    [projectId],
+  );
+  return onlyRow(rows).count;
+}
+
+/** What the pair finder filed about these memories, oldest first, as far as it still tells anything. */
+export function findingsAbout(
+  sql: Sql,
+  projectIds: number[],
+  memoryIds: string[],
+): Promise<{ projectId: number; status: ProposalStatus; pair: Pair }[]> {
+  return sql.query(
+    `SELECT project_id AS "projectId", status, pair FROM memory.proposals
+     WHERE project_id = ANY ($1) AND status IN ('pending', 'rejected', 'undone') AND pair IS NOT NULL AND memory_ids && $2 ORDER BY key`,
+    [projectIds, memoryIds],
+  );
+}
+
+/** A finding about a memory that has changed leaves the queue; the new version gets a check of its own. */
+export async function outdateFindings(sql: Sql, projectId: number, changedIds: string[]): Promise<void> {
+  if (changedIds.length === 0) return;
+  await sql.query(
+    `UPDATE memory.proposals SET status = 'outdated', decided_at = now()
+     WHERE project_id = $1 AND status = 'pending' AND pair IS NOT NULL AND memory_ids && $2`,
+    [projectId, changedIds],
+  );
+}

@@ -1,0 +1,69 @@
+import { cautionsOf, citeSource, type SearchResult } from '#contracts';
+import { shorten } from '../text/passages.ts';
+import { distinctEvidence } from './selection.ts';
+
+export const PACK_HEADING = '## Relevant memory';
+
+const LEAST_SHARE_OF_BEST = 0.3;
+/** A small budget goes to evidence alone. */
+const LEAST_BUDGET_FOR_HEADING = 200;
+/** A shortened memory says too little below this length. */
+const LEAST_SHORTENED = 24;
+const TAGS_SHOWN = 4;
+
+export interface Pack {
+  text: string;
+  memoryIds: string[];
+}
+
+/** Fills the budget with the best distinct evidence. What does not fit is passed over, so a smaller memory still can. */
+export function pack(results: SearchResult[], budget: number): Pack {
+  const lines = budget >= LEAST_BUDGET_FOR_HEADING ? [PACK_HEADING] : [];
+  const memoryIds: string[] = [];
+  const evidence = distinctEvidence(results, LEAST_SHARE_OF_BEST);
+  let room = budget - lines.reduce((used, line) => used + line.length + 1, 0);
+  for (const result of evidence) {
+    // An outdated memory must not take the place of a correction that did not fit.
+    if (result.outdatedBy.some((id) => !memoryIds.includes(id) && evidence.some((other) => other.id === id))) continue;
+    const entry = entryOf(result, room, { mayShorten: memoryIds.length === 0, isAlone: evidence.length === 1 });
+    if (!entry) continue;
+    lines.push(entry);
+    memoryIds.push(result.id);
+    room -= entry.length + 1;
+  }
+  return { text: memoryIds.length > 0 ? lines.join('\n') : '', memoryIds };
+}
+
+/** The fullest form that fits. A caution is never left off. */
+function entryOf(
+  result: SearchResult,
+  room: number,
+  { mayShorten, isAlone }: { mayShorten: boolean; isAlone: boolean },
+): string | undefined {
+  const head = `- (${result.id}) ${cautionsOf(result)
+    .map((caution) => `{${oneLine(caution)}} `)
+    .join('')}`;
+  const tags = result.tags.length > 0 ? `[${oneLine(result.tags.slice(0, TAGS_SHOWN).join(', '))}] ` : '';
+  const speaker = result.speaker ? `${oneLine(result.speaker)}, ${result.occurredAt.slice(0, 10)}: ` : '';
+  const source = result.sources[0] ? ` (${oneLine(citeSource(result.sources[0]))})` : '';
+  const passage = indented(result.excerpt ?? result.text);
+  // A long memory comes whole only if that leaves room for the others.
+  const whole = result.text.length <= (isAlone ? room : room / 2) ? indented(result.text) : passage;
+  const forms = [whole, passage].map((body) => head + tags + speaker + body + source).concat(head + speaker + passage);
+  const fitting = forms.find((form) => form.length <= room);
+  if (fitting || !mayShorten || room - head.length < LEAST_SHORTENED) return fitting;
+  return head + shorten(speaker + passage, room - head.length);
+}
+
+/** Later lines are indented, so that no text can pose as another entry or as a heading. */
+function indented(text: string): string {
+  return text
+    .trim()
+    .split(/[\n\r\u2028\u2029]/)
+    .filter((line) => line.trim())
+    .join('\n  ');
+}
+
+function oneLine(text: string): string {
+  return text.replace(/\s+/g, ' ');
+}

@@ -1,0 +1,120 @@
+import { Injectable } from '@nestjs/common';
+import { messageOf, type SearchMode, type Warning } from '#contracts';
+import { Config } from '#platform/config';
+import { Database, Parameters } from '#platform/database/database';
+import { Embedder } from '../embedding/embedder.ts';
+import { Jobs } from '../index/jobs.ts';
+import { KeywordIndex, type KeywordMatches } from '../index/keyword-index.ts';
+import { versionInScope, type Scope } from '../index/scope.ts';
+import { VectorIndex, type VectorHit } from '../index/vector-index.ts';
+import { NEIGHBOUR_REACH, type Candidate } from './context.ts';
+import { FLOOR_RANK } from './fuse.ts';
+import type { AnalysedQuery } from './query.ts';
+
+/** Below this share of the cosine that counts as evidence, a memory is no candidate at all. */
+const CANDIDATE_COSINE_SHARE = 0.5;
+const LEAST_KEYWORD_CANDIDATES = 150;
+/** Only the neighbours of this many of the best can gain enough to matter. */
+const WITH_NEIGHBOURS = 30;
+
+export interface Found {
+  /** The mode that ran. */
+  mode: SearchMode;
+  keyword: KeywordMatches;
+  vector: VectorHit[];
+  leastCosine: number;
+  /** Every memory in scope had its chance to be found by meaning. */
+  vectorsComplete: boolean;
+  warnings: Warning[];
+}
+
+/** Stage 2. */
+@Injectable()
+export class Candidates {
+  private readonly leastCosine: number;
+
+  constructor(
+    config: Config,
+    private readonly database: Database,
+    private readonly embedder: Embedder,
+    private readonly keywords: KeywordIndex,
+    private readonly vectors: VectorIndex,
+    private readonly jobs: Jobs,
+  ) {
+    this.leastCosine = config.settings.MEMORY_EMBEDDING_MIN_SIMILARITY * CANDIDATE_COSINE_SHARE;
+  }
+
+  async find(query: AnalysedQuery, scope: Scope, mode: SearchMode, limit: number): Promise<Found> {
+    const byKeyword = () => this.keywords.search(query.terms, scope, Math.max(limit, LEAST_KEYWORD_CANDIDATES));
+    const byMeaning =
+      mode === 'semantic'
+        ? /[\p{L}\p{N}]/u.test(query.text)
+        : mode === 'hybrid' && query.units.length > 0 && this.embedder.understands(query.text);
+    const [semantic, keyword] = await Promise.all([
+      byMeaning ? this.byMeaning(query, scope, limit) : undefined,
+      mode === 'semantic' ? undefined : byKeyword(),
+    ]);
+    const { leastCosine } = this;
+    if (!semantic || 'hindrance' in semantic) {
+      const warnings = semantic
+        ? [{ code: 'keyword_only', message: `Searched by keyword only: ${semantic.hindrance}.` }]
+        : [];
+      return {
+        mode: 'lexical',
+        keyword: keyword ?? (await byKeyword()),
+        vector: [],
+        leastCosine,
+        vectorsComplete: false,
+        warnings,
+      };
+    }
+    return {
+      mode,
+      keyword: keyword ?? { hits: [], threadScores: new Map() },
+      vector: semantic.hits.filter(({ cosine }) => cosine >= leastCosine),
+      leastCosine,
+      vectorsComplete: semantic.backlog === 'none',
+      warnings:
+        semantic.backlog === 'bulk'
+          ? [
+              {
+                code: 'indexing',
+                message: 'Some memories are still being embedded; until then they are found by keyword only.',
+              },
+            ]
+          : [],
+    };
+  }
+
+  /** Describes these docs, given best first, and the neighbours of the best in their threads. */
+  describe(docs: number[], scope: Scope): Promise<Candidate[]> {
+    const parameters = new Parameters();
+    return this.database.query<Candidate>(
+      `SELECT doc, thread_key AS "threadKey", thread_position AS "threadPosition", speaker, to_jsonb(tags) AS tags, importance,
+         jsonb_path_query_array(sources, '$[*].path') AS paths, date_part('epoch', occurred_at) * 1000 AS "occurredAt",
+         stale_reason IS NOT NULL AS stale
+       FROM (SELECT * FROM memory.versions WHERE doc = ANY (${parameters.add(docs)}::bigint[] || ARRAY(
+         SELECT near.doc FROM memory.versions best, LATERAL (
+           SELECT doc FROM memory.versions WHERE thread_key = best.thread_key
+           AND thread_position BETWEEN best.thread_position - ${NEIGHBOUR_REACH} AND best.thread_position + ${NEIGHBOUR_REACH} OFFSET 0) AS near
+         WHERE best.doc = ANY (${parameters.add(docs.slice(0, WITH_NEIGHBOURS))}))) OFFSET 0) AS v
+       WHERE ${versionInScope(scope, parameters)}`,
+      parameters.values,
+    );
+  }
+
+  private async byMeaning(query: AnalysedQuery, scope: Scope, limit: number) {
+    await this.embedder.whenLoaded();
+    const hindrance = this.embedder.hindrance();
+    if (hindrance) return { hindrance };
+    try {
+      const [[vector], backlog] = await Promise.all([
+        this.embedder.embed([query.text], 'query'),
+        this.jobs.embeddingBacklog(scope.projectIds),
+      ]);
+      return { hits: await this.vectors.nearest(vector!, scope, Math.max(limit, FLOOR_RANK)), backlog };
+    } catch (error) {
+      return { hindrance: messageOf(error) };
+    }
+  }
+}

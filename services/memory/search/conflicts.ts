@@ -1,0 +1,91 @@
+import { Parameters, type Sql } from '#platform/database/database';
+import { versionInScope, type Scope } from '../index/scope.ts';
+import { selectVersions, type VersionRow } from '../memories/version-table.ts';
+import { isNewer } from '../memories/version.ts';
+import { classifyPair } from '../pairs/classify.ts';
+import { claimOf } from '../pairs/claim.ts';
+import { findingsAbout } from '../proposals/proposal-table.ts';
+import type { AnalysedQuery } from './query.ts';
+import type { Conflict } from './truth.ts';
+
+/** The pair finder may not have seen these yet, and never sees a bulk load, so the best few are compared on the spot. */
+const COMPARED_ON_THE_SPOT = 8;
+
+interface KnownPair {
+  /** Null where a reviewer has ruled that the two do not conflict. */
+  kind: Conflict['kind'] | null;
+  projectId: number;
+  ids: [string, string];
+}
+
+/** The conflicts of the best results, with any other party to them that the search had not found. */
+export async function conflictsOf(
+  sql: Sql,
+  best: VersionRow[],
+  scope: Scope,
+  query: AnalysedQuery,
+): Promise<{ conflicts: Conflict[]; partners: VersionRow[] }> {
+  // Of two findings about one pair, the later in this list holds.
+  const pairs = new Map(
+    [
+      ...comparedOnTheSpot(best.slice(0, COMPARED_ON_THE_SPOT), query),
+      ...(await filed(sql, best, scope)),
+      ...related(best, scope),
+    ].map((pair) => [JSON.stringify([pair.projectId, pair.ids.toSorted()]), pair]),
+  );
+  const standing = [...pairs.values()].filter(({ kind }) => kind !== null);
+  const find = (rows: VersionRow[], projectId: number, id: string) =>
+    rows.find((row) => row.projectId === projectId && row.id === id);
+  const missing = standing.flatMap(({ projectId, ids }) => ids.filter((id) => !find(best, projectId, id)));
+  const parameters = new Parameters();
+  const partners = missing.length
+    ? await selectVersions(
+        sql,
+        `${versionInScope(scope, parameters)} AND v.id = ANY (${parameters.add(missing)})`,
+        parameters.values,
+      )
+    : [];
+
+  const rows = [...best, ...partners];
+  const conflicts = standing.flatMap(({ kind, projectId, ids }) => {
+    const [a, b] = ids.map((id) => find(rows, projectId, id));
+    return kind && a && b ? { kind, older: isNewer(a, b) ? b : a, newer: isNewer(a, b) ? a : b } : [];
+  });
+  return { conflicts, partners };
+}
+
+function* comparedOnTheSpot(rows: VersionRow[], query: AnalysedQuery): Generator<KnownPair> {
+  const claims = rows.map((row) => ({ row, claim: claimOf(row.text) }));
+  for (const older of claims) {
+    for (const newer of claims.filter(({ row }) => row.projectId === older.row.projectId && isNewer(row, older.row))) {
+      const verdict = classifyPair(older.claim, newer.claim);
+      // Two notes that differ only in a number may be two of a series, and the query may want the older by its number.
+      const asksForOlder = verdict?.unannouncedValue && query.terms.includes(verdict.unannouncedValue);
+      if (verdict && verdict.kind !== 'duplicate' && !asksForOlder) {
+        yield { kind: verdict.kind, projectId: older.row.projectId, ids: [older.row.id, newer.row.id] };
+      }
+    }
+  }
+}
+
+async function filed(sql: Sql, rows: VersionRow[], scope: Scope): Promise<KnownPair[]> {
+  if (scope.asOf || rows.length === 0) return [];
+  const findings = await findingsAbout(
+    sql,
+    scope.projectIds,
+    rows.map(({ id }) => id),
+  );
+  return findings.map(({ projectId, status, pair }) => ({
+    kind: status === 'pending' && pair.kind !== 'duplicate' ? pair.kind : null,
+    projectId,
+    ids: [pair.olderId, pair.newerId],
+  }));
+}
+
+function related(rows: VersionRow[], { asOf }: Scope): KnownPair[] {
+  return rows.flatMap(({ projectId, relations }) =>
+    relations
+      .filter(({ type, createdAt }) => type === 'contradicts' && (!asOf || createdAt <= asOf))
+      .map(({ fromId, toId }): KnownPair => ({ kind: 'contradiction', projectId, ids: [fromId, toId] })),
+  );
+}

@@ -1,0 +1,106 @@
+import type { KeywordMatches } from '../index/keyword-index.ts';
+import { analyse, coverage } from '../text/analyse.ts';
+import { scaledToBest, type Scores } from './fuse.ts';
+import type { AnalysedQuery } from './query.ts';
+
+/** What ranking needs to know of a memory, without its text. */
+export interface Candidate {
+  doc: number;
+  threadKey: number | null;
+  threadPosition: number | null;
+  speaker: string | null;
+  tags: string[];
+  paths: string[];
+  importance: number;
+  occurredAt: number;
+  stale: boolean;
+}
+
+export type Boosts = Record<string, number>;
+
+/** The share of a neighbour's score that a memory gains, by where the neighbour stands. An answer follows its question. */
+const NEIGHBOURS = [
+  [-2, 0.2],
+  [-1, 0.4],
+  [1, 0.25],
+  [2, 0.2],
+] as const;
+export const NEIGHBOUR_REACH = 2;
+const THREAD_WEIGHT = 0.6;
+/** Without this a note would rank below any section of a document, for want of neighbours. */
+const STANDALONE_SHARE = 0.5;
+const FACTORS = { speaker: 0.3, date: 0.3, tag: 0.1, path: 0.2, importanceStep: 0.02, recency: 0.01 };
+const RECENCY_HALF_LIFE_MS = 180 * 86_400_000;
+
+/** Stage 4: what each signal adds to each candidate's fused score. It boosts, and never filters. */
+export function contextBoosts(
+  candidates: Candidate[],
+  fused: Scores,
+  keyword: KeywordMatches,
+  query: AnalysedQuery,
+  now: number,
+): Map<number, Boosts> {
+  const surroundingsOf = surroundings(candidates, fused, keyword);
+  const isNamed = namedIn(query);
+  return new Map(
+    candidates.map((candidate) => {
+      const boosts = surroundingsOf(candidate);
+      const base = (fused.get(candidate.doc) ?? 0) + totalOf(boosts);
+      const { speaker, tags, paths, occurredAt, importance } = candidate;
+      if (speaker && isNamed(speaker, 0.5)) boosts.speaker = base * FACTORS.speaker;
+      if (query.period && occurredAt >= query.period.from && occurredAt < query.period.to)
+        boosts.date = base * FACTORS.date;
+      if (tags.some((tag) => isNamed(tag, 1))) boosts.tag = base * FACTORS.tag;
+      if (paths.some((path) => isNamed(path, 1))) boosts.path = base * FACTORS.path;
+      boosts.importance = base * FACTORS.importanceStep * (importance - 3);
+      boosts.recency = base * FACTORS.recency * 0.5 ** (Math.abs(now - occurredAt) / RECENCY_HALF_LIFE_MS);
+      return [candidate.doc, boosts];
+    }),
+  );
+}
+
+export function totalOf(boosts: Boosts): number {
+  return Object.values(boosts).reduce((sum, boost) => sum + boost, 0);
+}
+
+function surroundings(
+  candidates: Candidate[],
+  fused: Scores,
+  keyword: KeywordMatches,
+): (candidate: Candidate) => Boosts {
+  const own = (candidate: Candidate): number => fused.get(candidate.doc) ?? 0;
+  const lexical = scaledToBest(new Map(keyword.hits.map(({ doc, score }) => [doc, score])));
+  const threads = scaledToBest(keyword.threadScores);
+  const threaded = candidates.filter(({ threadKey }) => threadKey !== null);
+  const byPlace = new Map(
+    threaded.map((candidate) => [`${candidate.threadKey} ${candidate.threadPosition}`, own(candidate)]),
+  );
+  // The best of some threads that barely match must not gain as much as a note that matches well.
+  const threadsMatch = Math.max(0, ...threaded.map(({ doc }) => lexical.get(doc) ?? 0));
+
+  return (candidate): Boosts => {
+    const { doc, threadKey, threadPosition } = candidate;
+    if (threadKey === null || threadPosition === null) {
+      return threaded.length
+        ? { standalone: STANDALONE_SHARE * own(candidate) + THREAD_WEIGHT * (lexical.get(doc) ?? 0) }
+        : {};
+    }
+    return {
+      neighbours: NEIGHBOURS.reduce(
+        (sum, [offset, share]) => sum + share * (byPlace.get(`${threadKey} ${threadPosition + offset}`) ?? 0),
+        0,
+      ),
+      thread: THREAD_WEIGHT * threadsMatch * (threads.get(threadKey) ?? 0),
+    };
+  };
+}
+
+/** Whether the query holds at least this share of a name. Candidates share few names, so each is analysed once. */
+export function namedIn(query: AnalysedQuery): (name: string, share: number) => boolean {
+  const terms = new Set(query.terms);
+  const shares = new Map<string, number>();
+  return (name, share) => {
+    if (!shares.has(name)) shares.set(name, coverage(analyse(name), terms));
+    return shares.get(name)! >= share;
+  };
+}

@@ -1,0 +1,53 @@
+import { cautionsOf, type ResultExplanation, type SearchResult } from '#contracts';
+import type { Found } from './candidates.ts';
+import type { Boosts } from './context.ts';
+import { ranked, type Scores } from './fuse.ts';
+
+export interface Stages {
+  found: Found;
+  fused: Scores;
+  boosts: Map<number, Boosts>;
+  inContext: Scores;
+  final: Scores;
+}
+
+/** Gives a function that tells where a result stood after each stage. */
+export function explainer({
+  found,
+  fused,
+  boosts,
+  inContext,
+  final,
+}: Stages): (doc: number, result: SearchResult) => ResultExplanation {
+  const lexical = standingIn(new Map(found.keyword.hits.map(({ doc, score }) => [doc, score])));
+  const semantic = standingIn(new Map(found.vector.map(({ doc, cosine }) => [doc, cosine])));
+  const [afterFusion, afterContext, afterTruth] = [standingIn(fused), standingIn(inContext), standingIn(final)];
+  const outside = (scores: Scores) => ({ score: 0, rank: scores.size + 1 });
+  return (doc, result) => ({
+    lexical: lexical(doc),
+    semantic: semantic(doc),
+    fused: afterFusion(doc) ?? outside(fused),
+    context: {
+      ...(afterContext(doc) ?? outside(inContext)),
+      boosts: Object.fromEntries(Object.entries(boosts.get(doc) ?? {}).filter(([, boost]) => boost !== 0)),
+    },
+    truth: { ...(afterTruth(doc) ?? outside(final)), notes: cautionsOf(result) },
+  });
+}
+
+function standingIn(scores: Scores): (doc: number) => { score: number; rank: number } | null {
+  const standings = new Map(ranked(scores).map((doc, index) => [doc, { score: scores.get(doc)!, rank: index + 1 }]));
+  return (doc) => standings.get(doc) ?? null;
+}
+
+/** Notes how long each stage took. */
+export class Stopwatch {
+  readonly milliseconds: Record<string, number> = {};
+  private last = performance.now();
+
+  lap(stage: string): void {
+    const now = performance.now();
+    this.milliseconds[stage] = Math.round((now - this.last) * 100) / 100;
+    this.last = now;
+  }
+}

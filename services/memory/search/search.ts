@@ -1,0 +1,114 @@
+import { Injectable } from '@nestjs/common';
+import type { SearchInput, SearchReply, SearchResult } from '#contracts';
+import { Config } from '#platform/config';
+import { Database } from '#platform/database/database';
+import type { Scope } from '../index/scope.ts';
+import { selectVersions, toMemory, type VersionRow } from '../memories/version-table.ts';
+import { coverage } from '../text/analyse.ts';
+import { judge, type Evidence } from './abstain.ts';
+import { Candidates, type Found } from './candidates.ts';
+import { conflictsOf } from './conflicts.ts';
+import { contextBoosts, namedIn, totalOf, type Candidate } from './context.ts';
+import { excerptOf } from './excerpt.ts';
+import { explainer, Stopwatch } from './explain.ts';
+import { fuse, ranked, scaledToBest } from './fuse.ts';
+import { analyseQuery, type AnalysedQuery } from './query.ts';
+import { labelsOf, settleConflicts, STALE_FACTOR } from './truth.ts';
+
+/** Even a search for one result looks at this many, since a correction may rank below what it corrects. */
+const LEAST_EXAMINED = 10;
+
+/** Runs the six stages in turn. */
+@Injectable()
+export class Search {
+  constructor(
+    private readonly config: Config,
+    private readonly database: Database,
+    private readonly candidates: Candidates,
+  ) {}
+
+  async run(input: SearchInput, projectIds: number[]): Promise<SearchReply> {
+    const { tags, type, since, until, asOf, limit } = input;
+    const scope: Scope = { projectIds, tags, type, since, until, asOf };
+    const now = new Date(input.now ?? asOf ?? Date.now());
+    const watch = new Stopwatch();
+
+    const query = analyseQuery(input.query, now);
+    watch.lap('analyse');
+
+    const found = await this.candidates.find(query, scope, input.mode, limit);
+    watch.lap('candidates');
+
+    const { scores: fused, cosineFloor } = fuse(found.keyword.hits, found.vector, found.leastCosine);
+    watch.lap('fuse');
+
+    const candidates = fused.size > 0 ? await this.candidates.describe(ranked(fused), scope) : [];
+    const boosts = contextBoosts(candidates, fused, found.keyword, query, now.getTime());
+    const inContext = new Map([...boosts].map(([doc, added]) => [doc, (fused.get(doc) ?? 0) + totalOf(added)]));
+    watch.lap('context');
+
+    const sunk = new Map(candidates.map(({ doc, stale }) => [doc, inContext.get(doc)! * (stale ? STALE_FACTOR : 1)]));
+    const best = await this.load(ranked(sunk).slice(0, Math.max(limit, LEAST_EXAMINED)));
+    const { conflicts, partners } = await conflictsOf(this.database, best, scope, query);
+    const final = scaledToBest(settleConflicts(sunk, conflicts));
+    watch.lap('truth');
+
+    const minCosine = this.config.settings.MEMORY_EMBEDDING_MIN_SIMILARITY;
+    const { insufficient, ...abstain } = judge(evidenceOf(candidates, found, query), {
+      minCosine,
+      vectorsComplete: found.vectorsComplete,
+    });
+    watch.lap('abstain');
+
+    const rows = new Map([...best, ...partners].map((row) => [row.doc, row]));
+    const explain = input.explain ? explainer({ found, fused, boosts, inContext, final }) : undefined;
+    const results = ranked(final)
+      .flatMap((doc) => rows.get(doc) ?? [])
+      .slice(0, limit)
+      .map((row) => {
+        const excerpt = excerptOf(row.text, query, found.vector.find(({ doc }) => doc === row.doc)?.chunk);
+        const result: SearchResult = {
+          ...toMemory(row, asOf),
+          score: final.get(row.doc)!,
+          excerpt,
+          ...labelsOf(row.doc, conflicts),
+        };
+        return { ...result, explain: explain?.(row.doc, result) };
+      });
+
+    const period = query.period && {
+      from: new Date(query.period.from).toISOString(),
+      to: new Date(query.period.to).toISOString(),
+    };
+    return {
+      results,
+      insufficientEvidence: insufficient || results.length === 0,
+      mode: found.mode,
+      warnings: found.warnings,
+      explain: explain && {
+        analyse: { terms: query.terms, period },
+        candidates: { lexical: found.keyword.hits.length, semantic: found.vector.length },
+        fuse: { cosineFloor },
+        abstain,
+        milliseconds: watch.milliseconds,
+      },
+    };
+  }
+
+  private async load(docs: number[]): Promise<VersionRow[]> {
+    return docs.length > 0
+      ? selectVersions(this.database, 'v.doc = ANY ($1) ORDER BY array_position($1, v.doc)', [docs])
+      : [];
+  }
+}
+
+function evidenceOf(candidates: Candidate[], { keyword, vector }: Found, query: AnalysedQuery): Evidence[] {
+  const cosines = new Map(vector.map(({ doc, cosine }) => [doc, cosine]));
+  const coverages = new Map(keyword.hits.map(({ doc, terms }) => [doc, coverage(query.units, terms)]));
+  const isNamed = namedIn(query);
+  return candidates.map(({ doc, tags }) => ({
+    cosine: cosines.get(doc) ?? null,
+    coverage: coverages.get(doc) ?? 0,
+    tagged: tags.some((tag) => isNamed(tag, 1)),
+  }));
+}

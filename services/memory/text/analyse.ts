@@ -1,0 +1,112 @@
+import { stem } from 'porter2';
+import { dateTerms } from './dates.ts';
+import { STOP_WORDS } from './stop-words.ts';
+
+/** What stands between two spaces, more or less: a word, an identifier or a path. */
+export interface Unit {
+  /** Its words: `round` and `go` of `round.go`. Stop words are left out. */
+  parts: Word[];
+  /** Its joined forms: `round.go`, `tax/round.go`. */
+  wholes: string[];
+}
+
+export interface Word {
+  term: string;
+  /** As written, in lower case. */
+  surface: string;
+}
+
+/** Longer runs are hashes or encoded data; their start identifies them well enough. */
+const TERM_LENGTH = 80;
+const PATH_DEPTH = 4;
+const UNIT =
+  /[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:(?:[_./\\-]{1,2}|::|')[\p{L}\p{N}][\p{L}\p{N}\p{M}]*)*(?:(?<=\p{L})(?:\+\+|#)(?![\p{L}\p{N}]))?/gu;
+const UNSPACED_RUN =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}ー]{1,500}/gu;
+const UNSPACED = new RegExp(UNSPACED_RUN.source, 'u');
+const CASE_CHANGE = /(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
+const segmenter = new Intl.Segmenter('und', { granularity: 'word' });
+
+/** Reads a memory's text and a query in the same way. */
+export function analyse(text: string): Unit[] {
+  const folded = foldAccents(text).replace(UNSPACED_RUN, ' $& ');
+  return [...folded.matchAll(UNIT)]
+    .flatMap(({ 0: token, index }) => {
+      if (UNSPACED.test(token)) return [unspacedUnit(token)];
+      // The A of "Queue A" is a name, not an article.
+      const isName = token === 'A' && /[\p{L}\p{N}] $/u.test(folded.slice(Math.max(0, index - 2), index));
+      return isName ? [{ parts: [{ term: 'a', surface: 'a' }], wholes: [] }] : [spacedUnit(token)];
+    })
+    .filter((unit) => unit.parts.length + unit.wholes.length > 0);
+}
+
+export function termsOfUnits(units: Unit[]): string[] {
+  return units.flatMap((unit) => [...unit.parts.map((word) => word.term), ...unit.wholes]);
+}
+
+export function termsOf(text: string): string[] {
+  return [...termsOfUnits(analyse(text)), ...dateTerms(text)];
+}
+
+/** The share of the query's units that these terms hold; a path or identifier counts in full if any joined form does. */
+export function coverage(query: Unit[], terms: Pick<ReadonlySet<string>, 'has'>): number {
+  const covered = query.map(({ parts, wholes }) =>
+    wholes.some((whole) => terms.has(whole))
+      ? 1
+      : parts.filter((word) => terms.has(word.term)).length / (parts.length || 1),
+  );
+  return covered.reduce((sum, share) => sum + share, 0) / (query.length || 1);
+}
+
+function foldAccents(text: string): string {
+  return text
+    .normalize('NFKD')
+    .replace(/[\u0300-\u036f]/g, '')
+    .normalize('NFC')
+    .replace(/[’ʼ]/g, "'");
+}
+
+function spacedUnit(token: string): Unit {
+  const segments = token
+    .replace(/'s$/i, '')
+    .replaceAll("'", '')
+    .split(/[/\\]+/);
+  const parts: string[] = [];
+  const wholes: string[] = [];
+  for (const segment of segments) {
+    const names = segment.split(/\.+|::/);
+    for (const name of names) {
+      const words = name.split(/[_-]+/).flatMap((piece) => piece.split(CASE_CHANGE));
+      for (const word of words) parts.push(word);
+      // max_stale_secs, maxStaleSecs and maxstalesecs all meet in one term.
+      if (words.length > 1) wholes.push(termOf(foldCase(words.join(''))));
+    }
+    if (names.length > 1) wholes.push(foldCase(segment).slice(0, TERM_LENGTH));
+  }
+  // Every ending of a path, so that it is found from any root.
+  for (let depth = 2; depth <= Math.min(segments.length, PATH_DEPTH); depth++) {
+    wholes.push(foldCase(segments.slice(-depth).join('/')).slice(0, TERM_LENGTH));
+  }
+  const surfaces = parts.map(foldCase).filter((surface) => surface && !STOP_WORDS.has(surface));
+  return {
+    parts: surfaces.map((surface) => ({ term: termOf(surface), surface })),
+    wholes: wholes.map((whole) => whole.toWellFormed()),
+  };
+}
+
+/** The segmenter cuts the same letters differently in different sentences, so pairs of letters are indexed too. */
+function unspacedUnit(run: string): Unit {
+  const letters = [...run];
+  const pairs = letters.slice(1).map((letter, index) => letters[index] + letter);
+  const words = Array.from(segmenter.segment(run), ({ segment }) => segment.slice(0, TERM_LENGTH).toWellFormed());
+  return { parts: [...new Set([...words, ...pairs])].map((term) => ({ term, surface: term })), wholes: [] };
+}
+
+function foldCase(word: string): string {
+  return word.toLowerCase().replaceAll('ß', 'ss').replaceAll('ς', 'σ');
+}
+
+function termOf(word: string): string {
+  const term = word.slice(0, TERM_LENGTH).toWellFormed();
+  return /^[a-z]+$/.test(term) ? stem(term) : term;
+}

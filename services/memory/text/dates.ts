@@ -1,0 +1,60 @@
+import { casual } from 'chrono-node/en';
+import { MONTHS } from '#contracts/vocabulary';
+
+export interface Period {
+  from: number;
+  to: number;
+}
+
+const DAY_MS = 86_400_000;
+const MONTH = `(?<month>${MONTHS.map((name) => `${name.slice(0, 3)}(?:${name.slice(3)})?`).join('|')})\\.?`;
+const DAY = '(?<day>\\d\\d?)(?:st|nd|rd|th)?';
+const SPELLINGS = [
+  /\b(?<year>\d{4})[-/](?<month>[01]\d)[-/](?<day>[0-3]\d)/g,
+  new RegExp(`\\b(?:${DAY} (?:of )?)?${MONTH},? (?<year>\\d{4})\\b`, 'gi'),
+  new RegExp(`\\b${MONTH} ${DAY},? ?(?<year>\\d{4})\\b`, 'gi'),
+];
+const NAMES_A_TIME = new RegExp(
+  `\\b(?:\\d{4}|yesterday|today|ago|weekend|(?:last|this|past) \\w+|\\w{3,6}day|${MONTH})\\b`,
+  'i',
+);
+
+/** However a date is spelt, it gives the same terms: one for its month, and one for its day. */
+export function dateTerms(text: string): string[] {
+  if (!/\d{4}/.test(text)) return [];
+  return SPELLINGS.flatMap((spelling) => [...text.matchAll(spelling)]).flatMap(
+    ({ groups: { year, month = '', day } = {} }) => {
+      const number = Number(month) || MONTHS.findIndex((name) => name.startsWith(month.toLowerCase())) + 1;
+      const monthTerm = `${year}-${String(number).padStart(2, '0')}`;
+      return day ? [monthTerm, `${monthTerm}-${day.padStart(2, '0')}`] : [monthTerm];
+    },
+  );
+}
+
+/** The time that a query speaks of ("last week", "in May 2023"), with as much slack as people mean by it. */
+export function periodOf(query: string, now: Date): Period | null {
+  if (!NAMES_A_TIME.test(query)) return null;
+  const mention = casual
+    .parse(query, { instant: now, timezone: 0 })
+    .find(
+      ({ text, start }) =>
+        NAMES_A_TIME.test(text) && (['day', 'weekday', 'month', 'year'] as const).some((part) => start.isCertain(part)),
+    );
+  if (!mention) return null;
+  const { text, start, end } = mention;
+  const date = start.date();
+  // What is remembered lies in the past, so "in March" is the March that has been.
+  if (date > now && !start.isCertain('year')) {
+    if (start.isCertain('weekday')) date.setUTCDate(date.getUTCDate() - 7);
+    else date.setUTCFullYear(date.getUTCFullYear() - 1);
+  }
+  const [year, month] = [date.getUTCFullYear(), date.getUTCMonth()];
+  const midnight = Date.UTC(year, month, date.getUTCDate());
+  if (end) return { from: midnight, to: end.date().getTime() + DAY_MS };
+  if (/\b(?:past|last \w+ (?:day|week|month|year)s)\b/i.test(text)) return { from: midnight, to: now.getTime() };
+  if (/year/i.test(text)) return { from: Date.UTC(year, 0), to: Date.UTC(year + 1, 0) };
+  if (/week/i.test(text)) return { from: midnight - 6 * DAY_MS, to: midnight + 7 * DAY_MS };
+  const isDay = start.isCertain('day') || start.isCertain('weekday');
+  if (/month/i.test(text) || !isDay) return { from: Date.UTC(year, month), to: Date.UTC(year, month + 1) };
+  return { from: midnight, to: midnight + DAY_MS };
+}

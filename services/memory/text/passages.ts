@@ -1,0 +1,57 @@
+/** About 120 tokens: a small model blurs anything longer. */
+export const PASSAGE_LENGTH = 500;
+/** A paragraph's end closes a passage that has at least this much. */
+const PARAGRAPH_LENGTH = 200;
+/** Shorter repeats, such as a closing brace, belong to their surroundings. */
+const REPEAT_LENGTH = 20;
+
+const SENTENCE_END = /[.!?]["')\]]?(?=\s)|[。！？\n]/g;
+
+interface Span {
+  start: number;
+  end: number;
+}
+
+/** Cuts a text into passages of whole sentences. A sentence that repeats an earlier one, as logs do, is left out. */
+export function passagesOf(text: string): string[] {
+  if (text.length <= PASSAGE_LENGTH) return [text.trim()];
+  const passages: Span[] = [];
+  const seen = new Set<string>();
+  let open: Span | undefined;
+  for (const { start, end } of sentenceSpans(text)) {
+    const sentence = text.slice(start, end).trim();
+    const isRepeat = sentence.length >= REPEAT_LENGTH && seen.has(sentence);
+    const endsParagraph =
+      !sentence &&
+      open &&
+      open.end - open.start >= PARAGRAPH_LENGTH &&
+      /\n\r?\n$/.test(text.slice(Math.max(0, end - 3), end));
+    seen.add(sentence);
+    if (isRepeat || endsParagraph) open = undefined;
+    else if (open && end - open.start <= PASSAGE_LENGTH) open.end = end;
+    else if (sentence) passages.push((open = { start, end }));
+  }
+  return passages.map(({ start, end }) => text.slice(start, end).trim().toWellFormed());
+}
+
+function* sentenceSpans(text: string): Generator<Span> {
+  let start = 0;
+  const ends = Array.from(text.matchAll(SENTENCE_END), (match) => match.index + match[0].length);
+  for (const end of [...ends, text.length]) {
+    while (start < end) {
+      const lastSpace = text.slice(start, start + PASSAGE_LENGTH).lastIndexOf(' ');
+      const cut = end - start <= PASSAGE_LENGTH ? end : start + (lastSpace > 0 ? lastSpace : PASSAGE_LENGTH);
+      yield { start, end: cut };
+      start = cut;
+    }
+  }
+}
+
+/** At most `length` characters, cut between words where it can be, and marked if cut. */
+export function shorten(text: string, length: number): string {
+  if (text.length <= length) return text;
+  if (length < 1) return '';
+  const head = text.slice(0, length - 1);
+  const lastSpace = head.search(/\s\S*$/);
+  return `${(lastSpace > length / 2 ? head.slice(0, lastSpace) : head.replace(/[\ud800-\udbff]$/, '')).trimEnd()}…`;
+}

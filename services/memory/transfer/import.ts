@@ -1,0 +1,76 @@
+import type { Actor, ImportedVersion, ImportRecord } from '#contracts';
+import type { ProjectWriter } from '../memories/project-writer.ts';
+import { Repeats } from '../memories/repeats.ts';
+import { currentVersions } from '../memories/version-table.ts';
+import { firstVersion, type Version } from '../memories/version.ts';
+
+/** Stores the records that are not there yet, and gives their number. */
+export async function importRecords(
+  writer: ProjectWriter,
+  records: ImportRecord[],
+  { keepAuthors }: { keepAuthors: boolean },
+): Promise<number> {
+  const authorOf = (recorded?: Actor): Actor => (keepAuthors && recorded) || writer.actor;
+  const candidates = records.map((record) => {
+    const history = historyOf(record, writer.at, authorOf);
+    return { record, history, current: history.at(-1)! };
+  });
+  const lookAlikes = await writer.lookAlikes(candidates.map(({ current }) => current));
+  const isActive = ({ status }: Version): boolean => status === 'active';
+  const [active, retired] = [
+    new Repeats(lookAlikes.filter(isActive)),
+    new Repeats(lookAlikes.filter((row) => !isActive(row))),
+  ];
+  const existing = await currentVersions(
+    writer.sql,
+    writer.project.id,
+    records.flatMap(({ id }) => id ?? []),
+  );
+  const takenIds = new Set(existing.map(({ id }) => id));
+
+  const fresh = candidates.filter(({ record, current }) => {
+    const repeats = isActive(current) ? active : retired;
+    // A record with an id is kept even if its text is not new, because people may refer to that id.
+    const mayRepeat = !record.id || (isActive(current) && current.externalId);
+    if (takenIds.has(current.id) || (mayRepeat && repeats.originalOf(current))) return false;
+    takenIds.add(current.id);
+    repeats.remember(current);
+    return true;
+  });
+  await writer.insert(fresh.map(({ history }) => history));
+  await writer.insertRelations(
+    fresh.flatMap(({ record }) =>
+      (record.relations ?? []).filter(({ fromId, toId }) => fromId === record.id || toId === record.id),
+    ),
+  );
+  return fresh.length;
+}
+
+/** A record's versions from first to current, with what it leaves out filled in. */
+export function historyOf(record: ImportRecord, now: string, authorOf: (recorded?: Actor) => Actor): Version[] {
+  const createdAt = record.createdAt ?? record.updatedAt ?? now;
+  const author = authorOf(record.author);
+  const history: Version[] = [];
+  for (const given of [...(record.history ?? []), record] satisfies ImportedVersion[]) {
+    const previous = history.at(-1);
+    const { thread, externalId } = record;
+    const version = firstVersion(
+      { ...given, thread, externalId },
+      { actor: author, at: createdAt, change: given.change ?? (previous ? 'edited' : 'created') },
+    );
+    const status = given.deletedAt ? 'deleted' : (given.status ?? 'active');
+    const updatedAt = [given.updatedAt ?? given.deletedAt ?? createdAt, previous?.updatedAt ?? ''].sort().at(-1)!;
+    history.push({
+      ...version,
+      id: record.id ?? previous?.id ?? version.id,
+      version: history.length + 1,
+      status,
+      occurredGiven: version.occurredAt !== createdAt,
+      staleReason: given.staleReason ?? null,
+      changedBy: authorOf(given.changedBy ?? record.author),
+      updatedAt,
+      deletedAt: status === 'deleted' ? (given.deletedAt ?? updatedAt) : null,
+    });
+  }
+  return history;
+}

@@ -1,0 +1,62 @@
+import type { Input, MemoryInput } from '#contracts';
+import type { ProjectWriter } from '../memories/project-writer.ts';
+import { selectVersions, type VersionRow } from '../memories/version-table.ts';
+import { canonicalJson, firstVersion, revisionTo, type Version } from '../memories/version.ts';
+
+export type IngestOutcome = 'added' | 'updated' | 'unchanged';
+
+/** Adds what is new and updates what has changed at its source. What a person did to such a memory stands until then. */
+export async function ingest(writer: ProjectWriter, inputs: MemoryInput[]): Promise<IngestOutcome[]> {
+  const wanted = [
+    ...new Map(inputs.map((input) => [input.externalId, firstVersion(input, writer.authorship('ingested'))])).values(),
+  ];
+  const known = await writer.lookAlikes(wanted);
+  const outcomes = Array<IngestOutcome>(inputs.length - wanted.length).fill('unchanged');
+  const fresh: Version[][] = [];
+  for (const version of wanted) {
+    const same = known.filter(({ externalId }) => externalId === version.externalId);
+    const current = same.find(({ status }) => status === 'active') ?? same[0];
+    if (!current) fresh.push([version]);
+    outcomes.push(current ? await refresh(writer, current, version) : 'added');
+  }
+  await writer.insert(fresh);
+  return outcomes;
+}
+
+async function refresh(writer: ProjectWriter, current: VersionRow, wanted: Version): Promise<IngestOutcome> {
+  const wasRetiredByIngest = current.status === 'deprecated' && current.change === 'ingested';
+  if (current.status !== 'active' && !wasRetiredByIngest) return 'unchanged';
+  const lastIngested = current.change === 'ingested' ? current : await lastIngestedVersion(writer, current);
+  const { summary, sources, occurredAt, speaker } = revisionTo(wanted);
+  const text = lastIngested?.text === wanted.text ? undefined : wanted.text;
+  const hasMoved = canonicalJson([lastIngested?.sources, lastIngested?.summary]) !== canonicalJson([sources, summary]);
+  if (text === undefined && !hasMoved && !wasRetiredByIngest) return 'unchanged';
+  // A person's own wording survives the section's moving to other lines, and is not mistaken for the source's later.
+  const change = text === undefined && current.text !== wanted.text ? 'edited' : 'ingested';
+  const revised = await writer.revise(
+    current,
+    { text, summary, sources, occurredAt, speaker, status: 'active' },
+    change,
+  );
+  return revised === current ? 'unchanged' : 'updated';
+}
+
+async function lastIngestedVersion(writer: ProjectWriter, { id }: VersionRow): Promise<VersionRow | undefined> {
+  const clauses = `v.project_id = $1 AND v.id = $2 AND v.change = 'ingested' ORDER BY v.version DESC LIMIT 1`;
+  return (await selectVersions(writer.sql, clauses, [writer.project.id, id]))[0];
+}
+
+/** Deprecates the memories whose source is gone, and gives their number. */
+export async function retireMissing(
+  writer: ProjectWriter,
+  { prefix, keep, keepPrefixes }: NonNullable<Input<'ingestMemories'>['retire']>,
+): Promise<number> {
+  const gone = await selectVersions(
+    writer.sql,
+    `v.project_id = $1 AND v.replaced_at IS NULL AND v.status = 'active' AND starts_with(v.external_id, $2) AND v.external_id <> ALL ($3)
+     AND NOT v.external_id ^@ ANY ($4::text[])`,
+    [writer.project.id, prefix, keep, keepPrefixes],
+  );
+  for (const memory of gone) await writer.revise(memory, { status: 'deprecated' }, 'ingested');
+  return gone.length;
+}

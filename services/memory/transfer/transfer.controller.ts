@@ -1,0 +1,94 @@
+import { Controller } from '@nestjs/common';
+import {
+  ImportRecord,
+  MemoryInput,
+  roleCovers,
+  roleIn,
+  type Input,
+  type Output,
+  type ProjectContext,
+} from '#contracts';
+import { Handles } from '#platform/bus/handles';
+import { Database, Parameters } from '#platform/database/database';
+import { redact } from '../memories/redact.ts';
+import { pageOfVersions } from '../memories/version-pages.ts';
+import { selectVersions, toMemory } from '../memories/version-table.ts';
+import { refuseUnderReview, Writes } from '../memories/writes.ts';
+import { importRecords } from './import.ts';
+import { ingest, retireMissing } from './ingest.ts';
+
+const IngestedMemory = MemoryInput.refine((memory) => memory.externalId, {
+  path: ['externalId'],
+  message: 'is required',
+});
+
+@Controller()
+export class TransferController {
+  constructor(
+    private readonly database: Database,
+    private readonly writes: Writes,
+  ) {}
+
+  @Handles('exportMemories')
+  async export(paging: Input<'exportMemories'>, { project }: ProjectContext): Promise<Output<'exportMemories'>> {
+    const parameters = new Parameters();
+    const conditions = [`v.project_id = ${parameters.add(project.id)}`, 'v.replaced_at IS NULL'];
+    const { rows, nextCursor } = await pageOfVersions(this.database, {
+      conditions,
+      parameters,
+      by: 'sequence',
+      order: 'ASC',
+      withHistory: true,
+      ...paging,
+    });
+    const edited = rows.filter(({ version }) => version > 1).map(({ id }) => id);
+    const versions = await selectVersions(this.database, 'v.project_id = $1 AND v.id = ANY ($2) ORDER BY v.version', [
+      project.id,
+      edited,
+    ]);
+    const memories = rows.map((row) => ({
+      ...toMemory(row),
+      history: versions
+        .filter(({ id, version }) => id === row.id && version < row.version)
+        .map((earlier) => toMemory(earlier)),
+    }));
+    return { memories, nextCursor };
+  }
+
+  @Handles('importMemories')
+  async import({ memories }: Input<'importMemories'>, context: ProjectContext): Promise<Output<'importMemories'>> {
+    refuseUnderReview(context, 'run an import');
+    // An author comes from the token. Only an admin who restores an export may vouch for other people's names.
+    const keepAuthors =
+      context.caller.kind === 'person' && roleCovers(roleIn(context.caller, context.project), 'admin');
+    let imported = 0;
+    const errors = await this.writes.runBatch(context, ImportRecord, memories, async (writer, slice) => {
+      imported += await importRecords(
+        writer,
+        slice.map(({ value }) => value),
+        { keepAuthors },
+      );
+    });
+    return { imported, skipped: memories.length - imported, errors };
+  }
+
+  @Handles('ingestMemories')
+  async ingest(
+    { memories, retire }: Input<'ingestMemories'>,
+    context: ProjectContext,
+  ): Promise<Output<'ingestMemories'>> {
+    refuseUnderReview(context, 'ingest documents');
+    const counts = { added: 0, updated: 0, unchanged: 0 };
+    const errors = await this.writes.runBatch(context, IngestedMemory, memories, async (writer, slice) => {
+      for (const outcome of await ingest(
+        writer,
+        slice.map(({ value }) => value),
+      ))
+        counts[outcome]++;
+    });
+    // Keys were redacted on their way in, so those to keep must be too.
+    const keep = retire?.keep.map((externalId) => redact({ externalId }).value.externalId) ?? [];
+    const retired = retire ? await this.writes.run(context, (writer) => retireMissing(writer, { ...retire, keep })) : 0;
+    return { ...counts, retired, errors };
+  }
+}
