@@ -1,0 +1,46 @@
+import { Injectable } from '@nestjs/common';
+import { ProblemError, type Caller } from '#contracts';
+import { Config } from '#platform/config';
+import { Database } from '#platform/database/database';
+import { sha256 } from '#platform/ids';
+import { selectTokens } from './token-table.ts';
+
+const OWNER: Caller = {
+  tokenId: null,
+  name: 'admin token',
+  person: 'owner',
+  kind: 'person',
+  globalRole: 'admin',
+  grants: [],
+  expiresAt: null,
+};
+
+/** Reads the caller from the token on every request, so that a revocation holds at once on every replica. */
+@Injectable()
+export class Authenticator {
+  private readonly adminHash?: string;
+
+  constructor(
+    config: Config,
+    private readonly database: Database,
+  ) {
+    this.adminHash = config.adminToken && sha256(config.adminToken);
+  }
+
+  async callerOf(authorization: string | undefined): Promise<Caller> {
+    const secret = /^Bearer +(\S+)$/i.exec(authorization ?? '')?.[1];
+    if (!secret) throw refusal('Send a token, as "Authorization: Bearer TOKEN".');
+    // Hashes are compared, so the time taken says nothing about the secret.
+    const hash = sha256(secret);
+    if (hash === this.adminHash) return OWNER;
+    const [token] = await selectTokens(this.database, 'secret_hash = $1', [hash]);
+    if (!token) throw refusal('This server does not know that token. Check it, or ask an admin for a new one.');
+    const { id, name, person, kind, globalRole, grants, expiresAt, revokedAt } = token;
+    if (revokedAt) throw refusal('This token was revoked. Ask an admin for a new one.');
+    if (expiresAt && Date.parse(expiresAt) <= Date.now())
+      throw refusal(`This token expired on ${expiresAt}. Ask an admin for a new one.`);
+    return { tokenId: id, name, person, kind, globalRole, grants, expiresAt };
+  }
+}
+
+const refusal = (detail: string): ProblemError => new ProblemError('unauthenticated', detail);

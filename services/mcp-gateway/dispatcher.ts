@@ -1,0 +1,89 @@
+import { Injectable } from '@nestjs/common';
+import {
+  LIMITS,
+  messageOf,
+  operationNamed,
+  parseInput,
+  ProblemError,
+  VERSION,
+  type Caller,
+  type GatewayOperationName,
+  type Input,
+  type Output,
+  type PublicOperationName,
+} from '#contracts';
+import { Rpc } from '#platform/bus/rpc';
+import { Metrics } from '#platform/metrics';
+import { ProjectAccess } from './access/project-access.ts';
+import { Tokens } from './access/tokens.ts';
+
+type OwnHandlers = { [Name in GatewayOperationName]: (input: Input<Name>, caller: Caller) => Promise<Output<Name>> };
+
+/** Every call from outside passes here, whether by HTTP or MCP: it is validated, authorised, then handed on. */
+@Injectable()
+export class Dispatcher {
+  private readonly own: OwnHandlers = {
+    capabilities: (_, caller) => this.capabilities(caller),
+    whoAmI: (_, caller) => Promise.resolve(caller),
+    createToken: (input, caller) => this.tokens.create(input, caller),
+    listTokens: async (_, caller) => ({ tokens: await this.tokens.list(caller) }),
+    revokeToken: ({ id }, caller) => this.tokens.revoke(id, caller),
+  };
+
+  constructor(
+    private readonly rpc: Rpc,
+    private readonly access: ProjectAccess,
+    private readonly tokens: Tokens,
+    private readonly metrics: Metrics,
+  ) {}
+
+  async call<Name extends PublicOperationName>(
+    name: Name,
+    rawInput: unknown,
+    caller: Caller,
+    projectReference = '',
+  ): Promise<Output<Name>> {
+    const stopTimer = this.metrics.operationSeconds.startTimer({ operation: name });
+    try {
+      const output = await this.dispatch(name, rawInput, caller, projectReference);
+      stopTimer({ outcome: 'ok' });
+      return output as Output<Name>;
+    } catch (error) {
+      stopTimer({ outcome: error instanceof ProblemError ? error.code : 'internal' });
+      throw error;
+    }
+  }
+
+  private async dispatch(
+    name: PublicOperationName,
+    rawInput: unknown,
+    caller: Caller,
+    projectReference: string,
+  ): Promise<unknown> {
+    const { service, permission, input: schema } = operationNamed(name);
+    const input = parseInput(schema, rawInput);
+    const dryRunRole = input.dryRun === true ? permission.dryRunRole : undefined;
+    if (permission.personOnly && !dryRunRole && caller.kind !== 'person') {
+      throw new ProblemError(
+        'forbidden',
+        "Only a person may do this, and this token is an agent's. Ask the person you work for.",
+      );
+    }
+    if (service === 'gateway') return this.own[name as GatewayOperationName](input as never, caller);
+    const role = dryRunRole ?? permission.role;
+    const project =
+      role && (await this.access.require(caller, projectReference, role, { create: permission.createsProject }));
+    return this.rpc.call(name, input, { caller, project });
+  }
+
+  private async capabilities(caller: Caller): Promise<Output<'capabilities'>> {
+    const features = await this.rpc.call('memoryFeatures', {}, { caller }).then(
+      (offered) => ({ memory: { available: true }, ...offered }),
+      (error: unknown) => {
+        const missing = { available: false, reason: messageOf(error) };
+        return { memory: missing, semanticSearch: missing, languageModel: missing };
+      },
+    );
+    return { version: VERSION, features: { ...features, mcp: features.memory }, limits: LIMITS };
+  }
+}

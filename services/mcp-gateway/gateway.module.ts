@@ -1,0 +1,30 @@
+import { Module } from '@nestjs/common';
+import { APP_FILTER } from '@nestjs/core';
+import type { ServiceDefinition } from '#platform/platform.module';
+import { Authenticator } from './access/authenticator.ts';
+import { ProjectAccess } from './access/project-access.ts';
+import { Tokens } from './access/tokens.ts';
+import { Dispatcher } from './dispatcher.ts';
+import { AboutController } from './http/about.controller.ts';
+import { EventsController } from './http/events.controller.ts';
+import { FrontDoor } from './http/front-door.ts';
+import { OperationRoutes } from './http/operation-routes.ts';
+import { ProblemFilter } from './http/problem-filter.ts';
+import { McpController } from './mcp/mcp.controller.ts';
+import { gatewayMigrations } from './migrations.ts';
+
+@Module({
+  controllers: [AboutController, EventsController, McpController],
+  providers: [
+    { provide: APP_FILTER, useClass: ProblemFilter },
+    Authenticator,
+    Dispatcher,
+    FrontDoor,
+    OperationRoutes,
+    ProjectAccess,
+    Tokens,
+  ],
+})
+class GatewayModule {}
+
+export const gatewayService: ServiceDefinition = { module: GatewayModule, migrations: gatewayMigrations };

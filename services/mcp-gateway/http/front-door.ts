@@ -1,0 +1,82 @@
+import { Injectable, Logger, type OnModuleInit } from '@nestjs/common';
+import { HttpAdapterHost } from '@nestjs/core';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { RateLimiterMemory, RateLimiterRes } from 'rate-limiter-flexible';
+import { ProblemError, VERSION, VERSION_HEADER, type Caller } from '#contracts';
+import { Config } from '#platform/config';
+import { Authenticator } from '../access/authenticator.ts';
+
+declare module 'fastify' {
+  interface FastifyRequest {
+    /** Set on every route that is not public. */
+    caller: Caller;
+  }
+}
+
+/** Every other route, present or future, needs a token. */
+const PUBLIC_ROUTES = new Set(['/healthz', '/readyz', '/openapi.json']);
+const FAILED_SIGN_INS_PER_MINUTE = 600;
+
+/** What happens to every request before its body is read: who is it, and is it one too many? */
+@Injectable()
+export class FrontDoor implements OnModuleInit {
+  private readonly logger = new Logger('Http');
+  private readonly perToken: RateLimiterMemory;
+  private readonly failedSignIns = new RateLimiterMemory({ points: FAILED_SIGN_INS_PER_MINUTE, duration: 60 });
+
+  constructor(
+    config: Config,
+    private readonly host: HttpAdapterHost,
+    private readonly authenticator: Authenticator,
+  ) {
+    this.perToken = new RateLimiterMemory({ points: config.settings.MEMORY_RATE_LIMIT, duration: 60 });
+  }
+
+  onModuleInit(): void {
+    const fastify = this.host.httpAdapter.getInstance<FastifyInstance>();
+    fastify.addHook('onRequest', (request, reply) => this.admit(request, reply));
+    fastify.addHook('onResponse', (request, reply, done) => {
+      this.logger.debug(
+        `${request.method} ${request.routeOptions.url} ${reply.statusCode} ${Math.round(reply.elapsedTime)} ms`,
+      );
+      done();
+    });
+    // Whatever its Content-Type says: curl's default calls JSON a form.
+    fastify.removeAllContentTypeParsers();
+    fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => {
+      try {
+        done(
+          null,
+          body.length === 0 ? {} : JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(body as Buffer)),
+        );
+      } catch {
+        done(new ProblemError('invalid_input', 'The body is not valid JSON in UTF-8.'));
+      }
+    });
+  }
+
+  private async admit(request: FastifyRequest, reply: FastifyReply): Promise<void> {
+    reply.headers({ [VERSION_HEADER]: VERSION, 'x-content-type-options': 'nosniff', 'cache-control': 'no-store' });
+    if (PUBLIC_ROUTES.has(request.routeOptions.url ?? '')) return;
+    try {
+      request.caller = await this.authenticator.callerOf(request.headers.authorization);
+    } catch (error) {
+      if (error instanceof ProblemError && error.code === 'unauthenticated')
+        await consume(this.failedSignIns, request.ip, reply);
+      throw error;
+    }
+    await consume(this.perToken, request.caller.tokenId ?? 'admin', reply);
+  }
+}
+
+async function consume(limiter: RateLimiterMemory, key: string, reply: FastifyReply): Promise<void> {
+  await limiter.consume(key).catch((refusal: unknown) => {
+    if (!(refusal instanceof RateLimiterRes)) throw refusal;
+    const seconds = Math.ceil(refusal.msBeforeNext / 1000);
+    reply.header('retry-after', seconds);
+    throw new ProblemError(
+      'rate_limited',
+      `That is more than ${limiter.points} requests in a minute. Try again in ${seconds} s.`,
+    );
+  });
+}

@@ -1,0 +1,31 @@
+import { Catch, HttpException, type ArgumentsHost, type ExceptionFilter } from '@nestjs/common';
+import type { FastifyReply } from 'fastify';
+import { describeBytes, LIMITS, ProblemError } from '#contracts';
+import { Failures } from '#platform/failures';
+
+/** Turns every failure into an RFC 9457 problem. */
+@Catch()
+export class ProblemFilter implements ExceptionFilter {
+  constructor(private readonly failures: Failures) {}
+
+  catch(error: unknown, host: ArgumentsHost): void {
+    const reply = host.switchToHttp().getResponse<FastifyReply>();
+    const problem = this.failures.toProblem(fromFramework(error) ?? error);
+    if (problem.code === 'unauthenticated') reply.header('www-authenticate', 'Bearer');
+    reply.status(problem.status).type('application/problem+json').send(problem);
+  }
+}
+
+function fromFramework(error: unknown): ProblemError | undefined {
+  if (!(error instanceof Error) || error instanceof ProblemError) return undefined;
+  const status =
+    error instanceof HttpException ? error.getStatus() : 'statusCode' in error ? Number(error.statusCode) : 500;
+  if (status === 404) return new ProblemError('not_found', 'There is no such route. /openapi.json lists them all.');
+  if (status === 413) {
+    return new ProblemError(
+      'too_large',
+      `A request may be at most ${describeBytes(LIMITS.requestBytes)}, and a memory ${describeBytes(LIMITS.memoryBytes)}. Send less at a time.`,
+    );
+  }
+  return status < 500 ? new ProblemError('invalid_input', error.message) : undefined;
+}

@@ -1,0 +1,50 @@
+import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
+import type { ReadResourceResult } from '@modelcontextprotocol/sdk/types.js';
+import { VERSION } from '#contracts';
+import { MCP_SERVER } from '#contracts/mcp';
+import { registerPrompts } from './prompts.ts';
+import { readingTools } from './reading-tools.ts';
+import type { Call } from './session.ts';
+import { writingTools } from './writing-tools.ts';
+
+const RECENT = 10;
+
+/** One server for one request: nothing is kept between requests, so any replica can answer any of them. */
+export function createMcpServer(call: Call): McpServer {
+  const server = new McpServer({ name: MCP_SERVER.name, version: VERSION }, { instructions: MCP_SERVER.instructions });
+  for (const tool of [...readingTools, ...writingTools]) {
+    const { name, title, description, annotations, input: inputSchema, output } = tool;
+    server.registerTool(name, { title, description, annotations, inputSchema, outputSchema: output }, async (input) => {
+      const { text, data, isError } = await tool.run(input, call);
+      return { content: [{ type: 'text', text }], structuredContent: data, isError };
+    });
+  }
+  registerResources(server, call);
+  registerPrompts(server, call);
+  return server;
+}
+
+function registerResources(server: McpServer, call: Call): void {
+  const mimeType = 'application/json';
+  const asJson = (uri: URL, value: unknown): ReadResourceResult => ({
+    contents: [{ uri: uri.href, mimeType, text: JSON.stringify(value) }],
+  });
+  server.registerResource(
+    'stats',
+    'memory://stats',
+    { title: 'Memory statistics', description: 'Counts by status, tag and type', mimeType },
+    async (uri) => asJson(uri, await call('projectStats', {})),
+  );
+  server.registerResource(
+    'recent',
+    'memory://recent',
+    { title: 'Recent memories', description: `The ${RECENT} newest memories, in brief`, mimeType },
+    async (uri) => {
+      const { memories } = await call('listMemories', { limit: RECENT });
+      return asJson(
+        uri,
+        memories.map(({ id, summary, tags, createdAt }) => ({ id, summary, tags, createdAt })),
+      );
+    },
+  );
+}

@@ -1,0 +1,8 @@
+import type { Output, ProjectOperationName, RawInput } from '#contracts';
+
+/** Calls an operation as the MCP caller, in the named project or else the session's. */
+export type Call = <Name extends ProjectOperationName>(
+  name: Name,
+  input: RawInput<Name>,
+  project?: string,
+) => Promise<Output<Name>>;

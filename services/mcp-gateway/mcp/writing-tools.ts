@@ -1,0 +1,127 @@
+import { z } from 'zod';
+import {
+  MemoryInput,
+  MemoryType,
+  operations,
+  PurgeSelector,
+  Source,
+  Tags,
+  type Proposed,
+  type WrittenMemory,
+} from '#contracts';
+import { MCP_PURGE_TOOL } from '#contracts/mcp';
+import { project, tool, writes } from './tool.ts';
+
+const SUGGESTED_TAGS = 3;
+const update = operations.updateMemory.input.shape;
+const tags = Tags.optional().describe('A few short labels, such as decision, convention or the area of the code');
+
+const Outcome = z.object({
+  id: z.string().optional().describe('Absent while the change waits for review'),
+  version: z.int().optional(),
+  status: z.string().describe('The memory\'s status, or "proposed"'),
+  project: z.string().optional(),
+  tags: z.array(z.string()).optional(),
+  duplicate: z.boolean().optional(),
+  redactions: z.int().optional(),
+  proposalId: z.string().optional(),
+  suggestedTags: z.array(z.string()).optional(),
+});
+
+function outcomeOf(written: WrittenMemory | Proposed, verb: string): { text: string; data: z.infer<typeof Outcome> } {
+  if (written.status === 'proposed') {
+    const { id, status } = written.proposal;
+    const text =
+      status === 'pending'
+        ? `Nothing has changed yet: a person must approve proposal ${id}.`
+        : `A person has already turned this down (${id}), so nothing was filed.`;
+    return { text, data: { status: 'proposed', proposalId: id } };
+  }
+  const { id, version, status, project, tags, duplicate, redactions } = written;
+  const text = `${duplicate ? 'Already stored as' : verb} ${id} (version ${version}).${redactions ? ` Secrets redacted: ${redactions}.` : ''}`;
+  return { text, data: { id, version, status, project, tags, duplicate, redactions } };
+}
+
+export const writingTools = [
+  tool({
+    name: 'memory_write',
+    title: 'Remember something',
+    description:
+      'Store one self-contained fact that the team will need again: a decision and its reason, a convention, a command that works, the cause of a failure. Leave out what the code already says and what matters only to this task. Repeating a write stores nothing twice, and secrets are redacted.',
+    annotations: writes(false),
+    input: z.object({
+      text: MemoryInput.shape.text,
+      tags,
+      type: MemoryType.optional().describe('Such as decision, convention, architecture, incident or debugging'),
+      sources: z.array(Source).optional().describe('The files, commits or pages that this rests on'),
+      suggestTags: z.boolean().default(false).describe('Also suggest tags, from the text'),
+      project,
+    }),
+    output: Outcome,
+    async run({ project, suggestTags, ...input }, call) {
+      const written = await call('addMemory', input, project);
+      const { text, data } = outcomeOf(written, 'Stored');
+      if (!suggestTags || written.status === 'proposed') return { text, data };
+      const suggestedTags = written.keywords
+        .filter((keyword) => !written.tags.includes(keyword))
+        .slice(0, SUGGESTED_TAGS);
+      return {
+        text: `${text} Suggested tags: ${suggestedTags.join(', ') || 'none'}.`,
+        data: { ...data, suggestedTags },
+      };
+    },
+  }),
+  tool({
+    name: 'memory_update',
+    title: 'Correct a memory',
+    description:
+      'Correct a memory that is wrong or out of date. The earlier version stays in its history. If you do not know the right text, give `staleReason` so that others are warned.',
+    annotations: writes(false),
+    input: z.object({
+      id: update.id,
+      text: update.text,
+      tags,
+      staleReason: z.string().optional().describe('Why it may no longer hold'),
+      expectedVersion: update.expectedVersion,
+      project,
+    }),
+    output: Outcome,
+    run: async ({ project, ...input }, call) => outcomeOf(await call('updateMemory', input, project), 'Updated'),
+  }),
+  tool({
+    name: 'memory_delete',
+    title: 'Delete a memory',
+    description: 'Take a memory out of all searches. It stays in the history, and a person can restore it.',
+    annotations: writes(true),
+    input: operations.deleteMemory.input.extend({ project }),
+    output: Outcome,
+    run: async ({ project, id }, call) => outcomeOf(await call('deleteMemory', { id }, project), 'Deleted'),
+  }),
+  tool({
+    name: MCP_PURGE_TOOL,
+    title: 'Erase memories for good',
+    description:
+      'Erase memories and every trace of their text, by exactly one of id, tag or match. It cannot be undone, so a person must confirm it; where your client cannot ask them, it only lists what would go. Prefer memory_delete.',
+    annotations: writes(true),
+    input: PurgeSelector.extend({
+      dryRun: z.boolean().default(false).describe('Only list what would be erased'),
+      project,
+    }),
+    output: z.object({ purged: z.boolean(), memoryIds: z.array(z.string()) }),
+    // A stateless endpoint cannot ask anybody, so here it never erases. `memory mcp run` can ask, and takes over if its client allows.
+    async run({ project, dryRun, ...selector }, call) {
+      const { memoryIds, sample } = await call('purgeMemories', { ...selector, dryRun: true }, project);
+      const listing = [
+        `${memoryIds.length} would be erased.`,
+        ...sample.map(({ id, summary }) => `- (${id}) ${summary}`),
+      ];
+      const refusal =
+        'Nothing was purged: a person must confirm it, and this client cannot ask. Ask them to run `memory purge` themselves.';
+      return {
+        text: (dryRun ? listing : [refusal, ...listing]).join('\n'),
+        data: { purged: false, memoryIds },
+        isError: !dryRun,
+      };
+    },
+  }),
+];

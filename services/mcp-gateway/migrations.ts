@@ -1,0 +1,40 @@
+import type { MigrationInterface, QueryRunner } from 'typeorm';
+
+class CreateGatewaySchema1798200002000 implements MigrationInterface {
+  name = 'CreateGatewaySchema1798200002000';
+
+  async up(runner: QueryRunner): Promise<void> {
+    await runner.query(`
+      CREATE SCHEMA gateway;
+
+      CREATE TABLE gateway.tokens (
+        id text PRIMARY KEY,
+        secret_hash text NOT NULL UNIQUE,
+        name text NOT NULL,
+        person text NOT NULL,
+        kind text NOT NULL,
+        global_role text,
+        -- The tokens that this one was derived from. Revoking any of them revokes it.
+        ancestors text[] NOT NULL,
+        created_at timestamptz NOT NULL DEFAULT now(),
+        expires_at timestamptz,
+        revoked_at timestamptz
+      );
+
+      -- By the project's id: a grant follows a rename, and never passes to a later project of the same name.
+      CREATE TABLE gateway.grants (
+        token_id text NOT NULL REFERENCES gateway.tokens ON DELETE CASCADE,
+        project_id integer NOT NULL,
+        project text NOT NULL,
+        role text NOT NULL,
+        PRIMARY KEY (token_id, project_id)
+      );
+    `);
+  }
+
+  async down(runner: QueryRunner): Promise<void> {
+    await runner.query('DROP SCHEMA gateway CASCADE');
+  }
+}
+
+export const gatewayMigrations = [CreateGatewaySchema1798200002000];
