@@ -1,0 +1,88 @@
+import 'reflect-metadata';
+import type { AddressInfo } from 'node:net';
+import { Logger, Module } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
+import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
+import { hasCode, LIMITS, ProblemError } from '#contracts';
+import type { Migration } from '#platform/database/database';
+import { platformMigrations } from '#platform/database/migrations';
+import { PlatformModule, type Adapters, type ServiceDefinition } from '#platform/platform.module';
+import { gatewayService } from '../services/mcp-gateway/gateway.module.ts';
+import { memoryService } from '../services/memory/memory.module.ts';
+
+export const SERVICES = { memory: memoryService, 'mcp-gateway': gatewayService } satisfies Record<
+  string,
+  ServiceDefinition
+>;
+export const DEFAULT_PORT = 7411;
+/** A shutdown that takes longer is cut short; nothing acknowledged depends on it. */
+const SHUTDOWN_MS = 15_000;
+
+@Module({})
+class ApplicationModule {}
+
+export function migrationsOf(services: ServiceDefinition[]): Migration[] {
+  return [...platformMigrations, ...services.flatMap((service) => service.migrations)];
+}
+
+/** Runs these services on these adapters, listening on the first of the ports that is free. */
+export async function startApplication(
+  services: ServiceDefinition[],
+  adapters: Adapters,
+  ports: number[],
+): Promise<{ url: string; close: () => Promise<void> }> {
+  const application = await NestFactory.create<NestFastifyApplication>(
+    {
+      module: ApplicationModule,
+      imports: [PlatformModule.with(adapters), ...services.map((service) => service.module)],
+    },
+    new FastifyAdapter({ bodyLimit: LIMITS.requestBytes, routerOptions: { maxParamLength: 2000 } }),
+    { abortOnError: false, bodyParser: false },
+  );
+  application.connectMicroservice({ strategy: adapters.bus.server });
+  await application.init();
+  await application.startAllMicroservices();
+  const url = await listen(application, adapters.config.settings.MEMORY_HOST, ports);
+  return {
+    url,
+    close: async () => {
+      await application.close();
+      await adapters.bus.close();
+    },
+  };
+}
+
+async function listen(application: NestFastifyApplication, host: string, ports: number[]): Promise<string> {
+  for (const port of ports) {
+    try {
+      await application.listen(port, host);
+      const reachableHost = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host.includes(':') ? `[${host}]` : host;
+      return `http://${reachableHost}:${(application.getHttpServer().address() as AddressInfo).port}`;
+    } catch (error) {
+      if (!hasCode(error, 'EADDRINUSE')) throw error;
+    }
+  }
+  throw new ProblemError(
+    'unavailable',
+    `Port ${ports.join(', ')} is in use. Choose another with --port; 0 picks a free one.`,
+  );
+}
+
+export function stopOnSignal(stop: () => Promise<void>): void {
+  const logger = new Logger('Server');
+  let stopping = false;
+  const shutDown = (): void => {
+    if (stopping) return;
+    stopping = true;
+    logger.log('Stopping');
+    setTimeout(() => process.exit(1), SHUTDOWN_MS);
+    stop().then(
+      () => process.exit(0),
+      (error: unknown) => {
+        logger.error(error);
+        process.exit(1);
+      },
+    );
+  };
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, shutDown);
+}

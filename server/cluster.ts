@@ -1,0 +1,61 @@
+import { join } from 'node:path';
+import { Logger } from '@nestjs/common';
+import { messageOf, ProblemError } from '#contracts';
+import type { ServerEntry } from '#contracts/embedded';
+import { NatsBus } from '#platform/bus/nats-bus';
+import { Config, readClusterSettings, readSettings } from '#platform/config';
+import { Database, type Migration } from '#platform/database/database';
+import { JsonLogger } from '#platform/logger';
+import { DEFAULT_PORT, migrationsOf, SERVICES, startApplication, stopOnSignal } from './application.ts';
+import { ADMIN_TOKEN_FILE, environmentOf, savedAdminToken } from './home.ts';
+
+type ServiceName = keyof typeof SERVICES;
+
+export const runCluster: ServerEntry['startCluster'] = async ({ home, port, services: requested }) => {
+  const names = serviceNames(requested);
+  const environment = environmentOf(home);
+  const settings = readSettings(environment);
+  const { DATABASE_URL, NATS_URL } = readClusterSettings(environment);
+  Logger.overrideLogger(new JsonLogger(settings.MEMORY_LOG_LEVEL, process.stderr.fd));
+
+  const isGateway = names.includes('mcp-gateway');
+  let adminToken = settings.MEMORY_ADMIN_TOKEN;
+  if (isGateway && !adminToken) {
+    adminToken = savedAdminToken(home);
+    Logger.warn(`MEMORY_ADMIN_TOKEN is unset, so the admin's token is in ${join(home, ADMIN_TOKEN_FILE)}`, 'Server');
+  }
+  const services = names.map((name) => SERVICES[name]);
+  const database = await openDatabase(DATABASE_URL, migrationsOf(services));
+  const bus = await NatsBus.connect(NATS_URL);
+  const listenOn = port ?? (isGateway ? (settings.MEMORY_PORT ?? DEFAULT_PORT) : settings.MEMORY_HEALTH_PORT);
+  const application = await startApplication(services, { config: new Config(settings, adminToken), database, bus }, [
+    listenOn,
+  ]);
+  stopOnSignal(async () => {
+    await application.close();
+    await database.close();
+  });
+  return { url: application.url, services: names };
+};
+
+function serviceNames(requested: string[]): ServiceName[] {
+  const known = Object.keys(SERVICES) as ServiceName[];
+  if (requested.length === 0 || requested.includes('all')) return known;
+  const names = requested.map((name) => (name === 'gateway' ? 'mcp-gateway' : name));
+  const unknown = names.find((name) => !Object.hasOwn(SERVICES, name));
+  if (unknown)
+    throw new ProblemError('invalid_input', `There is no service "${unknown}". Choose from: ${known.join(', ')}.`);
+  return known.filter((name) => names.includes(name));
+}
+
+async function openDatabase(connectionString: string, migrations: Migration[]): Promise<Database> {
+  try {
+    const database = await Database.connect({ connectionString, max: 10, connectionTimeoutMillis: 10_000 }, migrations);
+    await database.migrate();
+    return database;
+  } catch (error) {
+    const advice =
+      'Check DATABASE_URL, that pgvector is installed, and that this user may create schemas and the vector extension.';
+    throw new ProblemError('unavailable', `Cannot use Postgres: ${messageOf(error).replace(/\.$/, '')}. ${advice}`);
+  }
+}

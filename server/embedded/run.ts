@@ -1,0 +1,70 @@
+import { existsSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Logger } from '@nestjs/common';
+import { VERSION } from '#contracts';
+import { HOME_FILES, type ServerEntry, type ServerInfo } from '#contracts/embedded';
+import { BackgroundLoop } from '#platform/background-loop';
+import { InProcessBus } from '#platform/bus/in-process-bus';
+import { Config, type Settings } from '#platform/config';
+import { JsonLogger } from '#platform/logger';
+import { DEFAULT_PORT, migrationsOf, SERVICES, startApplication, stopOnSignal } from '../application.ts';
+import { savedAdminToken } from '../home.ts';
+import { LOCK_FILE } from './lock.ts';
+import { dataFolder, keepDailySnapshot } from './snapshots.ts';
+import { openStore } from './store.ts';
+import { Vacuum } from './vacuum.ts';
+
+const LOG_BYTES = 10 * 2 ** 20;
+const UPKEEP_MS = 5000;
+/** A new store's first snapshot waits until there may be something in it. */
+const FIRST_SNAPSHOT_MS = 10 * 60_000;
+
+/** Runs every service in this process, on the home's own database. The caller holds the home's lock. */
+export async function runEmbedded(
+  settings: Settings,
+  { home, onDemand, onProgress }: Parameters<ServerEntry['startEmbedded']>[0],
+): Promise<ServerInfo> {
+  const infoFile = join(home, HOME_FILES.serverInfo);
+  rmSync(infoFile, { force: true });
+  Logger.overrideLogger(new JsonLogger(settings.MEMORY_LOG_LEVEL, rotatedLog(home)));
+
+  const services = Object.values(SERVICES);
+  const snapshotsFrom = Date.now() + (existsSync(dataFolder(home)) ? 0 : FIRST_SNAPSHOT_MS);
+  const store = await openStore(home, migrationsOf(services), onProgress);
+  const token = settings.MEMORY_ADMIN_TOKEN ?? savedAdminToken(home);
+  const adapters = { config: new Config(settings, token), database: store.database, bus: new InProcessBus() };
+  const ports = settings.MEMORY_PORT === undefined ? [DEFAULT_PORT, 0] : [settings.MEMORY_PORT];
+  const application = await startApplication(services, adapters, ports).catch(async (error: unknown) => {
+    await store.close();
+    throw error;
+  });
+
+  const vacuum = new Vacuum(store.database);
+  const upkeep = new BackgroundLoop('Upkeep', UPKEEP_MS, async () => {
+    // With its home deleted, nobody can find this server to stop it.
+    if (!existsSync(join(home, LOCK_FILE))) process.exit(1);
+    await vacuum.runIfDue();
+    if (Date.now() >= snapshotsFrom) await keepDailySnapshot(home, store.database);
+  });
+  stopOnSignal(async () => {
+    await application.close();
+    await upkeep.stop();
+    await store.close();
+    rmSync(infoFile, { force: true });
+  });
+  upkeep.start();
+  // The folder of the command that started it may be a worktree that its owner wants to remove.
+  process.chdir(home);
+
+  const info: ServerInfo = { url: application.url, token, pid: process.pid, version: VERSION, onDemand };
+  writeFileSync(`${infoFile}.new`, JSON.stringify(info), { mode: 0o600 });
+  renameSync(`${infoFile}.new`, infoFile);
+  Logger.log(`Listening at ${info.url}`, 'Server');
+  return info;
+}
+
+function rotatedLog(home: string): string {
+  const file = join(home, HOME_FILES.log);
+  if ((statSync(file, { throwIfNoEntry: false })?.size ?? 0) > LOG_BYTES) renameSync(file, `${file}.1`);
+  return file;
+}

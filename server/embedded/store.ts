@@ -1,0 +1,67 @@
+import { existsSync } from 'node:fs';
+import { mkdir, rename, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { PGlite } from '@electric-sql/pglite';
+import { vector } from '@electric-sql/pglite-pgvector';
+import { createPgConfig } from '@electric-sql/pglite/node-postgres';
+import type { PoolConfig } from 'pg';
+import { messageOf, ProblemError } from '#contracts';
+import { Database, type Migration } from '#platform/database/database';
+import { dataFolder, listSnapshots } from './snapshots.ts';
+
+export interface Store {
+  database: Database;
+  close(): Promise<void>;
+}
+
+const openFolder = (dataDir: string): Promise<PGlite> => PGlite.create({ dataDir, extensions: { vector } });
+
+/** Opens the home's database, making it on the first start. A store that is damaged is left exactly as it is. */
+export async function openStore(
+  home: string,
+  migrations: Migration[],
+  onProgress: (step: string) => void,
+): Promise<Store> {
+  const folder = dataFolder(home);
+  const snapshots = await listSnapshots(home);
+  const damaged = (cause: string): ProblemError => {
+    const advice = snapshots[0]
+      ? `To go back to the last snapshot, move that folder away and copy ${snapshots[0]} to its place.`
+      : 'There is no snapshot. To start afresh, move that folder away.';
+    return new ProblemError(
+      'unavailable',
+      `The store in ${folder} cannot be opened (${cause}). It has not been deleted or recreated. ${advice}`,
+    );
+  };
+
+  if (!existsSync(folder)) {
+    if (snapshots.length > 0) throw damaged('the folder is gone; to start afresh, move the snapshots away too');
+    onProgress('Creating the store');
+    await create(folder);
+  }
+  // Without this file PGlite would take the folder for a new one, and write over it.
+  if (!existsSync(join(folder, 'PG_VERSION'))) throw damaged('PG_VERSION is missing');
+
+  const pglite = await openFolder(folder).catch((error: unknown) => {
+    throw damaged(error instanceof Error ? messageOf(error).replace(/\. Build with .*/, '') : 'Postgres did not start');
+  });
+  const pool = { ...createPgConfig(pglite), max: 1, idleTimeoutMillis: 0 } as PoolConfig;
+  const database = await Database.connect(pool, migrations);
+  await database.migrate();
+  return {
+    database,
+    close: async () => {
+      await database.close();
+      await pglite.close();
+    },
+  };
+}
+
+/** Made aside and then renamed, so that an interrupted first start leaves no half-made store. */
+async function create(folder: string): Promise<void> {
+  const draft = `${folder}.new`;
+  await rm(draft, { recursive: true, force: true });
+  await mkdir(draft, { mode: 0o700 });
+  await (await openFolder(draft)).close();
+  await rename(draft, folder);
+}
