@@ -1,0 +1,31 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { hasCode, ProblemError } from '#contracts/errors';
+
+const OUTPUT_BYTES = 512 * 2 ** 20;
+
+/** Git's output, or null where there is nothing to read: no git, no repository, no commit yet. */
+export async function git(folder: string, ...args: string[]): Promise<string | null> {
+  try {
+    const { stdout } = await promisify(execFile)('git', args, {
+      cwd: folder,
+      maxBuffer: OUTPUT_BYTES,
+      env: { ...process.env, LC_ALL: 'C' },
+    });
+    return stdout;
+  } catch (error) {
+    const complaint = error instanceof Error && 'stderr' in error ? String(error.stderr).trim() : '';
+    if (hasCode(error, 'ENOENT') || !complaint || /not a git repository|must be run in a work tree/.test(complaint))
+      return null;
+    // Taking a repository that git refuses for no repository would put its memories into the wrong project.
+    throw new ProblemError('invalid_input', `git cannot read ${folder}: ${complaint}`);
+  }
+}
+
+export async function rootOf(folder: string): Promise<string | null> {
+  return (await git(folder, 'rev-parse', '--show-toplevel'))?.replace(/\n$/, '') ?? null;
+}
+
+export async function headOf(folder: string): Promise<string | null> {
+  return (await git(folder, 'rev-parse', '--quiet', '--verify', 'HEAD'))?.trim() ?? null;
+}

@@ -1,0 +1,64 @@
+import MarkdownIt from 'markdown-it';
+
+export interface Section {
+  /** The headings above it, outermost first. */
+  headings: string[];
+  text: string;
+  /** Counted from 1, inclusive. */
+  startLine: number;
+  endLine: number;
+}
+
+/** A longer section is split between its blocks, so that a citation points at something a person can read. */
+const SECTION_LENGTH = 2400;
+const FRONT_MATTER = /^---[ \t]*\n(?:[\w-]+:.*\n)(?:.*\n)*?---[ \t]*(?=\n|$)/;
+// Only the block structure is needed.
+const parser = new MarkdownIt({ html: true }).disable([
+  'inline',
+  'linkify',
+  'replacements',
+  'smartquotes',
+  'text_join',
+]);
+
+/** Splits Markdown by heading. A heading with nothing under it gives no section. */
+export function sectionsOf(markdown: string): Section[] {
+  const source = markdown.replace(/\r\n?/g, '\n').replace(FRONT_MATTER, (matter) => matter.replace(/.+/g, ''));
+  const lines = source.split('\n');
+  const sections: Section[] = [];
+  const trail: string[] = [];
+  let open: { from: number; bodyFrom: number } = { from: 0, bodyFrom: 0 };
+
+  const closeAt = (end: number): void => {
+    let [from, to] = [open.from, end];
+    while (to > from && !lines[to - 1]?.trim()) to--;
+    while (from < to && !lines[from]?.trim()) from++;
+    const body = lines.slice(Math.max(from, open.bodyFrom), to).join('\n');
+    if (/[\p{L}\p{N}]/u.test(body.replace(/<!--[^]*?-->/g, ''))) {
+      sections.push({
+        headings: trail.filter(Boolean),
+        text: lines.slice(from, to).join('\n'),
+        startLine: from + 1,
+        endLine: to,
+      });
+    }
+    open = { from: end, bodyFrom: end };
+  };
+
+  const tokens = parser.parse(source, {});
+  for (const [index, { type, tag, level, map }] of tokens.entries()) {
+    if (!map) continue;
+    const [start, end] = map;
+    if (type === 'heading_open' && level === 0) {
+      closeAt(start);
+      trail.length = Number(tag.slice(1)) - 1;
+      trail.push(tokens[index + 1]?.content.replace(/\s+/g, ' ').trim() ?? '');
+      open.bodyFrom = end;
+    } else if (level === 0 || type === 'tr_open' || (type === 'list_item_open' && level === 1)) {
+      const lengthTo = (line: number): number => lines.slice(open.from, line).join('\n').length;
+      if (lengthTo(end) > SECTION_LENGTH && lengthTo(start) > SECTION_LENGTH / 4) closeAt(start);
+    }
+  }
+  closeAt(lines.length);
+  return sections;
+}

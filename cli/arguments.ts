@@ -1,0 +1,78 @@
+import { Argument, InvalidArgumentError, type Command } from 'commander';
+import { describeBytes, LIMITS } from '#contracts/limits';
+import { usageError } from './exit-codes.ts';
+import type { Session } from './session.ts';
+
+export function wholeNumber(value: string): number {
+  if (!/^\d+$/.test(value.trim())) throw new InvalidArgumentError('Give a whole number.');
+  return Number(value);
+}
+
+export function decimal(value: string): number {
+  if (!/^\d*\.?\d+$/.test(value.trim())) throw new InvalidArgumentError('Give a number such as 0.8.');
+  return Number(value);
+}
+
+/** `--tags a,b --tags c` is three. */
+export function commaList(value: string, earlier: string[] = []): string[] {
+  return [
+    ...earlier,
+    ...value
+      .split(',')
+      .map((item) => item.trim())
+      .filter(Boolean),
+  ];
+}
+
+export function repeatable(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** For commands that end in free text, where "never push with --force" holds no option. */
+export function takingText(command: Command): Command {
+  return command.allowUnknownOption().helpOption('--help');
+}
+
+/** Joins the words. An unknown option before any text is far more likely a typo than the text's start. */
+export function textOf(words: string[], session: Session): string {
+  const [first = ''] = words;
+  if (/^--?[a-z][\w-]*(=\S*)?$/i.test(first) && !session.args.includes('--')) {
+    throw usageError(
+      `Unknown option ${first}. Add --help to see the options, or put -- before text that starts with a dash.`,
+    );
+  }
+  return words.join(' ');
+}
+
+/** The words, or standard input in place of `-`. */
+export async function textOrInput(words: string[], session: Session): Promise<string> {
+  if (words.length !== 1 || words[0] !== '-') return textOf(words, session);
+  session.refuseInRepl('a command that reads standard input');
+  return readInput();
+}
+
+export async function readInput(): Promise<string> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    chunks.push(chunk);
+    if ((bytes += chunk.length) > LIMITS.memoryBytes + 8)
+      throw usageError(
+        `The input is too long: a memory may be at most ${describeBytes(LIMITS.memoryBytes)}. Split it into several.`,
+      );
+  }
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks)).replaceAll('\r\n', '\n').trimEnd();
+  } catch {
+    throw usageError('The input is not UTF-8 text. Convert it to UTF-8.');
+  }
+}
+
+export function choice(name: string, choices: readonly string[]): Argument {
+  return new Argument(name).choices(choices);
+}
+
+export function portNumber(value: string): number {
+  if (wholeNumber(value) > 65535) throw new InvalidArgumentError('Give a port from 0 to 65535.');
+  return Number(value);
+}

@@ -1,0 +1,130 @@
+import { spawn } from 'node:child_process';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { HOME_FILES, type ServerEntry, type ServerInfo } from '#contracts/embedded';
+import { hasCode, messageOf, ProblemError, type ErrorCode } from '#contracts/errors';
+import { isOlderVersion, VERSION } from '#contracts/version';
+import { clearProgress, note, progress } from '../render/terminal.ts';
+import { homeFolder, readHomeFile } from './home.ts';
+import { send } from './http.ts';
+
+const PATIENCE_MS = 120_000;
+const HEALTH_MS = 5000;
+const POLL_MS = 50;
+/** Set for a detached server: whether a command started it because it needed one. */
+const ON_DEMAND = 'MEMORY_STARTED_ON_DEMAND';
+
+/** What a detached server tells the command that started it. */
+type StartMessage = { progress: string } | { ready: ServerInfo } | { code: ErrorCode; failure: string };
+
+/** The server is another bundle, found by its path, so that no command but `up` and `serve` pays for loading it. */
+export async function loadServer(): Promise<ServerEntry> {
+  return (await import(new URL('../server/main.js', import.meta.url).href)) as ServerEntry;
+}
+
+export async function runningServer(): Promise<ServerInfo | undefined> {
+  const info = readHomeFile<ServerInfo>(HOME_FILES.serverInfo);
+  if (!info?.pid || !isAlive(info.pid)) return undefined;
+  // After a crash, both the pid and the port may have gone to someone else.
+  const health = await send(info.url, { method: 'GET', path: '/healthz' }, undefined, HEALTH_MS).catch(() => undefined);
+  return health?.body.includes(`"pid":${info.pid}}`) ? info : undefined;
+}
+
+/** The running server if it is recent enough; otherwise a new one, in the background. */
+export async function ensureServer({ port, onDemand }: { port?: number; onDemand: boolean }): Promise<ServerInfo> {
+  const running = await runningServer();
+  if (running && !isOlderVersion(running.version ?? '0', VERSION)) return running;
+  if (!running) return startDetached(port, onDemand);
+  note(`Replacing the server, version ${running.version}, by version ${VERSION}.`);
+  return restartServer(running);
+}
+
+export async function restartServer(server: ServerInfo): Promise<ServerInfo> {
+  await stopServer(server);
+  return startDetached(Number(new URL(server.url).port), server.onDemand);
+}
+
+export async function stopServer({ pid }: ServerInfo): Promise<void> {
+  if (isAlive(pid)) process.kill(pid, 'SIGTERM');
+  let deadline = Date.now() + PATIENCE_MS;
+  const hasLeft = (): boolean => readHomeFile<ServerInfo>(HOME_FILES.serverInfo)?.pid !== pid;
+  while (isAlive(pid) && Date.now() < deadline) {
+    // Its file goes last of all. In a container that reaps no orphans, its pid stays for ever.
+    if (hasLeft()) deadline = Math.min(deadline, Date.now() + 1000);
+    await sleep(POLL_MS);
+  }
+  if (isAlive(pid) && !hasLeft())
+    throw new ProblemError(
+      'unavailable',
+      `The server does not stop. End process ${pid} yourself; nothing that it acknowledged is lost.`,
+    );
+}
+
+/** Makes this process the server, unless another is or becomes it first. */
+export async function serveHere(port: number | undefined): Promise<ServerInfo> {
+  const tell = (message: StartMessage): Promise<unknown> =>
+    new Promise((resolve) => (process.connected ? process.send?.(message, resolve) : resolve(undefined)));
+  const onProgress = (step: string): void => {
+    progress(`${step}…`);
+    void tell({ progress: step });
+  };
+  try {
+    const server = await takeOrFindServer(port, onProgress);
+    clearProgress();
+    await tell({ ready: server });
+    return server;
+  } catch (error) {
+    await tell({ code: hasCode(error, 'invalid_input') ? 'invalid_input' : 'unavailable', failure: messageOf(error) });
+    throw error;
+  }
+}
+
+async function takeOrFindServer(port: number | undefined, onProgress: (step: string) => void): Promise<ServerInfo> {
+  const home = homeFolder();
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(POLL_MS * 2)) {
+    const server =
+      (await runningServer()) ??
+      (await (await loadServer()).startEmbedded({ home, port, onDemand: !!process.env[ON_DEMAND], onProgress }));
+    if (server) return server;
+  }
+  throw new ProblemError(
+    'unavailable',
+    `Another process holds ${home} but does not answer. Look at ${join(home, HOME_FILES.log)}, and end that process.`,
+  );
+}
+
+async function startDetached(port: number | undefined, onDemand: boolean): Promise<ServerInfo> {
+  progress('Starting the memory server…');
+  const script = fileURLToPath(new URL('memory.js', import.meta.url));
+  const child = spawn(process.execPath, [script, 'up', ...(port === undefined ? [] : ['--port', String(port)])], {
+    detached: true,
+    windowsHide: true,
+    stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+    env: { ...process.env, MEMORY_HOME: homeFolder(), [ON_DEMAND]: onDemand ? '1' : '' },
+  });
+  try {
+    return await new Promise<ServerInfo>((resolve, reject) => {
+      child.on('error', reject).on('message', (message: StartMessage) => {
+        if ('progress' in message) progress(`${message.progress}…`);
+        else if ('ready' in message) resolve(message.ready);
+        else reject(new ProblemError(message.code, message.failure));
+      });
+      child.on('disconnect', () =>
+        reject(new ProblemError('unavailable', 'The server ended while it was starting. Run "memory up" to see why.')),
+      );
+    });
+  } finally {
+    clearProgress();
+    if (child.connected) child.disconnect();
+    child.unref();
+  }
+}
+
+function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}

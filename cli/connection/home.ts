@@ -1,0 +1,26 @@
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { hasCode, messageOf, ProblemError } from '#contracts/errors';
+
+export function homeFolder(): string {
+  return resolve(process.env.MEMORY_HOME || join(homedir(), '.team-memory'));
+}
+
+/** Undefined if the file is missing or not JSON: each of these can be made again. */
+export function readHomeFile<Content>(name: string): Content | undefined {
+  try {
+    return JSON.parse(readFileSync(join(homeFolder(), name), 'utf8')) as Content;
+  } catch (error) {
+    if (error instanceof SyntaxError || hasCode(error, 'ENOENT')) return undefined;
+    throw new ProblemError('invalid_input', `${messageOf(error)}. Check that MEMORY_HOME is a folder of your own.`);
+  }
+}
+
+/** These files hold tokens, so only their owner may read them. */
+export function writeHomeFile(name: string, content: unknown): void {
+  const file = join(homeFolder(), name);
+  mkdirSync(homeFolder(), { recursive: true, mode: 0o700 });
+  writeFileSync(`${file}.${process.pid}`, JSON.stringify(content), { mode: 0o600 });
+  renameSync(`${file}.${process.pid}`, file);
+}

@@ -1,0 +1,106 @@
+import { existsSync, readdirSync, statfsSync } from 'node:fs';
+import { join } from 'node:path';
+import { git } from '#checkout/git';
+import type { Client } from '#contracts/client';
+import { HOME_FILES } from '#contracts/embedded';
+import { messageOf } from '#contracts/errors';
+import { describeBytes } from '#contracts/limits';
+import { remoteUrl } from './connection/connect.ts';
+import { loadServer } from './connection/embedded.ts';
+import { homeFolder } from './connection/home.ts';
+import { EXIT_CODES } from './exit-codes.ts';
+import { counted, plain, styled } from './render/terminal.ts';
+import type { Session } from './session.ts';
+import { describeModel } from './transfer/indexing.ts';
+
+type Finding = [status: 'ok' | 'warn' | 'fail', message: string];
+
+const LOW_DISK_BYTES = 500 * 2 ** 20;
+const COLOURS = { ok: 'green', warn: 'yellow', fail: 'red' } as const;
+
+export async function doctor(session: Session): Promise<void> {
+  const checks: { name: string; status: Finding[0]; message: string }[] = [];
+  async function check(name: string, examine: () => Finding | Promise<Finding>): Promise<boolean> {
+    const [status, message] = await Promise.resolve()
+      .then(examine)
+      .catch((error: unknown): Finding => ['fail', messageOf(error)]);
+    checks.push({ name, status, message });
+    return status !== 'fail';
+  }
+
+  await check('git', async () => {
+    const version = await git(process.cwd(), '--version');
+    return version
+      ? ['ok', version.trim()]
+      : ['warn', 'git is not on PATH, so every folder shares the project "default". Install git.'];
+  });
+  const isEmbedded = !remoteUrl();
+  const mayStart = !isEmbedded || (await check('settings', checkSettings));
+  const isUp = mayStart && (await check('server', () => checkServer(session)));
+  if (isEmbedded && existsSync(homeFolder())) await check('store', checkStore);
+  if (isUp) {
+    const client = await session.client();
+    await check('project', async () => checkProject(client, await session.project()));
+    await check('embeddings', async () => checkEmbeddings(client, await session.project()));
+    await check('language model', async () => [
+      'ok',
+      (await client.capabilities({})).features.languageModel.model ?? 'none is configured; only --llm needs one',
+    ]);
+  }
+
+  const ok = checks.every(({ status }) => status !== 'fail');
+  session.print({ ok, checks }, () =>
+    checks
+      .map(({ name, status, message }) => `${styled(COLOURS[status], status.padEnd(4))}  ${name}: ${plain(message)}`)
+      .join('\n'),
+  );
+  if (!ok) session.exitCode = EXIT_CODES.failed;
+}
+
+async function checkSettings(): Promise<Finding> {
+  (await loadServer()).checkSettings(homeFolder());
+  return ['ok', 'valid'];
+}
+
+async function checkServer(session: Session): Promise<Finding> {
+  const { url, client } = await session.connection();
+  const [{ version, features }, { person, kind }] = await Promise.all([client.capabilities({}), client.whoAmI({})]);
+  if (!features.memory.available) return ['fail', features.memory.reason ?? 'the memory service is unavailable'];
+  return ['ok', `${url}, version ${version}, signed in as ${person} (${kind})`];
+}
+
+function checkStore(): Finding {
+  const home = homeFolder();
+  const { bavail, bsize } = statfsSync(home);
+  if (bavail * bsize < LOW_DISK_BYTES)
+    return ['warn', `Only ${describeBytes(bavail * bsize)} are free for ${home}. Make room before writes fail.`];
+  const folder = join(home, HOME_FILES.snapshots);
+  const latest = existsSync(folder)
+    ? readdirSync(folder)
+        .filter((name) => /^\d/.test(name))
+        .sort()
+        .at(-1)
+    : undefined;
+  return ['ok', `${home}, ${latest ? `last snapshot ${latest}` : 'no snapshot yet'}`];
+}
+
+async function checkProject(client: Client, project: string): Promise<Finding> {
+  const status = await client.projectStatus({ project });
+  if (status.errorsLastDay > 0)
+    return [
+      'warn',
+      `${status.project}: ${counted(status.errorsLastDay, 'error')} in the last day. See "memory activity --errors".`,
+    ];
+  return [
+    'ok',
+    `${status.project}, ${status.exists ? `${status.activeMemories} active` : 'which the first write will make'}`,
+  ];
+}
+
+async function checkEmbeddings(client: Client, project: string): Promise<Finding> {
+  // A search waits for a model that is loading, and notices one that has stopped working.
+  await client.searchProjects({ query: 'doctor', mode: 'semantic', projects: [] });
+  const { model, pending } = (await client.projectStatus({ project })).indexing;
+  if (model.state === 'ready') return ['ok', `${describeModel(model)}, ${pending} waiting`];
+  return ['warn', `Searches go by keyword only: ${describeModel(model)}.`];
+}

@@ -1,0 +1,54 @@
+import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
+import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
+import type { Connection } from '../connection/connect.ts';
+import { memories, oneLine } from '../render/terminal.ts';
+
+const ANSWER_MS = 10 * 60_000;
+
+export interface PurgeArguments {
+  id?: string;
+  tag?: string;
+  match?: string;
+  project?: string;
+  dryRun?: unknown;
+}
+
+/**
+ * Shows the person what would go, and erases exactly that if they agree. The purge is then their own act, so it is the
+ * one call that `memory mcp run` makes with their token; no agent's token can purge.
+ */
+export async function confirmedPurge(
+  server: Server,
+  agent: Connection,
+  person: Connection,
+  given: PurgeArguments,
+  boundProject: string,
+): Promise<CallToolResult> {
+  const selector = { project: given.project || boundProject, id: given.id, tag: given.tag, match: given.match };
+  const { memoryIds, proposalIds, sample } = await agent.client.purgeMemories({ ...selector, dryRun: true });
+  const outcome = (text: string, purged: boolean): CallToolResult => ({
+    content: [{ type: 'text', text }],
+    structuredContent: { purged, memoryIds },
+  });
+  if (memoryIds.length + proposalIds.length === 0) return outcome('Nothing matches, so nothing was purged.', false);
+
+  const { project } = await agent.client.projectStatus({ project: selector.project });
+  const answer = await server.elicitInput(
+    {
+      message: [
+        `Erase ${memories(memoryIds.length)} of ${project} for good? This cannot be undone.`,
+        ...sample.map(({ id, summary }) => oneLine(`- ${id}: ${summary}`)),
+      ].join('\n'),
+      requestedSchema: {
+        type: 'object',
+        properties: { confirm: { type: 'boolean', title: 'Erase for good', default: false } },
+        required: ['confirm'],
+      },
+    },
+    { timeout: ANSWER_MS },
+  );
+  if (answer.action !== 'accept' || answer.content?.confirm !== true)
+    return outcome('The person did not confirm, so nothing was purged.', false);
+  const purged = await person.client.purgeMemories({ ...selector, expectedIds: memoryIds });
+  return outcome(`Purged ${memories(purged.memoryIds.length)}.`, true);
+}

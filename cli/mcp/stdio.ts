@@ -1,0 +1,66 @@
+import { Server } from '@modelcontextprotocol/sdk/server/index.js';
+import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+import type { JSONRPCRequest, ServerResult } from '@modelcontextprotocol/sdk/types.js';
+import { hasCode, messageOf } from '#contracts/errors';
+import { MCP_PURGE_TOOL, MCP_SERVER } from '#contracts/mcp';
+import { VERSION } from '#contracts/version';
+import { connect, type Connection } from '../connection/connect.ts';
+import { oneLine, warn } from '../render/terminal.ts';
+import { asAgent, askGateway } from './agent-connection.ts';
+import { confirmedPurge, type PurgeArguments } from './confirmed-purge.ts';
+
+/** Requests that were sent before the input closed still get their answers, for this long. */
+const LAST_ANSWERS_MS = 30_000;
+
+/** A bridge to the gateway's MCP endpoint, so that both offer the same. The handshake is answered here, at once. */
+export async function serveStdio(project: string): Promise<void> {
+  const { name, capabilities, instructions } = MCP_SERVER;
+  const server = new Server({ name, version: VERSION }, { capabilities, instructions });
+  const forwarding = new Set<Promise<unknown>>();
+  let connecting: Promise<{ own: Connection; agent: Connection }> | undefined;
+
+  /** An agent's session outlasts a restart of the server, so a connection that has failed is made anew. */
+  async function connections(): Promise<{ own: Connection; agent: Connection }> {
+    const known = await connecting?.catch(() => undefined);
+    const isStillGood = await known?.agent.client.whoAmI({}).then(
+      () => true,
+      (error: unknown) => !hasCode(error, 'unavailable'),
+    );
+    if (known && isStillGood) return known;
+    return (connecting = connect().then(async (own) => ({ own, agent: await asAgent(own) })));
+  }
+
+  async function forward({ method, params }: JSONRPCRequest): Promise<ServerResult> {
+    const reply = await askGateway((await connections()).agent, project, method, params);
+    if ('error' in reply) throw Object.assign(new Error(reply.error.message), reply.error);
+    return reply.result;
+  }
+
+  async function answer(request: JSONRPCRequest): Promise<ServerResult> {
+    const given = (request.params?.arguments ?? {}) as PurgeArguments;
+    const isPurge = request.method === 'tools/call' && request.params?.name === MCP_PURGE_TOOL && !given.dryRun;
+    if (isPurge && server.getClientCapabilities()?.elicitation) {
+      const { own, agent } = await connections();
+      return confirmedPurge(server, agent, own, given, project);
+    }
+    const forwarded = forward(request);
+    forwarding.add(forwarded);
+    return forwarded.finally(() => forwarding.delete(forwarded));
+  }
+
+  server.fallbackRequestHandler = (request) =>
+    answer(request).catch((error: unknown) => {
+      if (request.method !== 'tools/call') throw error;
+      return { content: [{ type: 'text', text: messageOf(error) }], isError: true };
+    });
+  server.onerror = (error) => warn(oneLine(error.message).slice(0, 300));
+
+  const inputClosed = new Promise((resolve) => process.stdin.once('end', resolve).once('close', resolve));
+  await server.connect(new StdioServerTransport());
+  await inputClosed;
+  setTimeout(() => process.exit(0), LAST_ANSWERS_MS).unref();
+  await new Promise(setImmediate);
+  await Promise.allSettled(forwarding);
+  await new Promise(setImmediate);
+  await server.close();
+}

@@ -1,0 +1,55 @@
+import type { Memory, Proposed, WrittenMemory } from '#contracts';
+import { citeSource, describeActor } from '#contracts/citation';
+import { counted, fields, minuteOf, oneLine, plain, styled } from './terminal.ts';
+
+export function renderMemory(memory: Memory): string {
+  const relations = memory.relations.map(({ type, fromId, toId }) =>
+    fromId === memory.id ? `${type} ${toId}` : `${fromId} ${type} this`,
+  );
+  const details = fields({
+    id: `${memory.id} (version ${memory.version}, ${memory.status})`,
+    project: memory.project,
+    stale: memory.staleReason,
+    type: `${memory.type}, importance ${memory.importance}, confidence ${memory.confidence}`,
+    tags: memory.tags.join(', '),
+    keywords: memory.keywords.join(', '),
+    sources: memory.sources.map(citeSource).join(', '),
+    relations: relations.join(', '),
+    thread: memory.thread,
+    speaker: memory.speaker,
+    occurred: memory.occurredAt !== memory.createdAt && minuteOf(memory.occurredAt),
+    written: `${minuteOf(memory.createdAt)} by ${describeActor(memory.author)}`,
+    [memory.change]: memory.version > 1 && `${minuteOf(memory.updatedAt)} by ${describeActor(memory.changedBy)}`,
+  });
+  return `${plain(memory.text)}\n\n${details}`;
+}
+
+export function renderHistory(versions: Memory[]): string {
+  return versions
+    .map((version, index) => {
+      const before = versions[index - 1];
+      const heading = `v${version.version}  ${minuteOf(version.updatedAt)}  ${version.change} by ${oneLine(describeActor(version.changedBy))}`;
+      const changed = (['status', 'tags', 'type', 'importance', 'confidence', 'staleReason'] as const)
+        .filter((field) => before && String(before[field]) !== String(version[field]))
+        .map(
+          (field) =>
+            `    ${field}: ${oneLine(String(before?.[field] ?? '')) || 'none'} → ${oneLine(String(version[field] ?? '')) || 'none'}`,
+        );
+      const text = before?.text === version.text ? [] : [plain(version.text).replace(/^/gm, '    ')];
+      return [styled('bold', heading), ...text, ...changed].join('\n');
+    })
+    .join('\n');
+}
+
+export function renderWritten(written: WrittenMemory | Proposed, verb: string): string {
+  if (written.status === 'proposed') {
+    const { id, status } = written.proposal;
+    return status === 'pending'
+      ? `Proposed as ${id}. Nothing changes until a person approves it.`
+      : `A person has already turned this down (${id}).`;
+  }
+  const id = styled('cyan', oneLine(written.id));
+  if (written.duplicate) return `Already stored as ${id}; nothing was changed. To change it, use "edit".`;
+  const version = written.version > 1 ? ` (version ${written.version})` : '';
+  return `${verb} ${id}${version} in ${written.project}.${written.redactions ? ` Redacted ${counted(written.redactions, 'secret')}.` : ''}`;
+}

@@ -1,0 +1,84 @@
+import { styleText } from 'node:util';
+
+type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
+
+const isColourful = (stream: NodeJS.WriteStream): boolean => stream.isTTY && stream.hasColors();
+
+/** Stored text is shown and never obeyed: control characters, which could repaint the screen, become visible. */
+export function plain(text: string): string {
+  return text.replaceAll('\r\n', '\n').replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, '\ufffd');
+}
+
+export function oneLine(text: string): string {
+  return plain(text).replace(/\s+/g, ' ').trim();
+}
+
+export function styled(style: Style, text: string, stream: NodeJS.WriteStream = process.stdout): string {
+  return isColourful(stream) ? styleText(style, text, { validateStream: false }) : text;
+}
+
+export function warn(message: string, level: 'warning' | 'error' = 'warning'): void {
+  note(`${styled(level === 'error' ? 'red' : 'yellow', `${level}:`, process.stderr)} ${message}`);
+}
+
+/** For the person, not for a pipe. */
+export function note(message: string): void {
+  clearProgress();
+  process.stderr.write(`${message}\n`);
+}
+
+const QUIET_PROGRESS_MS = 3000;
+let progressShown = false;
+let lastProgress = { at: performance.now(), message: '' };
+
+/** One line that rewrites itself on a terminal; elsewhere, a line every few seconds. */
+export function progress(message: string): void {
+  if (process.stderr.isTTY) {
+    process.stderr.write(`\r\x1b[K${oneLine(message).slice(0, (process.stderr.columns || 80) - 1)}`);
+    progressShown = true;
+  } else if (performance.now() - lastProgress.at >= QUIET_PROGRESS_MS && message !== lastProgress.message) {
+    lastProgress = { at: performance.now(), message };
+    process.stderr.write(`${oneLine(message)}\n`);
+  }
+}
+
+export function clearProgress(): void {
+  if (progressShown) process.stderr.write('\r\x1b[K');
+  progressShown = false;
+}
+
+/** Aligned under headings on a terminal; tab-separated with no headings in a pipe. */
+export function table(headings: string[], given: string[][]): string {
+  const rows = given.map((row) => row.map(oneLine));
+  if (!process.stdout.isTTY) return rows.map((row) => row.join('\t')).join('\n');
+  if (rows.length === 0) return styled('dim', 'Nothing to show.');
+  const widths = headings.map((heading, column) =>
+    Math.max(heading.length, ...rows.map((row) => row[column]?.length ?? 0)),
+  );
+  const columns = process.stdout.columns || Infinity;
+  const lineOf = (row: string[]): string => {
+    const line = row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd();
+    return line.length > columns ? `${line.slice(0, columns - 1).toWellFormed()}…` : line;
+  };
+  return [styled('dim', lineOf(headings.map((heading) => heading.toUpperCase()))), ...rows.map(lineOf)].join('\n');
+}
+
+/** Labels and values, leaving out those that are empty. */
+export function fields(entries: Record<string, string | null | undefined | false>): string {
+  const shown = Object.entries(entries).filter((entry): entry is [string, string] => !!entry[1]);
+  const width = Math.max(...shown.map(([label]) => label.length)) + 2;
+  return shown.map(([label, value]) => styled('dim', `${label}:`.padEnd(width)) + oneLine(value)).join('\n');
+}
+
+export function counted(count: number, one: string, many = `${one}s`): string {
+  return `${count} ${count === 1 ? one : many}`;
+}
+
+export const memories = (count: number): string => counted(count, 'memory', 'memories');
+
+export function minuteOf(instant: string): string {
+  return `${instant.slice(0, 10)} ${instant.slice(11, 16)}Z`;
+}

@@ -1,0 +1,107 @@
+import { remoteOf } from '#checkout/identity';
+import type { Client } from '#contracts/client';
+import { hasCode } from '#contracts/errors';
+import { DEFAULT_PROJECT, parseProjectReference, referenceToRemote, USER_MODEL } from '#contracts/project-reference';
+import type { Warning } from '#contracts';
+import { connect, type Connection } from './connection/connect.ts';
+import { usageError } from './exit-codes.ts';
+import { plain, warn } from './render/terminal.ts';
+
+export interface GlobalOptions {
+  project?: string;
+  user?: boolean;
+  json?: boolean;
+}
+
+/** What one run of a command knows: its common options, its server, its project, and how to print. */
+export class Session {
+  exitCode = 0;
+  hasPrinted = false;
+  /** Set by a command that starts a server here: if it fails half way, what it opened would keep the process alive. */
+  exitsOnFailure = false;
+  options: GlobalOptions;
+  private connecting?: Promise<Connection>;
+
+  constructor(
+    readonly args: string[],
+    private readonly repl?: GlobalOptions,
+  ) {
+    this.options = { ...repl };
+  }
+
+  get inRepl(): boolean {
+    return !!this.repl;
+  }
+
+  useOptions({ project, user, json }: GlobalOptions): void {
+    if (user && project !== undefined) throw usageError('Give --user or --project, not both.');
+    this.options = { project: user ? USER_MODEL : (project ?? this.repl?.project), json: json ?? this.repl?.json };
+  }
+
+  /** Also before the options are parsed, since parsing may be what fails. */
+  wantsJson(): boolean {
+    return (
+      this.options.json ??
+      this.args.slice(0, this.args.includes('--') ? this.args.indexOf('--') : undefined).includes('--json')
+    );
+  }
+
+  refuseInRepl(what: string): void {
+    if (this.repl) throw usageError(`Run ${what} from your shell, not from this prompt.`);
+  }
+
+  connection(): Promise<Connection> {
+    return (this.connecting ??= connect());
+  }
+
+  async client(): Promise<Client> {
+    return (await this.connection()).client;
+  }
+
+  namedProject(): string | undefined {
+    return this.options.project ?? (process.env.MEMORY_PROJECT || undefined);
+  }
+
+  async project(): Promise<string> {
+    const named = this.namedProject();
+    if (named !== undefined) {
+      parseProjectReference(named);
+      return named;
+    }
+    const remote = await remoteOf(process.cwd());
+    return remote ? referenceToRemote(remote) : DEFAULT_PROJECT;
+  }
+
+  async open(): Promise<{ client: Client; project: string }> {
+    const project = await this.project();
+    return { client: await this.client(), project };
+  }
+
+  /** Searches list the user model's memories beside the project's, so an id from either should just work. */
+  async withMemory<Result>(work: (client: Client, project: string) => Promise<Result>): Promise<Result> {
+    const { client, project } = await this.open();
+    return work(client, project).catch((error: unknown) => {
+      if (!hasCode(error, 'not_found') || project === USER_MODEL) throw error;
+      return work(client, USER_MODEL).catch((second: unknown) => {
+        throw hasCode(second, 'not_found') ? error : second;
+      });
+    });
+  }
+
+  /** Prints the value with --json, and otherwise the text. */
+  print(value: unknown, text: () => string): void {
+    if (this.wantsJson()) return this.printJson(value);
+    const output = text();
+    if (output) process.stdout.write(`${output}\n`);
+    this.hasPrinted = true;
+  }
+
+  printJson(value: unknown): void {
+    process.stdout.write(`${JSON.stringify(value, null, process.stdout.isTTY ? 2 : undefined)}\n`);
+    this.hasPrinted = true;
+  }
+
+  warnOf(warnings: Warning[]): void {
+    for (const { message } of warnings) warn(plain(message));
+  }
+}

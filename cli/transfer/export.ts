@@ -1,0 +1,49 @@
+import { createWriteStream } from 'node:fs';
+import { rename, rm } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
+import { once } from 'node:events';
+import { pages } from '#contracts/client';
+import { usageError } from '../exit-codes.ts';
+import { clearProgress, memories, oneLine, progress } from '../render/terminal.ts';
+import type { Session } from '../session.ts';
+
+export interface ExportOptions {
+  format: 'json' | 'jsonl';
+  out?: string;
+}
+
+export async function exportMemories(session: Session, { format, out }: ExportOptions): Promise<void> {
+  if (format === 'jsonl' && session.wantsJson() && !out)
+    throw usageError('--json prints one value, and --format jsonl many. Give one of the two, or add --out.');
+  const { client, project } = await session.open();
+  let exported = 0;
+
+  async function* chunks(): AsyncGenerator<string> {
+    for await (const page of pages((cursor) => client.exportMemories({ project, cursor }))) {
+      for (const memory of page.memories) {
+        const separator = exported++ === 0 ? '[\n' : ',\n';
+        yield format === 'jsonl' ? `${JSON.stringify(memory)}\n` : separator + JSON.stringify(memory);
+      }
+      if (out || !process.stdout.isTTY) progress(`Exported ${memories(exported)}`);
+    }
+    clearProgress();
+    if (format === 'json') yield exported === 0 ? '[]\n' : '\n]\n';
+  }
+
+  if (!out) {
+    for await (const chunk of chunks()) {
+      session.hasPrinted = true;
+      if (!process.stdout.write(chunk)) await once(process.stdout, 'drain');
+    }
+    return;
+  }
+  // An export that fails half way must not replace the last good one.
+  const draft = `${out}.${process.pid}.part`;
+  try {
+    await pipeline(chunks, createWriteStream(draft, { mode: 0o600 }));
+    await rename(draft, out);
+  } finally {
+    await rm(draft, { force: true });
+  }
+  session.print({ exported, file: out }, () => `Exported ${memories(exported)} to ${oneLine(out)}.`);
+}
