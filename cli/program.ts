@@ -19,7 +19,7 @@ export function createProgram(session: Session): Command {
     .description("The memory that a team's coding agents share. With no command, opens a prompt.")
     .version(VERSION)
     .enablePositionalOptions()
-    .helpCommand(true)
+
     .exitOverride()
     .showHelpAfterError('Add --help to see how to use it.')
     .configureOutput({ outputError: (text, write) => write(plain(text)) })
@@ -41,7 +41,7 @@ export function createProgram(session: Session): Command {
   proposalCommands(program, session);
   overviewCommands(program, session);
   projectCommands(program, session);
-  program.commandsGroup('Server and access:');
+  program.commandsGroup('Server and access:').helpCommand('help [command]', 'show how to use a command');
   serverCommands(program, session);
   tokenCommands(program, session);
   mcpCommands(program, session);

@@ -26,6 +26,9 @@ const PLACEHOLDER =
 const CODE_OR_PATH =
   /^(?:[A-Za-z_][\w.]*\(|[A-Za-z_]+(?:\.[A-Za-z_]+)+$|[A-Z]+(?:_[A-Z]+)+$|(?:~|\.\.?)?\/[\w.-]+\/[a-z_./-]*$|https?:)/;
 
+/** Such as `256-bit` and `base64-encoded`. */
+const HYPHENATED_WORDS = /^[a-z]*\d+-[a-z]+$/;
+
 /** Replaces every secret that it recognises, and leaves the rest of the text exactly as it is. */
 export function redactSecrets(text: string): { text: string; redactions: number } {
   const ranges = [...shapeRanges(text), ...assignedRanges(text), ...vendorRanges(text)].sort((a, b) => a[0] - b[0]);
@@ -59,7 +62,7 @@ function* assignedRanges(text: string): Generator<Range> {
       sign === '=' || (sign !== ' is ' && (quoted !== undefined || name === name.toUpperCase()));
     const looksRandom =
       /[a-z]/i.test(value) &&
-      ((value.length >= 7 && /[\d!@#$%^&*+=]/.test(value) && !/^\d+-[a-z]+$/.test(value)) || /^\w{20,}$/.test(value));
+      ((value.length >= 7 && /[\d!@#$%^&*+=]/.test(value) && !HYPHENATED_WORDS.test(value)) || /^\w{20,}$/.test(value));
     if (looksRandom || (isPlainlyAssigned && value.length >= 6)) yield [start, start + value.length];
   }
 }

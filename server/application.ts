@@ -3,6 +3,7 @@ import type { AddressInfo } from 'node:net';
 import { Logger, Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
+import type { FastifyReply, FastifyRequest } from 'fastify';
 import { hasCode, LIMITS, ProblemError } from '#contracts';
 import type { Migration } from '#platform/database/database';
 import { platformMigrations } from '#platform/database/migrations';
@@ -36,7 +37,17 @@ export async function startApplication(
       module: ApplicationModule,
       imports: [PlatformModule.with(adapters), ...services.map((service) => service.module)],
     },
-    new FastifyAdapter({ bodyLimit: LIMITS.requestBytes, routerOptions: { maxParamLength: 2000 } }),
+    new FastifyAdapter({
+      bodyLimit: LIMITS.requestBytes,
+      routerOptions: { maxParamLength: 2000 },
+      // Raised before any route or filter is reached.
+      frameworkErrors: (_error: Error, _request: FastifyRequest, reply: FastifyReply) => {
+        reply
+          .status(400)
+          .type('application/problem+json')
+          .send(new ProblemError('invalid_input', 'The path is not a valid URL. Percent-encode its parts.').problem);
+      },
+    }),
     { abortOnError: false, bodyParser: false },
   );
   application.connectMicroservice({ strategy: adapters.bus.server });

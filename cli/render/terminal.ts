@@ -29,15 +29,15 @@ export function note(message: string): void {
 
 const QUIET_PROGRESS_MS = 3000;
 let progressShown = false;
-let lastProgress = { at: performance.now(), message: '' };
+let quietSince: number | undefined;
 
 /** One line that rewrites itself on a terminal; elsewhere, a line every few seconds. */
 export function progress(message: string): void {
   if (process.stderr.isTTY) {
     process.stderr.write(`\r\x1b[K${oneLine(message).slice(0, (process.stderr.columns || 80) - 1)}`);
     progressShown = true;
-  } else if (performance.now() - lastProgress.at >= QUIET_PROGRESS_MS && message !== lastProgress.message) {
-    lastProgress = { at: performance.now(), message };
+  } else if (performance.now() - (quietSince ??= performance.now()) >= QUIET_PROGRESS_MS) {
+    quietSince = performance.now();
     process.stderr.write(`${oneLine(message)}\n`);
   }
 }
@@ -45,6 +45,7 @@ export function progress(message: string): void {
 export function clearProgress(): void {
   if (progressShown) process.stderr.write('\r\x1b[K');
   progressShown = false;
+  quietSince = undefined;
 }
 
 /** Aligned under headings on a terminal; tab-separated with no headings in a pipe. */

@@ -1,4 +1,4 @@
-import { JSONParser } from '@streamparser/json';
+import { JSONParser, TokenType } from '@streamparser/json';
 import { messageOf } from '#contracts/errors';
 import { describeBytes, LIMITS } from '#contracts/limits';
 
@@ -76,8 +76,13 @@ async function* readDocument(chunks: AsyncIterable<string>): AsyncGenerator<Entr
   const parser = new JSONParser({ separator: '' });
   const ready: Entry[] = [];
   let [count, sinceRecord, isWrapper] = [0, 0, false];
+  let depth = 0;
+  parser.onToken = ({ token }) => {
+    if (token === TokenType.RIGHT_BRACE || token === TokenType.RIGHT_BRACKET) depth--;
+    if ((token === TokenType.LEFT_BRACE || token === TokenType.LEFT_BRACKET) && ++depth > LIMITS.nesting)
+      throw new Error(`it is nested more than ${LIMITS.nesting} levels deep`);
+  };
   parser.onValue = ({ value, key, parent, stack }) => {
-    if (stack.length > LIMITS.nesting) throw new Error(`it is nested more than ${LIMITS.nesting} levels deep`);
     const isListKey = (name: unknown): boolean => typeof name === 'string' && LIST_KEYS.includes(name.toLowerCase());
     const inList = Array.isArray(parent) && (stack.length === 1 || (stack.length === 2 && isListKey(stack[1]?.key)));
     if (stack.length === 1 && isListKey(key)) isWrapper = true;

@@ -4,7 +4,8 @@ import { MEMORY_STATUSES, RELATION_TYPES } from '../vocabulary.ts';
 import { Actor } from './access.ts';
 import { boundedText, Id, Instant, InstantInput, Label } from './common.ts';
 
-export const Source = z
+/** Without a name, for schemas that must hold no references. */
+export const InlineSource = z
   .object({
     kind: z.enum(['file', 'commit', 'url', 'note']).default('file'),
     path: Label(1000).optional().describe("From the repository's root"),
@@ -16,8 +17,8 @@ export const Source = z
     note: Label(2000).optional(),
   })
   .refine((source) => source.path ?? source.commit ?? source.url ?? source.note, 'needs a path, commit, url or note')
-  .refine(({ startLine = 0, endLine = Infinity }) => startLine <= endLine, 'endLine lies before startLine')
-  .meta({ id: 'Source' });
+  .refine(({ startLine = 0, endLine = Infinity }) => startLine <= endLine, 'endLine lies before startLine');
+export const Source = InlineSource.meta({ id: 'Source' });
 export type Source = z.infer<typeof Source>;
 
 export const Relation = z.object({ type: z.enum(RELATION_TYPES), fromId: Id, toId: Id });

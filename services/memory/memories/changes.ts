@@ -8,8 +8,9 @@ import { firstVersion } from './version.ts';
 export async function addUnlessRepeated(
   writer: ProjectWriter,
   inputs: MemoryInput[],
+  author = writer.actor,
 ): Promise<{ row: VersionRow; duplicate: boolean }[]> {
-  const versions = inputs.map((input) => firstVersion(input, writer.authorship('created')));
+  const versions = inputs.map((input) => ({ ...firstVersion(input, writer.authorship('created')), author }));
   const existing = (await writer.lookAlikes(versions)).filter((row) => row.status === 'active');
   const repeats = new Repeats(existing);
   const outcomes = versions.map((version) => {

@@ -166,7 +166,8 @@ function summaryOf(text: string): string {
 
 function keywordsOf(text: string): string[] {
   const counts = new Map<string, { surface: string; count: number }>();
-  for (const { term, surface } of analyse(text.slice(0, KEYWORD_SAMPLE)).flatMap((unit) => unit.parts)) {
+  for (const { surface, parts } of analyse(text.slice(0, KEYWORD_SAMPLE))) {
+    const term = parts.join();
     if (surface.length < 2 || surface.length > 40 || /^\d+$/.test(surface)) continue;
     const entry = counts.get(term) ?? { surface, count: 0 };
     counts.set(term, { ...entry, count: entry.count + 1 });

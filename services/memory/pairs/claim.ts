@@ -18,8 +18,13 @@ export interface Claim {
 }
 
 const LONGEST_CLAIM = 800;
-const WORD =
-  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|[#-]?\p{N}+(?:[.:]\p{N}+)*|(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])[\p{L}\p{M}])+(?:['’]\p{L}+|\+\+|#)?/gu;
+const IDEOGRAPH = '[\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}]';
+const LETTER = `(?:(?!${IDEOGRAPH})[\\p{L}\\p{M}])`;
+/** An ideograph, a value such as `1.2` or `30s`, or a word such as `don't`, `c++` or `worker-3`. */
+const WORD = new RegExp(
+  `${IDEOGRAPH}|[#v-]?\\d+(?:[.:]\\d+)*${LETTER}*|${LETTER}(?:${LETTER}|[-_]?\\d)*(?:['’]${LETTER}+|\\+\\+|#)?`,
+  'gu',
+);
 const NEGATION = /^(?:not|no|never|cannot|nobody|none|nothing|neither|without|avoid|dont|doesnt|\w+n't|不|没|禁)$/;
 const CHANGE_CUE =
   /^(?:now|currently|nowadays|anymore|updated?|correction|actually|changed|upgraded|downgraded|bumped|raised|lowered|increased|decreased|reduced)$/;
@@ -30,7 +35,7 @@ const NUMBERED_THING =
 /** Stop words to a search, but they turn a claim around. */
 const KEPT_STOP_WORDS = new Set(['before', 'after', 'more']);
 
-export const isValue = (word: string): boolean => /\d/.test(word);
+export const isValue = (word: string): boolean => /^[#v-]?\d/.test(word);
 
 export function claimOf(text: string): Claim {
   const claim: Claim = { words: [], labels: [], negated: false };
@@ -59,7 +64,7 @@ export function claimOf(text: string): Claim {
       const term = /^[a-z]+$/.test(word) ? stem(word) : word;
       const isNumberName =
         isValue(word) && (claim.words.length < 2 || NUMBERED_THING.test(previous) || word.startsWith('#'));
-      if (isLetterName || isNumberName) claim.labels.push(term);
+      if (isLetterName || isNumberName || (/\d/.test(word) && !isValue(word))) claim.labels.push(term);
       claim.words.push(term);
     }
     previous = word;

@@ -105,5 +105,10 @@ function isParaphrase(
   // To a model "staging" and "production" are nearly the same, so one word swapped for another is never a paraphrase.
   const swapsOneWord = onlyOlder.length === 1 && onlyNewer.length === 1;
   const sameValues = older.words.filter(isValue).join(' ') === newer.words.filter(isValue).join(' ');
-  return cosine >= PARAPHRASE.cosine && overlap >= PARAPHRASE.overlap && sameValues && !swapsOneWord;
+  // Nor does it hear a difference between "web calls billing" and "billing calls web".
+  const swapsPlaces =
+    older.words.length === newer.words.length &&
+    onlyOlder.length === 0 &&
+    older.words.filter((word, place) => word !== newer.words[place]).length === 2;
+  return cosine >= PARAPHRASE.cosine && overlap >= PARAPHRASE.overlap && sameValues && !swapsOneWord && !swapsPlaces;
 }

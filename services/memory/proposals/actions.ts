@@ -1,4 +1,4 @@
-import { LIMITS, ProblemError, type ProposalAction } from '#contracts';
+import { LIMITS, ProblemError, type Proposal, type ProposalAction } from '#contracts';
 import { addUnlessRepeated, edit } from '../memories/changes.ts';
 import type { Effects, ProjectWriter } from '../memories/project-writer.ts';
 import { selectVersions, type VersionRow } from '../memories/version-table.ts';
@@ -20,11 +20,11 @@ export function memoryIdsOf(action: ProposalAction): string[] {
   }
 }
 
-/** Carries an action out, and gives the ids of all the memories that it concerns. */
-export async function applyAction(writer: ProjectWriter, action: ProposalAction): Promise<string[]> {
+/** Carries a proposal out, and gives the ids of all the memories that it concerns. */
+export async function applyAction(writer: ProjectWriter, { action, author }: Proposal): Promise<string[]> {
   switch (action.type) {
     case 'add':
-      return (await addUnlessRepeated(writer, [action.memory])).map(({ row }) => row.id);
+      return (await addUnlessRepeated(writer, [action.memory], author)).map(({ row }) => row.id);
     case 'update':
       await edit(writer, await writer.current(action.memoryId), action.changes);
       break;

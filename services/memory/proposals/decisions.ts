@@ -20,7 +20,7 @@ async function approve(writer: ProjectWriter, id: string, note?: string): Promis
       `${changed} has changed since ${id} was filed. Edit the proposal to bind it to the new version, or reject it.`,
     );
   }
-  const memoryIds = await applyAction(writer, proposal.action);
+  const memoryIds = await applyAction(writer, proposal);
   writer.announce('proposal.approved', memoryIds, id);
   return settle(writer, { ...proposal, memoryIds }, 'approved', note, writer.effects);
 }

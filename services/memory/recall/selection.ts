@@ -1,33 +1,43 @@
 import type { SearchResult } from '#contracts';
-import { claimOf } from '../pairs/claim.ts';
-import { classifyPair } from '../pairs/classify.ts';
+import { claimOf, type Claim } from '../pairs/claim.ts';
 
-/** The results worth a reader's attention: those near the best, less any that only repeats a better one. */
+/** Of a claim's pairs of neighbouring words, the share that must survive a rewording. */
+const SAME_ORDER = 0.5;
+/** With this share of its words already said, a memory waits until all that is new has had its turn. */
+const MOSTLY_SAID = 0.7;
+
+interface Evidence {
+  result: SearchResult;
+  passage: string;
+  claim: Claim;
+}
+
+/** The results worth a reader's attention: those near the best, without repeats, and with near-repeats last. */
 export function distinctEvidence(results: SearchResult[], leastShareOfBest: number): SearchResult[] {
   const least = (results[0]?.score ?? 0) * leastShareOfBest;
-  const kept: { result: SearchResult; passage: string; claim: ReturnType<typeof claimOf> }[] = [];
+  const [fresh, similar]: [Evidence[], Evidence[]] = [[], []];
   for (const result of results.filter(({ score }) => score >= least)) {
     const passage = result.excerpt ?? result.text;
     const claim = claimOf(passage);
-    const repeats = kept.some(
+    const rivals = [...fresh, ...similar].filter(
       (other) =>
         other.result.speaker === result.speaker &&
-        !result.contradicts.includes(other.result.id) &&
-        (other.passage === passage ||
-          classifyPair(other.claim, claim)?.kind === 'duplicate' ||
-          addsNothing(claim, other.claim)),
+        other.claim.negated === claim.negated &&
+        !result.contradicts.includes(other.result.id),
     );
-    if (!repeats) kept.push({ result, passage, claim });
+    if (rivals.some((other) => other.passage === passage || addsNothing(claim.words, other.claim.words))) continue;
+    const isMostlySaid = rivals.some((other) => shareIn(claim.words, other.claim.words) >= MOSTLY_SAID);
+    (isMostlySaid ? similar : fresh).push({ result, passage, claim });
   }
-  return kept.map(({ result }) => result);
+  return [...fresh, ...similar].map(({ result }) => result);
 }
 
-function addsNothing(claim: ReturnType<typeof claimOf>, to: ReturnType<typeof claimOf>): boolean {
-  // In order: "web calls billing" adds something to "billing calls web".
-  let place = 0;
-  return (
-    claim.words.length > 1 &&
-    claim.negated === to.negated &&
-    claim.words.every((word) => (place = to.words.indexOf(word, place) + 1) > 0)
-  );
+/** Order counts: "web calls billing" adds something to "billing calls web". */
+function addsNothing(words: string[], said: string[]): boolean {
+  const pairsOf = (list: string[]): string[] => list.slice(1).map((word, place) => `${list[place]} ${word}`);
+  return shareIn(words, said) === 1 && shareIn(pairsOf(words), pairsOf(said)) >= SAME_ORDER;
+}
+
+function shareIn(items: string[], others: string[]): number {
+  return items.filter((item) => others.includes(item)).length / (items.length || 1);
 }

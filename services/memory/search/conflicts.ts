@@ -28,7 +28,7 @@ export async function conflictsOf(
   // Of two findings about one pair, the later in this list holds.
   const pairs = new Map(
     [
-      ...comparedOnTheSpot(best.slice(0, COMPARED_ON_THE_SPOT), query),
+      ...comparedOnTheSpot(best.slice(0, COMPARED_ON_THE_SPOT)),
       ...(await filed(sql, best, scope)),
       ...related(best, scope),
     ].map((pair) => [JSON.stringify([pair.projectId, pair.ids.toSorted()]), pair]),
@@ -49,19 +49,20 @@ export async function conflictsOf(
   const rows = [...best, ...partners];
   const conflicts = standing.flatMap(({ kind, projectId, ids }) => {
     const [a, b] = ids.map((id) => find(rows, projectId, id));
-    return kind && a && b ? { kind, older: isNewer(a, b) ? b : a, newer: isNewer(a, b) ? a : b } : [];
+    if (!kind || !a || !b) return [];
+    const [older, newer] = isNewer(a, b) ? [b, a] : [a, b];
+    const olderValue = classifyPair(claimOf(older.text), claimOf(newer.text))?.unannouncedValue;
+    return { kind, older, newer, asksForOlder: !!olderValue && query.terms.includes(olderValue) };
   });
   return { conflicts, partners };
 }
 
-function* comparedOnTheSpot(rows: VersionRow[], query: AnalysedQuery): Generator<KnownPair> {
+function* comparedOnTheSpot(rows: VersionRow[]): Generator<KnownPair> {
   const claims = rows.map((row) => ({ row, claim: claimOf(row.text) }));
   for (const older of claims) {
     for (const newer of claims.filter(({ row }) => row.projectId === older.row.projectId && isNewer(row, older.row))) {
       const verdict = classifyPair(older.claim, newer.claim);
-      // Two notes that differ only in a number may be two of a series, and the query may want the older by its number.
-      const asksForOlder = verdict?.unannouncedValue && query.terms.includes(verdict.unannouncedValue);
-      if (verdict && verdict.kind !== 'duplicate' && !asksForOlder) {
+      if (verdict && verdict.kind !== 'duplicate') {
         yield { kind: verdict.kind, projectId: older.row.projectId, ids: [older.row.id, newer.row.id] };
       }
     }

@@ -7,6 +7,8 @@ export interface Conflict {
   kind: Exclude<PairKind, 'duplicate'>;
   older: StoredVersion;
   newer: StoredVersion;
+  /** Two notes that differ only in a number may be two of a series, and the query wants the older by its number. */
+  asksForOlder: boolean;
 }
 
 export const STALE_FACTOR = 0.3;
@@ -23,7 +25,7 @@ export function settleConflicts(given: Scores, conflicts: Conflict[]): Scores {
   }
   // Oldest first, so that the last of a chain of corrections ends up on top.
   const updates = conflicts
-    .filter(({ kind }) => kind === 'update')
+    .filter(({ kind, asksForOlder }) => kind === 'update' && !asksForOlder)
     .sort((a, b) => Number(isNewer(a.newer, b.newer)) - Number(isNewer(b.newer, a.newer)));
   for (const { older, newer } of updates) {
     if (scoreOf(newer) <= scoreOf(older)) scores.set(newer.doc, scoreOf(older) / NEXT_TO);

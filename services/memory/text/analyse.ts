@@ -4,16 +4,12 @@ import { STOP_WORDS } from './stop-words.ts';
 
 /** What stands between two spaces, more or less: a word, an identifier or a path. */
 export interface Unit {
-  /** Its words: `round` and `go` of `round.go`. Stop words are left out. */
-  parts: Word[];
-  /** Its joined forms: `round.go`, `tax/round.go`. */
-  wholes: string[];
-}
-
-export interface Word {
-  term: string;
   /** As written, in lower case. */
   surface: string;
+  /** Its words: `round` and `go` of `round.go`. Stop words are left out. */
+  parts: string[];
+  /** Its joined forms: `round.go`, `tax/round.go`. */
+  wholes: string[];
 }
 
 /** Longer runs are hashes or encoded data; their start identifies them well enough. */
@@ -35,13 +31,13 @@ export function analyse(text: string): Unit[] {
       if (UNSPACED.test(token)) return [unspacedUnit(token)];
       // The A of "Queue A" is a name, not an article.
       const isName = token === 'A' && /[\p{L}\p{N}] $/u.test(folded.slice(Math.max(0, index - 2), index));
-      return isName ? [{ parts: [{ term: 'a', surface: 'a' }], wholes: [] }] : [spacedUnit(token)];
+      return isName ? [{ surface: 'a', parts: ['a'], wholes: [] }] : [spacedUnit(token)];
     })
     .filter((unit) => unit.parts.length + unit.wholes.length > 0);
 }
 
 export function termsOfUnits(units: Unit[]): string[] {
-  return units.flatMap((unit) => [...unit.parts.map((word) => word.term), ...unit.wholes]);
+  return units.flatMap((unit) => [...unit.parts, ...unit.wholes]);
 }
 
 export function termsOf(text: string): string[] {
@@ -51,9 +47,7 @@ export function termsOf(text: string): string[] {
 /** The share of the query's units that these terms hold; a path or identifier counts in full if any joined form does. */
 export function coverage(query: Unit[], terms: Pick<ReadonlySet<string>, 'has'>): number {
   const covered = query.map(({ parts, wholes }) =>
-    wholes.some((whole) => terms.has(whole))
-      ? 1
-      : parts.filter((word) => terms.has(word.term)).length / (parts.length || 1),
+    wholes.some((whole) => terms.has(whole)) ? 1 : parts.filter((part) => terms.has(part)).length / (parts.length || 1),
   );
   return covered.reduce((sum, share) => sum + share, 0) / (query.length || 1);
 }
@@ -87,9 +81,10 @@ function spacedUnit(token: string): Unit {
   for (let depth = 2; depth <= Math.min(segments.length, PATH_DEPTH); depth++) {
     wholes.push(foldCase(segments.slice(-depth).join('/')).slice(0, TERM_LENGTH));
   }
-  const surfaces = parts.map(foldCase).filter((surface) => surface && !STOP_WORDS.has(surface));
+  const meaningful = parts.map(foldCase).filter((word) => word && !STOP_WORDS.has(word));
   return {
-    parts: surfaces.map((surface) => ({ term: termOf(surface), surface })),
+    surface: foldCase(segments.join('/')),
+    parts: meaningful.map(termOf),
     wholes: wholes.map((whole) => whole.toWellFormed()),
   };
 }
@@ -99,7 +94,7 @@ function unspacedUnit(run: string): Unit {
   const letters = [...run];
   const pairs = letters.slice(1).map((letter, index) => letters[index] + letter);
   const words = Array.from(segmenter.segment(run), ({ segment }) => segment.slice(0, TERM_LENGTH).toWellFormed());
-  return { parts: [...new Set([...words, ...pairs])].map((term) => ({ term, surface: term })), wholes: [] };
+  return { surface: run, parts: [...new Set([...words, ...pairs])], wholes: [] };
 }
 
 function foldCase(word: string): string {

@@ -1,0 +1,97 @@
+import { Validator } from '@seriousme/openapi-schema-validator';
+import { routes, VERSION } from '#contracts';
+import { apiOf, behaviour, shared } from '../support/api.js';
+import { eventually } from '../support/processes.js';
+
+const api = apiOf();
+const server = shared[globalThis.MODE];
+const send = (path, init, token = server.token) =>
+  fetch(server.url + path, { ...init, headers: { authorization: `Bearer ${token}` } });
+
+async function follow(project, token) {
+  const response = await send(`/v1/projects/${project}/events`, {}, token);
+  const stream = {
+    text: '',
+    events: () => [...stream.text.matchAll(/^data: (.*)\n/gm)].map(([, json]) => JSON.parse(json)),
+  };
+  stream.ended = (async () => {
+    for await (const chunk of response.body) stream.text += Buffer.from(chunk).toString();
+  })();
+  return stream;
+}
+
+behaviour('the gateway', () => {
+  test('describes every route in valid OpenAPI', async () => {
+    const document = JSON.parse(await (await send('/openapi.json')).text());
+    const validator = new Validator();
+    expect(await validator.validate(document)).toEqual({ valid: true });
+    const { paths } = validator.resolveRefs();
+    for (const [name, { method, path }] of Object.entries(routes))
+      expect(paths[path][method.toLowerCase()].operationId).toBe(name);
+    const bodyOf = (path) => paths[`/v1/projects/{project}${path}`].post.requestBody.content['application/json'].schema;
+    expect(bodyOf('/memories').required).toEqual(['text']);
+    expect(bodyOf('/memories/batch').properties.memories.items.required).toEqual(['text']);
+  });
+
+  test('says what it can do, and counts what it did', async () => {
+    expect(await api.get('/v1/capabilities')).toMatchObject({
+      version: VERSION,
+      features: { semanticSearch: { available: true }, languageModel: { model: 'deepseek-chat' } },
+    });
+    expect(await (await send('/metrics')).text()).toMatch(
+      /memory_operation_seconds_count\{operation="capabilities",outcome="ok"\} [1-9]/,
+    );
+  });
+
+  test.each([
+    ['broken JSON', '/v1/projects/x/memories', '{"text":', 400, 'not valid JSON'],
+    ['a list for a body', '/v1/projects/x/memories', '[]', 400, 'JSON object'],
+    ['no body', '/v1/projects/x/memories', undefined, 400, 'text: is required'],
+    [
+      'deep nesting',
+      '/v1/projects/x/memories',
+      `{"text":"x","a":${'['.repeat(100_000)}${']'.repeat(100_000)}}`,
+      400,
+      '32 levels',
+    ],
+    [
+      'an ambiguous date',
+      '/v1/projects/x/memories',
+      '{"text":"x","occurredAt":"01/02/2024"}',
+      400,
+      'day first or month first',
+    ],
+    ['too many results', '/v1/projects/x/search', '{"query":"x","limit":201}', 400, '200'],
+    ['a bad project name', '/v1/projects/a%20b/search', '{"query":"x"}', 400, 'cannot name a project'],
+    ['a broken escape in the path', '/v1/projects/%ff/search', '{}', 400, 'not a valid'],
+    ['an unknown route', '/v1/nothing', '{}', 404, '/openapi.json'],
+  ])('answers %s with a problem', async (_, path, body, status, detail) => {
+    const response = await send(path, { method: 'POST', body });
+    expect(response.headers.get('content-type')).toContain('application/problem+json');
+    expect(await response.json()).toMatchObject({ status, detail: expect.stringContaining(detail) });
+  });
+
+  test("streams a project's events, with ids and no text, until the token is revoked", async () => {
+    const project = api.project();
+    const reader = await api.issue({ globalRole: 'reader' });
+    const stream = await follow(project.slug, reader.issued.token);
+    await api.project().add('In another project');
+    const { id } = await project.add('Streamed words');
+    await project.delete(`/memories/${id}`);
+    await project.post('/purge', { id });
+    await eventually(() => stream.events().length >= 3);
+    expect(stream.events()).toMatchObject(
+      ['memory.created', 'memory.deleted', 'memory.purged'].map((type) => ({
+        type,
+        project: project.slug,
+        memoryIds: [id],
+      })),
+    );
+    expect(stream.text).not.toContain('Streamed');
+
+    await api.delete(`/v1/tokens/${reader.issued.id}`);
+    await project.add('After the revocation');
+    await stream.ended;
+    expect(stream.events()).toHaveLength(3);
+  });
+});

@@ -1,0 +1,184 @@
+import { apiOf, behaviour } from '../support/api.js';
+
+const api = apiOf();
+
+async function written(...items) {
+  const project = api.project();
+  const memories = [];
+  for (const item of items) memories.push(await project.add(item.text ?? item, item.text ? item : {}));
+  await project.indexed();
+  return { project, memories, proposals: await project.proposals() };
+}
+
+const file = (project, action) =>
+  project.post('/proposals', { action, reason: 'Because', evidence: [{ quote: 'Seen in a log' }] });
+
+behaviour('the pair finder', () => {
+  test('pitfall, eager de-duplication: all four are kept, and only the last two conflict', async () => {
+    const { project, memories, proposals } = await written(
+      'Queue A retries 3 times',
+      'Queue B retries 8 times',
+      'Run vacuum on replicas',
+      'Never run vacuum on replicas',
+    );
+    expect((await project.get('/stats')).active).toBe(4);
+    expect(proposals).toMatchObject([
+      {
+        type: 'link',
+        finding: 'contradiction',
+        memoryIds: [memories[3].id, memories[2].id],
+        author: { kind: 'system' },
+      },
+    ]);
+    expect((await project.post('/pairs', { memoryIds: memories.map(({ id }) => id) })).pairs).toMatchObject([
+      { kind: 'contradiction', olderId: memories[2].id },
+    ]);
+  });
+
+  test('approving a correction retires the old memory into history, and undoing brings it back', async () => {
+    const { project, memories, proposals } = await written('CI uses Node 20', 'CI now uses Node 24');
+    const [{ id }] = proposals;
+    expect(await project.post(`/proposals/${id}/approve`, { note: 'Checked' })).toMatchObject({
+      status: 'approved',
+      reviewer: { name: 'owner' },
+      note: 'Checked',
+    });
+    expect(await project.texts('CI Node')).toEqual(['CI now uses Node 24']);
+    expect(await project.get(`/memories/${memories[0].id}`)).toMatchObject({
+      text: 'CI uses Node 20',
+      status: 'superseded',
+    });
+    expect((await project.try('POST', `/proposals/${id}/approve`)).status).toBe(409);
+
+    expect((await project.post(`/proposals/${id}/undo`)).status).toBe('undone');
+    expect(await project.get(`/memories/${memories[0].id}`)).toMatchObject({ status: 'active', relations: [] });
+    await project.indexed();
+    expect(await project.proposals()).toEqual([]);
+  });
+
+  test('a rejected pair is neither filed again nor ranked as a correction', async () => {
+    const { project, memories, proposals } = await written('CI uses Node 20', 'CI now uses Node 24');
+    await project.post(`/proposals/${proposals[0].id}/reject`);
+    await project.patch(`/memories/${memories[1].id}`, { tags: ['builds'] });
+    await project.indexed();
+    expect(await project.proposals()).toEqual([]);
+    expect((await project.search('Node 20')).results[0]).toMatchObject({ id: memories[0].id, outdatedBy: [] });
+    expect((await project.post(`/proposals/${proposals[0].id}/undo`)).status).toBe('pending');
+  });
+
+  test('a merge really merges, and can be undone', async () => {
+    const { project, memories, proposals } = await written(
+      { text: 'Use pnpm for installing packages', tags: ['tools'] },
+      { text: 'We always use pnpm to install packages.', tags: ['node'], sources: [{ path: 'package.json' }] },
+    );
+    expect(proposals).toMatchObject([{ type: 'merge', finding: 'duplicate' }]);
+    await project.post(`/proposals/${proposals[0].id}/approve`);
+    expect((await project.get('/memories')).memories).toMatchObject([
+      { tags: expect.arrayContaining(['tools', 'node']), sources: [{ path: 'package.json' }] },
+    ]);
+    await project.post(`/proposals/${proposals[0].id}/undo`);
+    expect((await project.get('/memories')).memories.map(({ tags }) => tags)).toEqual(
+      memories.map(({ tags }) => tags).reverse(),
+    );
+  });
+
+  test('a finding leaves the queue when one of its memories goes', async () => {
+    const { project, memories } = await written('Run vacuum on replicas', 'Never run vacuum on replicas');
+    await project.delete(`/memories/${memories[0].id}`);
+    expect(await project.proposals('all')).toMatchObject([{ status: 'outdated' }]);
+  });
+
+  test('a bulk load files nothing', async () => {
+    const project = api.project();
+    await project.addAll(
+      Array.from({ length: 30 }, (_, index) => [
+        `Restart host ${index} nightly`,
+        `Never restart host ${index} nightly`,
+      ]).flat(),
+    );
+    await project.indexed();
+    expect(await project.proposals()).toEqual([]);
+  });
+});
+
+behaviour('the queue', () => {
+  test('a proposal binds the versions it saw, until it is edited', async () => {
+    const { project, memories } = await written('Alpha');
+    const [{ id: memoryId }] = memories;
+    const proposal = await file(project, { type: 'update', memoryId, changes: { text: 'Beta' } });
+    await project.patch(`/memories/${memoryId}`, { tags: ['moved'] });
+    expect((await project.try('POST', `/proposals/${proposal.id}/approve`)).body.code).toBe('version_conflict');
+
+    await project.patch(`/proposals/${proposal.id}`, { action: { ...proposal.action, changes: { text: 'Gamma' } } });
+    await project.post(`/proposals/${proposal.id}/approve`);
+    expect(await project.get(`/memories/${memoryId}`)).toMatchObject({ text: 'Gamma', tags: ['moved'] });
+
+    await project.patch(`/memories/${memoryId}`, { text: 'Delta' });
+    expect((await project.try('POST', `/proposals/${proposal.id}/undo`)).status).toBe(409);
+    expect((await project.get(`/memories/${memoryId}`)).text).toBe('Delta');
+  });
+
+  test('two reviewers at once apply it once', async () => {
+    const project = api.project();
+    const { id } = await file(project, { type: 'add', memory: { text: 'Once' } });
+    const replies = await Promise.all([1, 2].map(() => project.try('POST', `/proposals/${id}/approve`)));
+    expect(replies.map(({ status }) => status).sort()).toEqual([200, 409]);
+  });
+
+  test('decides in bulk, each by itself', async () => {
+    const project = api.project();
+    const ids = [];
+    for (const text of ['First fact', 'Second thing'])
+      ids.push((await file(project, { type: 'add', memory: { text } })).id);
+    const { results } = await project.post('/proposals/decisions', {
+      ids: [ids[0], 'p_missing', ids[1]],
+      decision: 'approve',
+    });
+    expect(results).toMatchObject([{ status: 'approved' }, { error: { code: 'not_found' } }, { status: 'approved' }]);
+    expect((await project.get('/stats')).active).toBe(2);
+    await project.post('/proposals/decisions', { ids, decision: 'undo' });
+    expect(await project.get('/stats')).toMatchObject({ active: 0, deleted: 2 });
+  });
+
+  test("where agents' writes are reviewed, an agent changes nothing by itself", async () => {
+    const { project, memories } = await written('Alpha', 'Beta');
+    const [a, b] = memories;
+    await project.patch('', { reviewAgentWrites: true });
+    const agent = (
+      await api.issue({ kind: 'agent', name: 'bot', grants: [{ project: project.slug, role: 'admin' }] })
+    ).project(project.slug);
+    const before = await project.get('/export');
+
+    const added = await agent.try('POST', '/memories', { text: 'Agents wrote this' });
+    expect(added).toMatchObject({
+      status: 202,
+      body: { status: 'proposed', proposal: { type: 'add', author: { kind: 'agent', via: 'bot' } } },
+    });
+    const others = [
+      await agent.patch(`/memories/${a.id}`, { text: 'Changed' }),
+      await agent.delete(`/memories/${b.id}`),
+      await agent.post('/relations', { type: 'supersedes', fromId: a.id, toId: b.id }),
+      ...(await agent.addAll(['In a batch'])),
+    ];
+    expect(others.map(({ proposal }) => proposal.type)).toEqual(['update', 'deprecate', 'link', 'add']);
+    const { id } = added.body.proposal;
+    for (const [method, path, body] of [
+      ['POST', '/import', { memories: [{ text: 'x' }] }],
+      ['POST', '/ingest', { memories: [{ text: 'x', externalId: 'x' }] }],
+      ['POST', `/proposals/${id}/approve`],
+      ['PATCH', '', { reviewAgentWrites: false }],
+    ]) {
+      expect((await agent.try(method, path, body)).status).toBe(403);
+    }
+    expect(await project.get('/export')).toEqual(before);
+
+    await project.post(`/proposals/${id}/reject`);
+    expect((await agent.add('Agents wrote this')).proposal).toMatchObject({ id, status: 'rejected' });
+    const [memoryId] = (await project.post(`/proposals/${others[3].proposal.id}/approve`)).memoryIds;
+    expect(await project.get(`/memories/${memoryId}`)).toMatchObject({
+      text: 'In a batch',
+      author: { kind: 'agent', via: 'bot' },
+      changedBy: { kind: 'person' },
+    });
+  });
+});

@@ -1,0 +1,112 @@
+import { apiOf, behaviour, NOTES, shared, uniqueName } from '../support/api.js';
+
+const api = apiOf();
+const modelRequests = async () => (await fetch(`${shared.modelEndpoint}/requests`)).json();
+
+behaviour('context packs and answers', () => {
+  const project = api.project();
+  const AUTH = [
+    'Authentication uses short-lived JWT access tokens',
+    'For authentication, short-lived JWT access tokens are used',
+    'Authentication failures are logged by the gateway',
+  ];
+  let memories;
+  beforeAll(async () => {
+    memories = await project.addAll([
+      ...AUTH,
+      ...NOTES,
+      `Authentication handbook. ${'Each service checks its own audience claim. '.repeat(3)}${NOTES.join('. ').repeat(5)}`,
+    ]);
+    await project.indexed();
+  });
+
+  test.each([0, 10, 60, 130, 200, 400, 5000])(
+    'a pack of %i characters keeps to it, and cites what it holds',
+    async (budget) => {
+      const { text, memoryIds } = await project.post('/context', { query: 'authentication', budget });
+      expect(text.length).toBeLessThanOrEqual(budget);
+      expect(text.match(/m_\w+/g) ?? []).toEqual(memoryIds);
+      expect(memoryIds.length > 0).toBe(budget >= 60);
+    },
+  );
+
+  test('a pack leaves out what repeats and what is irrelevant', async () => {
+    const { text, memoryIds } = await project.post('/context', {
+      query: 'authentication with JWT tokens, and failures',
+      budget: 1200,
+    });
+    expect(text.match(/JWT/g)).toHaveLength(1);
+    expect(memoryIds).toContain(memories[2].id);
+    expect(memoryIds).not.toContain(memories[AUTH.length + 4].id);
+  });
+
+  test('an answer quotes its evidence and cites it, with no language model', async () => {
+    const marker = uniqueName();
+    const answer = await project.post('/query', { query: `When do deploys go out? ${marker}` });
+    expect(answer).toMatchObject({
+      answer: `${NOTES[1]} [${memories[4].id}]`,
+      citations: [{ memoryId: memories[4].id }],
+      method: 'extractive',
+    });
+    expect(JSON.stringify(await modelRequests())).not.toContain(marker);
+  });
+
+  test('with llm, the model writes; it gets no secret, and its spend is recorded', async () => {
+    const own = api.project();
+    const { id } = await own.add(NOTES[1]);
+    await own.indexed();
+    const query = `when do deploys go out from the release branch ${own.slug} DEMO_API_KEY=q8Zt1LmP0aX7vB3nK9dE`;
+    expect(await own.post('/context', { query, llm: true })).toMatchObject({
+      method: 'llm',
+      memoryIds: [id],
+      text: expect.stringMatching(/^In short/),
+      warnings: [],
+    });
+    expect(await own.post('/query', { query, llm: true })).toMatchObject({
+      method: 'llm',
+      citations: [{ memoryId: id }],
+    });
+    const sent = (await modelRequests()).filter((request) => JSON.stringify(request).includes(own.slug));
+    expect(sent).toMatchObject(
+      Array(2).fill({ path: '/chat/completions', authorization: 'Bearer test-key', body: { model: 'deepseek-chat' } }),
+    );
+    expect(JSON.stringify(sent)).not.toContain('q8Zt1');
+    expect((await own.get('/stats')).languageModelTokens).toBe(200);
+  });
+
+  test.each(['broken', 'garbled', 'inventive'])('a %s model gives the plain pack, with a warning', async (kind) => {
+    const query = `authentication tokens ${kind}`;
+    const pack = await project.post('/context', { query, llm: true });
+    expect(pack).toMatchObject({
+      method: 'extractive',
+      text: (await project.post('/context', { query })).text,
+      warnings: [{ code: 'llm_fallback' }],
+    });
+    expect(pack.text).toContain('JWT');
+  });
+
+  test("a model's failure is in the error log, and searches are in the activity log", async () => {
+    await project.post('/context', { query: 'authentication broken', llm: true });
+    expect((await project.get('/activity?level=error')).activity[0]).toMatchObject({
+      kind: 'llm.failed',
+      message: expect.stringContaining('HTTP 500'),
+    });
+    const { activity } = await project.get('/activity?limit=1000');
+    expect(activity).toContainEqual(
+      expect.objectContaining({ kind: 'context', query: 'authentication broken', actor: 'owner' }),
+    );
+    expect(activity.at(-1)).toMatchObject({ kind: 'memory.created', memoryIds: memories.map(({ id }) => id) });
+    const first = await project.get('/activity?limit=2');
+    expect((await project.get(`/activity?limit=2&cursor=${first.nextCursor}`)).activity).toEqual(activity.slice(2, 4));
+  });
+
+  test('a verbose model is cut to the budget', async () => {
+    const { text, method, memoryIds } = await project.post('/context', {
+      query: 'authentication verbose',
+      budget: 300,
+      llm: true,
+    });
+    expect([method, memoryIds.length]).toEqual(['llm', 1]);
+    expect(text.length).toBeLessThanOrEqual(300);
+  });
+});

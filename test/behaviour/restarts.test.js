@@ -1,0 +1,164 @@
+import { apiOf, behaviour, NOTES } from '../support/api.js';
+import { deploy } from '../support/deployment.js';
+import { startModelEndpoint } from '../support/model-endpoint.js';
+import { eventually } from '../support/processes.js';
+
+behaviour('across restarts', () => {
+  let deployment, api, endpoint;
+  beforeAll(async () => {
+    [deployment, endpoint] = await Promise.all([deploy(globalThis.MODE), startModelEndpoint()]);
+    api = apiOf(deployment);
+  });
+  afterAll(() => Promise.all([deployment.remove(), endpoint.stop()]));
+  const withEndpoint = (model) => ({
+    MEMORY_EMBEDDING_URL: `${endpoint.url}/v1`,
+    MEMORY_EMBEDDING_MODEL: model,
+    MEMORY_EMBEDDING_API_KEY: 'embedding-key',
+  });
+
+  test('pitfall, deleted text lingers: the one survivor of six is found', async () => {
+    const project = api.project();
+    const notes = await project.addAll(
+      [1, 2, 3, 4, 5, 6].map((number) => `Deploy note ${number}: drain the node before the upgrade`),
+    );
+    await project.indexed();
+    for (const { id } of notes.toSpliced(2, 1)) await project.delete(`/memories/${id}`);
+    for (const step of [() => {}, deployment.restart]) {
+      await step();
+      for (const mode of ['hybrid', 'lexical', 'semantic'])
+        expect(await project.texts('drain the node', { mode, limit: 1 })).toEqual([notes[2].text]);
+    }
+  });
+
+  test('purged text is in no row of any table, and tokens are there only as hashes', async () => {
+    const project = api.project();
+    const [byId, byTag, byText] = ['quokkaone', 'quokkatwo', 'quokkathree'];
+    const ids = [];
+    for (const word of [byId, byTag, byText]) {
+      const { id } = await project.add(`Always feed ${word} at noon`, {
+        thread: `about ${word}`,
+        tags: [word],
+        sources: [{ kind: 'note', note: word }],
+      });
+      ids.push(id);
+      await project.add('A neighbour that stays');
+      await project.post('/proposals', {
+        action: { type: 'update', memoryId: id, changes: { text: `Starve ${word}` } },
+        reason: word,
+      });
+      await project.search(word);
+      await project.patch(`/memories/${id}`, { text: `Feed ${word} at dusk` });
+    }
+    await project.post('/proposals', {
+      action: { type: 'add', memory: { text: `Only proposed: ${byText.toUpperCase()}` } },
+      reason: 'x',
+    });
+    await project.post('/proposals', {
+      action: { type: 'add', memory: { text: 'Only proposed', tags: [byTag] } },
+      reason: 'x',
+    });
+    await project.indexed();
+    expect(JSON.stringify(await project.get('/activity'))).toContain(byId);
+    await project.search(`feed ${byId}`);
+    for (const selector of [{ id: ids[0] }, { tag: byTag }, { match: byText }]) await project.post('/purge', selector);
+    await project.search(byId);
+    const { token } = (await api.issue({ globalRole: 'reader' })).issued;
+
+    await deployment.stop();
+    const dump = (await deployment.dump()).toLowerCase();
+    await deployment.start();
+    expect(dump).toContain('a neighbour that stays');
+    expect(dump).not.toContain('quokka');
+    expect(dump).not.toContain(token);
+  });
+
+  test('SIGKILL under concurrent writes loses nothing that was acknowledged', async () => {
+    const project = api.project();
+    const acknowledged = [];
+    for (let round = 0; round < 3; round++) {
+      const writers = Array.from({ length: 8 }, async (_, writer) => {
+        for (let count = 0; ; count++) acknowledged.push(await project.add(`Marker r${round}w${writer}n${count}`));
+      });
+      const ended = Promise.allSettled(writers);
+      await eventually(() => acknowledged.length >= 40 * (round + 1));
+      await deployment.stop('SIGKILL');
+      await ended;
+      await deployment.start();
+    }
+    const stored = (await project.get('/memories?limit=1000')).memories;
+    expect(stored).toEqual(
+      expect.arrayContaining(acknowledged.map(({ id, text }) => expect.objectContaining({ id, text }))),
+    );
+    expect(new Set(stored.map(({ text }) => text)).size).toBe(stored.length);
+    await project.indexed();
+    for (const mode of ['lexical', 'semantic'])
+      expect(await project.texts('marker', { mode, limit: 200 })).toHaveLength(Math.min(stored.length, 200));
+  });
+
+  test('pitfall, model change: another model of the same size is noticed, and all is embedded again', async () => {
+    const project = api.project();
+    await project.addAll(NOTES);
+    await project.indexed();
+    for (const model of ['first-model', 'second-model']) {
+      await deployment.restart(withEndpoint(model));
+      await project.indexed();
+      const sent = endpoint.requests.filter(({ body }) => body.model === model);
+      expect(sent.flatMap(({ body }) => body.input)).toEqual(expect.arrayContaining(NOTES));
+      expect(sent[0]).toMatchObject({ path: '/v1/embeddings', authorization: 'Bearer embedding-key' });
+      const [best] = (await project.search(NOTES[4], { mode: 'semantic', explain: true })).results;
+      expect([best.text, best.explain.semantic.score]).toEqual([NOTES[4], expect.closeTo(1)]);
+    }
+  });
+
+  test('without its model, search goes on by keyword and says so, then recovers', async () => {
+    await deployment.restart(withEndpoint('second-model'));
+    const project = api.project();
+    await project.addAll(['An unembeddable text', NOTES[0]]);
+    await project.indexed();
+    expect((await project.get('/activity?level=error')).activity[0].kind).toBe('embedding.failed');
+    expect(await project.texts(NOTES[0], { mode: 'semantic' })).toEqual([NOTES[0]]);
+
+    endpoint.isDown = true;
+    await project.add(NOTES[4]);
+    for (const mode of ['hybrid', 'semantic']) {
+      expect(await project.search('invoices', { mode })).toMatchObject({
+        mode: 'lexical',
+        results: [{ text: NOTES[4] }],
+        warnings: [{ code: 'keyword_only' }],
+      });
+    }
+    expect((await project.get('/status')).indexing).toMatchObject({ pending: 1, model: { state: 'unavailable' } });
+    expect((await api.get('/v1/capabilities')).features.semanticSearch).toMatchObject({
+      available: false,
+      reason: expect.stringContaining('HTTP 500'),
+    });
+
+    endpoint.isDown = false;
+    await project.indexed();
+    expect(await project.search(NOTES[4], { mode: 'semantic' })).toMatchObject({ mode: 'semantic', warnings: [] });
+  });
+
+  test('keeps to the token budget and the rate limit, and finds pairs with no model at all', async () => {
+    await deployment.restart({
+      MEMORY_EMBEDDING_MODEL: 'off',
+      MEMORY_RATE_LIMIT: '200',
+      MEMORY_LLM_DAILY_TOKENS: '10',
+      MEMORY_LLM_URL: endpoint.url,
+      MEMORY_LLM_MODEL: 'chat',
+    });
+    const project = api.project();
+    await project.addAll(['Run vacuum on replicas', 'Never run vacuum on replicas']);
+    await project.indexed();
+    expect(await project.proposals()).toHaveLength(1);
+    expect((await project.post('/context', { query: 'vacuum', llm: true })).warnings.at(-1).message).toContain(
+      'token budget',
+    );
+
+    const busy = await api.issue({ globalRole: 'reader' });
+    const replies = await Promise.all(Array.from({ length: 201 }, () => busy.try('GET', '/v1/me')));
+    const refused = replies.filter(({ status }) => status === 429);
+    expect(refused).toHaveLength(1);
+    expect(Number(refused[0].headers.get('retry-after'))).toBeGreaterThan(0);
+    expect((await api.try('GET', '/v1/me')).status).toBe(200);
+  });
+});

@@ -1,0 +1,230 @@
+import { apiOf, behaviour, NOTES } from '../support/api.js';
+
+const api = apiOf();
+
+const CHINESE = '发布之前必须先清空订单缓存';
+const PATH = 'Rounding lives in pkg/tax/round.go';
+const IDENTIFIERS = 'ParcelRouteCache honours max_stale_secs';
+const TAIL = 'The payment gateway rejects refunds that are older than ninety days.';
+const ACCENTS = 'Le café déploie à Zürich';
+const filler = Array.from(
+  { length: 420 },
+  (_, index) => `Paragraph ${index} describes the weather over hill ${index * 7} in calm, general words.`,
+).join(' ');
+const LONG = `${filler} ${TAIL}`;
+
+async function projectWith(items) {
+  const project = api.project();
+  const memories = await project.addAll(items);
+  await project.indexed();
+  return Object.assign(project, { memories });
+}
+
+behaviour('search', () => {
+  let notes;
+  beforeAll(async () => {
+    notes = await projectWith([...NOTES, CHINESE, PATH, IDENTIFIERS, ACCENTS, LONG]);
+  });
+
+  describe.each(['hybrid', 'lexical'])('pitfalls, in %s mode', (mode) => {
+    test.each([
+      ['订单缓存', CHINESE],
+      ['缓存', CHINESE],
+      ['pkg/tax/round.go', PATH],
+      ['D:\\ws\\pkg\\tax\\round.go', PATH],
+      ['parcelroutecache', IDENTIFIERS],
+      ['route cache', IDENTIFIERS],
+      ['stale secs', IDENTIFIERS],
+      ['maxStaleSecs', IDENTIFIERS],
+      ['CAFE zurich', ACCENTS],
+    ])('%s finds its memory first', async (query, text) => {
+      const { results, insufficientEvidence } = await notes.search(query, { mode });
+      expect([results[0].text, insufficientEvidence]).toEqual([text, false]);
+    });
+
+    test.each(["can't parse", 'linter: "C++', '(*', '%', "'; DROP TABLE memory.versions; --", '\\'])(
+      '%s is no error and no match for everything',
+      async (query) => {
+        const { results, insufficientEvidence } = await notes.search(query, { mode, limit: 200 });
+        expect(results.length).toBeLessThan(NOTES.length);
+        expect(insufficientEvidence).toBe(true);
+      },
+    );
+
+    test('the tail of a long memory is found, and shown', async () => {
+      expect(LONG.length).toBeGreaterThan(30_000);
+      const [best] = (await notes.search('how old can a refund be before it is rejected', { mode })).results;
+      expect(best.text).toBe(LONG);
+      expect(best.excerpt).toContain(TAIL);
+    });
+
+    test('100 KB of log lines that end in a question are answered', async () => {
+      const log = Array.from(
+        { length: 2000 },
+        (_, index) => `2025-01-01T00:00:00Z INFO worker-${index} heartbeat ok`,
+      ).join('\n');
+      expect(log.length).toBeGreaterThan(100_000);
+      expect((await notes.texts(`${log}\nWhy are the checkout tests flaky?`, { mode }))[0]).toBe(NOTES[3]);
+      expect((await notes.try('POST', '/search', { query: log + log, mode })).body.detail).toContain('128 KB');
+    });
+
+    test('an off-topic query has insufficient evidence, and nothing is injected', async () => {
+      expect((await notes.search('tulip watering', { mode })).insufficientEvidence).toBe(true);
+      expect(await notes.post('/context', { query: 'tulip watering', budget: 2000, mode })).toMatchObject({
+        text: '',
+        memoryIds: [],
+      });
+      expect(await notes.post('/query', { query: 'tulip watering', mode })).toMatchObject({
+        insufficientEvidence: true,
+        citations: [],
+      });
+    });
+
+    test('a correction ranks first at once, and the old memory stays', async () => {
+      const project = api.project();
+      const old = await project.add('CI uses Node 20');
+      const correction = await project.add('CI now uses Node 24');
+      for (const settle of [() => {}, project.indexed]) {
+        await settle();
+        const { results } = await project.search('which Node does CI use', { mode });
+        expect(results).toMatchObject([
+          { id: correction.id },
+          { id: old.id, status: 'active', outdatedBy: [correction.id] },
+        ]);
+        expect(await project.texts('does CI use Node 20', { mode, limit: 1 })).toEqual([correction.text]);
+      }
+    });
+
+    test('nothing leaks into a project with a similar name, or an unknown one', async () => {
+      const similar = api.project(`${notes.slug}-api`);
+      await similar.add('Unrelated');
+      for (const project of [similar, api.project()]) {
+        const replies = [
+          await project.search('ledger PostgreSQL', { mode }),
+          await project.post('/context', { query: 'ledger PostgreSQL', mode }),
+          await project.get('/memories'),
+          await project.get('/export'),
+        ];
+        expect(JSON.stringify(replies)).not.toContain('ACID');
+        expect((await project.try('GET', `/memories/${notes.memories[0].id}`)).status).toBe(404);
+      }
+    });
+  });
+
+  test('finds by meaning what shares no word with the query', async () => {
+    const query = 'which database stores financial records';
+    expect(await notes.texts(query, { mode: 'lexical' })).not.toContain(NOTES[0]);
+    for (const mode of ['semantic', 'hybrid']) expect((await notes.texts(query, { mode }))[0]).toBe(NOTES[0]);
+  });
+
+  test('explains each of the six stages', async () => {
+    const { results, explain } = await notes.search('flaky Redis tests last week', {
+      explain: true,
+      now: '2025-06-18T12:00:00Z',
+    });
+    expect(Object.keys(explain.milliseconds)).toEqual(['analyse', 'candidates', 'fuse', 'context', 'truth', 'abstain']);
+    expect(explain.analyse).toEqual({
+      terms: ['flaki', 'redi', 'test', 'last', 'week'],
+      period: { from: '2025-06-05T00:00:00.000Z', to: '2025-06-18T00:00:00.000Z' },
+    });
+    expect(results[0].explain).toMatchObject({
+      lexical: { rank: 1 },
+      semantic: { rank: 1 },
+      fused: { score: 1 },
+      truth: { rank: 1 },
+    });
+    expect(results.map(({ score }) => score)).toEqual(results.map(({ score }) => score).sort((a, b) => b - a));
+  });
+
+  test('filters by tags, type and time, in both indexes', async () => {
+    const project = await projectWith([
+      {
+        text: 'Outage of the search cluster',
+        tags: ['ops', 'search'],
+        type: 'incident',
+        occurredAt: '2024-01-10T15:00:00Z',
+      },
+      { text: 'Outage of the mail relay', tags: ['ops'], occurredAt: '2024-06-01' },
+    ]);
+    const [search, mail] = project.memories.map(({ text }) => text);
+    for (const mode of ['lexical', 'semantic']) {
+      expect(await project.texts('outage', { mode, tags: ['OPS', 'search'] })).toEqual([search]);
+      expect(await project.texts('outage', { mode, type: 'incident' })).toEqual([search]);
+      expect(await project.texts('outage', { mode, until: '2024-01-10' })).toEqual([search]);
+      expect(await project.texts('outage', { mode, since: '2024-01-11' })).toEqual([mail]);
+    }
+  });
+
+  test('an answer is found through the question before it', async () => {
+    const turns = [
+      'Which port does the metrics exporter listen on?',
+      '9102, since the move.',
+      'Thanks.',
+      'Lunch?',
+      'Sure.',
+      'See you.',
+    ];
+    const project = await projectWith([...turns.map((text) => ({ text, thread: 'chat' })), ...NOTES]);
+    expect((await project.texts('metrics exporter port', { mode: 'lexical' })).slice(0, 2)).toEqual(turns.slice(0, 2));
+  });
+
+  test('a named speaker, date, tag or path boosts, and never filters', async () => {
+    const variants = {
+      speaker: { speaker: 'Ops' },
+      date: { occurredAt: '2025-06-17T09:00:00Z' },
+      tag: { tags: ['billing'] },
+      path: { sources: [{ path: 'src/retry.ts' }] },
+    };
+    const project = await projectWith(
+      Object.entries(variants).map(([externalId, fields]) => ({ text: 'Raised the timeout', externalId, ...fields })),
+    );
+    const queries = {
+      speaker: 'what did Ops do to the timeout',
+      date: 'timeout yesterday',
+      tag: 'billing timeout',
+      path: 'timeout in src/retry.ts',
+    };
+    for (const [signal, query] of Object.entries(queries)) {
+      const { results } = await project.search(query, { explain: true, now: '2025-06-18T12:00:00Z' });
+      expect(results).toHaveLength(4);
+      expect(results[0].externalId).toBe(signal);
+      expect(results[0].explain.context.boosts[signal]).toBeGreaterThan(0);
+    }
+  });
+
+  test('a stale memory sinks and says why, until its text changes', async () => {
+    const project = await projectWith([
+      'Build the image with make docker',
+      'The image is pushed after the build by the release job',
+    ]);
+    const [best] = (await project.search('build the image with make')).results;
+    await project.patch(`/memories/${best.id}`, { staleReason: 'the Makefile is gone' });
+    await project.indexed();
+    expect((await project.search('build the image with make')).results[1]).toMatchObject({
+      id: best.id,
+      staleReason: 'the Makefile is gone',
+    });
+    expect((await project.patch(`/memories/${best.id}`, { text: 'Build with bake' })).staleReason).toBeNull();
+  });
+
+  test('a contradiction is shown beside its opposite, even if the query misses it', async () => {
+    const project = await projectWith([
+      'Squash commits when merging',
+      'Keep the full history of a branch',
+      'Squash the bugs in commits',
+      ...NOTES,
+    ]);
+    const [a, b] = project.memories;
+    await project.post('/relations', { type: 'contradicts', fromId: b.id, toId: a.id });
+    const { results } = await project.search('squash commits merging', { mode: 'lexical' });
+    expect(results.slice(0, 2)).toMatchObject([
+      { id: a.id, contradicts: [b.id] },
+      { id: b.id, contradicts: [a.id] },
+    ]);
+  });
+
+  test('one of a numbered series is found by its number', async () => {
+    const project = await projectWith([3, 5, 8].map((count) => `The mailer keeps a pool of ${count} connections`));
+    expect((await project.texts('mailer pool of 3 connections'))[0]).toContain(' 3 ');
+  });
+});

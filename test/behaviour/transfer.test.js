@@ -1,0 +1,209 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { apiOf, behaviour, shared, uniqueName } from '../support/api.js';
+import { cliFor, createRepository, git, writeFiles } from '../support/shell.js';
+
+const api = apiOf();
+const server = shared[globalThis.MODE];
+
+async function importing(content) {
+  const project = api.project();
+  const memory = cliFor(server, { MEMORY_PROJECT: project.slug });
+  writeFiles(memory.cwd, { file: content });
+  const { code, stdout, stderr } = await memory(['import', 'file', '--json']);
+  return { project, memory, code, stderr, reply: JSON.parse(stdout), stored: (await project.get('/export')).memories };
+}
+
+const withoutProject = (exported) =>
+  JSON.parse(JSON.stringify(exported, (key, value) => (key === 'project' ? undefined : value)));
+
+const COPILOT = [
+  {
+    id: 'm_20241213T150000000Z_abc123',
+    text: 'Prefer café au lait',
+    tags: ['Pref'],
+    keywords: ['x'],
+    createdAt: '2024-12-13T15:00:00.000Z',
+    updatedAt: '2024-12-14T15:00:00.000Z',
+    deletedAt: null,
+  },
+  {
+    id: 'm_20241213T160000000Z_def456',
+    text: 'Gone',
+    tags: [],
+    createdAt: '2024-12-13T16:00:00.000Z',
+    deletedAt: '2024-12-15T00:00:00.000Z',
+  },
+  { id: 7, text: 'Bare', createdAt: 1734102000000 },
+];
+
+behaviour('export and import', () => {
+  test.each(['json', 'jsonl'])('round-trip everything as %s', async (format) => {
+    const source = api.project();
+    const agent = (
+      await api.issue({
+        kind: 'agent',
+        name: 'bot',
+        person: 'colleague',
+        grants: [{ project: source.slug, role: 'writer' }],
+      })
+    ).project(source.slug);
+    const full = {
+      tags: ['a'],
+      type: 'decision',
+      summary: 'Title',
+      importance: 5,
+      confidence: 0.7,
+      thread: 't',
+      speaker: 's',
+      externalId: 'e',
+      occurredAt: '2020-02-02',
+      sources: [{ path: 'a.ts', startLine: 1 }],
+    };
+    const [a, b, c, d] = await agent.addAll([{ text: 'Line\r\n"two" 😀', ...full }, 'Deleted', 'Superseded', 'Stale']);
+    await source.patch(`/memories/${a.id}`, { text: 'Edited' });
+    await source.delete(`/memories/${b.id}`);
+    await source.post('/relations', { type: 'supersedes', fromId: a.id, toId: c.id });
+    await source.patch(`/memories/${d.id}`, { staleReason: 'moved' });
+
+    const { stdout } = await cliFor(server)(['export', '--project', source.slug, '--format', format]);
+    const { memory, project, reply, stored } = await importing(stdout);
+    expect(reply).toEqual({ imported: 4, skipped: 0 });
+    expect(withoutProject(stored)).toEqual(withoutProject((await source.get('/export')).memories));
+    expect(await project.texts('line', { mode: 'lexical', asOf: a.updatedAt })).toEqual([a.text]);
+    expect(await memory.json(['import', '-'], { input: stdout })).toEqual({ imported: 0, skipped: 4 });
+  });
+
+  test("only an admin's import keeps other people's names", async () => {
+    const project = api.project();
+    const writer = await api.issue({ person: 'colleague', grants: [{ project: project.slug, role: 'writer' }] });
+    await writer
+      .project(project.slug)
+      .post('/import', { memories: [{ text: 'Forged', author: { kind: 'person', name: 'owner' } }] });
+    expect((await project.get('/memories')).memories).toMatchObject([
+      { author: { name: 'colleague' }, changedBy: { name: 'colleague' } },
+    ]);
+  });
+
+  const windows = (text) => `\ufeff${text.replaceAll('\n', '\r\n')}\r\n`;
+  test.each([
+    ['an array', JSON.stringify(COPILOT)],
+    ['a wrapper', JSON.stringify({ description: 'd', usage: ['u'], records: COPILOT })],
+    ['JSON Lines with blank rows', COPILOT.map((record) => JSON.stringify(record)).join('\n\n')],
+    ['pitfall, saved on Windows: an array', windows(JSON.stringify(COPILOT, null, 2))],
+    ['pitfall, saved on Windows: a wrapper', windows(JSON.stringify({ records: COPILOT }, null, 2))],
+    ['pitfall, saved on Windows: JSON Lines', windows(COPILOT.map((record) => JSON.stringify(record)).join('\n'))],
+  ])('Copilot Memory Store records keep their ids, from %s', async (_, content) => {
+    const { reply, stored } = await importing(content);
+    expect(reply).toEqual({ imported: 3, skipped: 0 });
+    expect(stored).toMatchObject([
+      {
+        id: COPILOT[0].id,
+        text: 'Prefer café au lait',
+        tags: ['pref'],
+        status: 'active',
+        createdAt: COPILOT[0].createdAt,
+        updatedAt: COPILOT[0].updatedAt,
+      },
+      { id: COPILOT[1].id, status: 'deleted', deletedAt: COPILOT[1].deletedAt },
+      { id: '7', createdAt: '2024-12-13T15:00:00.000Z' },
+    ]);
+  });
+
+  test('a bad line is named, and the rest is stored', async () => {
+    const { code, reply, stored } = await importing(
+      '{"text":"One"}\n{"text":\n{"Text":"Two","TAGS":"a, b"}\n{"text":"x","createdAt":"01/02/2024"}\n',
+    );
+    expect(code).toBe(2);
+    expect(reply).toMatchObject({
+      imported: 2,
+      skipped: 2,
+      errors: [{ place: 'line 2' }, { place: 'line 4', message: expect.stringContaining('day first') }],
+    });
+    expect(stored).toMatchObject([{ text: 'One' }, { text: 'Two', tags: ['a', 'b'] }]);
+  });
+
+  test.each([
+    ['[{"text":"One"},{"text":"Tw', 'after record 1 (it ends too early)', 1],
+    [Buffer.from('[{"text":"caf\xe9"}]', 'latin1'), 'not UTF-8', 0],
+  ])('a damaged file says what is wrong', async (content, message, kept) => {
+    const { code, stderr, stored } = await importing(content);
+    expect([code, stored.length]).toEqual([2, kept]);
+    expect(stderr).toContain(message);
+  });
+});
+
+behaviour('ingest', () => {
+  const GUIDE =
+    '# Guide\n\nWelcome aboard.\n\n## Releasing\n\nTag the commit, then push the tag.\n\n```sh\n# not a heading\n```\n\n## Testing\n\nRun the suite twice.\n';
+
+  test('cites file and lines, and running it again updates without duplicating', async () => {
+    const name = uniqueName();
+    const files = {
+      'docs/guide.md': GUIDE,
+      'AGENTS.md': '\ufeff# Rules\r\n\r\nNever edit generated files.\r\n',
+      'docs/adr/0001-queue.md': '# Queue\n\nWe use NATS.\n',
+      '.gitignore': 'ignored.md',
+      'ignored.md': 'Not this',
+    };
+    const root = await createRepository({
+      remote: `https://example.com/acme/${name}`,
+      files,
+      message: 'Adopt NATS for the queue\n\nKafka was too heavy.\n\nSigned-off-by: Tester',
+    });
+    const memory = cliFor(server, {}, join(root, 'docs'));
+    const project = api.project(name);
+    const ingest = () => memory.json(['ingest']);
+    const sectionOf = async (query) => (await project.search(query, { mode: 'lexical' })).results[0];
+
+    expect(await ingest()).toMatchObject({ project: name, files: 3, sections: 5, commits: 1, added: 6 });
+    const releasing = await sectionOf('push the tag');
+    expect(releasing).toMatchObject({
+      summary: 'Guide › Releasing',
+      sources: [{ path: 'docs/guide.md', startLine: 5, endLine: 11 }],
+    });
+    expect(await sectionOf('generated files')).toMatchObject({
+      type: 'convention',
+      text: '# Rules\n\nNever edit generated files.',
+    });
+    expect((await project.get('/memories?type=decision')).memories).toHaveLength(1);
+    expect(await sectionOf('Kafka')).toMatchObject({
+      text: 'Adopt NATS for the queue\n\nKafka was too heavy.',
+      sources: [{ kind: 'commit' }],
+    });
+    expect(await ingest()).toMatchObject({ added: 0, updated: 0, unchanged: 6, retired: 0 });
+
+    writeFiles(root, { 'docs/guide.md': GUIDE.replace('aboard.', 'aboard.\nRead on.').replace(/## Testing[^]*/, '') });
+    rmSync(join(root, 'AGENTS.md'));
+    await git(root, 'commit', '-q', '--amend', '-a', '--no-edit');
+    expect(await ingest()).toMatchObject({ added: 0, updated: 3, retired: 2 });
+    expect(await sectionOf('push the tag')).toMatchObject({
+      id: releasing.id,
+      sources: [{ startLine: 6, endLine: 12 }],
+    });
+    expect(await sectionOf('generated files')).toBeUndefined();
+
+    writeFiles(root, { 'docs/guide.md': GUIDE });
+    expect(await memory.json(['ingest', 'guide.md'])).toMatchObject({ files: 1, added: 0, updated: 3, retired: 0 });
+    expect(await project.get('/stats')).toMatchObject({ total: 6, active: 5 });
+  });
+
+  test("leaves a person's edits and deletions alone, and an unreadable file's memories too", async () => {
+    const project = api.project();
+    const memory = cliFor(server, { MEMORY_PROJECT: project.slug });
+    writeFiles(memory.cwd, { 'guide.md': GUIDE, 'other.md': 'Some notes' });
+    await memory.json(['ingest']);
+    const [, testing, releasing] = (await project.get('/memories')).memories;
+    await project.delete(`/memories/${testing.id}`);
+    await project.patch(`/memories/${releasing.id}`, { text: 'My own words' });
+
+    writeFiles(memory.cwd, { 'guide.md': `\n${GUIDE}`, 'other.md': Buffer.from('caf\xe9', 'latin1') });
+    for (let round = 0; round < 2; round++)
+      expect((await memory(['ingest'])).stderr).toContain('other.md was left out: it is not UTF-8');
+    expect((await project.get('/memories')).memories.map(({ text }) => text)).toEqual([
+      'Some notes',
+      'My own words',
+      '# Guide\n\nWelcome aboard.',
+    ]);
+  });
+});

@@ -1,0 +1,77 @@
+import { randomBytes } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { CLI, mustRun, ROOT, scratchFolder, start, stop, untilPrinted } from './processes.js';
+import { createDatabase, query, startNats } from './stores.js';
+
+/** Every row of every table, as one text. */
+const DUMP = `SELECT string_agg(query_to_xml(format('SELECT * FROM %I.%I', schemaname, relname), true, false, '')::text, '') AS dump FROM pg_stat_user_tables`;
+
+export async function startServer(args, env) {
+  const child = start(process.execPath, [CLI, ...args, '--port', '0', '--json'], { env });
+  const [line] = await untilPrinted(child, 'stdout', /^.*\n/);
+  return Object.assign(child, { url: JSON.parse(line).url });
+}
+
+/** The built product, running in one of its two modes, with the same handles on both. */
+export async function deploy(mode, settings = {}) {
+  const home = scratchFolder('home');
+  const deployment = mode === 'embedded' ? embedded(home) : await cluster();
+  let processes = [];
+  Object.assign(deployment, {
+    home,
+    async start(changed = {}) {
+      processes = await deployment.launch({ MEMORY_HOME: home, ...settings, ...changed });
+      deployment.url = processes.at(-1).url;
+    },
+    async stop(signal) {
+      return Promise.all(processes.splice(0).map((child) => stop(child, signal)));
+    },
+    async restart(changed) {
+      await deployment.stop();
+      await deployment.start(changed);
+    },
+    async remove() {
+      await deployment.stop();
+      await deployment.nats?.stop();
+    },
+  });
+  await deployment.start();
+  return deployment;
+}
+
+function embedded(home) {
+  return {
+    async launch(env) {
+      const server = await startServer(['up'], env);
+      this.token = JSON.parse(readFileSync(join(home, 'server.json'))).token;
+      return [server];
+    },
+    /** The server must be stopped. */
+    async dump() {
+      const script = `import { PGlite } from '@electric-sql/pglite'; import { vector } from '@electric-sql/pglite-pgvector';
+        const database = await PGlite.create(process.argv[1], { extensions: { vector } });
+        console.log((await database.query(process.argv[2])).rows[0].dump); await database.close();`;
+      return (
+        await mustRun(process.execPath, ['--input-type=module', '-e', script, join(home, 'data'), DUMP], { cwd: ROOT })
+      ).stdout;
+    },
+  };
+}
+
+async function cluster() {
+  const databaseUrl = await createDatabase(process.env.TEST_POSTGRES_URL);
+  const nats = await startNats(process.env.TEST_NATS_SERVER);
+  const token = randomBytes(24).toString('hex');
+  const stores = { DATABASE_URL: databaseUrl, NATS_URL: nats.url, MEMORY_ADMIN_TOKEN: token };
+  return {
+    token,
+    nats,
+    stores,
+    launch: (env) =>
+      Promise.all(
+        ['memory', 'mcp-gateway'].map((service) => startServer(['serve', '--service', service], { ...stores, ...env })),
+      ),
+    dump: async () => (await query(databaseUrl, DUMP))[0].dump,
+  };
+}

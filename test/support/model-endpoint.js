@@ -1,0 +1,80 @@
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+
+const DIMENSIONS = 384;
+
+/** How the chat model behaves, by a word in the query. Otherwise it restates the first memory and cites it. */
+const CHAT = {
+  garbled: () => ({ status: 200, body: { choices: [] } }),
+  broken: () => ({ status: 500, body: { error: { message: 'The server had an error', type: 'server_error' } } }),
+  inventive: () => chatReply('- (m_0000invented) Something that nobody wrote.'),
+  verbose: ({ memories }) => chatReply(`- (${memories[0].id}) ${'word '.repeat(2000)}`),
+};
+
+function chatReply(content) {
+  const choices = [{ index: 0, message: { role: 'assistant', content }, finish_reason: 'stop' }];
+  return {
+    status: 200,
+    body: {
+      id: 'chatcmpl-1',
+      object: 'chat.completion',
+      choices,
+      usage: { prompt_tokens: 90, completion_tokens: 10, total_tokens: 100 },
+    },
+  };
+}
+
+/** Hashed words, salted by the model's name, so that two models' vectors have one size and nothing else in common. */
+function embeddingOf(model, text) {
+  const vector = Array(DIMENSIONS).fill(0);
+  for (const word of text.toLowerCase().match(/\w+/g) ?? [])
+    vector[
+      createHash('md5')
+        .update(model + word)
+        .digest()
+        .readUInt16BE() % DIMENSIONS
+    ]++;
+  return vector;
+}
+
+/** Stands in for a hosted model on loopback: OpenAI's chat completions and embeddings. `GET /requests` lists what it got. */
+export async function startModelEndpoint() {
+  const requests = [];
+  const endpoint = { isDown: false, requests };
+
+  function answer(path, body) {
+    if (endpoint.isDown) return CHAT.broken();
+    if (path.endsWith('/embeddings')) {
+      if (body.input.some((text) => text.includes('unembeddable')))
+        return { status: 400, body: { error: { message: 'Invalid input', type: 'invalid_request_error' } } };
+      const data = body.input.map((text, index) => ({
+        object: 'embedding',
+        index,
+        embedding: embeddingOf(body.model, text),
+      }));
+      return { status: 200, body: { object: 'list', model: body.model, data } };
+    }
+    const data = JSON.parse(body.messages.at(-1).content);
+    const behaviour = Object.keys(CHAT).find((word) => data.query.includes(word));
+    return behaviour ? CHAT[behaviour](data) : chatReply(`In short: ${data.memories[0].text} [${data.memories[0].id}]`);
+  }
+
+  const server = createServer(async (request, response) => {
+    let reply = { status: 200, body: requests };
+    if (request.method === 'POST') {
+      const body = await json(request);
+      requests.push({ path: request.url, authorization: request.headers.authorization, body });
+      reply = answer(request.url, body);
+    }
+    response
+      .writeHead(reply.status, { 'content-type': 'application/json', connection: 'close' })
+      .end(JSON.stringify(reply.body));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return Object.assign(endpoint, {
+    url: `http://127.0.0.1:${server.address().port}`,
+    stop: () => once(server.close(), 'close'),
+  });
+}

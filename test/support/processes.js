@@ -1,0 +1,80 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+
+export const ROOT = resolve(fileURLToPath(import.meta.url), '../../..');
+export const CLI = join(ROOT, 'dist/cli/memory.js');
+
+/** Under one folder for the whole run, which the teardown removes. */
+export function scratchFolder(name = 'scratch') {
+  return mkdtempSync(join(process.env.TEST_SCRATCH ?? tmpdir(), `${name}-`));
+}
+
+/** Without the developer's own settings, servers or git identity. */
+export function cleanEnvironment(extra = {}) {
+  const isOwn = (name) =>
+    /^(MEMORY_(?!MODEL_CACHE)|DEEPSEEK_|DATABASE_URL|NATS_URL|GIT_(?!SSL)|FORCE_COLOR|npm_(?!config_(registry|cache)))/.test(
+      name,
+    );
+  const inherited = Object.entries(process.env).filter(([name]) => !isOwn(name));
+  return { ...Object.fromEntries(inherited), GIT_CONFIG_GLOBAL: '/dev/null', ...extra };
+}
+
+export function start(command, args, { env, ...options } = {}) {
+  const child = spawn(command, args, { env: cleanEnvironment(env), ...options });
+  child.output = { stdout: '', stderr: '' };
+  for (const stream of ['stdout', 'stderr'])
+    child[stream].setEncoding('utf8').on('data', (text) => (child.output[stream] += text));
+  child.stdin.on('error', () => {});
+  child.ended = once(child, 'close').then(([code]) => ({ code, ...child.output }));
+  return child;
+}
+
+export function run(command, args, { input = '', ...options } = {}) {
+  const child = start(command, args, options);
+  child.stdin.end(input);
+  return child.ended;
+}
+
+export async function mustRun(command, args, options) {
+  const result = await run(command, args, options);
+  if (result.code !== 0)
+    throw new Error(`${command} ${args.join(' ')} exited with ${result.code}:\n${result.stdout}${result.stderr}`);
+  return result;
+}
+
+export async function stop(child, signal = 'SIGTERM') {
+  child.kill(signal);
+  return child.ended;
+}
+
+/** Gives the first truthy result of `check`. */
+export async function eventually(check, what = check.toString()) {
+  for (const deadline = Date.now() + 120_000; Date.now() < deadline; await sleep(50)) {
+    const result = await check();
+    if (result) return result;
+  }
+  throw new Error(`Gave up waiting for ${what}`);
+}
+
+export async function untilPrinted(child, stream, pattern) {
+  return eventually(() => {
+    const match = pattern.exec(child.output[stream]);
+    if (!match && child.exitCode !== null)
+      throw new Error(`${child.spawnargs.join(' ')} ended:\n${child.output.stderr}`);
+    return match;
+  }, String(pattern));
+}
+
+export async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await once(server.close(), 'close');
+  return port;
+}

@@ -1,0 +1,99 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { apiOf, describeIn } from '../support/api.js';
+import { deploy, startServer } from '../support/deployment.js';
+import { eventually, freePort, scratchFolder, stop } from '../support/processes.js';
+import { cliWith } from '../support/shell.js';
+import { createDatabase, query } from '../support/stores.js';
+
+describeIn('cluster', 'separate services', () => {
+  let deployment, env;
+  const started = [];
+  const serve = async (service, changed) => {
+    const child = await startServer(['serve', ...(service ? ['--service', service] : [])], { ...env, ...changed });
+    started.push(child);
+    return child;
+  };
+  beforeAll(async () => {
+    deployment = await deploy('cluster');
+    await deployment.stop();
+    env = { ...deployment.stores, MEMORY_HOME: deployment.home };
+  });
+  afterEach(() => Promise.all(started.splice(0).map((child) => stop(child))));
+  afterAll(() => deployment.remove());
+
+  test('replicas that start together on an empty database migrate it once, and share the work', async () => {
+    const DATABASE_URL = await createDatabase(process.env.TEST_POSTGRES_URL);
+    const [first, second] = await Promise.all(
+      ['mcp-gateway', 'mcp-gateway', 'memory', 'memory'].map((service) => serve(service, { DATABASE_URL })),
+    );
+    const names = (await query(DATABASE_URL, 'SELECT name FROM team_memory_migrations')).map(({ name }) => name);
+    expect(names).toHaveLength(3);
+
+    const projects = [first, second].map(({ url }) => apiOf({ url, token: deployment.token }).project('shared'));
+    const saved = await Promise.all(
+      Array.from({ length: 20 }, (_, index) => projects[index % 2].add('Written through two gateways')),
+    );
+    expect(new Set(saved.map(({ id }) => id)).size).toBe(1);
+  });
+
+  test('without the memory service or NATS, requests fail with 503, and all recovers', async () => {
+    const gateway = await serve('mcp-gateway');
+    const api = apiOf({ url: gateway.url, token: deployment.token });
+    const project = api.project();
+    const readiness = async () => (await fetch(`${gateway.url}/readyz`)).status;
+    expect((await project.try('GET', '/memories')).body.code).toBe('unavailable');
+    expect((await api.get('/v1/capabilities')).features.memory.available).toBe(false);
+
+    const memory = await serve('memory');
+    expect((await fetch(`${memory.url}/readyz`)).status).toBe(200);
+    await project.add('Before the outage');
+    await deployment.nats.stop();
+    await eventually(async () => (await readiness()) === 503);
+    expect((await project.try('GET', '/memories')).status).toBe(503);
+
+    await deployment.nats.start();
+    await eventually(async () => (await readiness()) === 200 && (await project.try('GET', '/memories')).status === 200);
+    expect(await project.texts('outage')).toEqual(['Before the outage']);
+    expect((await stop(memory)).code).toBe(0);
+  });
+
+  test('a gateway that was down hears of a rename when it is back', async () => {
+    const [gateway] = await Promise.all([serve('mcp-gateway'), serve('memory')]);
+    const { token } = (
+      await apiOf({ url: gateway.url, token: deployment.token }).issue({
+        grants: [{ project: 'before', role: 'reader' }],
+      })
+    ).issued;
+    await stop(gateway);
+    await query(
+      env.DATABASE_URL,
+      `INSERT INTO memory.outbox (event) SELECT jsonb_build_object('id', 'e_1', 'type', 'project.updated', 'projectId', id, 'project', 'after') FROM memory.projects WHERE slug = 'before'`,
+    );
+    await eventually(async () => (await query(env.DATABASE_URL, 'SELECT FROM memory.outbox')).length === 0);
+
+    const api = apiOf({ url: (await serve('mcp-gateway')).url, token });
+    await eventually(async () => (await api.get('/v1/me')).grants[0].project === 'after');
+  });
+
+  test('the two URLs are enough: one process runs every service, and saves an admin token', async () => {
+    const home = scratchFolder('home');
+    const { url } = await serve(undefined, { MEMORY_HOME: home, MEMORY_ADMIN_TOKEN: '' });
+    const token = readFileSync(join(home, 'admin-token'), 'utf8').trim();
+    expect((await apiOf({ url, token }).project().add('Hello')).version).toBe(1);
+  });
+
+  test('a start that cannot work says which setting to mend', async () => {
+    const closedPort = await freePort();
+    for (const [code, message, changed, args = []] of [
+      [2, 'NATS_URL: must be set', { NATS_URL: '' }],
+      [2, 'Choose from: memory, mcp-gateway', {}, ['--service', 'other']],
+      [6, 'Check DATABASE_URL', { DATABASE_URL: `postgres://app:hidden@127.0.0.1:${closedPort}/app` }],
+      [6, 'Check NATS_URL', { NATS_URL: `nats://app:hidden@127.0.0.1:${closedPort}` }],
+    ]) {
+      const result = await cliWith({ ...env, ...changed })(['serve', ...args]);
+      expect(result).toMatchObject({ code, stderr: expect.stringContaining(message) });
+      expect(result.stderr).not.toContain('hidden');
+    }
+  });
+});

@@ -1,0 +1,218 @@
+import { once } from 'node:events';
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { readSettings } from '#platform/config';
+import { shared } from '../support/api.js';
+import { CLI, eventually, run, scratchFolder, start, untilPrinted } from '../support/processes.js';
+import { cliWith, writeFiles } from '../support/shell.js';
+
+const homes = [];
+function inNewHome(env = {}) {
+  const home = join(scratchFolder(), 'a home');
+  const memory = cliWith({ MEMORY_HOME: home, MEMORY_PORT: '0', ...env });
+  homes.push(memory);
+  return Object.assign(memory, { home, server: () => JSON.parse(readFileSync(join(home, 'server.json'))) });
+}
+afterAll(() => Promise.all(homes.map((memory) => memory(['down']))));
+
+const isAlive = async (pid) => /^[^Z]/.test((await run('ps', ['-o', 'stat=', '-p', pid])).stdout.trim());
+const childrenOf = async (pid) => (await run('pgrep', ['-P', pid])).stdout.split('\n').filter(Boolean);
+
+describe('one home', () => {
+  const memory = inNewHome();
+  const texts = async () => (await memory.json(['list'])).memories.map(({ text }) => text);
+
+  test('ten commands started at once share one server, despite an interrupted first start', async () => {
+    writeFiles(memory.home, {
+      'data.new/PG_VERSION': 'half made',
+      'server.json': JSON.stringify({ url: shared.embedded.url, token: 'old', pid: process.pid }),
+    });
+    const statuses = await Promise.all(
+      Array.from({ length: 10 }, (_, index) => memory.json(index % 2 ? ['status'] : ['add', `Note ${index}`])),
+    );
+    expect(new Set(statuses.flatMap((status) => status.server?.pid ?? []))).toEqual(new Set([memory.server().pid]));
+    expect(await texts()).toHaveLength(5);
+    expect(readFileSync(join(memory.home, 'server.log'), 'utf8').match(/Listening/g)).toHaveLength(1);
+    expect(statSync(join(memory.home, 'server.json')).mode & 0o777).toBe(0o600);
+  });
+
+  test('a model process that dies is started again, and none outlives the server', async () => {
+    await memory.json(['status', '--wait']);
+    const { pid } = memory.server();
+    const [first] = await childrenOf(pid);
+    process.kill(Number(first), 'SIGKILL');
+    expect((await memory.json(['search', 'note'])).results).toHaveLength(5);
+    await eventually(async () => (await memory.json(['search', 'note'])).mode === 'hybrid');
+
+    const [second] = await childrenOf(pid);
+    process.kill(pid, 'SIGKILL');
+    await eventually(async () => !(await isAlive(second)));
+    expect(await texts()).toHaveLength(5);
+  });
+
+  test('a newer CLI replaces an old server', async () => {
+    const old = memory.server();
+    writeFileSync(join(memory.home, 'server.json'), JSON.stringify({ ...old, version: '0.0.1' }));
+    expect((await memory(['list'])).stderr).toContain('Replacing the server');
+    expect(memory.server()).toMatchObject({ url: old.url, token: old.token });
+    expect(await isAlive(old.pid)).toBe(false);
+  });
+
+  test('--llm warns without a key, and DEEPSEEK_API_KEY alone reaches a server that a command started', async () => {
+    const plain = await memory(['compress', '--query', 'note', '--llm']);
+    expect(plain).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('Note'),
+      stderr: expect.stringContaining('DEEPSEEK_API_KEY'),
+    });
+    const env = { DEEPSEEK_API_KEY: 'key', DEEPSEEK_BASE_URL: shared.modelEndpoint };
+    expect((await memory.json(['compress', '--query', 'note', '--llm'], { env })).method).toBe('llm');
+  });
+
+  test('a damaged store is left as it is, and the snapshot that the message names brings it back', async () => {
+    await eventually(
+      () =>
+        existsSync(join(memory.home, 'snapshots')) &&
+        readdirSync(join(memory.home, 'snapshots')).some((name) => /^\d/.test(name)),
+    );
+    expect(await memory.json(['down'])).toEqual({ stopped: true });
+    expect(await memory.json(['down'])).toEqual({ stopped: false });
+    const data = join(memory.home, 'data');
+    let message;
+    for (const damage of [
+      () => writeFileSync(join(data, 'global/pg_control'), 'garbage'),
+      () => rmSync(join(data, 'PG_VERSION')),
+    ]) {
+      damage();
+      const tables = readdirSync(join(data, 'base'), { recursive: true });
+      const { code, stderr } = await memory(['list']);
+      expect([code, stderr]).toEqual([6, expect.stringContaining('has not been deleted or recreated')]);
+      expect(readdirSync(join(data, 'base'), { recursive: true })).toEqual(tables);
+      message = stderr;
+    }
+    expect((await memory(['doctor'])).code).toBe(1);
+    rmSync(data, { recursive: true });
+    expect((await memory(['list'])).code).toBe(6);
+    cpSync(/copy (.*) to its place/.exec(message)[1], data, { recursive: true });
+    expect(await texts()).toHaveLength(5);
+  });
+
+  test('bad settings, or a port in use, stop the start with a message', async () => {
+    await memory.json(['down']);
+    writeFiles(memory.home, { 'settings.env': '\ufeff# Mine\r\nMEMORY_RATE_LIMIT=lots\r\n' });
+    expect(await memory(['list'])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('MEMORY_RATE_LIMIT: must be a number'),
+    });
+    rmSync(join(memory.home, 'settings.env'));
+    expect(await memory(['list'], { env: { MEMORY_EMBEDDING_MODEL: '/no/such/model' } })).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('/no/such/model'),
+    });
+    expect(await memory(['up', '--port', new URL(shared.embedded.url).port])).toMatchObject({
+      code: 6,
+      stderr: expect.stringContaining('is in use'),
+    });
+  });
+
+  describe('the local model', () => {
+    const cached = join(readSettings(process.env).MEMORY_MODEL_CACHE, 'Xenova/all-MiniLM-L6-v2');
+    const folder = () => join(cached, readdirSync(cached)[0]);
+    const modelStatus = async () => (await memory.json(['status'])).indexing.model;
+
+    test('is downloaded by name with progress, and a corrupt download is never kept', async () => {
+      let [isCorrupt, finish] = [true];
+      const hub = createServer((request, response) => {
+        const content = readFileSync(join(folder(), request.url.replace(/.*\/resolve\/\w+\//, '')));
+        if (!request.url.endsWith('.onnx')) return response.end(content);
+        if (isCorrupt) return response.end('not a model');
+        response.writeHead(200, { 'content-length': content.length }).write(content.subarray(0, content.length / 2));
+        finish = () => response.end(content.subarray(content.length / 2));
+      });
+      await once(hub.listen(0, '127.0.0.1'), 'listening');
+      const cache = scratchFolder();
+      try {
+        await memory.json(['up', '--detach'], {
+          env: { HF_ENDPOINT: `http://127.0.0.1:${hub.address().port}`, MEMORY_MODEL_CACHE: cache },
+        });
+        await eventually(async () => (await modelStatus()).reason?.includes('checksum'));
+        isCorrupt = false;
+        await eventually(async () => (await modelStatus()).progress > 0.4);
+        expect((await memory(['search', 'note'])).stderr).toMatch(
+          /keyword only: the embedding model is downloading \(\d+%\)/,
+        );
+        expect(readdirSync(cache, { recursive: true }).filter((name) => name.endsWith('.onnx'))).toEqual([]);
+        finish();
+        await eventually(async () => (await modelStatus()).state === 'ready');
+      } finally {
+        hub.close().closeAllConnections();
+      }
+    });
+
+    test('is read from a folder', async () => {
+      await memory.json(['down']);
+      await memory.json(['up', '--detach'], {
+        env: { MEMORY_EMBEDDING_MODEL: folder(), MEMORY_EMBEDDING_POOLING: 'cls' },
+      });
+      expect((await memory.json(['status', '--wait'])).indexing).toEqual({
+        pending: 0,
+        model: { name: folder(), state: 'ready' },
+      });
+      expect((await memory.json(['search', 'note', '--mode', 'semantic'])).results).toHaveLength(5);
+    });
+  });
+
+  test('a server whose home is deleted ends by itself', async () => {
+    await memory.json(['status']);
+    const { pid } = memory.server();
+    rmSync(memory.home, { recursive: true, maxRetries: 5 });
+    await eventually(async () => !(await isAlive(pid)));
+    expect(existsSync(memory.home)).toBe(false);
+  });
+});
+
+test('pitfall, noise on stdout: stdio MCP in a new home with debug logging writes only JSON-RPC, and exits when its input closes', async () => {
+  const memory = inNewHome({ MEMORY_LOG_LEVEL: 'debug', DEBUG: '*' });
+  const mcp = start(process.execPath, [CLI, 'mcp', 'run'], { env: memory.env, cwd: memory.cwd });
+  const send = (message) => mcp.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
+  const callTool = (id, name, args) => send({ id, method: 'tools/call', params: { name, arguments: args } });
+  send({
+    id: 1,
+    method: 'initialize',
+    params: { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'test', version: '1' } },
+  });
+  send({ method: 'notifications/initialized' });
+  mcp.stdin.write('not JSON\n');
+  callTool(2, 'memory_write', { text: 'Written over stdio' });
+  send({ id: 3, method: 'no/such/method' });
+  await untilPrinted(mcp, 'stdout', /Stored/);
+
+  await memory.json(['down']);
+  callTool(4, 'memory_search', { query: 'stdio' });
+  mcp.stdin.end();
+  const { code, stdout } = await mcp.ended;
+  const replies = stdout
+    .trimEnd()
+    .split('\n')
+    .map((line) => JSON.parse(line))
+    .sort((a, b) => a.id - b.id);
+  expect(code).toBe(0);
+  expect(replies).toMatchObject([
+    { jsonrpc: '2.0', id: 1, result: { serverInfo: { name: 'team-memory' } } },
+    { jsonrpc: '2.0', id: 2 },
+    { jsonrpc: '2.0', id: 3, error: { code: -32601 } },
+    { jsonrpc: '2.0', id: 4, result: { structuredContent: { matches: 1 } } },
+  ]);
+  expect((await memory.json(['token', 'list'])).tokens).toMatchObject([{ kind: 'agent', globalRole: 'writer' }]);
+});
+
+test('bash completes commands, options and their values', async () => {
+  const bin = scratchFolder();
+  writeFileSync(join(bin, 'memory'), `#!/bin/sh\nexec "${process.execPath}" "${CLI}" "$@"\n`, { mode: 0o755 });
+  const script = `source <(memory completion bash)
+    complete_line() { COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _memory; echo "\${COMPREPLY[*]}"; }
+    complete_line memory pro; complete_line memory proposals app; complete_line memory search --li; complete_line memory search --mode ""`;
+  const { stdout } = await run('bash', ['-c', script], { env: { PATH: `${bin}:${process.env.PATH}` } });
+  expect(stdout).toBe('proposals projects\napprove\n--limit\nhybrid lexical semantic\n');
+});

@@ -1,0 +1,72 @@
+import { createClient } from '#contracts/client';
+import { parseInstant } from '#contracts/instant';
+import { isOlderVersion, normaliseRemote, SLUG_PATTERN } from '#contracts';
+import { slugsFor } from '../../services/memory/projects/slug.ts';
+import { anyText, fc, holds } from '../support/properties.js';
+
+describe('times', () => {
+  test.each([
+    '2024-12-13T15:00:00.000Z',
+    '2024-12-13 15:00',
+    '2024-12-13t16:30:00+01:30',
+    '2024/12/13 3:00 PM',
+    '20241213T150000000Z',
+    '13.12.2024 15:00:00',
+    '12/13/2024, 3:00:00 pm',
+    '13-Dec-2024 15:00',
+    'Fri, 13 Dec 2024 15:00:00 GMT',
+    'Fri Dec 13 2024 10:00:00 GMT-0500 (Eastern Standard Time)',
+    'December 13, 2024 15:00',
+    1734102000,
+    '1734102000000',
+  ])('%s', (spelling) => expect(parseInstant(spelling)).toBe('2024-12-13T15:00:00.000Z'));
+
+  test.each(['2024-02-30', '2024-13-01', '2024-01-01T25:00', 'soon', '', '5', '1 Foo 2024', '03/04/2024'])(
+    '%j is refused',
+    (spelling) => {
+      expect(() => parseInstant(spelling)).toThrow(/write it/);
+    },
+  );
+
+  test('ISO 8601 comes back unchanged', () => {
+    holds(
+      fc.date({ min: new Date('1000-01-01'), max: new Date('9999-01-01'), noInvalidDate: true }),
+      (date) => parseInstant(date.toISOString()) === date.toISOString(),
+    );
+  });
+});
+
+describe('remotes', () => {
+  test.each([
+    'git@GitHub.com:Acme/Web.git',
+    'ssh://git@github.com:22/acme/web',
+    'https://x:p@ss@github.com/acme/web.git/',
+    'git://github.com/acme/web',
+    'github.com/acme/web',
+  ])('%s', (url) => {
+    expect(normaliseRemote(url)).toBe('github.com/acme/web');
+  });
+
+  test('any remote has valid names for its project', () => {
+    holds(anyText, (path) =>
+      slugsFor(normaliseRemote(`host/${path}`)).every((slug) => SLUG_PATTERN.test(slug) && slug !== 'default'),
+    );
+  });
+});
+
+test('versions compare by number', () => {
+  expect([
+    isOlderVersion('0.9.0', '0.10.0'),
+    isOlderVersion('1.0.0', '1.0.0'),
+    isOlderVersion('1.2.0', '1.1.9'),
+  ]).toEqual([true, false, false]);
+});
+
+test("the client keeps a user's text out of the route, and names a reply that is not ours", async () => {
+  const requests = [];
+  const client = createClient(async (request) => (requests.push(request), { status: 502, body: '<html>' }));
+  await expect(client.getMemory({ project: 'git:a/b', id: '../x?y', version: 2 })).rejects.toMatchObject({
+    code: 'unavailable',
+  });
+  expect(requests).toEqual([{ method: 'GET', path: '/v1/projects/git%3Aa%2Fb/memories/..%2Fx%3Fy?version=2' }]);
+});

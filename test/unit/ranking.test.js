@@ -1,0 +1,100 @@
+import { citedWithin } from '../../services/memory/recall/model-writing.ts';
+import { pack } from '../../services/memory/recall/pack.ts';
+import { judge } from '../../services/memory/search/abstain.ts';
+import { fuse, ranked } from '../../services/memory/search/fuse.ts';
+import { settleConflicts } from '../../services/memory/search/truth.ts';
+import { anyText, fc, holds, prose } from '../support/properties.js';
+
+const resultsOf = (items) =>
+  items.map((item, index) => ({
+    id: `m_${index}_id`,
+    score: 1 - index / 100,
+    tags: [],
+    sources: [],
+    speaker: null,
+    staleReason: null,
+    outdatedBy: [],
+    contradicts: [],
+    ...item,
+  }));
+const share = fc.integer({ min: 20, max: 100 }).map((percent) => percent / 100);
+
+describe('a pack', () => {
+  test('never overruns, and its entries are exactly the memories it cites', () => {
+    const item = fc.record({
+      text: fc.oneof(prose(80), anyText),
+      tags: fc.array(anyText, { maxLength: 2 }),
+      staleReason: fc.option(prose(3)),
+    });
+    holds(fc.array(item, { maxLength: 12 }), fc.nat(1500), (items, budget) => {
+      const { text, memoryIds } = pack(resultsOf(items), budget);
+      expect(text.length).toBeLessThanOrEqual(budget);
+      expect(text.isWellFormed()).toBe(true);
+      expect(Array.from(text.matchAll(/^- \((.*?)\)/gm), ([, id]) => id)).toEqual(memoryIds);
+    });
+  });
+
+  test('passes over what does not fit, and gives near-repeats the last turn', () => {
+    const texts = [
+      'Cache entries expire after one hour in staging',
+      'long '.repeat(90),
+      'Cache entries expire after one hour in production',
+      'Redis holds sessions',
+    ];
+    expect(pack(resultsOf(texts.map((text) => ({ text }))), 110).memoryIds).toEqual(['m_0_id', 'm_3_id']);
+  });
+
+  test('shortens a best memory that is too long, but keeps its caution', () => {
+    expect(pack(resultsOf([{ text: 'word '.repeat(90), staleReason: 'moved' }]), 70).text).toMatch(
+      /^- \(m_0_id\) \{stale: moved\} word .*…$/,
+    );
+  });
+
+  test("a model's text is held to the budget, and always cites", () => {
+    holds(prose(200), fc.nat(600), (written, budget) => {
+      const outcome = citedWithin(written, ['m_first1', 'm_second2'], budget);
+      if (outcome.failure) return budget < 50;
+      return (
+        outcome.text.length <= budget &&
+        outcome.memoryIds.length > 0 &&
+        outcome.memoryIds.every((id) => outcome.text.includes(id))
+      );
+    });
+  });
+});
+
+test('fusion scales the best to 1, and never ranks a memory below one that it beats on both scores', () => {
+  holds(fc.array(fc.tuple(share, share), { minLength: 1, maxLength: 150, size: 'max' }), (pairs) => {
+    const keyword = pairs.map(([score], doc) => ({ doc, score }));
+    const vector = pairs.map(([, cosine], doc) => ({ doc, cosine })).sort((a, b) => b.cosine - a.cosine);
+    const { scores } = fuse(keyword, vector, 0.2);
+    return (
+      Math.max(...scores.values()) === 1 &&
+      pairs.every((a, i) => pairs.every((b, j) => a[0] < b[0] || a[1] < b[1] || scores.get(i) >= scores.get(j)))
+    );
+  });
+});
+
+test('a chain of corrections ends with the newest first, whatever the scores were', () => {
+  holds(fc.array(share, { minLength: 2, maxLength: 6 }), (scores) => {
+    const versions = scores.map((_, doc) => ({ doc, sequence: doc, occurredAt: '2025' }));
+    const conflicts = versions
+      .slice(1)
+      .map((newer) => ({ kind: 'update', older: versions[newer.doc - 1], newer }))
+      .reverse();
+    expect(ranked(settleConflicts(new Map(scores.entries()), conflicts))).toEqual(
+      versions.map(({ doc }) => doc).reverse(),
+    );
+  });
+});
+
+test.each([
+  [false, { cosine: 0.4, coverage: 0 }, true],
+  [true, { cosine: 0.2, coverage: 0.5 }, true],
+  [false, { cosine: null, coverage: 0.5 }, false],
+  [false, { cosine: 0.1, coverage: 0.5, tagged: true }, true],
+  [false, { cosine: null, coverage: 1 }, true],
+  [true, { cosine: null, coverage: 0.3 }, false],
+])('insufficient is %s for %j, with complete vectors %s', (insufficient, evidence, vectorsComplete) => {
+  expect(judge([evidence], { minCosine: 0.35, vectorsComplete }).insufficient).toBe(insufficient);
+});

@@ -1,0 +1,93 @@
+import { sectionsOf } from '#checkout/sections';
+import { splitLine } from '../../cli/repl/split-line.ts';
+import { readRecords } from '../../cli/transfer/records.ts';
+import { anyText, fc, holds, holdsAsync } from '../support/properties.js';
+
+async function entriesOf(text, chunkLength = 1000) {
+  async function* chunks() {
+    const letters = [...text];
+    for (let start = 0; start < letters.length; start += chunkLength)
+      yield letters.slice(start, start + chunkLength).join('');
+  }
+  const entries = [];
+  for await (const entry of readRecords(chunks())) entries.push(entry);
+  return entries;
+}
+
+describe('import files', () => {
+  const FORMS = [
+    (records) => JSON.stringify(records),
+    (records) => JSON.stringify({ usage: [{ text: 'no record' }], records }, null, 2),
+    (records) => JSON.stringify({ memories: records, nextCursor: null }),
+    (records) => records.map((record) => JSON.stringify(record)).join('\r\n'),
+    (records) => records.map((record) => JSON.stringify(record, null, 2)).join('\n'),
+  ];
+
+  test('every form gives the same records, however it arrives', () =>
+    holdsAsync(
+      fc.array(
+        fc.record({ text: fc.oneof(anyText, fc.constant('"records": [')), tags: fc.array(anyText, { maxLength: 2 }) }),
+      ),
+      fc.constantFrom(...FORMS),
+      fc.integer({ min: 1, max: 50 }),
+      async (records, form, chunkLength) => {
+        expect((await entriesOf(form(records), chunkLength)).map(({ record }) => record)).toEqual(
+          JSON.parse(JSON.stringify(records)),
+        );
+      },
+    ));
+
+  test.each(FORMS)('a file longer than its opening is read to the end (%#)', async (form) => {
+    const records = Array.from({ length: 3000 }, (_, index) => ({ text: `Record number ${index} of many` }));
+    expect((await entriesOf(form(records))).map(({ record }) => record)).toEqual(records);
+  });
+
+  test('nesting without end is refused', async () => {
+    await expect(entriesOf('['.repeat(200_000))).rejects.toThrow(/nested/);
+  });
+});
+
+describe('Markdown sections', () => {
+  test('follow headings of both kinds, and pass over front matter, fences and empty headings', () => {
+    const markdown =
+      '---\ntitle: x\n---\nIntro\n\nTitle\n=====\n## Empty\n### Deep\n```\n# code\n```\n\n## Next\n<!-- nothing -->\n## Last\ntext';
+    expect(
+      sectionsOf(markdown).map(({ headings, startLine, endLine }) => [headings.join('>'), startLine, endLine]),
+    ).toEqual([
+      ['', 4, 4],
+      ['Title>Empty>Deep', 9, 12],
+      ['Title>Last', 16, 17],
+    ]);
+  });
+
+  test('cite exactly their lines, and hold every paragraph once, with any line ending', () => {
+    const block = fc.constantFrom(
+      '# One',
+      '## Two',
+      'BODY text',
+      `BODY ${'long '.repeat(200)}`,
+      '- BODY item\n- other',
+      '```\n# BODY\n```',
+    );
+    holds(fc.array(block, { maxLength: 20, size: 'max' }), fc.constantFrom('\n', '\r\n'), (blocks, ending) => {
+      const lines = blocks.join('\n\n').split('\n');
+      const sections = sectionsOf(lines.join(ending));
+      for (const { text, startLine, endLine } of sections)
+        expect(text).toBe(lines.slice(startLine - 1, endLine).join('\n'));
+      expect(
+        sections
+          .map(({ text }) => text)
+          .join()
+          .match(/BODY/g),
+      ).toEqual(lines.join().match(/BODY/g));
+    });
+  });
+});
+
+test.each([
+  [`add Don't do that, it's wrong`, ['add', "Don't", 'do', 'that,', "it's", 'wrong']],
+  [`search "error handling"  --limit 5`, ['search', 'error handling', '--limit', '5']],
+  [`add 'it's fine' "say \\"hi\\""`, ['add', "it's fine", 'say "hi"']],
+  [`compress --query="a b" “c d”`, ['compress', '--query=a b', 'c d']],
+  [`search linter: "C++ D:\\ws`, ['search', 'linter:', '"C++', 'D:\\ws']],
+])('the REPL splits %s', (line, words) => expect(splitLine(line)).toEqual(words));
