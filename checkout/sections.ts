@@ -34,7 +34,7 @@ export function sectionsOf(markdown: string): Section[] {
     while (to > from && !lines[to - 1]?.trim()) to--;
     while (from < to && !lines[from]?.trim()) from++;
     const body = lines.slice(Math.max(from, open.bodyFrom), to).join('\n');
-    if (/[\p{L}\p{N}]/u.test(body.replace(/<!--[^]*?-->/g, ''))) {
+    if (/[\p{L}\p{N}]/u.test(body.replace(/<!--[^]*?(?:-->|$)/g, ''))) {
       sections.push({
         headings: trail.filter(Boolean),
         text: lines.slice(from, to).join('\n'),

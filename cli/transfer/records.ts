@@ -123,6 +123,10 @@ function entryOf(place: string, value: unknown): Entry {
   ]);
   const record = Object.fromEntries(given.filter(([key, item]) => item !== '' || key === 'text'));
   if (typeof record.tags === 'string') record.tags = record.tags.split(',');
+  for (const field of ['importance', 'confidence']) {
+    if (typeof record[field] === 'string' && /^\s*\d*\.?\d+\s*$/.test(record[field]))
+      record[field] = Number(record[field]);
+  }
   if (typeof record.status === 'string') record.status = record.status.trim().toLowerCase();
   return depthOf(record) < LIMITS.nesting - 2 ? { place, record } : { place, failure: 'it is nested too deeply' };
 }

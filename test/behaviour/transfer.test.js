@@ -112,7 +112,7 @@ behaviour('export and import', () => {
 
   test('a bad line is named, and the rest is stored', async () => {
     const { code, reply, stored } = await importing(
-      '{"text":"One"}\n{"text":\n{"Text":"Two","TAGS":"a, b"}\n{"text":"x","createdAt":"01/02/2024"}\n',
+      '{"text":"One"}\n{"text":\n{"Text":"Two","TAGS":"a, b","importance":"4"}\n{"text":"x","createdAt":"01/02/2024"}\n',
     );
     expect(code).toBe(2);
     expect(reply).toMatchObject({
@@ -120,7 +120,7 @@ behaviour('export and import', () => {
       skipped: 2,
       errors: [{ place: 'line 2' }, { place: 'line 4', message: expect.stringContaining('day first') }],
     });
-    expect(stored).toMatchObject([{ text: 'One' }, { text: 'Two', tags: ['a', 'b'] }]);
+    expect(stored).toMatchObject([{ text: 'One' }, { text: 'Two', tags: ['a', 'b'], importance: 4 }]);
   });
 
   test.each([

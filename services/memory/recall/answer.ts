@@ -4,7 +4,7 @@ import { distinctEvidence } from './selection.ts';
 
 export const INSUFFICIENT_ANSWER = 'The evidence is insufficient: nothing remembered answers this.';
 
-const LEAST_SHARE_OF_BEST = 0.7;
+const LEAST_SHARE_OF_BEST = 0.85;
 const MOST_QUOTES = 3;
 
 /** Without a language model, the answer is the best passages themselves, each with its citation. */

@@ -5,7 +5,8 @@ const PARAGRAPH_LENGTH = 200;
 /** Shorter repeats, such as a closing brace, belong to their surroundings. */
 const REPEAT_LENGTH = 20;
 
-const SENTENCE_END = /[.!?]["')\]]?(?=\s)|[。！？\n]/g;
+/** A table's row counts as one sentence. */
+const SENTENCE_END = /^\|.*\n|[.!?]["')\]]?(?=\s)|[。！？\n]/gm;
 
 interface Span {
   start: number;
