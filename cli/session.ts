@@ -1,7 +1,12 @@
 import { remoteOf } from '#checkout/identity';
 import type { Client } from '#contracts/client';
-import { hasCode } from '#contracts/errors';
-import { DEFAULT_PROJECT, parseProjectReference, referenceToRemote, USER_MODEL } from '#contracts/project-reference';
+import {
+  DEFAULT_PROJECT,
+  orInUserModel,
+  parseProjectReference,
+  referenceToRemote,
+  USER_MODEL,
+} from '#contracts/project-reference';
 import type { Warning } from '#contracts';
 import { connect, type Connection } from './connection/connect.ts';
 import { usageError } from './exit-codes.ts';
@@ -77,15 +82,9 @@ export class Session {
     return { client: await this.client(), project };
   }
 
-  /** Searches list the user model's memories beside the project's, so an id from either should just work. */
   async withMemory<Result>(work: (client: Client, project: string) => Promise<Result>): Promise<Result> {
     const { client, project } = await this.open();
-    return work(client, project).catch((error: unknown) => {
-      if (!hasCode(error, 'not_found') || project === USER_MODEL) throw error;
-      return work(client, USER_MODEL).catch((second: unknown) => {
-        throw hasCode(second, 'not_found') ? error : second;
-      });
-    });
+    return orInUserModel(work(client, project), (userModel) => work(client, userModel));
   }
 
   /** Prints the value with --json, and otherwise the text. */

@@ -10,11 +10,11 @@ export function roleIn(caller: Caller, project: { id: number; owner: string | nu
     const granted = caller.grants.find((grant) => grant.projectId === project.id)?.role;
     return granted && !roleCovers(caller.globalRole, granted) ? granted : caller.globalRole;
   }
-  if (project.owner !== caller.person) return null;
-  if (caller.kind === 'person') return 'admin';
+  if (project.owner !== caller.person || !caller.userModel) return null;
   // A token that may write nowhere is meant to be read-only, in its person's user model too.
   const writesSomewhere = [caller.globalRole, ...caller.grants.map((grant) => grant.role)].some((role) =>
     roleCovers(role, 'writer'),
   );
-  return writesSomewhere ? 'writer' : 'reader';
+  if (!writesSomewhere) return 'reader';
+  return caller.kind === 'person' ? 'admin' : 'writer';
 }

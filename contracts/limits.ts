@@ -10,6 +10,7 @@ export const LIMITS = {
   searchResults: 200,
   tags: 64,
   sources: 64,
+  importedVersions: 10_000,
 } as const;
 
 export function describeBytes(bytes: number): string {

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import { ProblemError } from './errors.ts';
 import { LIMITS } from './limits.ts';
 
@@ -6,7 +6,7 @@ const ISSUES_SHOWN = 5;
 
 /** Cleans and validates what a caller sent, or says which field is wrong and why. */
 export function parseInput<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
-  const result = schema.safeParse(storable(value, 0), {
+  const result = schema.safeParse(withoutIdleNulls(schema, storable(value, 0)), {
     error: (issue) => (issue.code === 'invalid_type' && issue.input === undefined ? 'is required' : undefined),
   });
   if (result.success) return result.data;
@@ -27,4 +27,16 @@ function storable(value: unknown, depth: number): unknown {
   }
   if (Array.isArray(value)) return value.map((item) => storable(item, depth + 1));
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, storable(item, depth + 1)]));
+}
+
+/** Many clients send null for what they leave out. Where null has no meaning of its own, it means that. */
+function withoutIdleNulls(schema: z.ZodType, value: unknown): unknown {
+  if (!(schema instanceof z.ZodObject) || typeof value !== 'object' || value === null || Array.isArray(value))
+    return value;
+  const fields = schema.shape as Record<string, z.ZodType>;
+  return Object.fromEntries(
+    Object.entries(value).filter(
+      ([name, item]) => item !== null || !Object.hasOwn(fields, name) || fields[name]?.safeParse(null).success,
+    ),
+  );
 }

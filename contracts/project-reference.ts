@@ -1,4 +1,4 @@
-import { ProblemError } from './errors.ts';
+import { hasCode, ProblemError } from './errors.ts';
 
 /** Names the caller's private user model wherever a project is named. */
 export const USER_MODEL = '@me';
@@ -37,4 +37,17 @@ export function normaliseRemote(url: string): string {
     .replace(/^[^/]*@/, '')
     .replace(scheme ? /^([^/]*):\d*(?:\/|$)/ : /^([^/:]*):\/?/, '$1/')
     .replace(/(?:\.git)?\/*$/, '');
+}
+
+/** Searches list the user model's memories beside the project's, so an id from either should just work. */
+export function orInUserModel<Result>(
+  attempt: Promise<Result>,
+  retry: (project: string) => Promise<Result>,
+): Promise<Result> {
+  return attempt.catch((error: unknown) => {
+    if (!hasCode(error, 'not_found')) throw error;
+    return retry(USER_MODEL).catch((second: unknown) => {
+      throw hasCode(second, 'not_found') || hasCode(second, 'forbidden') ? error : second;
+    });
+  });
 }

@@ -45,7 +45,8 @@ async function show(...args) {
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => undefined);
 
 try {
-  await show('ingest');
+  // The README quotes this demo, and would answer its questions with themselves.
+  await show('ingest', '--exclude', 'README.md');
   const { model } = JSON.parse(await memory(['status', '--json'], 'pipe')).indexing;
   if (model.state !== 'ready') throw new Error(`The demo needs the embedding model, but ${model.reason}.`);
   for (const question of QUESTIONS) await show('query', question);

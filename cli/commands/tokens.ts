@@ -17,6 +17,7 @@ interface CreateOptions {
   kind?: (typeof CALLER_KINDS)[number];
   person?: string;
   allProjects?: boolean;
+  userModel?: boolean;
   grant?: { project: string; role: Role }[];
   expires?: string;
 }
@@ -57,13 +58,15 @@ export function tokenCommands(program: Command, session: Session): void {
     .option('--person <name>', 'whose it is, if not yours (needs a global admin)')
     .option('--all-projects', 'give the role in every project')
     .option('--grant <project:role>', 'a role in a project, in place of this one; repeatable', grantList)
+    .option('--user-model', "let an agent's token use your private user model")
     .option('--expires <when>', 'such as 12h, 30d, a date, or never (default: 90d)')
-    .action(async (name: string, { role, kind, person, allProjects, grant, expires }: CreateOptions) => {
+    .action(async (name: string, { role, kind, person, allProjects, grant, userModel, expires }: CreateOptions) => {
       const grants = grant ?? (allProjects ? [] : [{ project: await session.project(), role }]);
       const request = {
         name,
         person,
         grants,
+        userModel,
         kind: kind ?? (person ? 'person' : 'agent'),
         globalRole: allProjects ? role : null,
         expiresAt: expiryOf(expires),

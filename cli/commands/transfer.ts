@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { wholeNumber } from '../arguments.ts';
+import { repeatable, wholeNumber } from '../arguments.ts';
 import type { Session } from '../session.ts';
 import type { ExportOptions } from '../transfer/export.ts';
 import type { IngestOptions } from '../transfer/ingest.ts';
@@ -9,6 +9,7 @@ export function transferCommands(program: Command, session: Session): void {
     .command('ingest')
     .description("remember a repository's Markdown and commit messages; run it again to update")
     .argument('[paths...]', 'files or folders (default: the whole checkout)')
+    .option('--exclude <glob>', "leave out these files, named from the repository's root; repeatable", repeatable, [])
     .option('--commits <n>', 'how many of the latest commits; 0 for none', wholeNumber, 1000)
     .option('--no-wait', 'do not wait until all is embedded')
     .option('--dry-run', 'only say what would be read')

@@ -26,6 +26,7 @@ export async function asAgent(own: Connection): Promise<Connection> {
   const { token } = await own.client.createToken({
     name: `mcp on ${hostname()}`.slice(0, 100),
     kind: 'agent',
+    userModel: true,
     globalRole: caller.globalRole && capped(caller.globalRole),
     grants: caller.grants.map(({ project, role }) => ({ project, role: capped(role) })),
   });

@@ -1,5 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import picomatch from 'picomatch';
 import { readCommits } from '#checkout/commits';
 import { documentKey, listDocuments, readDocument, type Repository } from '#checkout/documents';
 import { pathFrom } from '#checkout/file-source';
@@ -14,6 +15,7 @@ import { waitForIndexing } from './indexing.ts';
 
 export interface IngestOptions {
   commits: number;
+  exclude: string[];
   wait: boolean;
   dryRun?: boolean;
 }
@@ -31,11 +33,11 @@ interface Reading {
 export async function ingest(
   session: Session,
   paths: string[],
-  { commits, wait, dryRun }: IngestOptions,
+  { commits, exclude, wait, dryRun }: IngestOptions,
 ): Promise<void> {
   const readings = [];
   for (const path of paths.length > 0 ? paths : [(await rootOf(process.cwd())) ?? '.'])
-    readings.push(await read(resolve(path), commits));
+    readings.push(await read(resolve(path), exclude, commits));
   const sections = readings.flatMap((reading) => reading.sections);
   const all = [...sections, ...readings.flatMap((reading) => reading.commits)];
   const found = {
@@ -76,12 +78,13 @@ export async function ingest(
   );
 }
 
-async function read(path: string, commitLimit: number): Promise<Reading> {
+async function read(path: string, exclude: string[], commitLimit: number): Promise<Reading> {
   if (!existsSync(path)) throw new ProblemError('not_found', `There is no file or folder ${path}.`);
   const isFile = statSync(path).isFile();
   const repository = await repositoryAround(path, isFile ? dirname(path) : path);
   const within = pathFrom(repository.root, path) ?? '';
-  const files = await listDocuments(repository, within);
+  const isExcluded = picomatch(exclude, { dot: true });
+  const files = (await listDocuments(repository, within)).filter((file) => !isExcluded(file));
   if (isFile && files.length === 0)
     throw new ProblemError(
       'invalid_input',

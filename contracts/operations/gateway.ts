@@ -42,6 +42,10 @@ export const gatewayOperations = {
         .array(z.object({ project: Label(600), role: z.enum(ROLES) }))
         .max(200)
         .default([]),
+      userModel: z
+        .boolean()
+        .optional()
+        .describe("Whether it opens its person's user model. Default: only for a person's token"),
       expiresAt: InstantInput.nullish().describe('Default: in 90 days. Null: never'),
     }),
     output: Token.extend({ token: z.string() }),

@@ -80,6 +80,8 @@ export const memoryOperations = {
     permission: { role: 'writer' },
     input: ById.extend({
       ...MemoryChanges.shape,
+      thread: z.string().nullish().describe('Cannot be changed'),
+      externalId: z.string().nullish().describe('Cannot be changed'),
       expectedVersion: z
         .int()
         .min(1)

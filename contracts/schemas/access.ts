@@ -20,6 +20,7 @@ export const Caller = z.object({
   kind: z.enum(CALLER_KINDS),
   globalRole: z.enum(ROLES).nullable().describe('The role in every project'),
   grants: z.array(Grant),
+  userModel: z.boolean().describe("Whether it opens its person's user model"),
   expiresAt: Instant.nullable(),
 });
 export type Caller = z.infer<typeof Caller>;

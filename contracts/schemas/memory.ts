@@ -127,6 +127,6 @@ export const ImportRecord = ImportedVersion.extend({
   author: Actor.optional().catch(undefined),
   createdAt: InstantInput.nullish(),
   relations: z.array(Relation.extend({ createdAt: InstantInput.optional() })).nullish(),
-  history: z.array(ImportedVersion).nullish(),
+  history: z.array(ImportedVersion).max(LIMITS.importedVersions).nullish(),
 }).meta({ id: 'ImportRecord' });
 export type ImportRecord = z.infer<typeof ImportRecord>;

@@ -14,6 +14,7 @@ class CreateGatewaySchema1798200002000 implements MigrationInterface {
         person text NOT NULL,
         kind text NOT NULL,
         global_role text,
+        user_model boolean NOT NULL,
         -- The tokens that this one was derived from. Revoking any of them revokes it.
         ancestors text[] NOT NULL,
         created_at timestamptz NOT NULL DEFAULT now(),

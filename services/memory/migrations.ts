@@ -17,6 +17,7 @@ class CreateMemorySchema1798200001000 implements MigrationInterface {
         last_sequence bigint NOT NULL DEFAULT 0,
         active_count integer NOT NULL DEFAULT 0,
         total_length bigint NOT NULL DEFAULT 0,
+        purged_at timestamptz NOT NULL DEFAULT '-infinity',
         created_at timestamptz NOT NULL DEFAULT now(),
         CHECK ((slug IS NULL) <> (owner IS NULL))
       );
@@ -65,6 +66,7 @@ class CreateMemorySchema1798200001000 implements MigrationInterface {
         change text NOT NULL,
         changed_by jsonb NOT NULL,
         created_at timestamptz NOT NULL,
+        worded_at timestamptz NOT NULL,
         updated_at timestamptz NOT NULL,
         deleted_at timestamptz,
         replaced_at timestamptz,

@@ -121,12 +121,20 @@ behaviour('access', () => {
   test('a user model follows its person across projects, and nobody else sees it', async () => {
     const project = uniqueName();
     const person = await api.issue({ person: uniqueName(), grants: [{ project, role: 'writer' }] });
-    const agent = await person.issue({ kind: 'agent', grants: [{ project, role: 'reader' }] });
+    const grants = [{ project, role: 'reader' }];
+    const [agent, ci, readOnly] = await Promise.all(
+      [{ kind: 'agent', userModel: true }, { kind: 'agent' }, {}].map((request) =>
+        person.issue({ grants, ...request }),
+      ),
+    );
     const { id } = await person.project('@me').add('I prefer tabs in makefiles');
     const search = { query: 'tabs makefiles', includeUserModel: true };
 
     expect((await agent.project(project).post('/search', search)).results).toMatchObject([{ id, project: '@me' }]);
     expect((await agent.project('@me').try('POST', '/memories', { text: 'x' })).status).toBe(403);
+    expect((await readOnly.project('@me').try('DELETE', '?confirm=@me')).status).toBe(403);
+    expect((await ci.project('@me').try('GET', '/memories')).status).toBe(403);
+    expect((await ci.project(project).post('/search', search)).results).toEqual([]);
     expect(await person.project(project).texts('tabs makefiles')).toEqual([]);
     const seenByAdmin = [
       await api.project(project).post('/search', search),

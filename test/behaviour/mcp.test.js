@@ -167,6 +167,16 @@ behaviour('MCP', () => {
     expect(questions[0]).toContain('Precious');
   });
 
+  test("over stdio, an id from the person's user model works like any other", async () => {
+    const person = await api.issue({ person: api.project().slug, globalRole: 'writer' });
+    const { id } = await person.project('@me').add('I prefer small commits');
+    const mcp = await connect('stdio', api.project(), { token: person.issued.token });
+    expect((await mcp.call('inject_context', { task: 'small commits' })).content[0].text).toContain(
+      `(${id}) {private}`,
+    );
+    expect((await mcp.call('memory_get', { id })).structuredContent.memory.project).toBe('@me');
+  });
+
   test('status lists what the endpoint offers', async () => {
     const status = await cliFor(server).json(['mcp', 'status', '--project', 'memory']);
     expect(status).toMatchObject({

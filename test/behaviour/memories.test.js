@@ -243,6 +243,15 @@ behaviour('purging', () => {
     expect((await project.try('GET', `/memories/${edited.id}/history`)).status).toBe(404);
   });
 
+  test('finds decomposed accents, and takes along a query that was only just logged', async () => {
+    const project = api.project();
+    const [, named] = await project.addAll(['Invoices are sent monthly to the customer', 'Zoë'.normalize('NFD')]);
+    await project.delete(`/memories/${named.id}`);
+    await project.search('invoices sent monthly customer Zoë');
+    expect((await project.post('/purge', { match: 'zoë' })).memoryIds).toEqual([named.id]);
+    expect(JSON.stringify(await project.get('/activity'))).not.toContain('Zo');
+  });
+
   test.each([{}, { tag: 'a', match: 'b' }, { match: ' ' }, { tag: 'a', dry_run: true }])(
     'refuses %j',
     async (selector) => {

@@ -161,6 +161,8 @@ behaviour('the queue', () => {
       ...(await agent.addAll(['In a batch'])),
     ];
     expect(others.map(({ proposal }) => proposal.type)).toEqual(['update', 'deprecate', 'link', 'add']);
+    const twins = await agent.addAll(['a', 'b'].map((thread) => ({ text: 'Deploy failed', thread })));
+    expect(twins[0].proposal.id).not.toBe(twins[1].proposal.id);
     const { id } = added.body.proposal;
     for (const [method, path, body] of [
       ['POST', '/import', { memories: [{ text: 'x' }] }],

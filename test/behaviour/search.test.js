@@ -223,6 +223,14 @@ behaviour('search', () => {
     ]);
   });
 
+  test('an edit makes a memory the newest word, and drops the summary of its old text', async () => {
+    const project = await projectWith([{ text: 'CI uses Node 20', summary: 'Iron release' }, 'CI now uses Node 24']);
+    await project.patch(`/memories/${project.memories[0].id}`, { text: 'CI now uses Node 26' });
+    expect((await project.texts('which Node does CI use', { tags: null, since: null }))[0]).toBe('CI now uses Node 26');
+    expect(await project.texts('iron', { mode: 'lexical' })).toEqual([]);
+    expect((await project.try('PATCH', `/memories/${project.memories[0].id}`, { thread: 'other' })).status).toBe(400);
+  });
+
   test('one of a numbered series is found by its number', async () => {
     const project = await projectWith([3, 5, 8].map((count) => `The mailer keeps a pool of ${count} connections`));
     expect((await project.texts('mailer pool of 3 connections'))[0]).toContain(' 3 ');

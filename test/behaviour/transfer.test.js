@@ -110,6 +110,14 @@ behaviour('export and import', () => {
     ]);
   });
 
+  test('a record whose id belongs to another text is refused, not skipped in silence', async () => {
+    const { reply } = await importing('{"id":1,"text":"One"}\n{"id":1,"text":"One"}\n{"id":1,"text":"Other"}');
+    expect(reply).toMatchObject({
+      imported: 1,
+      errors: [{ place: 'line 3', message: expect.stringContaining('another text') }],
+    });
+  });
+
   test('a bad line is named, and the rest is stored', async () => {
     const { code, reply, stored } = await importing(
       '{"text":"One"}\n{"text":\n{"Text":"Two","TAGS":"a, b","importance":"4"}\n{"text":"x","createdAt":"01/02/2024"}\n',

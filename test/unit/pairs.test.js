@@ -1,5 +1,6 @@
 import { claimOf } from '../../services/memory/pairs/claim.ts';
 import { classifyPair } from '../../services/memory/pairs/classify.ts';
+import { distinctEvidence } from '../../services/memory/recall/selection.ts';
 import { holds, prose } from '../support/properties.js';
 
 const kindOf = (older, newer, cosine) => classifyPair(claimOf(older), claimOf(newer), cosine)?.kind ?? null;
@@ -13,6 +14,9 @@ test.each([
   ['contradiction', 'Run vacuum on replicas', "Don't run vacuum on replicas"],
   ['contradiction', 'Enable retries for the mailer', 'Disable retries for the mailer'],
   ['contradiction', 'Run migrations before the deploy', 'Run migrations after the deploy'],
+  ['contradiction', 'Feature flag checkout is on', 'Feature flag checkout is off'],
+  ['contradiction', 'Use tabs, not spaces', 'Use spaces, not tabs'],
+  ['update', 'Python 3.11 is required', 'Python 3.12 is required'],
   ['duplicate', 'Use pnpm for installing packages', 'We always use pnpm to install packages.'],
   [null, 'Queue A retries 3 times', 'Queue B retries 8 times'],
   [null, 'Queue A retries 3 times', 'Queue B now retries 8 times'],
@@ -34,6 +38,26 @@ test('a model may vouch for a paraphrase, but not for another word, value or dir
   expect(kindOf('Seed the staging database nightly', 'Seed the production database nightly', 0.95)).toBeNull();
   expect(kindOf('Keep 3 backups in the vault', 'In the vault we keep 5 older backups', 0.95)).toBeNull();
   expect(kindOf('Web calls billing', 'Billing calls web', 0.98)).toBeNull();
+});
+
+test.each([
+  ['Feature flag checkout is on', 'Feature flag checkout is off'],
+  ['Use tabs, not spaces', 'Use spaces, not tabs'],
+  ['Migrate from MySQL to Postgres', 'Migrate from Postgres to MySQL'],
+  ['Use git push -f on release branches', 'Use git push -u on release branches'],
+  ['Retry if status >= 500', 'Retry if status < 500'],
+  ['Deploys need approval from ops and security', 'Deploys need approval from ops or security'],
+  ['Billing calls the ledger service', 'The ledger service calls billing'],
+])('neither a merge nor a pack takes these for the same: %s / %s', (...texts) => {
+  expect(kindOf(...texts, 0.99)).not.toBe('duplicate');
+  for (const order of [texts, texts.toReversed()]) {
+    expect(
+      distinctEvidence(
+        order.map((text) => ({ text, score: 1, contradicts: [] })),
+        0,
+      ),
+    ).toHaveLength(2);
+  }
 });
 
 test('a text never conflicts with itself, and is never a duplicate of its negation', () => {

@@ -77,7 +77,7 @@ test('fusion scales the best to 1, and never ranks a memory below one that it be
 
 test('a chain of corrections ends with the newest first, whatever the scores were', () => {
   holds(fc.array(share, { minLength: 2, maxLength: 6 }), (scores) => {
-    const versions = scores.map((_, doc) => ({ doc, sequence: doc, occurredAt: '2025' }));
+    const versions = scores.map((_, doc) => ({ doc, sequence: doc, wordedAt: '2025' }));
     const conflicts = versions
       .slice(1)
       .map((newer) => ({ kind: 'update', older: versions[newer.doc - 1], newer }))

@@ -25,7 +25,7 @@ describe('terms', () => {
 
   test('tells C, C++ and C# apart, and a name from an article', () => {
     expect(termsOf('C, C++ and C#')).toEqual(['c', 'c++', 'c#']);
-    expect(termsOf('A job in queue A')).toEqual(['job', 'queue', 'a']);
+    expect(termsOf('A job in queue A, as IT told us')).toEqual(['job', 'queue', 'a', 'it', 'told']);
   });
 
   test('any text gives terms that Postgres can index', () => {

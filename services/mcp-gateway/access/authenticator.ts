@@ -12,6 +12,7 @@ const OWNER: Caller = {
   kind: 'person',
   globalRole: 'admin',
   grants: [],
+  userModel: true,
   expiresAt: null,
 };
 
@@ -35,11 +36,11 @@ export class Authenticator {
     if (hash === this.adminHash) return OWNER;
     const [token] = await selectTokens(this.database, 'secret_hash = $1', [hash]);
     if (!token) throw refusal('This server does not know that token. Check it, or ask an admin for a new one.');
-    const { id, name, person, kind, globalRole, grants, expiresAt, revokedAt } = token;
+    const { id, name, person, kind, globalRole, grants, userModel, expiresAt, revokedAt } = token;
     if (revokedAt) throw refusal('This token was revoked. Ask an admin for a new one.');
     if (expiresAt && Date.parse(expiresAt) <= Date.now())
       throw refusal(`This token expired on ${expiresAt}. Ask an admin for a new one.`);
-    return { tokenId: id, name, person, kind, globalRole, grants, expiresAt };
+    return { tokenId: id, name, person, kind, globalRole, grants, userModel, expiresAt };
   }
 }
 

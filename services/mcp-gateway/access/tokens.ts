@@ -50,14 +50,15 @@ export class Tokens implements OnModuleInit {
     if (!globalRole && request.grants.length === 0)
       throw new ProblemError('invalid_input', 'A token needs a role: give globalRole or grants.');
     const expiresAt = expiryOf(request.expiresAt, isDerived ? caller.expiresAt : null);
+    const userModel = (request.userModel ?? kind === 'person') && (caller.userModel || !isDerived);
     const grants = await this.grantsOf(request, caller);
 
     const id = newId('t');
     const secret = `tmem_${randomBytes(32).toString('hex')}`;
     await this.database.query(
       `WITH token AS (
-         INSERT INTO gateway.tokens (id, secret_hash, name, person, kind, global_role, expires_at, ancestors)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, coalesce((SELECT ancestors || id FROM gateway.tokens WHERE id = $8), '{}'))
+         INSERT INTO gateway.tokens (id, secret_hash, name, person, kind, global_role, expires_at, user_model, ancestors)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $10, coalesce((SELECT ancestors || id FROM gateway.tokens WHERE id = $8), '{}'))
        )
        INSERT INTO gateway.grants (token_id, project_id, project, role)
        SELECT $1, * FROM json_to_recordset($9) AS ("projectId" integer, project text, role text)`,
@@ -71,6 +72,7 @@ export class Tokens implements OnModuleInit {
         expiresAt,
         isDerived ? caller.tokenId : null,
         JSON.stringify(grants),
+        userModel,
       ],
     );
     return { ...onlyRow(await selectTokens(this.database, 'id = $1', [id])), token: secret };
@@ -96,11 +98,7 @@ export class Tokens implements OnModuleInit {
       const { id, slug, owner } = await this.access.require(caller, reference, role, {
         create: roleCovers(caller.globalRole, 'writer'),
       });
-      if (owner)
-        throw new ProblemError(
-          'invalid_input',
-          "A user model is private, and open to all of its person's tokens. Name a project instead.",
-        );
+      if (owner) throw new ProblemError('invalid_input', 'A user model takes no role. Set userModel instead.');
       if (id === UNKNOWN_PROJECT_ID)
         throw new ProblemError('not_found', `There is no project ${slug}. List the projects to see their names.`);
       grants.set(id, { projectId: id, project: slug, role });

@@ -1,7 +1,7 @@
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import { All, Controller, Query, Req, Res } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { DEFAULT_PROJECT, ProblemError, type Caller } from '#contracts';
+import { DEFAULT_PROJECT, orInUserModel, ProblemError, type Caller } from '#contracts';
 import { MCP_PATH } from '#contracts/mcp';
 import { Config } from '#platform/config';
 import { Failures } from '#platform/failures';
@@ -49,13 +49,14 @@ export class McpController {
     // Whoever speaks MCP is an agent, even with a person's token: review applies, and nothing can be approved.
     const caller: Caller = { ...holder, kind: 'agent' };
     const onlyProject = !caller.globalRole && caller.grants.length === 1 ? caller.grants[0]?.project : undefined;
-    return (name, input, project) =>
-      this.dispatcher
-        .call(name, input, caller, String(project || boundProject || (onlyProject ?? DEFAULT_PROJECT)))
-        .catch((error: unknown) => {
-          // The message reaches the model as it is.
-          throw new Error(this.failures.toProblem(error).detail);
-        });
+    return (name, input, project) => {
+      const callIn = (reference: string) => this.dispatcher.call(name, input, caller, reference);
+      const attempt = callIn(String(project || boundProject || (onlyProject ?? DEFAULT_PROJECT)));
+      return orInUserModel(attempt, callIn).catch((error: unknown) => {
+        // The message reaches the model as it is.
+        throw new Error(this.failures.toProblem(error).detail);
+      });
+    };
   }
 
   /** Against DNS rebinding, by which a web page could reach a server on the user's own machine. */

@@ -40,7 +40,16 @@ export class ActivityLog implements OnApplicationBootstrap, OnApplicationShutdow
     failures: Failures,
   ) {
     failures.reported.subscribe(({ kind, message, projectId = null }) => {
-      this.add({ projectId, level: 'error', kind, actor: 'server', memoryIds: [], message, query: null });
+      this.add({
+        projectId,
+        at: new Date().toISOString(),
+        level: 'error',
+        kind,
+        actor: 'server',
+        memoryIds: [],
+        message,
+        query: null,
+      });
     });
   }
 
@@ -59,6 +68,7 @@ export class ActivityLog implements OnApplicationBootstrap, OnApplicationShutdow
     query: string,
     { results, insufficientEvidence }: SearchReply,
     { caller, project }: ProjectContext,
+    startedAt: string,
   ): void {
     const own = insufficientEvidence
       ? []
@@ -66,6 +76,7 @@ export class ActivityLog implements OnApplicationBootstrap, OnApplicationShutdow
     const isPrivate = results[0]?.project !== project.slug;
     this.add({
       projectId: project.id,
+      at: startedAt,
       level: 'info',
       kind,
       actor: describeActor(actorOf(caller)),
@@ -97,8 +108,8 @@ export class ActivityLog implements OnApplicationBootstrap, OnApplicationShutdow
     return onlyRow(rows).count;
   }
 
-  private add(entry: Omit<Entry, 'at'>): void {
-    if (this.waiting.length < MOST_WAITING) this.waiting.push({ ...entry, at: new Date().toISOString() });
+  private add(entry: Entry): void {
+    if (this.waiting.length < MOST_WAITING) this.waiting.push(entry);
   }
 
   private async flush(): Promise<void> {

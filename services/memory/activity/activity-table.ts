@@ -25,13 +25,12 @@ export function recordChange(
   ]);
 }
 
-/** An entry may have waited in memory while its project was deleted, or while what its query found was purged. */
+/** An entry may have waited in memory while its project was deleted, or while something that its query quotes was purged. */
 export async function insertEntries(sql: Sql, entries: Entry[]): Promise<void> {
   await sql.query(
     `INSERT INTO memory.activity (project_id, at, level, kind, actor, memory_ids, message, query)
      SELECT "projectId", at, level, kind, actor, "memoryIds", message,
-       CASE WHEN query IS NOT NULL AND cardinality("memoryIds") =
-         (SELECT count(*) FROM memory.versions WHERE project_id = "projectId" AND id = ANY ("memoryIds") AND version = 1) THEN query END
+       CASE WHEN at > (SELECT purged_at FROM memory.projects WHERE id = "projectId") THEN query END
      FROM json_to_recordset($1) AS ("projectId" integer, at timestamptz, level text, kind text, actor text, "memoryIds" text[], message text, query text)
      WHERE "projectId" IS NULL OR EXISTS (SELECT FROM memory.projects WHERE id = "projectId")`,
     [JSON.stringify(entries)],

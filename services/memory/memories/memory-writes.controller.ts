@@ -54,7 +54,10 @@ export class MemoryWritesController {
   }
 
   @Handles('updateMemory')
-  update({ id, expectedVersion, ...given }: Input<'updateMemory'>, context: ProjectContext): Promise<Written> {
+  update(
+    { id, expectedVersion, thread, externalId, ...given }: Input<'updateMemory'>,
+    context: ProjectContext,
+  ): Promise<Written> {
     const { value: changes, redactions } = redact(given);
     return this.writes.run(context, async (writer) => {
       const current = await writer.current(id);
@@ -62,6 +65,12 @@ export class MemoryWritesController {
         throw new ProblemError(
           'version_conflict',
           `${id} is at version ${current.version}, not ${expectedVersion}. Read it again, then repeat your edit.`,
+        );
+      }
+      if ((thread ?? current.thread) !== current.thread || (externalId ?? current.externalId) !== current.externalId) {
+        throw new ProblemError(
+          'invalid_input',
+          "A memory's thread and externalId cannot be changed. Add a new memory instead.",
         );
       }
       if (needsReview(context)) return propose(writer, { type: 'update', memoryId: id, changes });

@@ -37,7 +37,7 @@ export async function purge(writer: ProjectWriter, request: Purge): Promise<Outp
 }
 
 async function selectMemories({ sql, project }: ProjectWriter, { id, tag, match = '' }: Purge): Promise<string[]> {
-  const holdsText = `concat_ws(E'\\n', text, summary, array_to_string(tags, E'\\n'), thread, speaker, external_id, stale_reason) ~ $2
+  const holdsText = `concat_ws(E'\\n', text, summary, type, array_to_string(tags, E'\\n'), thread, speaker, external_id, stale_reason) ~ $2
     OR EXISTS (SELECT FROM jsonb_array_elements(sources) AS source, jsonb_each_text(source - 'kind' - 'startLine' - 'endLine') AS field WHERE field.value ~ $2)`;
   const [condition, value] = id ? ['id = $2', id] : tag ? ['$2 = ANY (tags)', tag] : [holdsText, anyCase(match)];
   const rows = await sql.query<{ id: string }>(
@@ -68,13 +68,14 @@ async function selectProposals(
 }
 
 async function erase(
-  { sql, project }: ProjectWriter,
+  { sql, project, at }: ProjectWriter,
   { tag, match }: Purge,
   memoryIds: string[],
   proposalIds: string[],
 ): Promise<void> {
   const these = [project.id, memoryIds];
   const selector = match ?? tag;
+  await sql.query('UPDATE memory.projects SET purged_at = $2 WHERE id = $1', [project.id, at]);
   // A query that found a memory may quote it.
   await sql.query(
     `UPDATE memory.activity SET query = NULL WHERE project_id = $1 AND query IS NOT NULL AND (memory_ids && $2 OR query ~ $3
@@ -89,11 +90,13 @@ async function erase(
   await eraseVersions(sql, project.id, memoryIds);
 }
 
-/** A pattern for this text in any letter case. Postgres's own case folding depends on the database's locale. */
+/** A pattern for this text in any letter case and either Unicode form. Postgres's own case folding depends on the database's locale. */
 function anyCase(text: string): string {
   const escape = (letter: string): string => `\\U${letter.codePointAt(0)!.toString(16).padStart(8, '0')}`;
-  return Array.from(text, (letter) => {
-    const cases = [letter, letter.toLowerCase(), letter.toUpperCase()].filter((variant) => [...variant].length === 1);
-    return `[${[...new Set(cases)].map(escape).join('')}]`;
-  }).join('');
+  const patternOf = (form: string): string =>
+    Array.from(form, (letter) => {
+      const cases = [letter, letter.toLowerCase(), letter.toUpperCase()].filter((variant) => [...variant].length === 1);
+      return `[${[...new Set(cases)].map(escape).join('')}]`;
+    }).join('');
+  return `(?:${[...new Set([text, text.normalize('NFC'), text.normalize('NFD')])].map(patternOf).join('|')})`;
 }

@@ -1,6 +1,8 @@
 import { sha256 } from '#platform/ids';
 import { redactSecrets } from '#platform/secrets';
 
+const KEYS = ['id', 'externalId', 'thread'];
+
 /** Redacts every string in what a caller sent: tags, sources and notes can hold a secret as well as the text can. */
 export function redact<Value>(input: Value): { value: Value; redactions: number } {
   let redactions = 0;
@@ -9,7 +11,7 @@ export function redact<Value>(input: Value): { value: Value; redactions: number 
       const result = redactSecrets(value);
       redactions += result.redactions;
       // A key must still tell its memory from others.
-      return result.redactions > 0 && (key === 'externalId' || key === 'id')
+      return result.redactions > 0 && KEYS.includes(key ?? '')
         ? `${result.text}:${sha256(value).slice(0, 12)}`
         : result.text;
     }

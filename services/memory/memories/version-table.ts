@@ -34,6 +34,7 @@ const FIELDS = {
   change: 'text',
   changedBy: 'jsonb',
   createdAt: 'timestamptz',
+  wordedAt: 'timestamptz',
   updatedAt: 'timestamptz',
   deletedAt: 'timestamptz',
 } satisfies Record<Exclude<keyof StoredVersion, 'doc'>, string>;

@@ -6,6 +6,8 @@ import { shorten } from '../text/passages.ts';
 /** One version of a memory, before it is stored. */
 export interface Version extends Omit<Memory, 'project' | 'relations'> {
   occurredGiven: boolean;
+  /** When its text last changed. */
+  wordedAt: string;
 }
 
 /** What the store adds. */
@@ -78,6 +80,7 @@ export function firstVersion(input: MemoryInput, { actor, at, change }: Authorsh
     change,
     changedBy: actor,
     createdAt: at,
+    wordedAt: at,
     updatedAt: at,
     deletedAt: null,
   };
@@ -90,16 +93,18 @@ export function nextVersion<Current extends Version>(
   { actor, at, change }: Authorship,
 ): Current {
   const given = Object.fromEntries(Object.entries(revision).filter(([, value]) => value !== undefined));
+  const isReworded = revision.text !== undefined && revision.text !== current.text;
+  // A summary or a warning belongs to the text that it was given for.
   const kept = {
     ...current,
-    summary: ownSummary(current),
+    summary: isReworded ? null : ownSummary(current),
     occurredAt: current.occurredGiven ? current.occurredAt : null,
   };
   const content = firstVersion({ ...kept, ...given }, { actor, at: current.createdAt, change });
   const status = revision.status ?? current.status;
   // Never before the version that it replaces, whatever the clocks of two replicas say.
   const updatedAt = at > current.updatedAt ? at : current.updatedAt;
-  const keptStaleReason = content.text === current.text ? current.staleReason : null;
+  const keptStaleReason = isReworded ? null : current.staleReason;
   return {
     ...current,
     ...content,
@@ -108,6 +113,7 @@ export function nextVersion<Current extends Version>(
     status,
     staleReason: revision.staleReason === undefined ? keptStaleReason : revision.staleReason,
     author: current.author,
+    wordedAt: isReworded ? updatedAt : current.wordedAt,
     updatedAt,
     deletedAt: status === 'deleted' ? updatedAt : null,
   };
@@ -142,11 +148,10 @@ export function ownSummary({ text, summary }: Pick<Version, 'text' | 'summary'>)
   return summary === summaryOf(text) ? null : summary;
 }
 
-export function isNewer(
-  a: Pick<StoredVersion, 'occurredAt' | 'sequence'>,
-  b: Pick<StoredVersion, 'occurredAt' | 'sequence'>,
-): boolean {
-  return a.occurredAt === b.occurredAt ? a.sequence > b.sequence : a.occurredAt > b.occurredAt;
+/** By when it happened if the writer said so, and otherwise by when it was last put into words. */
+export function isNewer(a: StoredVersion, b: StoredVersion): boolean {
+  const timeOf = ({ occurredGiven, occurredAt, wordedAt }: Version): string => (occurredGiven ? occurredAt : wordedAt);
+  return timeOf(a) === timeOf(b) ? a.sequence > b.sequence : timeOf(a) > timeOf(b);
 }
 
 export function cleanTags(tags: string[]): string[] {

@@ -75,7 +75,7 @@ export class Writes {
   }
 
   /** Validates and redacts each item, and writes the good ones in slices. Gives the problems of the others. */
-  async runBatch<Schema extends z.ZodType<{ text: string }>>(
+  async runBatch<Schema extends z.ZodType>(
     context: ProjectContext,
     schema: Schema,
     items: unknown[],
@@ -88,7 +88,7 @@ export class Writes {
       try {
         const { value, redactions } = redact(parseInput(schema, item));
         slice.push({ index, value, redactions });
-        characters += value.text.length;
+        characters += JSON.stringify(value).length;
       } catch (error) {
         errors.push({ index, ...asItemError(error) });
       }

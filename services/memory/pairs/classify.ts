@@ -1,6 +1,6 @@
 import { stem } from 'porter2';
 import type { PairKind } from '#contracts';
-import { isValue, type Claim } from './claim.ts';
+import { isDecisive, isValue, keepsOrder, type Claim } from './claim.ts';
 
 export interface Verdict {
   kind: PairKind;
@@ -11,7 +11,7 @@ export interface Verdict {
 }
 
 const OPPOSITES =
-  `enable/disable allow/forbid allow/deny allow/block allowed/forbidden required/optional true/false before/after
+  `on/off up/down enable/disable allow/forbid allow/deny allow/block allowed/forbidden required/optional true/false before/after
   safe/unsafe public/private sync/async synchronous/asynchronous include/exclude accept/reject pass/fail more/less
   mutable/immutable supported/unsupported valid/invalid ascending/descending`
     .split(/\s+/)
@@ -40,7 +40,11 @@ export function classifyPair(older: Claim, newer: Claim, cosine = 0): Verdict | 
   const opposite = OPPOSITES.find((pair) =>
     pair.some((word, side) => onlyOlder.includes(word) && onlyNewer.includes(pair[1 - side]!)),
   );
-  if ((older.negated !== newer.negated) !== !!opposite && contradicts(older, newer, opposite ?? [])) {
+  const deniesTheOther = older.denied !== newer.denied && older.negated && newer.negated && difference.overlap === 1;
+  if (
+    deniesTheOther ||
+    ((older.negated !== newer.negated) !== !!opposite && contradicts(older, newer, opposite ?? []))
+  ) {
     return newer.change
       ? { kind: 'update', reason: 'The newer memory says that the older no longer holds.' }
       : { kind: 'contradiction', reason: 'These two conflict: one contradicts what the other says.' };
@@ -104,11 +108,12 @@ function isParaphrase(
 ): boolean {
   // To a model "staging" and "production" are nearly the same, so one word swapped for another is never a paraphrase.
   const swapsOneWord = onlyOlder.length === 1 && onlyNewer.length === 1;
-  const sameValues = older.words.filter(isValue).join(' ') === newer.words.filter(isValue).join(' ');
-  // Nor does it hear a difference between "web calls billing" and "billing calls web".
-  const swapsPlaces =
-    older.words.length === newer.words.length &&
-    onlyOlder.length === 0 &&
-    older.words.filter((word, place) => word !== newer.words[place]).length === 2;
-  return cosine >= PARAPHRASE.cosine && overlap >= PARAPHRASE.overlap && sameValues && !swapsOneWord && !swapsPlaces;
+  const agreeInDetail = older.words.filter(isDecisive).join(' ') === newer.words.filter(isDecisive).join(' ');
+  return (
+    cosine >= PARAPHRASE.cosine &&
+    overlap >= PARAPHRASE.overlap &&
+    agreeInDetail &&
+    !swapsOneWord &&
+    keepsOrder(older, newer)
+  );
 }

@@ -84,6 +84,7 @@ export class Projects {
 
   /** One id, or none if the caller's person has stored nothing private yet. */
   async userModelIds(caller: Caller): Promise<number[]> {
+    if (!caller.userModel) return [];
     const { id } = await lookUp(this.database, { kind: 'user' }, caller);
     return id === UNKNOWN_PROJECT_ID ? [] : [id];
   }

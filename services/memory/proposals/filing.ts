@@ -71,6 +71,9 @@ export async function bind(
 
 /** By texts and not by versions, so that a new tag does not bring a rejected proposal back. */
 function fingerprintOf(action: ProposalAction, texts: string[], pair?: Pair): string {
-  if (action.type === 'add') return sha256(action.memory.text.trim().toLowerCase());
+  if (action.type === 'add') {
+    const { externalId, text, thread, speaker, occurredAt } = action.memory;
+    return sha256(JSON.stringify([text.trim().toLowerCase(), externalId, thread, speaker, occurredAt]));
+  }
   return sha256(canonicalJson(pair ? [memoryIdsOf(action).sort(), texts.toSorted()] : [action, texts]));
 }

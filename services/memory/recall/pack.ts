@@ -1,4 +1,4 @@
-import { cautionsOf, citeSource, type SearchResult } from '#contracts';
+import { cautionsOf, citeSource, USER_MODEL, type SearchResult } from '#contracts';
 import { shorten } from '../text/passages.ts';
 import { distinctEvidence } from './selection.ts';
 
@@ -40,9 +40,8 @@ function entryOf(
   room: number,
   { mayShorten, isAlone }: { mayShorten: boolean; isAlone: boolean },
 ): string | undefined {
-  const head = `- (${result.id}) ${cautionsOf(result)
-    .map((caution) => `{${oneLine(caution)}} `)
-    .join('')}`;
+  const notes = [...(result.project === USER_MODEL ? ['private'] : []), ...cautionsOf(result)];
+  const head = `- (${result.id}) ${notes.map((caution) => `{${oneLine(caution)}} `).join('')}`;
   const tags = result.tags.length > 0 ? `[${oneLine(result.tags.slice(0, TAGS_SHOWN).join(', '))}] ` : '';
   const speaker = result.speaker ? `${oneLine(result.speaker)}, ${result.occurredAt.slice(0, 10)}: ` : '';
   const source = result.sources[0] ? ` (${oneLine(citeSource(result.sources[0]))})` : '';

@@ -77,9 +77,10 @@ export class RecallController {
   }
 
   private async recall(kind: string, input: SearchInput, context: ProjectContext): Promise<SearchReply> {
+    const startedAt = new Date().toISOString();
     const userModel = input.includeUserModel ? await this.projects.userModelIds(context.caller) : [];
     const reply = await this.search.run(input, [...new Set([context.project.id, ...userModel])]);
-    this.activity.recordRecall(kind, input.query, reply, context);
+    this.activity.recordRecall(kind, input.query, reply, context, startedAt);
     return reply;
   }
 }

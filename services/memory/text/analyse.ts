@@ -1,4 +1,5 @@
 import { stem } from 'porter2';
+import { LIMITS } from '#contracts/limits';
 import { dateTerms } from './dates.ts';
 import { STOP_WORDS } from './stop-words.ts';
 
@@ -29,9 +30,10 @@ export function analyse(text: string): Unit[] {
   return [...folded.matchAll(UNIT)]
     .flatMap(({ 0: token, index }) => {
       if (UNSPACED.test(token)) return [unspacedUnit(token)];
-      // The A of "Queue A" is a name, not an article.
-      const isName = token === 'A' && /[\p{L}\p{N}] $/u.test(folded.slice(Math.max(0, index - 2), index));
-      return isName ? [{ surface: 'a', parts: ['a'], wholes: [] }] : [spacedUnit(token)];
+      // The A of "Queue A" is a name, not an article, and so are IT and US.
+      const isName =
+        token === 'A' ? /[\p{L}\p{N}] $/u.test(folded.slice(Math.max(0, index - 2), index)) : /^[A-Z]{2}$/.test(token);
+      return isName ? [{ surface: foldCase(token), parts: [foldCase(token)], wholes: [] }] : [spacedUnit(token)];
     })
     .filter((unit) => unit.parts.length + unit.wholes.length > 0);
 }
@@ -52,9 +54,12 @@ export function coverage(query: Unit[], terms: Pick<ReadonlySet<string>, 'has'>)
   return covered.reduce((sum, share) => sum + share, 0) / (query.length || 1);
 }
 
+/** Bounded, because normalising sorts each run of marks, and can turn one letter into eighteen. */
 function foldAccents(text: string): string {
   return text
+    .replace(/(\p{M}{30})\p{M}+/gu, '$1')
     .normalize('NFKD')
+    .slice(0, 2 * LIMITS.memoryBytes)
     .replace(/[\u0300-\u036f]/g, '')
     .normalize('NFC')
     .replace(/[’ʼ]/g, "'");

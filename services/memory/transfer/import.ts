@@ -1,15 +1,18 @@
 import type { Actor, ImportedVersion, ImportRecord } from '#contracts';
+import { sha256 } from '#platform/ids';
 import type { ProjectWriter } from '../memories/project-writer.ts';
 import { Repeats } from '../memories/repeats.ts';
-import { currentVersions } from '../memories/version-table.ts';
 import { firstVersion, type Version } from '../memories/version.ts';
 
-/** Stores the records that are not there yet, and gives their number. */
+/** `clashed`: its id belongs to a memory that has never had its text. */
+export type ImportOutcome = 'imported' | 'present' | 'clashed';
+
+/** Stores the records that are not there yet. */
 export async function importRecords(
   writer: ProjectWriter,
   records: ImportRecord[],
   { keepAuthors }: { keepAuthors: boolean },
-): Promise<number> {
+): Promise<ImportOutcome[]> {
   const authorOf = (recorded?: Actor): Actor => (keepAuthors && recorded) || writer.actor;
   const candidates = records.map((record) => {
     const history = historyOf(record, writer.at, authorOf);
@@ -21,29 +24,31 @@ export async function importRecords(
     new Repeats(lookAlikes.filter(isActive)),
     new Repeats(lookAlikes.filter((row) => !isActive(row))),
   ];
-  const existing = await currentVersions(
-    writer.sql,
-    writer.project.id,
-    records.flatMap(({ id }) => id ?? []),
+  const known = await writer.sql.query<{ id: string; hash: string }>(
+    `SELECT id, encode(sha256(convert_to(text, 'UTF8')), 'hex') AS hash FROM memory.versions WHERE project_id = $1 AND id = ANY ($2)`,
+    [writer.project.id, records.flatMap(({ id }) => id ?? [])],
   );
-  const takenIds = new Set(existing.map(({ id }) => id));
 
-  const fresh = candidates.filter(({ record, current }) => {
+  const outcomes = candidates.map(({ record, current }): ImportOutcome => {
+    const hash = sha256(current.text);
+    const sameId = known.filter(({ id }) => id === current.id);
+    if (sameId.length > 0) return sameId.some((version) => version.hash === hash) ? 'present' : 'clashed';
     const repeats = isActive(current) ? active : retired;
     // A record with an id is kept even if its text is not new, because people may refer to that id.
     const mayRepeat = !record.id || (isActive(current) && current.externalId);
-    if (takenIds.has(current.id) || (mayRepeat && repeats.originalOf(current))) return false;
-    takenIds.add(current.id);
+    if (mayRepeat && repeats.originalOf(current)) return 'present';
+    known.push({ id: current.id, hash });
     repeats.remember(current);
-    return true;
+    return 'imported';
   });
+  const fresh = candidates.filter((_, index) => outcomes[index] === 'imported');
   await writer.insert(fresh.map(({ history }) => history));
   await writer.insertRelations(
     fresh.flatMap(({ record }) =>
       (record.relations ?? []).filter(({ fromId, toId }) => fromId === record.id || toId === record.id),
     ),
   );
-  return fresh.length;
+  return outcomes;
 }
 
 /** A record's versions from first to current, with what it leaves out filled in. */
@@ -68,6 +73,7 @@ export function historyOf(record: ImportRecord, now: string, authorOf: (recorded
       occurredGiven: version.occurredAt !== createdAt,
       staleReason: given.staleReason ?? null,
       changedBy: authorOf(given.changedBy ?? record.author),
+      wordedAt: previous && previous.text !== version.text ? updatedAt : (previous?.wordedAt ?? createdAt),
       updatedAt,
       deletedAt: status === 'deleted' ? (given.deletedAt ?? updatedAt) : null,
     });

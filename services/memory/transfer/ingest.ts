@@ -27,8 +27,9 @@ async function refresh(writer: ProjectWriter, current: VersionRow, wanted: Versi
   const wasRetiredByIngest = current.status === 'deprecated' && current.change === 'ingested';
   if (current.status !== 'active' && !wasRetiredByIngest) return 'unchanged';
   const lastIngested = current.change === 'ingested' ? current : await lastIngestedVersion(writer, current);
-  const { summary, sources, occurredAt, speaker } = revisionTo(wanted);
+  const { sources, occurredAt, speaker } = revisionTo(wanted);
   const text = lastIngested?.text === wanted.text ? undefined : wanted.text;
+  const summary = text === undefined && lastIngested?.summary === wanted.summary ? undefined : wanted.summary;
   const hasMoved = canonicalJson([lastIngested?.sources, lastIngested?.summary]) !== canonicalJson([sources, summary]);
   if (text === undefined && !hasMoved && !wasRetiredByIngest) return 'unchanged';
   // A person's own wording survives the section's moving to other lines, and is not mistaken for the source's later.
@@ -54,7 +55,8 @@ export async function retireMissing(
   const gone = await selectVersions(
     writer.sql,
     `v.project_id = $1 AND v.replaced_at IS NULL AND v.status = 'active' AND starts_with(v.external_id, $2) AND v.external_id <> ALL ($3)
-     AND NOT v.external_id ^@ ANY ($4::text[])`,
+     AND NOT v.external_id ^@ ANY ($4::text[])
+     AND EXISTS (SELECT FROM memory.versions WHERE project_id = $1 AND id = v.id AND change = 'ingested')`,
     [writer.project.id, prefix, keep, keepPrefixes],
   );
   for (const memory of gone) await writer.revise(memory, { status: 'deprecated' }, 'ingested');

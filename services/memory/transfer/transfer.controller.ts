@@ -2,6 +2,7 @@ import { Controller } from '@nestjs/common';
 import {
   ImportRecord,
   MemoryInput,
+  ProblemError,
   roleCovers,
   roleIn,
   type Input,
@@ -62,14 +63,25 @@ export class TransferController {
     const keepAuthors =
       context.caller.kind === 'person' && roleCovers(roleIn(context.caller, context.project), 'admin');
     let imported = 0;
+    const clashes: Output<'importMemories'>['errors'] = [];
     const errors = await this.writes.runBatch(context, ImportRecord, memories, async (writer, slice) => {
-      imported += await importRecords(
+      const outcomes = await importRecords(
         writer,
         slice.map(({ value }) => value),
         { keepAuthors },
       );
+      for (const [place, { index, value }] of slice.entries()) {
+        if (outcomes[place] === 'imported') imported++;
+        if (outcomes[place] !== 'clashed') continue;
+        const detail = `The id ${value.id} belongs to a memory with another text. Give the record another id, or none.`;
+        clashes.push({ index, error: new ProblemError('conflict', detail).problem });
+      }
     });
-    return { imported, skipped: memories.length - imported, errors };
+    return {
+      imported,
+      skipped: memories.length - imported,
+      errors: [...errors, ...clashes].sort((a, b) => a.index - b.index),
+    };
   }
 
   @Handles('ingestMemories')
