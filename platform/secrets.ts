@@ -61,14 +61,17 @@ function* shapeRanges(text: string): Generator<Range> {
 }
 
 function* assignedRanges(text: string): Generator<Range> {
+  let end = 0;
   for (const { groups = {}, indices, index } of text.matchAll(ASSIGNMENT)) {
+    if (index < end) continue;
     const start = (indices?.groups?.quoted ?? indices?.groups?.bare)?.[0];
     const value = groups.quoted ?? groups.bare?.replace(/(?:[,;.)}]{1,3}|[&;]\w+=.*)$/, '') ?? '';
     if (start === undefined || !isSecretValue(value, groups, text.slice(Math.max(0, index - 2), index) === '--'))
       continue;
     // A value is read only so far; the rest of a longer one goes too.
     const rest = groups.bare?.length === 500 ? text.slice(start + value.length).search(/[\s"'`]|$/) : 0;
-    yield [start, start + value.length + rest];
+    end = start + value.length + rest;
+    yield [start, end];
   }
 }
 
