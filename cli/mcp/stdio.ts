@@ -12,22 +12,23 @@ import { confirmedPurge, type PurgeArguments } from './confirmed-purge.ts';
 /** Requests that were sent before the input closed still get their answers, for this long. */
 const LAST_ANSWERS_MS = 30_000;
 
+interface Connections {
+  own: Connection;
+  agent: Connection;
+}
+
 /** A bridge to the gateway's MCP endpoint, so that both offer the same. The handshake is answered here, at once. */
 export async function serveStdio(project: string): Promise<void> {
   const { name, capabilities, instructions } = MCP_SERVER;
   const server = new Server({ name, version: VERSION }, { capabilities, instructions });
   const forwarding = new Set<Promise<unknown>>();
-  let connecting: Promise<{ own: Connection; agent: Connection }> | undefined;
+  let latest: Promise<Connections | undefined> = Promise.resolve(undefined);
 
-  /** An agent's session outlasts a restart of the server, so a connection that has failed is made anew. */
-  async function connections(): Promise<{ own: Connection; agent: Connection }> {
-    const known = await connecting?.catch(() => undefined);
-    const isStillGood = await known?.agent.client.whoAmI({}).then(
-      () => true,
-      (error: unknown) => !hasCode(error, 'unavailable'),
-    );
-    if (known && isStillGood) return known;
-    return (connecting = connect().then(async (own) => ({ own, agent: await asAgent(own) })));
+  /** In turn, so that requests that come together derive one token between them. */
+  function connections(): Promise<Connections> {
+    const next = latest.then(keptOrRenewed);
+    latest = next.catch(() => undefined);
+    return next;
   }
 
   async function forward({ method, params }: JSONRPCRequest): Promise<ServerResult> {
@@ -63,4 +64,15 @@ export async function serveStdio(project: string): Promise<void> {
   await Promise.allSettled(forwarding);
   await new Promise(setImmediate);
   await server.close();
+}
+
+/** An agent's session outlasts a restart of the server, so a connection that has failed is made anew. */
+async function keptOrRenewed(known: Connections | undefined): Promise<Connections> {
+  const isStillThere = await known?.agent.client.whoAmI({}).then(
+    () => true,
+    (error: unknown) => !hasCode(error, 'unavailable'),
+  );
+  if (known && isStillThere) return known;
+  const own = await connect();
+  return { own, agent: await asAgent(own) };
 }
