@@ -1,6 +1,7 @@
-import type { PoolConfig } from 'pg';
+import type { PoolClient, PoolConfig } from 'pg';
 import { DataSource, MigrationExecutor, type MigrationInterface, type QueryRunner } from 'typeorm';
 import { messageOf, ProblemError } from '#contracts';
+import { sha256 } from '../ids.ts';
 
 export type Migration = new () => MigrationInterface;
 
@@ -45,6 +46,15 @@ export class Database implements Sql {
   query<Row = never>(text: string, parameters?: unknown[]): Promise<Row[]> {
     return this.withRunner((runner) => rowsOf<Row>(runner, text, parameters));
   }
+
+  /** For the statements of every request: each connection parses one once, and keeps its plan where that pays. */
+  readonly prepared: Sql = {
+    query: <Row>(text: string, values?: unknown[]) =>
+      this.withRunner(async (runner) => {
+        const connection = (await runner.connect()) as PoolClient;
+        return (await connection.query({ name: sha256(text).slice(0, 32), text, values })).rows as Row[];
+      }),
+  };
 
   async transaction<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
     const callbacks = new Set<() => void>();

@@ -66,7 +66,9 @@ describe('a pack', () => {
 test('fusion scales the best to 1, and never ranks a memory below one that it beats on both scores', () => {
   holds(fc.array(fc.tuple(share, share), { minLength: 1, maxLength: 150, size: 'max' }), (pairs) => {
     const keyword = pairs.map(([score], doc) => ({ doc, score }));
-    const vector = pairs.map(([, cosine], doc) => ({ doc, cosine })).sort((a, b) => b.cosine - a.cosine);
+    const vector = pairs
+      .map(([, cosine], doc) => ({ doc, closeness: cosine }))
+      .sort((a, b) => b.closeness - a.closeness);
     const { scores } = fuse(keyword, vector, 0.2);
     return (
       Math.max(...scores.values()) === 1 &&

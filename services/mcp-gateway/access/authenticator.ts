@@ -34,7 +34,7 @@ export class Authenticator {
     // Hashes are compared, so the time taken says nothing about the secret.
     const hash = sha256(secret);
     if (hash === this.adminHash) return OWNER;
-    const [token] = await selectTokens(this.database, 'secret_hash = $1', [hash]);
+    const [token] = await selectTokens(this.database.prepared, 'secret_hash = $1', [hash]);
     if (!token) throw refusal('This server does not know that token. Check it, or ask an admin for a new one.');
     const { id, name, person, kind, globalRole, grants, userModel, expiresAt, revokedAt } = token;
     if (revokedAt) throw refusal('This token was revoked. Ask an admin for a new one.');

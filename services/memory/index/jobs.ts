@@ -58,7 +58,7 @@ export class Jobs {
 
   /** Whether vectors are still missing: a few, for a moment, or those of a bulk load. */
   async embeddingBacklog(projectIds: number[]): Promise<'none' | 'few' | 'bulk'> {
-    const [job] = await this.database.query<{ bulk: boolean }>(
+    const [job] = await this.database.prepared.query<{ bulk: boolean }>(
       `SELECT bulk FROM memory.jobs WHERE kind = 'embed' AND project_id = ANY ($1) ORDER BY bulk DESC LIMIT 1`,
       [projectIds],
     );

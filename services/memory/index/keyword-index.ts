@@ -4,7 +4,7 @@ import { docPassesFilters, indexRowsOf, inProjects, type Scope } from './scope.t
 
 /** Each term is one bit of a number that JavaScript must hold exactly. */
 export const MOST_TERMS = 52;
-const K1 = 1.2;
+const K1 = 0.8;
 const B = 0.75;
 const THREADS = 50;
 
@@ -34,7 +34,7 @@ export class KeywordIndex {
     const terms = [...new Set(queryTerms)].slice(0, MOST_TERMS);
     if (terms.length === 0) return { hits: [], threadScores: new Map() };
     const parameters = new Parameters();
-    const rows = await this.database.query<{
+    const rows = await this.database.prepared.query<{
       doc: number | null;
       thread: number | null;
       score: number;

@@ -6,11 +6,16 @@ import { docPassesFilters, indexRowsOf, type Scope } from './scope.ts';
 /** A long memory has many chunks near the same query; reading this many for each result leaves room for others. */
 const CHUNKS_PER_RESULT = 4;
 
+/** A text says what it is about at its start, and the best of many later passages is partly luck. */
+const LATER_PASSAGE_DISCOUNT = 0.05;
+
 export interface VectorHit {
   doc: number;
   /** The number of the memory's best passage. */
   chunk: number;
   cosine: number;
+  /** What it ranks by: the cosine, less a little if that passage is not the first. */
+  closeness: number;
 }
 
 /** pgvector reads this; six digits are more than a model's own precision. */
@@ -61,16 +66,26 @@ export class VectorIndex implements OnModuleInit {
   /** The nearest memories, each by its best passage, best first. */
   async nearest(vector: Float32Array, scope: Scope, limit: number): Promise<VectorHit[]> {
     const parameters = new Parameters();
-    return this.database.query<VectorHit>(
+    return this.database.prepared.query<VectorHit>(
       `SELECT * FROM (
-         SELECT DISTINCT ON (doc) doc, chunk, -distance AS cosine FROM (
+         SELECT DISTINCT ON (doc) doc, chunk, -distance AS cosine, -distance - ${LATER_PASSAGE_DISCOUNT}::float8 * least(chunk, 1) AS closeness FROM (
            SELECT doc, chunk, embedding <#> ${parameters.add(literal(vector))}::vector AS distance FROM memory.vectors
            WHERE ${indexRowsOf(scope, parameters)} AND space = ${parameters.add(this.space)} AND ${docPassesFilters(scope, parameters)}
            ORDER BY distance LIMIT ${parameters.add(limit * CHUNKS_PER_RESULT)}
-         ) AS chunks ORDER BY doc, distance
-       ) AS best ORDER BY cosine DESC, doc DESC LIMIT ${parameters.add(limit)}`,
+         ) AS chunks ORDER BY doc, closeness DESC
+       ) AS best ORDER BY closeness DESC, doc DESC LIMIT ${parameters.add(limit)}`,
       parameters.values,
     );
+  }
+
+  /** The cosine between each doc and the mean of the examples, by their first passages. */
+  async likenessTo(examples: number[], docs: number[]): Promise<Map<number, number>> {
+    const rows = await this.database.prepared.query<{ doc: number; cosine: number | null }>(
+      `SELECT doc, -(embedding <#> (SELECT l2_normalize(sum(embedding)) FROM memory.vectors WHERE doc = ANY ($1) AND chunk = 0 AND space = $3)) AS cosine
+       FROM memory.vectors WHERE doc = ANY ($2) AND chunk = 0 AND space = $3`,
+      [examples, docs, this.space],
+    );
+    return new Map(rows.map(({ doc, cosine }) => [doc, cosine ?? 0]));
   }
 
   /** The vector of a version's first passage, once it is embedded. */

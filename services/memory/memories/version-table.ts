@@ -1,5 +1,7 @@
 import { ProblemError, USER_MODEL, type Memory } from '#contracts';
 import { isoTime, type Parameters, type Sql } from '#platform/database/database';
+import { tellsTime } from '../text/dates.ts';
+import { isQuestion } from '../text/passages.ts';
 import { contentHash, type StoredVersion } from './version.ts';
 
 /** A stored version with what its readers see beside it. */
@@ -39,7 +41,13 @@ const FIELDS = {
   deletedAt: 'timestamptz',
 } satisfies Record<Exclude<keyof StoredVersion, 'doc'>, string>;
 
-const WRITTEN = Object.entries({ ...FIELDS, contentHash: 'text', replacedAt: 'timestamptz' });
+const WRITTEN = Object.entries({
+  ...FIELDS,
+  contentHash: 'text',
+  asks: 'boolean',
+  tellsTime: 'boolean',
+  replacedAt: 'timestamptz',
+});
 const columnOf = (field: string): string => field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 
 const SELECT = `
@@ -72,7 +80,16 @@ export async function insertVersions(sql: Sql, rows: NewRow[]): Promise<(NewRow 
     `INSERT INTO memory.versions (${WRITTEN.map(([field]) => columnOf(field)).join(', ')})
      SELECT * FROM json_to_recordset($1) AS (${WRITTEN.map(([field, type]) => `"${field}" ${type}`).join(', ')})
      RETURNING doc, id, version`,
-    [JSON.stringify(rows.map((row) => ({ ...row, contentHash: contentHash(row) })))],
+    [
+      JSON.stringify(
+        rows.map((row) => ({
+          ...row,
+          contentHash: contentHash(row),
+          asks: isQuestion(row.text),
+          tellsTime: tellsTime(row.text),
+        })),
+      ),
+    ],
   );
   const docs = new Map(inserted.map(({ doc, id, version }) => [`${version} ${id}`, doc]));
   return rows.map((row) => ({ ...row, doc: docs.get(`${row.version} ${row.id}`)! }));

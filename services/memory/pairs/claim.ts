@@ -1,4 +1,5 @@
 import { stem } from 'porter2';
+import { isQuestion } from '../text/passages.ts';
 import { STOP_WORDS } from '../text/stop-words.ts';
 
 /** What a short text asserts, reduced to what tells it from its neighbours. */
@@ -41,7 +42,7 @@ export const isValue = (word: string): boolean => /^[#v-]?\d/.test(word);
 
 export function claimOf(text: string): Claim {
   const claim: Claim = { words: [], labels: [], negated: false };
-  if (text.length > LONGEST_CLAIM || /[?？]\s*$/.test(text)) return claim;
+  if (text.length > LONGEST_CLAIM || isQuestion(text)) return claim;
   let previous = '';
   let isDenying = false;
   for (const { 0: written, index, input } of text.normalize('NFKC').matchAll(WORD)) {

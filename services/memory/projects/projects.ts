@@ -46,7 +46,7 @@ export class Projects {
   /** A project that does not exist is given under the name that it would get, with the unknown id. */
   async resolve(name: string, caller: Caller, create: boolean): Promise<ProjectIdentity> {
     const reference = parseProjectReference(name);
-    const found = await lookUp(this.database, reference, caller);
+    const found = await lookUp(this.database.prepared, reference, caller);
     if (found.id !== UNKNOWN_PROJECT_ID || !create) return found;
     return this.database.transaction(async (sql) => {
       await lockNames(sql);
@@ -85,7 +85,7 @@ export class Projects {
   /** One id, or none if the caller's person has stored nothing private yet. */
   async userModelIds(caller: Caller): Promise<number[]> {
     if (!caller.userModel) return [];
-    const { id } = await lookUp(this.database, { kind: 'user' }, caller);
+    const { id } = await lookUp(this.database.prepared, { kind: 'user' }, caller);
     return id === UNKNOWN_PROJECT_ID ? [] : [id];
   }
 }

@@ -8,7 +8,7 @@ import { KeywordIndex, type KeywordMatches } from '../index/keyword-index.ts';
 import { versionInScope, type Scope } from '../index/scope.ts';
 import { VectorIndex, type VectorHit } from '../index/vector-index.ts';
 import { NEIGHBOUR_REACH, type Candidate } from './context.ts';
-import { FLOOR_RANK } from './fuse.ts';
+import { EXAMPLES, FLOOR_RANK, ranked, type Scores } from './fuse.ts';
 import type { AnalysedQuery } from './query.ts';
 
 /** Below this share of the cosine that counts as evidence, a memory is no candidate at all. */
@@ -86,13 +86,20 @@ export class Candidates {
     };
   }
 
+  /** How like the best few each candidate is. Among few candidates that says little, and is not worth a query. */
+  likenessToBest(scores: Scores, { mode }: Found): Promise<Scores> {
+    if (mode === 'lexical' || scores.size < FLOOR_RANK) return Promise.resolve(new Map<number, number>());
+    const docs = ranked(scores);
+    return this.vectors.likenessTo(docs.slice(0, EXAMPLES), docs);
+  }
+
   /** Describes these docs, given best first, and the neighbours of the best in their threads. */
   describe(docs: number[], scope: Scope): Promise<Candidate[]> {
     const parameters = new Parameters();
-    return this.database.query<Candidate>(
+    return this.database.prepared.query<Candidate>(
       `SELECT doc, thread_key AS "threadKey", thread_position AS "threadPosition", speaker, to_jsonb(tags) AS tags, importance,
          jsonb_path_query_array(sources, '$[*].path') AS paths, date_part('epoch', occurred_at) * 1000 AS "occurredAt",
-         stale_reason IS NOT NULL AS stale
+         stale_reason IS NOT NULL AS stale, length, asks, tells_time AS "tellsTime"
        FROM (SELECT * FROM memory.versions WHERE doc = ANY (${parameters.add(docs)}::bigint[] || ARRAY(
          SELECT near.doc FROM memory.versions best, LATERAL (
            SELECT doc FROM memory.versions WHERE thread_key = best.thread_key

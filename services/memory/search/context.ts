@@ -14,22 +14,43 @@ export interface Candidate {
   importance: number;
   occurredAt: number;
   stale: boolean;
+  /** In terms. */
+  length: number;
+  asks: boolean;
+  tellsTime: boolean;
 }
 
 export type Boosts = Record<string, number>;
 
-/** The share of a neighbour's score that a memory gains, by where the neighbour stands. An answer follows its question. */
+/** The share of a neighbour's score that a memory gains, by where the neighbour stands. */
 const NEIGHBOURS = [
   [-2, 0.2],
-  [-1, 0.4],
+  [-1, 0.3],
   [1, 0.25],
   [2, 0.2],
 ] as const;
+/** And this much more from a question just before it, which it probably answers. */
+const ANSWER_SHARE = 0.3;
 export const NEIGHBOUR_REACH = 2;
-const THREAD_WEIGHT = 0.6;
+const THREAD_WEIGHT = 0.5;
 /** Without this a note would rank below any section of a document, for want of neighbours. */
 const STANDALONE_SHARE = 0.5;
-const FACTORS = { speaker: 0.3, date: 0.3, tag: 0.1, path: 0.2, importanceStep: 0.02, recency: 0.01 };
+const FACTORS = {
+  speaker: 0.6,
+  date: 0.3,
+  when: 0.4,
+  question: -0.15,
+  tag: 0.1,
+  path: 0.2,
+  importanceStep: 0.02,
+  recency: 0.01,
+};
+/** In a conversation, a turn of a few words seldom holds a fact. */
+const LENGTH_EXPONENT = 0.1;
+/** People tell of a thing in the days after it. */
+const TOLD_WITHIN_MS = 7 * 86_400_000;
+/** What chat formats call the person who is now asking. */
+const ASKER = /^(?:user|human)$/i;
 const RECENCY_HALF_LIFE_MS = 180 * 86_400_000;
 
 /** Stage 4: what each signal adds to each candidate's fused score. It boosts, and never filters. */
@@ -42,14 +63,25 @@ export function contextBoosts(
 ): Map<number, Boosts> {
   const surroundingsOf = surroundings(candidates, fused, keyword);
   const isNamed = namedIn(query);
+  const usualLength = candidates.reduce((sum, { length }) => sum + length, 0) / candidates.length || 1;
   return new Map(
     candidates.map((candidate) => {
       const boosts = surroundingsOf(candidate);
-      const base = (fused.get(candidate.doc) ?? 0) + totalOf(boosts);
+      const own = fused.get(candidate.doc) ?? 0;
+      const base = own + totalOf(boosts);
       const { speaker, tags, paths, occurredAt, importance } = candidate;
-      if (speaker && isNamed(speaker, 0.5)) boosts.speaker = base * FACTORS.speaker;
-      if (query.period && occurredAt >= query.period.from && occurredAt < query.period.to)
-        boosts.date = base * FACTORS.date;
+      if (speaker && (isNamed(speaker, 0.5) || (query.isAboutAsker && ASKER.test(speaker))))
+        boosts.speaker = base * FACTORS.speaker;
+      if (query.period && occurredAt >= query.period.from && occurredAt < query.period.to + TOLD_WITHIN_MS) {
+        boosts.date = base * FACTORS.date * (occurredAt < query.period.to ? 1 : 0.75);
+      }
+      if (query.asksWhen && candidate.tellsTime) boosts.when = base * FACTORS.when;
+      if (speaker && candidate.threadKey !== null) {
+        const weight =
+          (Math.min(candidate.length / usualLength, 2) + 0.1) ** LENGTH_EXPONENT *
+          (candidate.asks ? 1 + FACTORS.question : 1);
+        boosts.substance = (own + totalOf(boosts)) * (weight - 1);
+      }
       if (tags.some((tag) => isNamed(tag, 1))) boosts.tag = base * FACTORS.tag;
       if (paths.some((path) => isNamed(path, 1))) boosts.path = base * FACTORS.path;
       boosts.importance = base * FACTORS.importanceStep * (importance - 3);
@@ -73,7 +105,7 @@ function surroundings(
   const threads = scaledToBest(keyword.threadScores);
   const threaded = candidates.filter(({ threadKey }) => threadKey !== null);
   const byPlace = new Map(
-    threaded.map((candidate) => [`${candidate.threadKey} ${candidate.threadPosition}`, own(candidate)]),
+    threaded.map((candidate) => [`${candidate.threadKey} ${candidate.threadPosition}`, candidate]),
   );
   // The best of some threads that barely match must not gain as much as a note that matches well.
   const threadsMatch = Math.max(0, ...threaded.map(({ doc }) => lexical.get(doc) ?? 0));
@@ -85,11 +117,12 @@ function surroundings(
         ? { standalone: STANDALONE_SHARE * own(candidate) + THREAD_WEIGHT * (lexical.get(doc) ?? 0) }
         : {};
     }
+    const gains = NEIGHBOURS.map(([offset, share]) => {
+      const neighbour = byPlace.get(`${threadKey} ${threadPosition + offset}`);
+      return neighbour ? own(neighbour) * (share + (offset === -1 && neighbour.asks ? ANSWER_SHARE : 0)) : 0;
+    });
     return {
-      neighbours: NEIGHBOURS.reduce(
-        (sum, [offset, share]) => sum + share * (byPlace.get(`${threadKey} ${threadPosition + offset}`) ?? 0),
-        0,
-      ),
+      neighbours: gains.reduce((sum, gain) => sum + gain, 0),
       thread: THREAD_WEIGHT * threadsMatch * (threads.get(threadKey) ?? 0),
     };
   };

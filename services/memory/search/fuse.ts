@@ -6,7 +6,10 @@ export type Scores = Map<number, number>;
 
 /** Cosines count by how far they stand above that of this rank: what everything in a project shares says nothing. */
 export const FLOOR_RANK = 100;
-const COSINE_WEIGHT = 4;
+const COSINE_WEIGHT = 6;
+const FEEDBACK_WEIGHT = 0.6;
+/** How many of the best are taken as examples of what is wanted. */
+export const EXAMPLES = 3;
 /** Keeps candidates below the floor in order. */
 const BELOW_FLOOR_WEIGHT = 0.01;
 
@@ -17,14 +20,25 @@ export function fuse(
   leastCosine: number,
 ): { scores: Scores; cosineFloor: number | null } {
   const scores = scaledToBest(new Map(keyword.map(({ doc, score }) => [doc, score])));
-  const cosineFloor = vector[FLOOR_RANK - 1]?.cosine ?? leastCosine;
-  for (const { doc, cosine } of vector) {
+  const cosineFloor = vector[FLOOR_RANK - 1]?.closeness ?? leastCosine;
+  for (const { doc, closeness } of vector) {
     scores.set(
       doc,
-      (scores.get(doc) ?? 0) + COSINE_WEIGHT * Math.max(0, cosine - cosineFloor) + BELOW_FLOOR_WEIGHT * cosine,
+      (scores.get(doc) ?? 0) + COSINE_WEIGHT * Math.max(0, closeness - cosineFloor) + BELOW_FLOOR_WEIGHT * closeness,
     );
   }
   return { scores: scaledToBest(scores), cosineFloor: vector.length > 0 ? cosineFloor : null };
+}
+
+/** Answers to one question resemble each other, so a candidate gains for being like the best few. */
+export function withFeedback(scores: Scores, likeness: Scores): Scores {
+  const descending = [...likeness.values()].sort((a, b) => b - a);
+  // The examples are like themselves, which says nothing: they gain as much as the best of the others.
+  const [ceiling, floor] = [descending[EXAMPLES], descending[FLOOR_RANK - 1]];
+  if (ceiling === undefined || floor === undefined) return scores;
+  const gainOf = (doc: number): number =>
+    FEEDBACK_WEIGHT * Math.max(0, Math.min(likeness.get(doc) ?? 0, ceiling) - floor);
+  return scaledToBest(new Map([...scores].map(([doc, score]) => [doc, score + gainOf(doc)])));
 }
 
 export function scaledToBest(scores: Scores): Scores {

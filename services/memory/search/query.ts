@@ -1,5 +1,6 @@
 import { analyse, termsOfUnits, type Unit } from '../text/analyse.ts';
 import { dateTerms, periodOf, type Period } from '../text/dates.ts';
+import { isQuestion } from '../text/passages.ts';
 
 export interface AnalysedQuery {
   /** The part of the query that is searched for. */
@@ -7,6 +8,9 @@ export interface AnalysedQuery {
   units: Unit[];
   terms: string[];
   period: Period | null;
+  asksWhen: boolean;
+  /** It asks about what "I" did or said, and not about what "you" did. */
+  isAboutAsker: boolean;
 }
 
 const LONG_QUERY = 1500;
@@ -20,6 +24,8 @@ export function analyseQuery(query: string, now: Date): AnalysedQuery {
     units,
     terms: [...new Set([...termsOfUnits(units), ...dateTerms(text)])],
     period: periodOf(text, now),
+    asksWhen: /^(?:when|how long|(?:what|which) (?:year|month|date|day))\b/i.test(text),
+    isAboutAsker: /\b(?:i|my)\b/i.test(text) && !/\byou\b/i.test(text),
   };
 }
 
@@ -31,6 +37,6 @@ function focusOf(query: string): string {
       .slice(-LONG_QUERY / 2)
       .split(/\n|(?<=[.!])\s/)
       .at(-1) ?? '';
-  const focus = /[?？]$/.test(lastSentence) ? lastSentence : `${lastSentence}\n${query.slice(0, LONG_QUERY / 2)}`;
+  const focus = isQuestion(lastSentence) ? lastSentence : `${lastSentence}\n${query.slice(0, LONG_QUERY / 2)}`;
   return focus.toWellFormed();
 }

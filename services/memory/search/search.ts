@@ -11,7 +11,7 @@ import { conflictsOf } from './conflicts.ts';
 import { contextBoosts, namedIn, totalOf, type Candidate } from './context.ts';
 import { excerptOf } from './excerpt.ts';
 import { explainer, Stopwatch } from './explain.ts';
-import { fuse, ranked, scaledToBest } from './fuse.ts';
+import { fuse, ranked, scaledToBest, withFeedback } from './fuse.ts';
 import { analyseQuery, type AnalysedQuery } from './query.ts';
 import { labelsOf, settleConflicts, STALE_FACTOR } from './truth.ts';
 
@@ -39,7 +39,8 @@ export class Search {
     const found = await this.candidates.find(query, scope, input.mode, limit);
     watch.lap('candidates');
 
-    const { scores: fused, cosineFloor } = fuse(found.keyword.hits, found.vector, found.leastCosine);
+    const { scores, cosineFloor } = fuse(found.keyword.hits, found.vector, found.leastCosine);
+    const fused = withFeedback(scores, await this.candidates.likenessToBest(scores, found));
     watch.lap('fuse');
 
     const candidates = fused.size > 0 ? await this.candidates.describe(ranked(fused), scope) : [];
@@ -49,7 +50,7 @@ export class Search {
 
     const sunk = new Map(candidates.map(({ doc, stale }) => [doc, inContext.get(doc)! * (stale ? STALE_FACTOR : 1)]));
     const best = await this.load(ranked(sunk).slice(0, Math.max(limit, LEAST_EXAMINED)));
-    const { conflicts, partners } = await conflictsOf(this.database, best, scope, query);
+    const { conflicts, partners } = await conflictsOf(this.database.prepared, best, scope, query);
     const final = scaledToBest(settleConflicts(sunk, conflicts));
     watch.lap('truth');
 
@@ -97,7 +98,7 @@ export class Search {
 
   private async load(docs: number[]): Promise<VersionRow[]> {
     return docs.length > 0
-      ? selectVersions(this.database, 'v.doc = ANY ($1) ORDER BY array_position($1, v.doc)', [docs])
+      ? selectVersions(this.database.prepared, 'v.doc = ANY ($1) ORDER BY array_position($1, v.doc)', [docs])
       : [];
   }
 }

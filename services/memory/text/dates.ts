@@ -19,6 +19,14 @@ const NAMES_A_TIME = new RegExp(
   'i',
 );
 
+const TELLS_TIME =
+  /\b(?:yesterday|today|tonight|tomorrow|ago|recently|\d{4}|\w{3,6}day|(?:last|next|this) (?:night|week|weekend|month|year|summer|winter|spring|fall))\b/i;
+
+/** Whether a text says when something happened, and so may answer "when". */
+export function tellsTime(text: string): boolean {
+  return TELLS_TIME.test(text);
+}
+
 /** However a date is spelt, it gives the same terms: one for its month, and one for its day. */
 export function dateTerms(text: string): string[] {
   if (!/\d{4}/.test(text)) return [];

@@ -56,3 +56,7 @@ export function shorten(text: string, length: number): string {
   const lastSpace = head.search(/\s\S*$/);
   return `${(lastSpace > length / 2 ? head.slice(0, lastSpace) : head.replace(/[\ud800-\udbff]$/, '')).trimEnd()}…`;
 }
+
+export function isQuestion(text: string): boolean {
+  return /[?？]$/.test(text.trimEnd().slice(-1));
+}

@@ -1,0 +1,73 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+
+const read = (folder, path) => gunzipSync(readFileSync(join(folder, path))).toString();
+const readLines = (folder, path) =>
+  read(folder, path)
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+
+/** Each set is a list of cases: memories, and the questions to ask of them with the keys that answer each. */
+export function locomo(folder) {
+  return JSON.parse(read(folder, 'locomo/locomo.json.gz')).map(({ conversation, qa }) => ({
+    memories: Object.keys(conversation)
+      .filter((key) => /^session_\d+$/.test(key))
+      .flatMap((thread) => {
+        const [, time, day] = /^(.*) on (.*)$/.exec(conversation[`${thread}_date_time`]);
+        return conversation[thread].map(({ speaker, dia_id, text }) => ({
+          text,
+          speaker,
+          thread,
+          externalId: dia_id,
+          occurredAt: `${day} ${time}`,
+        }));
+      }),
+    questions: qa
+      .filter(({ category }) => category <= 4)
+      .map(({ question, evidence }) => ({ query: question, wanted: evidence.join(' ').match(/D\d+:\d+/g) ?? [] }))
+      .filter(({ wanted }) => wanted.length > 0),
+  }));
+}
+
+export function stackOverflow(folder) {
+  const answers = readLines(folder, 'stackoverflow/answers.jsonl.gz').filter(({ text }) => text.trim());
+  const questions = readLines(folder, 'stackoverflow/questions.jsonl.gz');
+  return [
+    {
+      memories: answers.map(({ id, text }) => ({ text, externalId: id })),
+      questions: questions.map(({ question, answer_ids }) => ({ query: question, wanted: answer_ids })),
+    },
+  ];
+}
+
+export function longMemEval(folder) {
+  const timeOf = (text) => text.replace(/ \(\w+\)/, '');
+  return JSON.parse(read(folder, 'longmemeval/longmemeval_s.json.gz'))
+    .filter(({ question_id }) => !question_id.endsWith('_abs'))
+    .map(({ question, question_date, answer_session_ids, haystack_session_ids, haystack_dates, haystack_sessions }) => {
+      // A session's own id tells whether it holds the answer.
+      const threadOf = (id) => `s${haystack_session_ids.indexOf(id)}`;
+      return {
+        memories: haystack_sessions.flatMap((turns, index) =>
+          turns
+            .filter(({ content }) => content.trim())
+            .map(({ role, content }) => ({
+              text: content,
+              speaker: role,
+              thread: threadOf(haystack_session_ids[index]),
+              occurredAt: timeOf(haystack_dates[index]),
+            })),
+        ),
+        questions: [{ query: question, now: timeOf(question_date), wanted: answer_session_ids.map(threadOf) }],
+      };
+    });
+}
+
+/** Distinct texts of a note's length: sentences of programming answers, then turns of conversations. */
+export function shortTexts(folder) {
+  const sentences = stackOverflow(folder)[0].memories.flatMap(({ text }) => text.split(/(?<=[.!?]) /));
+  const turns = locomo(folder).flatMap(({ memories }) => memories.map(({ text }) => text));
+  return [...new Set([...sentences, ...turns])].filter((text) => text.length > 30 && text.length < 400);
+}

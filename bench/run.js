@@ -1,0 +1,68 @@
+// Measures ranking, abstention and speed through the public API. See docs/benchmarks.md.
+import { chmodSync, rmSync } from 'node:fs';
+import { deploy } from '../test/support/deployment.js';
+import { scratchFolder } from '../test/support/processes.js';
+import { findNats, findPostgres } from '../test/support/programs.js';
+import { createDatabase, startPostgres } from '../test/support/stores.js';
+import { startPeer } from './peer.js';
+import { measureAbstention, measureSet } from './quality.js';
+import { measureFootprint, measurePeer, measureProduct } from './speed.js';
+
+const [folder, ...asked] = process.argv.slice(2);
+
+function report(title, figures) {
+  const rounded = Object.entries(figures).map(([name, value]) => `${name} ${Number(value.toPrecision(3))}`);
+  console.log(`${title}: ${rounded.join(', ')}`);
+}
+
+async function inMode(mode, measure) {
+  const server = await deploy(mode);
+  try {
+    await measure(server);
+  } finally {
+    await server.remove();
+  }
+}
+
+const PARTS = {
+  quality: () =>
+    inMode('cluster', async (server) => {
+      for (const name of ['locomo', 'stackoverflow']) report(name, await measureSet(server, name, folder));
+      report('declined', await measureAbstention(server, folder));
+    }),
+  longmemeval: () =>
+    inMode('cluster', async (server) => report('longmemeval', await measureSet(server, 'longmemeval', folder))),
+  async speed() {
+    for (const mode of ['embedded', 'cluster']) {
+      console.error(`Timing ${mode} mode…`);
+      await inMode(mode, async (server) => {
+        report(mode, await measureProduct(server, folder));
+        if (mode === 'embedded' && process.platform === 'linux')
+          report('embedded, at rest', await measureFootprint(server.home));
+      });
+    }
+    console.error('Timing mem0…');
+    const peer = await startPeer(await createDatabase(process.env.TEST_POSTGRES_URL));
+    try {
+      report('mem0 on Postgres', await measurePeer(peer, folder));
+    } finally {
+      await peer.stop();
+    }
+  },
+};
+
+if (!folder || asked.some((part) => !Object.hasOwn(PARTS, part))) {
+  console.error(`Usage: npm run bench -- DATA_FOLDER [${Object.keys(PARTS).join('] [')}]`);
+  process.exit(2);
+}
+process.env.TEST_SCRATCH = scratchFolder('team-memory-bench');
+chmodSync(process.env.TEST_SCRATCH, 0o755);
+process.env.TEST_NATS_SERVER = await findNats();
+const postgres = await startPostgres(await findPostgres());
+process.env.TEST_POSTGRES_URL = postgres.url;
+try {
+  for (const part of asked.length > 0 ? asked : ['quality', 'speed']) await PARTS[part]();
+} finally {
+  await postgres.stop();
+  rmSync(process.env.TEST_SCRATCH, { recursive: true, force: true });
+}
