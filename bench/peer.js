@@ -65,16 +65,16 @@ export async function startPeer(databaseUrl) {
     disableHistory: true,
   });
   return {
-    async load(texts) {
+    async load(texts, userId = 'bench') {
       for (let start = 0; start < texts.length; start += 100) {
         await memory.add(
           texts.slice(start, start + 100).map((content) => ({ role: 'user', content })),
-          { userId: 'bench', infer: false },
+          { userId, infer: false },
         );
       }
     },
-    async search(text) {
-      const { results } = await memory.search(text, { filters: { user_id: 'bench' }, topK: 10 });
+    async search(text, userId = 'bench') {
+      const { results } = await memory.search(text, { filters: { user_id: userId }, topK: 10 });
       return results;
     },
     async stop() {

@@ -47,6 +47,31 @@ export async function measureSet(server, name, folder) {
   };
 }
 
+/** The same for mem0, which has no field for a speaker or a date and so gets them in the text. */
+export async function measureSetOnPeer(peer, name, folder) {
+  const { cases, score } = SETS[name];
+  const scores = [];
+  for (const [index, { memories, questions }] of cases(folder).entries()) {
+    console.error(`mem0, ${name}: case ${index + 1}`);
+    const byText = new Map(
+      memories.map((memory) => [
+        memory.speaker ? `[${memory.occurredAt}] ${memory.speaker}: ${memory.text}` : memory.text,
+        memory,
+      ]),
+    );
+    await peer.load([...byText.keys()], `${name}-${index}`);
+    for (const { query, wanted } of questions) {
+      scores.push(
+        score(
+          (await peer.search(query, `${name}-${index}`)).map(({ memory }) => byText.get(memory)),
+          wanted,
+        ),
+      );
+    }
+  }
+  return { score: mean(scores) };
+}
+
 /** The share declined of questions that have no answer there. Needs both sets loaded. */
 export async function measureAbstention(server, folder) {
   const [[talk], [code]] = [locomo(folder), stackOverflow(folder)];

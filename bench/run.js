@@ -5,7 +5,7 @@ import { scratchFolder } from '../test/support/processes.js';
 import { findNats, findPostgres } from '../test/support/programs.js';
 import { createDatabase, startPostgres } from '../test/support/stores.js';
 import { startPeer } from './peer.js';
-import { measureAbstention, measureSet } from './quality.js';
+import { measureAbstention, measureSet, measureSetOnPeer } from './quality.js';
 import { measureFootprint, measurePeer, measureProduct } from './speed.js';
 
 const [folder, ...asked] = process.argv.slice(2);
@@ -24,11 +24,25 @@ async function inMode(mode, measure) {
   }
 }
 
+async function withPeer(measure) {
+  const peer = await startPeer(await createDatabase(process.env.TEST_POSTGRES_URL));
+  try {
+    await measure(peer);
+  } finally {
+    await peer.stop();
+  }
+}
+
 const PARTS = {
   quality: () =>
     inMode('cluster', async (server) => {
       for (const name of ['locomo', 'stackoverflow']) report(name, await measureSet(server, name, folder));
       report('declined', await measureAbstention(server, folder));
+    }),
+  'peer-quality': () =>
+    withPeer(async (peer) => {
+      for (const name of ['locomo', 'stackoverflow'])
+        report(`mem0, ${name}`, await measureSetOnPeer(peer, name, folder));
     }),
   longmemeval: () =>
     inMode('cluster', async (server) => report('longmemeval', await measureSet(server, 'longmemeval', folder))),
@@ -42,12 +56,7 @@ const PARTS = {
       });
     }
     console.error('Timing mem0…');
-    const peer = await startPeer(await createDatabase(process.env.TEST_POSTGRES_URL));
-    try {
-      report('mem0 on Postgres', await measurePeer(peer, folder));
-    } finally {
-      await peer.stop();
-    }
+    await withPeer(async (peer) => report('mem0 on Postgres', await measurePeer(peer, folder)));
   },
 };
 

@@ -231,6 +231,18 @@ behaviour('search', () => {
     expect((await project.try('PATCH', `/memories/${project.memories[0].id}`, { thread: 'other' })).status).toBe(400);
   });
 
+  test('in a project too large to scan, meaning finds what was just added, and the survivors of a purge', async () => {
+    const crowd = Array.from({ length: 850 }, (_, index) => ({ text: `Ledger database ${index}`, tags: ['crowd'] }));
+    const project = await projectWith([...crowd, NOTES[0]]);
+    const search = (query) => project.texts(query, { mode: 'semantic' });
+    expect((await search('Ledger database 700'))[0]).toBe('Ledger database 700');
+    await project.add(NOTES[5]);
+    await project.indexed();
+    expect((await search('renewing certificates'))[0]).toBe(NOTES[5]);
+    await project.post('/purge', { tag: 'crowd' });
+    expect(await search('ledger database')).toEqual([NOTES[0]]);
+  });
+
   test('one of a numbered series is found by its number', async () => {
     const project = await projectWith([3, 5, 8].map((count) => `The mailer keeps a pool of ${count} connections`));
     expect((await project.texts('mailer pool of 3 connections'))[0]).toContain(' 3 ');

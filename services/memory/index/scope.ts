@@ -36,8 +36,11 @@ export function indexRowsOf(scope: Scope, parameters: Parameters): string {
 
 /** Applies the filters to an index's `doc`. Without any, the versions table is not touched. */
 export function docPassesFilters(scope: Scope, parameters: Parameters): string {
-  const isFiltered = scope.tags?.length || scope.type || scope.since || scope.until || scope.asOf;
-  return isFiltered
+  return isFiltered(scope)
     ? `doc IN (SELECT v.doc FROM memory.versions v WHERE ${versionInScope(scope, parameters)})`
     : 'true';
+}
+
+export function isFiltered({ tags, type, since, until, asOf }: Scope): boolean {
+  return !!(tags?.length || type || since || until || asOf);
 }

@@ -1,10 +1,14 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { Database, onlyRow, Parameters, type Sql } from '#platform/database/database';
 import { Embedder } from '../embedding/embedder.ts';
-import { docPassesFilters, indexRowsOf, type Scope } from './scope.ts';
+import { docPassesFilters, indexRowsOf, isFiltered, type Scope } from './scope.ts';
+import { Sketches } from './sketches.ts';
 
 /** A long memory has many chunks near the same query; reading this many for each result leaves room for others. */
 const CHUNKS_PER_RESULT = 4;
+const LEAST_CHUNKS = 100;
+/** If fewer of a shortlist's rows are still live, the sketch is made anew. */
+const LEAST_LIVE_SHARE = 0.7;
 
 /** A text says what it is about at its start, and the best of many later passages is partly luck. */
 const LATER_PASSAGE_DISCOUNT = 0.05;
@@ -30,6 +34,7 @@ export class VectorIndex implements OnModuleInit {
   constructor(
     private readonly database: Database,
     private readonly embedder: Embedder,
+    private readonly sketches: Sketches,
   ) {}
 
   /** Queues whatever this model has not embedded, which after a change of model is everything. */
@@ -65,13 +70,38 @@ export class VectorIndex implements OnModuleInit {
 
   /** The nearest memories, each by its best passage, best first. */
   async nearest(vector: Float32Array, scope: Scope, limit: number): Promise<VectorHit[]> {
+    const chunks = Math.max(limit * CHUNKS_PER_RESULT, LEAST_CHUNKS);
+    const keys = isFiltered(scope) ? undefined : await this.shortlist(vector, scope.projectIds, chunks);
+    const hits = await this.scan(vector, scope, limit, chunks, keys);
+    if (!keys || (hits[0]?.scanned ?? 0) >= chunks * LEAST_LIVE_SHARE) return hits;
+    for (const projectId of scope.projectIds) this.sketches.forget(projectId);
+    return this.scan(vector, scope, limit, chunks);
+  }
+
+  /** The keys of the rows worth reading, or nothing where there are so few that all are. */
+  private async shortlist(vector: Float32Array, projectIds: number[], chunks: number): Promise<number[] | undefined> {
+    const sketches = await Promise.all(projectIds.map((projectId) => this.sketches.upToDate(projectId, this.space)));
+    if (sketches.every(({ size }) => size <= 2 * chunks)) return undefined;
+    return sketches.flatMap((sketch) => sketch.shortlist(vector, chunks));
+  }
+
+  private scan(
+    vector: Float32Array,
+    scope: Scope,
+    limit: number,
+    chunks: number,
+    keys?: number[],
+  ): Promise<(VectorHit & { scanned: number })[]> {
     const parameters = new Parameters();
-    return this.database.prepared.query<VectorHit>(
+    const rows = keys ? `key = ANY (${parameters.add(keys)})` : docPassesFilters(scope, parameters);
+    return this.database.prepared.query(
       `SELECT * FROM (
-         SELECT DISTINCT ON (doc) doc, chunk, -distance AS cosine, -distance - ${LATER_PASSAGE_DISCOUNT}::float8 * least(chunk, 1) AS closeness FROM (
+         SELECT DISTINCT ON (doc) doc, chunk, -distance AS cosine, count(*) OVER () AS scanned,
+           -distance - ${LATER_PASSAGE_DISCOUNT}::float8 * least(chunk, 1) AS closeness
+         FROM (
            SELECT doc, chunk, embedding <#> ${parameters.add(literal(vector))}::vector AS distance FROM memory.vectors
-           WHERE ${indexRowsOf(scope, parameters)} AND space = ${parameters.add(this.space)} AND ${docPassesFilters(scope, parameters)}
-           ORDER BY distance LIMIT ${parameters.add(limit * CHUNKS_PER_RESULT)}
+           WHERE ${indexRowsOf(scope, parameters)} AND space = ${parameters.add(this.space)} AND ${rows}
+           ORDER BY distance LIMIT ${parameters.add(chunks)}
          ) AS chunks ORDER BY doc, closeness DESC
        ) AS best ORDER BY closeness DESC, doc DESC LIMIT ${parameters.add(limit)}`,
       parameters.values,
