@@ -9,12 +9,15 @@ const ALLOWED = {
   checkout: ['contracts'],
   services: ['contracts', 'platform', 'checkout'],
   server: ['contracts', 'platform', 'services'],
-  cli: ['contracts', 'checkout'],
+  cli: ['contracts', 'checkout', 'engine'],
+  engine: ['contracts', 'platform', 'checkout'],
 };
 
-/** Each service is an area of its own. */
+/** Each service is an area of its own, and so is the evals engine, a plain library that the CLI runs too. */
 function areaOf(path) {
-  const [top, below] = relative(ROOT, path).split(sep);
+  const [top, below, third] = relative(ROOT, path).split(sep);
+  if (top === 'services' && below === 'evals' && third === 'engine')
+    return { top: 'engine', name: 'services/evals/engine' };
   return { top, name: top === 'services' ? `services/${below}` : top };
 }
 
@@ -31,9 +34,13 @@ export const importRules = {
       const specifier = source?.value;
       if (typeof specifier !== 'string' || !/^[.#]/.test(specifier)) return;
       const to = areaOf(
-        specifier.startsWith('#') ? resolve(ROOT, specifier.slice(1)) : resolve(dirname(context.filename), specifier),
+        specifier.startsWith('#')
+          ? resolve(ROOT, specifier.slice(1).replace(/^engine/, 'services/evals/engine'))
+          : resolve(dirname(context.filename), specifier),
       );
-      if (to.name === from.name || to.name === 'package.json' || ALLOWED[from.top].includes(to.top)) return;
+      const isOwnEngine = from.name === 'services/evals' && to.top === 'engine';
+      if (to.name === from.name || isOwnEngine || to.name === 'package.json' || ALLOWED[from.top].includes(to.top))
+        return;
       context.report({ node: source, messageId: 'crossed', data: { from: from.name, to: to.name } });
     };
     if (!Object.hasOwn(ALLOWED, from.top)) return {};

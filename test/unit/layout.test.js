@@ -14,6 +14,9 @@ test.each([
   ['services/memory/a/b.js', '../c/d.ts', true],
   ['services/memory/a.js', '#platform/config', true],
   ['cli/a.js', '#checkout/git', true],
+  ['cli/a.js', '../services/evals/engine/a.ts', true],
+  ['cli/a.js', '../services/evals/a.ts', false],
+  ['services/evals/engine/a.js', '../a.ts', false],
 ])('%s may import %s: %s', (file, specifier, isAllowed) => {
   const config = { plugins: { layout: { rules: { imports: importRules } } }, rules: { 'layout/imports': 'error' } };
   const messages = new Linter({ cwd: ROOT }).verify(
