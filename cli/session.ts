@@ -1,5 +1,7 @@
+import { CommanderError } from 'commander';
 import { remoteOf } from '#checkout/identity';
 import type { Client } from '#contracts/client';
+import { ERROR_KINDS, messageOf, ProblemError, type ErrorCode } from '#contracts/errors';
 import {
   DEFAULT_PROJECT,
   orInUserModel,
@@ -9,7 +11,7 @@ import {
 } from '#contracts/project-reference';
 import type { Warning } from '#contracts';
 import { connect, type Connection } from './connection/connect.ts';
-import { usageError } from './exit-codes.ts';
+import { exitCodeOf, usageError } from './exit-codes.ts';
 import { plain, warn } from './render/terminal.ts';
 
 export interface GlobalOptions {
@@ -36,6 +38,22 @@ export class Session {
 
   get inRepl(): boolean {
     return !!this.repl;
+  }
+
+  /** Reports any failure in words, and gives the exit code. */
+  async run(command: () => Promise<unknown>): Promise<number> {
+    try {
+      await command();
+      return this.exitCode;
+    } catch (error) {
+      if (error instanceof CommanderError && error.exitCode === 0) return 0;
+      const { problem } = asProblem(error);
+      // Commander has printed its own complaint.
+      if (!(error instanceof CommanderError)) warn(plain(problem.detail), 'error');
+      if (this.wantsJson() && !this.hasPrinted) this.printJson({ error: problem });
+      if (this.exitsOnFailure) process.exit(exitCodeOf(problem.code));
+      return exitCodeOf(problem.code);
+    }
   }
 
   useOptions({ project, user, json }: GlobalOptions): void {
@@ -103,4 +121,14 @@ export class Session {
   warnOf(warnings: Warning[]): void {
     for (const { message } of warnings) warn(plain(message));
   }
+}
+
+function asProblem(error: unknown): ProblemError {
+  if (error instanceof CommanderError) return usageError(error.message.replace(/^error: /, ''));
+  // By its code and not by its class: the server's bundle, loaded by `up` and `serve`, has its own copy of that.
+  const code =
+    error instanceof Error && 'code' in error && Object.hasOwn(ERROR_KINDS, String(error.code))
+      ? (error.code as ErrorCode)
+      : 'internal';
+  return new ProblemError(code, messageOf(error));
 }

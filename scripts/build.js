@@ -29,6 +29,17 @@ const precomputedRoutes = {
   },
 };
 
+const command = {
+  ...shared,
+  outdir: 'dist/cli',
+  splitting: true,
+  // Bundled CommonJS packages require Node's own modules.
+  banner: {
+    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+  },
+  plugins: [precomputedRoutes],
+};
+
 await rm('dist', { recursive: true, force: true });
 await Promise.all([
   build({
@@ -39,15 +50,7 @@ await Promise.all([
     splitting: true,
     plugins: [decoratorMetadata],
   }),
-  build({
-    ...shared,
-    entryPoints: { memory: 'cli/memory.ts' },
-    outdir: 'dist/cli',
-    splitting: true,
-    // Bundled CommonJS packages require Node's own modules.
-    banner: {
-      js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
-    },
-    plugins: [precomputedRoutes],
-  }),
+  build({ ...command, entryPoints: { memory: 'cli/memory.ts' } }),
+  // Apart, since shared chunks would make `memory` load more files at each start.
+  build({ ...command, entryPoints: { memx: 'cli/memx.ts' }, chunkNames: 'memx-[name]-[hash]' }),
 ]);

@@ -1,0 +1,17 @@
+#!/usr/bin/env node
+import { hasCode } from '#contracts/errors';
+import { createMemx } from './memx/program.ts';
+import { Session } from './session.ts';
+
+// Whoever reads the output, such as `head`, has seen enough.
+process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : 1));
+// By way of exit, whose listeners save a run's finished questions and remove half a download.
+process.once('SIGINT', () => process.exit(130)).once('SIGTERM', () => process.exit(143));
+
+const session = new Session(process.argv.slice(2));
+const args = session.args.length > 0 ? session.args : ['--help'];
+const exitCode = await session.run(() => createMemx(session).parseAsync(args, { from: 'user' }));
+
+// An adapter may leave a connection or a timer open.
+for (const stream of [process.stdout, process.stderr]) await new Promise((flushed) => stream.write('', flushed));
+process.exit(exitCode);

@@ -1,0 +1,14 @@
+import type { Reporter } from '#engine/memx/benchmark';
+import { oneLine, progress, warn } from '../render/terminal.ts';
+
+/** Gives each warning once, though every question may raise it. */
+export function terminalReporter(): Reporter {
+  const given = new Set<string>();
+  return {
+    progress,
+    warn(message) {
+      if (!given.has(message)) warn(oneLine(message));
+      given.add(message);
+    },
+  };
+}

@@ -1,0 +1,60 @@
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { hasCode, messageOf, ProblemError } from '#contracts/errors';
+import type { Results } from './results.ts';
+import type { Summary } from './summary.ts';
+
+export const RUN_FILE = join('.memx', 'last_run.json');
+const FORMAT = 1;
+
+export interface SavedRun extends Results {
+  created_at: string;
+  dataset: string;
+  source: string;
+  adapter: string;
+  judge_model: string | null;
+  answer_model: string | null;
+  top_k: number;
+  limit: number | null;
+  seed: number | null;
+  skip_ingest: boolean;
+  /** False if the run broke off. */
+  complete: boolean;
+  malformed_records: number;
+  summary: Summary;
+}
+
+/** For the start of a run, so that hours of work do not end in a folder that cannot be written. */
+export function prepareRunFolder(): void {
+  const folder = dirname(RUN_FILE);
+  try {
+    mkdirSync(folder, { recursive: true });
+    // A run quotes its data set, whose licence may not allow committing it.
+    writeFileSync(join(folder, '.gitignore'), '*\n');
+  } catch (error) {
+    throw new ProblemError(
+      'invalid_input',
+      `Cannot write ${RUN_FILE} (${messageOf(error)}). Run memx in another folder.`,
+    );
+  }
+}
+
+export function saveRun(run: SavedRun): void {
+  const draft = `${RUN_FILE}.${process.pid}`;
+  prepareRunFolder();
+  writeFileSync(draft, JSON.stringify({ format: FORMAT, ...run }));
+  renameSync(draft, RUN_FILE);
+}
+
+export function loadRun(): SavedRun {
+  try {
+    const run = JSON.parse(new TextDecoder().decode(readFileSync(RUN_FILE))) as SavedRun & { format: unknown };
+    if (run.format !== FORMAT || !Array.isArray(run.questions))
+      throw new Error('this version of memx did not write it');
+    return run;
+  } catch (error) {
+    if (hasCode(error, 'ENOENT'))
+      throw new ProblemError('not_found', `There is no ${RUN_FILE} in this folder. Run "memx run" here first.`);
+    throw new ProblemError('invalid_input', `Cannot read ${RUN_FILE}: ${messageOf(error)}. Run "memx run" again.`);
+  }
+}
