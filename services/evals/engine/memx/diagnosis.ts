@@ -11,7 +11,7 @@ export const STAGE_LABELS = {
 export type Stage = keyof typeof STAGE_LABELS;
 
 export interface Classification {
-  stage: Stage;
+  stage: Stage | null;
   rationale: string;
   /** The stored facts that show it. */
   factIds: string[];
@@ -23,6 +23,12 @@ const holderIds = (needs: Need[]): string[] => needs.flatMap(({ holders }) => ho
 
 /** The first stage at which the store lost what the answer needed. */
 export function classify({ needs, conflicts }: Findings, stored: StoredFact[]): Classification {
+  if (needs.length === 0)
+    return {
+      stage: null,
+      rationale: 'No turn is labelled as evidence, and none was found that gives the answer.',
+      factIds: [],
+    };
   const missed = needs.filter(({ isRetrieved }) => !isRetrieved);
   const lost = missed.filter(({ holders }) => holders.length === 0);
   if (lost.length > 0) return { stage: 1, rationale: `No stored fact holds ${labelsOf(lost)}.`, factIds: [] };

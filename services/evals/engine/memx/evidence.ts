@@ -25,6 +25,10 @@ export class Provenance {
     this.turns = new Map(all.map((turn, position) => [turn.turn_id, { ...turn, position }]));
   }
 
+  get allTurns(): PlacedTurn[] {
+    return [...this.turns.values()];
+  }
+
   /** Oldest first. */
   evidenceOf({ evidence_turn_ids }: Question): PlacedTurn[] {
     return evidence_turn_ids.flatMap((id) => this.turns.get(id) ?? []).sort((a, b) => a.position - b.position);

@@ -24,6 +24,7 @@ export interface Conflict {
 
 export interface Findings {
   basis: 'evidence ids' | 'shared words' | 'model';
+  /** Empty if there is no telling what the answer needed. */
   needs: Need[];
   /** Only those in which the outdated fact was retrieved, and ahead of the current one. */
   conflicts: Conflict[];
@@ -68,8 +69,16 @@ function fromEvidence(failure: Failure, basis: Findings['basis']): Findings {
 function fromGold(failure: Failure): Findings {
   const { question, stored, provenance } = failure;
   const gold = keywordsOf(essentialGold(question));
-  const holders = stored.filter((fact) => shareFound(gold, provenance.keywordsOf(fact)) >= GOLD_WORDS_NEEDED);
-  return { basis: 'shared words', needs: [needOf('the gold answer', holders, failure)], conflicts: [] };
+  const saysIt = (text: { content: string }): boolean =>
+    shareFound(gold, provenance.keywordsOf(text)) >= GOLD_WORDS_NEEDED;
+  const holders = stored.filter(saysIt);
+  // An answer that has to be inferred is in no fact, and that is no fault of extraction.
+  const isTraceable = holders.length > 0 || stored.length === 0 || provenance.allTurns.some(saysIt);
+  return {
+    basis: 'shared words',
+    needs: isTraceable ? [needOf('the gold answer', holders, failure)] : [],
+    conflicts: [],
+  };
 }
 
 async function fromModel(failure: Failure, model: ChatModel): Promise<Findings | undefined> {
@@ -85,11 +94,13 @@ async function fromModel(failure: Failure, model: ChatModel): Promise<Findings |
     const [outdated, current] = [byId.get(ids.outdated), byId.get(ids.current)];
     return outdated && current ? [{ outdated, current }] : [];
   });
-  return {
-    basis: 'model',
-    needs: needs.length > 0 ? needs : [needOf('the gold answer', [], failure)],
-    conflicts: misleading(pairs, failure),
-  };
+  if (needs.length === 0 && !holdsEveryTurn(failure)) needs.push(needOf('the gold answer', [], failure));
+  return { basis: 'model', needs, conflicts: misleading(pairs, failure) };
+}
+
+function holdsEveryTurn({ stored, provenance }: Failure): boolean {
+  const held = new Set(stored.map((fact) => provenance.turnOf(fact)));
+  return provenance.allTurns.every((turn) => held.has(turn));
 }
 
 /** What was retrieved, and then what shares most with the question, its answer and its evidence. */

@@ -6,7 +6,7 @@ import type { Grade } from './grading.ts';
 import type { ChangeType, DiffEntry } from './state-diff.ts';
 
 export interface Diagnosis {
-  /** Null if the store could not be read. */
+  /** Null if there is no telling, as when the store could not be read. */
   stage: Stage | null;
   rationale: string;
   basis?: Findings['basis'];

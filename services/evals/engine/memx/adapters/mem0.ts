@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ProblemError } from '#contracts/errors';
+import { messageOf, ProblemError } from '#contracts/errors';
 import { checkedReply, type Adapter, type EntityState, type QueryResult, type RetrievedFact } from '../adapter.ts';
 import type { Session } from '../benchmark.ts';
 import { hostedApi, type HostedApi } from './hosted-api.ts';
@@ -41,13 +41,20 @@ export async function mem0Adapter(environment: NodeJS.ProcessEnv): Promise<Adapt
   if (!library) throw new ProblemError('not_found', `${advice} run "npm install mem0ai" in this folder.`);
   const Memory = library.Memory as new (config: object) => Mem0Library;
   const endpoint = { apiKey: environment.OPENAI_API_KEY, baseURL: environment.OPENAI_BASE_URL || undefined };
-  return new OpenSourceMem0(
-    new Memory({
-      llm: { provider: 'openai', config: { ...endpoint, model: environment.MEM0_LLM_MODEL || undefined } },
-      embedder: { provider: 'openai', config: endpoint },
-      disableHistory: true,
-    }),
-  );
+  const config = {
+    llm: { provider: 'openai', config: { ...endpoint, model: environment.MEM0_LLM_MODEL || undefined } },
+    embedder: { provider: 'openai', config: endpoint },
+    disableHistory: true,
+  };
+  try {
+    return new OpenSourceMem0(new Memory(config));
+  } catch (error) {
+    const cause = messageOf(error).split('\n')[0];
+    throw new ProblemError(
+      'unavailable',
+      `Mem0 did not start (${cause}). Check that better-sqlite3 is installed and built.`,
+    );
+  }
 }
 
 class HostedMem0 implements Adapter {
