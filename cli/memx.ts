@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { Console } from 'node:console';
 import { hasCode } from '#contracts/errors';
 import { createMemx } from './memx/program.ts';
 import { Session } from './session.ts';
@@ -7,6 +8,9 @@ import { Session } from './session.ts';
 process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : 1));
 // By way of exit, whose listeners save a run's finished questions and remove half a download.
 process.once('SIGINT', () => process.exit(130)).once('SIGTERM', () => process.exit(143));
+
+// What an adapter logs must not end up in the report.
+globalThis.console = new Console(process.stderr);
 
 const session = new Session(process.argv.slice(2));
 const args = session.args.length > 0 ? session.args : ['--help'];

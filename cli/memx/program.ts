@@ -3,7 +3,7 @@ import { LIMITS } from '#contracts/limits';
 import { VERSION } from '#contracts/version';
 import { DATASET_NAMES } from '#engine/memx/datasets/catalogue';
 import { decimal, wholeNumber } from '../arguments.ts';
-import { EXIT_CODES } from '../exit-codes.ts';
+import { EXIT_CODES, usageError } from '../exit-codes.ts';
 import { plain } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { listDatasets, pull } from './datasets.ts';
@@ -33,7 +33,12 @@ export function createMemx(session: Session): Command {
   datasets
     .command('list', { isDefault: true })
     .description('show the data sets, and which are downloaded')
-    .action(() => listDatasets(session));
+    .allowExcessArguments()
+    .action((_, { args: [unknown] }: Command) => {
+      // As the default, it also gets every misspelt command.
+      if (unknown) throw usageError(`"${unknown}" is not expected here. Use "datasets list" or "datasets pull NAME".`);
+      listDatasets(session);
+    });
   datasets
     .command('pull')
     .description('download a data set into MEMX_CACHE_DIR (default: ~/.cache/memx)')

@@ -74,6 +74,7 @@ const wordsOf = (text) => text.toLowerCase().match(/\\w{5,}/g) ?? [];
 export class Words {
   facts = [];
   ingest_session(session) {
+    console.log('Ingesting');
     appendFileSync('seen.jsonl', JSON.stringify(session) + '\\n');
     for (const { turn_id, content } of session.turns)
       this.facts.push({ fact_id: 'f-' + turn_id, entity_id: session.entity_id, content, source_turn_id: turn_id, status: 'active' });

@@ -91,6 +91,7 @@ describe('a run with no model', () => {
 test.each([
   ['debug', 3, 'Run "memx run" here first'],
   ['datasets pull nothing', 3, 'Choose from: locomo'],
+  ['datasets pul locomo', 2, '"pul" is not expected'],
   ['run --dataset locomo', 2, '--adapter'],
   [`run --dataset mine --adapter ${WORDS}`, 2, '--source'],
   [`run --dataset locomo --source gone.json --adapter ${WORDS}`, 3, 'no file gone.json'],

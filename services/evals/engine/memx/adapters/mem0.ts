@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { messageOf, ProblemError } from '#contracts/errors';
+import { ProblemError } from '#contracts/errors';
 import { checkedReply, type Adapter, type EntityState, type QueryResult, type RetrievedFact } from '../adapter.ts';
 import type { Session } from '../benchmark.ts';
 import { hostedApi, type HostedApi } from './hosted-api.ts';
@@ -46,15 +46,7 @@ export async function mem0Adapter(environment: NodeJS.ProcessEnv): Promise<Adapt
     embedder: { provider: 'openai', config: endpoint },
     disableHistory: true,
   };
-  try {
-    return new OpenSourceMem0(new Memory(config));
-  } catch (error) {
-    const cause = messageOf(error).split('\n')[0];
-    throw new ProblemError(
-      'unavailable',
-      `Mem0 did not start (${cause}). Check that better-sqlite3 is installed and built.`,
-    );
-  }
+  return new OpenSourceMem0(new Memory(config));
 }
 
 class HostedMem0 implements Adapter {
