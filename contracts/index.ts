@@ -10,6 +10,7 @@ export * from './project-reference.ts';
 export * from './routes.ts';
 export * from './schemas/access.ts';
 export * from './schemas/common.ts';
+export * from './schemas/evals.ts';
 export * from './schemas/event.ts';
 export * from './schemas/memory.ts';
 export * from './schemas/project.ts';

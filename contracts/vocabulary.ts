@@ -17,3 +17,9 @@ export type PairKind = (typeof PAIR_KINDS)[number];
 export const MONTHS = 'january february march april may june july august september october november december'.split(
   ' ',
 );
+
+export const EVAL_CONDITIONS = ['no-memory', 'grep', 'lexical', 'semantic', 'full-memory'] as const;
+export type EvalCondition = (typeof EVAL_CONDITIONS)[number];
+
+export const EVAL_PROFILES = ['offline', 'llm'] as const;
+export type EvalProfile = (typeof EVAL_PROFILES)[number];

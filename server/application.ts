@@ -8,13 +8,15 @@ import { hasCode, LIMITS, ProblemError } from '#contracts';
 import type { Migration } from '#platform/database/database';
 import { platformMigrations } from '#platform/database/migrations';
 import { PlatformModule, type Adapters, type ServiceDefinition } from '#platform/platform.module';
+import { evalsService } from '../services/evals/evals.module.ts';
 import { gatewayService } from '../services/mcp-gateway/gateway.module.ts';
 import { memoryService } from '../services/memory/memory.module.ts';
 
-export const SERVICES = { memory: memoryService, 'mcp-gateway': gatewayService } satisfies Record<
-  string,
-  ServiceDefinition
->;
+export const SERVICES = {
+  memory: memoryService,
+  evals: evalsService,
+  'mcp-gateway': gatewayService,
+} satisfies Record<string, ServiceDefinition>;
 export const DEFAULT_PORT = 7411;
 /** A shutdown that takes longer is cut short; nothing acknowledged depends on it. */
 const SHUTDOWN_MS = 15_000;

@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { Caller } from '../schemas/access.ts';
 import type { ProjectIdentity } from '../schemas/project.ts';
+import { evalOperations } from './evals.ts';
 import { gatewayOperations } from './gateway.ts';
 import { memoryOperations } from './memories.ts';
 import type { Operation } from './operation.ts';
@@ -13,6 +14,7 @@ export const operations = {
   ...recallOperations,
   ...proposalOperations,
   ...projectOperations,
+  ...evalOperations,
   ...gatewayOperations,
 };
 

@@ -70,7 +70,9 @@ async function cluster() {
     stores,
     launch: (env) =>
       Promise.all(
-        ['memory', 'mcp-gateway'].map((service) => startServer(['serve', '--service', service], { ...stores, ...env })),
+        ['memory', 'evals', 'mcp-gateway'].map((service) =>
+          startServer(['serve', '--service', service], { ...stores, ...env }),
+        ),
       ),
     dump: async () => (await query(databaseUrl, DUMP))[0].dump,
   };

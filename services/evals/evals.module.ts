@@ -1,0 +1,10 @@
+import { Module } from '@nestjs/common';
+import type { ServiceDefinition } from '#platform/platform.module';
+import { evalsMigrations } from './migrations.ts';
+import { ProjectErasure } from './records/project-erasure.ts';
+import { RecordsController } from './records/records.controller.ts';
+
+@Module({ controllers: [RecordsController], providers: [ProjectErasure] })
+class EvalsModule {}
+
+export const evalsService: ServiceDefinition = { module: EvalsModule, migrations: evalsMigrations };
