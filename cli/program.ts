@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { VERSION } from '#contracts/version';
 import { completionCommands } from './commands/completion.ts';
+import { evalCommands } from './commands/eval.ts';
 import { mcpCommands } from './commands/mcp.ts';
 import { memoryCommands } from './commands/memories.ts';
 import { overviewCommands } from './commands/overview.ts';
@@ -41,6 +42,8 @@ export function createProgram(session: Session): Command {
   proposalCommands(program, session);
   overviewCommands(program, session);
   projectCommands(program, session);
+  program.commandsGroup('Measure:');
+  evalCommands(program, session);
   program.commandsGroup('Server and access:').helpCommand('help [command]', 'show how to use a command');
   serverCommands(program, session);
   tokenCommands(program, session);

@@ -1,5 +1,6 @@
 import { ROLES, operations, routes } from '#contracts';
 import { apiOf, behaviour, shared, uniqueName } from '../support/api.js';
+import { comparisonOf, runOf } from '../support/evals.js';
 import { eventually } from '../support/processes.js';
 
 const api = apiOf();
@@ -17,6 +18,8 @@ const BODY = {
   decision: 'reject',
   action,
   reason: 'x',
+  run: runOf([[true]]),
+  comparison: comparisonOf([[false]], [[true]]),
   ...relation,
 };
 const requestFor = (name, project) => {

@@ -1,9 +1,9 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { apiOf, describeIn } from '../support/api.js';
 import { deploy, startServer } from '../support/deployment.js';
-import { eventually, freePort, scratchFolder, stop } from '../support/processes.js';
-import { cliWith } from '../support/shell.js';
+import { eventually, freePort, ROOT, scratchFolder, stop } from '../support/processes.js';
+import { cliFor, cliWith } from '../support/shell.js';
 import { createDatabase, query } from '../support/stores.js';
 
 describeIn('cluster', 'separate services', () => {
@@ -25,10 +25,12 @@ describeIn('cluster', 'separate services', () => {
   test('replicas that start together on an empty database migrate it once, and share the work', async () => {
     const DATABASE_URL = await createDatabase(process.env.TEST_POSTGRES_URL);
     const [first, second] = await Promise.all(
-      ['mcp-gateway', 'mcp-gateway', 'memory', 'memory'].map((service) => serve(service, { DATABASE_URL })),
+      ['mcp-gateway', 'mcp-gateway', 'memory', 'memory', 'evals', 'evals'].map((service) =>
+        serve(service, { DATABASE_URL }),
+      ),
     );
     const names = (await query(DATABASE_URL, 'SELECT name FROM team_memory_migrations')).map(({ name }) => name);
-    expect(names).toHaveLength(3);
+    expect(names).toHaveLength(4);
 
     const projects = [first, second].map(({ url }) => apiOf({ url, token: deployment.token }).project('shared'));
     const saved = await Promise.all(
@@ -76,6 +78,35 @@ describeIn('cluster', 'separate services', () => {
     await eventually(async () => (await api.get('/v1/me')).grants[0].project === 'after');
   });
 
+  test('a run needs no evals service; with one, it keeps no text and goes with its project', async () => {
+    const [gateway] = await Promise.all([serve('mcp-gateway'), serve('memory')]);
+    const server = { url: gateway.url, token: deployment.token };
+    const memory = cliFor(server, { MEMORY_PROJECT: 'measured' });
+    const run = ['eval', 'run', '--suite', join(ROOT, 'evals/examples/memory-smoke'), '--condition', 'grep'];
+    expect(await memory(run)).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining('evals service does not answer'),
+    });
+    const artifact = 'target/memory-evals/grep.json';
+    expect(existsSync(join(memory.cwd, artifact))).toBe(true);
+
+    await serve('evals');
+    await memory.json(run);
+    for (const project of ['measured', 'other'])
+      await memory.json(['eval', 'compare', '--baseline', artifact, '--candidate', artifact, '--project', project]);
+    const rows = () =>
+      query(
+        env.DATABASE_URL,
+        'SELECT runs::text FROM evals.runs UNION ALL SELECT comparisons::text FROM evals.comparisons',
+      );
+    expect(await rows()).toHaveLength(3);
+    expect(readFileSync(join(memory.cwd, artifact), 'utf8')).toContain('Tuesday');
+    expect(JSON.stringify(await rows())).not.toContain('Tuesday');
+
+    await apiOf(server).project('measured').delete('?confirm=measured');
+    await eventually(async () => (await rows()).length === 1);
+  });
+
   test('the two URLs are enough: one process runs every service, and saves an admin token', async () => {
     const home = scratchFolder('home');
     const { url } = await serve(undefined, { MEMORY_HOME: home, MEMORY_ADMIN_TOKEN: '' });
@@ -87,7 +118,7 @@ describeIn('cluster', 'separate services', () => {
     const closedPort = await freePort();
     for (const [code, message, changed, args = []] of [
       [2, 'NATS_URL: must be set', { NATS_URL: '' }],
-      [2, 'Choose from: memory, mcp-gateway', {}, ['--service', 'other']],
+      [2, 'Choose from: memory, evals, mcp-gateway', {}, ['--service', 'other']],
       [6, 'Check DATABASE_URL', { DATABASE_URL: `postgres://app:hidden@127.0.0.1:${closedPort}/app` }],
       [6, 'Check NATS_URL', { NATS_URL: `nats://app:hidden@127.0.0.1:${closedPort}` }],
     ]) {

@@ -1,0 +1,91 @@
+import { access, constants, mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { parse as parseToml } from 'smol-toml';
+import type { z } from 'zod';
+import { hasCode, messageOf, parseInput, ProblemError } from '#contracts';
+
+export const badFile = (place: string, complaint: string): ProblemError =>
+  new ProblemError('invalid_input', `${place}: ${complaint}`);
+
+/** The same text whether it was saved with a byte order mark, as UTF-16 or with CRLF. */
+export async function readText(path: string, adviceIfMissing: string): Promise<string> {
+  const bytes = await readFile(path).catch((error: unknown) => {
+    if (hasCode(error, 'ENOENT') || hasCode(error, 'ENOTDIR'))
+      throw new ProblemError('not_found', `There is no file ${path}. ${adviceIfMissing}`);
+    throw badFile(path, hasCode(error, 'EISDIR') ? 'is a folder. Name a file.' : messageOf(error));
+  });
+  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes).replaceAll('\r\n', '\n');
+  } catch {
+    throw badFile(path, 'is not UTF-8 text. Save it as UTF-8.');
+  }
+}
+
+export function validated<Schema extends z.ZodType>(schema: Schema, value: unknown, place: string): z.output<Schema> {
+  try {
+    return parseInput(schema, value);
+  } catch (error) {
+    throw badFile(place, messageOf(error));
+  }
+}
+
+export async function readToml(path: string, adviceIfMissing: string): Promise<Record<string, unknown>> {
+  const text = await readText(path, adviceIfMissing);
+  try {
+    return parseToml(text);
+  } catch (error) {
+    throw badFile(path, messageOf(error).trim());
+  }
+}
+
+export async function readJson(path: string, adviceIfMissing: string): Promise<unknown> {
+  return jsonOf(await readText(path, adviceIfMissing), path);
+}
+
+/** One value a line. Blank lines and those that start with `#` are passed over. */
+export async function readJsonLines(
+  path: string,
+  adviceIfMissing: string,
+): Promise<{ place: string; value: unknown }[]> {
+  return (await readText(path, adviceIfMissing)).split('\n').flatMap((line, index) => {
+    const place = `${path}, line ${index + 1}`;
+    return /^\s*(#|$)/.test(line) ? [] : [{ place, value: jsonOf(line, place) }];
+  });
+}
+
+function jsonOf(text: string, place: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw badFile(place, `is not valid JSON (${messageOf(error)}).`);
+  }
+}
+
+const unwritable = (path: string, error: unknown): ProblemError =>
+  badFile(path, `cannot be written (${messageOf(error)}). Choose another place with --out.`);
+
+/** Makes the file's folder. Long work calls it first, so as not to end with nowhere to put its result. */
+export async function makeRoomFor(path: string): Promise<void> {
+  try {
+    await mkdir(dirname(path), { recursive: true });
+    await access(dirname(path), constants.W_OK);
+  } catch (error) {
+    throw unwritable(path, error);
+  }
+}
+
+/** Whole or not at all, so that a failed write does not replace the last good file. */
+export async function writeText(path: string, text: string): Promise<void> {
+  const draft = `${path}.${process.pid}.part`;
+  await makeRoomFor(path);
+  try {
+    await writeFile(draft, text);
+    await rename(draft, path).finally(() => rm(draft, { force: true }));
+  } catch (error) {
+    throw unwritable(path, error);
+  }
+}
+
+export const writeJson = (path: string, value: unknown): Promise<void> =>
+  writeText(path, `${JSON.stringify(value, null, 2)}\n`);
