@@ -28,6 +28,7 @@ async function doesTheMainJob(program) {
       results: [{ id }],
     });
     expect((await memory('mcp', 'status')).tools).toContain('memory_write');
+    expect((await mustRun(join(program, '../memx'), ['datasets', 'list'], options)).stdout).toContain('locomo');
   } finally {
     await memory('down');
   }

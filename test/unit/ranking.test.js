@@ -66,11 +66,11 @@ describe('a pack', () => {
 
 test('fusion scales the best to 1, and never ranks a memory below one that it beats on both scores', () => {
   holds(fc.array(fc.tuple(share, share), { minLength: 1, maxLength: 150, size: 'max' }), (pairs) => {
-    const keyword = pairs.map(([score], doc) => ({ doc, score }));
+    const keyword = pairs.map(([score], doc) => ({ doc, score })).sort((a, b) => b.score - a.score);
     const vector = pairs
       .map(([, cosine], doc) => ({ doc, closeness: cosine }))
       .sort((a, b) => b.closeness - a.closeness);
-    const { scores } = fuse(keyword, vector, 0.2);
+    const { scores } = fuse(keyword, vector, { leastCosine: 0.2, bestCoverage: 0.4 });
     return (
       Math.max(...scores.values()) === 1 &&
       pairs.every((a, i) => pairs.every((b, j) => a[0] < b[0] || a[1] < b[1] || scores.get(i) >= scores.get(j)))

@@ -7,6 +7,7 @@ export type Scores = Map<number, number>;
 /** Cosines count by how far they stand above that of this rank: what everything in a project shares says nothing. */
 export const FLOOR_RANK = 100;
 const COSINE_WEIGHT = 6;
+const TRUSTED_COVERAGE = 0.5;
 const FEEDBACK_WEIGHT = 0.6;
 /** How many of the best are taken as examples of what is wanted. */
 export const EXAMPLES = 3;
@@ -17,9 +18,11 @@ const BELOW_FLOOR_WEIGHT = 0.01;
 export function fuse(
   keyword: KeywordHit[],
   vector: VectorHit[],
-  leastCosine: number,
+  { leastCosine, bestCoverage }: { leastCosine: number; bestCoverage: number },
 ): { scores: Scores; cosineFloor: number | null } {
-  const scores = scaledToBest(new Map(keyword.map(({ doc, score }) => [doc, score])));
+  // The best of some chance matches on one word must not count like a memory that holds the whole query.
+  const trust = Math.min(1, bestCoverage / TRUSTED_COVERAGE);
+  const scores = new Map(keyword.map(({ doc, score }) => [doc, (trust * score) / keyword[0]!.score]));
   const cosineFloor = vector[FLOOR_RANK - 1]?.closeness ?? leastCosine;
   for (const { doc, closeness } of vector) {
     scores.set(

@@ -39,7 +39,13 @@ export class Search {
     const found = await this.candidates.find(query, scope, input.mode, limit);
     watch.lap('candidates');
 
-    const { scores, cosineFloor } = fuse(found.keyword.hits, found.vector, found.leastCosine);
+    const coverages = new Map(found.keyword.hits.map(({ doc, terms }) => [doc, coverage(query.units, terms)]));
+    // A match on a date alone covers no word, and still counts for something.
+    const bestCoverage = Math.max(1 / (query.units.length || 1), ...coverages.values());
+    const { scores, cosineFloor } = fuse(found.keyword.hits, found.vector, {
+      leastCosine: found.leastCosine,
+      bestCoverage,
+    });
     const fused = withFeedback(scores, await this.candidates.likenessToBest(scores, found));
     watch.lap('fuse');
 
@@ -55,7 +61,7 @@ export class Search {
     watch.lap('truth');
 
     const minCosine = this.config.settings.MEMORY_EMBEDDING_MIN_SIMILARITY;
-    const { insufficient, ...abstain } = judge(evidenceOf(candidates, found, query), {
+    const { insufficient, ...abstain } = judge(evidenceOf(candidates, found, coverages, query), {
       minCosine,
       vectorsComplete: found.vectorsComplete,
     });
@@ -103,9 +109,14 @@ export class Search {
   }
 }
 
-function evidenceOf(candidates: Candidate[], { keyword, vector }: Found, query: AnalysedQuery): Evidence[] {
+function evidenceOf(
+  candidates: Candidate[],
+  { vector }: Found,
+  coverages: Map<number, number>,
+  query: AnalysedQuery,
+): Evidence[] {
   const cosines = new Map(vector.map(({ doc, cosine }) => [doc, cosine]));
-  const coverages = new Map(keyword.hits.map(({ doc, terms }) => [doc, coverage(query.units, terms)]));
+
   const isNamed = namedIn(query);
   return candidates.map(({ doc, tags }) => ({
     cosine: cosines.get(doc) ?? null,
