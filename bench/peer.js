@@ -79,7 +79,8 @@ export async function startPeer(databaseUrl) {
     },
     async stop() {
       embedder.stop();
-      await memory.vectorStore.close();
+      // It has no close of its own, and holds a connection for each of two stores.
+      await Promise.all([memory.vectorStore, memory._entityStore].map((store) => store?.close()));
     },
   };
 }
