@@ -8,6 +8,9 @@ const TRAILER = /^(?:[\w-]+-by|change-id): .*$/gim;
 const LEAST_WORDS = 3;
 const words = new Intl.Segmenter('und', { granularity: 'word' });
 
+/** What the externalId of each of a repository's commit messages starts with. */
+export const commitKey = (remote: string): string => `commit:${remote}:`;
+
 /** The messages of the latest commits, oldest first, without merges. */
 export async function readCommits({ root, remote }: Repository, within: string, limit: number): Promise<MemoryInput[]> {
   if (limit === 0 || !(await headOf(root))) return [];
@@ -38,7 +41,7 @@ export async function readCommits({ root, remote }: Repository, within: string, 
           importance: 2,
           occurredAt: authoredAt,
           speaker: author || undefined,
-          externalId: `commit:${remote}:${key}`,
+          externalId: commitKey(remote) + key,
           sources: [{ kind: 'commit', commit, repository: remote }],
         },
       ];

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { lstat, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { glob } from 'tinyglobby';
@@ -7,7 +8,8 @@ import { git } from './git.ts';
 import { sectionsOf } from './sections.ts';
 
 const DOCUMENT = /\.(?:md|mdx|markdown)$/i;
-const NOT_OURS = /(?:^|\/)(?:node_modules|vendor|third_party)\/|(?:^|\/)(?:licen[cs]e|code[_-]of[_-]conduct)[^/]*$/i;
+const NOT_OURS =
+  /(?:^|\/)(?:node_modules|vendor|third_party)\/|(?:^|\/)(?:licen[cs]e(?:-mit|-apache)?|code[_-]of[_-]conduct)\.\w+$/i;
 const INSTRUCTIONS = /(?:^|\/)(?:agents|claude|gemini|copilot-instructions|contributing)\.md$/i;
 const DECISION_RECORD = /(?:^|\/)(?:adrs?|decisions?|decision-records)\/|(?:^|\/)adr[-_]?\d/i;
 const DOCUMENT_BYTES = 2 * 2 ** 20;
@@ -19,14 +21,25 @@ export interface Repository {
   isGit: boolean;
 }
 
-/** The Markdown files at or under `within` (a path from the root, or empty for all) that git does not ignore. */
-export async function listDocuments({ root, isGit }: Repository, within: string): Promise<string[]> {
+/**
+ * The Markdown files at or under `within` (a path from the root, or empty for all) that git does not ignore. Those
+ * `passedOver` exist, but are somebody else's or not checked out.
+ */
+export async function listDocuments(
+  { root, isGit }: Repository,
+  within: string,
+): Promise<{ wanted: string[]; passedOver: string[] }> {
+  const listing = isGit ? await git(root, 'ls-files', '-z', '-t', '--cached', '--others', '--exclude-standard') : null;
+  const entries = listing?.split('\0') ?? [];
+  const absent = new Set(entries.filter((entry) => entry.startsWith('S ')).map((entry) => entry.slice(2)));
   const paths = isGit
-    ? ((await git(root, 'ls-files', '-z', '--cached', '--others', '--exclude-standard')) ?? '').split('\0')
+    ? entries.map((entry) => entry.slice(2))
     : await glob('**', { cwd: root, ignore: ['**/node_modules'], followSymbolicLinks: false });
-  const isWanted = (path: string): boolean =>
-    path === within || ((!within || path.startsWith(`${within}/`)) && !NOT_OURS.test(path.slice(within.length)));
-  return [...new Set(paths)].filter((path) => DOCUMENT.test(path) && isWanted(path)).sort();
+  const documents = [...new Set(paths)]
+    .filter((path) => DOCUMENT.test(path) && (!within || path === within || path.startsWith(`${within}/`)))
+    .sort();
+  const isWanted = (path: string): boolean => !absent.has(path) && !NOT_OURS.test(path.slice(within.length));
+  return { wanted: documents.filter(isWanted), passedOver: documents.filter((path) => !isWanted(path)) };
 }
 
 /** What the externalId of every section of the files under this path starts with. */
@@ -48,11 +61,15 @@ export async function readDocument(repository: Repository, path: string): Promis
       ? ['decision', 'adr']
       : ['documentation', 'docs'];
 
-  const seen = new Map<string, number>();
-  return sectionsOf(markdown).map(({ headings, text, startLine, endLine }) => {
-    const trail = headings.join(' › ').slice(0, LABEL_LENGTH);
-    const occurrence = (seen.get(trail) ?? 0) + 1;
-    seen.set(trail, occurrence);
+  const sections = sectionsOf(markdown).map((section) => ({
+    ...section,
+    trail: section.headings.join(' › ').slice(0, LABEL_LENGTH),
+  }));
+  const trails = sections.map(({ trail }) => trail);
+  return sections.map(({ trail, text, startLine, endLine }) => {
+    // Where a heading repeats, position would hand one section's identity to the next, so its text tells them apart.
+    const isRepeated = trails.indexOf(trail) !== trails.lastIndexOf(trail);
+    const distinction = isRepeated ? createHash('sha256').update(text).digest('hex').slice(0, 12) : '';
     return {
       text,
       summary: trail || path.slice(-LABEL_LENGTH),
@@ -60,7 +77,7 @@ export async function readDocument(repository: Repository, path: string): Promis
       tags: [tag],
       thread: path.slice(-LABEL_LENGTH),
       // By heading and not by line, so that an edit above a section leaves it the same memory.
-      externalId: `${documentKey(repository, path)}#${trail}#${occurrence}`,
+      externalId: `${documentKey(repository, path)}#${trail}#${distinction}`,
       sources: [{ kind: 'file', path, startLine, endLine, repository: repository.remote }],
     };
   });

@@ -11,13 +11,16 @@ export async function remoteOf(folder: string): Promise<string | null> {
   if (listing === null) return null;
   const remotes = [...listing.matchAll(/^(\S+)\t(.+) \(fetch\)/gm)];
   const url = (remotes.find(([, name]) => name === 'origin') ?? remotes[0])?.[2];
-  if (url === undefined) {
-    const commonFolder = await git(folder, 'rev-parse', '--git-common-dir');
-    return localRemote(resolve(folder, commonFolder?.replace(/\n$/, '') ?? ''));
-  }
+  if (url === undefined) return remoteByPath(folder);
   if (url.startsWith('file://')) return localRemote(fileURLToPath(url));
   const isOnAHost = /^[^/\\]{2,}:/.test(url);
   return isOnAHost ? normaliseRemote(url) : localRemote(resolve((await rootOf(folder)) ?? folder, url));
+}
+
+/** What names a repository for as long as it has no remote: its main worktree. */
+export async function remoteByPath(folder: string): Promise<string> {
+  const commonFolder = await git(folder, 'rev-parse', '--git-common-dir');
+  return localRemote(resolve(folder, commonFolder?.replace(/\n$/, '') ?? ''));
 }
 
 /** Stands in for a remote where there is only a path, without telling the server that path. */

@@ -60,5 +60,11 @@ export function sectionsOf(markdown: string): Section[] {
     }
   }
   closeAt(lines.length);
+  // A file of nothing but headings, as some instruction files are, says it all in them.
+  if (sections.length === 0 && tokens.filter(({ type }) => type === 'heading_open').length > 1) {
+    open = { from: 0, bodyFrom: 0 };
+    trail.length = 0;
+    closeAt(lines.length);
+  }
   return sections;
 }

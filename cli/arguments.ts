@@ -33,6 +33,25 @@ export function takingText(command: Command): Command {
   return command.allowUnknownOption().helpOption('--help');
 }
 
+/** For text that is stored: options count before or after it, and in its middle "pip install --user x" stays text. */
+export function keepingTextWhole(command: Command): Command {
+  const parseOptions = command.parseOptions.bind(command);
+  command.parseOptions = (args) => {
+    const afterOptions = (from: number): number => {
+      const option = command.options.find(({ long }) => long === args[from]?.split('=')[0]);
+      return option ? afterOptions(from + (option.required && !args[from]?.includes('=') ? 2 : 1)) : from;
+    };
+    // Past the arguments that precede the text, such as an id.
+    const start = command.registeredArguments.slice(1).reduce((from) => afterOptions(from + 1), afterOptions(0));
+    if (start >= args.length || args[start] === '--' || args.at(-1) === '--help') return parseOptions(args);
+    let end = start + 1;
+    while (end < args.length && afterOptions(end) < args.length) end++;
+    const options = parseOptions([...args.slice(0, start), ...args.slice(end)]);
+    return { operands: [...options.operands, ...args.slice(start, end)], unknown: options.unknown };
+  };
+  return command;
+}
+
 /** Joins the words. An unknown option before any text is far more likely a typo than the text's start. */
 export function textOf(words: string[], session: Session): string {
   const [first = ''] = words;

@@ -58,7 +58,10 @@ export class Session {
 
   useOptions({ project, user, json }: GlobalOptions): void {
     if (user && project !== undefined) throw usageError('Give --user or --project, not both.');
-    this.options = { project: user ? USER_MODEL : (project ?? this.repl?.project), json: json ?? this.repl?.json };
+    this.options = {
+      project: user ? USER_MODEL : (project ?? this.repl?.project),
+      json: json ?? this.repl?.json ?? false,
+    };
   }
 
   /** Also before the options are parsed, since parsing may be what fails. */

@@ -3,7 +3,16 @@ import { fileSource } from '#checkout/file-source';
 import type { Memory, MemoryStatus, RelationType } from '#contracts';
 import { pages } from '#contracts/client';
 import { MEMORY_STATUSES, RELATION_TYPES } from '#contracts/vocabulary';
-import { choice, commaList, decimal, repeatable, takingText, textOrInput, wholeNumber } from '../arguments.ts';
+import {
+  choice,
+  commaList,
+  decimal,
+  keepingTextWhole,
+  repeatable,
+  takingText,
+  textOrInput,
+  wholeNumber,
+} from '../arguments.ts';
 import { editText } from '../editor.ts';
 import { usageError } from '../exit-codes.ts';
 import { renderHistory, renderMemory, renderWritten } from '../render/memory.ts';
@@ -22,7 +31,7 @@ interface ContentOptions {
 }
 
 function withContentOptions(command: Command): Command {
-  return takingText(command)
+  return keepingTextWhole(takingText(command))
     .option('--tags <a,b>', 'labels, such as decision or convention', commaList)
     .option('--file <path[:from-to]>', 'a file that it describes; repeatable', repeatable)
     .option('--type <type>', 'such as decision, convention or incident')

@@ -1,9 +1,19 @@
 /** A quote groups words only where it opens a word and its twin ends one, so that "don't" needs no escaping. */
 const WORD = /(--[\w-]+=)?(?:"([^]*?(?<!\\))"|'([^]*?)'|“([^]*?)”)(?=\s|$)|\S+/g;
 
+/** How many words stand before the text of the commands that store it. */
+const WORDS_BEFORE_TEXT: Record<string, number | undefined> = { add: 1, edit: 2 };
+
 export function splitLine(line: string): string[] {
-  return Array.from(line.matchAll(WORD), ([word, option = '', double, single, curly]) => {
+  const words = Array.from(line.matchAll(WORD), ([typed, option = '', double, single, curly]) => {
     const quoted = double?.replaceAll('\\"', '"') ?? single ?? curly;
-    return quoted === undefined ? word : option + quoted;
+    return { typed, bare: quoted === undefined ? typed : option + quoted };
   });
+  const textStart = WORDS_BEFORE_TEXT[words[0]?.typed ?? ''] ?? Infinity;
+  const isOption = (index: number): boolean => !!words[index]?.typed.startsWith('--');
+  const isText = (index: number): boolean =>
+    index >= textStart && index < words.length && !isOption(index) && !isOption(index - 1);
+  // Quotes around a part of a memory's text belong to that text.
+  const isPartOfText = (index: number): boolean => isText(index) && (isText(index - 1) || isText(index + 1));
+  return words.map(({ typed, bare }, index) => (isPartOfText(index) ? typed : bare));
 }

@@ -1,5 +1,6 @@
-import { createWriteStream } from 'node:fs';
+import { createWriteStream, existsSync, realpathSync, statSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { once } from 'node:events';
 import { pages } from '#contracts/client';
@@ -12,7 +13,8 @@ export interface ExportOptions {
   out?: string;
 }
 
-export async function exportMemories(session: Session, { format, out }: ExportOptions): Promise<void> {
+export async function exportMemories(session: Session, { format, ...options }: ExportOptions): Promise<void> {
+  const out = options.out === '-' ? undefined : options.out;
   if (format === 'jsonl' && session.wantsJson() && !out)
     throw usageError('--json prints one value, and --format jsonl many. Give one of the two, or add --out.');
   const { client, project } = await session.open();
@@ -37,13 +39,21 @@ export async function exportMemories(session: Session, { format, out }: ExportOp
     }
     return;
   }
+  await writeTo(out, chunks());
+  session.print({ exported, file: out }, () => `Exported ${memories(exported)} to ${oneLine(out)}.`);
+}
+
+async function writeTo(out: string, chunks: AsyncIterable<string>): Promise<void> {
+  if (!existsSync(dirname(out))) throw usageError(`There is no folder ${dirname(out)}. Make it first.`);
+  const stats = statSync(out, { throwIfNoEntry: false });
+  if (stats && !stats.isFile()) return pipeline(chunks, createWriteStream(out));
   // An export that fails half way must not replace the last good one.
-  const draft = `${out}.${process.pid}.part`;
+  const target = stats ? realpathSync(out) : out;
+  const draft = `${target}.${process.pid}.part`;
   try {
     await pipeline(chunks, createWriteStream(draft, { mode: 0o600 }));
-    await rename(draft, out);
+    await rename(draft, target);
   } finally {
     await rm(draft, { force: true });
   }
-  session.print({ exported, file: out }, () => `Exported ${memories(exported)} to ${oneLine(out)}.`);
 }

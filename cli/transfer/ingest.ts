@@ -1,13 +1,14 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import picomatch from 'picomatch';
-import { readCommits } from '#checkout/commits';
+import { commitKey, readCommits } from '#checkout/commits';
 import { documentKey, listDocuments, readDocument, type Repository } from '#checkout/documents';
 import { pathFrom } from '#checkout/file-source';
 import { rootOf } from '#checkout/git';
-import { localRemote, remoteOf } from '#checkout/identity';
+import { localRemote, remoteByPath, remoteOf } from '#checkout/identity';
 import type { MemoryInput } from '#contracts';
 import { hasCode, messageOf, ProblemError } from '#contracts/errors';
+import { usageError } from '../exit-codes.ts';
 import { clearProgress, counted, oneLine, progress, warn } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { inBatches } from './batches.ts';
@@ -21,12 +22,13 @@ export interface IngestOptions {
 }
 
 interface Reading {
+  remote: string;
   files: number;
   sections: MemoryInput[];
   commits: MemoryInput[];
-  /** Sections under this key that were not read again have left their documents. */
-  prefix: string;
-  /** The keys of files that could not be read, whose sections stay as they are. */
+  /** Memories under these keys that were not read again have lost their source. */
+  prefixes: string[];
+  /** The keys of files that exist but were not read, whose sections stay as they are. */
   unread: string[];
 }
 
@@ -35,6 +37,7 @@ export async function ingest(
   paths: string[],
   { commits, exclude, wait, dryRun }: IngestOptions,
 ): Promise<void> {
+  if (exclude.includes('')) throw usageError('--exclude needs a path or a pattern.');
   const readings = [];
   for (const path of paths.length > 0 ? paths : [(await rootOf(process.cwd())) ?? '.'])
     readings.push(await read(resolve(path), exclude, commits));
@@ -60,15 +63,23 @@ export async function ingest(
     counts.refused += reply.errors.length;
     progress(`Storing: ${(sent += memories.length)} of ${all.length}`);
   }
-  for (const { prefix, sections: kept, unread } of readings) {
+  for (const { prefixes, sections: kept, unread } of readings) {
     const keep = kept.flatMap(({ externalId }) => externalId ?? []);
-    counts.retired += (
-      await client.ingestMemories({ project, memories: [], retire: { prefix, keep, keepPrefixes: unread } })
-    ).retired;
+    for (const prefix of prefixes) {
+      counts.retired += (
+        await client.ingestMemories({ project, memories: [], retire: { prefix, keep, keepPrefixes: unread } })
+      ).retired;
+    }
   }
   if (wait) await waitForIndexing(client, project);
   clearProgress();
   const slug = (await client.projectStatus({ project })).project;
+  const here = await remoteOf(process.cwd());
+  if (!session.namedProject() && readings.some(({ remote, commits }) => commits.length > 0 && remote !== here)) {
+    warn(
+      `That repository went into this folder's project, ${slug}. For its own project, run "memory ingest" inside it.`,
+    );
+  }
   const outcomes = Object.entries(counts)
     .filter(([outcome, count]) => count > 0 || outcome === 'added')
     .map(([outcome, count]) => `${count} ${outcome}`);
@@ -83,20 +94,25 @@ async function read(path: string, exclude: string[], commitLimit: number): Promi
   const isFile = statSync(path).isFile();
   const repository = await repositoryAround(path, isFile ? dirname(path) : path);
   const within = pathFrom(repository.root, path) ?? '';
-  const isExcluded = picomatch(exclude, { dot: true });
-  const files = (await listDocuments(repository, within)).filter((file) => !isExcluded(file));
-  if (isFile && files.length === 0)
-    throw new ProblemError(
-      'invalid_input',
-      `${path} is not Markdown, or git ignores it. For JSON, use "memory import".`,
-    );
-
+  const { wanted, passedOver } = await listDocuments(repository, within);
+  if (isFile && wanted.length === 0)
+    throw usageError(`${path} is not Markdown, or git ignores it. For JSON, use "memory import".`);
+  const isExcluded = picomatch(
+    exclude.flatMap((pattern) => [pattern, `${pattern.replace(/\/$/, '')}/**`]),
+    { dot: true },
+  );
+  const files = wanted.filter((file) => !isExcluded(file));
+  const keyOf = (file: string): string => `${documentKey(repository, file)}#`;
   const reading: Reading = {
+    remote: repository.remote,
     files: files.length,
     sections: [],
     commits: [],
-    unread: [],
-    prefix: documentKey(repository, within && `${within}${isFile ? '#' : '/'}`),
+    unread: [...passedOver, ...wanted.filter((file) => isExcluded(file))].map(keyOf),
+    prefixes: [
+      isFile ? keyOf(within) : documentKey(repository, within && `${within}/`),
+      ...(within ? [] : await formerKeys(repository)),
+    ],
   };
   for (const [index, file] of files.entries()) {
     progress(`Reading: ${index + 1} of ${files.length} files`);
@@ -108,16 +124,22 @@ async function read(path: string, exclude: string[], commitLimit: number): Promi
           `${file} was left out: ${hasCode(error, 'ERR_ENCODING_INVALID_ENCODED_DATA') ? 'it is not UTF-8 text; save it as UTF-8' : messageOf(error)}.`,
         ),
       );
-      reading.unread.push(`${documentKey(repository, file)}#`);
+      reading.unread.push(keyOf(file));
     }
   }
   if (repository.isGit && !isFile) reading.commits = await readCommits(repository, within, commitLimit);
   return reading;
 }
 
-/** Outside git the working folder serves as the root, so that a file has one key however it is named. */
+/** Outside git the working folder serves as the root, so that a file has one key whether it or its folder is named. */
 async function repositoryAround(path: string, folder: string): Promise<Repository> {
   const gitRoot = await rootOf(folder);
   const root = gitRoot ?? (pathFrom(process.cwd(), path) === null ? folder : process.cwd());
   return { root, isGit: !!gitRoot, remote: (gitRoot && (await remoteOf(gitRoot))) ?? localRemote(root) };
+}
+
+/** What was ingested before the repository had a remote is now ingested again under it, and must not stay twice. */
+async function formerKeys(repository: Repository): Promise<string[]> {
+  const remote = repository.isGit ? await remoteByPath(repository.root) : repository.remote;
+  return remote === repository.remote ? [] : [documentKey({ ...repository, remote }, ''), commitKey(remote)];
 }

@@ -43,10 +43,12 @@ export async function* readRecords(text: AsyncIterable<string>): AsyncGenerator<
   if (opening.trim()) yield* isJsonLines(opening) ? readLines(whole()) : readDocument(whole());
 }
 
-/** An object that opens with its first key on the same line and wraps no list. */
+/** By the first line alone: it holds a record, or at least opens no array, wrapper or object of many lines. */
 function isJsonLines(opening: string): boolean {
-  const wrapsList = new RegExp(`(?<!\\\\)"(?:${LIST_KEYS.join('|')})"\\s*:\\s*\\[`, 'i');
-  return !/^\s*(?:\[|\{[ \t]*\r?\n)/.test(opening) && !wrapsList.test(opening);
+  const [firstLine = ''] = opening.trimStart().split('\n', 1);
+  const list = new RegExp(`(?<!\\\\)"(?:${LIST_KEYS.join('|')})"\\s*:\\s*\\[`, 'i').exec(firstLine);
+  const wrapsList = !!list && !/(?<!\\)"text"\s*:/i.test(firstLine.slice(0, list.index));
+  return !/^(?:\[|\{\s*$)/.test(firstLine) && !wrapsList;
 }
 
 async function* readLines(chunks: AsyncIterable<string>): AsyncGenerator<Entry> {
@@ -75,18 +77,21 @@ async function* readLines(chunks: AsyncIterable<string>): AsyncGenerator<Entry> 
 async function* readDocument(chunks: AsyncIterable<string>): AsyncGenerator<Entry> {
   const parser = new JSONParser({ separator: '' });
   const ready: Entry[] = [];
-  let [count, sinceRecord, isWrapper] = [0, 0, false];
+  let [count, sinceRecord] = [0, 0];
   let depth = 0;
   parser.onToken = ({ token }) => {
     if (token === TokenType.RIGHT_BRACE || token === TokenType.RIGHT_BRACKET) depth--;
     if ((token === TokenType.LEFT_BRACE || token === TokenType.LEFT_BRACKET) && ++depth > LIMITS.nesting)
       throw new Error(`it is nested more than ${LIMITS.nesting} levels deep`);
   };
-  parser.onValue = ({ value, key, parent, stack }) => {
+  parser.onValue = ({ value, parent, stack }) => {
     const isListKey = (name: unknown): boolean => typeof name === 'string' && LIST_KEYS.includes(name.toLowerCase());
-    const inList = Array.isArray(parent) && (stack.length === 1 || (stack.length === 2 && isListKey(stack[1]?.key)));
-    if (stack.length === 1 && isListKey(key)) isWrapper = true;
-    if (!inList && (stack.length > 0 || isWrapper || Array.isArray(value))) return;
+    const isWrapper = (holder: unknown): boolean =>
+      Object.keys(holder ?? {}).every((name) => name.toLowerCase() !== 'text');
+    const inWrapper = stack.length === 2 && isListKey(stack[1]?.key) && isWrapper(stack[1]?.value);
+    const inList = Array.isArray(parent) && (stack.length === 1 || inWrapper);
+    const isContainer = Array.isArray(value) || (isWrapper(value) && Object.keys(value ?? {}).some(isListKey));
+    if (!inList && (stack.length > 0 || isContainer)) return;
     ready.push(entryOf(`record ${++count}`, value));
     sinceRecord = 0;
     if (inList) parent.pop();

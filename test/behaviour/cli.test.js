@@ -89,6 +89,17 @@ behaviour('the CLI', () => {
     expect((await memory.json(['doctor'])).ok).toBe(true);
   });
 
+  test('an option in the middle of a text is text', async () => {
+    const memory = inNewProject();
+    const text = 'Run pip install --user x, tsc --project y and npm test -- --watch daily';
+    const added = await memory.json(['add', '--type', 'tip', ...text.split(' '), '--tags', 'a']);
+    expect(added).toMatchObject({ text, type: 'tip', tags: ['a'], project: memory.env.MEMORY_PROJECT });
+    expect((await memory.json(['edit', added.id, '--tags', 'b', 'Use', '--json', 'there'])).text).toBe(
+      'Use --json there',
+    );
+    expect((await memory(['add', '--', '--force', 'is', 'banned'])).stdout).toContain('Added');
+  });
+
   test('reviews proposals', async () => {
     const memory = inNewProject();
     await memory.json(['add', 'Run vacuum on replicas']);

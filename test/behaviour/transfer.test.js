@@ -196,6 +196,31 @@ behaviour('ingest', () => {
     expect(await project.get('/stats')).toMatchObject({ total: 6, active: 5 });
   });
 
+  test('is not misled by a repeated heading, a new remote, an exclusion or a sparse checkout', async () => {
+    const project = api.project();
+    const notes = '## Note\n\nFirst.\n\n## Note\n\nSecond.\n';
+    const root = await createRepository({
+      files: { 'notes.md': notes, 'docs/license-server.md': 'Port 27000' },
+      message: 'Write the first notes',
+    });
+    const memory = cliFor(server, { MEMORY_PROJECT: project.slug }, root);
+    const active = async () =>
+      (await project.get('/memories')).memories.map(({ text }) => text.replace('## Note\n\n', '')).sort();
+    await memory.json(['ingest']);
+    await project.delete(
+      `/memories/${(await project.search('first note', { mode: 'lexical', tags: ['docs'] })).results[0].id}`,
+    );
+
+    writeFiles(root, { 'notes.md': `## Note\n\nNew.\n\n${notes}` });
+    await git(root, 'remote', 'add', 'origin', `https://example.com/${project.slug}`);
+    await memory.json(['ingest']);
+    expect(await active()).toEqual(['New.', 'Port 27000', 'Second.', 'Write the first notes']);
+
+    expect(await memory.json(['ingest', '--exclude', 'docs'])).toMatchObject({ files: 1, retired: 0 });
+    await git(root, 'sparse-checkout', 'set', '--cone', 'src');
+    expect(await memory.json(['ingest'])).toMatchObject({ files: 1, retired: 0 });
+  });
+
   test("leaves a person's edits and deletions alone, and an unreadable file's memories too", async () => {
     const project = api.project();
     const memory = cliFor(server, { MEMORY_PROJECT: project.slug });

@@ -42,6 +42,11 @@ describe('import files', () => {
     expect((await entriesOf(form(records))).map(({ record }) => record)).toEqual(records);
   });
 
+  test('a record that has a list named like a wrapper is still a record', async () => {
+    const records = [{ text: 'a', records: [] }, { text: 'b', memories: ['x'] }, { text: 'c' }];
+    for (const form of FORMS) expect((await entriesOf(form(records))).map(({ record }) => record)).toEqual(records);
+  });
+
   test('nesting without end is refused', async () => {
     await expect(entriesOf('['.repeat(200_000))).rejects.toThrow(/nested/);
   });
@@ -87,7 +92,8 @@ describe('Markdown sections', () => {
 test.each([
   [`add Don't do that, it's wrong`, ['add', "Don't", 'do', 'that,', "it's", 'wrong']],
   [`search "error handling"  --limit 5`, ['search', 'error handling', '--limit', '5']],
-  [`add 'it's fine' "say \\"hi\\""`, ['add', "it's fine", 'say "hi"']],
+  [`add --tags a Set it to "x y" now`, ['add', '--tags', 'a', 'Set', 'it', 'to', '"x y"', 'now']],
+  [`search 'it's fine' "say \\"hi\\""`, ['search', "it's fine", 'say "hi"']],
   [`compress --query="a b" “c d”`, ['compress', '--query=a b', 'c d']],
   [`search linter: "C++ D:\\ws`, ['search', 'linter:', '"C++', 'D:\\ws']],
 ])('the REPL splits %s', (line, words) => expect(splitLine(line)).toEqual(words));

@@ -1,5 +1,6 @@
 import type { Input, MemoryInput } from '#contracts';
 import type { ProjectWriter } from '../memories/project-writer.ts';
+import { Repeats } from '../memories/repeats.ts';
 import { selectVersions, type VersionRow } from '../memories/version-table.ts';
 import { canonicalJson, firstVersion, revisionTo, type Version } from '../memories/version.ts';
 
@@ -11,13 +12,19 @@ export async function ingest(writer: ProjectWriter, inputs: MemoryInput[]): Prom
     ...new Map(inputs.map((input) => [input.externalId, firstVersion(input, writer.authorship('ingested'))])).values(),
   ];
   const known = await writer.lookAlikes(wanted);
+  // A section's key can change while its text does not, and what a person deleted must not come back that way.
+  const byContent = (version: Version): Version => ({ ...version, externalId: null });
+  const deleted = new Repeats(
+    (await writer.lookAlikes(wanted.map(byContent))).filter(({ status }) => status === 'deleted'),
+  );
   const outcomes = Array<IngestOutcome>(inputs.length - wanted.length).fill('unchanged');
   const fresh: Version[][] = [];
   for (const version of wanted) {
     const same = known.filter(({ externalId }) => externalId === version.externalId);
     const current = same.find(({ status }) => status === 'active') ?? same[0];
-    if (!current) fresh.push([version]);
-    outcomes.push(current ? await refresh(writer, current, version) : 'added');
+    const isNew = !current && !deleted.originalOf(byContent(version));
+    if (isNew) fresh.push([version]);
+    outcomes.push(current ? await refresh(writer, current, version) : isNew ? 'added' : 'unchanged');
   }
   await writer.insert(fresh);
   return outcomes;
