@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
-import { createWriteStream, existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import { messageOf, ProblemError } from '#contracts';
 import type { Settings } from '#platform/config';
+import { download } from '#platform/download';
 
 const DEFAULT = {
   name: 'Xenova/all-MiniLM-L6-v2',
@@ -18,7 +18,6 @@ const DEFAULT = {
 const DEFAULT_WEIGHTS = 'onnx/model_quantized.onnx';
 const TOKENIZER_FILES = ['tokenizer_config.json', 'tokenizer.json'];
 const HUB_NAME = /^(?<name>\w[\w.-]*\/\w[\w.-]*)(?:@(?<revision>\w[\w.-]*))?$/;
-const STALL_MS = 60_000;
 
 /** Where a local model's files are, and how to get those that are missing. */
 export interface ModelFiles {
@@ -48,7 +47,7 @@ export function modelFilesOf(settings: Settings): ModelFiles {
     async fetch(onProgress) {
       for (const file of [...TOKENIZER_FILES, weights].filter((file) => !existsSync(join(folder, file)))) {
         const url = `${settings.HF_ENDPOINT.replace(/\/$/, '')}/${name}/resolve/${revision}/${file}`;
-        await download(url, join(folder, file), checksums[file], (share) =>
+        await fetchFile(url, join(folder, file), checksums[file], (share) =>
           onProgress(file === weights ? Math.min(share, 0.99) : 0),
         );
       }
@@ -79,35 +78,17 @@ function inFolder(folder: string, weights: string): ModelFiles {
 }
 
 /** The file appears whole and checked, or not at all. */
-async function download(
+async function fetchFile(
   url: string,
   target: string,
   checksum: string | undefined,
   onProgress: (share: number) => void,
 ): Promise<void> {
   const draft = `${target}.${process.pid}.part`;
-  const stalled = new AbortController();
-  const watchdog = setTimeout(() => stalled.abort(new Error('it stalled')), STALL_MS);
   try {
-    const response = await fetch(url, { signal: stalled.signal });
-    if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`);
-    const total = Number(response.headers.get('content-length')) || Infinity;
-    const hash = createHash('sha256');
     await mkdir(dirname(target), { recursive: true });
-    await pipeline(
-      response.body,
-      async function* (chunks: AsyncIterable<Uint8Array>) {
-        let received = 0;
-        for await (const chunk of chunks) {
-          watchdog.refresh();
-          hash.update(chunk);
-          onProgress((received += chunk.length) / total);
-          yield chunk;
-        }
-      },
-      createWriteStream(draft, { flush: true }),
-    );
-    if (checksum && hash.digest('hex') !== checksum) throw new Error('its checksum is wrong');
+    const sha256 = await download(url, draft, (received, total) => onProgress(total ? received / total : 0));
+    if (checksum && sha256 !== checksum) throw new Error('its checksum is wrong');
     await rename(draft, target);
   } catch (error) {
     const cause = messageOf(error instanceof Error && error.cause ? error.cause : error);
@@ -117,7 +98,6 @@ async function download(
       { cause: error },
     );
   } finally {
-    clearTimeout(watchdog);
     await rm(draft, { force: true });
   }
 }
