@@ -8,12 +8,14 @@ import { hasCode, LIMITS, ProblemError } from '#contracts';
 import type { Migration } from '#platform/database/database';
 import { platformMigrations } from '#platform/database/migrations';
 import { PlatformModule, type Adapters, type ServiceDefinition } from '#platform/platform.module';
+import { agentsService } from '../services/agents/agents.module.ts';
 import { evalsService } from '../services/evals/evals.module.ts';
 import { gatewayService } from '../services/mcp-gateway/gateway.module.ts';
 import { memoryService } from '../services/memory/memory.module.ts';
 
 export const SERVICES = {
   memory: memoryService,
+  agents: agentsService,
   evals: evalsService,
   'mcp-gateway': gatewayService,
 } satisfies Record<string, ServiceDefinition>;

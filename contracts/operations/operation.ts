@@ -14,7 +14,7 @@ export interface Permission {
 
 /** Declared once; the route, OpenAPI, bus subject, validation, client method and MCP schema follow from it. */
 export interface Operation {
-  service: 'memory' | 'evals' | 'gateway';
+  service: 'memory' | 'agents' | 'evals' | 'gateway';
   summary: string;
   /** Absent where only services may call it. */
   route?: `${Method} /v1/${string}`;

@@ -70,7 +70,7 @@ async function cluster() {
     stores,
     launch: (env) =>
       Promise.all(
-        ['memory', 'evals', 'mcp-gateway'].map((service) =>
+        ['memory', 'agents', 'evals', 'mcp-gateway'].map((service) =>
           startServer(['serve', '--service', service], { ...stores, ...env }),
         ),
       ),

@@ -1,0 +1,23 @@
+import { readHomeFile, writeHomeFile } from '../connection/home.ts';
+
+const FILE = 'repositories.json';
+
+/** What this user has turned on in one repository. Nothing is recorded from a repository that has no entry. */
+export interface RepositorySettings {
+  /** The project that was named at set-up. Without one, the remote decides. */
+  project?: string;
+  /** The agents that `memory setup` has connected. */
+  agents: string[];
+  /** Whether its sessions' transcripts are read. */
+  watched: boolean;
+}
+
+/** By remote, so that every clone and worktree shares an entry. */
+export function repositories(): Record<string, RepositorySettings | undefined> {
+  return readHomeFile<Record<string, RepositorySettings>>(FILE) ?? {};
+}
+
+/** Without settings, the repository is forgotten. */
+export function saveRepository(remote: string, settings: RepositorySettings | undefined): void {
+  writeHomeFile(FILE, { ...repositories(), [remote]: settings });
+}
