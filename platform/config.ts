@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import envPaths from 'env-paths';
 import { z } from 'zod';
@@ -27,6 +28,7 @@ const Settings = z.object({
   MEMORY_EMBEDDING_QUERY_PREFIX: z.string().default(''),
   MEMORY_EMBEDDING_DOCUMENT_PREFIX: z.string().default(''),
   MEMORY_EMBEDDING_MIN_SIMILARITY: z.coerce.number('must be a number').min(0).max(1).default(0.35),
+  MEMORY_EMBEDDING_WORKERS: whole(0, 8).default(() => Math.min(availableParallelism(), 4)),
   MEMORY_EMBEDDING_URL: httpUrl.optional(),
   MEMORY_EMBEDDING_API_KEY: z.string().trim().optional(),
   MEMORY_MODEL_CACHE: z.string().default(() => join(envPaths('team-memory', { suffix: '' }).cache, 'models')),

@@ -56,6 +56,17 @@ export class Database implements Sql {
       }),
   };
 
+  /** A prepared SELECT whose rows come as one JSON value, which for many rows takes half the time. */
+  readonly packed: Sql = {
+    query: async <Row>(text: string, values?: unknown[]) =>
+      onlyRow(
+        await this.prepared.query<{ rows: Row[] | null }>(
+          `SELECT json_agg(entry) AS rows FROM (${text}) AS entry`,
+          values,
+        ),
+      ).rows ?? [],
+  };
+
   async transaction<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
     const callbacks = new Set<() => void>();
     const result = await this.withRunner((runner) =>

@@ -14,7 +14,11 @@ export interface Store {
   close(): Promise<void>;
 }
 
-const openFolder = (dataDir: string): Promise<PGlite> => PGlite.create({ dataDir, extensions: { vector } });
+/** The system caches the files too, and what Postgres has once used it never gives back. */
+const startParams = [...PGlite.defaultStartParams, '-c', 'shared_buffers=32MB'];
+
+const openFolder = (dataDir: string): Promise<PGlite> =>
+  PGlite.create({ dataDir, startParams, extensions: { vector } });
 
 /** Opens the home's database, making it on the first start. A store that is damaged is left exactly as it is. */
 export async function openStore(

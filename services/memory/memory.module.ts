@@ -11,7 +11,7 @@ import { Embedder } from './embedding/embedder.ts';
 import { Indexer } from './index/indexer.ts';
 import { Jobs } from './index/jobs.ts';
 import { KeywordIndex } from './index/keyword-index.ts';
-import { Sketches } from './index/sketches.ts';
+import { VectorCache } from './index/vector-cache.ts';
 import { VectorIndex } from './index/vector-index.ts';
 import { MemoryReadsController } from './memories/memory-reads.controller.ts';
 import { MemoryWritesController } from './memories/memory-writes.controller.ts';
@@ -56,7 +56,7 @@ import { TransferController } from './transfer/transfer.controller.ts';
     PairFinder,
     Projects,
     Search,
-    Sketches,
+    VectorCache,
     VectorIndex,
     Writes,
   ],

@@ -1,4 +1,3 @@
-import { Sketch } from '../../services/memory/index/sketch.ts';
 import { citedWithin } from '../../services/memory/recall/model-writing.ts';
 import { pack } from '../../services/memory/recall/pack.ts';
 import { judge } from '../../services/memory/search/abstain.ts';
@@ -100,29 +99,4 @@ test.each([
   [true, { cosine: null, coverage: 0.3 }, false],
 ])('insufficient is %s for %j, with complete vectors %s', (insufficient, evidence, vectorsComplete) => {
   expect(judge([evidence], { minCosine: 0.35, vectorsComplete }).insufficient).toBe(insufficient);
-});
-
-test('a sketch shortlists the rows that agree best with the query, however they were appended', () => {
-  const rows = fc.array(fc.uint8Array({ minLength: 2, maxLength: 2 }), { minLength: 1, maxLength: 60, size: 'max' });
-  const query = fc.array(fc.integer({ min: -9, max: 9 }), { minLength: 16, maxLength: 16 });
-  holds(rows, query, fc.integer({ min: 1, max: 9 }), (bits, values, step) => {
-    const sketch = new Sketch();
-    // Each append repeats a row of the one before, as two searches at once would.
-    for (let start = 0; start < bits.length; start += step) {
-      const page = bits.slice(start, start + step + 1);
-      sketch.append(
-        page.map((_, index) => start + index + 1),
-        Buffer.concat(page),
-      );
-    }
-    const agreement = (row) =>
-      values.reduce((sum, value, bit) => sum + value * ((row[bit >> 3] >> (7 - (bit % 8))) & 1), 0);
-    const best = (list) =>
-      list
-        .map(agreement)
-        .sort((a, b) => b - a)
-        .slice(0, 5);
-    expect(sketch.size).toBe(bits.length);
-    expect(best(sketch.shortlist(Float32Array.from(values), 5).map((key) => bits[key - 1]))).toEqual(best(bits));
-  });
 });

@@ -17,5 +17,5 @@ function modelOf(settings: Settings): EmbeddingModel | null {
   const { MEMORY_EMBEDDING_MODEL: name, MEMORY_EMBEDDING_URL: url } = settings;
   if (name?.toLowerCase() === 'off') return null;
   if (name && url) return new EndpointModel(name, url, settings.MEMORY_EMBEDDING_API_KEY);
-  return new LocalModel(modelFilesOf(settings), settings.MEMORY_EMBEDDING_POOLING);
+  return new LocalModel(modelFilesOf(settings), settings.MEMORY_EMBEDDING_POOLING, settings.MEMORY_EMBEDDING_WORKERS);
 }

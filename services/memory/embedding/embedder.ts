@@ -16,6 +16,8 @@ export interface EmbeddingModel {
   identity: string;
   /** It gives any two texts in another script much the same vector. */
   latinOnly: boolean;
+  /** How many batches it should be given at once. */
+  concurrency: number;
   /** Called again after a failure. */
   open(onDownload: (share: number) => void): Promise<void>;
   embed(texts: string[], purpose: Purpose): Promise<Float32Array[]>;
@@ -31,6 +33,7 @@ const LOADING_PATIENCE_MS = 3000;
 export class Embedder {
   readonly becameReady = new Subject<void>();
   readonly space: string;
+  readonly concurrency: number;
   private state: Omit<ModelStatus, 'name'> = { state: 'off', reason: 'MEMORY_EMBEDDING_MODEL is "off"' };
   private opening: Promise<void> = Promise.resolve();
   private retry?: NodeJS.Timeout;
@@ -43,6 +46,7 @@ export class Embedder {
     private readonly failures: Failures,
   ) {
     this.space = `${model?.identity}${prefixes.document && ` with prefix ${JSON.stringify(prefixes.document)}`}`;
+    this.concurrency = model?.concurrency ?? 1;
     if (!model) return;
     this.state = { state: 'loading' };
     this.opening = this.open(model);
@@ -117,7 +121,7 @@ export class Embedder {
   }
 }
 
-function toUnitLength(vector: Float32Array): Float32Array {
+export function toUnitLength(vector: Float32Array): Float32Array {
   const length = Math.sqrt(vector.reduce((sum, value) => sum + value * value, 0));
   if (!Number.isFinite(length) || vector.length === 0) throw new RefusedTextError('the model gave no usable vector');
   return vector.map((value) => value / (length || 1));

@@ -11,6 +11,7 @@ const REFUSALS = [400, 413, 422];
 export class EndpointModel implements EmbeddingModel {
   readonly identity: string;
   readonly latinOnly = false;
+  readonly concurrency = 1;
   private client?: OpenAI;
   private requests = new AbortController();
 

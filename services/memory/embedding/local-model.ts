@@ -1,65 +1,74 @@
-import { fork, type ChildProcess } from 'node:child_process';
 import type { EmbeddingModel, Purpose } from './embedder.ts';
+import { ModelChild } from './model-child.ts';
 import type { ModelFiles } from './model-files.ts';
-import type { ModelReply, ModelRequest } from './model-process.ts';
 
-/** The build puts it beside the server's own files. */
-const MODEL_PROCESS = new URL('./model-process.js', import.meta.url);
+/** Fewer passages than this are done sooner than a worker starts. */
+const BACKLOG_PASSAGES = 32;
+const WORKER_IDLE_MS = 2000;
 
-/** An ONNX model in a child process: running one blocks its thread, and a crash there must not take the store along. */
+/** An ONNX model. One process stays, for queries and single writes. Workers take a backlog, and end with it. */
 export class LocalModel implements EmbeddingModel {
   readonly name: string;
   readonly identity: string;
   readonly latinOnly: boolean;
-  private child?: ChildProcess;
-  private readonly waiting = new Map<number, (reply: ModelReply) => void>();
-  private lastId = 0;
+  readonly concurrency: number;
+  private resident?: ModelChild;
+  private readonly workers: ModelChild[] = [];
+  private dismissal?: NodeJS.Timeout;
   private closed = false;
 
   constructor(
     private readonly files: ModelFiles,
     private readonly pooling: string,
+    private readonly mostWorkers: number,
   ) {
     this.name = files.name;
     this.identity = `${files.identity} with ${pooling} pooling`;
     this.latinOnly = files.isDefault;
+    // One more, so that no worker waits while a batch is stored.
+    this.concurrency = mostWorkers + 1;
   }
 
   async open(onDownload: (share: number) => void): Promise<void> {
     this.closed = false;
     await this.files.fetch(onDownload);
-    if (this.closed) return;
-    const child = fork(MODEL_PROCESS, [this.files.folder, this.files.weights, this.pooling], {
-      serialization: 'advanced',
-      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
-      execArgv: [],
-    });
-    const ended = (): void => {
-      if (this.child === child) this.close();
-    };
-    child
-      .on('message', (reply: ModelReply) => this.waiting.get(reply.id)?.(reply))
-      .on('exit', ended)
-      .on('error', ended);
-    this.child = child;
+    if (!this.closed) this.resident = this.startChild();
   }
 
   async embed(texts: string[], purpose: Purpose): Promise<Float32Array[]> {
-    const request: ModelRequest = { id: ++this.lastId, texts, urgent: purpose === 'query' };
-    const reply = await new Promise<ModelReply>((resolve) => {
-      this.waiting.set(request.id, resolve);
-      if (this.child) this.child.send(request);
-      else this.close();
-    });
-    this.waiting.delete(request.id);
-    if ('error' in reply) throw new Error(reply.error);
-    return reply.vectors;
+    if (!this.resident) throw new Error('its process ended');
+    const isBacklog = purpose === 'document' && (texts.length >= BACKLOG_PASSAGES || this.workers.length > 0);
+    if (!isBacklog || this.mostWorkers === 0) return this.resident.embed(texts, purpose === 'query');
+    clearTimeout(this.dismissal);
+    try {
+      return await this.leastBusyWorker().embed(texts, false);
+    } finally {
+      if (this.workers.every(({ requests }) => requests === 0))
+        this.dismissal = setTimeout(() => this.dismissWorkers(), WORKER_IDLE_MS).unref();
+    }
   }
 
   close(): void {
     this.closed = true;
-    this.child?.kill('SIGKILL');
-    this.child = undefined;
-    for (const [id, resolve] of this.waiting) resolve({ id, error: 'its process ended' });
+    this.resident?.end();
+    this.resident = undefined;
+    this.dismissWorkers();
+  }
+
+  private leastBusyWorker(): ModelChild {
+    const [leastBusy] = this.workers.toSorted((a, b) => a.requests - b.requests);
+    if (leastBusy && (leastBusy.requests === 0 || this.workers.length >= this.mostWorkers)) return leastBusy;
+    const worker = this.startChild();
+    this.workers.push(worker);
+    worker.lowerPriority();
+    return worker;
+  }
+
+  private dismissWorkers(): void {
+    for (const worker of this.workers.splice(0)) worker.end();
+  }
+
+  private startChild(): ModelChild {
+    return new ModelChild([this.files.folder, this.files.weights, this.pooling]);
   }
 }

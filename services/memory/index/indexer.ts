@@ -10,6 +10,7 @@ import { Jobs } from './jobs.ts';
 import { VectorIndex } from './vector-index.ts';
 
 const POLL_MS = 2000;
+const EXTRA_POLL_MS = 3_600_000;
 const BATCH = { memories: 32, passages: 128 };
 
 type Embeddable = Pick<StoredVersion, 'doc' | 'projectId' | 'id' | 'text' | 'summary' | 'speaker'>;
@@ -19,6 +20,8 @@ type Document = Embeddable & { passages: string[] };
 @Injectable()
 export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly loop = new BackgroundLoop('Indexer', POLL_MS, () => this.embedBatch());
+  /** They join in once there is a backlog. */
+  private readonly extraLoops: BackgroundLoop[];
 
   constructor(
     private readonly database: Database,
@@ -26,15 +29,20 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly embedder: Embedder,
     private readonly vectors: VectorIndex,
     private readonly failures: Failures,
-  ) {}
+  ) {
+    this.extraLoops = Array.from(
+      { length: embedder.concurrency - 1 },
+      () => new BackgroundLoop('Indexer', EXTRA_POLL_MS, () => this.embedBatch()),
+    );
+  }
 
   onApplicationBootstrap(): void {
     merge(this.jobs.added, this.embedder.becameReady).subscribe(() => this.loop.wake());
-    this.loop.start();
+    for (const loop of [this.loop, ...this.extraLoops]) loop.start();
   }
 
   async onModuleDestroy(): Promise<void> {
-    await Promise.all([this.loop.stop(), this.embedder.close()]);
+    await Promise.all([...[this.loop, ...this.extraLoops].map((loop) => loop.stop()), this.embedder.close()]);
   }
 
   private async embedBatch(): Promise<boolean> {
@@ -49,6 +57,7 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
     const others = docs.filter((doc) => !batch.some((document) => document.doc === doc));
     if (batch.length === 0) await this.jobs.finish('embed', docs);
     else if (others.length > 0) await this.jobs.release('embed', others);
+    if (docs.length === BATCH.memories || others.length > 0) for (const loop of this.extraLoops) loop.wake();
     try {
       await this.embed(batch);
     } catch (error) {

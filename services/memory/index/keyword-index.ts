@@ -1,11 +1,9 @@
 import { Injectable } from '@nestjs/common';
-import { Database, Parameters } from '#platform/database/database';
-import { docPassesFilters, indexRowsOf, inProjects, type Scope } from './scope.ts';
+import { Database, onlyRow, Parameters } from '#platform/database/database';
+import { bestOf, bm25, type Corpus, type Postings } from './bm25.ts';
+import { indexRowsOf, inProjects, isFiltered, versionInScope, type Scope } from './scope.ts';
 
-/** Each term is one bit of a number that JavaScript must hold exactly. */
-export const MOST_TERMS = 52;
-const K1 = 0.8;
-const B = 0.75;
+const MOST_TERMS = 52;
 const THREADS = 50;
 
 export interface KeywordHit {
@@ -21,57 +19,76 @@ export interface KeywordMatches {
   threadScores: Map<number, number>;
 }
 
-const idf = (documents: string, holding: string): string =>
-  `ln(1 + (greatest(${documents}, ${holding}) - ${holding} + 0.5::float8) / (${holding} + 0.5::float8))`;
-const saturated = (frequency: string, length: string, average: string): string =>
-  `${frequency} * ${K1 + 1}::float8 / (${frequency} + ${K1}::float8 * (${1 - B}::float8 + ${B}::float8 * ${length} / ${average}))`;
+interface TermPostings extends Postings {
+  term: string;
+  threads: (number | null)[];
+}
 
+/** Postgres reads the postings and this process scores them, which in embedded mode is twice as fast as SQL. */
 @Injectable()
 export class KeywordIndex {
   constructor(private readonly database: Database) {}
 
   async search(queryTerms: string[], scope: Scope, limit: number): Promise<KeywordMatches> {
     const terms = [...new Set(queryTerms)].slice(0, MOST_TERMS);
-    if (terms.length === 0) return { hits: [], threadScores: new Map() };
+    const { postings, ...corpus } = await this.read(terms, scope);
+    if (!postings) return { hits: [], threadScores: new Map() };
+    const scores = bm25(postings, corpus);
+    const [passing, threadScores] = await Promise.all([
+      isFiltered(scope) ? this.passing(scores, scope) : scores,
+      this.threadScores(postings, scope),
+    ]);
+    const hits = new Map(bestOf(passing, limit).map(([doc, score]) => [doc, { doc, score, terms: new Set<string>() }]));
+    for (const { term, keys } of postings) for (const doc of keys) hits.get(doc)?.terms.add(term);
+    return { hits: [...hits.values()], threadScores };
+  }
+
+  private async read(terms: string[], scope: Scope): Promise<Corpus & { postings: TermPostings[] | null }> {
     const parameters = new Parameters();
-    const rows = await this.database.prepared.query<{
-      doc: number | null;
-      thread: number | null;
-      score: number;
-      matched: number;
-    }>(
-      `WITH hit AS MATERIALIZED (
-         SELECT place::integer, posting.* FROM unnest(${parameters.add(terms)}::text[]) WITH ORDINALITY AS query (term, place),
-         LATERAL (SELECT doc, frequency, length, thread_key FROM memory.postings
-                  WHERE ${indexRowsOf(scope, parameters)} AND term = query.term OFFSET 0) AS posting
-       ), corpus AS MATERIALIZED (
-         SELECT sum(active_count)::float8 AS size, greatest(sum(total_length), 1)::float8 / greatest(sum(active_count), 1) AS average
-         FROM memory.projects WHERE ${inProjects(scope, parameters, 'id')}
-       ), weight AS MATERIALIZED (
-         SELECT place, ${idf('(SELECT size FROM corpus)', 'count(*)')} AS idf FROM hit GROUP BY place
-       ), thread_corpus AS MATERIALIZED (
-         SELECT count(*) AS size, greatest(avg(length), 1)::float8 AS average FROM memory.threads WHERE ${inProjects(scope, parameters)}
-       ), thread_hit AS (
-         SELECT thread_key, sum(frequency) AS frequency, count(*) OVER (PARTITION BY place) AS holding
-         FROM hit WHERE thread_key IS NOT NULL GROUP BY thread_key, place
-       )
-       (SELECT doc, NULL::integer AS thread, sum(idf * ${saturated('frequency', 'length', '(SELECT average FROM corpus)')}) AS score,
-               bit_or(1::bigint << (place - 1)) AS matched
-        FROM hit JOIN weight USING (place) WHERE ${docPassesFilters(scope, parameters)}
-        GROUP BY doc ORDER BY score DESC, doc DESC LIMIT ${parameters.add(limit)})
-       UNION ALL
-       (SELECT NULL, thread_key, sum(${idf('(SELECT size FROM thread_corpus)', 'holding')}
-               * ${saturated('frequency', 'threads.length', '(SELECT average FROM thread_corpus)')}) AS score, 0
-        FROM thread_hit JOIN memory.threads ON key = thread_key GROUP BY thread_key ORDER BY score DESC LIMIT ${THREADS})`,
+    return onlyRow(
+      await this.database.prepared.query(
+        `SELECT sum(active_count) AS size, sum(total_length)::bigint AS "totalLength", (
+           SELECT json_agg(list) FROM unnest(${parameters.add(terms)}::text[]) AS query (term), LATERAL (
+             SELECT query.term, array_agg(doc) AS keys, array_agg(frequency) AS frequencies, array_agg(length) AS lengths,
+               array_agg(thread_key) AS threads
+             FROM memory.postings WHERE ${indexRowsOf(scope, parameters)} AND term = query.term HAVING count(*) > 0) AS list
+         ) AS postings FROM memory.projects WHERE ${inProjects(scope, parameters, 'id')}`,
+        parameters.values,
+      ),
+    );
+  }
+
+  private async passing(scores: Map<number, number>, scope: Scope): Promise<Map<number, number>> {
+    const parameters = new Parameters();
+    const rows = await this.database.packed.query<{ doc: number }>(
+      `SELECT doc FROM memory.versions v WHERE doc = ANY (${parameters.add([...scores.keys()])}) AND ${versionInScope(scope, parameters)}`,
       parameters.values,
     );
-    const matchedTerms = (bits: number): Set<string> =>
-      new Set(terms.filter((_, place) => Math.floor(bits / 2 ** place) % 2 === 1));
-    return {
-      hits: rows
-        .flatMap(({ doc, score, matched }) => (doc === null ? [] : { doc, score, terms: matchedTerms(matched) }))
-        .sort((a, b) => b.score - a.score),
-      threadScores: new Map(rows.flatMap(({ thread, score }) => (thread === null ? [] : [[thread, score] as const]))),
-    };
+    return new Map(rows.map(({ doc }) => [doc, scores.get(doc)!]));
+  }
+
+  private async threadScores(postings: TermPostings[], scope: Scope): Promise<Map<number, number>> {
+    const byTerm = postings.map(({ threads, frequencies }) => {
+      const sums = new Map<number, number>();
+      threads.forEach((key, index) => key !== null && sums.set(key, (sums.get(key) ?? 0) + frequencies[index]!));
+      return sums;
+    });
+    const matched = [...new Set(byTerm.flatMap((sums) => [...sums.keys()]))];
+    if (matched.length === 0) return new Map();
+    const parameters = new Parameters();
+    const { lengths, ...corpus } = onlyRow(
+      await this.database.prepared.query<Corpus & { lengths: Record<number, number> | null }>(
+        `SELECT count(*) AS size, sum(length)::bigint AS "totalLength",
+           (SELECT json_object_agg(key, length) FROM memory.threads WHERE key = ANY (${parameters.add(matched)})) AS lengths
+         FROM memory.threads WHERE ${inProjects(scope, parameters)}`,
+        parameters.values,
+      ),
+    );
+    const terms = byTerm.map((sums) => ({
+      keys: [...sums.keys()],
+      frequencies: [...sums.values()],
+      lengths: [...sums.keys()].map((key) => lengths?.[key] ?? 0),
+    }));
+    return new Map(bestOf(bm25(terms, corpus), THREADS));
   }
 }

@@ -1,14 +1,13 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { Database, onlyRow, Parameters, type Sql } from '#platform/database/database';
-import { Embedder } from '../embedding/embedder.ts';
+import { Embedder, toUnitLength } from '../embedding/embedder.ts';
+import type { PackedVectors, PassageHit } from './packed-vectors.ts';
 import { docPassesFilters, indexRowsOf, isFiltered, type Scope } from './scope.ts';
-import { Sketches } from './sketches.ts';
+import { VectorCache } from './vector-cache.ts';
 
 /** A long memory has many chunks near the same query; reading this many for each result leaves room for others. */
 const CHUNKS_PER_RESULT = 4;
 const LEAST_CHUNKS = 100;
-/** If fewer of a shortlist's rows are still live, the sketch is made anew. */
-const LEAST_LIVE_SHARE = 0.7;
 
 /** A text says what it is about at its start, and the best of many later passages is partly luck. */
 const LATER_PASSAGE_DISCOUNT = 0.05;
@@ -34,7 +33,7 @@ export class VectorIndex implements OnModuleInit {
   constructor(
     private readonly database: Database,
     private readonly embedder: Embedder,
-    private readonly sketches: Sketches,
+    private readonly cache: VectorCache,
   ) {}
 
   /** Queues whatever this model has not embedded, which after a change of model is everything. */
@@ -69,53 +68,27 @@ export class VectorIndex implements OnModuleInit {
   }
 
   /** The nearest memories, each by its best passage, best first. */
-  async nearest(vector: Float32Array, scope: Scope, limit: number): Promise<VectorHit[]> {
-    const chunks = Math.max(limit * CHUNKS_PER_RESULT, LEAST_CHUNKS);
-    const keys = isFiltered(scope) ? undefined : await this.shortlist(vector, scope.projectIds, chunks);
-    const hits = await this.scan(vector, scope, limit, chunks, keys);
-    if (!keys || (hits[0]?.scanned ?? 0) >= chunks * LEAST_LIVE_SHARE) return hits;
-    for (const projectId of scope.projectIds) this.sketches.forget(projectId);
-    return this.scan(vector, scope, limit, chunks);
+  async nearest(query: Float32Array | Promise<Float32Array>, scope: Scope, limit: number): Promise<VectorHit[]> {
+    const count = Math.max(limit * CHUNKS_PER_RESULT, LEAST_CHUNKS);
+    const [vector, cached] = await Promise.all([query, this.cachedFor(scope)]);
+    const passages =
+      cached?.flatMap((vectors) => vectors.nearest(vector, count)) ?? (await this.scan(vector, scope, count));
+    const best = new Map<number, VectorHit>();
+    for (const { doc, chunk, cosine } of passages) {
+      const closeness = cosine - (chunk > 0 ? LATER_PASSAGE_DISCOUNT : 0);
+      if (closeness > (best.get(doc)?.closeness ?? -Infinity)) best.set(doc, { doc, chunk, cosine, closeness });
+    }
+    return [...best.values()].sort((a, b) => b.closeness - a.closeness || b.doc - a.doc).slice(0, limit);
   }
 
-  /** The keys of the rows worth reading, or nothing where there are so few that all are. */
-  private async shortlist(vector: Float32Array, projectIds: number[], chunks: number): Promise<number[] | undefined> {
-    const sketches = await Promise.all(projectIds.map((projectId) => this.sketches.upToDate(projectId, this.space)));
-    if (sketches.every(({ size }) => size <= 2 * chunks)) return undefined;
-    return sketches.flatMap((sketch) => sketch.shortlist(vector, chunks));
-  }
-
-  private scan(
-    vector: Float32Array,
-    scope: Scope,
-    limit: number,
-    chunks: number,
-    keys?: number[],
-  ): Promise<(VectorHit & { scanned: number })[]> {
-    const parameters = new Parameters();
-    const rows = keys ? `key = ANY (${parameters.add(keys)})` : docPassesFilters(scope, parameters);
-    return this.database.prepared.query(
-      `SELECT * FROM (
-         SELECT DISTINCT ON (doc) doc, chunk, -distance AS cosine, count(*) OVER () AS scanned,
-           -distance - ${LATER_PASSAGE_DISCOUNT}::float8 * least(chunk, 1) AS closeness
-         FROM (
-           SELECT doc, chunk, embedding <#> ${parameters.add(literal(vector))}::vector AS distance FROM memory.vectors
-           WHERE ${indexRowsOf(scope, parameters)} AND space = ${parameters.add(this.space)} AND ${rows}
-           ORDER BY distance LIMIT ${parameters.add(chunks)}
-         ) AS chunks ORDER BY doc, closeness DESC
-       ) AS best ORDER BY closeness DESC, doc DESC LIMIT ${parameters.add(limit)}`,
-      parameters.values,
-    );
-  }
-
-  /** The cosine between each doc and the mean of the examples, by their first passages. */
-  async likenessTo(examples: number[], docs: number[]): Promise<Map<number, number>> {
-    const rows = await this.database.prepared.query<{ doc: number; cosine: number | null }>(
-      `SELECT doc, -(embedding <#> (SELECT l2_normalize(sum(embedding)) FROM memory.vectors WHERE doc = ANY ($1) AND chunk = 0 AND space = $3)) AS cosine
-       FROM memory.vectors WHERE doc = ANY ($2) AND chunk = 0 AND space = $3`,
-      [examples, docs, this.space],
-    );
-    return new Map(rows.map(({ doc, cosine }) => [doc, cosine ?? 0]));
+  /** The cosine between each doc and the mean of the examples, by their first passages. Follows `nearest`. */
+  async likenessTo(examples: number[], docs: number[], scope: Scope): Promise<Map<number, number>> {
+    const cached = scope.projectIds.flatMap((projectId) => this.cache.held(projectId) ?? []);
+    if (isFiltered(scope) || cached.length < scope.projectIds.length) return this.scanLikeness(examples, docs);
+    const openings = cached.flatMap((vectors) => examples.flatMap((doc) => vectors.openingOf(doc) ?? []));
+    if (openings.length === 0) return new Map();
+    const mean = toUnitLength(openings.reduce((sum, vector) => sum.map((value, index) => value + vector[index]!)));
+    return new Map(cached.flatMap((vectors) => vectors.cosinesToOpenings(mean, docs)));
   }
 
   /** The vector of a version's first passage, once it is embedded. */
@@ -125,5 +98,31 @@ export class VectorIndex implements OnModuleInit {
       [doc, this.space],
     );
     return row && Float32Array.from(row.vector);
+  }
+
+  /** The cache knows no filters. */
+  private async cachedFor(scope: Scope): Promise<PackedVectors[] | undefined> {
+    if (isFiltered(scope)) return undefined;
+    const cached = await Promise.all(scope.projectIds.map((projectId) => this.cache.upToDate(projectId, this.space)));
+    return cached.every((vectors) => vectors !== undefined) ? cached : undefined;
+  }
+
+  private scan(vector: Float32Array, scope: Scope, count: number): Promise<PassageHit[]> {
+    const parameters = new Parameters();
+    return this.database.packed.query(
+      `SELECT doc, chunk, -(embedding <#> ${parameters.add(literal(vector))}::vector) AS cosine FROM memory.vectors
+       WHERE ${indexRowsOf(scope, parameters)} AND space = ${parameters.add(this.space)} AND ${docPassesFilters(scope, parameters)}
+       ORDER BY cosine DESC, doc DESC LIMIT ${parameters.add(count)}`,
+      parameters.values,
+    );
+  }
+
+  private async scanLikeness(examples: number[], docs: number[]): Promise<Map<number, number>> {
+    const rows = await this.database.packed.query<{ doc: number; cosine: number | null }>(
+      `SELECT doc, -(embedding <#> (SELECT l2_normalize(sum(embedding)) FROM memory.vectors WHERE doc = ANY ($1) AND chunk = 0 AND space = $3)) AS cosine
+       FROM memory.vectors WHERE doc = ANY ($2) AND chunk = 0 AND space = $3`,
+      [examples, docs, this.space],
+    );
+    return new Map(rows.map(({ doc, cosine }) => [doc, cosine ?? 0]));
   }
 }

@@ -87,17 +87,17 @@ export class Candidates {
   }
 
   /** How like the best few each candidate is. Among few candidates that says little, and is not worth a query. */
-  likenessToBest(scores: Scores, { mode }: Found): Promise<Scores> {
+  likenessToBest(scores: Scores, { mode }: Found, scope: Scope): Promise<Scores> {
     if (mode === 'lexical' || scores.size < FLOOR_RANK) return Promise.resolve(new Map<number, number>());
     const docs = ranked(scores);
-    return this.vectors.likenessTo(docs.slice(0, EXAMPLES), docs);
+    return this.vectors.likenessTo(docs.slice(0, EXAMPLES), docs, scope);
   }
 
   /** Describes these docs, given best first, and the neighbours of the best in their threads. */
   describe(docs: number[], scope: Scope): Promise<Candidate[]> {
     const parameters = new Parameters();
-    return this.database.prepared.query<Candidate>(
-      `SELECT doc, thread_key AS "threadKey", thread_position AS "threadPosition", speaker, to_jsonb(tags) AS tags, importance,
+    return this.database.packed.query<Candidate>(
+      `SELECT doc, thread_key AS "threadKey", thread_position AS "threadPosition", speaker, tags, importance,
          jsonb_path_query_array(sources, '$[*].path') AS paths, date_part('epoch', occurred_at) * 1000 AS "occurredAt",
          stale_reason IS NOT NULL AS stale, length, asks, tells_time AS "tellsTime"
        FROM (SELECT * FROM memory.versions WHERE doc = ANY (${parameters.add(docs)}::bigint[] || ARRAY(
@@ -115,11 +115,13 @@ export class Candidates {
     const hindrance = this.embedder.hindrance();
     if (hindrance) return { hindrance };
     try {
-      const [[vector], backlog] = await Promise.all([
-        this.embedder.embed([query.text], 'query'),
+      // The database is asked while the model works.
+      const vector = this.embedder.embed([query.text], 'query').then(([only]) => only!);
+      const [backlog, hits] = await Promise.all([
         this.jobs.embeddingBacklog(scope.projectIds),
+        this.vectors.nearest(vector, scope, Math.max(limit, FLOOR_RANK)),
       ]);
-      return { hits: await this.vectors.nearest(vector!, scope, Math.max(limit, FLOOR_RANK)), backlog };
+      return { hits, backlog };
     } catch (error) {
       return { hindrance: messageOf(error) };
     }

@@ -17,6 +17,8 @@ import { labelsOf, settleConflicts, STALE_FACTOR } from './truth.ts';
 
 /** Even a search for one result looks at this many, since a correction may rank below what it corrects. */
 const LEAST_EXAMINED = 10;
+/** Context does not lift a memory from further down to the top, unless it is the neighbour of one of the best. */
+const LEAST_CONTENDERS = 100;
 
 /** Runs the six stages in turn. */
 @Injectable()
@@ -46,10 +48,11 @@ export class Search {
       leastCosine: found.leastCosine,
       bestCoverage,
     });
-    const fused = withFeedback(scores, await this.candidates.likenessToBest(scores, found));
+    const fused = withFeedback(scores, await this.candidates.likenessToBest(scores, found, scope));
     watch.lap('fuse');
 
-    const candidates = fused.size > 0 ? await this.candidates.describe(ranked(fused), scope) : [];
+    const contenders = ranked(fused).slice(0, Math.max(limit, LEAST_CONTENDERS));
+    const candidates = contenders.length > 0 ? await this.candidates.describe(contenders, scope) : [];
     const boosts = contextBoosts(candidates, fused, found.keyword, query, now.getTime());
     const inContext = new Map([...boosts].map(([doc, added]) => [doc, (fused.get(doc) ?? 0) + totalOf(added)]));
     watch.lap('context');
@@ -104,7 +107,7 @@ export class Search {
 
   private async load(docs: number[]): Promise<VersionRow[]> {
     return docs.length > 0
-      ? selectVersions(this.database.prepared, 'v.doc = ANY ($1) ORDER BY array_position($1, v.doc)', [docs])
+      ? selectVersions(this.database.packed, 'v.doc = ANY ($1) ORDER BY array_position($1, v.doc)', [docs])
       : [];
   }
 }

@@ -1,0 +1,52 @@
+import { fork, type ChildProcess } from 'node:child_process';
+import { getPriority, setPriority } from 'node:os';
+import type { ModelReply, ModelRequest } from './model-process.ts';
+
+/** The build puts it beside the server's own files. */
+const MODEL_PROCESS = new URL('./model-process.js', import.meta.url);
+
+/** A child process that runs an ONNX model: that blocks its thread, and a crash there must not take the store along. */
+export class ModelChild {
+  private hasEnded = false;
+  private readonly child: ChildProcess;
+  private readonly waiting = new Map<number, (reply: ModelReply) => void>();
+  private lastId = 0;
+
+  constructor(modelArguments: string[]) {
+    this.child = fork(MODEL_PROCESS, modelArguments, {
+      serialization: 'advanced',
+      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+      execArgv: ['--max-semi-space-size=2'],
+    })
+      .on('message', (reply: ModelReply) => this.waiting.get(reply.id)?.(reply))
+      .on('exit', () => this.end())
+      .on('error', () => this.end());
+  }
+
+  get requests(): number {
+    return this.waiting.size;
+  }
+
+  /** Lets searches and the user's own work go first. */
+  lowerPriority(): void {
+    if (this.child.pid) setPriority(this.child.pid, Math.min(19, getPriority() + 5));
+  }
+
+  async embed(texts: string[], urgent: boolean): Promise<Float32Array[]> {
+    const request: ModelRequest = { id: ++this.lastId, texts, urgent };
+    const reply = await new Promise<ModelReply>((resolve) => {
+      this.waiting.set(request.id, resolve);
+      if (this.hasEnded) this.end();
+      else this.child.send(request);
+    });
+    this.waiting.delete(request.id);
+    if ('error' in reply) throw new Error(reply.error);
+    return reply.vectors;
+  }
+
+  end(): void {
+    this.hasEnded = true;
+    this.child.kill('SIGKILL');
+    for (const [id, resolve] of this.waiting) resolve({ id, error: 'its process ended' });
+  }
+}
