@@ -9,7 +9,7 @@ import type { Session } from '../session.ts';
 import { listDatasets, pull } from './datasets.ts';
 import { debug } from './debug.ts';
 import { DEFAULT_JUDGE } from './models.ts';
-import { run, type RunOptions } from './run.ts';
+import { READY_SECONDS, run, type RunOptions } from './run.ts';
 
 const EXAMPLE = `
 Example:
@@ -54,7 +54,11 @@ export function createMemx(session: Session): Command {
     .option('--source <file>', 'a local JSON file, plain or gzipped, in place of the download')
     .option('--judge-model <model>', `[provider/]model, or none (default: ${DEFAULT_JUDGE} if its key is set)`)
     .option('--answer-model <model>', 'writes an answer from the retrieved facts (default: they are joined)')
-    .option('--ready-timeout <seconds>', 'how long a case may take to become searchable', decimal, 180)
+    .option(
+      '--ready-timeout <seconds>',
+      `how long a case may take to become searchable (default: ${READY_SECONDS}; for memory, as long as indexing advances)`,
+      decimal,
+    )
     .option('--limit <count>', 'ask only this many questions; their histories are ingested whole', countUpTo(Infinity))
     .option('--random', 'with --limit, draw the questions from the whole data set')
     .option('--seed <number>', 'repeats a draw (default: random, and printed)', wholeNumber)

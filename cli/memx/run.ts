@@ -21,6 +21,7 @@ import { renderSummary } from './render-summary.ts';
 import { terminalReporter } from './reporter.ts';
 
 const MALFORMED_SHOWN = 5;
+export const READY_SECONDS = 180;
 
 export interface RunOptions {
   dataset: string;
@@ -28,7 +29,7 @@ export interface RunOptions {
   source?: string;
   judgeModel?: string;
   answerModel?: string;
-  readyTimeout: number;
+  readyTimeout?: number;
   limit?: number;
   random?: boolean;
   seed?: number;
@@ -55,10 +56,9 @@ export async function run(session: Session, options: RunOptions): Promise<void> 
   const sample = seed === null ? undefined : await draw(file, limit!, seed, reporter);
 
   const concurrency = limit && !random ? 1 : options.concurrency;
-  const runner = new Runner(
-    { adapter, judge, answerer, topK, concurrency, skipIngest, readyTimeoutSeconds: options.readyTimeout },
-    reporter,
-  );
+  // No fixed time suits embedding on the user's own machine, and that adapter can tell slow from stuck.
+  const readyTimeoutSeconds = options.readyTimeout ?? (adapter instanceof MemoryAdapter ? Infinity : READY_SECONDS);
+  const runner = new Runner({ adapter, judge, answerer, topK, concurrency, skipIngest, readyTimeoutSeconds }, reporter);
   let malformed = 0;
   const cases = readCases(file, (what) => {
     if (++malformed <= MALFORMED_SHOWN) reporter.warn(`Passed over ${what}.`);

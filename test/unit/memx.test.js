@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
+import { IndexingWatch } from '#engine/memx/adapters/indexing-watch';
 import { readCases } from '#engine/memx/datasets/cases';
 import { classify } from '#engine/memx/diagnosis';
 import { Provenance } from '#engine/memx/evidence';
@@ -241,4 +242,34 @@ describe('diagnosis', () => {
     expect(await stageOf(stored, [stored[0]], {}, replying({ needed: [['new']], conflicts }))).toBe(2);
     expect(await stageOf(stored, [stored[0]], {}, replying({ needed: [['invented']] }))).toBe(1);
   });
+});
+
+describe('waiting for our own indexing', () => {
+  /** A server with one queue, which embeds a memory whenever it is asked, until `budget` is spent. */
+  function watchOf(queue, budget = Infinity) {
+    const client = {
+      listProjects: async () => ({ projects: Object.keys(queue).map((slug) => ({ slug })) }),
+      async projectStatus({ project }) {
+        const first = Object.keys(queue).find((slug) => queue[slug] > 0);
+        if (first && budget-- > 0) queue[first]--;
+        return { indexing: { pending: queue[project], model: { state: 'ready' } } };
+      },
+    };
+    const watch = new IndexingWatch(client, { pollMs: 1, lookMs: 3 });
+    return (project, seconds = Infinity) => watch.untilIndexed(project, seconds, () => {});
+  }
+
+  test("goes on while the run's other cases, or somebody's import, are ahead in the queue", async () => {
+    const queue = { imported: 80, first: 80, second: 10 };
+    const wait = watchOf(queue);
+    await Promise.all([wait('first'), wait('second')]);
+    expect(queue).toEqual({ imported: 0, first: 0, second: 0 });
+  });
+
+  test('ends once nothing moves', () =>
+    expect(watchOf({ imported: 9, own: 7 }, 5)('own')).rejects.toThrow('stands still (7 to embed)'));
+
+  test.each([0, Infinity])('keeps to a timeout that was given, with a budget of %d', (budget) =>
+    expect(watchOf({ own: 1e9 }, budget)('own', 0.05)).rejects.toThrow('not ready after 0.05 s'),
+  );
 });

@@ -6,10 +6,9 @@ import { LIMITS } from '#contracts/limits';
 import { SLUG_PATTERN } from '#contracts/project-reference';
 import type { Adapter, EntityState, QueryContext, QueryResult, SearchTrace, StoredFact } from '../adapter.ts';
 import { speakerOf, type Reporter, type Session } from '../benchmark.ts';
-import { pollUntilReady } from './polling.ts';
+import { IndexingWatch } from './indexing-watch.ts';
 
 const BATCH = 100;
-const POLL_MS = 250;
 const STATUSES = {
   active: 'active',
   superseded: 'deprecated',
@@ -21,12 +20,15 @@ const STATUSES = {
 export class MemoryAdapter implements Adapter {
   readonly adapter_name = 'memory';
   private readonly unwritten = new Map<string, RawInput<'addMemory'>[]>();
+  private readonly indexing: IndexingWatch;
 
   constructor(
     private readonly client: Client,
     private readonly projectPrefix: string,
     private readonly reporter: Reporter,
-  ) {}
+  ) {
+    this.indexing = new IndexingWatch(client);
+  }
 
   async ingest_session({ entity_id, session_id, turns }: Session): Promise<void> {
     const waiting = this.unwritten.get(entity_id) ?? [];
@@ -47,14 +49,7 @@ export class MemoryAdapter implements Adapter {
   async wait_until_ready(entityId: string, timeoutSeconds: number, onStatus: (text: string) => void): Promise<void> {
     await this.write(entityId, this.unwritten.get(entityId) ?? []);
     this.unwritten.delete(entityId);
-    const pending = async (): Promise<string | undefined> => {
-      const { pending, model } = (await this.client.projectStatus({ project: this.projectOf(entityId) })).indexing;
-      if (model.state === 'downloading' || model.state === 'loading') return `${model.state} the embedding model`;
-      // Each search then warns that it goes by keyword.
-      if (model.state === 'unavailable') return undefined;
-      return pending > 0 ? `${pending} to embed` : undefined;
-    };
-    await pollUntilReady(pending, { timeoutSeconds, intervalMs: POLL_MS, onStatus });
+    await this.indexing.untilIndexed(this.projectOf(entityId), timeoutSeconds, onStatus);
   }
 
   async query(query: string, entityId: string, limit: number, { now }: QueryContext): Promise<QueryResult> {
