@@ -111,6 +111,22 @@ describe('a gate', () => {
     expect(passes([...times(30, true), ...times(10, false)], times(40, true))).toBe(true);
   });
 
+  test('as shipped fails a clear gain that still misses much, or gives stale answers', async () => {
+    const policy = await loadPolicy(join(ROOT, 'evals/gates/research-v1.toml'));
+    // Odd items are adversarial, and even ones retrieval.
+    const brokenRules = (misses) => {
+      const candidate = times(40, true).map((_, item) => !misses.includes(item));
+      const { rules } = applyGate(comparisonOf(once(times(40, false)), once(candidate)), policy);
+      return rules.filter(({ passed }) => !passed).map(({ rule }) => rule);
+    };
+    expect(brokenRules([0, 2, 4, 1])).toEqual([]);
+    expect(brokenRules([1, 3, 5])).toEqual([expect.stringContaining('adversarial_stale')]);
+    expect(brokenRules([0, 2, 4, 6, 8, 10, 12, 14, 16])).toEqual([
+      'min_candidate_success_rate',
+      expect.stringContaining('retrieval_qa'),
+    ]);
+  });
+
   test('takes a clear loss for no significance, and fails on a metric or group that is absent', async () => {
     const loss = comparisonOf(once(times(20, true)), once(times(20, false)));
     const policy = await policyOf(
