@@ -18,6 +18,7 @@ export function renderQuestion(question: QuestionResult, run: SavedRun): string 
       'provider answer': clipped(question.candidate_answer, LINE) || '(empty)',
       judge: `${question.judge_verdict} (${run.judge_model ?? 'no model'})`,
       'judge reasoning': question.judge_reasoning,
+      warning: question.warnings.join(' '),
     }),
     retrievedFacts(question, run.top_k),
     outcomeOf(question),

@@ -46,7 +46,11 @@ function diagnosticSummary({ stages, undiagnosed }: Summary): string {
 function notesOn({ judge_model, answer_model, questions, skipped, seed, malformed_records }: SavedRun): string[] {
   const unscored = questions.filter(({ judge_verdict }) => judge_verdict === 'UNSCORED');
   const unasked = skipped.reduce((sum, { questions }) => sum + questions, 0);
+  const warnings = questions.flatMap((question) => question.warnings);
   return [
+    ...[...new Set(warnings)].map(
+      (warning) => `For ${counted(warnings.filter((other) => other === warning).length, 'question')}: ${warning}`,
+    ),
     judge_model
       ? `Judged by ${judge_model}.`
       : 'No judge model: scored from evidence ids and token F1. Set OPENAI_API_KEY or --judge-model to use one.',

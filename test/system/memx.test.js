@@ -240,11 +240,12 @@ describe('downloads', () => {
   );
 });
 
-test('the memory adapter starts the embedded server if none runs', async () => {
-  const memx = memxWith({ MEMORY_PORT: '0' });
+test('the memory adapter starts the embedded server if none runs, and reports a search without its model', async () => {
+  const memx = memxWith({ MEMORY_PORT: '0', MEMORY_EMBEDDING_MODEL: 'off' });
   const serverFile = join(memx.cwd, 'home/server.json');
   try {
-    expect(verdictsOf(await memx.json(`${TALK} memory --limit 1`))).toEqual(['PASS']);
+    expect((await memx(`${TALK} memory --limit 1`)).stdout).toMatch(/1 passed[^]*For 1 question: Searched by keyword/);
+    expect((await memx('debug talk-1_q0000')).stdout).toMatch(/warning: +Searched by keyword/);
   } finally {
     if (existsSync(serverFile)) await cliWith({ MEMORY_HOME: dirname(serverFile) })(['down']);
   }

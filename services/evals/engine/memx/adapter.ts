@@ -22,7 +22,12 @@ export const StoredFact = z.object({
 });
 export type StoredFact = z.infer<typeof StoredFact>;
 
-export const QueryResult = z.object({ retrieved_facts: z.array(RetrievedFact), raw_answer: z.string().nullish() });
+export const QueryResult = z.object({
+  retrieved_facts: z.array(RetrievedFact),
+  raw_answer: z.string().nullish(),
+  /** What held the search back, such as a missing model. */
+  warnings: z.array(z.string()).optional(),
+});
 export type QueryResult = z.infer<typeof QueryResult>;
 
 export const EntityState = z.object({ facts: z.array(StoredFact) });

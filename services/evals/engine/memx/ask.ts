@@ -77,6 +77,7 @@ export async function ask(question: Question, loaded: LoadedCase, settings: AskS
     headline: headline.score(ranked, question, history, provenance),
     token_f1: question.category === 'adversarial' ? null : answerF1(candidate.text, question),
     latency_ms,
+    warnings: reply.warnings ?? [],
     search: trace && { terms: trace.terms, depth: trace.depth },
     diagnosis: hasFailed ? await fromModel(diagnose(question, retrieved, loaded, settings.judge)) : null,
   };

@@ -41,6 +41,7 @@ export interface QuestionResult {
   headline: number | null;
   token_f1: number | null;
   latency_ms: number;
+  warnings: string[];
   search?: { terms: string[]; depth: number };
   diagnosis: Diagnosis | null;
 }

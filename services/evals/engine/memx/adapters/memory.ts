@@ -55,7 +55,7 @@ export class MemoryAdapter implements Adapter {
   async query(query: string, entityId: string, limit: number, { now }: QueryContext): Promise<QueryResult> {
     const { results, warnings } = await this.client.search({ project: this.projectOf(entityId), query, limit, now });
     for (const { message } of warnings) this.reporter.warn(message);
-    return { retrieved_facts: results.map(factOf) };
+    return { retrieved_facts: results.map(factOf), warnings: warnings.map(({ message }) => message) };
   }
 
   async trace(query: string, entityId: string, { now }: QueryContext): Promise<SearchTrace> {
