@@ -2,6 +2,8 @@ import { ProblemError } from '#contracts/errors';
 import { describeEndpointFailure, openAiClient, statusOf } from '#platform/openai-client';
 
 const TIMEOUT_MS = 120_000;
+/** After a rate limit or a server's error, which would otherwise end a long run. */
+const RETRIES = 2;
 
 /** Each provider's OpenAI-compatible endpoint. Its key is `NAME_API_KEY`, and `NAME_BASE_URL` replaces the endpoint. */
 const PROVIDERS: Record<string, string> = {
@@ -29,8 +31,6 @@ export interface ChatReply {
 export interface AskOptions {
   /** JSON mode at temperature 0, where the model allows it. */
   json?: boolean;
-  /** Further attempts after a rate limit or a server's error. */
-  retries?: number;
 }
 
 export interface ChatModel {
@@ -53,7 +53,7 @@ export function chatModel(name: string, environment = process.env): ChatModel | 
   let allowsStrict = true;
   return {
     name,
-    async ask(instructions, content, { json = false, retries = 0 } = {}) {
+    async ask(instructions, content, { json = false } = {}) {
       const client = await openAiClient(
         environment[`${prefix}_BASE_URL`] || PROVIDERS[provider]!,
         key || undefined,
@@ -64,7 +64,7 @@ export function chatModel(name: string, environment = process.env): ChatModel | 
         { role: 'user' as const, content },
       ];
       const complete = (isStrict: boolean) =>
-        client.chat.completions.create({ model, messages, ...(isStrict && STRICT) }, { maxRetries: retries });
+        client.chat.completions.create({ model, messages, ...(isStrict && STRICT) }, { maxRetries: RETRIES });
       const isStrict = json && allowsStrict;
       const reply = await complete(isStrict)
         .catch((error: unknown) => {
@@ -76,8 +76,12 @@ export function chatModel(name: string, environment = process.env): ChatModel | 
         .catch((error: unknown) => {
           throw new ProblemError('unavailable', `The model ${name} failed (${describeEndpointFailure(error)}).`);
         });
+      // A wrong address or a proxy can answer 200 with anything.
+      const choice = (reply as Partial<typeof reply> | null)?.choices?.[0];
+      if (!choice?.message)
+        throw new ProblemError('unavailable', `The model ${name} gave no chat reply. Check ${prefix}_BASE_URL.`);
       return {
-        text: reply.choices[0]?.message.content ?? '',
+        text: choice.message.content ?? '',
         inputTokens: reply.usage?.prompt_tokens ?? 0,
         outputTokens: reply.usage?.completion_tokens ?? 0,
       };

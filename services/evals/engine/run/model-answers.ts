@@ -45,7 +45,9 @@ export async function judgeAnswer(
   query: string,
   { text, cited }: Reply,
 ): Promise<{ scores: Record<string, number> | null; tokens: number }> {
-  const reply = await judge.ask(JUDGING, JSON.stringify({ query, answer: text, memories: shown(cited) }));
+  const reply = await judge.ask(JUDGING, JSON.stringify({ query, answer: text, memories: shown(cited) }), {
+    json: true,
+  });
   const tokens = reply.inputTokens + reply.outputTokens;
   try {
     const grades = Grades.parse(JSON.parse(/\{[^]*\}/.exec(reply.text)?.[0] ?? ''));

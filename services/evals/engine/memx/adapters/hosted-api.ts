@@ -33,26 +33,27 @@ export function hostedApi(
   if (!/^https?:\/\//.test(url) || !URL.canParse(url))
     throw new ProblemError('invalid_input', `${prefix}_BASE_URL must be a URL such as ${defaultUrl}.`);
 
-  async function send(path: string, body: object | undefined): Promise<Response> {
-    return fetch(url + path, {
+  async function send(path: string, body: object | undefined, retry = 0): Promise<Response> {
+    const mayRetry = retry < RETRIES;
+    const response = await fetch(url + path, {
       method: body ? 'POST' : 'GET',
       headers: { authorization: `${scheme} ${key}`, 'content-type': 'application/json' },
       body: JSON.stringify(body),
       signal: AbortSignal.timeout(TIMEOUT_MS),
     }).catch((error: unknown) => {
+      if (mayRetry) return undefined;
       const cause = messageOf(error instanceof Error && error.cause ? error.cause : error);
       throw new ProblemError('unavailable', `Cannot reach ${name} at ${url} (${cause}). Check the network.`);
     });
+    if (response && !(mayRetry && isTransient(response.status))) return response;
+    await response?.body?.cancel();
+    const asked = Number(response?.headers.get('retry-after')) * 1000;
+    await sleep(Math.min(asked || FIRST_PAUSE_MS * 2 ** retry, LONGEST_PAUSE_MS));
+    return send(path, body, retry + 1);
   }
 
   return async (path, shape, body) => {
-    let response = await send(path, body);
-    for (let retry = 0; retry < RETRIES && isTransient(response.status); retry++) {
-      await response.body?.cancel();
-      const asked = Number(response.headers.get('retry-after')) * 1000;
-      await sleep(Math.min(asked || FIRST_PAUSE_MS * 2 ** retry, LONGEST_PAUSE_MS));
-      response = await send(path, body);
-    }
+    const response = await send(path, body);
     if (response.ok) return checkedReply(shape, await response.json().catch(() => undefined), `${name}'s ${path}`);
     const words = (await response.text()).replaceAll(key, '[REDACTED]').slice(0, 200);
     if (response.status === 401 || response.status === 403)
