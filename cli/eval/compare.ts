@@ -1,9 +1,11 @@
 import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { glob, isDynamicPattern } from 'tinyglobby';
 import { EvalRun, ProblemError } from '#contracts';
 import { compareRuns } from '#engine/compare/compare';
 import { readJson, validated, writeJson } from '#engine/user-files';
-import { counted, warn } from '../render/terminal.ts';
+import { usageError } from '../exit-codes.ts';
+import { counted, oneLine, warn } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { keep } from './records.ts';
 import { describeComparison } from './render.ts';
@@ -18,23 +20,31 @@ export interface CompareOptions {
 const RUN_FIRST = 'Write it with "memory eval run --suite SUITE --condition CONDITION", without --dry-run.';
 
 export async function compare(session: Session, { baseline, candidate, out, save }: CompareOptions): Promise<void> {
-  const comparison = compareRuns(await readRuns(baseline), await readRuns(candidate));
+  const [before, after] = [await readRuns(baseline, out), await readRuns(candidate, out)];
+  const comparison = compareRuns(before, after);
   await writeJson(out, comparison);
   if (comparison.unpaired_items > 0)
     warn(`Left out, as skipped or unlabelled on either side: ${counted(comparison.unpaired_items, 'item')}.`);
-  if (comparison.baseline_profile !== comparison.candidate_profile)
-    warn('The two sides ran in different profiles, so the difference is not due to memory alone.');
+  const answerers = new Set([...before, ...after].map(({ models, profile }) => models.answer ?? profile));
+  if (answerers.size > 1)
+    warn(
+      oneLine(
+        `The sides answered differently (${[...answerers].join(', ')}), so the change is not due to memory alone.`,
+      ),
+    );
   const saved =
     save &&
     (await keep(session, 'comparison', (client, project) => client.saveEvalComparison({ project, comparison })));
   session.print({ file: out, saved, ...comparison }, () => describeComparison(comparison, out));
 }
 
-async function readRuns(patterns: string[]): Promise<EvalRun[]> {
+async function readRuns(patterns: string[], out: string): Promise<EvalRun[]> {
   const runs = [];
   for (const pattern of patterns) {
     const files = existsSync(pattern) || !isDynamicPattern(pattern) ? [pattern] : (await glob(pattern)).sort();
     if (files.length === 0) throw new ProblemError('not_found', `No file matches ${pattern}. ${RUN_FIRST}`);
+    if (files.some((file) => resolve(file) === resolve(out)))
+      throw usageError(`The comparison would replace ${out}, which it reads. Give --out another file.`);
     for (const file of files)
       runs.push(validated(EvalRun, await readJson(file, RUN_FIRST), `${file} is not what "memory eval run" writes`));
   }

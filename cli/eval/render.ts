@@ -2,6 +2,7 @@ import type { EvalComparison, EvalCondition, EvalProfile, EvalRunHead, PairedOut
 import type { Verdict } from '#engine/compare/gate';
 import type { Artifact } from '#engine/run/artifact';
 import type { Check } from '#engine/suite/checks';
+import { grid, paragraphs } from '../memx/text.ts';
 import { counted, fields, minuteOf, oneLine, plain, styled, table } from '../render/terminal.ts';
 
 const FAILURES_SHOWN = 10;
@@ -26,7 +27,6 @@ const brief = (value: number): string => String(Number.isInteger(value) ? value 
 const suiteOf = (of: { suite: string; suite_checksum: string }): string =>
   `${of.suite} (${of.suite_checksum.slice(0, 12)})`;
 const statusOf = (status: Check['status']): string => styled(STATUS_STYLES[status], status.padEnd(5));
-const paragraphs = (...parts: string[]): string => parts.filter(Boolean).join('\n\n');
 
 export function describeChecks(checks: Check[]): string {
   return checks
@@ -115,8 +115,8 @@ export function describeComparison(comparison: EvalComparison, file: string): st
       Latency: `mean ${comparison.baseline_mean_duration_ms.toFixed(1)} ms to ${comparison.candidate_mean_duration_ms.toFixed(1)} ms`,
       File: file,
     }),
-    table(['metric', 'items', baseline, candidate, 'change', '95% interval'], metrics),
-    table(['group', 'items', baseline, candidate, 'change', 'p'], groups),
+    metrics.length > 0 && grid(['metric', 'items', baseline, candidate, 'change', '95% interval'], metrics),
+    grid(['group', 'items', baseline, candidate, 'change', 'p'], groups),
   );
 }
 

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
@@ -147,6 +147,17 @@ behaviour('memory eval', () => {
       stderr: expect.stringContaining('different suites'),
     });
     expect(await memory.json([...compare, 'a1.json'])).toMatchObject({ paired_items: 1, baseline_runs: { length: 2 } });
+    expect(await memory([...compare, 'a1.json', '--out', './a2.json'])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('would replace'),
+    });
+    const artifact = JSON.parse(readFileSync(join(memory.cwd, 'a2.json')));
+    const models = { ...artifact.models, answer: 'groq/large' };
+    writeFileSync(join(memory.cwd, 'c.json'), JSON.stringify({ ...artifact, models }));
+    expect(await memory([...compare, 'c.json'])).toMatchObject({
+      stdout: expect.stringMatching(/metric +items +no-memory +no-memory +change/),
+      stderr: expect.stringContaining('(offline, groq/large)'),
+    });
     expect(await memory.json(['eval', 'list'])).toEqual({ runs: [], comparisons: [] });
   });
 
