@@ -14,7 +14,7 @@ describe('a suite', () => {
   test('has one checksum however it was saved, and another once its content changes', async () => {
     const plain = await checksumOf({});
     const windows = `\ufeff# a comment\n\n${jsonLines([item])}  \n`.replaceAll('\n', '\r\n');
-    for (const saved of [windows, Buffer.from(windows, 'utf16le')])
+    for (const saved of [windows, windows.replaceAll('\n', ''), Buffer.from(windows, 'utf16le')])
       expect(await checksumOf({ files: { 'items.jsonl': saved, 'suite.toml': '\ufeffname = "test"\r\n' } })).toBe(
         plain,
       );

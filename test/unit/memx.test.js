@@ -72,6 +72,12 @@ describe('loaders', () => {
     expect(await load(gzipSync(saved))).toEqual([talk]);
   });
 
+  test('a category in quotes, and a role or type in capitals, change nothing', async () => {
+    expect(await load(JSON.stringify([conversation()]).replace(/"category":(\d)/g, '"category":"$1"'))).toEqual([talk]);
+    const shouted = JSON.stringify([haystack()]).replace(/"(user|knowledge-update)"/g, (word) => word.toUpperCase());
+    expect(await load(shouted)).toEqual([update]);
+  });
+
   test('what is malformed is named and passed over', async () => {
     const malformed = [];
     const damaged = { ...conversation(), qa: [{ question: 'Why?', category: 1 }, ...conversation().qa] };
@@ -85,6 +91,7 @@ describe('loaders', () => {
   test.each([
     ['', 'ends too early'],
     ['[]', 'holds no questions'],
+    [[{ ...conversation(), qa: 'none' }], 'starting with record 1 (qa'],
     ['{"a": 1}', 'not an array'],
     ['<html>', 'must be a JSON array'],
     [JSON.stringify([conversation()]).slice(0, -9), 'ends too early'],

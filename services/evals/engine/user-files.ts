@@ -8,7 +8,7 @@ export const badFile = (place: string, complaint: string): ProblemError =>
   new ProblemError('invalid_input', `${place}: ${complaint}`);
 
 /** The same text whether it was saved with a byte order mark, as UTF-16 or with CRLF. */
-export async function readText(path: string, adviceIfMissing: string): Promise<string> {
+async function readText(path: string, adviceIfMissing: string): Promise<string> {
   const bytes = await readFile(path).catch((error: unknown) => {
     if (hasCode(error, 'ENOENT') || hasCode(error, 'ENOTDIR'))
       throw new ProblemError('not_found', `There is no file ${path}. ${adviceIfMissing}`);
@@ -16,7 +16,7 @@ export async function readText(path: string, adviceIfMissing: string): Promise<s
   });
   const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
   try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes).replaceAll('\r\n', '\n');
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
   } catch {
     throw badFile(path, 'is not UTF-8 text. Save it as UTF-8.');
   }

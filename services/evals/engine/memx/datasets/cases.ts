@@ -21,6 +21,11 @@ export async function* readCases(
 ): AsyncGenerator<BenchmarkCase> {
   const seen = new Set<string>();
   let position = 0;
+  let firstFault: string | undefined;
+  const passOver = (what: string): void => {
+    firstFault ??= what;
+    onMalformed(what);
+  };
   for await (const record of readRecords(path)) {
     position++;
     const shape = formatOf(record);
@@ -30,11 +35,11 @@ export async function* readCases(
     let loaded: BenchmarkCase;
     try {
       if (!format) throw new Error('it has neither "conversation" nor "haystack_sessions"');
-      loaded = LOADERS[format](record, onMalformed);
+      loaded = LOADERS[format](record, passOver);
       if (loaded.sessions.length === 0) throw new Error('it has no turns');
       if (seen.has(loaded.case_id)) throw new Error(`it repeats the id ${loaded.case_id}`);
     } catch (error) {
-      onMalformed(`record ${position} (${error instanceof ZodError ? firstIssue(error) : messageOf(error)})`);
+      passOver(`record ${position} (${error instanceof ZodError ? firstIssue(error) : messageOf(error)})`);
       continue;
     }
     if (loaded.questions.length === 0) continue;
@@ -44,7 +49,7 @@ export async function* readCases(
   if (seen.size === 0)
     throw new ProblemError(
       'invalid_input',
-      `${path} holds no questions. Give a file in LoCoMo's or LongMemEval's format.`,
+      `${path} holds no questions${firstFault ? ` that can be read, starting with ${firstFault}` : ''}. Give a file in LoCoMo's or LongMemEval's format.`,
     );
 }
 

@@ -13,7 +13,7 @@ const Entry = z
     question: Name,
     answer: GoldAnswer.nullish().transform((answer) => answer ?? undefined),
     evidence: z.array(z.string()).default([]),
-    category: z.int().min(1).max(CATEGORY_BY_NUMBER.length),
+    category: Name.transform(Number).pipe(z.int().min(1).max(CATEGORY_BY_NUMBER.length)),
   })
   .refine(({ answer, category }) => answer !== undefined || category === 5, 'it has no answer');
 

@@ -11,15 +11,16 @@ const CATEGORY_BY_TYPE = new Map<string, Category>([
   ['knowledge-update', 'contradiction'],
 ]);
 
+const Keyword = z.string().trim().toLowerCase();
 const GivenTurn = z.object({
-  role: z.enum(['user', 'assistant', 'system']),
+  role: Keyword.pipe(z.enum(['user', 'assistant', 'system'])),
   content: z.string(),
   has_answer: z.boolean().nullish(),
 });
 const Entry = z
   .object({
     question_id: Name,
-    question_type: z.string().default(''),
+    question_type: Keyword.default(''),
     question: Name,
     answer: GoldAnswer,
     question_date: z.string().nullish(),
