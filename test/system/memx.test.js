@@ -79,6 +79,12 @@ describe('a run with no model', () => {
     });
   });
 
+  test('debug refuses a saved run that was cut down', async () => {
+    const cut = JSON.stringify({ format: 1, questions: [{ judge_verdict: 'FAIL' }] });
+    const { code, stderr } = await memxWith({}, { '.memx/last_run.json': cut })('debug');
+    expect([code, stderr]).toEqual([2, expect.stringContaining('Run "memx run" again')]);
+  });
+
   test('does not let a data set repaint the terminal', async () => {
     const memx = memxWith({}, { 'talk.json': JSON.stringify([conversation()]).replaceAll('kayak', 'kayak\\u001b[2J') });
     await memx(`${TALK} ${WORDS}`);

@@ -1,11 +1,28 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { z } from 'zod';
 import { hasCode, messageOf, ProblemError } from '#contracts/errors';
 import type { Results } from './results.ts';
 import type { Summary } from './summary.ts';
 
 export const RUN_FILE = join('.memx', 'last_run.json');
 const FORMAT = 1;
+const Texts = z.array(z.string());
+/** Enough to tell another program's file, or one that was cut down. */
+const Outline = z.object({
+  format: z.literal(FORMAT),
+  cases: z.array(z.object({})),
+  questions: z.array(
+    z.object({
+      question_id: z.string(),
+      question_text: z.string(),
+      candidate_answer: z.string(),
+      retrieved_facts: Texts,
+      warnings: Texts,
+      evidence: z.array(z.object({})),
+    }),
+  ),
+});
 
 export interface SavedRun extends Results {
   created_at: string;
@@ -48,10 +65,9 @@ export function saveRun(run: SavedRun): void {
 
 export function loadRun(): SavedRun {
   try {
-    const run = JSON.parse(new TextDecoder().decode(readFileSync(RUN_FILE))) as SavedRun & { format: unknown };
-    if (run.format !== FORMAT || !Array.isArray(run.questions))
-      throw new Error('this version of memx did not write it');
-    return run;
+    const run = JSON.parse(new TextDecoder().decode(readFileSync(RUN_FILE))) as unknown;
+    if (!Outline.safeParse(run).success) throw new Error('it was changed, or this version of memx did not write it');
+    return run as SavedRun;
   } catch (error) {
     if (hasCode(error, 'ENOENT'))
       throw new ProblemError('not_found', `There is no ${RUN_FILE} in this folder. Run "memx run" here first.`);
