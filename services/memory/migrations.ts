@@ -62,6 +62,7 @@ class CreateMemorySchema1798200001000 implements MigrationInterface {
         stale_reason text,
         content_hash text NOT NULL,
         length integer NOT NULL,
+        novelty integer,
         asks boolean NOT NULL,
         tells_time boolean NOT NULL,
         author jsonb NOT NULL,

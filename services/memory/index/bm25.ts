@@ -13,12 +13,17 @@ export interface Corpus {
   totalLength: number;
 }
 
+export function idfOf({ keys }: Postings, corpus: Corpus): number {
+  return Math.log(1 + (Math.max(corpus.size - keys.length, 0) + 0.5) / (keys.length + 0.5));
+}
+
 /** The score of each document that holds any of the terms. */
 export function bm25(terms: Postings[], corpus: Corpus): Map<number, number> {
   const averageLength = Math.max(corpus.totalLength, 1) / Math.max(corpus.size, 1);
   const scores = new Map<number, number>();
-  for (const { keys, frequencies, lengths } of terms) {
-    const idf = Math.log(1 + (Math.max(corpus.size - keys.length, 0) + 0.5) / (keys.length + 0.5));
+  for (const postings of terms) {
+    const { keys, frequencies, lengths } = postings;
+    const idf = idfOf(postings, corpus);
     keys.forEach((key, index) => {
       const frequency = frequencies[index]!;
       const saturated = (frequency * (K1 + 1)) / (frequency + K1 * (1 - B + (B * lengths[index]!) / averageLength));

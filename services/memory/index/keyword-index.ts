@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { Database, onlyRow, Parameters } from '#platform/database/database';
-import { bestOf, bm25, type Corpus, type Postings } from './bm25.ts';
+import { bestOf, bm25, idfOf, type Corpus, type Postings } from './bm25.ts';
 import { indexRowsOf, inProjects, isFiltered, versionInScope, type Scope } from './scope.ts';
 
 const MOST_TERMS = 52;
@@ -17,7 +17,11 @@ export interface KeywordMatches {
   hits: KeywordHit[];
   /** The BM25 of each thread, read as one document. */
   threadScores: Map<number, number>;
+  /** The IDF of each term that was found. */
+  weights: Map<string, number>;
 }
+
+export const NO_MATCHES: KeywordMatches = { hits: [], threadScores: new Map(), weights: new Map() };
 
 interface TermPostings extends Postings {
   term: string;
@@ -32,7 +36,7 @@ export class KeywordIndex {
   async search(queryTerms: string[], scope: Scope, limit: number): Promise<KeywordMatches> {
     const terms = [...new Set(queryTerms)].slice(0, MOST_TERMS);
     const { postings, ...corpus } = await this.read(terms, scope);
-    if (!postings) return { hits: [], threadScores: new Map() };
+    if (!postings) return NO_MATCHES;
     const scores = bm25(postings, corpus);
     const [passing, threadScores] = await Promise.all([
       isFiltered(scope) ? this.passing(scores, scope) : scores,
@@ -40,7 +44,8 @@ export class KeywordIndex {
     ]);
     const hits = new Map(bestOf(passing, limit).map(([doc, score]) => [doc, { doc, score, terms: new Set<string>() }]));
     for (const { term, keys } of postings) for (const doc of keys) hits.get(doc)?.terms.add(term);
-    return { hits: [...hits.values()], threadScores };
+    const weights = new Map(postings.map((list) => [list.term, idfOf(list, corpus)]));
+    return { hits: [...hits.values()], threadScores, weights };
   }
 
   private async read(terms: string[], scope: Scope): Promise<Corpus & { postings: TermPostings[] | null }> {

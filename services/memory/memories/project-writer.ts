@@ -1,6 +1,7 @@
 import { ProblemError, type Actor, type Change, type EventType, type ProjectIdentity, type Relation } from '#contracts';
 import { onlyRow, type Transaction } from '#platform/database/database';
 import { indexedTerms, indexVersions, retireVersion } from '../index/index-writes.ts';
+import { noveltyOf } from '../index/novelty.ts';
 import {
   currentVersions,
   insertVersions,
@@ -168,11 +169,15 @@ export class ProjectWriter {
     }
   }
 
-  private async store(rows: Omit<NewRow, 'length'>[]): Promise<Awaited<ReturnType<typeof insertVersions>>> {
+  private async store(rows: Omit<NewRow, 'length' | 'novelty'>[]): Promise<Awaited<ReturnType<typeof insertVersions>>> {
     const terms = rows.map((row) => (row.status === 'active' ? indexedTerms(row) : []));
+    const novelty = await noveltyOf(
+      this.sql,
+      rows.map((row, index) => ({ ...row, terms: terms[index]! })),
+    );
     const stored = await insertVersions(
       this.sql,
-      rows.map((row, index) => ({ ...row, length: terms[index]!.length })),
+      rows.map((row, index) => ({ ...row, length: terms[index]!.length, novelty: novelty[index] ?? null })),
     );
     const searchable = stored.map((row, index) => ({ ...row, terms: terms[index]!, live: row.replacedAt === null }));
     await indexVersions(

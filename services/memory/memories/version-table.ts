@@ -6,7 +6,7 @@ import { contentHash, type StoredVersion } from './version.ts';
 
 /** A stored version with what its readers see beside it. */
 export type VersionRow = StoredVersion & Pick<Memory, 'project' | 'relations'>;
-export type NewRow = Omit<StoredVersion, 'doc'> & { replacedAt: string | null };
+export type NewRow = Omit<StoredVersion, 'doc'> & { replacedAt: string | null; novelty: number | null };
 
 /** Each field's SQL type. Its column has the same name in snake case. */
 const FIELDS = {
@@ -44,6 +44,7 @@ const FIELDS = {
 const WRITTEN = Object.entries({
   ...FIELDS,
   contentHash: 'text',
+  novelty: 'integer',
   asks: 'boolean',
   tellsTime: 'boolean',
   replacedAt: 'timestamptz',

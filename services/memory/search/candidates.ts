@@ -4,7 +4,7 @@ import { Config } from '#platform/config';
 import { Database, Parameters } from '#platform/database/database';
 import { Embedder } from '../embedding/embedder.ts';
 import { Jobs } from '../index/jobs.ts';
-import { KeywordIndex, type KeywordMatches } from '../index/keyword-index.ts';
+import { KeywordIndex, NO_MATCHES, type KeywordMatches } from '../index/keyword-index.ts';
 import { versionInScope, type Scope } from '../index/scope.ts';
 import { VectorIndex, type VectorHit } from '../index/vector-index.ts';
 import { NEIGHBOUR_REACH, type Candidate } from './context.ts';
@@ -70,7 +70,7 @@ export class Candidates {
     }
     return {
       mode,
-      keyword: keyword ?? { hits: [], threadScores: new Map() },
+      keyword: keyword ?? NO_MATCHES,
       vector: semantic.hits.filter(({ cosine }) => cosine >= leastCosine),
       leastCosine,
       vectorsComplete: semantic.backlog === 'none',
@@ -99,7 +99,7 @@ export class Candidates {
     return this.database.packed.query<Candidate>(
       `SELECT doc, thread_key AS "threadKey", thread_position AS "threadPosition", speaker, tags, importance,
          jsonb_path_query_array(sources, '$[*].path') AS paths, date_part('epoch', occurred_at) * 1000 AS "occurredAt",
-         stale_reason IS NOT NULL AS stale, length, asks, tells_time AS "tellsTime"
+         stale_reason IS NOT NULL AS stale, novelty, asks, tells_time AS "tellsTime"
        FROM (SELECT * FROM memory.versions WHERE doc = ANY (${parameters.add(docs)}::bigint[] || ARRAY(
          SELECT near.doc FROM memory.versions best, LATERAL (
            SELECT doc FROM memory.versions WHERE thread_key = best.thread_key

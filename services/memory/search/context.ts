@@ -1,5 +1,6 @@
 import type { KeywordMatches } from '../index/keyword-index.ts';
 import { analyse, coverage } from '../text/analyse.ts';
+import { turnFactors } from './conversation.ts';
 import { scaledToBest, type Scores } from './fuse.ts';
 import type { AnalysedQuery } from './query.ts';
 
@@ -14,8 +15,8 @@ export interface Candidate {
   importance: number;
   occurredAt: number;
   stale: boolean;
-  /** In terms. */
-  length: number;
+  /** Null unless it is a turn of a conversation. */
+  novelty: number | null;
   asks: boolean;
   tellsTime: boolean;
 }
@@ -39,14 +40,11 @@ const FACTORS = {
   speaker: 0.6,
   date: 0.3,
   when: 0.4,
-  question: -0.15,
   tag: 0.1,
   path: 0.2,
   importanceStep: 0.02,
   recency: 0.01,
 };
-/** In a conversation, a turn of a few words seldom holds a fact. */
-const LENGTH_EXPONENT = 0.1;
 /** People tell of a thing in the days after it. */
 const TOLD_WITHIN_MS = 7 * 86_400_000;
 /** What chat formats call the person who is now asking. */
@@ -63,7 +61,7 @@ export function contextBoosts(
 ): Map<number, Boosts> {
   const surroundingsOf = surroundings(candidates, fused, keyword);
   const isNamed = namedIn(query);
-  const usualLength = candidates.reduce((sum, { length }) => sum + length, 0) / candidates.length || 1;
+  const turns = turnFactors(candidates, keyword);
   return new Map(
     candidates.map((candidate) => {
       const boosts = surroundingsOf(candidate);
@@ -76,12 +74,8 @@ export function contextBoosts(
         boosts.date = base * FACTORS.date * (occurredAt < query.period.to ? 1 : 0.75);
       }
       if (query.asksWhen && candidate.tellsTime) boosts.when = base * FACTORS.when;
-      if (speaker && candidate.threadKey !== null) {
-        const weight =
-          (Math.min(candidate.length / usualLength, 2) + 0.1) ** LENGTH_EXPONENT *
-          (candidate.asks ? 1 + FACTORS.question : 1);
-        boosts.substance = (own + totalOf(boosts)) * (weight - 1);
-      }
+      for (const [name, factor] of Object.entries<number>({ ...turns.get(candidate.doc) }))
+        boosts[name] = (own + totalOf(boosts)) * (factor - 1);
       if (tags.some((tag) => isNamed(tag, 1))) boosts.tag = base * FACTORS.tag;
       if (paths.some((path) => isNamed(path, 1))) boosts.path = base * FACTORS.path;
       boosts.importance = base * FACTORS.importanceStep * (importance - 3);

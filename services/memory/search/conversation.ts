@@ -1,0 +1,59 @@
+import type { KeywordMatches } from '../index/keyword-index.ts';
+import { termsOf } from '../text/analyse.ts';
+import type { Candidate } from './context.ts';
+
+/** What was said a turn ago is still the subject, and "it" refers to it. */
+const SUBJECT = { reach: 4, keptPerTurn: 0.9, ofLaterTurns: 0.5, weight: 1 };
+/** A turn that only repeats the words before it, as thanks and praise do, seldom holds a fact. */
+const NOVELTY = { exponent: 0.2, least: 3, most: 20 };
+const QUESTION_FACTOR = 0.85;
+const EVENT_FACTOR = 1.2;
+
+export interface TurnFactors {
+  /** How much of the query is said in the turn or around it. */
+  subject: number;
+  /** How likely the turn is to state anything. */
+  substance: number;
+}
+
+/** For the turns of conversations among the candidates. Each factor averages 1, so that turns compete fairly with notes. */
+export function turnFactors(candidates: Candidate[], keyword: KeywordMatches): Map<number, TurnFactors> {
+  const turns = candidates.filter(({ novelty }) => novelty !== null);
+  const shareSaidAround = sharesSaidAround(turns, keyword);
+  const subjects = overTheirMean(turns.map((turn) => 1 + SUBJECT.weight * shareSaidAround(turn)));
+  const substances = overTheirMean(
+    turns.map(
+      ({ novelty, asks, tellsTime }) =>
+        (Math.min(novelty!, NOVELTY.most) + NOVELTY.least) ** NOVELTY.exponent *
+        (asks ? QUESTION_FACTOR : 1) *
+        (tellsTime ? EVENT_FACTOR : 1),
+    ),
+  );
+  return new Map(turns.map(({ doc }, index) => [doc, { subject: subjects[index]!, substance: substances[index]! }]));
+}
+
+function overTheirMean(values: number[]): number[] {
+  const mean = values.reduce((sum, value) => sum + value, 0) / values.length;
+  return values.map((value) => value / mean);
+}
+
+/** Rare terms count for more, and the speakers' names, which are in every turn, for nothing. */
+function sharesSaidAround(turns: Candidate[], keyword: KeywordMatches): (turn: Candidate) => number {
+  const names = new Set([...new Set(turns.map(({ speaker }) => speaker ?? ''))].flatMap(termsOf));
+  const weights = [...keyword.weights].filter(([term]) => !names.has(term));
+  const total = weights.reduce((sum, [, weight]) => sum + weight, 0) || 1;
+  const termsByDoc = new Map(keyword.hits.map(({ doc, terms }) => [doc, terms]));
+  const termsByPlace = new Map(
+    turns.map((turn) => [`${turn.threadKey} ${turn.threadPosition}`, termsByDoc.get(turn.doc)]),
+  );
+
+  return ({ threadKey, threadPosition }) => {
+    const presence = new Map<string, number>();
+    for (let offset = -SUBJECT.reach; offset <= SUBJECT.reach; offset++) {
+      const kept = SUBJECT.keptPerTurn ** Math.abs(offset) * (offset > 0 ? SUBJECT.ofLaterTurns : 1);
+      for (const term of termsByPlace.get(`${threadKey} ${threadPosition! + offset}`) ?? [])
+        presence.set(term, Math.max(kept, presence.get(term) ?? 0));
+    }
+    return weights.reduce((sum, [term, weight]) => sum + weight * (presence.get(term) ?? 0), 0) / total;
+  };
+}
