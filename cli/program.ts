@@ -1,5 +1,4 @@
-import { Command } from 'commander';
-import { VERSION } from '#contracts/version';
+import type { Command } from 'commander';
 import { completionCommands } from './commands/completion.ts';
 import { evalCommands } from './commands/eval.ts';
 import { mcpCommands } from './commands/mcp.ts';
@@ -11,26 +10,11 @@ import { recallCommands } from './commands/recall.ts';
 import { serverCommands } from './commands/server.ts';
 import { tokenCommands } from './commands/tokens.ts';
 import { transferCommands } from './commands/transfer.ts';
-import { EXIT_CODES } from './exit-codes.ts';
-import { plain } from './render/terminal.ts';
+import { addCommonOptions, emptyProgram } from './empty-program.ts';
 import type { Session } from './session.ts';
 
 export function createProgram(session: Session): Command {
-  const program = new Command('memory')
-    .description("The memory that a team's coding agents share. With no command, opens a prompt.")
-    .version(VERSION)
-    .enablePositionalOptions()
-
-    .exitOverride()
-    .showHelpAfterError('Add --help to see how to use it.')
-    .configureOutput({ outputError: (text, write) => write(plain(text)) })
-    .addHelpText(
-      'after',
-      `\nExit codes: ${Object.entries(EXIT_CODES)
-        .map(([meaning, code]) => `${code} ${meaning}`)
-        .join(', ')}.`,
-    )
-    .hook('preAction', (_, command) => session.useOptions(command.optsWithGlobals()));
+  const program = emptyProgram(session);
 
   program.commandsGroup('Remember:');
   memoryCommands(program, session);
@@ -63,13 +47,4 @@ export function withDefaultCommand(args: string[]): string[] {
   const isCommon = (arg: string, index: number): boolean =>
     /^--(json$|user$|project(=|$))/.test(arg) || args[index - 1] === '--project';
   return args.every(isCommon) ? ['repl', ...args] : args;
-}
-
-function addCommonOptions(command: Command): void {
-  command
-    .optionsGroup('Common options:')
-    .option('--project <name>', "the project (default: MEMORY_PROJECT, else that of the checkout's git remote)")
-    .option('--user', 'your private user model, in place of a project')
-    .option('--json', 'print one JSON value');
-  command.commands.forEach(addCommonOptions);
 }

@@ -1,4 +1,4 @@
-import { readFile, rm } from 'node:fs/promises';
+import { readFile, rm, writeFile } from 'node:fs/promises';
 import { transform } from '@swc/core';
 import { build } from 'esbuild';
 
@@ -29,9 +29,18 @@ const precomputedRoutes = {
   },
 };
 
+/** Leaves the commands that need not start fast to a bundle of their own. */
+const otherCommandsApart = {
+  name: 'other-commands-apart',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\.\/run\.ts$/ }, () => ({ path: './run.mjs', external: true }));
+  },
+};
+
 const command = {
   ...shared,
   outdir: 'dist/cli',
+  outExtension: { '.js': '.mjs' },
   splitting: true,
   // Bundled CommonJS packages require Node's own modules.
   banner: {
@@ -50,7 +59,19 @@ await Promise.all([
     splitting: true,
     plugins: [decoratorMetadata],
   }),
-  build({ ...command, entryPoints: { memory: 'cli/memory.ts' } }),
+  // As CommonJS and in one file, which Node starts much sooner than modules.
+  build({
+    ...shared,
+    entryPoints: ['cli/memory.ts'],
+    outdir: 'dist/cli',
+    format: 'cjs',
+    minifyWhitespace: true,
+    define: { 'import.meta.url': 'moduleUrl' },
+    banner: { js: "'use strict'; const moduleUrl = require('node:url').pathToFileURL(__filename).href;" },
+    plugins: [precomputedRoutes, otherCommandsApart],
+  }),
+  build({ ...command, entryPoints: ['cli/run.ts'] }),
   // Apart, since shared chunks would make `memory` load more files at each start.
   build({ ...command, entryPoints: { memx: 'cli/memx.ts' }, chunkNames: 'memx-[name]-[hash]' }),
 ]);
+await writeFile('dist/cli/package.json', JSON.stringify({ type: 'commonjs' }));

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { ROOT, run, scratchFolder } from './processes.js';
 import { writeFiles } from './shell.js';
 
-export const MEMX = join(ROOT, 'dist/cli/memx.js');
+export const MEMX = join(ROOT, 'dist/cli/memx.mjs');
 
 const turn = (dia_id, speaker, text, more) => ({ dia_id, speaker, text, ...more });
 
