@@ -34,7 +34,19 @@ function startEmbedder() {
   };
 }
 
-/** mem0 on Postgres with pgvector, in this process, storing texts as they are. */
+async function pgvectorStore(databaseUrl) {
+  await query(databaseUrl, 'CREATE EXTENSION IF NOT EXISTS vector');
+  const { hostname: host, port, username: user, pathname } = new URL(databaseUrl);
+  const connection = { host, port: Number(port), user, password: 'unused', dbname: pathname.slice(1) };
+  return { provider: 'pgvector', config: { ...connection, dimension: 384, embeddingModelDims: 384 } };
+}
+
+const defaultStore = () => ({
+  provider: 'memory',
+  config: { dimension: 384, dbPath: join(process.env.MEM0_DIR, 'vectors.db') },
+});
+
+/** mem0 in this process, storing texts as they are: on Postgres with pgvector, or without a URL in its own SQLite file. */
 export async function startPeer(databaseUrl) {
   if (!existsSync(join(FOLDER, 'node_modules/mem0ai'))) {
     console.error('Installing mem0 (once)…');
@@ -43,23 +55,11 @@ export async function startPeer(databaseUrl) {
   }
   Object.assign(process.env, { MEM0_TELEMETRY: 'false', MEM0_DIR: scratchFolder('mem0') });
   const { Memory } = createRequire(join(FOLDER, 'index.js'))('mem0ai/oss');
-  await query(databaseUrl, 'CREATE EXTENSION IF NOT EXISTS vector');
-  const { hostname, port, username, pathname } = new URL(databaseUrl);
+  const vectorStore = databaseUrl ? await pgvectorStore(databaseUrl) : defaultStore();
   const embedder = startEmbedder();
   const memory = new Memory({
     embedder: { provider: 'langchain', config: { model: embedder.model, embeddingDims: 384 } },
-    vectorStore: {
-      provider: 'pgvector',
-      config: {
-        host: hostname,
-        port: Number(port),
-        user: username,
-        password: 'unused',
-        dbname: pathname.slice(1),
-        dimension: 384,
-        embeddingModelDims: 384,
-      },
-    },
+    vectorStore,
     // It insists on a language model, which `infer: false` never calls.
     llm: { provider: 'openai', config: { apiKey: 'unused', baseURL: 'http://127.0.0.1:9' } },
     disableHistory: true,
@@ -80,7 +80,7 @@ export async function startPeer(databaseUrl) {
     async stop() {
       embedder.stop();
       // It has no close of its own, and holds a connection for each of two stores.
-      await Promise.all([memory.vectorStore, memory._entityStore].map((store) => store?.close()));
+      await Promise.all([memory.vectorStore, memory._entityStore].map((store) => store?.close?.()));
     },
   };
 }

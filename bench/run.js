@@ -24,8 +24,8 @@ async function inMode(mode, measure) {
   }
 }
 
-async function withPeer(measure) {
-  const peer = await startPeer(await createDatabase(process.env.TEST_POSTGRES_URL));
+async function withPeer(measure, { onPostgres = true } = {}) {
+  const peer = await startPeer(onPostgres ? await createDatabase(process.env.TEST_POSTGRES_URL) : undefined);
   try {
     await measure(peer);
   } finally {
@@ -57,6 +57,9 @@ const PARTS = {
     }
     console.error('Timing mem0…');
     await withPeer(async (peer) => report('mem0 on Postgres', await measurePeer(peer, folder)));
+    await withPeer(async (peer) => report('mem0 on its default store', await measurePeer(peer, folder, 20)), {
+      onPostgres: false,
+    });
   },
 };
 

@@ -8,6 +8,8 @@ import { projectOn } from './project.js';
 const MEMORIES = 10_000;
 const QUERIES = 120;
 const IDLE_SECONDS = 10;
+/** For the vacuum that follows a load. */
+const SETTLE_MS = 8000;
 
 const percentile = (times, share) => times.toSorted((a, b) => a - b)[Math.floor(times.length * share)];
 
@@ -41,17 +43,21 @@ export async function measureProduct(server, folder) {
   const [small, large] = [projectOn(server, 'small'), projectOn(server, 'large')];
   await small.load(memoriesOf(texts.filter((_, index) => index % 10 === 0)));
   const loadMs = await millisecondsOf(() => large.load(memoriesOf(texts)));
+  await sleep(SETTLE_MS);
   await timeEach(warmUp, large.search);
   const [smallTimes, idleTimes] = [await timeEach(idle, small.search), await timeEach(idle, large.search)];
 
   await large.add(memoriesOf(later));
   const busyTimes = await timeEach(busy, large.search);
   await large.embedded();
+  await sleep(SETTLE_MS);
 
-  const env = { MEMORY_URL: server.url, MEMORY_TOKEN: server.token, MEMORY_PROJECT: 'large' };
+  const signIn = server.stores ? { MEMORY_URL: server.url, MEMORY_TOKEN: server.token } : { MEMORY_HOME: server.home };
+  // Extra certificates slow the start of any Node process, and would flatter the ratio.
+  const env = { ...signIn, MEMORY_PROJECT: 'large', NODE_EXTRA_CA_CERTS: undefined };
   const [command, bareNode] = [
     await timeEach(warmUp, (query) => mustRun(process.execPath, [CLI, 'search', '--', query], { env })),
-    await timeEach(warmUp, () => mustRun(process.execPath, ['-e', '0'])),
+    await timeEach(warmUp, () => mustRun(process.execPath, ['-e', '0'], { env })),
   ];
   return {
     medianMs: percentile(idleTimes, 0.5),
@@ -64,13 +70,13 @@ export async function measureProduct(server, folder) {
   };
 }
 
-export async function measurePeer(peer, folder) {
+export async function measurePeer(peer, folder, queries = QUERIES) {
   const { texts, warmUp, idle } = workload(folder);
   const loadMs = await millisecondsOf(() => peer.load(texts));
   if ((await peer.search(texts[0]))[0]?.memory !== texts[0])
     throw new Error('mem0 does not find what it stored, so its times would mean nothing.');
-  await timeEach(warmUp, peer.search);
-  const times = await timeEach(idle, peer.search);
+  await timeEach(warmUp.slice(0, queries / 4), peer.search);
+  const times = await timeEach(idle.slice(0, queries), peer.search);
   return {
     medianMs: percentile(times, 0.5),
     p95Ms: percentile(times, 0.95),
@@ -91,8 +97,6 @@ export async function measureFootprint(home) {
         .slice(11, 13)
         .reduce((sum, field) => sum + Number(field), 0),
     );
-  // Lets the vacuum that follows a load finish.
-  await sleep(IDLE_SECONDS * 1000);
   const before = ticks();
   await sleep(IDLE_SECONDS * 1000);
   // A tick is a hundredth of a second.
