@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { agentCommands } from './commands/agent.ts';
 import { completionCommands } from './commands/completion.ts';
 import { evalCommands } from './commands/eval.ts';
 import { mcpCommands } from './commands/mcp.ts';
@@ -26,6 +27,8 @@ export function createProgram(session: Session): Command {
   proposalCommands(program, session);
   overviewCommands(program, session);
   projectCommands(program, session);
+  program.commandsGroup('Agents:');
+  agentCommands(program, session);
   program.commandsGroup('Measure:');
   evalCommands(program, session);
   program.commandsGroup('Server and access:').helpCommand('help [command]', 'show how to use a command');

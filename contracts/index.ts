@@ -16,5 +16,7 @@ export * from './schemas/memory.ts';
 export * from './schemas/project.ts';
 export * from './schemas/proposal.ts';
 export * from './schemas/search.ts';
+export * from './schemas/workspace.ts';
 export * from './version.ts';
 export * from './vocabulary.ts';
+export * from './workspaces.ts';

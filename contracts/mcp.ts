@@ -1,5 +1,6 @@
 export const MCP_PATH = '/mcp';
 export const MCP_PURGE_TOOL = 'memory_purge';
+export const MCP_COWORKERS_TOOL = 'who_is_working';
 
 /** What the server says of itself, over HTTP and over stdio alike. */
 export const MCP_SERVER = {

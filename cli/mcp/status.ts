@@ -1,8 +1,9 @@
 import { ProblemError } from '#contracts/errors';
 import { mcpPathFor } from '#contracts/mcp';
+import { asAgent } from '../connection/agent-connection.ts';
 import { fields } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
-import { asAgent, askGateway } from './agent-connection.ts';
+import { askGateway } from './ask-gateway.ts';
 
 /** Asks the endpoint itself, with the token that `memory mcp run` would use. */
 export async function mcpStatus(session: Session): Promise<void> {

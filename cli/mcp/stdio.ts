@@ -2,11 +2,13 @@ import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import type { JSONRPCRequest, ServerResult } from '@modelcontextprotocol/sdk/types.js';
 import { hasCode, messageOf } from '#contracts/errors';
-import { MCP_PURGE_TOOL, MCP_SERVER } from '#contracts/mcp';
+import { MCP_COWORKERS_TOOL, MCP_PURGE_TOOL, MCP_SERVER } from '#contracts/mcp';
 import { VERSION } from '#contracts/version';
+import { placeOf, sessionInEnvironment } from '../agents/place.ts';
+import { asAgent } from '../connection/agent-connection.ts';
 import { connect, type Connection } from '../connection/connect.ts';
 import { oneLine, warn } from '../render/terminal.ts';
-import { asAgent, askGateway } from './agent-connection.ts';
+import { askGateway } from './ask-gateway.ts';
 import { confirmedPurge, type PurgeArguments } from './confirmed-purge.ts';
 
 /** Requests that were sent before the input closed still get their answers, for this long. */
@@ -32,7 +34,7 @@ export async function serveStdio(project: string): Promise<void> {
   }
 
   async function forward({ method, params }: JSONRPCRequest): Promise<ServerResult> {
-    const reply = await askGateway((await connections()).agent, project, method, params);
+    const reply = await askGateway((await connections()).agent, project, method, await withAsker(params));
     if ('error' in reply) throw Object.assign(new Error(reply.error.message), reply.error);
     return reply.result;
   }
@@ -64,6 +66,13 @@ export async function serveStdio(project: string): Promise<void> {
   await Promise.allSettled(forwarding);
   await new Promise(setImmediate);
   await server.close();
+}
+
+/** The gateway cannot see where a question comes from. */
+async function withAsker(params: JSONRPCRequest['params']): Promise<JSONRPCRequest['params']> {
+  if (params?.name !== MCP_COWORKERS_TOOL) return params;
+  const asker = await placeOf(process.cwd(), sessionInEnvironment()?.sessionId);
+  return asker ? { ...params, arguments: { ...(params.arguments as object), asker } } : params;
 }
 
 /** An agent's session outlasts a restart of the server, so a connection that has failed is made anew. */

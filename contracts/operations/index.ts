@@ -8,12 +8,14 @@ import type { Operation } from './operation.ts';
 import { projectOperations } from './projects.ts';
 import { proposalOperations } from './proposals.ts';
 import { recallOperations } from './recall.ts';
+import { workspaceOperations } from './workspaces.ts';
 
 export const operations = {
   ...memoryOperations,
   ...recallOperations,
   ...proposalOperations,
   ...projectOperations,
+  ...workspaceOperations,
   ...evalOperations,
   ...gatewayOperations,
 };

@@ -16,6 +16,9 @@ export const EventType = z.enum([
   'proposal.undone',
   'project.updated',
   'project.deleted',
+  'workspace.started',
+  'workspace.updated',
+  'workspace.finished',
 ]);
 export type EventType = z.infer<typeof EventType>;
 
@@ -29,6 +32,7 @@ export const ProjectEvent = z
     project: z.string(),
     memoryIds: z.array(z.string()),
     proposalId: z.string().optional(),
+    workspaceId: z.string().optional(),
   })
   .meta({ id: 'ProjectEvent' });
 export type ProjectEvent = z.infer<typeof ProjectEvent>;

@@ -1,8 +1,25 @@
 import { Module } from '@nestjs/common';
+import { Bus } from '#platform/bus/bus';
+import { Outbox } from '#platform/bus/outbox';
+import { Database } from '#platform/database/database';
 import type { ServiceDefinition } from '#platform/platform.module';
 import { agentsMigrations } from './migrations.ts';
+import { WorkspaceTable } from './workspaces/workspace-table.ts';
+import { WorkspaceUpkeep } from './workspaces/workspace-upkeep.ts';
+import { WorkspacesController } from './workspaces/workspaces.controller.ts';
 
-@Module({ controllers: [], providers: [] })
+@Module({
+  controllers: [WorkspacesController],
+  providers: [
+    {
+      provide: Outbox,
+      inject: [Database, Bus],
+      useFactory: (database: Database, bus: Bus) => new Outbox('agents.outbox', database, bus),
+    },
+    WorkspaceTable,
+    WorkspaceUpkeep,
+  ],
+})
 class AgentsModule {}
 
 export const agentsService: ServiceDefinition = { module: AgentsModule, migrations: agentsMigrations };

@@ -21,6 +21,10 @@ const BODY = {
   run: runOf([[true]]),
   comparison: comparisonOf([[false]], [[true]]),
   ...relation,
+  repository: 'x',
+  hostname: 'x',
+  worktreePath: 'x',
+  paths: ['x'],
 };
 const requestFor = (name, project) => {
   const { method, path } = routes[name];
@@ -74,7 +78,7 @@ behaviour('access', () => {
   });
 
   test('reading needs a reader, changing a writer, and erasing or deciding a person', () => {
-    const reads = ['search', 'packContext', 'answerQuestion', 'findPairs'];
+    const reads = ['search', 'packContext', 'answerQuestion', 'findPairs', 'findCoworkers'];
     for (const [name, { method }] of Object.entries(routes).filter(([name]) =>
       routes[name].path.includes('{project}'),
     )) {

@@ -51,6 +51,7 @@ for (const transport of Object.keys(TRANSPORTS)) {
         'memory_search',
         'memory_update',
         'memory_write',
+        'who_is_working',
       ]);
       for (const tool of tools) {
         expect(tool).toMatchObject({

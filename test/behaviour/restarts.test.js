@@ -30,8 +30,11 @@ behaviour('across restarts', () => {
     }
   });
 
-  test('purged text is in no row of any table, and tokens are there only as hashes', async () => {
+  test('purged text and deleted workspaces are in no row of any table, and tokens are there only as hashes', async () => {
     const project = api.project();
+    const deleted = api.project();
+    await deleted.post('/workspaces', { repository: 'r', hostname: 'h', worktreePath: '/w', task: 'Count quokkas' });
+    await deleted.delete(`?confirm=${deleted.slug}`);
     const [byId, byTag, byText] = ['quokkaone', 'quokkatwo', 'quokkathree'];
     const ids = [];
     for (const word of [byId, byTag, byText]) {

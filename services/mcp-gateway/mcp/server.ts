@@ -2,6 +2,7 @@ import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import type { ReadResourceResult } from '@modelcontextprotocol/sdk/types.js';
 import { VERSION } from '#contracts';
 import { MCP_SERVER } from '#contracts/mcp';
+import { coworkersTool } from './coworkers-tool.ts';
 import { registerPrompts } from './prompts.ts';
 import { readingTools } from './reading-tools.ts';
 import type { Call } from './session.ts';
@@ -12,7 +13,7 @@ const RECENT = 10;
 /** One server for one request: nothing is kept between requests, so any replica can answer any of them. */
 export function createMcpServer(call: Call): McpServer {
   const server = new McpServer({ name: MCP_SERVER.name, version: VERSION }, { instructions: MCP_SERVER.instructions });
-  for (const tool of [...readingTools, ...writingTools]) {
+  for (const tool of [...readingTools, ...writingTools, coworkersTool]) {
     const { name, title, description, annotations, input: inputSchema, output } = tool;
     server.registerTool(name, { title, description, annotations, inputSchema, outputSchema: output }, async (input) => {
       const { text, data, isError } = await tool.run(input, call);

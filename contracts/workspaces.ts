@@ -1,0 +1,65 @@
+import type { Coworker, LineRange, Workspace } from './schemas/workspace.ts';
+
+export const WORKSPACE_LIMITS = {
+  files: 1000,
+  /** These two are for each file. */
+  ranges: 200,
+  commits: 20,
+  /** In one warning, or of one coworker. */
+  overlaps: 100,
+  /** The active workspaces that are compared with each other. */
+  compared: 200,
+} as const;
+
+const NAMED = 8;
+
+export function listed(items: string[], total = items.length): string {
+  const shown = items.slice(0, NAMED);
+  return shown.join(', ') + (total > shown.length ? ` and ${total - shown.length} more` : '');
+}
+
+/** Quoted if it could be misread in a sentence, or break its line. */
+export function quotedName(name: string): string {
+  return /[\s,"\p{Cc}]/u.test(name) ? JSON.stringify(name) : name;
+}
+
+export function describeRanges(ranges: LineRange[]): string {
+  const spans = ranges.map(({ from, to }) => (to > from ? `${from}-${to}` : String(from)));
+  return `${spans.length > 1 || spans[0]?.includes('-') ? 'lines' : 'line'} ${listed(spans)}`;
+}
+
+/** Such as `claude for owner on laptop (w_1, branch tax, "Round half up")`. */
+export function describeWorker(
+  workspace: Pick<Workspace, 'id' | 'agentCli' | 'writerId' | 'hostname' | 'branch' | 'task'>,
+): string {
+  const { id, agentCli, writerId, hostname, branch, task } = workspace;
+  const about = [
+    id,
+    branch ? `branch ${quotedName(branch)}` : 'detached head',
+    ...(task ? [JSON.stringify(task)] : []),
+  ];
+  const who = `${agentCli ? `${quotedName(agentCli)} for ` : ''}${quotedName(writerId)}`;
+  return `${who} on ${quotedName(hostname)} (${about.join(', ')})`;
+}
+
+/** One line of facts, fit for an agent's context. */
+export function describeCoworker(coworker: Coworker): string {
+  const { files, fileCount, sameWorktree, stale, lastHeartbeatAt } = coworker;
+  return [
+    describeWorker(coworker),
+    sameWorktree && 'works in this same worktree and',
+    fileCount ? `is changing ${listed(files.map(describeFile), fileCount)}.` : 'has changed no file yet.',
+    stale && `It was last heard from at ${lastHeartbeatAt.slice(0, 16)}Z.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+function describeFile({ path, kind, renamedFrom, dirty, ranges, sameBase }: Coworker['files'][number]): string {
+  const notes = [
+    renamedFrom ? `renamed from ${quotedName(renamedFrom)}` : kind !== 'modified' && kind,
+    ranges?.length && describeRanges(ranges) + (sameBase ? '' : ' of its own base'),
+    !dirty && 'committed, not merged',
+  ].filter(Boolean);
+  return quotedName(path) + (notes.length ? ` (${notes.join('; ')})` : '');
+}

@@ -1,0 +1,171 @@
+import {
+  CheckoutState,
+  WORKSPACE_LIMITS,
+  type Input,
+  type Observation,
+  type Outcome,
+  type Workspace,
+} from '#contracts';
+
+const MINUTE_MS = 60_000;
+export const STALE_MS = 30 * MINUTE_MS;
+export const EXPIRY_MS = 24 * 60 * MINUTE_MS;
+export const RETENTION_MS = 30 * EXPIRY_MS;
+/** An announced edit may wait this long for a person's consent before git shows it. */
+const EDIT_GRACE_MS = 5 * MINUTE_MS;
+/** No request is this long on its way, so a state that lies further ahead of its sender means that the clock was set back. */
+const CLOCK_SLACK_MS = 2 * MINUTE_MS;
+
+/** A workspace as it is kept. Its numeric times are by the clock of its own machine, and only put messages in order. */
+export interface WorkspaceRecord extends Omit<Workspace, 'warnings' | 'editedFiles'> {
+  shellPid: number | null;
+  namedBranch: { name: string; standsFor: string | null } | null;
+  edits: { path: string; at: number }[];
+  checkoutReadAt: number;
+  /** The latest sign of life, or the finish. */
+  heardAt: number;
+}
+
+type Report = Input<'reportWorkspace'>;
+
+/** When something was observed: by its sender's clock, and in the server's time. */
+export interface Moment {
+  observed: number;
+  sent: number;
+  instant: string;
+}
+
+export function momentOf({ observedAt, sentAt }: Pick<Observation, 'observedAt' | 'sentAt'>, now: number): Moment {
+  const sent = sentAt ? Date.parse(sentAt) : now;
+  const observed = Math.min(observedAt ? Date.parse(observedAt) : sent, sent);
+  return { observed, sent, instant: new Date(Math.max(0, now - (sent - observed))).toISOString() };
+}
+
+const precedes = ({ observed, sent }: Moment, time: number): boolean => observed < time && time < sent + CLOCK_SLACK_MS;
+
+/** One that the server closed for its silence comes back when it is heard from. */
+export const isOpen = ({ status, expired }: WorkspaceRecord): boolean => status === 'active' || expired;
+
+export const isStale = ({ lastHeartbeatAt }: WorkspaceRecord, now: number): boolean =>
+  now - Date.parse(lastHeartbeatAt) > STALE_MS;
+
+/** Of one session's workspaces, newest first, the one that a message is about. None if it comes after the last finish. */
+export function addressed(records: WorkspaceRecord[], moment: Moment): WorkspaceRecord | undefined {
+  const justBefore = { ...moment, observed: moment.observed - 1 };
+  return records.findLast((record) => isOpen(record) || precedes(justBefore, record.heardAt));
+}
+
+export function opened(
+  identity: Pick<Workspace, 'id' | 'project' | 'writerId'>,
+  seen: Observation,
+  moment: Moment,
+): WorkspaceRecord {
+  const { repository, hostname, worktreePath, agentSessionId } = seen;
+  return {
+    ...identity,
+    status: 'active',
+    task: null,
+    agentCli: null,
+    repository,
+    hostname,
+    worktreePath,
+    agentSessionId,
+    ...CheckoutState.parse(seen),
+    serviceEndpoint: null,
+    startedAt: moment.instant,
+    lastHeartbeatAt: moment.instant,
+    finishedAt: null,
+    expired: false,
+    finishSummary: null,
+    mergedCommit: null,
+    shellPid: seen.shellPid ?? null,
+    namedBranch: null,
+    edits: [],
+    checkoutReadAt: moment.observed,
+    heardAt: moment.observed,
+  };
+}
+
+/** A late message may fill a gap, and changes nothing else. */
+export function labelled(
+  record: WorkspaceRecord,
+  { task, agentCli, serviceEndpoint }: Report,
+  moment: Moment,
+): WorkspaceRecord {
+  const isLate = !isOpen(record) || precedes(moment, record.heardAt);
+  const latest = (kept: string | null, given?: string): string | null =>
+    (isLate ? (kept ?? given) : (given ?? kept)) ?? null;
+  return {
+    ...record,
+    task: latest(record.task, task),
+    agentCli: latest(record.agentCli, agentCli),
+    serviceEndpoint: latest(record.serviceEndpoint, serviceEndpoint),
+  };
+}
+
+export function withCheckout(record: WorkspaceRecord, seen: Report, moment: Moment): WorkspaceRecord {
+  if (!isOpen(record) || precedes(moment, record.checkoutReadAt)) return record;
+  const changed = new Set(seen.changes.map(({ path }) => path));
+  const namedBranch = seen.namedBranch ? { name: seen.namedBranch, standsFor: seen.branch } : record.namedBranch;
+  return {
+    ...record,
+    ...CheckoutState.parse(seen),
+    namedBranch,
+    branch: namedBranch?.standsFor === seen.branch ? namedBranch.name : seen.branch,
+    repository: seen.repository,
+    edits: record.edits.filter(({ path, at }) => changed.has(path) || moment.observed < at + EDIT_GRACE_MS),
+    checkoutReadAt: moment.observed,
+  };
+}
+
+export function alive(record: WorkspaceRecord, moment: Moment): WorkspaceRecord {
+  if (!isOpen(record) || precedes(moment, record.heardAt) || moment.observed === record.heardAt) return record;
+  const revived = { status: 'active', expired: false, finishedAt: null } as const;
+  return { ...record, ...revived, lastHeartbeatAt: moment.instant, heardAt: moment.observed };
+}
+
+export function editing(record: WorkspaceRecord, paths: string[], moment: Moment): WorkspaceRecord {
+  if (!isOpen(record)) return record;
+  const announced = new Set(paths);
+  const edits = [
+    ...Array.from(announced, (path) => ({ path, at: moment.observed })),
+    ...record.edits.filter(({ path }) => !announced.has(path)),
+  ];
+  return { ...alive(record, moment), edits: edits.slice(0, WORKSPACE_LIMITS.files) };
+}
+
+/** Finishing again amends the outcome, and keeps what is not given. */
+export function finished(record: WorkspaceRecord, outcome: Outcome, moment: Moment): WorkspaceRecord {
+  if (precedes(moment, record.heardAt)) return record;
+  const ending = isOpen(record) && { finishedAt: moment.instant, lastHeartbeatAt: moment.instant, expired: false };
+  return {
+    ...record,
+    ...ending,
+    status: outcome.status ?? (ending ? 'completed' : record.status),
+    finishSummary: outcome.summary ?? record.finishSummary,
+    mergedCommit: outcome.mergedCommit ?? record.mergedCommit,
+    heardAt: moment.observed,
+  };
+}
+
+/** With no session to go by, another task in the same worktree is taken for another worker. */
+export function isStartedAgain(record: WorkspaceRecord, seen: Report): boolean {
+  if (record.agentSessionId !== seen.agentSessionId) return false;
+  if (seen.agentSessionId !== null || record.task === (seen.task ?? null)) return true;
+  return record.shellPid === (seen.shellPid ?? null) && !(record.task && seen.task);
+}
+
+/** Of a person's workspaces in one worktree, newest first, those that a command may mean. One, unless it is unclear. */
+export function meant(records: WorkspaceRecord[], seen: Observation, guess: boolean): WorkspaceRecord[] {
+  const ofSession = records.filter(({ agentSessionId }) => agentSessionId === seen.agentSessionId);
+  const ofShell = ofSession.filter(({ shellPid }) => seen.agentSessionId !== null || shellPid === seen.shellPid);
+  const own = ofShell.find(isOpen) ?? (seen.agentSessionId === null ? undefined : ofSession[0]);
+  if (own) return [own];
+  const open = ofSession.filter(isOpen);
+  if (!guess) return open.length === 1 ? open : [];
+  if (open.length) return open;
+  // To finish twice amends one's own workspace, and must not close that of an agent which was there all along.
+  const [last] = ofShell.length ? ofShell : ofSession;
+  const since = records.filter(({ status, startedAt }) => status === 'active' && startedAt > (last?.finishedAt ?? ''));
+  return since.length || !last ? since : [last];
+}

@@ -1,0 +1,110 @@
+import { isDeepStrictEqual } from 'node:util';
+import { Injectable } from '@nestjs/common';
+import { WORKSPACE_LIMITS, type EventType, type WorkspacePlace } from '#contracts';
+import { Outbox } from '#platform/bus/outbox';
+import { Database, type Sql, type Transaction } from '#platform/database/database';
+import type { WorkspaceRecord } from './lifecycle.ts';
+import { changesOf, namesOf } from './overlaps.ts';
+
+export type Save = (before: WorkspaceRecord | undefined, after: WorkspaceRecord) => Promise<WorkspaceRecord>;
+export type Desk = Omit<WorkspacePlace, 'repository'> & { writerId: string };
+
+@Injectable()
+export class WorkspaceTable {
+  constructor(
+    private readonly database: Database,
+    private readonly outbox: Outbox,
+  ) {}
+
+  /** Oldest first. With `paths`, only those that change one of these files. */
+  active(projectId: number, repository?: string, paths?: string[]): Promise<WorkspaceRecord[]> {
+    return select(
+      this.database.prepared,
+      `key IN (SELECT key FROM agents.workspaces
+               WHERE project_id = $1 AND finished_at IS NULL
+                 AND ($2::text IS NULL OR repository = $2) AND ($3::text[] IS NULL OR paths && $3)
+               ORDER BY last_heartbeat_at DESC LIMIT $4) ORDER BY key`,
+      [projectId, repository, paths, WORKSPACE_LIMITS.compared],
+    );
+  }
+
+  async byId(projectId: number, id: string): Promise<WorkspaceRecord | undefined> {
+    return (await select(this.database, 'project_id = $1 AND id = $2', [projectId, id]))[0];
+  }
+
+  async page(
+    projectId: number,
+    { status, cursor, limit }: { status: 'active' | 'all'; cursor?: string | null; limit: number },
+  ): Promise<{ records: WorkspaceRecord[]; nextCursor: string | null }> {
+    const rows = await this.database.query<{ key: number; record: WorkspaceRecord }>(
+      `SELECT key, record FROM agents.workspaces
+       WHERE project_id = $1 AND ($2 OR finished_at IS NULL) AND ($3::bigint IS NULL OR key < $3)
+       ORDER BY key DESC LIMIT $4`,
+      [projectId, status === 'all', cursor, limit + 1],
+    );
+    return {
+      records: rows.slice(0, limit).map(({ record }) => record),
+      nextCursor: rows[limit] ? String(rows[limit - 1]?.key) : null,
+    };
+  }
+
+  /** Changes one person's workspaces in one worktree, in turn. `work` gets the session's and all active ones, newest first. */
+  change<Result>(
+    projectId: number,
+    { writerId, hostname, worktreePath, agentSessionId }: Desk,
+    work: (records: WorkspaceRecord[], save: Save) => Promise<Result>,
+  ): Promise<Result> {
+    const desk = JSON.stringify([writerId, hostname, worktreePath]);
+    return this.database.transaction(async (transaction) => {
+      await transaction.query('SELECT pg_advisory_xact_lock($1, hashtext($2))', [projectId, desk]);
+      const records = await select(
+        transaction,
+        `project_id = $1 AND desk = md5($2) AND (finished_at IS NULL OR session_id IS NOT DISTINCT FROM $3)
+         ORDER BY key DESC`,
+        [projectId, desk, agentSessionId],
+      );
+      return work(records, async (before, after) => {
+        if (!isDeepStrictEqual(before, after)) await this.save(transaction, projectId, desk, before, after);
+        return after;
+      });
+    });
+  }
+
+  private async save(
+    transaction: Transaction,
+    projectId: number,
+    desk: string,
+    before: WorkspaceRecord | undefined,
+    after: WorkspaceRecord,
+  ): Promise<void> {
+    const { id, project, agentSessionId, repository, lastHeartbeatAt, finishedAt } = after;
+    const paths = changesOf(after).flatMap(namesOf);
+    await transaction.query(
+      `INSERT INTO agents.workspaces (id, project_id, desk, session_id, repository, paths, last_heartbeat_at, finished_at, record)
+       VALUES ($1, $2, md5($3), $4, $5, $6, $7, $8, $9)
+       ON CONFLICT (id) DO UPDATE SET (repository, paths, last_heartbeat_at, finished_at, record) = ($5, $6, $7, $8, $9)`,
+      [id, projectId, desk, agentSessionId, repository, paths, lastHeartbeatAt, finishedAt, JSON.stringify(after)],
+    );
+    const type = eventOf(before, after);
+    if (type) await this.outbox.add(transaction, { type, projectId, project, memoryIds: [], workspaceId: id });
+  }
+}
+
+/** A heartbeat that finds nothing new is no event. */
+function eventOf(before: WorkspaceRecord | undefined, after: WorkspaceRecord): EventType | undefined {
+  if (before?.status !== after.status) return after.status === 'active' ? 'workspace.started' : 'workspace.finished';
+  const timeless = (record: WorkspaceRecord): object => ({
+    ...record,
+    ...{ lastHeartbeatAt: null, heardAt: null, checkoutReadAt: null },
+    edits: new Set(record.edits.map(({ path }) => path)),
+  });
+  return isDeepStrictEqual(timeless(before), timeless(after)) ? undefined : 'workspace.updated';
+}
+
+async function select(sql: Sql, clauses: string, values: unknown[]): Promise<WorkspaceRecord[]> {
+  const rows = await sql.query<{ record: WorkspaceRecord }>(
+    `SELECT record FROM agents.workspaces WHERE ${clauses}`,
+    values,
+  );
+  return rows.map(({ record }) => record);
+}

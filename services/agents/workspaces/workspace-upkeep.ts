@@ -1,0 +1,71 @@
+import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
+import type { ProjectEvent } from '#contracts';
+import { BackgroundLoop } from '#platform/background-loop';
+import { Bus } from '#platform/bus/bus';
+import { Database } from '#platform/database/database';
+import { EXPIRY_MS, RETENTION_MS, type WorkspaceRecord } from './lifecycle.ts';
+import { WorkspaceTable } from './workspace-table.ts';
+
+const INTERVAL_MS = 60_000;
+const BATCH = 50;
+
+/** Closes workspaces that have long been silent, drops old ones, and follows their projects. */
+@Injectable()
+export class WorkspaceUpkeep implements OnModuleInit, OnApplicationBootstrap, OnModuleDestroy {
+  private readonly loop = new BackgroundLoop('WorkspaceUpkeep', INTERVAL_MS, () => this.sweep());
+
+  constructor(
+    private readonly database: Database,
+    private readonly table: WorkspaceTable,
+    private readonly bus: Bus,
+  ) {}
+
+  onModuleInit(): Promise<void> {
+    return this.bus.consume('agents-workspaces', (event) => this.followProject(event));
+  }
+
+  onApplicationBootstrap(): void {
+    this.loop.start();
+  }
+
+  onModuleDestroy(): Promise<void> {
+    return this.loop.stop();
+  }
+
+  /** A report that waited in a queue can be overdue as it arrives. */
+  notice({ lastHeartbeatAt }: WorkspaceRecord): void {
+    if (Date.now() - Date.parse(lastHeartbeatAt) > EXPIRY_MS) this.loop.wake();
+  }
+
+  private async sweep(): Promise<boolean> {
+    const silent = await this.database.query<{ projectId: number; record: WorkspaceRecord }>(
+      `SELECT project_id AS "projectId", record FROM agents.workspaces
+       WHERE finished_at IS NULL AND last_heartbeat_at < $1 LIMIT $2`,
+      [new Date(Date.now() - EXPIRY_MS), BATCH],
+    );
+    for (const { projectId, record } of silent) {
+      const finishedAt = new Date(Date.parse(record.lastHeartbeatAt) + EXPIRY_MS).toISOString();
+      await this.table.change(projectId, record, async (records, save) => {
+        const current = records.find(({ id }) => id === record.id);
+        if (current?.status === 'active' && current.lastHeartbeatAt === record.lastHeartbeatAt)
+          await save(current, { ...current, status: 'abandoned', expired: true, finishedAt });
+      });
+    }
+    await this.database.query('DELETE FROM agents.workspaces WHERE finished_at < $1', [
+      new Date(Date.now() - RETENTION_MS),
+    ]);
+    return silent.length === BATCH;
+  }
+
+  private async followProject({ type, projectId, project }: ProjectEvent): Promise<void> {
+    if (type === 'project.deleted')
+      await this.database.query('DELETE FROM agents.workspaces WHERE project_id = $1', [projectId]);
+    if (type === 'project.updated') {
+      await this.database.query(
+        `UPDATE agents.workspaces SET record = jsonb_set(record, '{project}', to_jsonb($2::text))
+         WHERE project_id = $1 AND record ->> 'project' <> $2`,
+        [projectId, project],
+      );
+    }
+  }
+}

@@ -1,0 +1,205 @@
+import { Controller } from '@nestjs/common';
+import {
+  describeWorker,
+  listed,
+  normaliseRemote,
+  ProblemError,
+  roleIn,
+  Workspace,
+  type Input,
+  type Observation,
+  type Outcome,
+  type Output,
+  type ProjectContext,
+  type WorkspaceWarning,
+} from '#contracts';
+import { Handles } from '#platform/bus/handles';
+import { newId } from '#platform/ids';
+import { redactSecrets } from '#platform/secrets';
+import { coworkersOf, fromRoot } from './coworkers.ts';
+import {
+  addressed,
+  alive,
+  editing,
+  finished,
+  isOpen,
+  isStartedAgain,
+  labelled,
+  meant,
+  momentOf,
+  opened,
+  withCheckout,
+  type Moment,
+  type WorkspaceRecord,
+} from './lifecycle.ts';
+import { warningsOf } from './warnings.ts';
+import { WorkspaceTable } from './workspace-table.ts';
+import { WorkspaceUpkeep } from './workspace-upkeep.ts';
+
+@Controller()
+export class WorkspacesController {
+  constructor(
+    private readonly table: WorkspaceTable,
+    private readonly upkeep: WorkspaceUpkeep,
+  ) {}
+
+  @Handles('reportWorkspace')
+  async report(input: Input<'reportWorkspace'>, context: ProjectContext): Promise<Workspace> {
+    const seen = { ...withRemote(input), task: redacted(input.task) };
+    const moment = momentOf(seen, Date.now());
+    const record = await this.table.change(context.project.id, deskOf(seen, context), (records, save) => {
+      const known = addressed(
+        records.filter((record) => isStartedAgain(record, seen)),
+        moment,
+      );
+      return save(known, alive(observed(known, seen, moment, context), moment));
+    });
+    return this.withWarnings(record, context);
+  }
+
+  @Handles('heartbeatWorkspace')
+  async heartbeat(input: Input<'heartbeatWorkspace'>, context: ProjectContext): Promise<Output<'heartbeatWorkspace'>> {
+    const seen = withRemote(input);
+    const moment = momentOf(seen, Date.now());
+    const { own, candidates } = await this.table.change(
+      context.project.id,
+      deskOf(seen, context),
+      async (records, save) => {
+        const candidates = meant(records, seen, input.guess);
+        const chosen = candidates.length === 1 ? candidates[0] : undefined;
+        // They share the checkout, so its state is theirs too. That does not show that their agents are alive.
+        for (const record of records.filter((record) => record !== chosen && record.status === 'active'))
+          await save(record, withCheckout(record, seen, moment));
+        return { candidates, own: chosen && (await save(chosen, alive(withCheckout(chosen, seen, moment), moment))) };
+      },
+    );
+    if (candidates.length > 1) {
+      throw new ProblemError(
+        'conflict',
+        `You have several workspaces in this worktree: ${listed(candidates.map(describeWorker))}. Name one, by its id or its session.`,
+      );
+    }
+    return { workspace: own ? await this.withWarnings(own, context) : null };
+  }
+
+  @Handles('finishWorkspace')
+  async finish(input: Input<'finishWorkspace'>, context: ProjectContext): Promise<Workspace> {
+    const seen = withRemote(input);
+    const moment = momentOf(seen, Date.now());
+    // One that is not known is kept as finished, so that its start cannot open it by arriving later.
+    const record = await this.table.change(context.project.id, deskOf(seen, context), (records, save) => {
+      const ofSession = records.filter((record) => isStartedAgain(record, seen));
+      const known = addressed(ofSession, moment) ?? ofSession[0];
+      return save(known, finished(observed(known, seen, moment, context), outcomeOf(input), moment));
+    });
+    return this.withWarnings(record, context);
+  }
+
+  @Handles('closeWorkspace')
+  async close(input: Input<'closeWorkspace'>, context: ProjectContext): Promise<Workspace> {
+    const { project, caller } = context;
+    const found = await this.table.byId(project.id, input.id);
+    if (!found)
+      throw new ProblemError(
+        'not_found',
+        `Project ${project.slug} has no such workspace. "memory agent status" lists them.`,
+      );
+    if (found.writerId !== caller.person && roleIn(caller, project) !== 'admin')
+      throw new ProblemError(
+        'forbidden',
+        `This workspace belongs to ${found.writerId}. Ask them, or an admin, to finish it.`,
+      );
+    const record = await this.table.change(project.id, found, (records, save) => {
+      const current = records.find(({ id }) => id === found.id) ?? found;
+      // The caller may be on another machine, so the present is worked out by the workspace's own clock.
+      const now = Date.now();
+      const observed = current.heardAt + (isOpen(current) ? Math.max(0, now - Date.parse(current.lastHeartbeatAt)) : 0);
+      const moment = { observed, sent: observed, instant: new Date(now).toISOString() };
+      return save(current, { ...finished(current, outcomeOf(input), moment), pushed: input.pushed ?? current.pushed });
+    });
+    return shown(record, [], context);
+  }
+
+  @Handles('listWorkspaces')
+  async list(input: Input<'listWorkspaces'>, context: ProjectContext): Promise<Output<'listWorkspaces'>> {
+    const { id, slug } = context.project;
+    const [{ records, nextCursor }, active] = await Promise.all([this.table.page(id, input), this.table.active(id)]);
+    const warnings = warningsOf(active, Date.now());
+    const about = (record: WorkspaceRecord) => warnings.filter(({ workspaceIds }) => workspaceIds.includes(record.id));
+    return { project: slug, workspaces: records.map((it) => shown(it, about(it), context)), warnings, nextCursor };
+  }
+
+  @Handles('findCoworkers')
+  async findCoworkers(
+    { paths, asker = {} }: Input<'findCoworkers'>,
+    { project, caller }: ProjectContext,
+  ): Promise<Output<'findCoworkers'>> {
+    const who = {
+      ...asker,
+      repository: asker.repository && normaliseRemote(asker.repository),
+      writerId: caller.person,
+    };
+    const wanted = paths?.length ? paths.map((path) => fromRoot(path, asker.worktreePath)) : undefined;
+    return { coworkers: coworkersOf(await this.table.active(project.id), who, wanted, Date.now()) };
+  }
+
+  @Handles('announceEdit')
+  async announceEdit(input: Input<'announceEdit'>, context: ProjectContext): Promise<Output<'announceEdit'>> {
+    const asker = deskOf(withRemote(input), context);
+    const paths = input.paths.map((path) => fromRoot(path, input.worktreePath)).filter(isInsideRoot);
+    const moment = momentOf(input, Date.now());
+    const own = await this.table.change(context.project.id, asker, async (records, save) => {
+      const record = records.find((it) => it.agentSessionId === asker.agentSessionId && isOpen(it));
+      if (record) await save(record, editing(record, paths, moment));
+      return record;
+    });
+    // Read after the write, so that of two agents that announce at once, at least one hears of the other.
+    const others = (await this.table.active(context.project.id, asker.repository, paths)).filter(
+      ({ id }) => id !== own?.id,
+    );
+    const active = own ? [own, ...others] : others;
+    const coworkers = coworkersOf(active, asker, paths, Date.now()).filter(({ id }) => id !== own?.id);
+    return { workspaceId: own?.id ?? null, coworkers };
+  }
+
+  private async withWarnings(record: WorkspaceRecord, context: ProjectContext): Promise<Workspace> {
+    this.upkeep.notice(record);
+    const active = record.status === 'active' ? await this.table.active(context.project.id, record.repository) : [];
+    return shown(record, warningsOf(active, Date.now(), record.id), context);
+  }
+}
+
+const redacted = (text: string | undefined): string | undefined => text && redactSecrets(text).text;
+const outcomeOf = ({ status, summary, mergedCommit }: Outcome): Outcome => ({
+  status,
+  summary: redacted(summary),
+  mergedCommit,
+});
+const isInsideRoot = (path: string): boolean => !/^(?:$|\/|\.\.(?:\/|$))/.test(path);
+
+function withRemote<Place extends { repository: string }>(place: Place): Place {
+  return { ...place, repository: normaliseRemote(place.repository) };
+}
+
+function deskOf<Place>(place: Place, { caller }: ProjectContext): Place & { writerId: string } {
+  return { ...place, writerId: caller.person };
+}
+
+function observed(
+  known: WorkspaceRecord | undefined,
+  seen: Observation,
+  moment: Moment,
+  { project, caller }: ProjectContext,
+): WorkspaceRecord {
+  const record = known ?? opened({ id: newId('w'), project: project.slug, writerId: caller.person }, seen, moment);
+  return withCheckout(labelled(record, seen, moment), seen, moment);
+}
+
+function shown(record: WorkspaceRecord, warnings: WorkspaceWarning[], { project }: ProjectContext): Workspace {
+  return Workspace.parse({
+    ...record,
+    project: project.slug,
+    editedFiles: record.edits.map(({ path }) => path),
+    warnings,
+  });
+}
