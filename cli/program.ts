@@ -9,6 +9,7 @@ import { projectCommands } from './commands/projects.ts';
 import { proposalCommands } from './commands/proposals.ts';
 import { recallCommands } from './commands/recall.ts';
 import { serverCommands } from './commands/server.ts';
+import { setupCommands } from './commands/setup.ts';
 import { tokenCommands } from './commands/tokens.ts';
 import { transferCommands } from './commands/transfer.ts';
 import { addCommonOptions, emptyProgram } from './empty-program.ts';
@@ -28,6 +29,7 @@ export function createProgram(session: Session): Command {
   overviewCommands(program, session);
   projectCommands(program, session);
   program.commandsGroup('Agents:');
+  setupCommands(program, session);
   agentCommands(program, session);
   program.commandsGroup('Measure:');
   evalCommands(program, session);

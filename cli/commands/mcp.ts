@@ -7,10 +7,12 @@ export function mcpCommands(program: Command, session: Session): void {
   mcp
     .command('run')
     .description('speak MCP on standard input and output, until the input closes')
-    .action(async () => {
+    .option('--folder <path>', 'the checkout, for a client that starts the command elsewhere')
+    .action(async ({ folder }: { folder?: string }) => {
       session.refuseInRepl('"memory mcp run"');
       // Nothing but JSON-RPC may reach standard output, not even an error under --json.
       session.hasPrinted = true;
+      if (folder) process.chdir(folder);
       await (await import('../mcp/stdio.ts')).serveStdio(await session.project());
     });
 

@@ -1,0 +1,33 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { homeFolder } from '../connection/home.ts';
+
+/** How an agent starts `memory`. */
+export interface Launcher {
+  words: string[];
+  home?: string;
+}
+
+/** Right on every machine, so it may be committed. */
+export const PORTABLE: Launcher = { words: ['memory'] };
+
+export function ownHome(): string | undefined {
+  return homeFolder() === join(homedir(), '.team-memory') ? undefined : homeFolder();
+}
+
+/** This very program, whatever the agent's environment holds. */
+export function pinned(): Launcher {
+  return { words: [process.execPath, realpathSync(process.argv[1]!)], home: ownHome() };
+}
+
+/** What npm and npx put on the PATH for one run does not count: the agent will not have it. */
+export function isOnPath(): boolean {
+  const folders = (process.env.PATH ?? '').split(delimiter).filter((it) => !/node_modules[\\/]\.bin[\\/]?$/.test(it));
+  return folders.some((folder) => folder && ['memory', 'memory.cmd'].some((name) => existsSync(join(folder, name))));
+}
+
+export function shellLine({ words, home }: Launcher, args: string[]): string {
+  const quoted = (word: string): string => (/^[\w./:@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+  return (home ? `MEMORY_HOME=${quoted(home)} ` : '') + [...words, ...args].map(quoted).join(' ');
+}

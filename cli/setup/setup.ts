@@ -1,0 +1,76 @@
+import { structuredPatch } from 'diff';
+import { placeOf } from '../agents/place.ts';
+import { repositories, saveRepository } from '../agents/repositories.ts';
+import { asAgent } from '../connection/agent-connection.ts';
+import { usageError } from '../exit-codes.ts';
+import { plain, styled } from '../render/terminal.ts';
+import type { Session } from '../session.ts';
+import { AGENT_FORMATS, type AgentName } from './agents.ts';
+import type { ConfigFile } from './config-file.ts';
+import { planRemoval, planSetup } from './plan.ts';
+
+export interface SetupOptions {
+  dryRun?: boolean;
+  remove?: boolean;
+  local?: boolean;
+}
+
+const TRANSCRIPTS =
+  'Transcripts of Claude Code and Codex sessions in this repository will be handed to the server, with secrets redacted on this machine. Only you can read them. "memory watcher disable" stops that.';
+
+export async function setUp(session: Session, agent: AgentName, options: SetupOptions): Promise<void> {
+  const { dryRun = false, remove = false, local = false } = options;
+  const place = await placeOf(process.cwd());
+  if (!place) throw usageError('This is not a git checkout. Run it in the repository that the agent works in.');
+  const { repository, worktreePath: root } = place;
+  const { files, project, warnings } = remove
+    ? await planRemoval(root, agent)
+    : await planSetup(root, agent, local, session.namedProject());
+  const changes = files.filter(({ before, after }) => before !== after).map(changeOf);
+
+  if (!dryRun) {
+    if (!remove) await asAgent(await session.connection());
+    for (const file of files) file.save({ isRemoval: remove });
+    if (remove) forget(repository, agent);
+    else remember(repository, agent, project);
+  }
+
+  const sharing = local
+    ? []
+    : ['Commit these files, so that every worktree and colleague has them. They hold no token.'];
+  const nextSteps = remove ? [] : [AGENT_FORMATS[agent].nextStep, ...sharing, TRANSCRIPTS];
+  const result = { agent, repository, project: project ?? null, dryRun, removed: remove, changes, warnings, nextSteps };
+  session.print(result, () => {
+    const lines = changes.flatMap(({ file, action, diff }) =>
+      dryRun ? [styled('bold', `Would ${action} ${plain(file)}:`), plain(diff)] : `${PAST[action]} ${plain(file)}`,
+    );
+    const unchanged = `${AGENT_FORMATS[agent].title} is ${remove ? 'not' : 'already'} set up in these files.`;
+    return [...(lines.length ? lines : [unchanged]), ...(nextSteps.length ? ['', ...nextSteps] : [])].join('\n');
+  });
+  if (!session.wantsJson()) session.warnOf(warnings);
+}
+
+const PAST = { create: 'Created', update: 'Updated', delete: 'Deleted' };
+
+function changeOf({ name, before, after }: ConfigFile): { file: string; action: keyof typeof PAST; diff: string } {
+  // Without context, since the lines around may hold another tool's secrets.
+  const { hunks } = structuredPatch(name, name, before ?? '', after ?? '', undefined, undefined, { context: 0 });
+  return {
+    file: name,
+    action: before === null ? 'create' : after === null ? 'delete' : 'update',
+    diff: hunks.flatMap(({ lines }) => lines.filter((line) => !line.startsWith('\\'))).join('\n'),
+  };
+}
+
+function remember(repository: string, agent: AgentName, project: string | undefined): void {
+  const known = repositories()[repository];
+  const agents = [...new Set([...(known?.agents ?? []), agent])];
+  saveRepository(repository, { project: project ?? known?.project, agents, watched: true });
+}
+
+function forget(repository: string, agent: AgentName): void {
+  const known = repositories()[repository];
+  if (!known?.agents.includes(agent)) return;
+  const agents = known.agents.filter((name) => name !== agent);
+  saveRepository(repository, agents.length ? { ...known, agents } : undefined);
+}

@@ -1,0 +1,121 @@
+import { parse as parseJsonc } from 'jsonc-parser';
+import { parse as parseToml } from 'smol-toml';
+import { AGENT_FORMATS } from '../../cli/setup/agents.ts';
+import { addHooks, addServer, hooksIn, removeHooks, removeServer } from '../../cli/setup/entries.ts';
+import { JsonDocument } from '../../cli/setup/json-document.ts';
+import { PORTABLE, shellLine } from '../../cli/setup/launcher.ts';
+import { TomlDocument } from '../../cli/setup/toml-document.ts';
+import { fc, holds } from '../support/properties.js';
+
+const { claude, codex } = AGENT_FORMATS;
+const COMMAND = 'memory hook --agent claude';
+const OTHER = { hooks: [{ type: 'command', command: 'other memory hook' }] };
+const eols = fc.constantFrom('\n', '\r\n');
+const read = (text) => parseJsonc(text, [], { allowTrailingComma: true });
+
+const settings = fc.record(
+  {
+    model: fc.constant('a // b, "c"'),
+    hooks: fc.record({ Stop: fc.subarray([OTHER]), Notification: fc.subarray([OTHER]) }, { requiredKeys: [] }),
+    mcpServers: fc.constantFrom({}, { memory: { command: 'npx' } }),
+  },
+  { requiredKeys: [] },
+);
+const gaps = fc.infiniteStream(fc.constantFrom('', '', ' ', '\n', '\n\t', '\n    ', ' // a, ] }\n', '/* , */'));
+
+/** With any white space or comment between any two tokens. */
+function written(value, gap, trailingCommas) {
+  if (typeof value !== 'object') return JSON.stringify(value);
+  const isList = Array.isArray(value);
+  const entries = Object.entries(value).map(
+    ([key, item]) => `${gap()}${isList ? '' : `"${key}":${gap()}`}${written(item, gap, trailingCommas)}${gap()}`,
+  );
+  const inside = entries.join(',') + (trailingCommas && entries.length ? ',' : '') + gap();
+  return isList ? `[${inside}]` : `{${inside}}`;
+}
+
+test('JSON, however it is laid out, gains our entries once, and is as before without them', () => {
+  holds(settings, gaps, fc.boolean(), eols, (value, stream, trailingCommas, eol) => {
+    const gap = () => stream.next().value;
+    const text = (gap() + written(value, gap, trailingCommas) + gap()).replaceAll('\n', eol);
+    const document = new JsonDocument(text, eol);
+    const setUp = () => {
+      addServer(document, claude.mcp, PORTABLE, []);
+      addHooks(document, claude.hooks.events, COMMAND);
+      return document.text;
+    };
+    const once = setUp();
+    expect(setUp()).toBe(once);
+    expect(once.replaceAll(eol, '')).not.toMatch(/[\r\n]/);
+    expect(read(once).mcpServers).toEqual({
+      ...value.mcpServers,
+      'team-memory': { command: 'memory', args: ['mcp', 'run'] },
+    });
+    expect(read(once).hooks.Stop).toEqual([
+      ...(value.hooks?.Stop ?? []),
+      { hooks: [{ type: 'command', command: COMMAND, timeout: 5 }] },
+    ]);
+    removeHooks(document);
+    removeServer(document, claude.mcp);
+    expect(document.text).toBe(text);
+  });
+});
+
+test('our hook is taken out from among others, wherever it has been moved', () => {
+  const ours = { type: 'command', command: COMMAND };
+  const groups = fc.shuffledSubarray([OTHER, { hooks: [ours] }, { hooks: [ours, ...OTHER.hooks] }], { minLength: 3 });
+  holds(groups, gaps, fc.boolean(), (Stop, stream, trailingCommas) => {
+    const text = written({ hooks: { Stop } }, () => stream.next().value, trailingCommas);
+    const document = new JsonDocument(text, '\n');
+    removeHooks(document);
+    expect(read(document.text)).toEqual({ hooks: { Stop: [OTHER, OTHER] } });
+  });
+});
+
+test('a hook is known for ours by any path', () => {
+  const launcher = { words: ['/opt/my node', "/it's here/dist/cli/memory.js"], home: '/a b' };
+  const document = new JsonDocument('', '\n');
+  addHooks(document, codex.hooks.events, shellLine(launcher, ['hook', '--agent', 'codex', '--project', 'shop']));
+  expect(hooksIn(document)).toHaveLength(6);
+});
+
+describe('TOML', () => {
+  const pieces = [
+    '# note',
+    '',
+    '',
+    'model = "a" # why',
+    '[mcp_servers.other]\nargs = [\n  ["x"],\n]',
+    '[tui]\nbig = 9223372036854775807',
+  ];
+
+  test('gains our table once, and is as before without it', () => {
+    holds(fc.shuffledSubarray(pieces), eols, (lines, eol) => {
+      const text = lines.join('\n').replaceAll('\n', eol);
+      const document = new TomlDocument(text, eol);
+      addServer(document, codex.mcp, { words: ['C:\\node "x"', 'memory.js'], home: '/h' }, []);
+      addServer(document, codex.mcp, PORTABLE, ['--project', 'shop']);
+      expect(parseToml(document.text, { integersAsBigInt: true }).mcp_servers['team-memory']).toEqual({
+        command: 'memory',
+        args: ['mcp', 'run', '--project', 'shop'],
+        ...codex.mcp.fields,
+      });
+      removeServer(document, codex.mcp);
+      expect(document.text).toBe(text);
+    });
+  });
+
+  test('keeps the comment of the table that follows ours', () => {
+    const document = new TomlDocument(
+      'a = 1\n\n[mcp_servers."team-memory"]\n\nargs = [\n"x",\n]\n\n# Theirs\n[b]\n',
+      '\n',
+    );
+    removeServer(document, codex.mcp);
+    expect(document.text).toBe('a = 1\n\n# Theirs\n[b]\n');
+  });
+
+  test.each(['mcp_servers = { other = { command = "x" } }', 'a = """\n[mcp_servers.team-memory]\nb\n[c]"""'])(
+    'is refused where an edit would change something else: %j',
+    (text) => expect(() => addServer(new TomlDocument(text, '\n'), codex.mcp, PORTABLE, [])).toThrow('edited safely'),
+  );
+});
