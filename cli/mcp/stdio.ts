@@ -72,7 +72,10 @@ export async function serveStdio(project: string): Promise<void> {
 async function withAsker(params: JSONRPCRequest['params']): Promise<JSONRPCRequest['params']> {
   if (params?.name !== MCP_COWORKERS_TOOL) return params;
   const asker = await placeOf(process.cwd(), sessionInEnvironment()?.sessionId);
-  return asker ? { ...params, arguments: { ...(params.arguments as object), asker } } : params;
+  if (!asker) return params;
+  const given = (params.arguments ?? {}) as { project?: string };
+  // Files of another project are not this repository's.
+  return { ...params, arguments: { ...given, asker: given.project ? { ...asker, repository: undefined } : asker } };
 }
 
 /** An agent's session outlasts a restart of the server, so a connection that has failed is made anew. */

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
 import { pathFrom } from '#checkout/file-source';
 import { git } from '#checkout/git';
 import { parseProjectReference } from '#contracts/project-reference';
@@ -89,10 +90,15 @@ function needsOfPortable(names: string[], local: boolean): Plan['warnings'] {
   ].flatMap((warning) => warning || []);
 }
 
-/** Also where the file is a link to a tracked one. */
-async function isTracked(root: string, { name, path }: ConfigFile): Promise<boolean> {
-  const target = existsSync(path) ? pathFrom(root, path) : null;
-  return !!(await git(root, '--literal-pathspecs', 'ls-files', '--', name, target ?? name));
+/** Its name, and the one that git knows it by if it or its folder is a symbolic link. */
+function namesInGit(root: string, { name, path }: ConfigFile): string[] {
+  const inFolder = existsSync(dirname(path)) ? pathFrom(root, dirname(path)) : null;
+  const linked = [inFolder && `${inFolder}/${basename(path)}`, existsSync(path) && pathFrom(root, path)];
+  return [...new Set([name, ...linked.flatMap((other) => other || [])])];
+}
+
+async function isTracked(root: string, file: ConfigFile): Promise<boolean> {
+  return !!(await git(root, '--literal-pathspecs', 'ls-files', '--', ...namesInGit(root, file)));
 }
 
 /** Has git ignore the pinned files, and no longer the others, in this clone alone. */
@@ -101,7 +107,7 @@ async function excluding(root: string, files: ConfigFile[], pinnedFiles: string[
   const exclude = new ConfigFile(root, name!.replace(/\n$/, ''));
   for (const file of files) {
     exclude.editText((text, eol) => {
-      const lines = `${EXCLUDE_NOTE}${eol}/${file.name}${eol}`;
+      const lines = [EXCLUDE_NOTE, ...namesInGit(root, file).map((name) => `/${name}`), ''].join(eol);
       if (!pinnedFiles.includes(file.name)) return text.replace(lines, '');
       return text.includes(lines) ? text : lines + text;
     });

@@ -97,14 +97,15 @@ behaviour('memory setup', () => {
   });
 
   test("--local writes a command that runs anywhere, and keeps this machine's paths out of git", async () => {
-    const { name, root, memory, text, json, changed } = await checkout({ '.mcp.json': '{}\n' });
+    const { name, root, memory, text, json, changed } = await checkout({ '.mcp.json': '{}\n', 'tools/rules': '' });
+    symlinkSync('tools', join(root, '.cursor'));
     const excluded = text('.git/info/exclude');
     expect((await memory.json(['setup', 'claude', '--local'])).warnings).toContainEqual({
       code: 'own_home',
       message: expect.stringContaining('Git tracks .mcp.json'),
     });
     await memory.json(['setup', 'cursor', '--local']);
-    expect(await changed()).toBe(' M .mcp.json\n!! .claude/\n!! .cursor/\n');
+    expect(await changed()).toBe(' M .mcp.json\n?? .cursor\n!! .claude/\n!! tools/mcp.json\n');
     expect(json('.mcp.json').mcpServers['team-memory']).toEqual({ command: 'memory', args: ['mcp', 'run'] });
     expect(json('.claude/settings.local.json').hooks.Stop[0].hooks[0].command).toContain(memory.env.MEMORY_HOME);
 
@@ -122,7 +123,7 @@ behaviour('memory setup', () => {
     expect((await apiOf().project(name).get('/memories')).memories).toHaveLength(1);
 
     for (const agent of ['claude', 'cursor']) await memory.json(['setup', agent, '--remove']);
-    expect([await changed(), text('.git/info/exclude')]).toEqual(['', excluded]);
+    expect([await changed(), text('.git/info/exclude')]).toEqual(['?? .cursor\n', excluded]);
   });
 
   test('changes nothing if one file cannot be read, and says why', async () => {
