@@ -4,7 +4,7 @@ import { Config, type Settings } from './config.ts';
 import { Database, onlyRow } from './database/database.ts';
 import { Failures } from './failures.ts';
 import { describeEndpointFailure, openAiClient } from './openai-client.ts';
-import { redactSecrets } from './secrets.ts';
+import { redactSecrets } from '#contracts/secrets';
 
 const TIMEOUT_MS = 40_000;
 const CHARACTERS_PER_TOKEN = 4;

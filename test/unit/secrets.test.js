@@ -1,4 +1,4 @@
-import { redactSecrets } from '#platform/secrets';
+import { redactSecrets } from '#contracts/secrets';
 import { anyText, fc, holds, prose } from '../support/properties.js';
 
 // Put together here, so that no scanner takes this file for a leak.

@@ -10,7 +10,7 @@ import {
 import { BackgroundLoop } from '#platform/background-loop';
 import { Database, isoTime, onlyRow } from '#platform/database/database';
 import { Failures } from '#platform/failures';
-import { redactSecrets } from '#platform/secrets';
+import { redactSecrets } from '#contracts/secrets';
 import { actorOf } from '../memories/version.ts';
 import { shorten } from '../text/passages.ts';
 import { insertEntries, type Entry } from './activity-table.ts';

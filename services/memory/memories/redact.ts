@@ -1,5 +1,5 @@
 import { sha256 } from '#platform/ids';
-import { redactSecrets } from '#platform/secrets';
+import { redactSecrets } from '#contracts/secrets';
 
 const KEYS = ['id', 'externalId', 'thread'];
 
