@@ -12,6 +12,7 @@ import { serverCommands } from './commands/server.ts';
 import { setupCommands } from './commands/setup.ts';
 import { tokenCommands } from './commands/tokens.ts';
 import { transferCommands } from './commands/transfer.ts';
+import { watcherCommands } from './commands/watcher.ts';
 import { addCommonOptions, emptyProgram } from './empty-program.ts';
 import type { Session } from './session.ts';
 
@@ -31,6 +32,7 @@ export function createProgram(session: Session): Command {
   program.commandsGroup('Agents:');
   setupCommands(program, session);
   agentCommands(program, session);
+  watcherCommands(program, session);
   program.commandsGroup('Measure:');
   evalCommands(program, session);
   program.commandsGroup('Server and access:').helpCommand('help [command]', 'show how to use a command');

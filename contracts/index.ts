@@ -17,6 +17,8 @@ export * from './schemas/project.ts';
 export * from './schemas/proposal.ts';
 export * from './schemas/search.ts';
 export * from './schemas/workspace.ts';
+export * from './schemas/session.ts';
+export * from './transcript-limits.ts';
 export * from './version.ts';
 export * from './vocabulary.ts';
 export * from './workspaces.ts';

@@ -20,6 +20,7 @@ const Settings = z.object({
     .regex(/^[\x21-\x7e]{32,}$/, 'must be at least 32 characters, with no spaces')
     .optional(),
   MEMORY_RATE_LIMIT: whole(1, 1e9).default(300_000),
+  MEMORY_SESSION_DAYS: whole(1, 36_500).default(30),
   MEMORY_LOG_LEVEL: lowerCase.pipe(z.enum(['trace', 'debug', 'info', 'warn', 'error', 'silent'])).default('info'),
 
   MEMORY_EMBEDDING_MODEL: z.string().trim().optional(),

@@ -10,6 +10,8 @@ export interface RepositorySettings {
   agents: string[];
   /** Whether its sessions' transcripts are read. */
   watched: boolean;
+  /** When `watched` was last turned on; `saveRepository` keeps it. Nothing older is uploaded. */
+  watchedSince?: string;
 }
 
 /** By remote, so that every clone and worktree shares an entry. */
@@ -19,5 +21,7 @@ export function repositories(): Record<string, RepositorySettings | undefined> {
 
 /** Without settings, the repository is forgotten. */
 export function saveRepository(remote: string, settings: RepositorySettings | undefined): void {
-  writeHomeFile(FILE, { ...repositories(), [remote]: settings });
+  const all = repositories();
+  const watchedSince = settings?.watched ? (all[remote]?.watchedSince ?? new Date().toISOString()) : undefined;
+  writeHomeFile(FILE, { ...all, [remote]: settings && { ...settings, watchedSince } });
 }

@@ -9,6 +9,7 @@ import { projectOperations } from './projects.ts';
 import { proposalOperations } from './proposals.ts';
 import { recallOperations } from './recall.ts';
 import { workspaceOperations } from './workspaces.ts';
+import { sessionOperations } from './sessions.ts';
 
 export const operations = {
   ...memoryOperations,
@@ -17,6 +18,7 @@ export const operations = {
   ...projectOperations,
   ...workspaceOperations,
   ...evalOperations,
+  ...sessionOperations,
   ...gatewayOperations,
 };
 

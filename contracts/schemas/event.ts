@@ -19,6 +19,7 @@ export const EventType = z.enum([
   'workspace.started',
   'workspace.updated',
   'workspace.finished',
+  'session.finished',
 ]);
 export type EventType = z.infer<typeof EventType>;
 
@@ -33,6 +34,7 @@ export const ProjectEvent = z
     memoryIds: z.array(z.string()),
     proposalId: z.string().optional(),
     workspaceId: z.string().optional(),
+    sessionId: z.string().optional(),
   })
   .meta({ id: 'ProjectEvent' });
 export type ProjectEvent = z.infer<typeof ProjectEvent>;

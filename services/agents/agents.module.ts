@@ -4,18 +4,22 @@ import { Outbox } from '#platform/bus/outbox';
 import { Database } from '#platform/database/database';
 import type { ServiceDefinition } from '#platform/platform.module';
 import { agentsMigrations } from './migrations.ts';
+import { SessionErasure } from './sessions/session-erasure.ts';
+import { SessionsController } from './sessions/sessions.controller.ts';
+import { WatchersController } from './watchers/watchers.controller.ts';
 import { WorkspaceTable } from './workspaces/workspace-table.ts';
 import { WorkspaceUpkeep } from './workspaces/workspace-upkeep.ts';
 import { WorkspacesController } from './workspaces/workspaces.controller.ts';
 
 @Module({
-  controllers: [WorkspacesController],
+  controllers: [SessionsController, WatchersController, WorkspacesController],
   providers: [
     {
       provide: Outbox,
       inject: [Database, Bus],
       useFactory: (database: Database, bus: Bus) => new Outbox('agents.outbox', database, bus),
     },
+    SessionErasure,
     WorkspaceTable,
     WorkspaceUpkeep,
   ],

@@ -1,0 +1,132 @@
+import { createHash } from 'node:crypto';
+import { posix, win32 } from 'node:path';
+import type { SessionCli, SessionState, TokenUsage, TranscriptEntry } from '#contracts';
+import { TRANSCRIPT_LIMITS as MOST } from '#contracts/transcript-limits';
+import { labelOf, safeText } from './values.ts';
+
+const OPEN_CALLS = 64;
+const TEXT_LENGTH = { prompt: MOST.text, message: 4000, command: 4000, edit: 2000, tool: MOST.label, interruption: 0 };
+const OUTPUT_LENGTH_OF_SUCCESS = 1000;
+
+type Draft = Omit<TranscriptEntry, 'id'>;
+export type Call = Pick<TranscriptEntry, 'text' | 'files'> & { kind: 'command' | 'edit' | 'tool' };
+export type Result = Pick<TranscriptEntry, 'exitCode'> & { outcome: TranscriptEntry['outcome']; output: string };
+
+/** What the lines so far have said. It is saved between reads, so it is plain data, small, and holds no secret. */
+export interface Known {
+  agentCli?: SessionCli;
+  /** For a subagent's file, its parent's. */
+  sessionId?: string;
+  subagent?: string;
+  /** Where the session began, and where it is now. */
+  folder?: string;
+  cwd?: string;
+  model?: string;
+  branch?: string;
+  state: SessionState;
+  lastActivityAt?: string;
+  /** Calls whose result is still to come. */
+  open: { callId: string; entry: Draft }[];
+}
+
+export interface Place {
+  line: number;
+  at: string | null;
+  /** The record's own id, where it has one. */
+  recordId?: string;
+  subagent?: string;
+}
+
+/** Turns what either agent's records mean into entries: redacted, bounded, and with each call joined to its result. */
+export class Recorder {
+  readonly entries: TranscriptEntry[] = [];
+  readonly usage: (TokenUsage & { at: string | null })[] = [];
+  place: Place = { line: 1, at: null };
+
+  constructor(readonly known: Known) {}
+
+  enter(cwd: unknown): void {
+    if (typeof cwd !== 'string' || !cwd || cwd.length > 4096) return;
+    this.known.folder ??= cwd;
+    this.known.cwd = cwd;
+  }
+
+  /** A subagent's turns say nothing of the session's. */
+  become(state: SessionState): void {
+    if (!this.place.subagent) this.known.state = state;
+    this.known.lastActivityAt = this.place.at ?? this.known.lastActivityAt;
+  }
+
+  say(kind: 'prompt' | 'message' | 'interruption', text = ''): void {
+    // A subagent is prompted by an agent.
+    if ((kind !== 'message' && this.place.subagent) || (kind !== 'interruption' && !text.trim())) return;
+    this.add(this.draft(kind, text), this.place.recordId);
+  }
+
+  count(usage: TokenUsage): void {
+    this.usage.push({ ...usage, at: this.place.at });
+  }
+
+  call(callId: string | undefined, { kind, text, files }: Call): void {
+    const entry = { ...this.draft(kind, text), ...(files && { files: this.resolved(files) }) };
+    if (!callId) return this.add({ ...entry, outcome: 'unknown' }, this.place.recordId);
+    this.known.open.push({ callId, entry });
+    if (this.known.open.length > OPEN_CALLS) this.abandon(this.known.open[0]!.callId);
+  }
+
+  /** Takes a call out of the open ones. */
+  take(callId: string | undefined): Draft | undefined {
+    const index = this.known.open.findIndex((call) => call.callId === callId);
+    return index < 0 ? undefined : this.known.open.splice(index, 1)[0]?.entry;
+  }
+
+  /** Gives the kind of the call, if there was one. */
+  answer(callId: string | undefined, { outcome, exitCode, output }: Result): Draft['kind'] | undefined {
+    const entry = this.take(callId);
+    if (!entry) return undefined;
+    const isCommand = entry.kind === 'command';
+    // What other tools return is files and search results, our own memories among them.
+    const length = outcome === 'failed' ? MOST.output : isCommand && outcome !== 'rejected' ? OUTPUT_LENGTH_OF_SUCCESS : 0;
+    const shown = length > 0 && safeText((entry.output ? `${entry.output}\n` : '') + output, length);
+    this.add(
+      {
+        ...entry,
+        resultLine: this.place.line,
+        outcome,
+        ...(isCommand && exitCode !== undefined && { exitCode }),
+        ...(shown && { output: shown }),
+      },
+      callId,
+    );
+    return entry.kind;
+  }
+
+  /** The turn is over, so no result will come. */
+  abandonCalls(): void {
+    const own = this.known.open.filter(({ entry }) => entry.subagent === this.place.subagent);
+    for (const { callId } of own) this.abandon(callId);
+  }
+
+  private abandon(callId: string): void {
+    this.add({ ...this.take(callId)!, outcome: 'unknown' }, callId);
+  }
+
+  private draft(kind: Draft['kind'], text: string): Draft {
+    const { line, at, subagent } = this.place;
+    return { kind, line, at, ...(subagent && { subagent }), text: safeText(text, TEXT_LENGTH[kind]) };
+  }
+
+  private resolved(files: string[]): string[] {
+    const { cwd = '' } = this.known;
+    const path = /^[a-z]:[\\/]/i.test(cwd) ? win32 : posix;
+    return [...new Set(files.filter(Boolean))]
+      .slice(0, MOST.filesOfEntry)
+      .flatMap((file) => labelOf(path.isAbsolute(file) ? file : path.join(cwd, file), MOST.path) ?? []);
+  }
+
+  /** The id leaves the line out where it can, so that a rewritten file does not double what it keeps. */
+  private add(entry: Draft, recordId: string | undefined): void {
+    const identity = [recordId, entry.at ?? entry.line, entry.kind, entry.text];
+    this.entries.push({ id: createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 24), ...entry });
+  }
+}

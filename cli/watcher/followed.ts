@@ -1,0 +1,116 @@
+import { basename } from 'node:path';
+import type { SessionCli } from '#contracts';
+import { readHead } from '../transcripts/read.ts';
+import { Discovery, stampOf, type Stamp } from './discovery.ts';
+import { progressOf, saveProgress } from './progress.ts';
+import type { LocalSession, TranscriptFile } from './upload.ts';
+import { checkoutOf, type Checkout, type WatchedRepository } from './watched.ts';
+
+export interface FollowedFile extends TranscriptFile {
+  seen: Stamp;
+  uploaded?: Stamp;
+}
+
+export interface FollowedSession extends LocalSession {
+  /** Where the agent began. */
+  folder: string;
+  files: FollowedFile[];
+  failure?: { message: string; retryAt: number };
+}
+
+export interface SessionFilter {
+  agentCli?: SessionCli;
+  agentSessionId?: string;
+}
+
+export const isSameStamp = (a: Stamp, b: Stamp | undefined): boolean =>
+  a.changedAt === b?.changedAt && a.bytes === b.bytes;
+
+/** The sessions of watched repositories that have not been handed over as finished. */
+export class FollowedSessions {
+  private readonly discovery = new Discovery();
+  private readonly sessions = new Map<string, FollowedSession>();
+  /** Files that are finished or not ours, until they change. */
+  private passedOver = new Map<string, number>();
+  /** Saves asking git again each time that another repository's session grows. */
+  private readonly checkouts = new Map<string, Checkout | undefined>();
+  private scope = '';
+
+  constructor(
+    private readonly filter: SessionFilter,
+    private readonly onUnreadable: (file: string, error: unknown) => void,
+  ) {}
+
+  all(): FollowedSession[] {
+    return [...this.sessions.values()];
+  }
+
+  async refresh(repositories: WatchedRepository[]): Promise<void> {
+    const hasNewScope = this.scope !== JSON.stringify(repositories);
+    if (hasNewScope) {
+      this.scope = JSON.stringify(repositories);
+      for (const memo of [this.sessions, this.passedOver, this.checkouts]) memo.clear();
+    }
+    if (repositories.length > 0 && (hasNewScope || this.discovery.isDue())) await this.scan(repositories);
+    for (const session of this.all()) {
+      session.files = session.files.filter((followed) => {
+        const stamp = stampOf(followed.file);
+        return stamp && (followed.seen = stamp);
+      });
+    }
+  }
+
+  drop({ agentCli, sessionId, files }: FollowedSession): void {
+    this.sessions.delete(`${agentCli} ${sessionId}`);
+    for (const { file, seen } of files) this.passedOver.set(file, seen.changedAt);
+  }
+
+  private async scan(repositories: WatchedRepository[]): Promise<void> {
+    const earliest = Math.min(...repositories.map(startOf));
+    const followed = new Set(this.all().flatMap(({ files }) => files.map(({ file }) => file)));
+    const passedOver = new Map<string, number>();
+    for (const file of this.discovery.scan()) {
+      const stamp = !followed.has(file) && stampOf(file);
+      if (!stamp || stamp.changedAt < earliest) continue;
+      const isSettled =
+        this.passedOver.get(file) === stamp.changedAt ||
+        (await this.consider(file, stamp, repositories).catch((error: unknown) => {
+          this.onUnreadable(file, error);
+          return true;
+        }));
+      if (isSettled) passedOver.set(file, stamp.changedAt);
+    }
+    this.passedOver = passedOver;
+  }
+
+  /** Follows the file, or gives true to pass it over. */
+  private async consider(file: string, seen: Stamp, repositories: WatchedRepository[]): Promise<boolean> {
+    const progress = progressOf(file);
+    const head = progress?.finishedAtChange !== seen.changedAt && readHead(file);
+    if (head === undefined) this.discovery.awaitChange(file, seen);
+    if (!head) return true;
+    const { agentCli, folder, subagent } = head;
+    // A resumed Claude Code session may begin with records of the one before.
+    const sessionId = ((agentCli === 'codex' || subagent) && head.sessionId) || basename(file, '.jsonl').slice(0, 200);
+    if ((this.filter.agentCli ?? agentCli) !== agentCli || (this.filter.agentSessionId ?? sessionId) !== sessionId)
+      return true;
+
+    if (!progress && !this.checkouts.has(folder)) this.checkouts.set(folder, await checkoutOf(folder));
+    const checkout = progress?.checkout ?? this.checkouts.get(folder);
+    const repository = repositories.find(({ remote }) => remote === checkout?.remote);
+    if (!checkout || !repository || seen.changedAt < startOf(repository)) return true;
+    if (!progress) saveProgress({ file, checkout, sent: 0 });
+
+    const key = `${agentCli} ${sessionId}`;
+    const { project, since } = repository;
+    const session = this.sessions.get(key) ?? { agentCli, sessionId, folder, checkout, project, since, files: [] };
+    session.files.push({ file, subagent, seen });
+    this.sessions.set(key, session);
+    return false;
+  }
+}
+
+/** An entry that was written by hand has no time: then this process's start serves. */
+function startOf({ since }: WatchedRepository): number {
+  return since ? Date.parse(since) : performance.timeOrigin;
+}

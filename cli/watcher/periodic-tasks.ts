@@ -1,0 +1,42 @@
+import type { WatcherReport } from '#contracts';
+import type { Client } from '#contracts/client';
+import type { FollowedSession } from './followed.ts';
+import { forgetDeletedFiles } from './progress.ts';
+
+export interface Round {
+  /** With the agent's token. */
+  client: Client;
+  /** Those that are live, in watched repositories. */
+  sessions: FollowedSession[];
+  projects: string[];
+  identity: Omit<WatcherReport, 'sessions' | 'failing'>;
+}
+
+export interface PeriodicTask {
+  name: string;
+  everyMs: number;
+  run(round: Round): Promise<void> | void;
+}
+
+/** What a watcher does besides uploading, while the server answers. One that throws is logged and tried next time. */
+export const PERIODIC_TASKS: PeriodicTask[] = [
+  {
+    name: 'Heartbeat',
+    everyMs: 30_000,
+    run: (round) =>
+      forEach(round.projects, (project) => round.client.reportWatcher({ project, watcher: reportOf(round, project) })),
+  },
+  { name: 'Tidying up', everyMs: 86_400_000, run: forgetDeletedFiles },
+];
+
+/** For a task's work on each session or project: one that fails does not keep the rest from their turn. */
+export async function forEach<Item>(items: Item[], work: (item: Item) => Promise<unknown>): Promise<void> {
+  const failures: unknown[] = [];
+  for (const item of items) await work(item).catch((error: unknown) => failures.push(error));
+  if (failures.length > 0) throw failures[0];
+}
+
+export function reportOf({ identity, sessions }: Round, project: string): WatcherReport {
+  const own = sessions.filter((session) => session.project === project);
+  return { ...identity, sessions: own.length, failing: own.filter(({ failure }) => failure).length };
+}

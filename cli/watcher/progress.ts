@@ -1,0 +1,42 @@
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { homeFolder, readHomeFile, writeHomeFile } from '../connection/home.ts';
+import type { Cursor } from '../transcripts/read.ts';
+import type { Checkout } from './watched.ts';
+
+const FOLDER = 'transcripts';
+
+/** How far a file has been uploaded. It only saves work: the server passes over what it has, and asks for what it lacks. */
+export interface Progress {
+  file: string;
+  /** Kept, because a worktree may be removed while the server is down. */
+  checkout: Checkout;
+  /** Set if the file is older than the set-up: its entries before this time stay here. */
+  notBefore?: string;
+  cursor?: Cursor;
+  /** The byte up to which the server has acknowledged it. */
+  sent: number;
+  /** The file's time of change when the session was handed over as finished. */
+  finishedAtChange?: number;
+}
+
+const nameOf = (file: string): string =>
+  join(FOLDER, `${createHash('sha256').update(file).digest('hex').slice(0, 32)}.json`);
+
+export function progressOf(file: string): Progress | undefined {
+  return readHomeFile<Progress>(nameOf(file));
+}
+
+export function saveProgress(progress: Progress): void {
+  mkdirSync(join(homeFolder(), FOLDER), { recursive: true, mode: 0o700 });
+  writeHomeFile(nameOf(progress.file), progress);
+}
+
+/** The agents delete their old transcripts. */
+export function forgetDeletedFiles(): void {
+  const folder = join(homeFolder(), FOLDER);
+  for (const name of existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith('.json')) : []) {
+    if (!existsSync(readHomeFile<Progress>(join(FOLDER, name))?.file ?? '')) rmSync(join(folder, name), { force: true });
+  }
+}

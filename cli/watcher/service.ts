@@ -1,0 +1,126 @@
+import { execFile } from 'node:child_process';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { messageOf, ProblemError } from '#contracts/errors';
+import { homeFolder } from '../connection/home.ts';
+import { note, plain, warn } from '../render/terminal.ts';
+import type { Session } from '../session.ts';
+import { runningManager } from './manager-lock.ts';
+import { LAUNCHD_LABEL, launchdPlist, systemdUnit, UNIT, type ServiceCommand } from './service-files.ts';
+import { watchedRepositories } from './watched.ts';
+
+const PATHS_PASSED_ON = ['CLAUDE_CONFIG_DIR', 'CODEX_HOME', 'NODE_EXTRA_CA_CERTS'];
+
+type CommandLine = [program: string, ...args: string[]];
+
+interface Service {
+  manager: 'systemd' | 'launchd';
+  file: string;
+  content: string;
+  /** Succeeds if the user has such a service manager. */
+  probe: CommandLine;
+  /** May fail, where nothing is loaded. */
+  stop: CommandLine;
+  start: CommandLine[];
+}
+
+export function userService(): Service {
+  const command = serviceCommand();
+  if (process.platform === 'darwin') {
+    const file = join(homedir(), 'Library/LaunchAgents', `${LAUNCHD_LABEL}.plist`);
+    const domain = `gui/${process.getuid?.()}`;
+    return {
+      manager: 'launchd',
+      file,
+      content: launchdPlist(command, join(homeFolder(), 'watcher.log')),
+      probe: ['launchctl', 'print', domain],
+      stop: ['launchctl', 'bootout', `${domain}/${LAUNCHD_LABEL}`],
+      start: [['launchctl', 'bootstrap', domain, file]],
+    };
+  }
+  const systemctl = (...args: string[]): CommandLine => ['systemctl', '--user', ...args];
+  return {
+    manager: 'systemd',
+    file: resolve(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'systemd/user', UNIT),
+    content: systemdUnit(command),
+    probe: systemctl('show-environment'),
+    stop: systemctl('disable', '--now', UNIT),
+    start: [systemctl('daemon-reload'), systemctl('enable', '--now', UNIT)],
+  };
+}
+
+/** A service gets nothing from the shell. No token is passed on, since others may read the service's file. */
+function serviceCommand(): ServiceCommand {
+  const { PATH, MEMORY_URL } = process.env;
+  const environment: Record<string, string> = {
+    MEMORY_HOME: homeFolder(),
+    ...(PATH && { PATH }),
+    ...(MEMORY_URL && { MEMORY_URL }),
+  };
+  for (const name of PATHS_PASSED_ON) if (process.env[name]) environment[name] = resolve(process.env[name]);
+  const script = fileURLToPath(new URL('memory.js', import.meta.url));
+  return { args: [process.execPath, script, 'watcher', 'manager', 'run'], environment };
+}
+
+export async function enableService(session: Session, dryRun = false): Promise<void> {
+  const { manager, file, content, probe, stop, start } = userService();
+  if (!dryRun) {
+    const complaint = await failureOf(probe);
+    if (complaint)
+      throw new ProblemError(
+        'unavailable',
+        `There is no user service manager here (${complaint}). Run "memory watcher manager run" in a terminal, or from whatever starts programs on this machine.`,
+      );
+    if (existsSync(file)) await stopService(stop);
+    mkdirSync(homeFolder(), { recursive: true, mode: 0o700 });
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, content);
+    for (const command of start) {
+      const failure = await failureOf(command);
+      if (failure) throw new ProblemError('unavailable', `${file} is written, but did not start: ${failure}`);
+    }
+  }
+  const commands = start.map((command) => command.join(' '));
+  session.print({ manager, file, content, commands, dryRun }, () =>
+    plain(
+      dryRun
+        ? `Would write ${file}:\n\n${content}\nand run:\n${commands.join('\n')}`
+        : `The manager is enabled, now and at each login: ${file}`,
+    ),
+  );
+  if (process.env.MEMORY_TOKEN) warn('The service does not get MEMORY_TOKEN. Save the token with "memory login URL".');
+  if (watchedRepositories().length === 0) note('No repository is watched yet. Run "memory watcher enable" in one.');
+}
+
+export async function disableService(session: Session, dryRun = false): Promise<void> {
+  const { manager, file, stop } = userService();
+  const wasEnabled = existsSync(file);
+  if (wasEnabled && !dryRun) {
+    await stopService(stop);
+    rmSync(file);
+  }
+  session.print({ manager, file, wasEnabled, dryRun }, () =>
+    wasEnabled ? plain(`${dryRun ? 'Would remove' : 'Removed'} ${file}`) : 'The manager is not enabled.',
+  );
+  const left = !dryRun && runningManager();
+  if (left) warn(`A manager still runs, as process ${left.pid}. End it where it was started.`);
+}
+
+/** launchctl may return before the process has gone. */
+async function stopService(stop: CommandLine): Promise<void> {
+  if (await failureOf(stop)) return;
+  for (let waits = 0; waits < 40 && runningManager(); waits++) await sleep(100);
+}
+
+async function failureOf([program, ...args]: CommandLine): Promise<string | undefined> {
+  try {
+    await promisify(execFile)(program, args, { timeout: 30_000, maxBuffer: 2 ** 24 });
+    return undefined;
+  } catch (error) {
+    return `${program}: ${(error as { stderr?: string }).stderr?.trim() || messageOf(error)}`;
+  }
+}

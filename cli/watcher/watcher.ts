@@ -1,0 +1,158 @@
+import { createHash } from 'node:crypto';
+import { hostname } from 'node:os';
+import type { WatcherReport } from '#contracts';
+import type { Client } from '#contracts/client';
+import { hasCode, messageOf, ProblemError } from '#contracts/errors';
+import { connect, remoteUrl } from '../connection/connect.ts';
+import { runningServer } from '../connection/embedded.ts';
+import { homeFolder } from '../connection/home.ts';
+import { asAgent } from '../connection/agent-connection.ts';
+import { FollowedSessions, isSameStamp, type FollowedSession, type SessionFilter } from './followed.ts';
+import { forEach, PERIODIC_TASKS, reportOf, type PeriodicTask, type Round } from './periodic-tasks.ts';
+import { uploadSession } from './upload.ts';
+import type { WatchedRepository } from './watched.ts';
+
+/** An agent that is killed leaves no mark in its transcript. */
+const FINISHED_AFTER_MS = 30 * 60_000;
+const RETRY_MS = { first: 1000, most: 30_000 };
+
+export interface WatcherOptions extends SessionFilter {
+  mode: WatcherReport['mode'];
+  /** Asked in each round, so that enabling and disabling take effect at once. */
+  repositories(): WatchedRepository[];
+  log(message: string): void;
+}
+
+export interface WatcherState {
+  sessions: number;
+  /** Sessions with something that the server does not have yet. */
+  waiting: number;
+  uploadedEntries: number;
+  problem: string | null;
+}
+
+/** Follows transcripts and uploads them. They are their own queue: while the server is away, the offsets stay put. */
+export class Watcher {
+  private readonly followed: FollowedSessions;
+  private readonly identity: Round['identity'];
+  private readonly lastRuns = new Map<PeriodicTask, number>();
+  private projects: string[] = [];
+  private client?: Client;
+  private outage?: { error: unknown; retryAt: number; pauseMs: number };
+  private uploadedEntries = 0;
+  private lastLogged = '';
+
+  constructor(private readonly options: WatcherOptions) {
+    const { mode } = options;
+    this.followed = new FollowedSessions(options, (file, error) => this.log(`Passing over ${file}: ${messageOf(error)}`));
+    // A manager that starts again takes the place of the one that died.
+    const own = `${hostname()} ${homeFolder()} ${mode === 'manager' ? '' : process.pid}`;
+    const id = `w_${createHash('sha256').update(own).digest('hex').slice(0, 12)}`;
+    this.identity = { id, mode, hostname: hostname() || 'unknown', pid: process.pid, startedAt: new Date().toISOString() };
+  }
+
+  get state(): WatcherState {
+    const sessions = this.followed.all();
+    const failure = sessions.find((session) => session.failure)?.failure;
+    return {
+      sessions: sessions.length,
+      waiting: sessions.filter((session) => changedFiles(session).length > 0).length,
+      uploadedEntries: this.uploadedEntries,
+      problem: this.outage ? messageOf(this.outage.error) : (failure?.message ?? null),
+    };
+  }
+
+  /** With `finishing`, every session is handed over as finished. */
+  async round(finishing = false): Promise<void> {
+    try {
+      const repositories = this.options.repositories();
+      await this.followed.refresh(repositories);
+      if (!finishing && this.outage && performance.now() < this.outage.retryAt) return;
+      const client = (this.client ??= await connectAsAgent());
+      for (const session of this.followed.all()) await this.upload(client, session, finishing);
+      await this.enterProjects(client, [...new Set(repositories.map(({ project }) => project))]);
+      await this.runTasks(client);
+      if (this.outage) this.log('The server answers again.');
+      this.outage = undefined;
+    } catch (error) {
+      const pauseMs = Math.min(this.outage ? this.outage.pauseMs * 2 : RETRY_MS.first, RETRY_MS.most);
+      this.outage = { error, pauseMs, retryAt: performance.now() + pauseMs };
+      this.client = undefined;
+      this.log(`${messageOf(error)} Nothing is lost; trying again.`);
+    }
+  }
+
+  /** If the server is away, the watcher is shown as stale and then forgotten. */
+  async leave(projects = this.projects): Promise<void> {
+    const { client, identity } = this;
+    if (client) await forEach(projects, (project) => client.stopWatcher({ project, id: identity.id })).catch(() => {});
+  }
+
+  private async upload(client: Client, session: FollowedSession, finishing: boolean): Promise<void> {
+    if (!finishing && performance.now() < (session.failure?.retryAt ?? 0)) return;
+    const finished = finishing || session.files.every(({ seen }) => Date.now() - seen.changedAt > FINISHED_AFTER_MS);
+    const files = finished ? session.files : changedFiles(session);
+    if (!finished && files.length === 0) return;
+    try {
+      const { added, isDone } = await uploadSession(client, session, files, finished);
+      for (const file of files) file.uploaded = file.seen;
+      session.failure = undefined;
+      this.uploadedEntries += added;
+      if (finished || isDone) this.followed.drop(session);
+    } catch (error) {
+      if (isOutage(error)) throw error;
+      session.failure = { message: messageOf(error), retryAt: performance.now() + RETRY_MS.most };
+      this.log(`Cannot upload session ${session.sessionId}: ${messageOf(error)}`);
+    }
+  }
+
+  private async enterProjects(client: Client, projects: string[]): Promise<void> {
+    const entered = projects.filter((project) => !this.projects.includes(project));
+    await this.leave(this.projects.filter((project) => !projects.includes(project)));
+    // The manager starts unasked, so it does not make a project that has no session.
+    const announce = this.options.mode === 'manager' ? client.reportWatcher : client.startWatcher;
+    await forEach(entered, (project) => announce({ project, watcher: reportOf(this.roundWith(client), project) })).catch(
+      (error: unknown) => this.logUnlessOutage('Announcing the watcher', error),
+    );
+    this.projects = projects;
+  }
+
+  private async runTasks(client: Client): Promise<void> {
+    for (const task of PERIODIC_TASKS) {
+      if (performance.now() - (this.lastRuns.get(task) ?? -Infinity) < task.everyMs) continue;
+      try {
+        await task.run(this.roundWith(client));
+      } catch (error) {
+        this.logUnlessOutage(task.name, error);
+      }
+      this.lastRuns.set(task, performance.now());
+    }
+  }
+
+  private roundWith(client: Client): Round {
+    return { client, sessions: this.followed.all(), projects: this.projects, identity: this.identity };
+  }
+
+  private logUnlessOutage(work: string, error: unknown): void {
+    if (isOutage(error)) throw error;
+    this.log(`${work} failed: ${messageOf(error)}`);
+  }
+
+  private log(message: string): void {
+    if (message !== this.lastLogged) this.options.log(message);
+    this.lastLogged = message;
+  }
+}
+
+const changedFiles = ({ files }: FollowedSession): FollowedSession['files'] =>
+  files.filter(({ seen, uploaded }) => !isSameStamp(seen, uploaded));
+
+const isOutage = (error: unknown): boolean =>
+  ['unavailable', 'unauthenticated', 'rate_limited'].some((code) => hasCode(error, code));
+
+/** It never starts the embedded server: `memory down` would otherwise not last. */
+async function connectAsAgent(): Promise<Client> {
+  if (!remoteUrl() && !(await runningServer()))
+    throw new ProblemError('unavailable', 'The embedded server is not running; "memory up --detach" starts it.');
+  return (await asAgent(await connect())).client;
+}

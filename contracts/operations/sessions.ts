@@ -1,0 +1,108 @@
+import { z } from 'zod';
+import { Id, NextCursor, Nothing, pageInput } from '../schemas/common.ts';
+import { SessionSummary, SessionUpload, TranscriptEntry, WatcherPresence, WatcherReport } from '../schemas/session.ts';
+import { PROJECT_PATH as P, type OperationTable } from './operation.ts';
+
+const service = 'agents';
+const reader = { role: 'reader' } as const;
+const writer = { role: 'writer' } as const;
+const transcriptPage = {
+  input: z.object({ id: Id, ...pageInput(200) }),
+  output: z.object({ session: SessionSummary, entries: z.array(TranscriptEntry), nextCursor: NextCursor }),
+};
+
+export const sessionOperations = {
+  appendToSession: {
+    service,
+    summary: "Store a stretch of an agent's transcript; what is already stored is passed over",
+    route: `POST ${P}/sessions`,
+    permission: { ...writer, createsProject: true },
+    input: z.object({ upload: SessionUpload }),
+    output: z.object({
+      status: z
+        .enum(['stored', 'gap', 'deleted'])
+        .describe('gap: send the file from its start. deleted: its owner wants none of it kept'),
+      id: z.string().nullable(),
+      added: z.int(),
+    }),
+  },
+  listSessions: {
+    service,
+    summary: "List the summaries of agents' sessions, newest first",
+    route: `GET ${P}/sessions`,
+    permission: reader,
+    input: z.object(pageInput(50)),
+    output: z.object({ sessions: z.array(SessionSummary), nextCursor: NextCursor }),
+  },
+  getSession: {
+    service,
+    summary: "Read a session's summary, by its id or by the agent's own",
+    route: `GET ${P}/sessions/{id}`,
+    permission: reader,
+    input: z.object({ id: Id }),
+    output: SessionSummary,
+  },
+  readTranscript: {
+    service,
+    summary: 'Read the transcript of a session of your own',
+    route: `GET ${P}/sessions/{id}/entries`,
+    permission: reader,
+    ...transcriptPage,
+  },
+  deleteSession: {
+    service,
+    summary: 'Erase a session of your own, and refuse the rest of it',
+    route: `DELETE ${P}/sessions/{id}`,
+    permission: { ...writer, personOnly: true },
+    input: z.object({ id: Id }),
+    output: z.object({ id: z.string(), erasedEntries: z.int() }),
+  },
+  transcriptForService: {
+    service,
+    summary: "Read a transcript on its owner's behalf. The calling service shows it to nobody",
+    permission: reader,
+    ...transcriptPage,
+  },
+  citedEntries: {
+    service,
+    summary: "Give a proposal's reviewer the entries that it cites. The ids come from the proposal, never from a client",
+    permission: reader,
+    input: z.object({ id: Id, entryIds: z.array(Id).max(64) }),
+    output: z.object({ entries: z.array(TranscriptEntry).describe('Without those that were erased') }),
+  },
+  startWatcher: {
+    service,
+    summary: 'Announce a watcher, and make the project if need be',
+    route: `POST ${P}/watchers`,
+    permission: { ...writer, createsProject: true },
+    input: z.object({ watcher: WatcherReport }),
+    output: Nothing,
+  },
+  reportWatcher: {
+    service,
+    summary: 'Say that a watcher is alive. This never brings back a deleted project',
+    route: `POST ${P}/watchers/heartbeats`,
+    permission: writer,
+    input: z.object({ watcher: WatcherReport }),
+    output: Nothing,
+  },
+  stopWatcher: {
+    service,
+    summary: 'Say that a watcher of your own has stopped',
+    route: `DELETE ${P}/watchers/{id}`,
+    permission: writer,
+    input: z.object({ id: Id }),
+    output: Nothing,
+  },
+  listWatchers: {
+    service,
+    summary: "List a project's watchers with their health, and count its sessions",
+    route: `GET ${P}/watchers`,
+    permission: reader,
+    input: Nothing,
+    output: z.object({
+      watchers: z.array(WatcherPresence),
+      sessions: z.object({ working: z.int(), waiting: z.int(), done: z.int() }),
+    }),
+  },
+} as const satisfies OperationTable;

@@ -1,0 +1,108 @@
+import {
+  TRANSCRIPT_LIMITS,
+  type Output,
+  type ProjectContext,
+  type SessionUpload,
+  type TokenCounts,
+  type TokenUsage,
+  type TranscriptEntry,
+} from '#contracts';
+import { redactSecrets } from '#contracts/secrets';
+import { onlyRow, type Sql } from '#platform/database/database';
+import { newId } from '#platform/ids';
+import { erasePurgedEntries, memoryIdsIn } from './erasure.ts';
+import { newRecord, receivedOf, withUpload, type SessionRecord } from './session-record.ts';
+import { lockSessions } from './session-table.ts';
+
+interface Row {
+  key: number;
+  id: string;
+  record: SessionRecord | null;
+}
+
+type Appended = Output<'appendToSession'> & { hasFinished?: boolean };
+
+/** Our own uploader has done this already, but any client may call. */
+export function redactedEntry(entry: TranscriptEntry): TranscriptEntry {
+  const clean = (text: string, most: number): string => redactSecrets(text).text.slice(0, most).toWellFormed();
+  return {
+    ...entry,
+    text: clean(entry.text, TRANSCRIPT_LIMITS.text),
+    output: entry.output && clean(entry.output, TRANSCRIPT_LIMITS.output),
+  };
+}
+
+/** Stores what is new in an upload. Since it leaves no gaps, entries stand in the order of their file. */
+export async function append(sql: Sql, upload: SessionUpload, { project, caller }: ProjectContext): Promise<Appended> {
+  await lockSessions(sql, project.id);
+  const identity = [project.id, upload.agentSessionId, upload.agentCli, caller.person];
+  const [found] = await sql.query<Row>(
+    `SELECT key, id, record FROM agents.sessions
+     WHERE (project_id, agent_session_id, agent_cli, owner) = ($1, $2, $3, $4)`,
+    identity,
+  );
+  if (found?.record === null) return { status: 'deleted', id: found.id, added: 0 };
+  if (upload.from > receivedOf(found?.record, upload.subagent))
+    return { status: 'gap', id: found?.id ?? null, added: 0 };
+  const { key, id } =
+    found ??
+    onlyRow(
+      await sql.query<Row>(
+        `INSERT INTO agents.sessions (project_id, agent_session_id, agent_cli, owner, id)
+         VALUES ($1, $2, $3, $4, $5) RETURNING key, id`,
+        [...identity, newId('s')],
+      ),
+    );
+
+  const before = found?.record ?? newRecord(upload);
+  const added = await addEntries(sql, key, before.counts.entries, upload.entries);
+  if (added.some((entry) => memoryIdsIn(entry).length > 0)) await erasePurgedEntries(sql, project.id, key);
+  const record = withUpload(before, upload, added);
+  if (upload.usage.length > 0) record.tokens = await addUsage(sql, key, upload.usage);
+  const hasFinished = record.finishedAt !== null && record.counts.entries > record.announced;
+  if (hasFinished) record.announced = record.counts.entries;
+  await sql.query('UPDATE agents.sessions SET record = $2, updated_at = now() WHERE key = $1', [
+    key,
+    JSON.stringify(record),
+  ]);
+  return { status: 'stored', id, added: added.length, hasFinished };
+}
+
+async function addEntries(sql: Sql, key: number, count: number, given: TranscriptEntry[]): Promise<TranscriptEntry[]> {
+  if (given.length === 0) return [];
+  const stored = await sql.query<{ id: string }>(
+    'SELECT id FROM agents.session_entries WHERE session_key = $1 AND id = ANY ($2)',
+    [key, given.map(({ id }) => id)],
+  );
+  const known = new Set(stored.map(({ id }) => id));
+  const added = given.filter(({ id }) => !known.has(id) && known.add(id));
+  const rows = added.map((entry, index) => ({ place: count + index + 1, entry, mentions: memoryIdsIn(entry) }));
+  await sql.query(
+    `INSERT INTO agents.session_entries (session_key, position, id, entry, memory_ids)
+     SELECT $1, place, entry->>'id', entry, mentions
+     FROM jsonb_to_recordset($2) AS given (place integer, entry jsonb, mentions text[])`,
+    [key, JSON.stringify(rows)],
+  );
+  return added;
+}
+
+async function addUsage(sql: Sql, key: number, usage: TokenUsage[]): Promise<TokenCounts> {
+  await sql.query(
+    `INSERT INTO agents.session_usage AS kept (session_key, id, input, cache_read, cache_write, output)
+     SELECT $1, id, max(input), max("cacheRead"), max("cacheWrite"), max(output)
+     FROM jsonb_to_recordset($2) AS given (id text, input bigint, "cacheRead" bigint, "cacheWrite" bigint, output bigint)
+     GROUP BY id
+     ON CONFLICT (session_key, id) DO UPDATE SET
+       input = greatest(kept.input, excluded.input), cache_read = greatest(kept.cache_read, excluded.cache_read),
+       cache_write = greatest(kept.cache_write, excluded.cache_write), output = greatest(kept.output, excluded.output)`,
+    [key, JSON.stringify(usage)],
+  );
+  return onlyRow(
+    await sql.query<TokenCounts>(
+      `SELECT sum(input)::float8 AS input, sum(cache_read)::float8 AS "cacheRead",
+              sum(cache_write)::float8 AS "cacheWrite", sum(output)::float8 AS output
+       FROM agents.session_usage WHERE session_key = $1`,
+      [key],
+    ),
+  );
+}

@@ -1,0 +1,38 @@
+import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
+import { BackgroundLoop } from '#platform/background-loop';
+import { Bus } from '#platform/bus/bus';
+import { Config } from '#platform/config';
+import { Database } from '#platform/database/database';
+import { eraseOldSessions, eraseProjectSessions, erasePurgedMemories } from './erasure.ts';
+
+const HOUR_MS = 3_600_000;
+
+/** Erases sessions when they grow old or their project goes, and what they show of a purged memory. */
+@Injectable()
+export class SessionErasure implements OnModuleInit, OnApplicationBootstrap, OnModuleDestroy {
+  private readonly retention = new BackgroundLoop('Session retention', HOUR_MS, () =>
+    eraseOldSessions(this.database, this.config.settings.MEMORY_SESSION_DAYS),
+  );
+
+  constructor(
+    private readonly database: Database,
+    private readonly bus: Bus,
+    private readonly config: Config,
+  ) {}
+
+  onModuleInit(): Promise<void> {
+    return this.bus.consume('agents-sessions', async ({ type, projectId, memoryIds }) => {
+      if (type === 'project.deleted') await this.database.transaction((sql) => eraseProjectSessions(sql, projectId));
+      if (type === 'memory.purged')
+        await this.database.transaction((sql) => erasePurgedMemories(sql, projectId, memoryIds));
+    });
+  }
+
+  onApplicationBootstrap(): void {
+    this.retention.start();
+  }
+
+  onModuleDestroy(): Promise<void> {
+    return this.retention.stop();
+  }
+}

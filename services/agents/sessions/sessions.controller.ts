@@ -1,0 +1,90 @@
+import { Controller } from '@nestjs/common';
+import { ProblemError, type Input, type Output, type ProjectContext, type TranscriptEntry } from '#contracts';
+import { Handles } from '#platform/bus/handles';
+import { Outbox } from '#platform/bus/outbox';
+import { Database, type Sql } from '#platform/database/database';
+import { append, redactedEntry } from './append.ts';
+import { eraseSession, PURGED } from './erasure.ts';
+import { findSession, lockSessions, SESSION_COLUMNS, summaryOf, transcriptPage, type SessionRow } from './session-table.ts';
+
+@Controller()
+export class SessionsController {
+  constructor(
+    private readonly database: Database,
+    private readonly outbox: Outbox,
+  ) {}
+
+  @Handles('appendToSession')
+  append({ upload }: Input<'appendToSession'>, context: ProjectContext): Promise<Output<'appendToSession'>> {
+    const redacted = { ...upload, entries: upload.entries.map(redactedEntry) };
+    return this.database.transaction(async (sql) => {
+      const { hasFinished, ...reply } = await append(sql, redacted, context);
+      const { id: projectId, slug: project } = context.project;
+      if (hasFinished)
+        await this.outbox.add(sql, { type: 'session.finished', projectId, project, memoryIds: [], sessionId: reply.id! });
+      return reply;
+    });
+  }
+
+  @Handles('listSessions')
+  async list({ cursor, limit }: Input<'listSessions'>, { project }: ProjectContext): Promise<Output<'listSessions'>> {
+    const rows = await this.database.query<SessionRow>(
+      `SELECT ${SESSION_COLUMNS} FROM agents.sessions
+       WHERE project_id = $1 AND record IS NOT NULL AND ($2::bigint IS NULL OR key < $2) ORDER BY key DESC LIMIT $3`,
+      [project.id, cursor, limit + 1],
+    );
+    return {
+      sessions: rows.slice(0, limit).map(summaryOf),
+      nextCursor: rows[limit] ? String(rows[limit - 1]?.key) : null,
+    };
+  }
+
+  @Handles('getSession')
+  async get({ id }: Input<'getSession'>, context: ProjectContext): Promise<Output<'getSession'>> {
+    return summaryOf(await findSession(this.database, id, context));
+  }
+
+  @Handles('readTranscript')
+  async read(input: Input<'readTranscript'>, context: ProjectContext): Promise<Output<'readTranscript'>> {
+    return transcriptPage(this.database, await ownSession(this.database, input.id, context), input);
+  }
+
+  @Handles('deleteSession')
+  delete({ id }: Input<'deleteSession'>, context: ProjectContext): Promise<Output<'deleteSession'>> {
+    return this.database.transaction(async (sql) => {
+      await lockSessions(sql, context.project.id);
+      const session = await ownSession(sql, id, context);
+      await eraseSession(sql, session.key);
+      return { id: session.id, erasedEntries: session.record.counts.entries };
+    });
+  }
+
+  @Handles('transcriptForService')
+  async readForService(
+    input: Input<'transcriptForService'>,
+    context: ProjectContext,
+  ): Promise<Output<'transcriptForService'>> {
+    return transcriptPage(this.database, await findSession(this.database, input.id, context), input);
+  }
+
+  @Handles('citedEntries')
+  async cited({ id, entryIds }: Input<'citedEntries'>, { project }: ProjectContext): Promise<Output<'citedEntries'>> {
+    const rows = await this.database.query<{ entry: TranscriptEntry }>(
+      `SELECT entry FROM agents.session_entries
+       WHERE session_key = (SELECT key FROM agents.sessions WHERE project_id = $1 AND id = $2) AND id = ANY ($3)
+       ORDER BY position`,
+      [project.id, id, entryIds],
+    );
+    return { entries: rows.map(({ entry }) => entry).filter(({ text }) => text !== PURGED) };
+  }
+}
+
+/** A transcript is as private as a user model, so a token that does not open the one does not open the other. */
+async function ownSession(sql: Sql, id: string, context: ProjectContext): Promise<SessionRow> {
+  const session = await findSession(sql, id, context);
+  if (session.owner !== context.caller.person)
+    throw new ProblemError('forbidden', `A transcript is its owner's alone, whatever your role. Ask ${session.owner}.`);
+  if (!context.caller.userModel)
+    throw new ProblemError('forbidden', 'This token does not open your private data. Use your own, personal token.');
+  return session;
+}
