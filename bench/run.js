@@ -7,6 +7,7 @@ import { createDatabase, startPostgres } from '../test/support/stores.js';
 import { startPeer } from './peer.js';
 import { measureAbstention, measureSet, measureSetOnPeer } from './quality.js';
 import { measureFootprint, measurePeer, measureProduct } from './speed.js';
+import { checkTokens, measureManager } from './watchers.js';
 
 const [folder, ...asked] = process.argv.slice(2);
 
@@ -46,6 +47,11 @@ const PARTS = {
     }),
   longmemeval: () =>
     inMode('cluster', async (server) => report('longmemeval', await measureSet(server, 'longmemeval', folder))),
+  watchers: () =>
+    inMode('cluster', async (server) => {
+      report('tokens against jq', await checkTokens(server, folder));
+      report('manager with 20 sessions', await measureManager(server, folder));
+    }),
   async speed() {
     for (const mode of ['embedded', 'cluster']) {
       console.error(`Timing ${mode} mode…`);

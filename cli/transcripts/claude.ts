@@ -2,8 +2,10 @@ import { humanText, slashCommand } from './human-text.ts';
 import type { Call, Recorder, Result } from './recorder.ts';
 import { blocksOf, countOf, fieldsOf, labelOf, stringOf, textsOf, type Fields } from './values.ts';
 
-const REJECTION = /^(?:The user doesn't want to|Permission (?:for this tool use|to use .{1,500}?) (?:was|has been) denied|\[Request interrupted by user)/;
-const REASON_FOR_REJECTION = /^The user doesn't want to proceed.{0,300}?the user said:\n([^]*?)(?:\n\nNote: The user's next message[^]*)?$/;
+const REJECTION =
+  /^(?:The user doesn't want to|Permission (?:for this tool use|to use .{1,500}?) (?:was|has been) denied|\[Request interrupted by user)/;
+const REASON_FOR_REJECTION =
+  /^The user doesn't want to proceed.{0,300}?the user said:\n([^]*?)(?:\n\nNote: The user's next message[^]*)?$/;
 const ASKS_THE_USER = ['AskUserQuestion', 'ExitPlanMode'];
 
 export function isClaudeRecord({ type, sessionId, message }: Fields): boolean {

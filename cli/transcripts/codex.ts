@@ -1,7 +1,17 @@
 import { TRANSCRIPT_LIMITS } from '#contracts/transcript-limits';
 import { humanText } from './human-text.ts';
 import type { Call, Recorder, Result } from './recorder.ts';
-import { countOf, fieldsOf, integerOf, labelOf, parseFields, safeText, stringOf, textsOf, type Fields } from './values.ts';
+import {
+  countOf,
+  fieldsOf,
+  integerOf,
+  labelOf,
+  parseFields,
+  safeText,
+  stringOf,
+  textsOf,
+  type Fields,
+} from './values.ts';
 
 const SHELLS = /^(?:shell|shell_command|exec_command|local_shell|container\.exec)$/;
 const PATCHED_FILE = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm;
@@ -111,7 +121,9 @@ function readOutput(callId: string | undefined, text: string, recorder: Recorder
 function resultOf(text: string): Result & { processId?: string } {
   const wrapped = text.startsWith('{') ? parseFields(text) : undefined;
   const [whole = '', heading = ''] = /^((?:[A-Z].{0,200}\n){1,8}?)Output:\n?/.exec(text) ?? [];
-  const stated = /^(?:Exit code: |Process exited with code )(-?\d{1,10})$/m.exec(heading || text.split('\n', 1)[0]!)?.[1];
+  const stated = /^(?:Exit code: |Process exited with code )(-?\d{1,10})$/m.exec(
+    heading || text.split('\n', 1)[0]!,
+  )?.[1];
   const exitCode = stated ? Number(stated) : integerOf(fieldsOf(wrapped?.metadata).exit_code);
   const output = typeof wrapped?.output === 'string' ? wrapped.output : text.slice(whole.length);
   if (exitCode !== undefined) return { outcome: exitCode === 0 ? 'ok' : 'failed', exitCode, output };
@@ -121,6 +133,7 @@ function resultOf(text: string): Result & { processId?: string } {
 
 function outcomeInWords(output: string): Result['outcome'] {
   if (/^(?:(?:exec command|patch) rejected|aborted by user)/.test(output)) return 'rejected';
-  if (/^(?:apply_patch verification failed|failed (?:in sandbox|to parse)|execution error)/.test(output)) return 'failed';
+  if (/^(?:apply_patch verification failed|failed (?:in sandbox|to parse)|execution error)/.test(output))
+    return 'failed';
   return output.startsWith('Success. Updated') ? 'ok' : 'unknown';
 }

@@ -25,7 +25,7 @@ function typedPart(block: string): string {
     return text.includes(IDE_REQUEST) ? text.slice(text.lastIndexOf(IDE_REQUEST) + IDE_REQUEST.length).trim() : '';
   const command = slashCommand(text);
   if (command) return command.args && `${command.name} ${command.args}`;
-  for (let tag; (tag = OPENING_TAG.exec(text)?.[1]) && text.includes(`</${tag}>`); )
+  for (let tag; (tag = OPENING_TAG.exec(text)?.[1]) && text.includes(`</${tag}>`);)
     text = text.slice(text.lastIndexOf(`</${tag}>`) + tag.length + 3).trim();
   return text;
 }

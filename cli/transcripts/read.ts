@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
-import type { TokenCounts, TokenUsage, TranscriptEntry } from '#contracts';
+import type { TokenCounts, UsageReport, TranscriptEntry } from '#contracts';
 import { hasCode, messageOf, ProblemError } from '#contracts/errors';
 import { isClaudeRecord, readClaudeRecord } from './claude.ts';
 import { isCodexRecord, readCodexRecord } from './codex.ts';
@@ -68,7 +68,7 @@ export function readStretch(file: string, saved?: Cursor, most = STRETCH): Stret
 
 /** Whose session a file is, and where it began. Undefined while its first lines do not say. */
 export function readHead(file: string): (Known & Required<Pick<Known, 'agentCli' | 'folder'>>) | undefined {
-  for (let stretch: Stretch | undefined; !stretch?.isLast && (stretch?.cursor.offset ?? 0) < HEAD_BYTES; ) {
+  for (let stretch: Stretch | undefined; !stretch?.isLast && (stretch?.cursor.offset ?? 0) < HEAD_BYTES;) {
     stretch = readStretch(file, stretch?.cursor, { entries: 1, bytes: 4096 });
     const { known } = stretch.cursor;
     if (known.agentCli && known.folder) return { ...known, agentCli: known.agentCli, folder: known.folder };
@@ -94,13 +94,18 @@ export function readTranscript(file: string): Transcript {
   };
 }
 
-export function totalOf(usage: TokenUsage[]): TokenCounts {
+export function totalOf(usage: UsageReport[]): TokenCounts {
   const total = (field: keyof TokenCounts): number => {
     const largest = new Map<string, number>();
     for (const report of usage) largest.set(report.id, Math.max(report[field], largest.get(report.id) ?? 0));
     return [...largest.values()].reduce((sum, count) => sum + count, 0);
   };
-  return { input: total('input'), cacheRead: total('cacheRead'), cacheWrite: total('cacheWrite'), output: total('output') };
+  return {
+    input: total('input'),
+    cacheRead: total('cacheRead'),
+    cacheWrite: total('cacheWrite'),
+    output: total('output'),
+  };
 }
 
 function readRecord(record: Fields, line: number, recorder: Recorder): void {

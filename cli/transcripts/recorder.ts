@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { posix, win32 } from 'node:path';
-import type { SessionCli, SessionState, TokenUsage, TranscriptEntry } from '#contracts';
+import type { SessionCli, SessionState, UsageReport, TranscriptEntry } from '#contracts';
 import { TRANSCRIPT_LIMITS as MOST } from '#contracts/transcript-limits';
 import { labelOf, safeText } from './values.ts';
 
@@ -40,7 +40,7 @@ export interface Place {
 /** Turns what either agent's records mean into entries: redacted, bounded, and with each call joined to its result. */
 export class Recorder {
   readonly entries: TranscriptEntry[] = [];
-  readonly usage: (TokenUsage & { at: string | null })[] = [];
+  readonly usage: (UsageReport & { at: string | null })[] = [];
   place: Place = { line: 1, at: null };
 
   constructor(readonly known: Known) {}
@@ -63,7 +63,7 @@ export class Recorder {
     this.add(this.draft(kind, text), this.place.recordId);
   }
 
-  count(usage: TokenUsage): void {
+  count(usage: UsageReport): void {
     this.usage.push({ ...usage, at: this.place.at });
   }
 
@@ -86,7 +86,8 @@ export class Recorder {
     if (!entry) return undefined;
     const isCommand = entry.kind === 'command';
     // What other tools return is files and search results, our own memories among them.
-    const length = outcome === 'failed' ? MOST.output : isCommand && outcome !== 'rejected' ? OUTPUT_LENGTH_OF_SUCCESS : 0;
+    const length =
+      outcome === 'failed' ? MOST.output : isCommand && outcome !== 'rejected' ? OUTPUT_LENGTH_OF_SUCCESS : 0;
     const shown = length > 0 && safeText((entry.output ? `${entry.output}\n` : '') + output, length);
     this.add(
       {
@@ -127,6 +128,9 @@ export class Recorder {
   /** The id leaves the line out where it can, so that a rewritten file does not double what it keeps. */
   private add(entry: Draft, recordId: string | undefined): void {
     const identity = [recordId, entry.at ?? entry.line, entry.kind, entry.text];
-    this.entries.push({ id: createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 24), ...entry });
+    this.entries.push({
+      id: createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 24),
+      ...entry,
+    });
   }
 }

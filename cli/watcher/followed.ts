@@ -66,6 +66,12 @@ export class FollowedSessions {
   }
 
   private async scan(repositories: WatchedRepository[]): Promise<void> {
+    // A hook may have handed it over meanwhile.
+    for (const session of this.all()) {
+      const isFinished = ({ file }: FollowedFile): boolean =>
+        (progressOf(file)?.finishedAtChange ?? NaN) === stampOf(file)?.changedAt;
+      if (session.files.every(isFinished)) this.drop(session);
+    }
     const earliest = Math.min(...repositories.map(startOf));
     const followed = new Set(this.all().flatMap(({ files }) => files.map(({ file }) => file)));
     const passedOver = new Map<string, number>();

@@ -37,6 +37,7 @@ export function saveProgress(progress: Progress): void {
 export function forgetDeletedFiles(): void {
   const folder = join(homeFolder(), FOLDER);
   for (const name of existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith('.json')) : []) {
-    if (!existsSync(readHomeFile<Progress>(join(FOLDER, name))?.file ?? '')) rmSync(join(folder, name), { force: true });
+    if (!existsSync(readHomeFile<Progress>(join(FOLDER, name))?.file ?? ''))
+      rmSync(join(folder, name), { force: true });
   }
 }

@@ -44,7 +44,10 @@ export async function runInForeground(session: Session, options: RunOptions): Pr
 export async function runManager(session: Session): Promise<void> {
   session.refuseInRepl('"memory watcher manager run"');
   if (!(await becomeManager()))
-    throw new ProblemError('conflict', `A manager is already running (pid ${runningManager()?.pid}), and one is enough.`);
+    throw new ProblemError(
+      'conflict',
+      `A manager is already running (pid ${runningManager()?.pid}), and one is enough.`,
+    );
   const watcher = new Watcher({ mode: 'manager', repositories: watchedRepositories, log });
   const startedAt = new Date().toISOString();
   let saved = '';
@@ -67,7 +70,9 @@ async function scopeOf(session: Session, repoRoot: string | undefined): Promise<
     if (repoRoot) throw usageError(`${repoRoot} is not in a git repository. Give --repo-root a checkout.`);
     const ofProject = (): WatchedRepository[] => watchedRepositories().filter((known) => known.project === project);
     if (ofProject().length === 0)
-      warn(`No repository is watched for project ${project} yet. Run "memory watcher enable --project ${project}" in one.`);
+      warn(
+        `No repository is watched for project ${project} yet. Run "memory watcher enable --project ${project}" in one.`,
+      );
     return ofProject;
   }
   const settings = repositories()[remote];

@@ -8,9 +8,21 @@ export async function listSessions(session: Session, options: { limit?: number; 
   const { client, project } = await session.open();
   const page = await client.listSessions({ project, limit: options.limit, cursor: options.cursor });
   const rows = page.sessions.map(({ id, owner, agentCli, state, model, tokens, files, counts, lastActivityAt }) =>
-    [id, owner, agentCli, state, model ?? '', tokens.total, files.length, counts.failures, minuteOf(lastActivityAt)].map(String),
+    [
+      id,
+      owner,
+      agentCli,
+      state,
+      model ?? '',
+      tokens.total,
+      files.length,
+      counts.failures,
+      minuteOf(lastActivityAt),
+    ].map(String),
   );
-  session.print(page, () => table(['id', 'owner', 'agent', 'state', 'model', 'tokens', 'files', 'failures', 'active'], rows));
+  session.print(page, () =>
+    table(['id', 'owner', 'agent', 'state', 'model', 'tokens', 'files', 'failures', 'active'], rows),
+  );
   if (page.nextCursor) note(`There is more: add --cursor ${page.nextCursor}`);
 }
 
@@ -52,7 +64,14 @@ function describe({ tokens, counts, ...summary }: SessionSummary): string {
 }
 
 function render({ kind, line, subagent, text, files = [], outcome, exitCode, output }: TranscriptEntry): string {
-  const heading = [`line ${line}`, subagent && `of subagent ${subagent}`, kind, ...files, outcome, exitCode && `(exit ${exitCode})`];
+  const heading = [
+    `line ${line}`,
+    subagent && `of subagent ${subagent}`,
+    kind,
+    ...files,
+    outcome,
+    exitCode && `(exit ${exitCode})`,
+  ];
   const body = [kind === 'command' ? `$ ${text}` : text, output].filter(Boolean).join('\n');
   return `${styled('dim', oneLine(heading.filter(Boolean).join(' ')))}\n${plain(body).replace(/^/gm, '  ')}`.trimEnd();
 }

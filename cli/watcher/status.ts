@@ -48,7 +48,10 @@ export async function showWatchers(session: Session): Promise<void> {
     [owner, hostname, mode, pid, health, sessions, minuteOf(lastHeartbeatAt)].map(String),
   );
   const headings = ['owner', 'host', 'mode', 'pid', 'health', 'sessions', 'heartbeat'];
-  session.print(summary, () => fields(watcherFields(summary)) + (rows.length > 0 ? `\n\n${table(headings, rows)}` : ''));
+  session.print(
+    summary,
+    () => fields(watcherFields(summary)) + (rows.length > 0 ? `\n\n${table(headings, rows)}` : ''),
+  );
 }
 
 /** Needs no server, so that it can say why the manager reaches none. */

@@ -26,7 +26,10 @@ export async function switchWatching(session: Session, watched: boolean, dryRun 
 
   if (!dryRun) for (const remote of remotes) setWatched(remote, watched, watched ? named : undefined);
   const verb = `${dryRun ? 'would' : 'will'} ${watched ? '' : 'no longer '}be recorded`;
-  session.print({ watched, repositories: remotes, dryRun }, () => `Sessions in ${oneLine(remotes.join(', '))} ${verb}.`);
+  session.print(
+    { watched, repositories: remotes, dryRun },
+    () => `Sessions in ${oneLine(remotes.join(', '))} ${verb}.`,
+  );
   if (watched && !dryRun && !runningManager())
     note('No manager is running. Start one with "memory watcher manager enable", or run "memory watcher run".');
 }

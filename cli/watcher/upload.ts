@@ -59,7 +59,7 @@ async function uploadFile(
   const progress: Progress = { sent: 0, ...progressOf(file), file, checkout: session.checkout };
   if (session.since && stats.birthtimeMs < Date.parse(session.since)) progress.notBefore = session.since;
 
-  for (let restarts = 0; restarts <= RESTARTS; ) {
+  for (let restarts = 0; restarts <= RESTARTS;) {
     const stretch = readStretch(file, progress.cursor);
     uploaded.isDone = !subagent && stretch.isLast && stretch.cursor.known.state === 'done';
     const isEnd = stretch.isLast && (finished || uploaded.isDone);
@@ -78,7 +78,7 @@ async function uploadFile(
       progress.sent = upload.to;
     }
     progress.cursor = stretch.cursor;
-    progress.finishedAtChange = isEnd ? stats.mtimeMs : undefined;
+    if (isEnd) progress.finishedAtChange = stats.mtimeMs;
     saveProgress(progress);
     if (stretch.isLast || uploaded.status === 'deleted') return uploaded;
   }

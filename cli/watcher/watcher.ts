@@ -44,11 +44,19 @@ export class Watcher {
 
   constructor(private readonly options: WatcherOptions) {
     const { mode } = options;
-    this.followed = new FollowedSessions(options, (file, error) => this.log(`Passing over ${file}: ${messageOf(error)}`));
+    this.followed = new FollowedSessions(options, (file, error) =>
+      this.log(`Passing over ${file}: ${messageOf(error)}`),
+    );
     // A manager that starts again takes the place of the one that died.
     const own = `${hostname()} ${homeFolder()} ${mode === 'manager' ? '' : process.pid}`;
     const id = `w_${createHash('sha256').update(own).digest('hex').slice(0, 12)}`;
-    this.identity = { id, mode, hostname: hostname() || 'unknown', pid: process.pid, startedAt: new Date().toISOString() };
+    this.identity = {
+      id,
+      mode,
+      hostname: hostname() || 'unknown',
+      pid: process.pid,
+      startedAt: new Date().toISOString(),
+    };
   }
 
   get state(): WatcherState {
@@ -111,9 +119,9 @@ export class Watcher {
     await this.leave(this.projects.filter((project) => !projects.includes(project)));
     // The manager starts unasked, so it does not make a project that has no session.
     const announce = this.options.mode === 'manager' ? client.reportWatcher : client.startWatcher;
-    await forEach(entered, (project) => announce({ project, watcher: reportOf(this.roundWith(client), project) })).catch(
-      (error: unknown) => this.logUnlessOutage('Announcing the watcher', error),
-    );
+    await forEach(entered, (project) =>
+      announce({ project, watcher: reportOf(this.roundWith(client), project) }),
+    ).catch((error: unknown) => this.logUnlessOutage('Announcing the watcher', error));
     this.projects = projects;
   }
 

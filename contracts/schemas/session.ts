@@ -16,8 +16,8 @@ export const TokenCounts = z.object({ input: Count, cacheRead: Count, cacheWrite
 export type TokenCounts = z.infer<typeof TokenCounts>;
 
 /** The tokens of one reply, or a running total. Of all reports with one id, the largest counts. */
-export const TokenUsage = TokenCounts.extend({ id: Id });
-export type TokenUsage = z.infer<typeof TokenUsage>;
+export const UsageReport = TokenCounts.extend({ id: Id });
+export type UsageReport = z.infer<typeof UsageReport>;
 
 export const TranscriptEntry = z
   .object({
@@ -45,7 +45,7 @@ export const SessionUpload = z.object({
   from: Count.describe('The byte at which the stretch starts'),
   to: Count,
   entries: z.array(TranscriptEntry).max(MOST.entries).default([]),
-  usage: z.array(TokenUsage).max(MOST.entries).default([]),
+  usage: z.array(UsageReport).max(MOST.entries).default([]),
   state: SessionState.default('waiting'),
   model: Label(MOST.label).optional(),
   branch: Label(MOST.label).optional(),

@@ -4,7 +4,7 @@ import {
   type ProjectContext,
   type SessionUpload,
   type TokenCounts,
-  type TokenUsage,
+  type UsageReport,
   type TranscriptEntry,
 } from '#contracts';
 import { redactSecrets } from '#contracts/secrets';
@@ -86,7 +86,7 @@ async function addEntries(sql: Sql, key: number, count: number, given: Transcrip
   return added;
 }
 
-async function addUsage(sql: Sql, key: number, usage: TokenUsage[]): Promise<TokenCounts> {
+async function addUsage(sql: Sql, key: number, usage: UsageReport[]): Promise<TokenCounts> {
   await sql.query(
     `INSERT INTO agents.session_usage AS kept (session_key, id, input, cache_read, cache_write, output)
      SELECT $1, id, max(input), max("cacheRead"), max("cacheWrite"), max(output)

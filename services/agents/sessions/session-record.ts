@@ -8,11 +8,10 @@ import {
 } from '#contracts';
 
 /** All that is kept of a session besides its entries. */
-export interface SessionRecord
-  extends Pick<
-    SessionSummary,
-    'hostname' | 'state' | 'model' | 'branch' | 'files' | 'startedAt' | 'lastActivityAt' | 'finishedAt'
-  > {
+export interface SessionRecord extends Pick<
+  SessionSummary,
+  'hostname' | 'state' | 'model' | 'branch' | 'files' | 'startedAt' | 'lastActivityAt' | 'finishedAt'
+> {
   tokens: TokenCounts;
   counts: SessionCounts;
   /** How many bytes of each file have arrived: by subagent, with '' for the session's own. */

@@ -2,7 +2,6 @@ import {
   ProblemError,
   type Input,
   type Output,
-  type ProjectContext,
   type SessionCli,
   type SessionSummary,
   type TranscriptEntry,
@@ -31,16 +30,15 @@ export async function lockSessions(sql: Sql, projectId: number): Promise<void> {
   await sql.query('SELECT pg_advisory_xact_lock($1, $2)', [SESSIONS_LOCK, projectId]);
 }
 
-/** By our id or the agent's. Where two people used the same one, the caller's own comes first. */
-export async function findSession(sql: Sql, id: string, { project, caller }: ProjectContext): Promise<SessionRow> {
+/** By our id or the agent's. Where two people used the same one, this person's comes first. */
+export async function findSession(sql: Sql, projectId: number, id: string, person = ''): Promise<SessionRow> {
   const [row] = await sql.query<SessionRow>(
     `SELECT ${SESSION_COLUMNS} FROM agents.sessions
      WHERE project_id = $1 AND (id = $2 OR agent_session_id = $2) AND record IS NOT NULL
      ORDER BY id = $2 DESC, owner = $3 DESC, key LIMIT 1`,
-    [project.id, id, caller.person],
+    [projectId, id, person],
   );
-  if (!row)
-    throw new ProblemError('not_found', `Project ${project.slug} has no such session. List its sessions to see their ids.`);
+  if (!row) throw new ProblemError('not_found', 'The project has no such session. List its sessions to see their ids.');
   return row;
 }
 

@@ -5,7 +5,14 @@ import { Outbox } from '#platform/bus/outbox';
 import { Database, type Sql } from '#platform/database/database';
 import { append, redactedEntry } from './append.ts';
 import { eraseSession, PURGED } from './erasure.ts';
-import { findSession, lockSessions, SESSION_COLUMNS, summaryOf, transcriptPage, type SessionRow } from './session-table.ts';
+import {
+  findSession,
+  lockSessions,
+  SESSION_COLUMNS,
+  summaryOf,
+  transcriptPage,
+  type SessionRow,
+} from './session-table.ts';
 
 @Controller()
 export class SessionsController {
@@ -21,7 +28,13 @@ export class SessionsController {
       const { hasFinished, ...reply } = await append(sql, redacted, context);
       const { id: projectId, slug: project } = context.project;
       if (hasFinished)
-        await this.outbox.add(sql, { type: 'session.finished', projectId, project, memoryIds: [], sessionId: reply.id! });
+        await this.outbox.add(sql, {
+          type: 'session.finished',
+          projectId,
+          project,
+          memoryIds: [],
+          sessionId: reply.id!,
+        });
       return reply;
     });
   }
@@ -40,8 +53,8 @@ export class SessionsController {
   }
 
   @Handles('getSession')
-  async get({ id }: Input<'getSession'>, context: ProjectContext): Promise<Output<'getSession'>> {
-    return summaryOf(await findSession(this.database, id, context));
+  async get({ id }: Input<'getSession'>, { project, caller }: ProjectContext): Promise<Output<'getSession'>> {
+    return summaryOf(await findSession(this.database, project.id, id, caller.person));
   }
 
   @Handles('readTranscript')
@@ -60,20 +73,17 @@ export class SessionsController {
   }
 
   @Handles('transcriptForService')
-  async readForService(
-    input: Input<'transcriptForService'>,
-    context: ProjectContext,
-  ): Promise<Output<'transcriptForService'>> {
-    return transcriptPage(this.database, await findSession(this.database, input.id, context), input);
+  async readForService(input: Input<'transcriptForService'>): Promise<Output<'transcriptForService'>> {
+    return transcriptPage(this.database, await findSession(this.database, input.projectId, input.id), input);
   }
 
   @Handles('citedEntries')
-  async cited({ id, entryIds }: Input<'citedEntries'>, { project }: ProjectContext): Promise<Output<'citedEntries'>> {
+  async cited({ projectId, id, entryIds }: Input<'citedEntries'>): Promise<Output<'citedEntries'>> {
     const rows = await this.database.query<{ entry: TranscriptEntry }>(
       `SELECT entry FROM agents.session_entries
        WHERE session_key = (SELECT key FROM agents.sessions WHERE project_id = $1 AND id = $2) AND id = ANY ($3)
        ORDER BY position`,
-      [project.id, id, entryIds],
+      [projectId, id, entryIds],
     );
     return { entries: rows.map(({ entry }) => entry).filter(({ text }) => text !== PURGED) };
   }
@@ -81,7 +91,7 @@ export class SessionsController {
 
 /** A transcript is as private as a user model, so a token that does not open the one does not open the other. */
 async function ownSession(sql: Sql, id: string, context: ProjectContext): Promise<SessionRow> {
-  const session = await findSession(sql, id, context);
+  const session = await findSession(sql, context.project.id, id, context.caller.person);
   if (session.owner !== context.caller.person)
     throw new ProblemError('forbidden', `A transcript is its owner's alone, whatever your role. Ask ${session.owner}.`);
   if (!context.caller.userModel)

@@ -42,7 +42,10 @@ export class WatchersController implements OnModuleInit {
   }
 
   @Handles('reportWatcher')
-  async report({ watcher }: Input<'reportWatcher'>, { project, caller }: ProjectContext): Promise<Output<'reportWatcher'>> {
+  async report(
+    { watcher }: Input<'reportWatcher'>,
+    { project, caller }: ProjectContext,
+  ): Promise<Output<'reportWatcher'>> {
     if (project.id === UNKNOWN_PROJECT_ID) return {};
     await this.database.query(
       `INSERT INTO agents.watchers (project_id, owner, id, report) VALUES ($1, $2, $3, $4)

@@ -15,7 +15,7 @@ import {
 } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { newId } from '#platform/ids';
-import { redactSecrets } from '#platform/secrets';
+import { redactSecrets } from '#contracts/secrets';
 import { coworkersOf, fromRoot } from './coworkers.ts';
 import {
   addressed,
