@@ -3,6 +3,8 @@ import { hasCode } from '#contracts/errors';
 
 /** What agents run many times a minute is built into this file, so that it starts without the other commands. */
 async function run(args: string[]): Promise<number> {
+  if (args[0] === 'hook' && !args.some((arg) => /^(?:-h|--help)$/.test(arg)))
+    return (await import('./hook/main.ts')).runHook(args.slice(1));
   if (['search', 'compress', 'query'].includes(args[0] ?? '')) return (await import('./recall.ts')).runRecall(args);
   return (await import('./run.ts')).runCommand(args);
 }

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { agentCommands } from './commands/agent.ts';
 import { completionCommands } from './commands/completion.ts';
 import { evalCommands } from './commands/eval.ts';
+import { hookCommands } from './commands/hooks.ts';
 import { mcpCommands } from './commands/mcp.ts';
 import { memoryCommands } from './commands/memories.ts';
 import { overviewCommands } from './commands/overview.ts';
@@ -32,6 +33,7 @@ export function createProgram(session: Session): Command {
   program.commandsGroup('Agents:');
   setupCommands(program, session);
   agentCommands(program, session);
+  hookCommands(program, session);
   watcherCommands(program, session);
   program.commandsGroup('Measure:');
   evalCommands(program, session);

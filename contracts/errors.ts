@@ -61,3 +61,8 @@ export function asItemError(error: unknown): { error: Problem } {
   if (error instanceof ProblemError) return { error: error.problem };
   throw error;
 }
+
+/** Any other request would fail too, and this one may succeed later. */
+export function isOutage(error: unknown): boolean {
+  return ['unavailable', 'unauthenticated', 'rate_limited'].some((code) => hasCode(error, code));
+}

@@ -17,8 +17,9 @@ export async function observe(
   folder: string,
   { sessionId, agentCli, serviceEndpoint }: Worker,
   at = new Date(),
+  known?: WorkspacePlace,
 ): Promise<Observation | null> {
-  const place = await placeOf(folder, sessionId);
+  const place = known ?? await placeOf(folder, sessionId);
   if (!place) return null;
   const checkout = await readCheckout(place.worktreePath);
   return { ...place, ...checkout, agentCli, serviceEndpoint, observedAt: at.toISOString() };

@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
 import { wholeNumber } from '../arguments.ts';
-import { counted, fields, minuteOf, note, oneLine, table } from '../render/terminal.ts';
+import { minuteOf, note, oneLine, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
-import { describeModel, waitForIndexing } from '../transfer/indexing.ts';
 
 const IDS_SHOWN = 3;
 
@@ -30,32 +29,9 @@ export function overviewCommands(program: Command, session: Session): void {
 
   program
     .command('status')
-    .description('sum up the server, the project and its index')
+    .description("sum up the server, the index, the agents, the watchers and the hooks' queue")
     .option('--wait', 'first wait until all is embedded')
-    .action(async ({ wait }: { wait?: boolean }) => {
-      const { client, project } = await session.open();
-      if (wait) await waitForIndexing(client, project);
-      const { url, embedded } = await session.connection();
-      const [{ version, features }, caller, status] = await Promise.all([
-        client.capabilities({}),
-        client.whoAmI({}),
-        client.projectStatus({ project }),
-      ]);
-      session.print({ ...status, server: { url, version, pid: embedded?.pid, features }, caller }, () =>
-        fields({
-          server: `${url}, version ${version}${embedded ? `, embedded (pid ${embedded.pid})` : ''}`,
-          caller: `${caller.person} (${caller.kind})`,
-          project: `${status.project}${status.exists ? '' : ' (the first write will make it)'}${status.reviewAgentWrites ? ", agents' writes are reviewed" : ''}`,
-          memories: `${status.activeMemories} active, ${status.indexing.pending} waiting to be indexed`,
-          proposals: `${status.pendingProposals} pending`,
-          embeddings: describeModel(status.indexing.model),
-          'language model': features.languageModel.model ?? 'none (optional)',
-          errors:
-            status.errorsLastDay > 0 &&
-            `${counted(status.errorsLastDay, 'error')} in the last day; see "memory activity --errors"`,
-        }),
-      );
-    });
+    .action(async (options: { wait?: boolean }) => (await import('../status.ts')).showStatus(session, options));
 
   program
     .command('activity')

@@ -11,10 +11,8 @@ const AGENT_TOKEN_FILE = 'agent-token.json';
 export async function asAgent(own: Connection): Promise<Connection> {
   const caller = await own.client.whoAmI({});
   if (caller.kind === 'agent') return own;
-  const derivedFrom = createHash('sha256').update(own.token).digest('hex');
-  const saved = readHomeFile<{ derivedFrom: string; token: string }>(AGENT_TOKEN_FILE);
-  if (saved?.derivedFrom === derivedFrom && (await isValid(connectionTo({ ...own, token: saved.token }))))
-    return connectionTo({ ...own, token: saved.token });
+  const saved = savedAgent(own);
+  if (saved && (await isValid(saved))) return saved;
 
   const capped = (role: Role): Role => (role === 'reader' ? role : 'writer');
   const { token } = await own.client.createToken({
@@ -24,9 +22,17 @@ export async function asAgent(own: Connection): Promise<Connection> {
     globalRole: caller.globalRole && capped(caller.globalRole),
     grants: caller.grants.map(({ project, role }) => ({ project, role: capped(role) })),
   });
-  writeHomeFile(AGENT_TOKEN_FILE, { derivedFrom, token });
+  writeHomeFile(AGENT_TOKEN_FILE, { derivedFrom: digestOf(own), token });
   return connectionTo({ ...own, token });
 }
+
+/** With the token that was derived before, which may have been revoked since. */
+export function savedAgent(own: Connection): Connection | undefined {
+  const saved = readHomeFile<{ derivedFrom: string; token: string }>(AGENT_TOKEN_FILE);
+  return saved?.derivedFrom === digestOf(own) ? connectionTo({ ...own, token: saved.token }) : undefined;
+}
+
+const digestOf = ({ token }: Connection): string => createHash('sha256').update(token).digest('hex');
 
 async function isValid({ client }: Connection): Promise<boolean> {
   try {

@@ -4,7 +4,7 @@ import { ProblemError } from '#contracts/errors';
 import { isOlderVersion, VERSION, VERSION_HEADER } from '#contracts/version';
 import { usageError } from '../exit-codes.ts';
 import { oneLine, warn } from '../render/terminal.ts';
-import { ensureServer } from './embedded.ts';
+import { ensureServer, runningServer } from './embedded.ts';
 import { readHomeFile } from './home.ts';
 import { send } from './http.ts';
 
@@ -23,12 +23,17 @@ export interface Connection extends Credentials {
 
 let hasWarnedOfVersion = false;
 
-/** MEMORY_URL, else the server of `memory login`, else the embedded one, which is started if need be. */
-export async function connect(): Promise<Connection> {
+/**
+ * MEMORY_URL, else the server of `memory login`, else the embedded one, which is started if need be. What runs unasked
+ * does not start it, or `memory down` would not last.
+ */
+export async function connect({ start = true } = {}): Promise<Connection> {
   const token = process.env.MEMORY_TOKEN?.trim();
   const url = remoteUrl();
   if (!url) {
-    const embedded = await ensureServer({ onDemand: true });
+    const embedded = await (start ? ensureServer({ onDemand: true }) : runningServer());
+    if (!embedded)
+      throw new ProblemError('unavailable', 'The embedded server is not running; "memory up --detach" starts it.');
     return { ...connectionTo({ url: embedded.url, token: token || embedded.token }), embedded };
   }
   // A saved token goes only to the server that it belongs to.

@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { hasCode, messageOf, ProblemError } from '#contracts/errors';
 
 export function homeFolder(): string {
@@ -20,7 +20,7 @@ export function readHomeFile<Content>(name: string): Content | undefined {
 /** These files hold tokens, so only their owner may read them. */
 export function writeHomeFile(name: string, content: unknown): void {
   const file = join(homeFolder(), name);
-  mkdirSync(homeFolder(), { recursive: true, mode: 0o700 });
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   writeFileSync(`${file}.${process.pid}`, JSON.stringify(content), { mode: 0o600 });
   renameSync(`${file}.${process.pid}`, file);
 }

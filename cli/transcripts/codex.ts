@@ -1,5 +1,6 @@
 import { TRANSCRIPT_LIMITS } from '#contracts/transcript-limits';
 import { humanText } from './human-text.ts';
+import { filesOfPatch } from './patch.ts';
 import type { Call, Recorder, Result } from './recorder.ts';
 import {
   countOf,
@@ -14,7 +15,6 @@ import {
 } from './values.ts';
 
 const SHELLS = /^(?:shell|shell_command|exec_command|local_shell|container\.exec)$/;
-const PATCHED_FILE = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm;
 
 export function isCodexRecord({ type, payload }: Fields): boolean {
   return !!payload && /^(?:session_meta|turn_context|response_item|event_msg)$/.test(stringOf(type));
@@ -94,7 +94,7 @@ function callOf(name: string, input: Fields): Call {
   const patch = name === 'apply_patch' ? stringOf(input.input) : /^apply_?patch\b/.test(command ?? '') && command;
   if (patch) {
     const folder = stringOf(input.workdir);
-    const files = Array.from(patch.matchAll(PATCHED_FILE), ([, file = '']) => file.trim());
+    const files = filesOfPatch(patch);
     const placed = files.map((file) => (!folder || /^(?:[\\/]|[a-z]:)/i.test(file) ? file : `${folder}/${file}`));
     return { kind: 'edit', text: patch, files: placed };
   }

@@ -6,7 +6,7 @@ import { readHead } from '../transcripts/read.ts';
 import { listTranscripts } from './discovery.ts';
 import { progressOf } from './progress.ts';
 import { uploadSession, type TranscriptFile, type Uploaded } from './upload.ts';
-import { checkoutOf, watchedRepositories } from './watched.ts';
+import { checkoutOf, watchedRepositories, type Checkout } from './watched.ts';
 
 export interface HandOver {
   /** Needed only if the file does not say. */
@@ -15,6 +15,8 @@ export interface HandOver {
   file: string;
   /** Where the agent works. */
   folder: string;
+  /** For when that folder is gone. */
+  checkout?: Checkout;
   finished: boolean;
 }
 
@@ -30,7 +32,7 @@ export async function handOverTranscript(client: Client, project: string, reques
   const { sessionId, folder, finished } = request;
   const file = resolve(folder, request.file);
   const nothing = { id: null, added: 0 };
-  const checkout = progressOf(file)?.checkout ?? (await checkoutOf(folder));
+  const checkout = progressOf(file)?.checkout ?? (await checkoutOf(folder)) ?? request.checkout;
   const repository = watchedRepositories().find(({ remote }) => remote === checkout?.remote);
   if (!checkout || !repository) return { status: 'not_watched', ...nothing };
   try {

@@ -1,7 +1,7 @@
-import { closeSync, existsSync, mkdirSync, openSync } from 'node:fs';
-import { createRequire } from 'node:module';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { tryToLock } from '../connection/home-lock.ts';
 import { homeFolder, readHomeFile, writeHomeFile } from '../connection/home.ts';
 import type { WatcherState } from './watcher.ts';
 
@@ -13,20 +13,9 @@ export interface ManagerState extends WatcherState {
   startedAt: string;
 }
 
-/** The kernel holds the lock, so it is never stale. Gives its descriptor, or undefined if another process has it. */
-function tryToLock(): number | undefined {
-  // A native module, which cannot be bundled.
-  const { tryLock } = createRequire(import.meta.url)('fs-native-extensions') as typeof import('fs-native-extensions');
-  mkdirSync(homeFolder(), { recursive: true, mode: 0o700 });
-  const descriptor = openSync(join(homeFolder(), LOCK_FILE), 'a', 0o600);
-  if (tryLock(descriptor)) return descriptor;
-  closeSync(descriptor);
-  return undefined;
-}
-
 /** Until this process ends. It tries a few times, since a status command holds the lock for an instant. */
 export async function becomeManager(): Promise<boolean> {
-  for (let attempt = 0; attempt < 5; attempt++, await sleep(50)) if (tryToLock() !== undefined) return true;
+  for (let attempt = 0; attempt < 5; attempt++, await sleep(50)) if (tryToLock(LOCK_FILE)) return true;
   return false;
 }
 
@@ -36,8 +25,8 @@ export function saveManagerState(state: ManagerState): void {
 
 export function runningManager(): ManagerState | undefined {
   if (!existsSync(join(homeFolder(), LOCK_FILE))) return undefined;
-  const descriptor = tryToLock();
-  if (descriptor === undefined) return readHomeFile<ManagerState>(STATE_FILE);
-  closeSync(descriptor);
+  const unlock = tryToLock(LOCK_FILE);
+  if (!unlock) return readHomeFile<ManagerState>(STATE_FILE);
+  unlock();
   return undefined;
 }

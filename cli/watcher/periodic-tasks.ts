@@ -1,5 +1,7 @@
 import type { WatcherReport } from '#contracts';
 import type { Client } from '#contracts/client';
+import { observe, sentNow } from '../agents/workspace.ts';
+import { deliverDueJobs } from '../queue/deliver.ts';
 import type { FollowedSession } from './followed.ts';
 import { forgetDeletedFiles } from './progress.ts';
 
@@ -18,6 +20,8 @@ export interface PeriodicTask {
   run(round: Round): Promise<void> | void;
 }
 
+const WORKSPACE_HEARTBEAT_MS = 60_000;
+
 /** What a watcher does besides uploading, while the server answers. One that throws is logged and tried next time. */
 export const PERIODIC_TASKS: PeriodicTask[] = [
   {
@@ -26,8 +30,20 @@ export const PERIODIC_TASKS: PeriodicTask[] = [
     run: (round) =>
       forEach(round.projects, (project) => round.client.reportWatcher({ project, watcher: reportOf(round, project) })),
   },
+  { name: "Workspaces' heartbeats", everyMs: WORKSPACE_HEARTBEAT_MS, run: refreshWorkspaces },
+  { name: "The hooks' queue", everyMs: 30_000, run: ({ client }) => deliverDueJobs(() => Promise.resolve(client)) },
   { name: 'Tidying up', everyMs: 86_400_000, run: forgetDeletedFiles },
 ];
+
+/** A transcript that grows shows that its agent is alive, also in a long turn that raises no hook. */
+function refreshWorkspaces({ client, sessions }: Round): Promise<void> {
+  const isGrowing = ({ files }: FollowedSession): boolean =>
+    files.some(({ seen }) => Date.now() - seen.changedAt < WORKSPACE_HEARTBEAT_MS);
+  return forEach(sessions.filter(isGrowing), async ({ folder, project, sessionId, agentCli }) => {
+    const seen = await observe(folder, { sessionId, agentCli });
+    if (seen) await client.heartbeatWorkspace({ project, ...seen, ...sentNow() });
+  });
+}
 
 /** For a task's work on each session or project: one that fails does not keep the rest from their turn. */
 export async function forEach<Item>(items: Item[], work: (item: Item) => Promise<unknown>): Promise<void> {

@@ -2,9 +2,8 @@ import { createHash } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { WatcherReport } from '#contracts';
 import type { Client } from '#contracts/client';
-import { hasCode, messageOf, ProblemError } from '#contracts/errors';
-import { connect, remoteUrl } from '../connection/connect.ts';
-import { runningServer } from '../connection/embedded.ts';
+import { isOutage, messageOf } from '#contracts/errors';
+import { connect } from '../connection/connect.ts';
 import { homeFolder } from '../connection/home.ts';
 import { asAgent } from '../connection/agent-connection.ts';
 import { FollowedSessions, isSameStamp, type FollowedSession, type SessionFilter } from './followed.ts';
@@ -76,7 +75,7 @@ export class Watcher {
       const repositories = this.options.repositories();
       await this.followed.refresh(repositories);
       if (!finishing && this.outage && performance.now() < this.outage.retryAt) return;
-      const client = (this.client ??= await connectAsAgent());
+      const client = (this.client ??= (await asAgent(await connect({ start: false }))).client);
       for (const session of this.followed.all()) await this.upload(client, session, finishing);
       await this.enterProjects(client, [...new Set(repositories.map(({ project }) => project))]);
       await this.runTasks(client);
@@ -154,13 +153,3 @@ export class Watcher {
 
 const changedFiles = ({ files }: FollowedSession): FollowedSession['files'] =>
   files.filter(({ seen, uploaded }) => !isSameStamp(seen, uploaded));
-
-const isOutage = (error: unknown): boolean =>
-  ['unavailable', 'unauthenticated', 'rate_limited'].some((code) => hasCode(error, code));
-
-/** It never starts the embedded server: `memory down` would otherwise not last. */
-async function connectAsAgent(): Promise<Client> {
-  if (!remoteUrl() && !(await runningServer()))
-    throw new ProblemError('unavailable', 'The embedded server is not running; "memory up --detach" starts it.');
-  return (await asAgent(await connect())).client;
-}

@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { Memory } from '../schemas/memory.ts';
 import { Slug } from '../schemas/project.ts';
-import { Answer, ContextPack, RecallInput, resultLimit, SearchInput, SearchReply } from '../schemas/search.ts';
+import { Answer, ContextPack, Query, RecallInput, resultLimit, SearchInput, SearchReply, SearchResult } from '../schemas/search.ts';
 import { PROJECT_PATH as P, type OperationTable } from './operation.ts';
 
 const service = 'memory';
@@ -34,6 +35,29 @@ export const recallOperations = {
       llm,
     }),
     output: ContextPack,
+  },
+  suggestMemories: {
+    service,
+    summary: "Give only what is strongly relevant, to be told unasked. The query is not logged",
+    route: `POST ${P}/suggestions`,
+    permission: { role: 'reader' },
+    input: z.object({ query: Query, limit: resultLimit(3) }),
+    output: z.object({ results: z.array(SearchResult) }),
+  },
+  briefProject: {
+    service,
+    summary: 'Give the few memories with which to start a session',
+    route: `GET ${P}/briefing`,
+    permission: { role: 'reader' },
+    input: z.object({}),
+    output: z.object({
+      project: z.string(),
+      activeMemories: z.int(),
+      pendingProposals: z.int(),
+      important: z.array(Memory),
+      personal: z.array(Memory).describe("From the caller's user model"),
+      recent: z.array(Memory),
+    }),
   },
   answerQuestion: {
     service,

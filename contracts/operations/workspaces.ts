@@ -81,6 +81,14 @@ export const workspaceOperations = {
     }),
     output: Coworkers,
   },
+  briefOnWorkspaces: {
+    service,
+    summary: 'Who else is working, and the last finished workspaces that have a task or a summary',
+    route: `POST ${P}/workspaces/briefing`,
+    permission: reader,
+    input: z.object({ asker: WorkspacePlace.partial().optional(), finished: z.int().min(0).max(20).default(2) }),
+    output: Coworkers.extend({ finished: z.array(Workspace) }),
+  },
   announceEdit: {
     service,
     summary: 'Before an edit: name who else is changing these files, and note that this session now does',

@@ -23,6 +23,7 @@ import { OverviewController } from './projects/overview.controller.ts';
 import { ProjectsController } from './projects/projects.controller.ts';
 import { Projects } from './projects/projects.ts';
 import { ProposalsController } from './proposals/proposals.controller.ts';
+import { BriefingController } from './recall/briefing.controller.ts';
 import { ModelWriting } from './recall/model-writing.ts';
 import { RecallController } from './recall/recall.controller.ts';
 import { Candidates } from './search/candidates.ts';
@@ -31,6 +32,7 @@ import { TransferController } from './transfer/transfer.controller.ts';
 
 @Module({
   controllers: [
+    BriefingController,
     MemoryReadsController,
     MemoryWritesController,
     OverviewController,

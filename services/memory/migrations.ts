@@ -78,6 +78,8 @@ class CreateMemorySchema1798200001000 implements MigrationInterface {
       CREATE INDEX ON memory.versions (project_id, sequence);
       CREATE INDEX ON memory.versions (project_id, content_hash) WHERE replaced_at IS NULL;
       CREATE INDEX ON memory.versions USING hash (external_id) WHERE replaced_at IS NULL;
+      CREATE INDEX ON memory.versions (project_id, importance, occurred_at)
+        WHERE replaced_at IS NULL AND status = 'active' AND thread IS NULL;
       CREATE INDEX ON memory.versions (thread_key, thread_position) WHERE thread_key IS NOT NULL;
 
       CREATE TABLE memory.relations (

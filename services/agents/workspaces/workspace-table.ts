@@ -28,6 +28,16 @@ export class WorkspaceTable {
     );
   }
 
+  /** Only those that say what they were about. */
+  lastFinished(projectId: number, limit: number): Promise<WorkspaceRecord[]> {
+    return select(
+      this.database.prepared,
+      `project_id = $1 AND finished_at IS NOT NULL AND coalesce(record->>'finishSummary', record->>'task') IS NOT NULL
+       ORDER BY finished_at DESC LIMIT $2`,
+      [projectId, limit],
+    );
+  }
+
   async byId(projectId: number, id: string): Promise<WorkspaceRecord | undefined> {
     return (await select(this.database, 'project_id = $1 AND id = $2', [projectId, id]))[0];
   }

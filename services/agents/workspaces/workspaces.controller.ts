@@ -143,6 +143,15 @@ export class WorkspacesController {
     return { coworkers: coworkersOf(await this.table.active(project.id), who, wanted, Date.now()) };
   }
 
+  @Handles('briefOnWorkspaces')
+  async brief(input: Input<'briefOnWorkspaces'>, context: ProjectContext): Promise<Output<'briefOnWorkspaces'>> {
+    const [{ coworkers }, records] = await Promise.all([
+      this.findCoworkers({ asker: input.asker }, context),
+      this.table.lastFinished(context.project.id, input.finished),
+    ]);
+    return { coworkers, finished: records.map((record) => shown(record, [], context)) };
+  }
+
   @Handles('announceEdit')
   async announceEdit(input: Input<'announceEdit'>, context: ProjectContext): Promise<Output<'announceEdit'>> {
     const asker = deskOf(withRemote(input), context);

@@ -65,7 +65,7 @@ export class ActivityLog implements OnApplicationBootstrap, OnApplicationShutdow
   /** A query is kept only with the memories that it found, so that purging those erases it too. */
   recordRecall(
     kind: string,
-    query: string,
+    query: string | null,
     { results, insufficientEvidence }: SearchReply,
     { caller, project }: ProjectContext,
     startedAt: string,
@@ -82,7 +82,7 @@ export class ActivityLog implements OnApplicationBootstrap, OnApplicationShutdow
       actor: describeActor(actorOf(caller)),
       memoryIds: own.map(({ id }) => id),
       message: insufficientEvidence ? 'insufficient evidence' : null,
-      query: own.length > 0 && !isPrivate ? shorten(redactSecrets(query).text, QUERY_LENGTH) : null,
+      query: query !== null && own.length > 0 && !isPrivate ? shorten(redactSecrets(query).text, QUERY_LENGTH) : null,
     });
   }
 

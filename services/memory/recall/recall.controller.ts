@@ -7,8 +7,10 @@ import { Search } from '../search/search.ts';
 import { INSUFFICIENT_ANSWER, quotedAnswer } from './answer.ts';
 import { ModelWriting, type Writing } from './model-writing.ts';
 import { pack, type Pack } from './pack.ts';
+import { distinctEvidence } from './selection.ts';
 
-const CONSIDERED_FOR_AN_ANSWER = 10;
+const CONSIDERED = 10;
+const LEAST_SHARE_OF_BEST = 0.5;
 
 @Controller()
 export class RecallController {
@@ -32,6 +34,13 @@ export class RecallController {
     const projects = await this.projects.readable(caller, slugs);
     const userModel = input.includeUserModel ? await this.projects.userModelIds(caller) : [];
     return this.search.run(input, [...projects.map(({ id }) => id), ...userModel]);
+  }
+
+  @Handles('suggestMemories')
+  async suggest({ query, limit }: Input<'suggestMemories'>, context: ProjectContext): Promise<Output<'suggestMemories'>> {
+    const input = { query, limit: CONSIDERED, mode: 'hybrid', includeUserModel: true, explain: false } as const;
+    const reply = await this.recall('suggest', input, context, { unasked: true });
+    return { results: distinctEvidence(reply.results, LEAST_SHARE_OF_BEST).slice(0, limit) };
   }
 
   @Handles('packContext')
@@ -61,7 +70,7 @@ export class RecallController {
   async answer({ llm, ...input }: Input<'answerQuestion'>, context: ProjectContext): Promise<Output<'answerQuestion'>> {
     const { results, insufficientEvidence, warnings } = await this.recall(
       'query',
-      { ...input, limit: CONSIDERED_FOR_AN_ANSWER, explain: false },
+      { ...input, limit: CONSIDERED, explain: false },
       context,
     );
     if (insufficientEvidence)
@@ -76,11 +85,13 @@ export class RecallController {
     return { answer: text, citations, insufficientEvidence: citations.length === 0, ...outcome };
   }
 
-  private async recall(kind: string, input: SearchInput, context: ProjectContext): Promise<SearchReply> {
+  private async recall(kind: string, input: SearchInput, context: ProjectContext, { unasked = false } = {}): Promise<SearchReply> {
     const startedAt = new Date().toISOString();
     const userModel = input.includeUserModel ? await this.projects.userModelIds(context.caller) : [];
-    const reply = await this.search.run(input, [...new Set([context.project.id, ...userModel])]);
-    this.activity.recordRecall(kind, input.query, reply, context, startedAt);
+    const reply = await this.search.run(input, [...new Set([context.project.id, ...userModel])], { onlyStrong: unasked });
+    // What a person typed to their agent is not for the team's log.
+    if (!unasked || reply.results.length > 0)
+      this.activity.recordRecall(kind, unasked ? null : input.query, reply, context, startedAt);
     return reply;
   }
 }

@@ -14,6 +14,11 @@ export interface Judgement {
   reason: string;
 }
 
+interface Standard {
+  minCosine: number;
+  vectorsComplete: boolean;
+}
+
 const MOST_WORDS = 0.75;
 const HALF_THE_WORDS = 0.5;
 /** With half the words shared, this much of the usual cosine will do. */
@@ -25,7 +30,7 @@ const SUPPORTED_COSINE_SHARE = 0.85;
  */
 export function judge(
   evidence: Evidence[],
-  { minCosine, vectorsComplete }: { minCosine: number; vectorsComplete: boolean },
+  { minCosine, vectorsComplete }: Standard,
 ): Judgement {
   const cosines = evidence.flatMap(({ cosine }) => cosine ?? []);
   const bestCosine = cosines.length > 0 ? Math.max(...cosines) : null;
@@ -43,4 +48,23 @@ export function judge(
     bestCoverage,
     reason: reason ?? "no memory is close in meaning or holds enough of the query's words",
   };
+}
+
+/** How far from the least cosine towards 1 a memory must be, alone or with shared words. */
+const STRONG = { alone: 0.3, supported: 0.1, words: 3 };
+
+/** For what an agent is told unasked, where a near miss does more harm than silence. `words` are the query's. */
+export function isStrongEvidence(
+  evidence: Evidence | undefined,
+  words: number,
+  { minCosine, vectorsComplete }: Standard,
+): boolean {
+  // "Yes" and "go on" are about the conversation.
+  if (!evidence || words < 2) return false;
+  const { cosine, coverage } = evidence;
+  const shared = coverage * words;
+  if (cosine === null) return !vectorsComplete && shared >= 2 && coverage > HALF_THE_WORDS;
+  const closeness = (cosine - minCosine) / (1 - minCosine);
+  if (closeness >= STRONG.alone || coverage >= MOST_WORDS) return true;
+  return closeness >= STRONG.supported && (shared >= STRONG.words || (shared >= 2 && coverage >= HALF_THE_WORDS));
 }

@@ -5,7 +5,7 @@ import { Database } from '#platform/database/database';
 import type { Scope } from '../index/scope.ts';
 import { selectVersions, toMemory, type VersionRow } from '../memories/version-table.ts';
 import { coverage } from '../text/analyse.ts';
-import { judge, type Evidence } from './abstain.ts';
+import { isStrongEvidence, judge, type Evidence } from './abstain.ts';
 import { Candidates, type Found } from './candidates.ts';
 import { conflictsOf } from './conflicts.ts';
 import { contextBoosts, namedIn, totalOf, type Candidate } from './context.ts';
@@ -29,7 +29,7 @@ export class Search {
     private readonly candidates: Candidates,
   ) {}
 
-  async run(input: SearchInput, projectIds: number[]): Promise<SearchReply> {
+  async run(input: SearchInput, projectIds: number[], { onlyStrong = false } = {}): Promise<SearchReply> {
     const { tags, type, since, until, asOf, limit } = input;
     const scope: Scope = { projectIds, tags, type, since, until, asOf };
     const now = new Date(input.now ?? asOf ?? Date.now());
@@ -64,15 +64,18 @@ export class Search {
     watch.lap('truth');
 
     const minCosine = this.config.settings.MEMORY_EMBEDDING_MIN_SIMILARITY;
-    const { insufficient, ...abstain } = judge(evidenceOf(candidates, found, coverages, query), {
-      minCosine,
-      vectorsComplete: found.vectorsComplete,
-    });
+    const evidence = evidenceOf(candidates, found, coverages, query);
+    const standard = { minCosine, vectorsComplete: found.vectorsComplete };
+    const { insufficient, ...abstain } = judge([...evidence.values()], standard);
+    const isStrong = (doc: number): boolean => isStrongEvidence(evidence.get(doc), query.units.length, standard);
+    // A strong memory is never told without what corrects or contradicts it.
+    const isWanted = (doc: number): boolean =>
+      !onlyStrong || isStrong(doc) || conflicts.some(({ older, newer }) => newer.doc === doc && isStrong(older.doc));
     watch.lap('abstain');
 
     const rows = new Map([...best, ...partners].map((row) => [row.doc, row]));
     const explain = input.explain ? explainer({ found, fused, boosts, inContext, final }) : undefined;
-    const results = ranked(final)
+    const results = ranked(final).filter(isWanted)
       .flatMap((doc) => rows.get(doc) ?? [])
       .slice(0, limit)
       .map((row) => {
@@ -117,13 +120,13 @@ function evidenceOf(
   { vector }: Found,
   coverages: Map<number, number>,
   query: AnalysedQuery,
-): Evidence[] {
+): Map<number, Evidence> {
   const cosines = new Map(vector.map(({ doc, cosine }) => [doc, cosine]));
 
   const isNamed = namedIn(query);
-  return candidates.map(({ doc, tags }) => ({
+  return new Map(candidates.map(({ doc, tags }) => [doc, {
     cosine: cosines.get(doc) ?? null,
     coverage: coverages.get(doc) ?? 0,
     tagged: tags.some((tag) => isNamed(tag, 1)),
-  }));
+  }]));
 }

@@ -1,0 +1,29 @@
+import type { Command } from 'commander';
+import type { Session } from '../session.ts';
+
+export function hookCommands(program: Command, session: Session): void {
+  program
+    .command('resume')
+    .description('brief an agent or yourself: who works on what, and what matters most')
+    .action(async () => (await import('../agents/resume.ts')).resume(session));
+
+  // Only for the help: a real call is answered before any command is loaded.
+  program
+    .command('hook')
+    .description("answer a Claude Code or Codex hook's event from standard input")
+    .option('--agent <name>', 'claude or codex (default: told from the event)')
+    .action(() => session.refuseInRepl('a hook'));
+
+  const automation = program.command('automation').description('the queue of what hooks have yet to deliver');
+  const load = () => import('../queue/commands.ts');
+  automation
+    .command('status')
+    .description("list what waits, for all your projects, and the hooks' last failure")
+    .action(async () => (await load()).showQueue(session));
+  automation
+    .command('flush')
+    .description('deliver what waits')
+    .option('--dry-run', 'only list it')
+    .action(async (options: { dryRun?: boolean }) => (await load()).flush(session, options));
+  automation.command('deliver', { hidden: true }).action(async () => (await load()).deliverInBackground());
+}

@@ -1,0 +1,33 @@
+import { readHomeFile, writeHomeFile } from '../connection/home.ts';
+import { serverName } from '../queue/queue.ts';
+
+const FILE = 'hook-health.json';
+const TIMEOUTS_BEFORE_PAUSE = 3;
+const PAUSE_MS = 30_000;
+
+/** The hooks' last failure, until one succeeds. They say nothing to the agent, so this is where it shows. */
+export interface HookFailure {
+  at: string;
+  server: string;
+  message: string;
+  /** In a row. */
+  timeouts: number;
+}
+
+export function lastHookFailure(): HookFailure | null {
+  const failure = readHomeFile<HookFailure | null>(FILE);
+  return failure?.server === serverName() ? failure : null;
+}
+
+/** A server that hangs must not cost the agent a wait at every edit. */
+export function isPaused(): boolean {
+  const failure = lastHookFailure();
+  return !!failure && failure.timeouts >= TIMEOUTS_BEFORE_PAUSE && Math.abs(Date.now() - Date.parse(failure.at)) < PAUSE_MS;
+}
+
+export function recordOutcome(message: string | undefined, hasTimedOut: boolean): void {
+  const last = lastHookFailure();
+  if (!message && !last) return;
+  const timeouts = hasTimedOut ? (last?.timeouts ?? 0) + 1 : 0;
+  writeHomeFile(FILE, message ? { at: new Date().toISOString(), server: serverName(), message, timeouts } : null);
+}

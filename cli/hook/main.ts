@@ -1,0 +1,56 @@
+import { parseArgs } from 'node:util';
+import { messageOf } from '#contracts/errors';
+import { readEvent } from './event.ts';
+import { isPaused, recordOutcome } from './health.ts';
+import { Responder } from './responder.ts';
+
+/** From the start of the process. An agent waits for its hooks. */
+const DEADLINE_MS = 1500;
+const MOST_INPUT_BYTES = 16 * 2 ** 20;
+
+/** Answers the event on standard input. Whatever happens, the process ends in time and with 0. */
+export async function runHook(args: string[]): Promise<never> {
+  const options = { project: { type: 'string' }, agent: { type: 'string' }, json: { type: 'boolean' } } as const;
+  const { values } = parseArgs({ args, options, strict: false });
+  let responder: Responder | undefined;
+  let answer = '';
+  const deadline = new Promise<'late'>((resolve) => setTimeout(resolve, DEADLINE_MS - performance.now(), 'late'));
+  const crash = new Promise<never>((_, reject) => process.on('uncaughtException', reject));
+
+  async function respond(): Promise<void> {
+    const event = readEvent(await readInput(), values.agent === 'codex' || values.agent === 'claude' ? values.agent : undefined);
+    if (!event) return;
+    const project = [values.project, process.env.MEMORY_PROJECT].find((name) => name && typeof name === 'string');
+    responder = new Responder(event, project as string | undefined, isPaused());
+    await responder.respond();
+  }
+
+  const outcome = await Promise.race([respond(), deadline, crash]).catch(messageOf);
+  try {
+    const failure = outcome === 'late' ? `No answer within ${DEADLINE_MS} ms.` : outcome || undefined;
+    const additionalContext = responder?.conclude(!failure);
+    if (responder && additionalContext)
+      answer = JSON.stringify({ hookSpecificOutput: { hookEventName: responder.event.name, additionalContext } });
+    if (responder?.hasAsked) recordOutcome(failure, outcome === 'late');
+    if (failure) process.stderr.write(`memory hook: ${failure}\n`);
+  } catch (error) {
+    process.stderr.write(`memory hook: ${messageOf(error)}\n`);
+  }
+  if (answer || values.json) await new Promise((resolve) => process.stdout.write(`${answer || '{}'}\n`, resolve));
+  process.exit(0);
+}
+
+function readInput(): Promise<string> {
+  if (process.stdin.isTTY) throw new Error('It reads an agent\'s event from standard input. "memory setup" installs it.');
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  return new Promise((resolve, reject) =>
+    process.stdin
+      .on('data', (chunk: Buffer) => {
+        if ((bytes += chunk.length) > MOST_INPUT_BYTES) reject(new Error('The event is larger than 16 MB.'));
+        else chunks.push(chunk);
+      })
+      .on('end', () => resolve(Buffer.concat(chunks).toString()))
+      .on('error', reject),
+  );
+}

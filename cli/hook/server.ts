@@ -1,0 +1,34 @@
+import { isIP } from 'node:net';
+import type { Client } from '#contracts/client';
+import { hasCode, ProblemError } from '#contracts/errors';
+import { asAgent, savedAgent } from '../connection/agent-connection.ts';
+import { connect, remoteUrl, type Connection } from '../connection/connect.ts';
+
+/** The server with the agent's token.  */
+export class AgentServer {
+  private own?: Promise<Connection>;
+  private renewed?: Promise<Connection>;
+
+  /** The saved token is tried first, which saves two requests. */
+  async ask<Result>(request: (client: Client, url: string) => Promise<Result>): Promise<Result> {
+    const own = await (this.own ??= untilResolvable().then(() => connect({ start: false })));
+    const saved = this.renewed ? undefined : savedAgent(own);
+    try {
+      if (saved) return await request(saved.client, own.url);
+    } catch (error) {
+      if (!hasCode(error, 'unauthenticated')) throw error;
+    }
+    return request((await (this.renewed ??= asAgent(own))).client, own.url);
+  }
+}
+
+/** Node cannot exit while the system looks up a name, so a name server is first asked in a way that can be given up. */
+async function untilResolvable(): Promise<void> {
+  const host = new URL(remoteUrl() ?? 'http://localhost').hostname;
+  if (host === 'localhost' || host.startsWith('[') || isIP(host)) return;
+  const { Resolver } = process.getBuiltinModule('node:dns/promises');
+  await new Resolver({ timeout: 1000, tries: 1 }).resolve4(host).catch((error: unknown) => {
+    // Any answer will do: the system may know names that the name server does not.
+    if (hasCode(error, 'ETIMEOUT')) throw new ProblemError('unavailable', `No name server answers for ${host}.`);
+  });
+}

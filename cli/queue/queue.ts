@@ -1,0 +1,90 @@
+import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { SessionCli, WorkspacePlace } from '#contracts';
+import { HOME_FILES } from '#contracts/embedded';
+import { remoteUrl } from '../connection/connect.ts';
+import { homeFolder, readHomeFile, writeHomeFile } from '../connection/home.ts';
+
+const FOLDER = 'queue';
+const RETRY_MS = 60_000;
+
+export type JobKind = 'start' | 'heartbeat' | 'finish' | 'transcript' | 'last-transcript' | 'verify';
+
+/** Something that a hook owes the server. It says where to look, and holds no content and no token. */
+export interface Job {
+  kind: JobKind;
+  at: string;
+  /** It goes to no other. */
+  server: string;
+  project: string;
+  place: WorkspacePlace;
+  agentCli: SessionCli;
+  transcript?: string;
+  failure?: { at: string; message: string };
+}
+
+export type QueuedJob = Job & { id: string };
+
+export const serverName = (): string => remoteUrl() ?? 'embedded';
+const fileOf = (id: string): string => join(FOLDER, `${id}.json`);
+
+/** A job takes the place of a waiting one that it repeats. Gives a function that takes it back. */
+export function enqueue(given: Omit<Job, 'server'>): () => void {
+  const job = { ...given, server: serverName() };
+  const { worktreePath, agentSessionId } = job.place;
+  const subject = [job.server, job.project, worktreePath, job.kind === 'verify' ? '' : agentSessionId];
+  const digest = process.getBuiltinModule('node:crypto').createHash('sha256').update(JSON.stringify(subject)).digest('hex');
+  const prefix = `${job.kind}-${digest.slice(0, 16)}`;
+  const repeated = jobIds().filter((other) => other.startsWith(prefix));
+  // Never the same name, or the end of the earlier job's delivery would remove this one.
+  const id = `${prefix}-${Date.now().toString(36)}-${process.pid}`;
+  writeHomeFile(fileOf(id), job);
+  repeated.filter((other) => other !== id).forEach(removeJob);
+  return () => removeJob(id);
+}
+
+/** Oldest first. */
+export function queuedJobs(): QueuedJob[] {
+  const jobs = jobIds().flatMap((id) => {
+    const job = readHomeFile<Job | null>(fileOf(id));
+    return job?.at && job.place ? [{ ...job, id }] : [];
+  });
+  return jobs.sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
+}
+
+export function isDue({ server, failure }: Job): boolean {
+  return server === serverName() && (!failure || Math.abs(Date.now() - Date.parse(failure.at)) > RETRY_MS);
+}
+
+export const hasDueJobs = (): boolean => queuedJobs().some(isDue);
+
+export function removeJob(id: string): void {
+  rmSync(join(homeFolder(), fileOf(id)), { force: true });
+}
+
+export function recordFailure({ id, ...job }: QueuedJob, message: string): void {
+  if (jobIds().includes(id)) writeHomeFile(fileOf(id), { ...job, failure: { at: new Date().toISOString(), message } });
+}
+
+/** In a process of its own, which nobody waits for and which ends with the queue. */
+export function startDelivery(): void {
+  if (!remoteUrl() && !existsSync(join(homeFolder(), HOME_FILES.serverInfo))) return;
+  const script = fileURLToPath(new URL('memory.js', import.meta.url));
+  process
+    .getBuiltinModule('node:child_process')
+    .spawn(process.execPath, [script, 'automation', 'deliver'], {
+      cwd: homeFolder(),
+      env: { ...process.env, MEMORY_HOME: homeFolder() },
+      detached: true,
+      windowsHide: true,
+      stdio: 'ignore',
+    })
+    .on('error', () => undefined)
+    .unref();
+}
+
+function jobIds(): string[] {
+  const folder = join(homeFolder(), FOLDER);
+  return (existsSync(folder) ? readdirSync(folder) : []).flatMap((name) => (name.endsWith('.json') ? name.slice(0, -5) : []));
+}
