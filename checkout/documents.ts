@@ -4,6 +4,8 @@ import { join } from 'node:path';
 import { glob } from 'tinyglobby';
 import type { MemoryInput } from '#contracts';
 import { describeBytes } from '#contracts/limits';
+import { Code } from './anchors/code.ts';
+import { encode, fingerprintCode } from './anchors/fingerprint.ts';
 import { git } from './git.ts';
 import { sectionsOf } from './sections.ts';
 
@@ -19,6 +21,7 @@ export interface Repository {
   root: string;
   remote: string;
   isGit: boolean;
+  head?: string;
 }
 
 /**
@@ -66,7 +69,9 @@ export async function readDocument(repository: Repository, path: string): Promis
     trail: section.headings.join(' › ').slice(0, LABEL_LENGTH),
   }));
   const trails = sections.map(({ trail }) => trail);
+  const code = new Code(markdown);
   return sections.map(({ trail, text, startLine, endLine }) => {
+    const print = fingerprintCode(code, path, { startLine, endLine });
     // Where a heading repeats, position would hand one section's identity to the next, so its text tells them apart.
     const isRepeated = trails.indexOf(trail) !== trails.lastIndexOf(trail);
     const distinction = isRepeated ? createHash('sha256').update(text).digest('hex').slice(0, 12) : '';
@@ -78,7 +83,17 @@ export async function readDocument(repository: Repository, path: string): Promis
       thread: path.slice(-LABEL_LENGTH),
       // By heading and not by line, so that an edit above a section leaves it the same memory.
       externalId: `${documentKey(repository, path)}#${trail}#${distinction}`,
-      sources: [{ kind: 'file', path, startLine, endLine, repository: repository.remote }],
+      sources: [
+        {
+          kind: 'file',
+          path,
+          startLine,
+          endLine,
+          repository: repository.remote,
+          commit: repository.head,
+          fingerprint: print ? encode(print) : undefined,
+        },
+      ],
     };
   });
 }

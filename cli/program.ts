@@ -13,6 +13,7 @@ import { serverCommands } from './commands/server.ts';
 import { setupCommands } from './commands/setup.ts';
 import { tokenCommands } from './commands/tokens.ts';
 import { transferCommands } from './commands/transfer.ts';
+import { verifyCommands } from './commands/verify.ts';
 import { watcherCommands } from './commands/watcher.ts';
 import { addCommonOptions, emptyProgram } from './empty-program.ts';
 import type { Session } from './session.ts';
@@ -28,6 +29,7 @@ export function createProgram(session: Session): Command {
   transferCommands(program, session);
   program.commandsGroup('Review and look around:');
   proposalCommands(program, session);
+  verifyCommands(program, session);
   overviewCommands(program, session);
   projectCommands(program, session);
   program.commandsGroup('Agents:');

@@ -8,6 +8,12 @@ export function citeSource({ path, startLine, endLine, commit, url, note }: Sour
   return endLine && endLine !== startLine ? `${path}:${startLine}-${endLine}` : `${path}:${startLine}`;
 }
 
+/** Reads `PATH`, `PATH:LINE` or `PATH:FROM-TO`. */
+export function parseFileReference(reference: string): { path: string; startLine?: number; endLine?: number } {
+  const [, path = reference, from, to = from] = /^(.+):(\d+)(?:-(\d+))?$/s.exec(reference) ?? [];
+  return from === undefined ? { path } : { path, startLine: Number(from), endLine: Number(to) };
+}
+
 /** What a reader must know before trusting a search result. */
 export function cautionsOf(result: {
   staleReason: string | null;

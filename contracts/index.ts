@@ -9,6 +9,7 @@ export * from './parse.ts';
 export * from './project-reference.ts';
 export * from './routes.ts';
 export * from './schemas/access.ts';
+export * from './schemas/anchor.ts';
 export * from './schemas/common.ts';
 export * from './schemas/evals.ts';
 export * from './schemas/event.ts';

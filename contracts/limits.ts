@@ -10,6 +10,7 @@ export const LIMITS = {
   searchResults: 200,
   tags: 64,
   sources: 64,
+  diffCharacters: 8000,
   importedVersions: 10_000,
 } as const;
 

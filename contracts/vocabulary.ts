@@ -6,6 +6,8 @@ export const SEARCH_MODES = ['hybrid', 'lexical', 'semantic'] as const;
 export const PROPOSAL_TYPES = ['add', 'update', 'deprecate', 'merge', 'link'] as const;
 export const PROPOSAL_STATUSES = ['pending', 'approved', 'rejected', 'undone', 'outdated'] as const;
 export const PAIR_KINDS = ['duplicate', 'update', 'contradiction'] as const;
+/** From best to worst. */
+export const ANCHOR_STATES = ['fresh', 'moved', 'changed', 'missing'] as const;
 
 export type Role = (typeof ROLES)[number];
 export type MemoryStatus = (typeof MEMORY_STATUSES)[number];
@@ -13,6 +15,7 @@ export type RelationType = (typeof RELATION_TYPES)[number];
 export type SearchMode = (typeof SEARCH_MODES)[number];
 export type ProposalStatus = (typeof PROPOSAL_STATUSES)[number];
 export type PairKind = (typeof PAIR_KINDS)[number];
+export type AnchorState = (typeof ANCHOR_STATES)[number];
 
 export const MONTHS = 'january february march april may june july august september october november december'.split(
   ' ',

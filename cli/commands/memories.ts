@@ -1,5 +1,4 @@
 import { Option, type Command } from 'commander';
-import { fileSource } from '#checkout/file-source';
 import type { Memory, MemoryStatus, RelationType } from '#contracts';
 import { pages } from '#contracts/client';
 import { MEMORY_STATUSES, RELATION_TYPES } from '#contracts/vocabulary';
@@ -33,7 +32,7 @@ interface ContentOptions {
 function withContentOptions(command: Command): Command {
   return keepingTextWhole(takingText(command))
     .option('--tags <a,b>', 'labels, such as decision or convention', commaList)
-    .option('--file <path[:from-to]>', 'a file that it describes; repeatable', repeatable)
+    .option('--file <path[:from-to]>', 'the code that it describes, and goes stale with; repeatable', repeatable)
     .option('--type <type>', 'such as decision, convention or incident')
     .option('--summary <text>', 'a title')
     .option('--importance <1-5>', 'default: 3', wholeNumber)
@@ -43,7 +42,9 @@ function withContentOptions(command: Command): Command {
 }
 
 async function contentOf({ tags, type, summary, importance, confidence, occurredAt, speaker, file }: ContentOptions) {
-  const sources = file && (await Promise.all(file.map((reference) => fileSource(process.cwd(), reference))));
+  const anchor = async (reference: string) =>
+    (await import('#checkout/file-source')).fileSource(process.cwd(), reference);
+  const sources = file && (await Promise.all(file.map(anchor)));
   return { tags, type, summary, importance, confidence, occurredAt, speaker, sources };
 }
 

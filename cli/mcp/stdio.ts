@@ -9,6 +9,7 @@ import { asAgent } from '../connection/agent-connection.ts';
 import { connect, type Connection } from '../connection/connect.ts';
 import { oneLine, warn } from '../render/terminal.ts';
 import { askGateway } from './ask-gateway.ts';
+import { withAnchors } from './anchoring.ts';
 import { confirmedPurge, type PurgeArguments } from './confirmed-purge.ts';
 
 /** Requests that were sent before the input closed still get their answers, for this long. */
@@ -33,8 +34,9 @@ export async function serveStdio(project: string): Promise<void> {
     return next;
   }
 
-  async function forward({ method, params }: JSONRPCRequest): Promise<ServerResult> {
-    const reply = await askGateway((await connections()).agent, project, method, await withAsker(params));
+  async function forward(request: JSONRPCRequest): Promise<ServerResult> {
+    const params = await withAnchors(request, process.cwd());
+    const reply = await askGateway((await connections()).agent, project, request.method, await withAsker(params));
     if ('error' in reply) throw Object.assign(new Error(reply.error.message), reply.error);
     return reply.result;
   }

@@ -8,7 +8,10 @@ function describeAction(action: ProposalAction): string {
       return `add: ${action.memory.text}`;
     case 'update':
       return `update ${action.memoryId}: ${Object.entries(action.changes)
-        .map(([field, value]) => `${field} ${JSON.stringify(value)}`)
+        .map(
+          ([field, value]) =>
+            `${field} ${JSON.stringify(field === 'sources' ? action.changes.sources?.map(citeSource) : value)}`,
+        )
         .join(', ')}`;
     case 'deprecate':
       return action.supersededBy
@@ -41,5 +44,10 @@ export function renderProposal({
     `${styled('cyan', id)}  ${styled('bold', status)}  ${styled('dim', `${minuteOf(createdAt)} by ${oneLine(describeActor(author))}`)}`,
     plain(describeAction(action)).replace(/^/gm, '  '),
     ...[reason, ...cited, ...decision].map((line) => `  ${styled('dim', oneLine(line))}`),
+    ...evidence.flatMap(({ diff }) => (diff ? plain(diff).split('\n').map(diffLine) : [])),
   ].join('\n');
+}
+
+function diffLine(line: string): string {
+  return `    ${styled(line.startsWith('+') ? 'green' : line.startsWith('-') ? 'red' : 'dim', line)}`;
 }

@@ -4,7 +4,7 @@ import picomatch from 'picomatch';
 import { commitKey, readCommits } from '#checkout/commits';
 import { documentKey, listDocuments, readDocument, type Repository } from '#checkout/documents';
 import { pathFrom } from '#checkout/file-source';
-import { rootOf } from '#checkout/git';
+import { headOf, rootOf } from '#checkout/git';
 import { localRemote, remoteByPath, remoteOf } from '#checkout/identity';
 import type { MemoryInput } from '#contracts';
 import { hasCode, messageOf, ProblemError } from '#contracts/errors';
@@ -135,7 +135,8 @@ async function read(path: string, exclude: string[], commitLimit: number): Promi
 async function repositoryAround(path: string, folder: string): Promise<Repository> {
   const gitRoot = await rootOf(folder);
   const root = gitRoot ?? (pathFrom(process.cwd(), path) === null ? folder : process.cwd());
-  return { root, isGit: !!gitRoot, remote: (gitRoot && (await remoteOf(gitRoot))) ?? localRemote(root) };
+  const head = (await headOf(root)) ?? undefined;
+  return { root, head, isGit: !!gitRoot, remote: (gitRoot && (await remoteOf(gitRoot))) ?? localRemote(root) };
 }
 
 /** What was ingested before the repository had a remote is now ingested again under it, and must not stay twice. */

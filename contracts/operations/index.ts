@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { Caller } from '../schemas/access.ts';
 import type { ProjectIdentity } from '../schemas/project.ts';
+import { anchorOperations } from './anchors.ts';
 import { evalOperations } from './evals.ts';
 import { gatewayOperations } from './gateway.ts';
 import { memoryOperations } from './memories.ts';
@@ -15,6 +16,7 @@ export const operations = {
   ...memoryOperations,
   ...recallOperations,
   ...proposalOperations,
+  ...anchorOperations,
   ...projectOperations,
   ...workspaceOperations,
   ...evalOperations,

@@ -14,6 +14,7 @@ export const EventType = z.enum([
   'proposal.approved',
   'proposal.rejected',
   'proposal.undone',
+  'proposal.withdrawn',
   'project.updated',
   'project.deleted',
   'workspace.started',

@@ -4,15 +4,20 @@ import { MEMORY_STATUSES, RELATION_TYPES } from '../vocabulary.ts';
 import { Actor } from './access.ts';
 import { boundedText, Id, Instant, InstantInput, Label } from './common.ts';
 
+/** Not trimmed, since a file's name may begin or end with a space. */
+export const FilePath = z.string().max(1000).regex(/\S/, 'must not be empty');
+export const Fingerprint = Label(600);
+
 /** Without a name, for schemas that must hold no references. */
 export const InlineSource = z
   .object({
     kind: z.enum(['file', 'commit', 'url', 'note']).default('file'),
-    path: Label(1000).optional().describe("From the repository's root"),
+    path: FilePath.optional().describe("From the repository's root"),
     startLine: z.int().min(1).optional(),
     endLine: z.int().min(1).optional(),
     commit: Label(64).optional(),
     repository: Label(500).optional(),
+    fingerprint: Fingerprint.optional().describe('Hashes of the code, taken where a checkout is. Never write your own'),
     url: Label(2000).optional(),
     note: Label(2000).optional(),
   })
@@ -69,6 +74,7 @@ const Change = z.enum([
   'deprecated',
   'merged',
   'undone',
+  'verified',
 ]);
 export type Change = z.infer<typeof Change>;
 

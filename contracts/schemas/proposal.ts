@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { LIMITS } from '../limits.ts';
 import { PAIR_KINDS, PROPOSAL_STATUSES, PROPOSAL_TYPES } from '../vocabulary.ts';
 import { Actor } from './access.ts';
 import { Id, Instant, Label } from './common.ts';
@@ -20,7 +21,16 @@ export const ProposalAction = z
   .meta({ id: 'ProposalAction' });
 export type ProposalAction = z.infer<typeof ProposalAction>;
 
-export const Evidence = z.object({ memoryId: Id.optional(), quote: Label(2000).optional(), source: Source.optional() });
+export const Evidence = z.object({
+  memoryId: Id.optional(),
+  quote: Label(2000).optional(),
+  source: Source.optional(),
+  diff: z
+    .string()
+    .max(2 * LIMITS.diffCharacters)
+    .optional()
+    .describe('How the source has changed'),
+});
 export type Evidence = z.infer<typeof Evidence>;
 
 export const Proposal = z

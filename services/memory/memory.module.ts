@@ -6,6 +6,7 @@ import { Database } from '#platform/database/database';
 import { Failures } from '#platform/failures';
 import type { ServiceDefinition } from '#platform/platform.module';
 import { ActivityLog } from './activity/activity-log.ts';
+import { AnchorsController } from './anchors/anchors.controller.ts';
 import { createEmbedder } from './embedding/create-embedder.ts';
 import { Embedder } from './embedding/embedder.ts';
 import { Indexer } from './index/indexer.ts';
@@ -33,6 +34,7 @@ import { TransferController } from './transfer/transfer.controller.ts';
 @Module({
   controllers: [
     BriefingController,
+    AnchorsController,
     MemoryReadsController,
     MemoryWritesController,
     OverviewController,

@@ -18,6 +18,10 @@ const BODY = {
   decision: 'reject',
   action,
   reason: 'x',
+  paths: ['a'],
+  repository: 'example.com/a',
+  commit: 'a'.repeat(40),
+  committedAt: '2025-01-01T00:00:00Z',
   run: runOf([[true]]),
   comparison: comparisonOf([[false]], [[true]]),
   upload: { agentCli: 'claude', agentSessionId: 'x', hostname: 'x', from: 0, to: 0 },
@@ -80,7 +84,7 @@ behaviour('access', () => {
   });
 
   test('reading needs a reader, changing a writer, and erasing or deciding a person', () => {
-    const reads = ['search', 'packContext', 'answerQuestion', 'findPairs', 'findCoworkers'];
+    const reads = ['search', 'packContext', 'answerQuestion', 'findPairs', 'anchoredMemories', 'listAnchors', 'findCoworkers', 'briefOnWorkspaces', 'suggestMemories'];
     for (const [name, { method }] of Object.entries(routes).filter(([name]) =>
       routes[name].path.includes('{project}'),
     )) {

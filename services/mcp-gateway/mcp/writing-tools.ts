@@ -3,10 +3,12 @@ import {
   MemoryInput,
   MemoryType,
   operations,
+  parseFileReference,
   PurgeSelector,
   InlineSource,
   Tags,
   type Proposed,
+  type Source,
   type WrittenMemory,
 } from '#contracts';
 import { MCP_PURGE_TOOL } from '#contracts/mcp';
@@ -15,6 +17,19 @@ import { project, tool, writes } from './tool.ts';
 const SUGGESTED_TAGS = 3;
 const update = operations.updateMemory.input.shape;
 const tags = Tags.optional().describe('A few short labels, such as decision, convention or the area of the code');
+const sources = z.array(InlineSource).optional().describe('Commits, pages or notes that this rests on');
+const files = z
+  .array(z.string())
+  .optional()
+  .describe(
+    "The code that it describes, as PATH or PATH:FROM-TO from the repository's root. It goes stale when that code changes",
+  );
+
+/** `memory mcp run` has turned files into sources with fingerprints. Those that come over HTTP get theirs from `verify`. */
+function withFiles<Given extends { files?: string[]; sources?: Source[] }>({ files, ...input }: Given) {
+  const named = files?.map((file) => parseFileReference(file.replace(/^\.\//, '')));
+  return named?.length ? { ...input, sources: [...(input.sources ?? []), ...named] } : input;
+}
 
 const Outcome = z.object({
   id: z.string().optional().describe('Absent while the change waits for review'),
@@ -53,13 +68,14 @@ export const writingTools = [
       text: MemoryInput.shape.text,
       tags,
       type: MemoryType.optional().describe('Such as decision, convention, architecture, incident or debugging'),
-      sources: z.array(InlineSource).optional().describe('The files, commits or pages that this rests on'),
+      files,
+      sources,
       suggestTags: z.boolean().default(false).describe('Also suggest tags, from the text'),
       project,
     }),
     output: Outcome,
     async run({ project, suggestTags, ...input }, call) {
-      const written = await call('addMemory', input, project);
+      const written = await call('addMemory', withFiles(input), project);
       const { text, data } = outcomeOf(written, 'Stored');
       if (!suggestTags || written.status === 'proposed') return { text, data };
       const suggestedTags = written.keywords
@@ -75,18 +91,21 @@ export const writingTools = [
     name: 'memory_update',
     title: 'Correct a memory',
     description:
-      'Correct a memory that is wrong or out of date. The earlier version stays in its history. If you do not know the right text, give `staleReason` so that others are warned.',
+      'Correct a memory that is wrong or out of date. The earlier version stays in its history. If you do not know the right text, give `staleReason` so that others are warned. `files` and `sources` replace all that it had.',
     annotations: writes(false),
     input: z.object({
       id: update.id,
       text: update.text,
       tags,
+      files,
+      sources,
       staleReason: z.string().optional().describe('Why it may no longer hold'),
       expectedVersion: update.expectedVersion,
       project,
     }),
     output: Outcome,
-    run: async ({ project, ...input }, call) => outcomeOf(await call('updateMemory', input, project), 'Updated'),
+    run: async ({ project, ...input }, call) =>
+      outcomeOf(await call('updateMemory', withFiles(input), project), 'Updated'),
   }),
   tool({
     name: 'memory_delete',

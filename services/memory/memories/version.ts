@@ -1,5 +1,6 @@
 import type { Actor, Caller, Change, Memory, MemoryChanges, MemoryInput } from '#contracts';
 import { newId, sha256 } from '#platform/ids';
+import { digestsOf, isVerifyMark } from '../anchors/marks.ts';
 import { analyse } from '../text/analyse.ts';
 import { shorten } from '../text/passages.ts';
 
@@ -104,7 +105,8 @@ export function nextVersion<Current extends Version>(
   const status = revision.status ?? current.status;
   // Never before the version that it replaces, whatever the clocks of two replicas say.
   const updatedAt = at > current.updatedAt ? at : current.updatedAt;
-  const keptStaleReason = isReworded ? null : current.staleReason;
+  const isReanchored = isVerifyMark(current.staleReason) && digestsOf(content.sources) !== digestsOf(current.sources);
+  const keptStaleReason = isReworded || isReanchored ? null : current.staleReason;
   return {
     ...current,
     ...content,

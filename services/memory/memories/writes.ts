@@ -20,7 +20,7 @@ import { redact } from './redact.ts';
 import { actorOf } from './version.ts';
 
 /** More than this in one request is a bulk load. */
-const INTERACTIVE_ITEMS = 20;
+export const INTERACTIVE_ITEMS = 20;
 /** A large request commits in slices, so that it never holds the project, or embedded mode's connection, for long. */
 const SLICE = { items: 100, characters: 200_000 };
 

@@ -12,16 +12,18 @@ interface Filing {
   reason: string;
   evidence: Evidence[];
   pair?: Pair;
+  /** What makes two proposals the same, where the action and the texts are not the measure. */
+  fingerprint?: string;
 }
 
 /** Puts a proposal in the queue, unless the same one waits there or was turned down: then that one is given back. */
 export async function fileProposal(
   writer: ProjectWriter,
-  { action, reason, evidence, pair }: Filing,
+  { action, reason, evidence, pair, fingerprint: given }: Filing,
 ): Promise<Proposal> {
   const { sql, project } = writer;
   const { boundVersions, texts } = await bind(writer, action);
-  const fingerprint = fingerprintOf(action, texts, pair);
+  const fingerprint = given ?? fingerprintOf(action, texts, pair);
   const [earlier] = await selectProposals(
     sql,
     `project_id = $1 AND fingerprint = $2 AND status IN ('pending', 'rejected', 'undone')`,

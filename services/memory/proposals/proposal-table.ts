@@ -2,6 +2,9 @@ import { ProblemError, type Pair, type Proposal, type ProposalStatus } from '#co
 import { isoTime, onlyRow, type Sql } from '#platform/database/database';
 import type { Effects } from '../memories/project-writer.ts';
 
+/** What the fingerprint of each proposal that `verify` files starts with. */
+export const ANCHOR_PROPOSAL = 'anchor:';
+
 export interface ProposalRow {
   key: number;
   proposal: Proposal;
@@ -57,7 +60,23 @@ export async function outdateFindings(sql: Sql, projectId: number, changedIds: s
   if (changedIds.length === 0) return;
   await sql.query(
     `UPDATE memory.proposals SET status = 'outdated', decided_at = now()
-     WHERE project_id = $1 AND status = 'pending' AND pair IS NOT NULL AND memory_ids && $2`,
-    [projectId, changedIds],
+     WHERE project_id = $1 AND status = 'pending' AND (pair IS NOT NULL OR starts_with(fingerprint, $3)) AND memory_ids && $2
+       AND EXISTS (SELECT FROM memory.versions v WHERE v.project_id = $1 AND v.id = ANY (memory_ids)
+                   AND v.version > (bound_versions->>v.id)::integer)`,
+    [projectId, changedIds, ANCHOR_PROPOSAL],
+  );
+}
+
+/** A version that `verify` made says the same as the one before, so what waits for review can still be approved. */
+export async function rebindProposals(
+  sql: Sql,
+  projectId: number,
+  memoryId: string,
+  fromVersion: number,
+): Promise<void> {
+  await sql.query(
+    `UPDATE memory.proposals SET bound_versions = jsonb_set(bound_versions, ARRAY[$2], to_jsonb($3::integer + 1))
+     WHERE project_id = $1 AND status = 'pending' AND (bound_versions->>$2::text)::integer = $3`,
+    [projectId, memoryId, fromVersion],
   );
 }

@@ -1,4 +1,5 @@
 import type { Input, MemoryInput } from '#contracts';
+import { digestOf, digestsOf } from '../anchors/marks.ts';
 import type { ProjectWriter } from '../memories/project-writer.ts';
 import { Repeats } from '../memories/repeats.ts';
 import { selectVersions, type VersionRow } from '../memories/version-table.ts';
@@ -35,9 +36,11 @@ async function refresh(writer: ProjectWriter, current: VersionRow, wanted: Versi
   if (current.status !== 'active' && !wasRetiredByIngest) return 'unchanged';
   const lastIngested = current.change === 'ingested' ? current : await lastIngestedVersion(writer, current);
   const { sources, occurredAt, speaker } = revisionTo(wanted);
-  const text = lastIngested?.text === wanted.text ? undefined : wanted.text;
+  // An approved proposal may have taken over a text that the source has since gone back on.
+  const hasOtherAnchor = ![digestsOf(wanted.sources), ''].includes(digestsOf(current.sources));
+  const text = lastIngested?.text === wanted.text && !hasOtherAnchor ? undefined : wanted.text;
   const summary = text === undefined && lastIngested?.summary === wanted.summary ? undefined : wanted.summary;
-  const hasMoved = canonicalJson([lastIngested?.sources, lastIngested?.summary]) !== canonicalJson([sources, summary]);
+  const hasMoved = lastIngested?.summary !== wanted.summary || placesOf(current) !== placesOf(wanted);
   if (text === undefined && !hasMoved && !wasRetiredByIngest) return 'unchanged';
   // A person's own wording survives the section's moving to other lines, and is not mistaken for the source's later.
   const change = text === undefined && current.text !== wanted.text ? 'edited' : 'ingested';
@@ -47,6 +50,13 @@ async function refresh(writer: ProjectWriter, current: VersionRow, wanted: Versi
     change,
   );
   return revised === current ? 'unchanged' : 'updated';
+}
+
+/** Without the commit and the surroundings in a fingerprint, which change when the section does not. */
+function placesOf({ sources }: Version): string {
+  return canonicalJson(
+    sources.map((source) => (source.fingerprint ? { ...source, commit: null, fingerprint: digestOf(source) } : source)),
+  );
 }
 
 async function lastIngestedVersion(writer: ProjectWriter, { id }: VersionRow): Promise<VersionRow | undefined> {

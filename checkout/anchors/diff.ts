@@ -1,0 +1,39 @@
+import { structuredPatch } from 'diff';
+import { LIMITS } from '#contracts/limits';
+import type { Place } from './anchor.ts';
+
+const MOST_EDITS = 2000;
+const CUT = '\n[cut short]';
+
+/** No place: the code is gone. No lines: it is not text, or this clone lacks the commit that had it. */
+interface Side {
+  place?: Place;
+  lines?: string[];
+}
+
+/** A unified diff of a region, with the line numbers of its files. */
+export function diffOf(before: Side, after: Side): string {
+  const header = [`--- ${before.place?.path}`, `+++ ${after.place?.path ?? '/dev/null'}`];
+  const diff = [...header, ...bodyOf(before, after)].join('\n');
+  if (diff.length <= LIMITS.diffCharacters) return diff;
+  // Between lines, since half a secret would not be known for one.
+  return diff.slice(0, diff.lastIndexOf('\n', LIMITS.diffCharacters - CUT.length)) + CUT;
+}
+
+function bodyOf(before: Side, after: Side): string[] {
+  const present = (after.lines ?? []).map((line) => ` ${line}`);
+  if (!before.lines)
+    return [`No earlier text to compare with.${present.length > 0 ? ' It now reads:' : ''}`, ...present];
+  const textOf = ({ lines = [] }: Side): string => lines.map((line) => `${line}\n`).join('');
+  const patch = structuredPatch('', '', textOf(before), textOf(after), '', '', {
+    context: 3,
+    maxEditLength: MOST_EDITS,
+  });
+  if (!patch) return ['Too much has changed to compare. It now reads:', ...present];
+  const range = ({ place }: Side, start: number, count: number): string =>
+    `${count && start + (place?.startLine ?? 1) - 1},${count}`;
+  return patch.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+    `@@ -${range(before, oldStart, oldLines)} +${range(after, newStart, newLines)} @@`,
+    ...lines,
+  ]);
+}

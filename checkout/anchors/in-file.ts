@@ -1,0 +1,135 @@
+import type { Code, Lines, Span } from './code.ts';
+import { CONTEXT_WIDTHS, copiesOf, samplingOf, TELLING_DEPTH, type Copy, type Fingerprint } from './fingerprint.ts';
+
+/** With this share of its samples, a span is an edited form of the region. */
+export const ALIKE = 0.5;
+
+export interface Likeness extends Span {
+  share: number;
+  /** Its last tokens were edited, so where it ends is a guess. */
+  isOpenEnded?: boolean;
+}
+
+/** The region itself, untouched, as opposed to a twin of it. */
+export function findIntact(print: Fingerprint, code: Code): Copy | undefined {
+  const copies = copiesOf(print, code);
+  if (print.kind === 'text' || copies.length === 0) return copies[0];
+  const vouchedFor = bestPlaced(copies.filter((copy) => outdoesTwins(print, copy)));
+  if (vouchedFor && Math.min(vouchedFor.before, vouchedFor.after) >= TELLING_DEPTH) {
+    // Deep within repetitive text several copies have the same surroundings, and only their order tells them apart.
+    const inOrder = copies.length === print.copies ? copies[print.ordinal] : undefined;
+    return inOrder && depthOf(inOrder) === depthOf(vouchedFor) ? inOrder : vouchedFor;
+  }
+  // If a copy is gone and the surroundings speak for none of the others, this is the one that went.
+  if (!vouchedFor && copies.length < print.copies) return undefined;
+  const copy = vouchedFor ?? (copies.length === print.copies ? copies[print.ordinal] : bestPlaced(copies));
+  const gaps = gapsOf(print, code);
+  const [gap] = gaps;
+  if (!copy || !gap || gaps.some(({ from, to }) => copy.from < to && copy.to > from)) return copy;
+  // Its old place is still there, and it is not in it: it has moved, unless what is there now is its edited self.
+  const isCommonplace = !print.distinctive || copies.length < print.copies;
+  return isCommonplace || shareWithin(print, code, gap) >= ALIKE ? undefined : copy;
+}
+
+export const depthOf = ({ before, after }: Copy): number => before + after;
+
+export function outdoesTwins({ twinBefore, twinAfter }: Fingerprint, { before, after }: Copy): boolean {
+  return (before > twinBefore && before >= TELLING_DEPTH) || (after > twinAfter && after >= TELLING_DEPTH);
+}
+
+export function bestPlaced<Found extends Copy>(copies: Found[]): Found | undefined {
+  return copies.reduce<Found | undefined>(
+    (best, copy) => (best && depthOf(best) >= depthOf(copy) ? best : copy),
+    undefined,
+  );
+}
+
+/** What now lies between the region's old neighbours, which is nothing if it was cut out. */
+export function findGap(print: Fingerprint, code: Code): Span | undefined {
+  return gapsOf(print, code)[0];
+}
+
+/** Several, narrowest first, where one side's neighbours are not unique. */
+function gapsOf(print: Fingerprint, code: Code): Span[] {
+  if (print.kind === 'text') return [{ from: 0, to: code.length }];
+  const starts = edgesOf(print.before, code, 'before');
+  const ends = edgesOf(print.after, code, 'after');
+  if (starts.length !== 1 && ends.length !== 1) return [];
+  return starts
+    .flatMap((from) => ends.map((to) => ({ from, to })))
+    .filter(({ from, to }) => from <= to && to - from <= 3 * print.length + 100)
+    .sort((a, b) => a.to - a.from - (b.to - b.from));
+}
+
+/** The places at which the widest surviving stretch of one side's context ends or begins. */
+function edgesOf(hashes: number[], code: Code, side: 'before' | 'after'): number[] {
+  for (let depth = hashes.length - 1; depth >= 0; depth--) {
+    const [hash, width] = [hashes[depth]!, CONTEXT_WIDTHS[depth]!];
+    const edges = code.find(hash, width).map((at) => (side === 'before' ? at + width : at));
+    // Near the start or the end of the file there was less context than that.
+    for (let short = 0; short < width && short <= code.length; short++) {
+      const at = side === 'before' ? short : code.length - short;
+      if (hash === (side === 'before' ? code.hash(0, at) : code.hash(at, code.length))) edges.push(at);
+    }
+    if (edges.length > 0) return edges;
+  }
+  return [];
+}
+
+export function shareWithin(print: Fingerprint, code: Code, { from, to }: Span): number {
+  const { width } = samplingOf(print.length);
+  const present = new Set<number>();
+  for (let at = from; at + width <= to; at++) present.add(code.hash(at, at + width));
+  return print.samples.filter((sample) => present.has(sample)).length / (print.samples.length || 1);
+}
+
+/** The span that most resembles the region without being a copy of it, if any is alike. */
+export function findLikeness(print: Fingerprint, code: Code): Likeness | undefined {
+  if (print.kind === 'text') {
+    const whole = { from: 0, to: code.length };
+    const share = shareWithin(print, code, whole);
+    return share >= ALIKE && code.length <= 3 * print.length ? { ...whole, share } : undefined;
+  }
+  const { width, offsets } = samplingOf(print.length);
+  const inTwin = new Uint8Array(code.length);
+  for (const { from, to } of copiesOf(print, code)) inTwin.fill(1, from, to);
+  // Each sample that is found says where the region would start; an edit shifts those after it a little.
+  const votes = offsets
+    .flatMap((offset, sample) =>
+      code
+        .find(print.samples[sample] ?? -1, width)
+        .filter((at) => !inTwin[at])
+        .slice(0, 50)
+        .map((at) => ({ sample, start: at - offset })),
+    )
+    .sort((a, b) => a.start - b.start);
+  let best: typeof votes = [];
+  for (const [index, { start }] of votes.entries()) {
+    const agreeing = new Map<number, (typeof votes)[number]>();
+    for (let next = index; next < votes.length && votes[next]!.start - start <= print.length / 2 + 4; next++) {
+      if (!agreeing.has(votes[next]!.sample)) agreeing.set(votes[next]!.sample, votes[next]!);
+    }
+    if (agreeing.size > best.length) best = [...agreeing.values()].sort((a, b) => a.sample - b.sample);
+  }
+  const share = best.length / (offsets.length || 1);
+  if (share < ALIKE) return undefined;
+  const from = Math.max(0, best[0]!.start);
+  const last = best.at(-1)!;
+  const to = Math.min(code.length, Math.max(from + 1, last.start + print.length));
+  return { from, to, share, isOpenEnded: last.sample < offsets.length - 1 };
+}
+
+/** The range that a span stands for, with the blank lines that the region had at its edges, if they are still there. */
+export function rangeOf(print: Fingerprint, code: Code, span: Span): Partial<Lines> {
+  if (print.kind !== 'lines') return {};
+  const { startLine, endLine } = code.linesOf(span);
+  const padded = {
+    startLine: Math.max(1, startLine - print.blankAbove),
+    endLine: Math.min(code.lineCount, endLine + print.blankBelow),
+  };
+  const { from, to } = code.spanOf(padded);
+  return {
+    startLine: from < span.from ? startLine : padded.startLine,
+    endLine: to > span.to ? endLine : padded.endLine,
+  };
+}

@@ -1,0 +1,84 @@
+import { defaultBranchOf, isBehind, type DefaultBranch } from '#checkout/anchors/default-branch';
+import type { AnchorChanges, AnchorReport } from '#contracts';
+import type { Client } from '#contracts/client';
+import { hasCode } from '#contracts/errors';
+import { anchorPages, atSite, ownSources, type AnchorPage, type Site } from './site.ts';
+
+export interface TeamOutcome extends AnchorChanges {
+  /** `behind`: the team has verdicts from a later commit than this clone has. `read-only`: the token may not write. */
+  status: 'stored' | 'up-to-date' | 'behind' | 'no-default-branch' | 'read-only';
+  branch: string | null;
+  commit: string | null;
+}
+
+/**
+ * Checks the anchors of the repository around `folder` on its default branch, and tells the server. It prints nothing.
+ * If neither the branch nor an anchored memory has changed since anybody's last report, it reads no file.
+ */
+export function reportDefaultBranch(folder: string, client: Client, project: string): Promise<TeamOutcome> {
+  return atSite(folder, client, project, async (site) => {
+    const reporter = await Reporter.open(site);
+    if (!reporter.branch) return reporter.outcome;
+    for await (const page of anchorPages(site, reporter.branch.commit)) {
+      await reporter.report(page);
+      if (reporter.hasGivenUp) break;
+    }
+    return reporter.outcome;
+  });
+}
+
+/** Reports page by page, so that a run which is cut short is taken up where it stopped. */
+export class Reporter {
+  readonly outcome: TeamOutcome;
+
+  private constructor(
+    private readonly site: Site,
+    readonly branch: DefaultBranch | null,
+  ) {
+    this.outcome = {
+      status: branch ? 'up-to-date' : 'no-default-branch',
+      branch: branch?.name ?? null,
+      commit: branch?.commit ?? null,
+      ...{ stale: 0, cleared: 0, moved: 0, fingerprinted: 0, proposed: 0, withdrawn: 0 },
+    };
+  }
+
+  static async open(site: Site): Promise<Reporter> {
+    return new Reporter(site, await defaultBranchOf(site.checkout));
+  }
+
+  get hasGivenUp(): boolean {
+    return this.outcome.status !== 'up-to-date' && this.outcome.status !== 'stored';
+  }
+
+  /** Gives what it found, whether or not that could be stored. */
+  async report(page: AnchorPage): Promise<AnchorReport[]> {
+    const { site, branch, outcome } = this;
+    if (!branch || this.hasGivenUp || page.memories.length === 0) return [];
+    const tip = await site.checkout.at(branch.commit);
+    if (!tip || (await isBehind(site.checkout, branch, page.checked))) {
+      outcome.status = 'behind';
+      return [];
+    }
+    const { verdictOn } = await import('#checkout/anchors/verdict');
+    const memories: AnchorReport[] = [];
+    for (const memory of page.memories) {
+      const anchors = [];
+      for (const index of await ownSources(site, page, memory))
+        anchors.push({ index, ...(await verdictOn(site.checkout, tip, memory, index)) });
+      if (anchors.length > 0) memories.push({ id: memory.id, version: memory.version, anchors });
+    }
+    try {
+      const changes = await site.client.reportAnchors({
+        ...{ project: site.project, repository: site.repository, memories, through: page.through },
+        ...{ commit: branch.commit, committedAt: branch.committedAt, follows: page.checked?.commit },
+      });
+      for (const name of Object.keys(changes) as (keyof AnchorChanges)[]) outcome[name] += changes[name];
+      outcome.status = 'stored';
+    } catch (error) {
+      if (!hasCode(error, 'forbidden') && !hasCode(error, 'version_conflict')) throw error;
+      outcome.status = hasCode(error, 'forbidden') ? 'read-only' : 'behind';
+    }
+    return memories;
+  }
+}

@@ -1,0 +1,52 @@
+import { Checkout } from '#checkout/anchors/trees';
+import { rootOf } from '#checkout/git';
+import { localRemote, remoteByPath, remoteOf } from '#checkout/identity';
+import type { AnchoredMemory, Output } from '#contracts';
+import { pages, type Client } from '#contracts/client';
+
+/** A report commits as one, so this is also how long it may hold the project. */
+const PAGE = 100;
+
+export type AnchorPage = Output<'listAnchors'>;
+
+/** A checkout, and the project whose anchors are checked in it. */
+export interface Site {
+  checkout: Checkout;
+  client: Client;
+  project: string;
+  repository: string;
+  formerName: string;
+}
+
+export async function atSite<Result>(
+  folder: string,
+  client: Client,
+  project: string,
+  work: (site: Site) => Promise<Result>,
+): Promise<Result> {
+  const [root, remote, byPath] = await Promise.all([rootOf(folder), remoteOf(folder), remoteByPath(folder)]);
+  const checkout = new Checkout(root ?? folder, !!root);
+  try {
+    return await work({ checkout, client, project, repository: remote ?? localRemote(folder), formerName: byPath });
+  } finally {
+    checkout.close();
+  }
+}
+
+export function anchorPages(site: Site, uncheckedAt?: string): AsyncGenerator<AnchorPage> {
+  const { client, project, repository, formerName } = site;
+  return pages((cursor) => client.listAnchors({ project, repository, formerName, uncheckedAt, cursor, limit: PAGE }));
+}
+
+/** The sources, by index, that are this repository's to judge. */
+export async function ownSources(site: Site, page: AnchorPage, { sources }: AnchoredMemory): Promise<number[]> {
+  const own = [];
+  for (const [index, { path, repository, commit }] of sources.entries()) {
+    if (!path) continue;
+    const isOwn = repository
+      ? [site.repository, site.formerName].includes(repository)
+      : page.isOnlyRepository || (await site.checkout.at(commit));
+    if (isOwn) own.push(index);
+  }
+  return own;
+}

@@ -1,0 +1,109 @@
+import { anchorOf, placeOf, type Place } from '#checkout/anchors/anchor';
+import { locate } from '#checkout/anchors/locate';
+import type { AnchoredMemory, AnchorReport, AnchorState } from '#contracts';
+import { citeSource } from '#contracts/citation';
+import { ANCHOR_STATES } from '#contracts/vocabulary';
+import { clearProgress, counted, memories, note, oneLine, progress, table } from '../render/terminal.ts';
+import type { Session } from '../session.ts';
+import { Reporter, type TeamOutcome } from './report.ts';
+import { anchorPages, atSite, ownSources, type Site } from './site.ts';
+
+interface Result {
+  id: string;
+  /** The worst of its anchors'. */
+  state: AnchorState;
+  summary: string;
+  anchors: (Place & { state: AnchorState; now?: Place })[];
+}
+
+interface Verification {
+  results: Result[];
+  /** Anchors that have no fingerprint, and could not safely be given one. */
+  unchecked: (Place & { id: string })[];
+  team: TeamOutcome | null;
+}
+
+export async function verify(session: Session, { dryRun, all }: { dryRun?: boolean; all?: boolean }): Promise<void> {
+  const { client, project } = await session.open();
+  const verification = await atSite(process.cwd(), client, project, (site) => verifySite(site, !dryRun));
+  clearProgress();
+  const shown = verification.results.filter(({ state }) => all || state !== 'fresh');
+  session.print(verification, () =>
+    shown.length > 0 ? table(['id', 'state', 'code', 'summary'], shown.map(rowOf)) : '',
+  );
+  if (!session.wantsJson()) note(summaryOf(verification).join('\n'));
+}
+
+async function verifySite(site: Site, stores: boolean): Promise<Verification> {
+  const reporter = stores ? await Reporter.open(site) : null;
+  const verification: Verification = { results: [], unchecked: [], team: reporter?.outcome ?? null };
+  const seen = new Set<string>();
+  for await (const page of anchorPages(site)) {
+    const reports = (await reporter?.report(page)) ?? [];
+    // A memory that a report has changed comes again at the end, as its new version.
+    for (const memory of page.memories.filter(({ id }) => !seen.has(id))) {
+      progress(`Verifying: ${memories(seen.add(memory.id).size)}`);
+      const report = reports.find(({ id }) => id === memory.id);
+      await checkWorkingTree(site, memory, await ownSources(site, page, memory), report, verification);
+    }
+  }
+  return verification;
+}
+
+async function checkWorkingTree(
+  { checkout }: Site,
+  { id, summary, sources }: AnchoredMemory,
+  own: number[],
+  report: AnchorReport | undefined,
+  { results, unchecked }: Verification,
+): Promise<void> {
+  const anchors: Result['anchors'] = [];
+  for (const index of own) {
+    const source = sources[index]!;
+    const verdict = report?.anchors.find((candidate) => candidate.index === index);
+    const justTaken = verdict?.state === 'fresh' || verdict?.state === 'moved' ? verdict.now : undefined;
+    const anchor = anchorOf(source) ?? anchorOf({ ...source, ...justTaken });
+    if (!anchor) {
+      unchecked.push({ id, ...placeOf(source) });
+      continue;
+    }
+    const { state, place } = await locate(anchor, checkout.workingTree, await checkout.at(source.commit));
+    anchors.push({ ...placeOf(source), state, now: place });
+  }
+  const state = ANCHOR_STATES.findLast((worst) => anchors.some((anchor) => anchor.state === worst));
+  if (state) results.push({ id, state, summary, anchors });
+}
+
+function rowOf({ id, state, summary, anchors }: Result): string[] {
+  const cite = (place: Place): string => citeSource({ kind: 'file', ...place });
+  const places = anchors
+    .filter((anchor) => anchor.state === state)
+    .map((anchor) => [...new Set([cite(anchor), cite(anchor.now ?? anchor)])].join(' → '));
+  return [id, state, places.join(', '), summary];
+}
+
+function summaryOf({ results, unchecked, team }: Verification): string[] {
+  if (results.length + unchecked.length === 0)
+    return ['No memory is anchored to this repository. Anchor one with "memory add --file PATH:FROM-TO".'];
+  const counts = ANCHOR_STATES.map((state) => `${results.filter((result) => result.state === state).length} ${state}`);
+  const bare = `${counted(unchecked.length, 'anchor')} without a fingerprint: set one with "memory edit ID --file PATH:FROM-TO" (${[...new Set(unchecked.map(({ id }) => id))].slice(0, 5).join(', ')}).`;
+  return [
+    `Working tree: ${counts.join(', ')}.`,
+    ...(unchecked.length > 0 ? [bare] : []),
+    ...(team ? [describeTeam(team)] : []),
+  ].map(oneLine);
+}
+
+function describeTeam({ status, branch, commit, stale, cleared, moved, fingerprinted, proposed }: TeamOutcome): string {
+  const refusal = {
+    behind: `the team has verified a later commit than this clone's ${branch}. Run "git fetch"`,
+    'no-default-branch': 'there is no default branch here (origin/HEAD, main or master)',
+    'read-only': 'this token may only read',
+  }[status as string];
+  if (refusal) return `Nothing was stored: ${refusal}.`;
+  const changes = Object.entries({ 'marked stale': stale, 'no longer stale': cleared, moved, fingerprinted })
+    .filter(([, count]) => count > 0)
+    .map(([change, count]) => `${count} ${change}`);
+  const review = proposed > 0 ? ` Review ${counted(proposed, 'proposal')} with "memory proposals".` : '';
+  return `For the team, on ${branch} at ${commit?.slice(0, 8)}: ${changes.join(', ') || 'nothing new'}.${review}`;
+}

@@ -1,0 +1,115 @@
+import type { AnchoredMemory, CheckedCommit, Input } from '#contracts';
+import { isoTime, onlyRow, type Sql } from '#platform/database/database';
+import { selectVersions, type VersionRow } from '../memories/version-table.ts';
+import type { Standing } from './plan.ts';
+
+/** The condition of both of the anchors' indexes on memory.versions. */
+const ANCHORED = `replaced_at IS NULL AND status = 'active' AND sources @? '$[*].path'`;
+
+export interface StoredStanding extends Standing {
+  memoryId: string;
+  repository: string;
+  doc: number;
+}
+
+/** Exact paths first, then sound before stale, the more important, and the newer. */
+export async function versionsAnchoredTo(
+  sql: Sql,
+  projectId: number,
+  { paths, repository, limit }: Input<'anchoredMemories'>,
+): Promise<VersionRow[]> {
+  const folders = paths.flatMap((path) => Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index)));
+  // One index scan for each path, whatever the planner guesses of a table that it has no statistics for.
+  const found = await sql.query<{ doc: number }>(
+    `SELECT doc FROM unnest($2::text[]) AS wanted (path),
+       LATERAL (SELECT doc, project_id, sources, stale_reason, importance FROM memory.versions
+                WHERE ${ANCHORED} AND sources @> jsonb_build_array(jsonb_build_object('path', wanted.path)) OFFSET 0) AS v
+     WHERE project_id = $1 AND EXISTS (SELECT FROM jsonb_array_elements(sources) AS source
+       WHERE source->>'path' = wanted.path AND coalesce(source->>'repository' = $4, true))
+     GROUP BY doc, stale_reason, importance
+     ORDER BY bool_or(wanted.path = ANY ($3)) DESC, stale_reason IS NOT NULL, importance DESC, doc DESC LIMIT $5`,
+    [projectId, [...new Set([...paths, ...folders])], paths, repository, limit],
+  );
+  const docs = found.map(({ doc }) => doc);
+  const rows = docs.length > 0 ? await selectVersions(sql, 'v.doc = ANY ($1)', [docs]) : [];
+  return rows.sort((a, b) => docs.indexOf(a.doc) - docs.indexOf(b.doc));
+}
+
+export async function lastAnchoredDoc(sql: Sql, projectId: number): Promise<number> {
+  const rows = await sql.query<{ doc: number | null }>(
+    `SELECT max(doc) AS doc FROM memory.versions WHERE project_id = $1 AND ${ANCHORED}`,
+    [projectId],
+  );
+  return onlyRow(rows).doc ?? 0;
+}
+
+/** In the order in which their versions were written, so that "all up to here" is one number. */
+export function anchoredVersions(
+  sql: Sql,
+  projectId: number,
+  { names, after, upTo, limit }: { names: string[]; after: number; upTo: number; limit: number },
+): Promise<(Omit<AnchoredMemory, 'landed'> & { doc: number })[]> {
+  return sql.query(
+    `SELECT doc, id, version, summary, sources, ${isoTime('created_at')} AS "createdAt",
+       coalesce(starts_with(external_id, 'doc:'), false) AS "isSection"
+     FROM memory.versions WHERE project_id = $1 AND ${ANCHORED} AND doc > $2 AND doc <= $3
+       AND EXISTS (SELECT FROM jsonb_array_elements(sources) AS source
+                   WHERE source ? 'path' AND coalesce(source->>'repository' = ANY ($4), true) OFFSET 0)
+     ORDER BY doc LIMIT $5`,
+    [projectId, after, upTo, names, limit],
+  );
+}
+
+export async function checkedCommit(
+  sql: Sql,
+  projectId: number,
+  repository: string,
+): Promise<(CheckedCommit & { through: number }) | undefined> {
+  const rows = await sql.query<CheckedCommit & { through: number }>(
+    `SELECT commit, ${isoTime('committed_at')} AS "committedAt", through FROM memory.checked_commits
+     WHERE project_id = $1 AND repository = $2`,
+    [projectId, repository],
+  );
+  return rows[0];
+}
+
+export async function saveCheckedCommit(
+  sql: Sql,
+  projectId: number,
+  { repository, commit, committedAt, through }: Input<'reportAnchors'>,
+): Promise<void> {
+  await sql.query(
+    `INSERT INTO memory.checked_commits AS earlier (project_id, repository, commit, committed_at, through)
+     SELECT id, $2, $3, $4, $5 FROM memory.projects WHERE id = $1
+     ON CONFLICT (project_id, repository) DO UPDATE SET commit = $3, committed_at = $4,
+       through = CASE WHEN earlier.commit = $3 THEN greatest(earlier.through, $5) ELSE $5 END`,
+    [projectId, repository, commit, committedAt, through],
+  );
+}
+
+export async function standingsOf(sql: Sql, projectId: number, memoryIds: string[]): Promise<StoredStanding[]> {
+  if (memoryIds.length === 0) return [];
+  return sql.query(
+    `SELECT memory_id AS "memoryId", repository, doc, landed, finding, reason FROM memory.anchor_standings
+     WHERE project_id = $1 AND memory_id = ANY ($2)`,
+    [projectId, memoryIds],
+  );
+}
+
+export async function saveStandings(sql: Sql, projectId: number, standings: StoredStanding[]): Promise<void> {
+  await sql.query(
+    `INSERT INTO memory.anchor_standings (project_id, memory_id, repository, doc, landed, finding, reason)
+     SELECT $1, * FROM json_to_recordset($2) AS ("memoryId" text, repository text, doc bigint, landed text[], finding text, reason text)
+     ON CONFLICT (project_id, memory_id, repository)
+     DO UPDATE SET landed = excluded.landed, finding = excluded.finding, reason = excluded.reason`,
+    [projectId, JSON.stringify(standings)],
+  );
+}
+
+export async function countRemotes(sql: Sql, projectId: number, except: string[]): Promise<number> {
+  const rows = await sql.query<{ count: number }>(
+    'SELECT count(*) FROM memory.remotes WHERE project_id = $1 AND remote <> ALL ($2)',
+    [projectId, except],
+  );
+  return onlyRow(rows).count;
+}

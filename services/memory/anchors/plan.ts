@@ -1,0 +1,95 @@
+import type { AnchorVerdict, Evidence, ProposalAction, Source } from '#contracts';
+import { sha256 } from '#platform/ids';
+import type { Version } from '../memories/version.ts';
+import { anchorKey, digestOf, digestsOf, isVerifyMark, verifyMark } from './marks.ts';
+
+/** What one repository's last report said of a memory. */
+export interface Standing {
+  /** The keys of the anchors that have been seen on the default branch. */
+  landed: string[];
+  /** While it is stale: a hash of what was found, and that in words. */
+  finding: string | null;
+  reason: string | null;
+}
+
+export interface Plan {
+  sources: Source[];
+  staleReason: string | null;
+  standing: Standing;
+  proposal?: { action: ProposalAction; reason: string; evidence: Evidence[] };
+}
+
+interface Situation {
+  repository: string;
+  commit: string;
+  earlier?: Standing;
+  /** Why another repository holds the memory stale. */
+  otherReason?: string;
+}
+
+/** Decides what a report does to a memory. A report can move an anchor; only an approval gives it other code. */
+export function planFor(memory: Version, given: AnchorVerdict[], situation: Situation): Plan {
+  const { repository, commit, earlier, otherReason } = situation;
+  const verdicts = given.filter(({ index, state }) => memory.sources[index]?.path && state !== 'unknown');
+  const stale = verdicts.filter(({ state }) => state === 'changed' || state === 'missing');
+  const relocated = (source: Source, now: AnchorVerdict['now']): Source =>
+    now ? { ...source, startLine: undefined, endLine: undefined, ...now, repository, commit } : source;
+  const sources = memory.sources.map((source, index) => {
+    const { now } = verdicts.find((verdict) => verdict.index === index && !stale.includes(verdict)) ?? {};
+    return now && (!source.fingerprint || digestOf(now) === digestOf(source)) ? relocated(source, now) : source;
+  });
+  const landed = verdicts.map(({ index }) => anchorKey(sources[index]!));
+  const isOwnMark = isVerifyMark(memory.staleReason);
+
+  if (stale.length === 0) {
+    // An imported mark has no record here, and may be about the very anchor that this clone cannot judge.
+    const isSure = !!earlier?.finding || verdicts.length === given.length;
+    const staleReason = isOwnMark && isSure ? (otherReason ?? null) : memory.staleReason;
+    return { sources, staleReason, standing: { landed, finding: null, reason: null } };
+  }
+
+  const renewed = sources.flatMap((source, index) => {
+    const verdict = stale.find((candidate) => candidate.index === index);
+    return verdict?.state === 'missing' ? [] : relocated(source, verdict?.now);
+  });
+  const isAllGone = !renewed.some(({ path }) => path);
+  const finding = sha256(
+    JSON.stringify([digestsOf(sources), stale.map(({ index, state, now }) => [index, state, now && digestOf(now)])]),
+  );
+  const isKnown = finding === earlier?.finding;
+  const reason = (isKnown && earlier.reason) || verifyMark(sources, stale, commit);
+  if (isKnown && memory.staleReason === null) {
+    // Somebody saw the mark, and rewrote the memory or vouched for it: it now describes the code as it is.
+    if (isAllGone) return { sources, staleReason: null, standing: { landed, finding, reason: null } };
+    const keys = [...landed, ...renewed.filter((source) => source.commit === commit).map(anchorKey)];
+    return { sources: renewed, staleReason: null, standing: { landed: keys, finding: null, reason: null } };
+  }
+
+  const text = stale.find((verdict) => verdict.text)?.text;
+  const keepsMark = memory.staleReason !== null && (!isOwnMark || isKnown);
+  return {
+    sources,
+    staleReason: keepsMark ? memory.staleReason : reason,
+    standing: { landed, finding, reason },
+    proposal: {
+      action: isAllGone
+        ? { type: 'deprecate', memoryId: memory.id }
+        : {
+            type: 'update',
+            memoryId: memory.id,
+            changes: { sources: renewed, ...(text && { text, summary: memory.summary }) },
+          },
+      reason: `${reason}. ${isAllGone ? ADVICE.gone : text ? ADVICE.section : ADVICE.changed}`,
+      evidence: [
+        { memoryId: memory.id, quote: memory.summary },
+        ...stale.map(({ index, diff }) => ({ source: { ...sources[index]!, fingerprint: undefined }, diff })),
+      ],
+    },
+  };
+}
+
+const ADVICE = {
+  gone: 'Approve to deprecate the memory.',
+  section: 'Approve to take over the new text.',
+  changed: 'If the memory still holds, approve to anchor it to the code as it is now. If not, edit its text first.',
+};

@@ -1,0 +1,99 @@
+import { hasCode, ProblemError, type AnchorChanges, type Input } from '#contracts';
+import { sha256 } from '#platform/ids';
+import type { ProjectWriter } from '../memories/project-writer.ts';
+import { currentVersions, type VersionRow } from '../memories/version-table.ts';
+import { canonicalJson } from '../memories/version.ts';
+import { fileProposal } from '../proposals/filing.ts';
+import { ANCHOR_PROPOSAL, rebindProposals } from '../proposals/proposal-table.ts';
+import { checkedCommit, saveCheckedCommit, saveStandings, standingsOf, type StoredStanding } from './anchor-tables.ts';
+import { digestsOf } from './marks.ts';
+import { planFor, type Plan } from './plan.ts';
+
+export async function applyReport(writer: ProjectWriter, report: Input<'reportAnchors'>): Promise<AnchorChanges> {
+  const { sql, project } = writer;
+  const { repository, commit } = report;
+  // Only a checkout can tell which of two commits is the later. Here it is held to the one that it compared with.
+  const checked = await checkedCommit(sql, project.id, repository);
+  if (checked && checked.commit !== commit && checked.commit !== report.follows) {
+    throw new ProblemError(
+      'version_conflict',
+      `${repository} has meanwhile been verified at ${checked.commit.slice(0, 8)}. Fetch, then verify again.`,
+    );
+  }
+  const ids = report.memories.map(({ id }) => id);
+  const memories = new Map((await currentVersions(sql, project.id, ids)).map((memory) => [memory.id, memory]));
+  const standings = await standingsOf(sql, project.id, ids);
+  const changes = { stale: 0, cleared: 0, moved: 0, fingerprinted: 0, proposed: 0, withdrawn: 0 };
+  const changedStandings: StoredStanding[] = [];
+
+  for (const { id, version, anchors } of report.memories) {
+    const memory = memories.get(id);
+    // One that was edited in the meantime is listed again, as its new version.
+    if (memory?.version !== version || memory.status !== 'active') continue;
+    memories.delete(id);
+    const own = standings.filter(({ memoryId }) => memoryId === id);
+    const earlier = own.find((standing) => standing.repository === repository);
+    const otherReason = own.find((standing) => standing !== earlier && standing.reason)?.reason ?? undefined;
+    const plan = planFor(memory, anchors, { repository, commit, earlier, otherReason });
+
+    const revised = await revise(writer, memory, plan, changes);
+    const isNewFinding = plan.standing.finding !== (earlier?.finding ?? null);
+    if (isNewFinding) changes.withdrawn += await withdraw(writer, id, repository);
+    if (plan.proposal) changes.proposed += await propose(writer, revised, repository, plan.proposal);
+    if (
+      isNewFinding ||
+      plan.standing.reason !== earlier?.reason ||
+      plan.standing.landed.join() !== earlier.landed.join()
+    )
+      changedStandings.push({ ...plan.standing, memoryId: id, repository, doc: revised.doc });
+  }
+  await saveStandings(sql, project.id, changedStandings);
+  await saveCheckedCommit(sql, project.id, report);
+  return changes;
+}
+
+async function revise(
+  writer: ProjectWriter,
+  memory: VersionRow,
+  { sources, staleReason }: Plan,
+  changes: AnchorChanges,
+): Promise<VersionRow> {
+  const hasNewSources = canonicalJson(sources) !== canonicalJson(memory.sources);
+  if (!hasNewSources && staleReason === memory.staleReason) return memory;
+  const revised = await writer.revise(memory, { sources, staleReason }, 'verified');
+  await rebindProposals(writer.sql, writer.project.id, memory.id, memory.version);
+  const bareCount = (version: VersionRow): number => version.sources.filter(({ fingerprint }) => !fingerprint).length;
+  if (hasNewSources) changes[bareCount(revised) < bareCount(memory) ? 'fingerprinted' : 'moved']++;
+  if (staleReason !== memory.staleReason) changes[staleReason ? 'stale' : 'cleared']++;
+  return revised;
+}
+
+const proposalPrefix = (memoryId: string, repository: string): string =>
+  `${ANCHOR_PROPOSAL}${sha256(JSON.stringify([memoryId, repository])).slice(0, 24)}:`;
+
+async function withdraw(writer: ProjectWriter, memoryId: string, repository: string): Promise<number> {
+  const withdrawn = await writer.sql.query<{ id: string }>(
+    `UPDATE memory.proposals SET status = 'outdated', decided_at = $4
+     WHERE project_id = $1 AND status = 'pending' AND memory_ids && $2 AND starts_with(fingerprint, $3) RETURNING id`,
+    [writer.project.id, [memoryId], proposalPrefix(memoryId, repository), writer.at],
+  );
+  for (const { id } of withdrawn) writer.announce('proposal.withdrawn', [memoryId], id);
+  return withdrawn.length;
+}
+
+/** Gives how many it filed. A rejection holds for as long as the memory keeps its text and its code. */
+async function propose(
+  writer: ProjectWriter,
+  { id, text, sources }: VersionRow,
+  repository: string,
+  proposal: NonNullable<Plan['proposal']>,
+): Promise<number> {
+  const fingerprint =
+    proposalPrefix(id, repository) + sha256(JSON.stringify([proposal.action.type, text, digestsOf(sources)]));
+  const announced = writer.happenings.length;
+  await fileProposal(writer, { ...proposal, fingerprint }).catch((error: unknown) => {
+    // The queue is full. The mark stands, and a later report files the proposal.
+    if (!hasCode(error, 'conflict')) throw error;
+  });
+  return writer.happenings.length - announced;
+}

@@ -1,0 +1,147 @@
+import { anchorOf, fingerprintAt } from '#checkout/anchors/anchor';
+import { Code } from '#checkout/anchors/code';
+import { diffOf } from '#checkout/anchors/diff';
+import { decode, encode } from '#checkout/anchors/fingerprint';
+import { locate } from '#checkout/anchors/locate';
+import { LIMITS } from '#contracts';
+import { redactSecrets } from '#platform/secrets';
+import { anyText, fc, holds, holdsAsync } from '../support/properties.js';
+
+const treeOf = (files) => ({
+  commit: 'earlier',
+  entry: async (path) => (path in files ? { isFolder: false, code: new Code(files[path]) } : null),
+  paths: async () => Object.keys(files),
+});
+
+/** Anchors lines of the first file, and looks for them in the later files. */
+async function find(before, [startLine, endLine], after, { history = true } = {}) {
+  const place = { path: Object.keys(before)[0], startLine, endLine };
+  const anchor = anchorOf({ ...place, fingerprint: await fingerprintAt(treeOf(before), place) });
+  const changedSince = async () => Object.keys({ ...before, ...after }).filter((path) => before[path] !== after[path]);
+  const { state, place: now } = await locate(
+    anchor,
+    { ...treeOf(after), changedSince },
+    history ? treeOf(before) : null,
+  );
+  return [state, now?.path, now?.startLine && `${now.startLine}-${now.endLine}`].filter(Boolean).join(' ');
+}
+
+const HEAD = "import { rates } from './rates.js';\nconst ROUNDING = 'half-even';\n";
+const TAX =
+  'function taxOf(amount, country) {\n  const rate = rates.lookup(country, ROUNDING);\n  return amount * rate;\n}\n';
+const TAIL = 'export function totalOf(order) {\n  return order.lines.reduce(addLine, 0);\n}\n';
+const FILE = HEAD + TAX + TAIL;
+const EDITED = TAX.replace('amount * rate', 'amount * rate + 1');
+const OTHER = 'export const currencies = new Set(["EUR", "USD"]);\n';
+
+describe.each([true, false])('a function, with history: %s', (history) => {
+  test.each([
+    ['untouched', { 'a.js': FILE }, 'fresh a.js 3-6'],
+    ['saved on Windows', { 'a.js': `\ufeff${FILE.replaceAll('\n', '\r\n').replaceAll('  ', '\t')}` }, 'fresh a.js 3-6'],
+    [
+      'wrapped anew',
+      { 'a.js': FILE.replace('(country, ROUNDING)', '(\n    country,\n    ROUNDING,\n  )') },
+      'fresh a.js 3-9',
+    ],
+    ['joined to its neighbours', { 'a.js': FILE.replaceAll('\n', ' ') }, 'moved a.js 1-1'],
+    ['shifted', { 'a.js': `// Tax\n\n${FILE}` }, 'moved a.js 5-8'],
+    ['reordered', { 'a.js': HEAD + TAIL + TAX }, 'moved a.js 6-9'],
+    ['renamed', { 'b.js': FILE }, 'moved b.js 3-6'],
+    ['moved out', { 'a.js': `${HEAD}import './b.js';\n${TAIL}`, 'b.js': OTHER + TAX }, 'moved b.js 2-5'],
+    ['edited', { 'a.js': HEAD + EDITED + TAIL }, 'changed a.js 3-6'],
+    ['edited along with its neighbours', { 'a.js': OTHER + EDITED + OTHER }, 'changed a.js 2-5'],
+    ['edited after it was copied', { 'a.js': HEAD + EDITED + TAIL, 'b.js': TAX }, 'changed a.js 3-6'],
+    ['edited, with a copy below', { 'a.js': HEAD + EDITED + TAIL + TAX }, 'changed a.js 3-6'],
+    ['commented out', { 'a.js': HEAD + TAX.replace(/^(?=.)/gm, '// ') + TAIL }, 'changed a.js 3-6'],
+    ['cut out', { 'a.js': HEAD + TAIL }, 'missing'],
+    ['deleted with its file', { 'b.js': OTHER }, 'missing'],
+  ])('%s', async (_, after, expected) => {
+    expect(await find({ 'a.js': FILE }, [3, 6], after, { history })).toBe(expected);
+  });
+});
+
+test('a twin that was always there is not taken for a move', async () => {
+  const before = { 'a.js': FILE, 'b.js': OTHER + TAX };
+  expect(await find(before, [3, 6], { 'a.js': HEAD + TAIL, 'b.js': `\n${OTHER}${TAX}` })).toBe('missing');
+  expect(await find(before, [3, 6], { 'a.js': HEAD + TAIL, 'c.js': OTHER + TAX })).toBe('missing');
+  expect(await find(before, [3, 6], { 'c.js': OTHER + TAX, 'd.js': FILE })).toBe('moved d.js 3-6');
+  expect(await find(before, [3, 6], { 'b.js': OTHER + TAX, 'd.js': HEAD + EDITED + TAIL })).toBe('changed d.js 3-6');
+});
+
+test('a short line is known by its surroundings', async () => {
+  const guard = (name, result = 'null') =>
+    `function ${name}(key) {\n  if (!${name}s.has(key))\n    return ${result};\n  use(${name}s, key);\n}\n`;
+  const before = { 'a.js': guard('user') + guard('team') };
+  expect(await find(before, [8, 8], { 'a.js': guard('user') + guard('team', '0') })).toBe('changed a.js 8-8');
+  expect(await find(before, [8, 8], { 'a.js': guard('user', '0') + guard('team') })).toBe('fresh a.js 8-8');
+  expect(await find(before, [8, 8], { 'a.js': guard('team') + guard('user') })).toBe('moved a.js 3-3');
+  expect(await find(before, [8, 8], { 'a.js': guard('user'), 'b.js': 'stop();\nreturn null;\n' })).toBe('missing');
+});
+
+test.each([
+  ['a longer line', 'a.js', 'limit = 1\n', 'limit = 1 + spare\n', 'changed'],
+  ['two words made one', 'a.js', 'return value\n', 'returnvalue\n', 'changed'],
+  ['a comment wrapped anew', 'a.js', '// Rounds half\n// to even\n', '// Rounds\n// half to even\n', 'fresh'],
+  ['a last entry that gains a comma', 'a.json', '"a": 1\n', '"a": 1,\n"b": 2\n', 'fresh'],
+  ['Chinese wrapped anew', 'a.md', '发布之前\n清空缓存\n', '发布\n之前清空缓存\n', 'fresh'],
+  ['Python indented deeper', 'a.py', 'if a:\n  b()\n  c()\n', 'if a:\n    b()\n    c()\n', 'fresh'],
+  ['Python that leaves its block', 'a.py', 'if a:\n  b()\n  c()\n', 'if a:\n  b()\nc()\n', 'changed'],
+])('%s', async (_, path, before, after, state) => {
+  const lines = [1, before.split('\n').length - 1];
+  expect((await find({ [path]: before }, lines, { [path]: after })).split(' ')[0]).toBe(state);
+});
+
+test('a whole file', async () => {
+  const whole = (after) => find({ 'a.js': FILE }, [], after);
+  expect(await whole({ 'a.js': `\n${FILE.replaceAll('  ', '    ')}` })).toBe('fresh a.js');
+  expect(await whole({ 'a.js': FILE + OTHER })).toBe('changed a.js');
+  expect(await whole({ 'b.js': FILE })).toBe('moved b.js');
+  expect(await whole({ 'b.js': FILE + OTHER })).toBe('changed b.js');
+  expect(await whole({ 'b.js': OTHER })).toBe('missing');
+});
+
+describe('for any lines of a file full of repeats', () => {
+  const line = fc.constantFrom('}', 'return null;', 'if (a) {', 'call(a, b);', 'const total = sum(prices);', 'a = 1');
+  const region = fc
+    .tuple(fc.array(line, { minLength: 1, maxLength: 40, size: 'max' }), fc.nat(), fc.nat(5))
+    .map(([lines, first, more]) => {
+      const start = (first % lines.length) + 1;
+      return { lines, start, end: Math.min(lines.length, start + more) };
+    });
+  const file = (lines) => ({ 'a.js': `${lines.join('\n')}\n` });
+
+  test('white space changes nothing, and lines above only move them', () =>
+    holdsAsync(region, fc.nat(3), async ({ lines, start, end }, added) => {
+      const after = [...Array(added).fill('setUp();'), ...lines.map((text) => `\t${text.replaceAll(' ', '  ')} \r`)];
+      expect(await find(file(lines), [start, end], file(after))).toBe(
+        `${added ? 'moved' : 'fresh'} a.js ${start + added}-${end + added}`,
+      );
+    }));
+
+  test('an edit is flagged, whatever twins they have', () =>
+    holdsAsync(region, fc.nat(), async ({ lines, start, end }, pick) => {
+      const edited = lines.with(start - 1 + (pick % (end - start + 1)), 'somethingElse();');
+      const twin = { 'b.js': file(lines)['a.js'] };
+      expect(await find({ ...file(lines), ...twin }, [start, end], { ...file(edited), ...twin })).toMatch(
+        /^(changed|missing)/,
+      );
+    }));
+});
+
+test('a fingerprint of any text is short, reads back, and is not taken for a secret', () =>
+  holdsAsync(anyText, async (text) => {
+    const fingerprint = await fingerprintAt(treeOf({ 'a.py': `x ${text}` }), { path: 'a.py', startLine: 1 });
+    expect(fingerprint.length).toBeLessThan(300);
+    expect(encode(decode(fingerprint))).toBe(fingerprint);
+    expect(redactSecrets(fingerprint).redactions).toBe(0);
+    expect(decode(text)).toBeNull();
+  }));
+
+test("a diff has its files' line numbers, and keeps to the limit", () => {
+  const side = (startLine, ...lines) => ({ place: { path: 'a.js', startLine }, lines });
+  expect(diffOf(side(10, 'a', 'b'), side(20, 'a', 'c'))).toBe('--- a.js\n+++ a.js\n@@ -10,2 +20,2 @@\n a\n-b\n+c');
+  expect(diffOf(side(10, 'a'), {})).toBe('--- a.js\n+++ /dev/null\n@@ -10,1 +0,0 @@\n-a');
+  holds(fc.nat(20_000), (length) => {
+    expect(diffOf(side(1, 'a'), side(1, 'b'.repeat(length))).length).toBeLessThanOrEqual(LIMITS.diffCharacters);
+  });
+});
