@@ -156,8 +156,9 @@ class CreateMemorySchema1798200001000 implements MigrationInterface {
       CREATE INDEX ON memory.proposals (project_id, fingerprint);
 
       -- Anchored memories by path, and in the order of their writing.
-      CREATE INDEX ON memory.versions USING gin (sources jsonb_path_ops) WITH (fastupdate = off)
-        WHERE replaced_at IS NULL AND status = 'active' AND sources @? '$[*].path';
+      CREATE INDEX ON memory.versions USING gin (
+        (CASE WHEN replaced_at IS NULL AND status = 'active' THEN jsonb_path_query_array(sources, '$[*].path') END) jsonb_path_ops
+      ) WITH (fastupdate = off) WHERE sources <> '[]';
       CREATE INDEX ON memory.versions (project_id, doc)
         WHERE replaced_at IS NULL AND status = 'active' AND sources @? '$[*].path';
 

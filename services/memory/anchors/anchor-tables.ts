@@ -3,7 +3,8 @@ import { isoTime, onlyRow, type Sql } from '#platform/database/database';
 import { selectVersions, type VersionRow } from '../memories/version-table.ts';
 import type { Standing } from './plan.ts';
 
-/** The condition of both of the anchors' indexes on memory.versions. */
+/** Both are spelt as in their indexes on memory.versions. */
+const LIVE_PATHS = `CASE WHEN replaced_at IS NULL AND status = 'active' THEN jsonb_path_query_array(sources, '$[*].path') END`;
 const ANCHORED = `replaced_at IS NULL AND status = 'active' AND sources @? '$[*].path'`;
 
 export interface StoredStanding extends Standing {
@@ -19,11 +20,11 @@ export async function versionsAnchoredTo(
   { paths, repository, limit }: Input<'anchoredMemories'>,
 ): Promise<VersionRow[]> {
   const folders = paths.flatMap((path) => Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index)));
-  // One index scan for each path, whatever the planner guesses of a table that it has no statistics for.
+  // The inner query fits no other index, so a planner with no statistics cannot pick one that reads the whole project.
   const found = await sql.query<{ doc: number }>(
     `SELECT doc FROM unnest($2::text[]) AS wanted (path),
        LATERAL (SELECT doc, project_id, sources, stale_reason, importance FROM memory.versions
-                WHERE ${ANCHORED} AND sources @> jsonb_build_array(jsonb_build_object('path', wanted.path)) OFFSET 0) AS v
+                WHERE sources <> '[]' AND ${LIVE_PATHS} @> jsonb_build_array(wanted.path) OFFSET 0) AS v
      WHERE project_id = $1 AND EXISTS (SELECT FROM jsonb_array_elements(sources) AS source
        WHERE source->>'path' = wanted.path AND coalesce(source->>'repository' = $4, true))
      GROUP BY doc, stale_reason, importance
