@@ -23,7 +23,10 @@ export interface Section {
 
 export function memorySection(title: string, memories: (Memory & Partial<SearchResult>)[]): Section {
   const entries = memories.map(({ outdatedBy = [], contradicts = [], excerpt, ...memory }) => {
-    const cautions = [...(memory.project === USER_MODEL ? ['private'] : []), ...cautionsOf({ ...memory, outdatedBy, contradicts })];
+    const cautions = [
+      ...(memory.project === USER_MODEL ? ['private'] : []),
+      ...cautionsOf({ ...memory, outdatedBy, contradicts }),
+    ];
     const source = memory.sources[0] ? ` (${citeSource(memory.sources[0])})` : '';
     return {
       text: `(${memory.id}) ${cautions.map((caution) => `{${caution}} `).join('')}${excerpt ?? memory.text}${source}`,

@@ -7,5 +7,8 @@ export async function resume(session: Session): Promise<void> {
   const { client, project } = await session.open();
   const briefing = await readBriefing(client, project, await placeOf(process.cwd(), sessionInEnvironment()?.sessionId));
   const text = renderContext(sectionsOf(briefing));
-  session.print({ ...briefing, text }, () => text || `Project ${briefing.project} remembers nothing yet. Start with "memory add" or "memory ingest".`);
+  session.print(
+    { ...briefing, text },
+    () => text || `Project ${briefing.project} remembers nothing yet. Start with "memory add" or "memory ingest".`,
+  );
 }

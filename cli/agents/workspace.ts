@@ -19,7 +19,7 @@ export async function observe(
   at = new Date(),
   known?: WorkspacePlace,
 ): Promise<Observation | null> {
-  const place = known ?? await placeOf(folder, sessionId);
+  const place = known ?? (await placeOf(folder, sessionId));
   if (!place) return null;
   const checkout = await readCheckout(place.worktreePath);
   return { ...place, ...checkout, agentCli, serviceEndpoint, observedAt: at.toISOString() };

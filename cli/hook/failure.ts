@@ -4,7 +4,8 @@ const STATED_EXIT = /^(?:Exit code:?|Process exited with code) (-?\d+)\r?$/m;
 /** Enough to take a command for failed where its agent gives no exit code. */
 const ERROR_HEADING =
   /^\W{0,4}(?:\w*(?:error|exception)(?:\[\w+\])?:|fatal:|panic:|fail(?:ed)?\b|npm err|traceback \()|: error\b|command not found/im;
-const ERROR_WORD = /error|exception|fail|fatal|panic|cannot|can't|could not|unable|denied|refused|not found|no such|timed out/i;
+const ERROR_WORD =
+  /error|exception|fail|fatal|panic|cannot|can't|could not|unable|denied|refused|not found|no such|timed out/i;
 const READ = 20_000;
 const LINES = 3;
 const LINE_LENGTH = 200;
@@ -12,14 +13,23 @@ const LINE_LENGTH = 200;
 /** What to search for after a shell command: the command, and the lines that say what went wrong. Nothing if it worked. */
 export function failureQuery(command: string, event: Fields): string | undefined {
   const response = fieldsOf(event.tool_response);
-  const whole = [event.error, event.tool_response, response.output, response.stdout, response.stderr].map(stringOf).join('\n');
+  const whole = [event.error, event.tool_response, response.output, response.stdout, response.stderr]
+    .map(stringOf)
+    .join('\n');
   // eslint-disable-next-line no-control-regex -- colour codes
-  const output = (whole.length > 2 * READ ? `${whole.slice(0, READ)}\n${whole.slice(-READ)}` : whole).replace(/\x1b\[[\d;]*m/g, '');
+  const output = (whole.length > 2 * READ ? `${whole.slice(0, READ)}\n${whole.slice(-READ)}` : whole).replace(
+    /\x1b\[[\d;]*m/g,
+    '',
+  );
   if (event.is_interrupt === true || !hasFailed(event, output)) return undefined;
 
   const lines = [...new Set(output.replace(STATED_EXIT, '').split('\n').map(shortLine))].filter(Boolean);
-  const telling = [ERROR_HEADING, ERROR_WORD].map((sign) => lines.filter((line) => sign.test(line))).find((found) => found.length > 0);
-  return [shortLine(command.trim().split('\n', 1)[0]!), ...(telling?.slice(0, LINES) ?? lines.slice(-LINES))].join('\n');
+  const telling = [ERROR_HEADING, ERROR_WORD]
+    .map((sign) => lines.filter((line) => sign.test(line)))
+    .find((found) => found.length > 0);
+  return [shortLine(command.trim().split('\n', 1)[0]!), ...(telling?.slice(0, LINES) ?? lines.slice(-LINES))].join(
+    '\n',
+  );
 }
 
 function hasFailed(event: Fields, output: string): boolean {

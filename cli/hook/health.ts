@@ -22,7 +22,9 @@ export function lastHookFailure(): HookFailure | null {
 /** A server that hangs must not cost the agent a wait at every edit. */
 export function isPaused(): boolean {
   const failure = lastHookFailure();
-  return !!failure && failure.timeouts >= TIMEOUTS_BEFORE_PAUSE && Math.abs(Date.now() - Date.parse(failure.at)) < PAUSE_MS;
+  return (
+    !!failure && failure.timeouts >= TIMEOUTS_BEFORE_PAUSE && Math.abs(Date.now() - Date.parse(failure.at)) < PAUSE_MS
+  );
 }
 
 export function recordOutcome(message: string | undefined, hasTimedOut: boolean): void {

@@ -18,7 +18,10 @@ export async function runHook(args: string[]): Promise<never> {
   const crash = new Promise<never>((_, reject) => process.on('uncaughtException', reject));
 
   async function respond(): Promise<void> {
-    const event = readEvent(await readInput(), values.agent === 'codex' || values.agent === 'claude' ? values.agent : undefined);
+    const event = readEvent(
+      await readInput(),
+      values.agent === 'codex' || values.agent === 'claude' ? values.agent : undefined,
+    );
     if (!event) return;
     const project = [values.project, process.env.MEMORY_PROJECT].find((name) => name && typeof name === 'string');
     responder = new Responder(event, project as string | undefined, isPaused());
@@ -41,7 +44,8 @@ export async function runHook(args: string[]): Promise<never> {
 }
 
 function readInput(): Promise<string> {
-  if (process.stdin.isTTY) throw new Error('It reads an agent\'s event from standard input. "memory setup" installs it.');
+  if (process.stdin.isTTY)
+    throw new Error('It reads an agent\'s event from standard input. "memory setup" installs it.');
   const chunks: Buffer[] = [];
   let bytes = 0;
   return new Promise((resolve, reject) =>

@@ -73,7 +73,9 @@ export class Responder {
     this.notes.set('heartbeat', String(this.at.getTime()));
     const workspace = await this.askAbout(site, reportWorkspace);
     delivered();
-    const lines = (workspace?.warnings ?? []).filter(({ code }) => code !== 'dirty_workspace' && code !== 'stale_heartbeat');
+    const lines = (workspace?.warnings ?? []).filter(
+      ({ code }) => code !== 'dirty_workspace' && code !== 'stale_heartbeat',
+    );
     this.sections.push({ title: 'Collisions:', entries: lines.map(({ message }) => ({ text: message })) });
   }
 
@@ -86,8 +88,12 @@ export class Responder {
   }
 
   private async recall({ project }: Site, query: string): Promise<void> {
-    const { results } = await this.ask((client) => client.suggestMemories({ project, query: redactSecrets(query).text }));
-    this.sections.push(memorySection(this.event.kind === 'failure' ? 'About this failure:' : 'About this request:', results));
+    const { results } = await this.ask((client) =>
+      client.suggestMemories({ project, query: redactSecrets(query).text }),
+    );
+    this.sections.push(
+      memorySection(this.event.kind === 'failure' ? 'About this failure:' : 'About this request:', results),
+    );
   }
 
   /** An agent may edit in another worktree than the one that it runs in. */
@@ -108,7 +114,10 @@ export class Responder {
         ({ coworkers, workspaceId } = await announce());
       } else this.heartbeatIfDue(site, !isBefore);
       if (isBefore)
-        this.sections.unshift({ title: 'Another agent is changing this too:', entries: coworkers.map((it) => ({ text: describeCoworker(it) })) });
+        this.sections.unshift({
+          title: 'Another agent is changing this too:',
+          entries: coworkers.map((it) => ({ text: describeCoworker(it) })),
+        });
     };
     const remind = async (): Promise<void> => {
       const { memories } = await this.ask((client) =>
@@ -124,7 +133,9 @@ export class Responder {
   /** A token that may only read is warned all the same. */
   private async asReader({ project, place }: Site, paths: string[], error: unknown) {
     if (!hasCode(error, 'forbidden')) throw error;
-    const { coworkers } = await this.ask((client) => client.findCoworkers({ project, paths, asker: place ?? undefined }));
+    const { coworkers } = await this.ask((client) =>
+      client.findCoworkers({ project, paths, asker: place ?? undefined }),
+    );
     return { coworkers, workspaceId: undefined };
   }
 
@@ -143,13 +154,16 @@ export class Responder {
 
   private async askAbout({ project, place }: Site, send: typeof reportWorkspace | typeof finishWorkspace) {
     const { sessionId, agentCli } = this.event;
-    const seen = place && !this.isPaused && (await observe(place.worktreePath, { sessionId, agentCli }, this.at, place));
+    const seen =
+      place && !this.isPaused && (await observe(place.worktreePath, { sessionId, agentCli }, this.at, place));
     if (place && this.isPaused) throw new Error(PAUSED);
     if (!seen) return undefined;
-    return this.ask((client, serviceEndpoint) => send(client, project, { ...seen, serviceEndpoint })).catch((error: unknown) => {
-      if (!hasCode(error, 'forbidden')) throw error;
-      return undefined;
-    });
+    return this.ask((client, serviceEndpoint) => send(client, project, { ...seen, serviceEndpoint })).catch(
+      (error: unknown) => {
+        if (!hasCode(error, 'forbidden')) throw error;
+        return undefined;
+      },
+    );
   }
 
   private ask<Result>(request: (client: Client, url: string) => Promise<Result>): Promise<Result> {

@@ -15,7 +15,12 @@ export interface Site {
 }
 
 /** Git is asked once for each worktree of a session, since starting it would double a hook's cost. */
-export async function siteOf(root: string | null, sessionId: string, notes: SessionNotes, named?: string): Promise<Site> {
+export async function siteOf(
+  root: string | null,
+  sessionId: string,
+  notes: SessionNotes,
+  named?: string,
+): Promise<Site> {
   let repository = root && notes.get(`remote ${root}`);
   if (root && !repository) {
     repository = await (await import('#checkout/identity')).remoteOf(root);

@@ -57,12 +57,17 @@ export async function flush(session: Session, { dryRun = false }: { dryRun?: boo
   let unlock;
   for (; !(unlock = tryToLock(QUEUE_LOCK)); await sleep(100)) progress('Waiting for a delivery that is under way…');
   const client = async () => (await asAgent(await session.connection())).client;
-  const { delivered, failed } = await deliverJobs(client, isForThisServer, ({ kind }) => progress(`Delivering: ${kind}`)).finally(unlock);
+  const { delivered, failed } = await deliverJobs(client, isForThisServer, ({ kind }) =>
+    progress(`Delivering: ${kind}`),
+  ).finally(unlock);
   clearProgress();
   const pending = queuedJobs().length;
   for (const reason of new Set(failed.map((job) => job.reason))) warn(oneLine(reason));
   if (failed.length > 0) session.exitCode = EXIT_CODES.failed;
-  session.print({ dryRun, delivered, failed, pending }, () => `Delivered ${counted(delivered.length, 'job')}; ${pending} waiting.`);
+  session.print(
+    { dryRun, delivered, failed, pending },
+    () => `Delivered ${counted(delivered.length, 'job')}; ${pending} waiting.`,
+  );
 }
 
 /** What a hook starts. It must not outlive its use, even if the server hangs. */

@@ -21,7 +21,11 @@ export interface Delivery {
  * Delivers the wanted jobs in order, with those that come meanwhile. The caller holds the queue's lock. A job is removed
  * only once the server has it, and the server counts one that comes twice once.
  */
-export async function deliverJobs(connect: () => Promise<Client>, isWanted: (job: Job) => boolean, onJob?: (job: Job) => void): Promise<Delivery> {
+export async function deliverJobs(
+  connect: () => Promise<Client>,
+  isWanted: (job: Job) => boolean,
+  onJob?: (job: Job) => void,
+): Promise<Delivery> {
   forgetOldSessions();
   for (const { id, at } of queuedJobs()) if (Date.now() - Date.parse(at) > KEPT_MS) removeJob(id);
   const delivery: Delivery = { delivered: [], failed: [] };
@@ -29,7 +33,7 @@ export async function deliverJobs(connect: () => Promise<Client>, isWanted: (job
   const next = () => queuedJobs().find((job) => !tried.has(job.id) && isWanted(job));
   let client: Promise<Client> | undefined;
   let outage: Error | undefined;
-  for (let job; (job = next()); ) {
+  for (let job; (job = next());) {
     tried.add(job.id);
     onJob?.(job);
     try {
@@ -48,18 +52,26 @@ export async function deliverJobs(connect: () => Promise<Client>, isWanted: (job
 
 /** Leaves them to a delivery that is under way, which therefore looks again once it has let go. */
 export async function deliverDueJobs(connect: () => Promise<Client>): Promise<void> {
-  for (let unlock; hasDueJobs() && (unlock = tryToLock(QUEUE_LOCK)); ) await deliverJobs(connect, isDue).finally(unlock);
+  for (let unlock; hasDueJobs() && (unlock = tryToLock(QUEUE_LOCK));) await deliverJobs(connect, isDue).finally(unlock);
 }
 
 async function deliver(client: Client, { kind, at, project, place, agentCli, transcript }: Job): Promise<unknown> {
   const [folder, sessionId] = [place.worktreePath, place.agentSessionId ?? ''];
   if (kind === 'transcript' || kind === 'last-transcript') {
     const checkout = { remote: place.repository, roots: [folder] };
-    return handOverTranscript(client, project, { agentCli, sessionId, file: transcript!, folder, checkout, finished: kind !== 'transcript' });
+    return handOverTranscript(client, project, {
+      agentCli,
+      sessionId,
+      file: transcript!,
+      folder,
+      checkout,
+      finished: kind !== 'transcript',
+    });
   }
   // A worktree is often removed with its session.
   const seen = existsSync(folder) ? await observe(folder, { sessionId, agentCli }, new Date(at)) : null;
-  if (!seen) return kind === 'finish' && client.finishWorkspace({ project, ...place, agentCli, observedAt: at, ...sentNow() });
+  if (!seen)
+    return kind === 'finish' && client.finishWorkspace({ project, ...place, agentCli, observedAt: at, ...sentNow() });
   if (kind === 'verify') return reportDefaultBranch(folder, client, project);
   if (kind === 'heartbeat') return client.heartbeatWorkspace({ project, ...seen, ...sentNow() });
   return (kind === 'start' ? reportWorkspace : finishWorkspace)(client, project, seen);

@@ -34,7 +34,11 @@ export function enqueue(given: Omit<Job, 'server'>): () => void {
   const job = { ...given, server: serverName() };
   const { worktreePath, agentSessionId } = job.place;
   const subject = [job.server, job.project, worktreePath, job.kind === 'verify' ? '' : agentSessionId];
-  const digest = process.getBuiltinModule('node:crypto').createHash('sha256').update(JSON.stringify(subject)).digest('hex');
+  const digest = process
+    .getBuiltinModule('node:crypto')
+    .createHash('sha256')
+    .update(JSON.stringify(subject))
+    .digest('hex');
   const prefix = `${job.kind}-${digest.slice(0, 16)}`;
   const repeated = jobIds().filter((other) => other.startsWith(prefix));
   // Never the same name, or the end of the earlier job's delivery would remove this one.
@@ -86,5 +90,7 @@ export function startDelivery(): void {
 
 function jobIds(): string[] {
   const folder = join(homeFolder(), FOLDER);
-  return (existsSync(folder) ? readdirSync(folder) : []).flatMap((name) => (name.endsWith('.json') ? name.slice(0, -5) : []));
+  return (existsSync(folder) ? readdirSync(folder) : []).flatMap((name) =>
+    name.endsWith('.json') ? name.slice(0, -5) : [],
+  );
 }

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { LIMITS } from '../limits.ts';
 import { AnchorChanges, AnchoredMemory, AnchorReport, CheckedCommit, CommitId } from '../schemas/anchor.ts';
 import { Label, NextCursor, pageInput } from '../schemas/common.ts';
-import { FilePath, Memory } from '../schemas/memory.ts';
+import { SourcePath, Memory } from '../schemas/memory.ts';
 import { PROJECT_PATH as P, type OperationTable } from './operation.ts';
 
 const service = 'memory';
@@ -16,7 +16,7 @@ export const anchorOperations = {
     route: `POST ${P}/anchors/memories`,
     permission: { role: 'reader' },
     input: z.object({
-      paths: z.array(FilePath).min(1).max(100),
+      paths: z.array(SourcePath).min(1).max(100),
       repository: repository.optional(),
       limit: z.int().min(1).max(LIMITS.searchResults).default(20),
     }),

@@ -1,7 +1,16 @@
 import { z } from 'zod';
 import { Memory } from '../schemas/memory.ts';
 import { Slug } from '../schemas/project.ts';
-import { Answer, ContextPack, Query, RecallInput, resultLimit, SearchInput, SearchReply, SearchResult } from '../schemas/search.ts';
+import {
+  Answer,
+  ContextPack,
+  Query,
+  RecallInput,
+  resultLimit,
+  SearchInput,
+  SearchReply,
+  SearchResult,
+} from '../schemas/search.ts';
 import { PROJECT_PATH as P, type OperationTable } from './operation.ts';
 
 const service = 'memory';
@@ -38,7 +47,7 @@ export const recallOperations = {
   },
   suggestMemories: {
     service,
-    summary: "Give only what is strongly relevant, to be told unasked. The query is not logged",
+    summary: 'Give only what is strongly relevant, to be told unasked. The query is not logged',
     route: `POST ${P}/suggestions`,
     permission: { role: 'reader' },
     input: z.object({ query: Query, limit: resultLimit(3) }),

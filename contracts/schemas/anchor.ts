@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { LIMITS } from '../limits.ts';
 import { ANCHOR_STATES } from '../vocabulary.ts';
 import { Id, Instant } from './common.ts';
-import { FilePath, Fingerprint, Memory, MemoryText } from './memory.ts';
+import { SourcePath, Fingerprint, Memory, MemoryText } from './memory.ts';
 
 export const CommitId = z.string().regex(/^[\da-f]{40,64}$/, 'must be a full commit hash');
 
@@ -24,7 +24,7 @@ export const AnchorVerdict = z.object({
   state: z.enum([...ANCHOR_STATES, 'unknown']).describe('Unknown: not on the default branch yet, or no fingerprint'),
   now: z
     .object({
-      path: FilePath,
+      path: SourcePath,
       startLine: z.int().min(1).optional(),
       endLine: z.int().min(1).optional(),
       fingerprint: Fingerprint,

@@ -5,14 +5,14 @@ import { Actor } from './access.ts';
 import { boundedText, Id, Instant, InstantInput, Label } from './common.ts';
 
 /** Not trimmed, since a file's name may begin or end with a space. */
-export const FilePath = z.string().max(1000).regex(/\S/, 'must not be empty');
+export const SourcePath = z.string().max(1000).regex(/\S/, 'must not be empty');
 export const Fingerprint = Label(600);
 
 /** Without a name, for schemas that must hold no references. */
 export const InlineSource = z
   .object({
     kind: z.enum(['file', 'commit', 'url', 'note']).default('file'),
-    path: FilePath.optional().describe("From the repository's root"),
+    path: SourcePath.optional().describe("From the repository's root"),
     startLine: z.int().min(1).optional(),
     endLine: z.int().min(1).optional(),
     commit: Label(64).optional(),

@@ -84,7 +84,17 @@ behaviour('access', () => {
   });
 
   test('reading needs a reader, changing a writer, and erasing or deciding a person', () => {
-    const reads = ['search', 'packContext', 'answerQuestion', 'findPairs', 'anchoredMemories', 'listAnchors', 'findCoworkers', 'briefOnWorkspaces', 'suggestMemories'];
+    const reads = [
+      'search',
+      'packContext',
+      'answerQuestion',
+      'findPairs',
+      'anchoredMemories',
+      'listAnchors',
+      'findCoworkers',
+      'briefOnWorkspaces',
+      'suggestMemories',
+    ];
     for (const [name, { method }] of Object.entries(routes).filter(([name]) =>
       routes[name].path.includes('{project}'),
     )) {

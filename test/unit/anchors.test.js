@@ -4,7 +4,7 @@ import { diffOf } from '#checkout/anchors/diff';
 import { decode, encode } from '#checkout/anchors/fingerprint';
 import { locate } from '#checkout/anchors/locate';
 import { LIMITS } from '#contracts';
-import { redactSecrets } from '#platform/secrets';
+import { redactSecrets } from '#contracts/secrets';
 import { anyText, fc, holds, holdsAsync } from '../support/properties.js';
 
 const treeOf = (files) => ({

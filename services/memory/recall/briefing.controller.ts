@@ -27,7 +27,14 @@ export class BriefingController {
       this.notes(project.id, isRecent, MOST.recent),
       userModel === undefined ? [] : this.notes(userModel, 'v.importance >= 3', MOST.personal),
     ]);
-    return { project: project.slug, activeMemories: row?.activeMemories ?? 0, pendingProposals, important, personal, recent };
+    return {
+      project: project.slug,
+      activeMemories: row?.activeMemories ?? 0,
+      pendingProposals,
+      important,
+      personal,
+      recent,
+    };
   }
 
   /** What stands on its own and is not in doubt. A memory about some code is told when that code is edited. */

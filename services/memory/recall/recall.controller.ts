@@ -37,7 +37,10 @@ export class RecallController {
   }
 
   @Handles('suggestMemories')
-  async suggest({ query, limit }: Input<'suggestMemories'>, context: ProjectContext): Promise<Output<'suggestMemories'>> {
+  async suggest(
+    { query, limit }: Input<'suggestMemories'>,
+    context: ProjectContext,
+  ): Promise<Output<'suggestMemories'>> {
     const input = { query, limit: CONSIDERED, mode: 'hybrid', includeUserModel: true, explain: false } as const;
     const reply = await this.recall('suggest', input, context, { unasked: true });
     return { results: distinctEvidence(reply.results, LEAST_SHARE_OF_BEST).slice(0, limit) };
@@ -85,10 +88,17 @@ export class RecallController {
     return { answer: text, citations, insufficientEvidence: citations.length === 0, ...outcome };
   }
 
-  private async recall(kind: string, input: SearchInput, context: ProjectContext, { unasked = false } = {}): Promise<SearchReply> {
+  private async recall(
+    kind: string,
+    input: SearchInput,
+    context: ProjectContext,
+    { unasked = false } = {},
+  ): Promise<SearchReply> {
     const startedAt = new Date().toISOString();
     const userModel = input.includeUserModel ? await this.projects.userModelIds(context.caller) : [];
-    const reply = await this.search.run(input, [...new Set([context.project.id, ...userModel])], { onlyStrong: unasked });
+    const reply = await this.search.run(input, [...new Set([context.project.id, ...userModel])], {
+      onlyStrong: unasked,
+    });
     // What a person typed to their agent is not for the team's log.
     if (!unasked || reply.results.length > 0)
       this.activity.recordRecall(kind, unasked ? null : input.query, reply, context, startedAt);

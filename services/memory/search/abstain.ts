@@ -28,10 +28,7 @@ const SUPPORTED_COSINE_SHARE = 0.85;
  * Stage 6. Fused scores are relative, and the best of them is always 1, so only absolute signals can tell whether
  * anything answers the query at all.
  */
-export function judge(
-  evidence: Evidence[],
-  { minCosine, vectorsComplete }: Standard,
-): Judgement {
+export function judge(evidence: Evidence[], { minCosine, vectorsComplete }: Standard): Judgement {
   const cosines = evidence.flatMap(({ cosine }) => cosine ?? []);
   const bestCosine = cosines.length > 0 ? Math.max(...cosines) : null;
   const bestCoverage = Math.max(0, ...evidence.map(({ coverage }) => coverage));

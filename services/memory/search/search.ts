@@ -75,7 +75,8 @@ export class Search {
 
     const rows = new Map([...best, ...partners].map((row) => [row.doc, row]));
     const explain = input.explain ? explainer({ found, fused, boosts, inContext, final }) : undefined;
-    const results = ranked(final).filter(isWanted)
+    const results = ranked(final)
+      .filter(isWanted)
       .flatMap((doc) => rows.get(doc) ?? [])
       .slice(0, limit)
       .map((row) => {
@@ -124,9 +125,14 @@ function evidenceOf(
   const cosines = new Map(vector.map(({ doc, cosine }) => [doc, cosine]));
 
   const isNamed = namedIn(query);
-  return new Map(candidates.map(({ doc, tags }) => [doc, {
-    cosine: cosines.get(doc) ?? null,
-    coverage: coverages.get(doc) ?? 0,
-    tagged: tags.some((tag) => isNamed(tag, 1)),
-  }]));
+  return new Map(
+    candidates.map(({ doc, tags }) => [
+      doc,
+      {
+        cosine: cosines.get(doc) ?? null,
+        coverage: coverages.get(doc) ?? 0,
+        tagged: tags.some((tag) => isNamed(tag, 1)),
+      },
+    ]),
+  );
 }
