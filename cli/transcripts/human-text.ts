@@ -30,13 +30,15 @@ function typedPart(block: string): string {
   return text;
 }
 
-/** From the first opening to the last closing, since injected text may itself hold a closing tag. */
+/** Each ends at the last closing tag before the next one opens, since injected text may itself hold such a tag. */
 function withoutElement(text: string, tag: string): string {
-  const start = text.indexOf(`<${tag}>`);
-  const end = text.lastIndexOf(`</${tag}>`);
-  if (start < 0) return text;
-  if (end < start) return text.slice(0, start).trim() ? text : '';
-  return text.slice(0, start) + text.slice(end + tag.length + 3);
+  const [before = '', ...elements] = text.split(`<${tag}>`);
+  return elements.reduce((kept, element) => {
+    const end = element.lastIndexOf(`</${tag}>`);
+    if (end >= 0) return kept + element.slice(end + tag.length + 3);
+    // Never closed: in the middle of a sentence, someone is talking about the tag.
+    return /\S $/.test(kept.slice(-2)) ? `${kept}<${tag}>${element}` : kept;
+  }, before);
 }
 
 export function slashCommand(text: string): { name: string; args: string } | undefined {

@@ -73,7 +73,9 @@ describe('Claude Code', () => {
         user('<command-name>/clear</command-name><command-args></command-args>'),
         user('[Request interrupted by user]'),
         call('mcp__x__y', {}, `${rejection}injected`, true),
-        user('one\n<system-reminder>injected</system-reminder> injected </system-reminder>'),
+        user(
+          '<system-reminder>injected</system-reminder>one\n<system-reminder>injected</system-reminder> injected </system-reminder>',
+        ),
         user([
           { type: 'text', text: '<ide_selection>injected</ide_selection>' },
           { type: 'text', text: '<my-tag> two' },
