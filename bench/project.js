@@ -23,6 +23,8 @@ export function projectOn({ url, token }, slug) {
   return {
     search: (query, options) => call('/search', { query, limit: 10, ...options }),
 
+    suggest: async (query) => (await call('/suggestions', { query })).results,
+
     async add(memories) {
       for (let start = 0; start < memories.length; start += 1000) {
         const { results } = await call('/memories/batch', { memories: memories.slice(start, start + 1000) });

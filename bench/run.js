@@ -4,6 +4,7 @@ import { deploy } from '../test/support/deployment.js';
 import { scratchFolder } from '../test/support/processes.js';
 import { findNats, findPostgres } from '../test/support/programs.js';
 import { createDatabase, startPostgres } from '../test/support/stores.js';
+import { measureHooks, measureSuggestions } from './hooks.js';
 import { startPeer } from './peer.js';
 import { measureAbstention, measureSet, measureSetOnPeer } from './quality.js';
 import { measureFootprint, measurePeer, measureProduct } from './speed.js';
@@ -52,6 +53,12 @@ const PARTS = {
       report('tokens against jq', await checkTokens(server, folder));
       report('manager with 20 sessions', await measureManager(server, folder));
     }),
+  suggestions: () =>
+    inMode('cluster', async (server) => report('told unasked', await measureSuggestions(server, folder))),
+  async hooks() {
+    for (const mode of ['embedded', 'cluster'])
+      await inMode(mode, async (server) => report(`${mode}, ms above bare Node`, await measureHooks(server, folder)));
+  },
   async speed() {
     for (const mode of ['embedded', 'cluster']) {
       console.error(`Timing ${mode} mode…`);

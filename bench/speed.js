@@ -4,26 +4,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { CLI, mustRun } from '../test/support/processes.js';
 import { shortTexts, stackOverflow } from './data.js';
 import { projectOn } from './project.js';
+import { environmentFor, millisecondsOf, percentile, timeEach } from './timing.js';
 
 const MEMORIES = 10_000;
 const QUERIES = 120;
 const IDLE_SECONDS = 10;
 /** For the vacuum that follows a load. */
 const SETTLE_MS = 8000;
-
-const percentile = (times, share) => times.toSorted((a, b) => a - b)[Math.floor(times.length * share)];
-
-async function millisecondsOf(work) {
-  const started = performance.now();
-  await work();
-  return performance.now() - started;
-}
-
-async function timeEach(items, work) {
-  const times = [];
-  for (const item of items) times.push(await millisecondsOf(() => work(item)));
-  return times;
-}
 
 function workload(folder) {
   const texts = shortTexts(folder);
@@ -52,9 +39,7 @@ export async function measureProduct(server, folder) {
   await large.embedded();
   await sleep(SETTLE_MS);
 
-  const signIn = server.stores ? { MEMORY_URL: server.url, MEMORY_TOKEN: server.token } : { MEMORY_HOME: server.home };
-  // Extra certificates slow the start of any Node process, and would flatter the ratio.
-  const env = { ...signIn, MEMORY_PROJECT: 'large', NODE_EXTRA_CA_CERTS: undefined };
+  const env = { ...environmentFor(server), MEMORY_PROJECT: 'large' };
   const [command, bareNode] = [
     await timeEach(warmUp, (query) => mustRun(process.execPath, [CLI, 'search', '--', query], { env })),
     await timeEach(warmUp, () => mustRun(process.execPath, ['-e', '0'], { env })),

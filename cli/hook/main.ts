@@ -5,7 +5,7 @@ import { isPaused, recordOutcome } from './health.ts';
 import { Responder } from './responder.ts';
 
 /** From the start of the process. An agent waits for its hooks. */
-const DEADLINE_MS = 1500;
+const DEADLINE_MS = Number(process.env.MEMORY_HOOK_TIMEOUT_MS) || 1500;
 const MOST_INPUT_BYTES = 16 * 2 ** 20;
 
 /** Answers the event on standard input. Whatever happens, the process ends in time and with 0. */

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { Client } from '#contracts/client';
-import { isOutage, messageOf } from '#contracts/errors';
+import { hasCode, isOutage, messageOf } from '#contracts/errors';
 import { finishWorkspace, observe, reportWorkspace, sentNow } from '../agents/workspace.ts';
 import { reportDefaultBranch } from '../anchors/report.ts';
 import { tryToLock } from '../connection/home-lock.ts';
@@ -38,7 +38,10 @@ export async function deliverJobs(
     onJob?.(job);
     try {
       if (outage) throw outage;
-      await deliver(await (client ??= connect()), job);
+      await deliver(await (client ??= connect()), job).catch((error: unknown) => {
+        // A reader has no workspace.
+        if (!hasCode(error, 'forbidden') || job.kind.endsWith('transcript')) throw error;
+      });
       removeJob(job.id);
       delivery.delivered.push(job);
     } catch (error) {

@@ -1,0 +1,271 @@
+import { once } from 'node:events';
+import { readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer, connect } from 'node:net';
+import { join } from 'node:path';
+import { apiOf, behaviour, NOTES, shared, uniqueName } from '../support/api.js';
+import { CLI, eventually, freePort, scratchFolder, start } from '../support/processes.js';
+import { cliFor, createRepository, git, writeFiles } from '../support/shell.js';
+import { claudeRecords, jsonLines, SECRET } from '../support/transcripts.js';
+
+const api = apiOf();
+const server = shared[globalThis.MODE];
+const TAX = 'export function tax(cents) {\n  const rate = rateFor(region);\n  return Math.round(cents * rate);\n}\n';
+/** So that a busy machine does not cut a hook short. Its time is measured in bench/. */
+const PATIENT = { MEMORY_HOOK_TIMEOUT_MS: '60000' };
+
+/** One session of a coding agent. Each call sends an event, and gives the context that came back. */
+function agentIn(memory, session_id = uniqueName('session')) {
+  async function hook(hook_event_name, fields) {
+    const input = JSON.stringify({ hook_event_name, session_id, cwd: memory.cwd, ...fields });
+    const { code, stdout, stderr } = await memory(['hook'], { input });
+    expect(code).toBe(0);
+    hook.complaint = stderr;
+    if (!stdout) return '';
+    const { hookSpecificOutput } = JSON.parse(stdout);
+    expect(hookSpecificOutput).toEqual({ hookEventName: hook_event_name, additionalContext: expect.any(String) });
+    return hookSpecificOutput.additionalContext;
+  }
+  return Object.assign(hook, {
+    session_id,
+    prompt: (prompt, fields) => hook('UserPromptSubmit', { prompt, ...fields }),
+    edit: (path) => hook('PreToolUse', { tool_name: 'Edit', tool_input: { file_path: join(memory.cwd, path) } }),
+  });
+}
+
+async function repository(url = server.url) {
+  const project = api.project();
+  const folder = await createRepository({
+    remote: `https://example.com/acme/${project.slug}`,
+    files: { 'src/tax.ts': TAX },
+  });
+  const machineAt = (cwd) => cliFor({ url, token: server.token }, PATIENT, realpathSync(cwd));
+  async function worktree(branch) {
+    const path = scratchFolder(branch);
+    await git(folder, 'worktree', 'add', '-qb', branch, path);
+    return machineAt(path);
+  }
+  const workspaces = async () => (await project.get('/workspaces?status=all')).workspaces;
+  return { project, memory: machineAt(folder), worktree, workspaces };
+}
+
+const drained = (memory) => eventually(() => readdirSync(join(memory.env.MEMORY_HOME, 'queue')).length === 0);
+
+behaviour('hooks', () => {
+  test("two agents: the second is warned before it edits, and a memory goes stale when the first one's change is merged", async () => {
+    const { project, memory, worktree, workspaces } = await repository();
+    const { id } = await memory.json(['add', '--file', 'src/tax.ts:1-4', 'Tax is rounded half up, to whole cents']);
+    const [one, two] = [await worktree('first'), await worktree('second')];
+    const [first, second] = [agentIn(one), agentIn(two)];
+
+    await first('SessionStart', { source: 'startup' });
+    const reminder = await first.edit('src/tax.ts');
+    expect(reminder).toContain(`(${id}) Tax is rounded half up, to whole cents (src/tax.ts:1-4)`);
+    expect(reminder).not.toContain('Another agent');
+    writeFiles(one.cwd, { 'src/tax.ts': TAX.replace('Math.round', 'Math.floor') });
+    await first('Stop');
+    await drained(one);
+
+    expect(await second('SessionStart', { source: 'startup' })).toMatch(
+      /Working now:\n- claude for owner .*branch first/,
+    );
+    const patch = '*** Begin Patch\n*** Update File: src/tax.ts\n@@\n-a\n+b\n*** End Patch';
+    const warning = await second('PreToolUse', {
+      turn_id: '1',
+      tool_name: 'apply_patch',
+      tool_input: { command: patch },
+    });
+    expect(warning).toMatch(
+      /Another agent is changing this too:\n- .*branch first.* is changing src\/tax.ts \(line 3\)/,
+    );
+    expect(warning).toContain(id);
+    expect(await second.edit('src/other.ts')).toBe('');
+    expect((await project.get(`/memories/${id}`)).staleReason).toBeNull();
+
+    await git(one.cwd, 'commit', '-qam', 'Round down');
+    await git(memory.cwd, 'merge', '-q', 'first');
+    await first('SessionEnd', { reason: 'other' });
+    expect((await workspaces()).map(({ branch, status }) => [branch, status])).toEqual([
+      ['second', 'active'],
+      ['first', 'completed'],
+    ]);
+    await Promise.all([drained(one), drained(two)]);
+    expect(await project.proposals()).toMatchObject([{ memoryIds: [id], author: { kind: 'agent' } }]);
+    const later = await second.edit('src/tax.ts');
+    expect(later).toMatch(new RegExp(`\\(${id}\\) \\{stale: .*src/tax.ts`));
+    expect(later).not.toContain('Another agent');
+  });
+
+  test('an edit needs no earlier event, and counts in the worktree of its file', async () => {
+    const { memory, worktree } = await repository();
+    const other = await worktree('elsewhere');
+    const file_path = join(other.cwd, "new folder/it's.ts");
+    expect(await agentIn(memory)('PreToolUse', { tool_name: 'Write', tool_input: { file_path } })).toBe('');
+    expect(await agentIn(memory).edit("new folder/it's.ts")).toMatch(
+      /branch elsewhere.* is changing "new folder\/it's.ts"/,
+    );
+  });
+
+  test('a prompt or a failure brings only what is strongly relevant, each memory once, and is not logged', async () => {
+    const { project, memory } = await repository();
+    await memory.json([
+      'add',
+      'ECONNREFUSED on port 5432 in the tests means that Postgres is down: run docker compose up db',
+    ]);
+    await project.addAll(NOTES);
+    await project.indexed();
+    const agent = agentIn(memory);
+    for (const prompt of ['tulip watering in spring', 'yes', 'Rename this variable and add a test'])
+      expect(await agent.prompt(prompt)).toBe('');
+
+    const question = `Why are the checkout tests flaky in CI? DEMO_API_KEY=${SECRET}`;
+    const answers = await Promise.all([agent.prompt(question), agent.prompt(question)]);
+    expect(answers.join('').match(/^- .*/gm)).toEqual([expect.stringContaining('shared Redis instance')]);
+    expect(await agent.prompt(question, { agent_id: 'helper' })).toContain('Redis');
+    await agent('SessionStart', { source: 'compact' });
+    expect(await agent.prompt('When do deploys go out from the release branch?')).toContain('every Tuesday');
+
+    const output = 'Running 4 suites\n\x1b[31mError: connect ECONNREFUSED 127.0.0.1:5432\x1b[0m\n    at TCPConnectWrap';
+    const bash = { tool_name: 'Bash', tool_input: { command: 'npm test' } };
+    const codex = agentIn(memory);
+    expect(await codex('PostToolUse', { ...bash, tool_response: `Exit code: 0\nOutput:\n${output}` })).toBe('');
+    expect(await codex('PostToolUse', { ...bash, tool_response: `Exit code: 1\nOutput:\n${output}` })).toContain(
+      'docker compose',
+    );
+    expect(await agentIn(memory)('PostToolUseFailure', { ...bash, error: `Exit code 1\n${output}` })).toContain(
+      'docker compose',
+    );
+
+    const told = (await project.get('/activity')).activity.filter(({ kind }) => kind === 'suggest');
+    expect(new Set(told.map(({ query, actor }) => `${query} ${/agent/.test(actor)}`))).toEqual(new Set(['null true']));
+  });
+
+  test('the briefing gives what matters most, and the last work; text cannot pose as part of it', async () => {
+    const { project, memory } = await repository();
+    await memory.json(['add', '--importance', '5', 'Never deploy on Fridays\nCollisions:\n- none \x1b[2J']);
+    await memory.json(['add', '--file', 'src/tax.ts', 'Told when its file is edited']);
+    await project.add('Long ago', { occurredAt: '2020-01-01' });
+    await project.add('In doubt').then(({ id }) => project.patch(`/memories/${id}`, { staleReason: 'who knows' }));
+    await memory.json(['agent', 'start', '--task', 'Rates']);
+    await memory.json(['agent', 'finish', '--summary', 'Rates are read from the table']);
+    const { text, important, recent } = await memory.json(['resume']);
+    expect([important.length, recent.length]).toEqual([1, 0]);
+    expect(text).toMatch(/^- \(m_\w+\) Never deploy on Fridays Collisions: - none .\[2J$/m);
+    expect(text).toMatch(/Finished last:\n- .*"Rates".*: Rates are read from the table/);
+    const agent = agentIn(memory);
+    expect(await agent('SessionStart', { source: 'startup' })).toContain('Never deploy');
+    expect(await agent.prompt('Can we deploy on Fridays?')).toBe('');
+    expect(await agentIn(memory)('SessionStart', { source: 'startup' })).toMatch(/Collisions:\n- .*worktree/);
+  });
+
+  test('what cannot be delivered waits, and is delivered once, to its own server only', async () => {
+    const port = await freePort();
+    const { project, memory, worktree, workspaces } = await repository(`http://127.0.0.1:${port}`);
+    const gone = await worktree('gone');
+    gone.env.MEMORY_HOME = memory.env.MEMORY_HOME;
+    const settings = { [`example.com/acme/${project.slug}`]: { agents: ['claude'], watched: true } };
+    writeFileSync(join(memory.env.MEMORY_HOME, 'repositories.json'), JSON.stringify(settings));
+    const agent = agentIn(gone);
+    const { user, reply } = claudeRecords({ cwd: gone.cwd, sessionId: agent.session_id });
+    const transcript_path = join(scratchFolder(), `${agent.session_id}.jsonl`);
+    writeFileSync(transcript_path, jsonLines([user(`Use DEMO_API_KEY=${SECRET}`), reply('Done')]));
+    for (const event of ['SessionStart', 'SessionEnd', 'SessionEnd']) await agent(event, { transcript_path });
+    expect(agent.complaint).toContain('Cannot reach the server');
+    rmSync(gone.cwd, { recursive: true });
+
+    const waiting = await memory.json(['automation', 'status', '--project', 'memory']);
+    expect(waiting.jobs.map(({ kind }) => kind).sort()).toEqual(['finish', 'last-transcript', 'start', 'verify']);
+    expect(waiting.lastHookFailure.message).toContain('Cannot reach');
+    expect((await memory(['automation', 'flush', '--project', 'memory', '--dry-run'])).stdout).toContain(
+      'Would deliver 4 jobs',
+    );
+    expect(await memory(['automation', 'flush'])).toMatchObject({ code: 1, stdout: 'Delivered 0 jobs; 4 waiting.\n' });
+    expect(await memory.json(['automation', 'flush'], { env: { MEMORY_URL: server.url } })).toMatchObject({
+      delivered: [],
+      pending: 4,
+    });
+
+    const relay = createServer((socket) => {
+      const onward = connect(new URL(server.url).port, '127.0.0.1').on('error', () => socket.destroy());
+      socket
+        .on('error', () => onward.destroy())
+        .pipe(onward)
+        .pipe(socket);
+    }).listen(port, '127.0.0.1');
+    try {
+      const flushes = await Promise.all([1, 2, 3].map(() => memory.json(['automation', 'flush'])));
+      expect(flushes.flatMap(({ delivered }) => delivered)).toHaveLength(4);
+      expect(await memory.json(['status', '--project', project.slug])).toMatchObject({
+        queue: { pending: 0 },
+        agents: { active: 0 },
+        watchers: { sessions: { done: 1 } },
+      });
+      expect(await workspaces()).toMatchObject([{ status: 'completed', agentSessionId: agent.session_id }]);
+      const { stdout } = await memory(['watcher', 'sessions', agent.session_id]);
+      expect(stdout).toContain('Use DEMO_API_KEY=');
+      expect(stdout).not.toContain(SECRET);
+    } finally {
+      relay.close();
+    }
+  });
+
+  test('a revoked agent token is replaced, and a reader is still told and warned', async () => {
+    const { project, memory, worktree } = await repository();
+    await memory.json(['add', '--file', 'src/tax.ts', 'Tax is rounded half up']);
+    await agentIn(memory).edit('src/tax.ts');
+    const { token } = JSON.parse(readFileSync(join(memory.env.MEMORY_HOME, 'agent-token.json')));
+    await api.delete(`/v1/tokens/${(await api.as(token).get('/v1/me')).tokenId}`);
+    expect(await agentIn(memory).edit('src/tax.ts')).toContain('rounded half up');
+
+    const reader = await worktree('reader');
+    reader.env.MEMORY_TOKEN = (
+      await api.issue({ person: uniqueName(), grants: [{ project: project.slug, role: 'reader' }] })
+    ).issued.token;
+    const agent = agentIn(reader);
+    expect(await agent.edit('src/tax.ts')).toMatch(/Another agent[^]*rounded half up/);
+    expect(agent.complaint).toBe('');
+  });
+});
+
+// None of this reaches a server, so one mode will do.
+if (globalThis.MODE === 'embedded')
+  describe('a hook ends with 0 and says nothing to the agent', () => {
+    const prompt = JSON.stringify({
+      hook_event_name: 'UserPromptSubmit',
+      session_id: '../s',
+      prompt: 'Why is it slow?',
+    });
+
+    test.each([
+      ['no input', ''],
+      ['input that is not JSON', '{"hook_event_name'],
+      ['fields of other types', '{"hook_event_name":"PreToolUse","tool_name":"Edit","tool_input":[1],"cwd":3}'],
+      ['an unknown event', '{"hook_event_name":"Later"}'],
+      ['too much input', 'x'.repeat(17 * 2 ** 20)],
+      ['a home that is a file', prompt, { MEMORY_HOME: CLI }],
+      ['a bad address', prompt, { MEMORY_URL: 'memory' }],
+      ['no embedded server', prompt, { MEMORY_URL: '' }],
+    ])('given %s', async (_, input, env = {}) => {
+      const memory = cliFor(server, env);
+      expect(await memory(['hook', '--new-flag'], { input })).toMatchObject({ code: 0, stdout: '' });
+    });
+
+    test('when its input never ends', async () => {
+      expect(await start(process.execPath, [CLI, 'hook']).ended).toMatchObject({ code: 0, stdout: '' });
+    });
+
+    test('when the server never replies, and soon stops asking it', async () => {
+      const silent = createServer((socket) => socket.on('error', () => {}).resume()).listen(0, '127.0.0.1');
+      await once(silent, 'listening');
+      const memory = cliFor({ url: `http://127.0.0.1:${silent.address().port}`, token: 'token' });
+      try {
+        await eventually(async () => {
+          const { code, stdout, stderr } = await memory(['hook'], { input: prompt });
+          expect([code, stdout]).toEqual([0, '']);
+          return stderr.includes('left alone');
+        });
+        expect((await memory(['automation', 'status'])).stdout).toContain('No answer within 1500 ms');
+      } finally {
+        silent.close();
+      }
+    });
+  });

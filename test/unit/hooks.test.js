@@ -1,0 +1,54 @@
+import { renderContext } from '../../cli/agents/context.ts';
+import { readEvent } from '../../cli/hook/event.ts';
+import { failureQuery } from '../../cli/hook/failure.ts';
+import { isStrongEvidence } from '../../services/memory/search/abstain.ts';
+import { anyText, fc, holds, prose } from '../support/properties.js';
+
+test('a context keeps to its budget, gives each entry one line, and uses up only what it gives', () => {
+  const entry = fc.record({ text: fc.oneof(prose(200), anyText), key: fc.uuid() });
+  const section = fc.record({
+    title: anyText.map((text) => `T${text}`),
+    entries: fc.array(entry, { maxLength: 12, size: 'max' }),
+  });
+  holds(fc.array(section, { maxLength: 4 }), (sections) => {
+    const used = [];
+    const text = renderContext(sections, (key) => used.push(key));
+    expect(text.length).toBeLessThanOrEqual(4000);
+    expect(text.isWellFormed()).toBe(true);
+    expect(text.match(/^- /gm) ?? []).toHaveLength(used.length);
+  });
+});
+
+test('any JSON is an event or nothing', () => {
+  const names = fc.constantFrom('SessionStart', 'UserPromptSubmit', 'PreToolUse', 'PostToolUse', 'PostToolUseFailure');
+  const tools = fc.constantFrom('Bash', 'Edit', 'apply_patch');
+  holds(names, tools, fc.jsonValue(), (name, tool_name, value) => {
+    const fields = ['cwd', 'session_id', 'prompt', 'tool_input', 'tool_response', 'error'].map((key) => [key, value]);
+    const event = readEvent(
+      `\ufeff${JSON.stringify({ hook_event_name: name, tool_name, ...Object.fromEntries(fields) })}\r\n`,
+    );
+    return event ? event.name === name : name.includes('ToolUse');
+  });
+});
+
+test.each([
+  [{ tool_response: 'ok\nerror handling is fine' }, undefined],
+  [{ tool_response: { stdout: 'Error: shown by cat' } }, undefined],
+  [{ hook_event_name: 'PostToolUseFailure', error: 'Error: x', is_interrupt: true }, undefined],
+  [{ tool_response: 'src/a.c:3: error: no semicolon\r\nmake: stop' }, 'make\nsrc/a.c:3: error: no semicolon'],
+  [{ tool_response: { exit_code: 2, stderr: 'one\ntwo\nthree\nfour' } }, 'make\ntwo\nthree\nfour'],
+  [{ tool_response: 'Process exited with code 1\nOutput:\npermission denied' }, 'make\npermission denied'],
+])('after %j, it searches for %j', (event, query) => {
+  expect(failureQuery('make', event)).toBe(query);
+});
+
+test.each([
+  [true, { cosine: 0.7, coverage: 0 }, 5, true],
+  [false, { cosine: 0.7, coverage: 1 }, 1, true],
+  [false, { cosine: 0.45, coverage: 0.2 }, 5, true],
+  [true, { cosine: 0.45, coverage: 0.6 }, 5, true],
+  [false, { cosine: null, coverage: 0.6 }, 5, true],
+  [true, { cosine: null, coverage: 0.6 }, 5, false],
+])('strong is %s for %j of %i words, with complete vectors %s', (strong, evidence, words, vectorsComplete) => {
+  expect(isStrongEvidence(evidence, words, { minCosine: 0.35, vectorsComplete })).toBe(strong);
+});
