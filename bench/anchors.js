@@ -94,11 +94,28 @@ function regionsOf(lines, hunks, key) {
   return [...regions.values()];
 }
 
+/** Whether a region's text, white space aside, occurs in these files as often as it did: git calls a move an edit. */
+function survives(text, from, to, paths) {
+  const squeezed = (some) => some.replace(/\s/g, '');
+  const countIn = (commit) =>
+    [...new Set(paths)]
+      .filter((path) => git('--literal-pathspecs', 'ls-tree', commit, '--', path).startsWith('100'))
+      .reduce((sum, path) => sum + squeezed(git('show', `${commit}:${path}`)).split(squeezed(text)).length - 1, 0);
+  return countIn(to) >= countIn(from);
+}
+
 const commits = git('rev-list', '--first-parent', `--max-count=${commitCount + span}`, 'HEAD')
   .trim()
   .split('\n')
   .reverse();
-const counts = { edited: 0, editedFlagged: 0, editedMoved: 0, untouched: 0, untouchedFlagged: 0, untouchedPlaced: 0 };
+const counts = {
+  edited: 0,
+  editedFlagged: 0,
+  editedSurviving: 0,
+  untouched: 0,
+  untouchedFlagged: 0,
+  untouchedPlaced: 0,
+};
 const checkout = new Checkout(repository, true);
 let locatingMs = 0;
 for (let step = 0; step + span < commits.length; step++) {
@@ -123,8 +140,10 @@ for (let step = 0; step + span < commits.length; step++) {
       const isFlagged = found.state === 'changed' || found.state === 'missing';
       counts[truth]++;
       if (isFlagged) counts[`${truth}Flagged`]++;
-      else if (truth === 'edited') counts.editedMoved += Number(found.state === 'moved');
-      else {
+      else if (truth === 'edited') {
+        const own = lines.slice(region.startLine - 1, region.endLine).join('');
+        counts.editedSurviving += Number(survives(own, before.commit, after.commit, [file.path, found.place.path]));
+      } else {
         const above = hunks.filter(({ start, removed }) => start + Math.max(removed, 1) <= region.startLine);
         const line = above.reduce((sum, { added, removed }) => sum + added - removed, region.startLine);
         counts.untouchedPlaced += Number(
@@ -141,7 +160,9 @@ checkout.close();
 const share = (part, whole) => `${(part / whole).toFixed(4)} (${part} of ${whole})`;
 console.log(`commits ${commits.length - span}, up to ${commits.at(-1).slice(0, 8)}, span ${span}`);
 console.log(`edited, flagged ${share(counts.editedFlagged, counts.edited)}`);
-console.log(`edited, called moved ${share(counts.editedMoved, counts.edited)}`);
+console.log(
+  `edited and not flagged, only moved ${share(counts.editedSurviving, counts.edited - counts.editedFlagged)}`,
+);
 console.log(`untouched, flagged ${share(counts.untouchedFlagged, counts.untouched)}`);
 console.log(`untouched, found where git has it ${share(counts.untouchedPlaced, counts.untouched)}`);
 console.log(`ms a region ${(locatingMs / (counts.edited + counts.untouched)).toFixed(2)}`);

@@ -51,7 +51,7 @@ export class Code {
       const seed = marker ? hashOf(marker[1]!) : 0;
       // Formatters add a last comma when they spread a list over lines.
       if (tokens.at(-1) === COMMA && /^\s*[)\]}]/.test(line)) tokens.length = --lineOf.length;
-      for (const token of line.slice(marker?.[0].length).match(TOKEN) ?? []) {
+      for (const token of line.slice(marker?.[0].length).normalize().match(TOKEN) ?? []) {
         tokens.push(hashOf(token, seed));
         lineOf.push(index + 1);
       }

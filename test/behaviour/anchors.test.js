@@ -83,7 +83,7 @@ behaviour('anchors', () => {
     expect((await site.read(tax)).staleReason).toMatch(/^src\/tax.js:3-6 has changed/);
     expect(await ranking()).toEqual([other.id, tax.id]);
     const { stdout } = await site.memory(['proposals']);
-    expect(stdout).toMatch(/-  return amount \* rate;\n[^]*\+  return Math.ceil/);
+    expect(stdout).toMatch(/- {2}return amount \* rate;\n[^]*\+ {2}return Math.ceil/);
     expect(stdout).not.toContain('hunter2x9');
 
     await git(site.folder, 'revert', '--no-edit', 'HEAD');

@@ -83,6 +83,7 @@ test.each([
   ['two words made one', 'a.js', 'return value\n', 'returnvalue\n', 'changed'],
   ['a comment wrapped anew', 'a.js', '// Rounds half\n// to even\n', '// Rounds\n// half to even\n', 'fresh'],
   ['a last entry that gains a comma', 'a.json', '"a": 1\n', '"a": 1,\n"b": 2\n', 'fresh'],
+  ['accents decomposed', 'a.md', 'caf\u00e9\n', 'cafe\u0301\n', 'fresh'],
   ['Chinese wrapped anew', 'a.md', '发布之前\n清空缓存\n', '发布\n之前清空缓存\n', 'fresh'],
   ['Python indented deeper', 'a.py', 'if a:\n  b()\n  c()\n', 'if a:\n    b()\n    c()\n', 'fresh'],
   ['Python that leaves its block', 'a.py', 'if a:\n  b()\n  c()\n', 'if a:\n  b()\nc()\n', 'changed'],
