@@ -121,8 +121,8 @@ behaviour('hooks', () => {
     const answers = await Promise.all([agent.prompt(question), agent.prompt(question)]);
     expect(answers.join('').match(/^- .*/gm)).toEqual([expect.stringContaining('shared Redis instance')]);
     expect(await agent.prompt(question, { agent_id: 'helper' })).toContain('Redis');
-    await agent('SessionStart', { source: 'compact' });
-    expect(await agent.prompt('When do deploys go out from the release branch?')).toContain('every Tuesday');
+    const afterCompaction = (await agent('SessionStart', { source: 'compact' })) + (await agent.prompt(question));
+    expect(afterCompaction.match(/Redis/g)).toHaveLength(1);
 
     const output = 'Running 4 suites\n\x1b[31mError: connect ECONNREFUSED 127.0.0.1:5432\x1b[0m\n    at TCPConnectWrap';
     const bash = { tool_name: 'Bash', tool_input: { command: 'npm test' } };
