@@ -32,7 +32,7 @@ export class FollowedSessions {
   private readonly sessions = new Map<string, FollowedSession>();
   /** Files that are finished or not ours, until they change. */
   private passedOver = new Map<string, number>();
-  /** Saves asking git again each time that another repository's session grows. */
+  /** Saves asking git each time that another repository's session grows. By file: a folder may get a new repository. */
   private readonly checkouts = new Map<string, Checkout | undefined>();
   private scope = '';
 
@@ -101,8 +101,8 @@ export class FollowedSessions {
     if ((this.filter.agentCli ?? agentCli) !== agentCli || (this.filter.agentSessionId ?? sessionId) !== sessionId)
       return true;
 
-    if (!progress && !this.checkouts.has(folder)) this.checkouts.set(folder, await checkoutOf(folder));
-    const checkout = progress?.checkout ?? this.checkouts.get(folder);
+    if (!progress && !this.checkouts.has(file)) this.checkouts.set(file, await checkoutOf(folder));
+    const checkout = progress?.checkout ?? this.checkouts.get(file);
     const repository = repositories.find(({ remote }) => remote === checkout?.remote);
     if (!checkout || !repository || seen.changedAt < startOf(repository)) return true;
     if (!progress) saveProgress({ file, checkout, sent: 0 });

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { SessionCli } from '#contracts';
 import type { Client } from '#contracts/client';
@@ -13,7 +14,7 @@ export interface HandOver {
   agentCli?: SessionCli;
   sessionId: string;
   file: string;
-  /** Where the agent works. */
+  /** Where the agent works now. It stands in for the folder in which the session began, if that is gone. */
   folder: string;
   /** For when that folder is gone. */
   checkout?: Checkout;
@@ -25,21 +26,32 @@ export interface HandedOver extends Pick<Uploaded, 'id' | 'added'> {
 }
 
 /**
- * Uploads what the server lacks of a session and its subagents, if its repository is watched. It prints nothing, and
- * may be repeated, cut short or run beside a watcher. Where there is nothing to do it says why, and does not throw.
+ * Uploads what the server lacks of a session and its subagents, if it began in a watched repository. It prints nothing,
+ * and may be repeated, cut short or run beside a watcher. Where there is nothing to do it says why, and does not throw.
  */
 export async function handOverTranscript(client: Client, project: string, request: HandOver): Promise<HandedOver> {
   const { sessionId, folder, finished } = request;
   const file = resolve(folder, request.file);
   const nothing = { id: null, added: 0 };
-  const checkout = progressOf(file)?.checkout ?? (await checkoutOf(folder)) ?? request.checkout;
-  const repository = watchedRepositories().find(({ remote }) => remote === checkout?.remote);
-  if (!checkout || !repository) return { status: 'not_watched', ...nothing };
+  const here = (await checkoutOf(folder)) ?? request.checkout;
   try {
-    const head = readHead(file);
+    const head = existsSync(file) ? readHead(file) : undefined;
+    // The agent may have walked here from a repository that is not watched, or is another project's.
+    const checkout =
+      progressOf(file)?.checkout ?? (head && existsSync(head.folder) ? await checkoutOf(head.folder) : here);
+    const repository = watchedRepositories().find(({ remote }) => remote === checkout?.remote);
+    if (!checkout || !repository) return { status: 'not_watched', ...nothing };
+    if (!existsSync(file)) return { status: 'missing', ...nothing };
     const agentCli = head?.agentCli ?? request.agentCli;
     if (!agentCli) return { status: 'empty', ...nothing };
-    const session = { agentCli, sessionId, project, checkout, since: repository.since };
+    const hasWalked = here && here.remote !== checkout.remote;
+    const session = {
+      agentCli,
+      sessionId,
+      project: hasWalked ? repository.project : project,
+      checkout,
+      since: repository.since,
+    };
     const files = head?.subagent
       ? [{ file, subagent: head.subagent }]
       : [{ file }, ...subagentsOf(file, head?.sessionId ?? sessionId, sessionId)];

@@ -2,6 +2,7 @@ import { appendFileSync, existsSync, readFileSync, rmSync, writeFileSync } from 
 import { createServer, request } from 'node:http';
 import { join } from 'node:path';
 import { connectionTo } from '../../cli/connection/connect.ts';
+import { FollowedSessions } from '../../cli/watcher/followed.ts';
 import { handOverTranscript } from '../../cli/watcher/hand-over.ts';
 import { apiOf, behaviour, shared, uniqueName } from '../support/api.js';
 import { CLI, eventually, freePort, scratchFolder, start, stop, untilPrinted } from '../support/processes.js';
@@ -180,6 +181,37 @@ behaviour('watchers', () => {
 
     // A server that lacks the start asks for it.
     expect(await handOver(sessionId, file)).toMatchObject({ status: 'stored', added: 228 });
+  });
+
+  test('a session stays with the repository in which it began, wherever its agent walks', async () => {
+    const { memory, write, project, person, handOver } = await machine();
+    await memory.json(['watcher', 'enable']);
+    const [elsewhere, other] = [await createRepository(), api.project()];
+    const { sessionId, user } = claudeRecords({ cwd: elsewhere });
+    const file = write(`claude/projects/y/${sessionId}.jsonl`, [user('Private: elsewhere')]);
+    expect((await handOver(sessionId, file)).status).toBe('not_watched');
+
+    const there = cliFor({ url: server.url, token: person.issued.token }, memory.env, elsewhere);
+    await there.json(['watcher', 'enable', '--project', other.slug]);
+    appendFileSync(file, jsonLines([user('Watched now')]));
+    expect(await handOver(sessionId, file)).toMatchObject({ status: 'stored', added: 1 });
+    expect((await other.get('/sessions')).sessions).toHaveLength(1);
+    expect((await project.try('GET', `/sessions/${sessionId}`)).status).toBe(404);
+  });
+
+  test('a folder that now holds another repository is no longer followed', async () => {
+    const { memory, write, cwd, project } = await machine();
+    const { MEMORY_HOME, CLAUDE_CONFIG_DIR, CODEX_HOME } = memory.env;
+    Object.assign(process.env, { MEMORY_HOME, CLAUDE_CONFIG_DIR, CODEX_HOME });
+    const { repositories } = await memory.json(['watcher', 'enable']);
+    const watched = [{ remote: repositories[0], project: project.slug, since: '2020-01-01T00:00:00.000Z' }];
+    const followed = new FollowedSessions({}, () => {});
+    write('claude/projects/x/watched.jsonl', [claudeRecords({ cwd }).user('First')]);
+    await followed.refresh(watched);
+    await git(cwd, 'remote', 'set-url', 'origin', 'git@example.com:me/diary.git');
+    write('claude/projects/x/private.jsonl', [claudeRecords({ cwd }).user('Private')]);
+    await followed.refresh(watched);
+    expect(followed.all().map(({ sessionId }) => sessionId)).toEqual(['watched']);
   });
 
   test("a transcript is its owner's alone, to read and to delete, and forgets what was purged", async () => {
