@@ -1,5 +1,6 @@
 import { structuredPatch } from 'diff';
 import { LIMITS } from '#contracts/limits';
+import { redactSecrets } from '#contracts/secrets';
 import type { Place } from './anchor.ts';
 
 const MOST_EDITS = 2000;
@@ -11,13 +12,17 @@ interface Side {
   lines?: string[];
 }
 
-/** A unified diff of a region, with the line numbers of its files. */
+/** A unified diff of a region, with the line numbers of its files. A secret of several lines counts as one line. */
 export function diffOf(before: Side, after: Side): string {
   const header = [`--- ${before.place?.path}`, `+++ ${after.place?.path ?? '/dev/null'}`];
-  const diff = [...header, ...bodyOf(before, after)].join('\n');
+  const diff = [...header, ...bodyOf(withoutSecrets(before), withoutSecrets(after))].join('\n');
   if (diff.length <= LIMITS.diffCharacters) return diff;
-  // Between lines, since half a secret would not be known for one.
   return diff.slice(0, diff.lastIndexOf('\n', LIMITS.diffCharacters - CUT.length)) + CUT;
+}
+
+/** Before the comparison: a hunk may show only the middle of a key, and a minus sign hides the start of a token. */
+function withoutSecrets({ place, lines }: Side): Side {
+  return { place, lines: lines?.length ? redactSecrets(lines.join('\n')).text.split('\n') : lines };
 }
 
 function bodyOf(before: Side, after: Side): string[] {
@@ -30,6 +35,7 @@ function bodyOf(before: Side, after: Side): string[] {
     maxEditLength: MOST_EDITS,
   });
   if (!patch) return ['Too much has changed to compare. It now reads:', ...present];
+  if (patch.hunks.length === 0) return ['No difference to show: secrets are left out.'];
   const range = ({ place }: Side, start: number, count: number): string =>
     `${count && start + (place?.startLine ?? 1) - 1},${count}`;
   return patch.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [

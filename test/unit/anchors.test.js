@@ -146,3 +146,14 @@ test("a diff has its files' line numbers, and keeps to the limit", () => {
     expect(diffOf(side(1, 'a'), side(1, 'b'.repeat(length))).length).toBeLessThanOrEqual(LIMITS.diffCharacters);
   });
 });
+
+test('a diff shows neither the middle of a private key nor a token behind its minus sign', () => {
+  const [kind, token] = ['PRIVATE KEY', ['sk', 'live', 'q7Zk4Rw9Lp2xV8mT3cN6b5Yd'].join('_')];
+  const body = Array.from({ length: 12 }, (_, line) => `KeyMaterial${line}`.repeat(5));
+  const key = (lines) => [`-----BEGIN ${kind}-----`, ...lines, `-----END ${kind}-----`];
+  const side = (...lines) => ({ place: { path: 'keys' }, lines });
+  expect(diffOf(side(...key(body)), side(...key(body.with(6, 'OtherMaterial'))))).toBe(
+    '--- keys\n+++ keys\nNo difference to show: secrets are left out.',
+  );
+  expect(diffOf(side('a', token), side('a'))).toBe('--- keys\n+++ keys\n@@ -1,2 +1,1 @@\n a\n-[REDACTED]');
+});
