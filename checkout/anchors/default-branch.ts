@@ -1,20 +1,22 @@
 import type { CheckedCommit } from '#contracts';
 import type { Checkout } from './trees.ts';
 
+const USUAL_NAMES = ['main', 'master', 'trunk'];
+
 export interface DefaultBranch extends CheckedCommit {
   name: string;
   /** Without a remote there is no other clone that could know better. */
   isOnlyCopy: boolean;
 }
 
-/** The remote's default branch as last fetched, else a local main or master. It never uses the network. */
+/** The remote's default branch as last fetched, else a local one of a usual name. It never uses the network. */
 export async function defaultBranchOf(checkout: Checkout): Promise<DefaultBranch | null> {
   if (!checkout.isGit) return null;
   const remotes = await checkout.list('remote');
   const remote = remotes.includes('origin') ? 'origin' : remotes[0];
   const candidates = [
-    ...(remote ? ['HEAD', 'main', 'master'].map((name) => `refs/remotes/${remote}/${name}`) : []),
-    ...['main', 'master', 'trunk'].map((name) => `refs/heads/${name}`),
+    ...(remote ? ['HEAD', ...USUAL_NAMES].map((name) => `refs/remotes/${remote}/${name}`) : []),
+    ...USUAL_NAMES.map((name) => `refs/heads/${name}`),
   ];
   const format = '--format=%(refname) %(objectname) %(committerdate:unix) %(symref)';
   const found = (await checkout.list('for-each-ref', format, ...candidates)).map((line) => line.split(' '));

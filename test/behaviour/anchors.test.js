@@ -131,6 +131,26 @@ behaviour('anchors', () => {
     await project.post('/purge', { id: tax.id });
   });
 
+  test('a rejection lapses with a revert, and undoing it does not bring back an old diff', async () => {
+    const site = await newSite();
+    const { project } = site;
+    await site.add('Tax is by country', 'src/tax.js:3-6');
+    const proposalsAfter = async (code) => {
+      await site.commit({ 'src/tax.js': code });
+      await site.report();
+      return project.proposals();
+    };
+    const [first] = await proposalsAfter(EDITED);
+    await project.post(`/proposals/${first.id}/reject`, {});
+    expect(await project.post(`/proposals/${first.id}/undo`, {})).toMatchObject({ status: 'pending' });
+    await project.post(`/proposals/${first.id}/reject`, {});
+    expect(await proposalsAfter(FILE)).toEqual([]);
+    const [second] = await proposalsAfter(EDITED.replace('ceil', 'floor'));
+    expect(second.evidence[1].diff).toContain('Math.floor');
+    expect(await project.post(`/proposals/${first.id}/undo`, {})).toMatchObject({ status: 'outdated' });
+    expect(await project.proposals()).toMatchObject([{ id: second.id }]);
+  });
+
   test("a person's mark stays, and a person's rewording renews the anchor", async () => {
     const site = await newSite();
     const [marked, reworded] = [await site.add('One', 'src/tax.js:3-6'), await site.add('Two', 'src/tax.js:5')];
@@ -189,6 +209,16 @@ behaviour('anchors', () => {
     });
     expect(lost.status).toBe(409);
     expect((await origin.read(tax)).staleReason).toContain('has changed');
+  });
+
+  test('commits that were not pushed are not stored, also where the remote names no default branch', async () => {
+    const origin = await newSite();
+    await git(origin.folder, 'branch', '-m', 'trunk');
+    const site = await origin.clone();
+    await git(site.folder, 'remote', 'set-head', 'origin', '--delete');
+    await site.add('Tax is by country', 'src/tax.js:3-6');
+    await site.commit({ 'src/tax.js': EDITED });
+    expect(await site.report()).toMatchObject({ branch: 'origin/trunk', stale: 0 });
   });
 
   test('whole files, folders, binary and huge files, and odd names', async () => {

@@ -39,6 +39,7 @@ export async function applyReport(writer: ProjectWriter, report: Input<'reportAn
     const revised = await revise(writer, memory, plan, changes);
     const isNewFinding = plan.standing.finding !== (earlier?.finding ?? null);
     if (isNewFinding) changes.withdrawn += await withdraw(writer, id, repository);
+    if (isNewFinding && !plan.standing.finding) await lapseRejections(writer, id, repository);
     if (plan.proposal) changes.proposed += await propose(writer, revised, repository, plan.proposal);
     if (
       isNewFinding ||
@@ -81,7 +82,16 @@ async function withdraw(writer: ProjectWriter, memoryId: string, repository: str
   return withdrawn.length;
 }
 
-/** Gives how many it filed. A rejection holds for as long as the memory keeps its text and its code. */
+/** The code holds again, so its next change is news. */
+async function lapseRejections({ sql, project }: ProjectWriter, memoryId: string, repository: string): Promise<void> {
+  await sql.query(
+    `UPDATE memory.proposals SET fingerprint = $3 || id
+     WHERE project_id = $1 AND status IN ('rejected', 'undone') AND memory_ids && $2 AND starts_with(fingerprint, $3)`,
+    [project.id, [memoryId], proposalPrefix(memoryId, repository)],
+  );
+}
+
+/** Gives how many it filed. A rejection holds for as long as the memory stays stale, with its text and its anchors. */
 async function propose(
   writer: ProjectWriter,
   { id, text, sources }: VersionRow,

@@ -2,7 +2,7 @@ import { ProblemError, type Proposal, type ProposalAction, type ProposalStatus }
 import type { Effects, ProjectWriter } from '../memories/project-writer.ts';
 import { applyAction, memoryIdsOf, revertEffects } from './actions.ts';
 import { bind } from './filing.ts';
-import { proposalById } from './proposal-table.ts';
+import { isOvertakenAnchorProposal, proposalById } from './proposal-table.ts';
 
 export type Decision = keyof typeof DECISIONS;
 
@@ -38,7 +38,8 @@ async function undo(writer: ProjectWriter, id: string, note?: string): Promise<P
   }
   if (effects) await revertEffects(writer, effects);
   writer.announce('proposal.undone', proposal.memoryIds, id);
-  return settle(writer, proposal, proposal.status === 'approved' ? 'undone' : 'pending', note);
+  if (proposal.status === 'approved') return settle(writer, proposal, 'undone', note);
+  return settle(writer, proposal, (await isOvertakenAnchorProposal(writer.sql, id)) ? 'outdated' : 'pending', note);
 }
 
 export async function editProposal(writer: ProjectWriter, id: string, action: ProposalAction): Promise<Proposal> {

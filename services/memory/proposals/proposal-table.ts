@@ -5,6 +5,10 @@ import type { Effects } from '../memories/project-writer.ts';
 /** What the fingerprint of each proposal that `verify` files starts with. */
 export const ANCHOR_PROPOSAL = 'anchor:';
 
+/** A memory has a later version than the proposal is bound to. */
+const OVERTAKEN = `EXISTS (SELECT FROM memory.versions v WHERE v.project_id = proposals.project_id AND v.id = ANY (memory_ids)
+  AND v.version > (bound_versions->>v.id)::integer)`;
+
 export interface ProposalRow {
   key: number;
   proposal: Proposal;
@@ -61,10 +65,18 @@ export async function outdateFindings(sql: Sql, projectId: number, changedIds: s
   await sql.query(
     `UPDATE memory.proposals SET status = 'outdated', decided_at = now()
      WHERE project_id = $1 AND status = 'pending' AND (pair IS NOT NULL OR starts_with(fingerprint, $3)) AND memory_ids && $2
-       AND EXISTS (SELECT FROM memory.versions v WHERE v.project_id = $1 AND v.id = ANY (memory_ids)
-                   AND v.version > (bound_versions->>v.id)::integer)`,
+       AND ${OVERTAKEN}`,
     [projectId, changedIds, ANCHOR_PROPOSAL],
   );
+}
+
+/** Such a one could not be approved, and would keep `verify` from filing one about the code as it is now. */
+export async function isOvertakenAnchorProposal(sql: Sql, id: string): Promise<boolean> {
+  const rows = await sql.query(
+    `SELECT 1 FROM memory.proposals WHERE id = $1 AND starts_with(fingerprint, $2) AND ${OVERTAKEN}`,
+    [id, ANCHOR_PROPOSAL],
+  );
+  return rows.length > 0;
 }
 
 /** A version that `verify` made says the same as the one before, so what waits for review can still be approved. */
