@@ -3,10 +3,17 @@ import { basename, dirname, resolve } from 'node:path';
 import type { CheckoutState, FileChange } from '#contracts';
 import { WORKSPACE_LIMITS } from '#contracts/workspaces';
 import { readPatch, type PatchedFile } from './changes-patch.ts';
-import { git, headOf } from './git.ts';
+import { git } from './git.ts';
 
 const USUAL_DEFAULT_BRANCHES = ['main', 'master', 'trunk', 'develop'];
 const COMMITS_READ = 1000;
+
+interface Ref {
+  name: string;
+  commit: string;
+  /** Of a symbolic one. */
+  target?: string;
+}
 
 /** Takes no lock, which would fail a git command of the agent's own. */
 const read = async (root: string, ...args: string[]): Promise<string> =>
@@ -16,15 +23,14 @@ const readLine = async (root: string, ...args: string[]): Promise<string> =>
 
 /** All that a worktree has changed since it left the default branch, committed or not. */
 export async function readCheckout(root: string): Promise<CheckoutState> {
-  const [headCommit, headRef, commonFolder, { tracked, untracked }] = await Promise.all([
-    headOf(root),
-    readLine(root, 'symbolic-ref', '--quiet', 'HEAD'),
+  const [{ headCommit, branch, tracked, untracked }, refs, commonFolder] = await Promise.all([
+    statusOf(root),
+    refsOf(root),
     readLine(root, 'rev-parse', '--git-common-dir'),
-    dirtyFilesOf(root),
   ]);
-  const [baseCommit, unpushed] = await Promise.all([
-    headCommit && baseOf(root, headCommit, headRef),
-    headCommit && read(root, 'rev-list', '--max-count=1', headCommit, '--not', '--remotes', '--'),
+  const [baseCommit, pushed] = await Promise.all([
+    headCommit && baseOf(root, headCommit, branch, refs),
+    !!headCommit && isPushed(root, headCommit, refs),
   ]);
   const commits =
     baseCommit === headCommit ? new Map<string, string[]>() : await commitsByFile(root, `${baseCommit}..${headCommit}`);
@@ -49,10 +55,10 @@ export async function readCheckout(root: string): Promise<CheckoutState> {
   const gitFolder = resolve(root, commonFolder);
   return {
     repoRoot: basename(gitFolder) === '.git' ? dirname(gitFolder) : gitFolder,
-    branch: headRef.replace(/^refs\/heads\//, '') || null,
+    branch,
     headCommit,
     baseCommit,
-    pushed: unpushed === '',
+    pushed,
     dirtyFiles: [...dirty].slice(0, WORKSPACE_LIMITS.files),
     dirtyCount: dirty.size,
     changes: files.slice(0, WORKSPACE_LIMITS.files).map((file): FileChange => ({
@@ -64,26 +70,46 @@ export async function readCheckout(root: string): Promise<CheckoutState> {
   };
 }
 
-async function dirtyFilesOf(root: string): Promise<{ tracked: Set<string>; untracked: string[] }> {
-  const options = ['--porcelain', '-z', '--no-renames', '--untracked-files=all', '--ignore-submodules=dirty'];
+async function statusOf(root: string) {
+  const options = ['--porcelain=v2', '-z', '--branch', '--no-ahead-behind', '--no-renames', '--untracked-files=all'];
   // A folder is listed only if it is a checkout of its own, such as a worktree kept inside this one.
-  const entries = (await read(root, 'status', ...options)).split('\0').filter((entry) => entry && !entry.endsWith('/'));
-  const pathsOf = (isUntracked: boolean): string[] =>
-    entries.filter((entry) => entry.startsWith('??') === isUntracked).map((entry) => entry.slice(3));
-  return { tracked: new Set(pathsOf(false)), untracked: pathsOf(true) };
+  const entries = (await read(root, 'status', ...options, '--ignore-submodules=dirty'))
+    .split('\0')
+    .filter((entry) => !entry.endsWith('/'));
+  const after = (start: RegExp): string[] => entries.filter((it) => start.test(it)).map((it) => it.replace(start, ''));
+  return {
+    headCommit: after(/^# branch\.oid (?!\(initial\))/)[0] ?? null,
+    branch: after(/^# branch\.head (?!\(detached\)$)/)[0] ?? null,
+    tracked: new Set(after(/^(?:1(?: \S+){7}|u(?: \S+){9}) /)),
+    untracked: after(/^\? /),
+  };
+}
+
+async function refsOf(root: string): Promise<Ref[]> {
+  const format = '--format=%(refname) %(objectname) %(symref)';
+  const lines = (await read(root, 'for-each-ref', format, 'refs/heads', 'refs/remotes')).split('\n').filter(Boolean);
+  return lines.map((line) => line.split(' ')).map(([name = '', commit = '', target]) => ({ name, commit, target }));
 }
 
 /** The newest commit that the default branch has too, here or on a remote. On that branch itself, what was pushed. */
-async function baseOf(root: string, head: string, headRef: string): Promise<string> {
-  const listing = await read(root, 'for-each-ref', '--format=%(refname) %(symref)', 'refs/heads', 'refs/remotes');
-  const refs = listing.split('\n').map((line) => line.split(' ', 1)[0] ?? '');
+async function baseOf(root: string, head: string, branch: string | null, refs: Ref[]): Promise<string> {
   const branchOf = (ref: string): string => ref.replace(/^refs\/(?:heads|remotes\/[^/]+)\//, '');
-  const declared = /^refs\/remotes\/origin\/HEAD (.+)$/m.exec(listing)?.[1];
-  const name = declared
+  const declared = refs.find(({ name }) => name === 'refs/remotes/origin/HEAD')?.target;
+  const defaultBranch = declared
     ? branchOf(declared)
-    : USUAL_DEFAULT_BRANCHES.find((usual) => refs.some((ref) => branchOf(ref) === usual));
-  const tips = refs.filter((ref) => branchOf(ref) === name && ref !== headRef);
-  return (tips.length && (await readLine(root, 'merge-base', head, ...tips))) || head;
+    : USUAL_DEFAULT_BRANCHES.find((usual) => refs.some(({ name }) => branchOf(name) === usual));
+  const tips = refs
+    .filter(({ name }) => branchOf(name) === defaultBranch && name !== `refs/heads/${branch}`)
+    .map(({ commit }) => commit);
+  if (tips.length === 0 || tips.includes(head)) return head;
+  return (await readLine(root, 'merge-base', head, ...tips)) || head;
+}
+
+async function isPushed(root: string, head: string, refs: Ref[]): Promise<boolean> {
+  const remote = refs.filter(({ name }) => name.startsWith('refs/remotes/'));
+  if (remote.length === 0) return false;
+  if (remote.some(({ commit }) => commit === head)) return true;
+  return (await read(root, 'rev-list', '--max-count=1', head, '--not', '--remotes', '--')) === '';
 }
 
 async function commitsByFile(root: string, range: string): Promise<Map<string, string[]>> {
