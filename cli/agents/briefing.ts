@@ -44,7 +44,3 @@ export function sectionsOf(briefing: Briefing): Section[] {
     memorySection('Learned lately:', briefing.recent),
   ];
 }
-
-export async function briefingOf(client: Client, project: string, place: WorkspacePlace | null): Promise<Section[]> {
-  return sectionsOf(await readBriefing(client, project, place));
-}

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import type { SessionCli } from '#contracts';
 import { filesOfPatch } from '../transcripts/patch.ts';
-import { fieldsOf, labelOf, parseFields, stringOf, type Fields } from '../transcripts/values.ts';
-import { failureQuery } from './failure.ts';
+import { fieldsOf, labelOf, parseFields, safeText, stringOf, type Fields } from '../transcripts/values.ts';
+import { edgesOf, failureQuery } from './failure.ts';
 
 /** What a hook's event means here, whichever agent sent it. */
 export type Occasion =
@@ -24,7 +24,9 @@ export type HookEvent = Occasion & {
 const EDIT_TOOLS = /^(?:Edit|Write|MultiEdit|NotebookEdit|apply_patch)$/;
 const SHELL_TOOLS = /^(?:Bash|PowerShell|shell|shell_command|exec_command)$/;
 const MOST_FILES = 100;
-const PROMPT_EDGE = 1500;
+const LONGEST_PATH = 4096;
+/** What is asked stands at the start or the end of a long paste. More is read than sent, to see a secret whole. */
+const PROMPT = { read: 10_000, sent: 3000 };
 
 /** Nothing for input that is no event, or for an event that asks for nothing. */
 export function readEvent(input: string, agentCli?: SessionCli): HookEvent | undefined {
@@ -52,7 +54,7 @@ function occasionOf(name: string, fields: Fields, folder: string): Occasion | un
     case 'SessionStart':
       return { kind: 'start', hasForgotten: fields.source === 'clear' || fields.source === 'compact' };
     case 'UserPromptSubmit':
-      return { kind: 'prompt', query: edgesOf(stringOf(fields.prompt).trim()) };
+      return { kind: 'prompt', query: safeText(edgesOf(stringOf(fields.prompt), PROMPT.read), PROMPT.sent) };
     case 'PreToolUse':
     case 'PostToolUse':
     case 'PostToolUseFailure':
@@ -74,13 +76,9 @@ function toolOccasion(name: string, fields: Fields, folder: string): Occasion | 
   }
   if (name === 'PostToolUseFailure' || !(isShell || EDIT_TOOLS.test(tool))) return undefined;
   const named = stringOf(input.file_path ?? input.notebook_path);
-  const files = (named ? [named] : filesOfPatch(command)).slice(0, MOST_FILES).map((file) => resolve(folder, file));
+  const files = (named ? [named] : filesOfPatch(command))
+    .filter((file) => file.length <= LONGEST_PATH)
+    .slice(0, MOST_FILES)
+    .map((file) => resolve(folder, file));
   return files.length > 0 ? { kind: name === 'PreToolUse' ? 'edit' : 'edited', files } : undefined;
-}
-
-/** What is asked stands at the start or the end of a long paste. It is cut between words, since half a secret is not recognised. */
-function edgesOf(prompt: string): string {
-  if (prompt.length <= 2 * PROMPT_EDGE) return prompt;
-  const [head, tail] = [prompt.slice(0, PROMPT_EDGE), prompt.slice(-PROMPT_EDGE)];
-  return `${head.slice(0, Math.max(0, head.search(/\s\S*$/)))}\n${tail.replace(/^.*\n|^\S*/, '')}`;
 }

@@ -1,4 +1,4 @@
-import { fieldsOf, integerOf, stringOf, type Fields } from '../transcripts/values.ts';
+import { fieldsOf, integerOf, safeText, stringOf, type Fields } from '../transcripts/values.ts';
 
 const STATED_EXIT = /^(?:Exit code:?|Process exited with code) (-?\d+)\r?$/m;
 /** Enough to take a command for failed where its agent gives no exit code. */
@@ -17,19 +17,15 @@ export function failureQuery(command: string, event: Fields): string | undefined
     .map(stringOf)
     .join('\n');
   // eslint-disable-next-line no-control-regex -- colour codes
-  const output = (whole.length > 2 * READ ? `${whole.slice(0, READ)}\n${whole.slice(-READ)}` : whole).replace(
-    /\x1b\[[\d;]*m/g,
-    '',
-  );
+  const output = edgesOf(whole, READ).replace(/\x1b\[[\d;]*m/g, '');
   if (event.is_interrupt === true || !hasFailed(event, output)) return undefined;
 
-  const lines = [...new Set(output.replace(STATED_EXIT, '').split('\n').map(shortLine))].filter(Boolean);
+  // Redacted before lines are picked, since one line of a key is not recognised.
+  const lines = [...new Set(linesOf(output.replace(STATED_EXIT, '')))].filter(Boolean);
   const telling = [ERROR_HEADING, ERROR_WORD]
     .map((sign) => lines.filter((line) => sign.test(line)))
     .find((found) => found.length > 0);
-  return [shortLine(command.trim().split('\n', 1)[0]!), ...(telling?.slice(0, LINES) ?? lines.slice(-LINES))].join(
-    '\n',
-  );
+  return [linesOf(command.slice(0, READ))[0], ...(telling?.slice(0, LINES) ?? lines.slice(-LINES))].join('\n');
 }
 
 function hasFailed(event: Fields, output: string): boolean {
@@ -43,8 +39,13 @@ function hasFailed(event: Fields, output: string): boolean {
   return stated ? stated !== '0' : ERROR_HEADING.test(output);
 }
 
-/** Cut between words, since half a secret is not recognised. */
-function shortLine(line: string): string {
-  const text = line.trim();
-  return text.length > LINE_LENGTH ? text.slice(0, LINE_LENGTH).replace(/\S*$/, '').trim() : text;
+/** The first and the last so many characters. */
+export function edgesOf(text: string, length: number): string {
+  return text.length > 2 * length ? `${text.slice(0, length)}\n${text.slice(-length)}` : text;
+}
+
+function linesOf(text: string): string[] {
+  return safeText(text, Infinity)
+    .split('\n')
+    .map((line) => line.trim().slice(0, LINE_LENGTH).toWellFormed());
 }

@@ -1,11 +1,12 @@
 import { parseArgs } from 'node:util';
 import { messageOf } from '#contracts/errors';
+import { hasDueJobs, startDelivery } from '../queue/queue.ts';
+import { DEADLINE_MS, endChildrenAtExit, timeUsed } from './deadline.ts';
 import { readEvent } from './event.ts';
-import { isPaused, recordOutcome } from './health.ts';
+import { recordOutcome } from './health.ts';
 import { Responder } from './responder.ts';
+import { AgentServer } from './server.ts';
 
-/** From the start of the process. An agent waits for its hooks. */
-const DEADLINE_MS = Number(process.env.MEMORY_HOOK_TIMEOUT_MS) || 1500;
 const MOST_INPUT_BYTES = 16 * 2 ** 20;
 
 /** Answers the event on standard input. Whatever happens, the process ends in time and with 0. */
@@ -13,8 +14,11 @@ export async function runHook(args: string[]): Promise<never> {
   const options = { project: { type: 'string' }, agent: { type: 'string' }, json: { type: 'boolean' } } as const;
   const { values } = parseArgs({ args, options, strict: false });
   let responder: Responder | undefined;
+  let server: AgentServer | undefined;
   let answer = '';
-  const deadline = new Promise<'late'>((resolve) => setTimeout(resolve, DEADLINE_MS - performance.now(), 'late'));
+  const deadline = timeUsed(1);
+  const spareChildren = endChildrenAtExit();
+  process.stdout.removeAllListeners('error').on('error', () => process.exit(0));
   const crash = new Promise<never>((_, reject) => process.on('uncaughtException', reject));
 
   async function respond(): Promise<void> {
@@ -24,22 +28,28 @@ export async function runHook(args: string[]): Promise<never> {
     );
     if (!event) return;
     const project = [values.project, process.env.MEMORY_PROJECT].find((name) => name && typeof name === 'string');
-    responder = new Responder(event, project as string | undefined, isPaused());
+    server = new AgentServer();
+    responder = new Responder(event, server, project as string | undefined);
     await responder.respond();
   }
 
   const outcome = await Promise.race([respond(), deadline, crash]).catch(messageOf);
   try {
     const failure = outcome === 'late' ? `No answer within ${DEADLINE_MS} ms.` : outcome || undefined;
-    const additionalContext = responder?.conclude(!failure);
+    const additionalContext = responder?.conclude();
     if (responder && additionalContext)
       answer = JSON.stringify({ hookSpecificOutput: { hookEventName: responder.event.name, additionalContext } });
-    if (responder?.hasAsked) recordOutcome(failure, outcome === 'late');
+    if (server?.hasAsked) recordOutcome(failure, outcome === 'late');
     if (failure) process.stderr.write(`memory hook: ${failure}\n`);
+    else if (server && !server.isPaused && hasDueJobs()) {
+      spareChildren();
+      startDelivery();
+    }
   } catch (error) {
     process.stderr.write(`memory hook: ${messageOf(error)}\n`);
   }
-  if (answer || values.json) await new Promise((resolve) => process.stdout.write(`${answer || '{}'}\n`, resolve));
+  if (answer || values.json)
+    await Promise.race([new Promise((resolve) => process.stdout.write(`${answer || '{}'}\n`, resolve)), timeUsed(1.1)]);
   process.exit(0);
 }
 

@@ -3,14 +3,23 @@ import type { Client } from '#contracts/client';
 import { hasCode, ProblemError } from '#contracts/errors';
 import { asAgent, savedAgent } from '../connection/agent-connection.ts';
 import { connect, remoteUrl, type Connection } from '../connection/connect.ts';
+import { isPaused } from './health.ts';
 
-/** The server with the agent's token.  */
+/** The server with the agent's token. */
 export class AgentServer {
+  hasAsked = false;
+  readonly isPaused = isPaused();
   private own?: Promise<Connection>;
   private renewed?: Promise<Connection>;
 
+  assertNotPaused(): void {
+    if (this.isPaused) throw new Error('The server has not been answering, so it is left alone for a moment.');
+  }
+
   /** The saved token is tried first, which saves two requests. */
   async ask<Result>(request: (client: Client, url: string) => Promise<Result>): Promise<Result> {
+    this.assertNotPaused();
+    this.hasAsked = true;
     const own = await (this.own ??= untilResolvable().then(() => connect({ start: false })));
     const saved = this.renewed ? undefined : savedAgent(own);
     try {

@@ -23,33 +23,34 @@ export class SessionNotes {
     return this.notes.findLast(([noted]) => noted === key)?.[1];
   }
 
+  /** The notes whose keys begin so, with the rest of each key. */
+  under(prefix: string): Note[] {
+    const notes = this.notes.filter(([key]) => key.startsWith(prefix));
+    return [...new Map(notes.map(([key, value]) => [key.slice(prefix.length), value]))];
+  }
+
   set(key: string, value: string): void {
-    this.append([[key, value]]);
+    this.notes.push([key, value]);
+    appendFileSync(this.file, `\n${JSON.stringify([key, value])}`, { mode: 0o600 });
   }
 
-  /** Those of the keys that no hook has claimed before, or at the same time and sooner. */
-  claim(keys: string[]): Set<string> {
-    const unclaimed = keys.filter((key) => this.get(key) === undefined);
-    if (unclaimed.length === 0) return new Set();
+  /** False if another hook has claimed the key before, or at the same time and sooner. */
+  claim(key: string): boolean {
+    if (this.get(key) !== undefined) return false;
     const claimant = `${process.pid} ${performance.timeOrigin}`;
-    this.append(unclaimed.map((key) => [key, claimant]));
+    this.set(key, claimant);
     this.notes = this.read();
-    return new Set(unclaimed.filter((key) => this.notes.find(([noted]) => noted === key)?.[1] === claimant));
-  }
-
-  private append(notes: Note[]): void {
-    this.notes.push(...notes);
-    appendFileSync(this.file, notes.map((note) => `\n${JSON.stringify(note)}`).join(''), { mode: 0o600 });
+    return this.notes.find(([noted]) => noted === key)?.[1] === claimant;
   }
 
   private read(): Note[] {
     const lines = readFileSync(this.file, { encoding: 'utf8', flag: 'a+' }).split('\n');
     // A full disk may have cut a line short.
-    return lines.filter((line) => /^\[".*[^\\]"\]$/.test(line)).map((line) => JSON.parse(line) as Note);
+    return lines.filter((line) => /^\[".*[^\\]"\]$/s.test(line)).map((line) => JSON.parse(line) as Note);
   }
 }
 
-export function fileNameOf(sessionId: string): string {
+function fileNameOf(sessionId: string): string {
   return sessionId.replace(/[^\w-]/g, (letter) => `%${letter.charCodeAt(0).toString(16)}`).slice(-120);
 }
 

@@ -4,6 +4,7 @@ import { basename, dirname, join, relative, sep } from 'node:path';
 import type { WorkspacePlace } from '#contracts';
 import { DEFAULT_PROJECT, referenceToRemote } from '#contracts/project-reference';
 import { repositories } from '../agents/repositories.ts';
+import type { HookEvent } from './event.ts';
 import type { SessionNotes } from './session-notes.ts';
 
 /** Where an event takes place. */
@@ -14,25 +15,57 @@ export interface Site {
   watched: boolean;
 }
 
-/** Git is asked once for each worktree of a session, since starting it would double a hook's cost. */
-export async function siteOf(
-  root: string | null,
-  sessionId: string,
-  notes: SessionNotes,
-  named?: string,
-): Promise<Site> {
-  let repository = root && notes.get(`remote ${root}`);
-  if (root && !repository) {
-    repository = await (await import('#checkout/identity')).remoteOf(root);
-    if (repository) notes.set(`remote ${root}`, repository);
+const VISITED = 'worktree ';
+
+/** The worktrees of one session. Git is asked once about each, since starting it would double a hook's cost. */
+export class Sites {
+  constructor(
+    private readonly event: HookEvent,
+    private readonly notes: SessionNotes,
+    private readonly namedProject: string | undefined,
+  ) {}
+
+  /** Where the agent runs; or where it began, if that folder is gone or no concern of the team's. */
+  async current(): Promise<Site> {
+    const { folder, kind } = this.event;
+    const root = existsSync(folder) ? locate(folder)?.root : undefined;
+    if (root && (kind === 'start' || !this.notes.get('began')) && (await this.repositoryAt(root)))
+      this.notes.set('began', root);
+    const site = (await this.at(root)) ?? (await this.at(this.notes.get('began')));
+    return site ?? { project: this.namedProject ?? DEFAULT_PROJECT, place: null, watched: false };
   }
-  if (!root || !repository) return { project: named ?? DEFAULT_PROJECT, place: null, watched: false };
-  const settings = repositories()[repository];
-  return {
-    project: named ?? settings?.project ?? referenceToRemote(repository),
-    place: { repository, hostname: hostname(), worktreePath: root, agentSessionId: sessionId },
-    watched: !!settings?.watched,
-  };
+
+  /** Nothing in another repository than the session's own, unless it was set up: its file names are not the team's. */
+  async at(root: string | undefined): Promise<Site | undefined> {
+    const repository = root && (await this.repositoryAt(root));
+    const site = root && repository ? this.siteOf(root, repository) : undefined;
+    if (site && repository && !this.notes.get(VISITED + root)) this.notes.set(VISITED + root, repository);
+    return site;
+  }
+
+  /** Also those that have been removed since. */
+  visited(): Site[] {
+    return this.notes.under(VISITED).flatMap(([root, repository]) => this.siteOf(root, repository) ?? []);
+  }
+
+  private siteOf(root: string, repository: string): Site | undefined {
+    const settings = repositories()[repository];
+    const isOwn = repository === this.notes.get(`remote ${this.notes.get('began')}`);
+    if (!isOwn && !settings) return undefined;
+    return {
+      project: (isOwn ? this.namedProject : undefined) ?? settings?.project ?? referenceToRemote(repository),
+      place: { repository, hostname: hostname(), worktreePath: root, agentSessionId: this.event.sessionId },
+      watched: !!settings?.watched,
+    };
+  }
+
+  private async repositoryAt(root: string): Promise<string | null> {
+    const noted = this.notes.get(`remote ${root}`);
+    if (noted) return noted;
+    const repository = await (await import('#checkout/identity')).remoteOf(root);
+    if (repository) this.notes.set(`remote ${root}`, repository);
+    return repository;
+  }
 }
 
 /** The worktree around a file or folder, which need not exist yet, and its path from there. */

@@ -4,6 +4,7 @@ import { asAgent } from '../connection/agent-connection.ts';
 import { connect } from '../connection/connect.ts';
 import { tryToLock } from '../connection/home-lock.ts';
 import { EXIT_CODES } from '../exit-codes.ts';
+import { endChildrenAtExit } from '../hook/deadline.ts';
 import { lastHookFailure, type HookFailure } from '../hook/health.ts';
 import { clearProgress, counted, fields, minuteOf, oneLine, progress, table, warn } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
@@ -72,6 +73,7 @@ export async function flush(session: Session, { dryRun = false }: { dryRun?: boo
 
 /** What a hook starts. It must not outlive its use, even if the server hangs. */
 export async function deliverInBackground(): Promise<void> {
+  endChildrenAtExit();
   setTimeout(() => process.exit(), PATIENCE_MS.all).unref();
   const giveUp = async (): Promise<never> => {
     await sleep(PATIENCE_MS.connecting);

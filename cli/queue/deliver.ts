@@ -6,7 +6,16 @@ import { reportDefaultBranch } from '../anchors/report.ts';
 import { tryToLock } from '../connection/home-lock.ts';
 import { forgetOldSessions } from '../hook/session-notes.ts';
 import { handOverTranscript } from '../watcher/hand-over.ts';
-import { hasDueJobs, isDue, queuedJobs, recordFailure, removeJob, type Job, type QueuedJob } from './queue.ts';
+import {
+  hasDueJobs,
+  isDue,
+  isQueued,
+  queuedJobs,
+  recordFailure,
+  removeJob,
+  type Job,
+  type QueuedJob,
+} from './queue.ts';
 
 export const QUEUE_LOCK = 'queue.lock';
 /** By then the agent has deleted its transcript, and the server has closed the workspace. */
@@ -29,12 +38,9 @@ export async function deliverJobs(
   forgetOldSessions();
   for (const { id, at } of queuedJobs()) if (Date.now() - Date.parse(at) > KEPT_MS) removeJob(id);
   const delivery: Delivery = { delivered: [], failed: [] };
-  const tried = new Set<string>();
-  const next = () => queuedJobs().find((job) => !tried.has(job.id) && isWanted(job));
   let client: Promise<Client> | undefined;
   let outage: Error | undefined;
-  for (let job; (job = next());) {
-    tried.add(job.id);
+  for (const job of eachOnce(isWanted)) {
     onJob?.(job);
     try {
       if (outage) throw outage;
@@ -51,6 +57,16 @@ export async function deliverJobs(
     }
   }
   return delivery;
+}
+
+function* eachOnce(isWanted: (job: Job) => boolean): Generator<QueuedJob> {
+  const tried = new Set<string>();
+  for (let jobs; (jobs = queuedJobs().filter((job) => !tried.has(job.id) && isWanted(job))).length > 0;) {
+    for (const job of jobs) {
+      tried.add(job.id);
+      if (isQueued(job.id)) yield job;
+    }
+  }
 }
 
 /** Leaves them to a delivery that is under way, which therefore looks again once it has let go. */

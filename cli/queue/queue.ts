@@ -63,12 +63,14 @@ export function isDue({ server, failure }: Job): boolean {
 
 export const hasDueJobs = (): boolean => queuedJobs().some(isDue);
 
+export const isQueued = (id: string): boolean => existsSync(join(homeFolder(), fileOf(id)));
+
 export function removeJob(id: string): void {
   rmSync(join(homeFolder(), fileOf(id)), { force: true });
 }
 
 export function recordFailure({ id, ...job }: QueuedJob, message: string): void {
-  if (jobIds().includes(id)) writeHomeFile(fileOf(id), { ...job, failure: { at: new Date().toISOString(), message } });
+  if (isQueued(id)) writeHomeFile(fileOf(id), { ...job, failure: { at: new Date().toISOString(), message } });
 }
 
 /** In a process of its own, which nobody waits for and which ends with the queue. */

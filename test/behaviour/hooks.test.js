@@ -1,5 +1,6 @@
+import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { openSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer, connect } from 'node:net';
 import { join } from 'node:path';
 import { apiOf, behaviour, NOTES, shared, uniqueName } from '../support/api.js';
@@ -49,6 +50,8 @@ async function repository(url = server.url) {
 }
 
 const drained = (memory) => eventually(() => readdirSync(join(memory.env.MEMORY_HOME, 'queue')).length === 0);
+
+const hasEnded = (pid) => /^\s*(?:Z|$)/.test(spawnSync('ps', ['-o', 'stat=', '-p', pid]).stdout.toString());
 
 behaviour('hooks', () => {
   test("two agents: the second is warned before it edits, and a memory goes stale when the first one's change is merged", async () => {
@@ -103,6 +106,34 @@ behaviour('hooks', () => {
     expect(await agentIn(memory).edit("new folder/it's.ts")).toMatch(
       /branch elsewhere.* is changing "new folder\/it's.ts"/,
     );
+  });
+
+  test('the end finishes every worktree of the session, also one that is gone, and keeps what was seen of it', async () => {
+    const { memory, worktree, workspaces } = await repository();
+    const [own, other] = [await worktree('own'), await worktree('other')];
+    const agent = agentIn(own);
+    await agent('SessionStart', { source: 'startup' });
+    await agent('PreToolUse', { tool_name: 'Edit', tool_input: { file_path: join(other.cwd, 'src/tax.ts') } });
+    await drained(own);
+    await git(memory.cwd, 'worktree', 'remove', own.cwd);
+    const input = JSON.stringify({ hook_event_name: 'SessionEnd', session_id: agent.session_id, cwd: own.cwd });
+    await memory(['hook'], { input, env: { MEMORY_HOME: own.env.MEMORY_HOME } });
+    expect((await workspaces()).map(({ branch, status }) => [branch, status])).toEqual([
+      ['other', 'completed'],
+      ['own', 'completed'],
+    ]);
+  });
+
+  test('the team hears nothing of an edit in another repository that was not set up', async () => {
+    const { project, memory, workspaces } = await repository();
+    const diary = realpathSync(await createRepository({ files: { 'diary.md': 'Dear diary' } }));
+    memory.env.MEMORY_PROJECT = project.slug;
+    const agent = agentIn(memory);
+    const edit = { tool_name: 'Edit', tool_input: { file_path: join(diary, 'diary.md') } };
+    await agent('PreToolUse', edit);
+    await agent('PreToolUse', { ...edit, cwd: diary });
+    await agent('SessionEnd', { cwd: diary });
+    expect((await workspaces()).map(({ worktreePath }) => worktreePath)).toEqual([memory.cwd]);
   });
 
   test('a prompt or a failure brings only what is strongly relevant, each memory once, and is not logged', async () => {
@@ -226,6 +257,30 @@ behaviour('hooks', () => {
   });
 });
 
+if (globalThis.MODE === 'embedded')
+  test('where git is slow, the workspace still opens and finishes, and no git is left running', async () => {
+    const { memory, workspaces } = await repository();
+    await agentIn(memory).prompt('Derive the token');
+    await drained(memory);
+    // `git status` waits for its file monitor, which notes who called it.
+    const [monitor, callers] = ['monitor', 'callers'].map((name) => join(memory.env.MEMORY_HOME, name));
+    const script = `#!/bin/sh\nmkdir "$0.$SLOW" 2>/dev/null || exit 1\necho $PPID >> '${callers}'\nwhile [ "$(ps -o ppid= -p $$)" -eq $PPID ]; do sleep 0.1; done`;
+    writeFileSync(monitor, script, { mode: 0o755 });
+    await git(memory.cwd, 'config', 'core.fsmonitor', monitor);
+    const agent = agentIn(memory);
+    Object.assign(memory.env, { MEMORY_HOOK_TIMEOUT_MS: '3000', SLOW: 'start' });
+    await agent('SessionStart', { source: 'startup' });
+    await drained(memory);
+    expect(await workspaces()).toMatchObject([{ status: 'active', branch: 'main' }]);
+    memory.env.SLOW = 'end';
+    await agent('SessionEnd');
+    expect(agent.complaint).toBe('');
+    expect(await workspaces()).toMatchObject([{ status: 'completed', branch: 'main' }]);
+    const pids = readFileSync(callers, 'utf8').trim().split('\n');
+    expect(pids).toHaveLength(2);
+    await eventually(() => pids.every(hasEnded));
+  });
+
 // None of this reaches a server, so one mode will do.
 if (globalThis.MODE === 'embedded')
   describe('a hook ends with 0 and says nothing to the agent', () => {
@@ -247,6 +302,11 @@ if (globalThis.MODE === 'embedded')
     ])('given %s', async (_, input, env = {}) => {
       const memory = cliFor(server, env);
       expect(await memory(['hook', '--new-flag'], { input })).toMatchObject({ code: 0, stdout: '' });
+    });
+
+    test('when its output cannot be written', () => {
+      const stdio = ['pipe', openSync(CLI, 'r'), 'pipe'];
+      expect(spawnSync(process.execPath, [CLI, 'hook', '--json'], { input: '', stdio }).status).toBe(0);
     });
 
     test('when its input never ends', async () => {

@@ -1,3 +1,4 @@
+import { generateKeyPairSync } from 'node:crypto';
 import { renderContext } from '../../cli/agents/context.ts';
 import { readEvent } from '../../cli/hook/event.ts';
 import { failureQuery } from '../../cli/hook/failure.ts';
@@ -29,6 +30,23 @@ test('any JSON is an event or nothing', () => {
     );
     return event ? event.name === name : name.includes('ToolUse');
   });
+});
+
+test('no line of a key is sent, wherever the text is cut', () => {
+  const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
+  const key = privateKey.export({ type: 'pkcs8', format: 'pem' });
+  const body = key.split('\n').slice(1, -3);
+  holds(fc.nat(6000), fc.nat(600), (before, after) => {
+    const text = `${'word '.repeat(before)}\n${key}${'word '.repeat(after)}`;
+    const { query } = readEvent(JSON.stringify({ hook_event_name: 'UserPromptSubmit', prompt: text }));
+    const sent = query + failureQuery('cat key', { tool_response: { exit_code: 1, stdout: text } });
+    return body.every((line) => !sent.includes(line.slice(0, 24)));
+  });
+});
+
+test('a long prompt without spaces keeps its question', () => {
+  const prompt = `${'日志'.repeat(20_000)}为什么订单缓存没有清空`;
+  expect(readEvent(JSON.stringify({ hook_event_name: 'UserPromptSubmit', prompt })).query).toContain('订单缓存');
 });
 
 test.each([

@@ -103,6 +103,11 @@ export function labelled(
   };
 }
 
+/** Its worktree was gone, or git too slow. That does not unsay what was seen before. */
+export function isWithoutCheckout({ repoRoot, branch, headCommit, dirtyFiles, changes }: Observation): boolean {
+  return !repoRoot && !branch && !headCommit && dirtyFiles.length + changes.length === 0;
+}
+
 export function withCheckout(record: WorkspaceRecord, seen: Report, moment: Moment): WorkspaceRecord {
   if (!isOpen(record) || precedes(moment, record.checkoutReadAt)) return record;
   const changed = new Set(seen.changes.map(({ path }) => path));

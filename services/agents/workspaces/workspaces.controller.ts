@@ -24,6 +24,7 @@ import {
   finished,
   isOpen,
   isStartedAgain,
+  isWithoutCheckout,
   labelled,
   meant,
   momentOf,
@@ -201,7 +202,8 @@ function observed(
   { project, caller }: ProjectContext,
 ): WorkspaceRecord {
   const record = known ?? opened({ id: newId('w'), project: project.slug, writerId: caller.person }, seen, moment);
-  return withCheckout(labelled(record, seen, moment), seen, moment);
+  const named = labelled(record, seen, moment);
+  return isWithoutCheckout(seen) ? named : withCheckout(named, seen, moment);
 }
 
 function shown(record: WorkspaceRecord, warnings: WorkspaceWarning[], { project }: ProjectContext): Workspace {

@@ -1,0 +1,99 @@
+import { existsSync } from 'node:fs';
+import { readCheckout } from '#checkout/changes';
+import type { Coworker, Workspace } from '#contracts';
+import { hasCode } from '#contracts/errors';
+import { announceEdit, sentNow } from '../agents/workspace.ts';
+import { enqueue, type JobKind } from '../queue/queue.ts';
+import { timeUsed } from './deadline.ts';
+import type { HookEvent } from './event.ts';
+import type { AgentServer } from './server.ts';
+import type { SessionNotes } from './session-notes.ts';
+import type { Site } from './site.ts';
+
+const HEARTBEAT_MS = 60_000;
+/** Of the hook's time. The rest is the server's. */
+const SHARE_FOR_GIT = 0.55;
+
+/** Keeps a session's workspaces, one for each worktree that it works in: at once where it matters, else by the queue. */
+export class WorkspaceKeeper {
+  private readonly at = new Date();
+
+  constructor(
+    private readonly event: HookEvent,
+    private readonly server: AgentServer,
+    private readonly notes: SessionNotes,
+  ) {}
+
+  open(site: Site): Promise<Workspace | undefined> {
+    this.noteHeartbeat(site);
+    return this.report('start', site);
+  }
+
+  finish(site: Site): Promise<unknown> {
+    return this.report('finish', site);
+  }
+
+  /** Tells the server of an edit, and gives those who change the files too. */
+  async announce(site: Site, paths: string[]): Promise<Coworker[]> {
+    const { project, place } = site;
+    if (!place) return [];
+    const announce = () => this.server.ask((client) => announceEdit(client, project, place, paths));
+    const answer = await announce().catch(unlessReader);
+    if (!answer)
+      return (await this.server.ask((client) => client.findCoworkers({ project, paths, asker: place }))).coworkers;
+    if (answer.workspaceId === null) {
+      await this.open(site);
+      return (await announce()).coworkers;
+    }
+    this.heartbeat(site, this.event.kind === 'edited');
+    return answer.coworkers;
+  }
+
+  heartbeat(site: Site, isDue = false): void {
+    const last = Number(this.notes.get(heartbeatKey(site)) ?? 0);
+    if (!isDue && Math.abs(this.at.getTime() - last) < HEARTBEAT_MS) return;
+    this.noteHeartbeat(site);
+    this.queue('heartbeat', site);
+  }
+
+  /** Gives a function that takes the job back, for when the hook has done it itself. */
+  queue(kind: JobKind, { project, place, watched }: Site): () => void {
+    const { agentCli, transcript } = this.event;
+    if (!place || (kind.endsWith('transcript') && !(watched && transcript))) return () => undefined;
+    return enqueue({ kind, at: this.at.toISOString(), project, place, agentCli, transcript });
+  }
+
+  private noteHeartbeat(site: Site): void {
+    this.notes.set(heartbeatKey(site), String(this.at.getTime()));
+  }
+
+  /** Where git is slow, the report goes without the checkout, and the job stays to read it. */
+  private async report(kind: 'start' | 'finish', site: Site): Promise<Workspace | undefined> {
+    const { project, place } = site;
+    if (!place) return undefined;
+    const takeBack = this.queue(kind, site);
+    this.server.assertNotPaused();
+    const checkout = existsSync(place.worktreePath)
+      ? await Promise.race([readCheckout(place.worktreePath), timeUsed(SHARE_FOR_GIT)])
+      : {};
+    const seen = {
+      ...place,
+      ...(checkout !== 'late' && checkout),
+      agentCli: this.event.agentCli,
+      observedAt: this.at.toISOString(),
+    };
+    const operation = kind === 'start' ? 'reportWorkspace' : 'finishWorkspace';
+    const workspace = await this.server
+      .ask((client, serviceEndpoint) => client[operation]({ project, ...seen, serviceEndpoint, ...sentNow() }))
+      .catch(unlessReader);
+    if (checkout !== 'late' || kind === 'finish') takeBack();
+    return workspace;
+  }
+}
+
+const heartbeatKey = ({ place }: Site): string => `heartbeat ${place?.worktreePath}`;
+
+/** A token that may only read has no workspace, and is told and warned all the same. */
+function unlessReader(error: unknown): undefined {
+  if (!hasCode(error, 'forbidden')) throw error;
+}
