@@ -21,10 +21,16 @@ const EXCLUDE_NOTE = '# Holds paths of this machine, from "memory setup --local"
 const editHooks = <Result>(file: ConfigFile, work: (document: JsonDocument) => Result): Result =>
   file.edit((document) => work(document as JsonDocument));
 
-export async function planSetup(root: string, agent: AgentName, local: boolean, named?: string): Promise<Plan> {
+/** `usual` is the project that the repository's other agents were set up with. */
+export async function planSetup(
+  root: string,
+  agent: AgentName,
+  local: boolean,
+  { named, usual }: { named?: string; usual?: string },
+): Promise<Plan> {
   const { mcp, hooks }: AgentFormat = AGENT_FORMATS[agent];
   const mcpFile = new ConfigFile(root, mcp.file);
-  const project = named ?? mcpFile.edit((document) => projectIn(document, mcp));
+  const project = named ?? mcpFile.edit((document) => projectIn(document, mcp)) ?? usual;
   if (project !== undefined && parseProjectReference(project).kind === 'user')
     throw usageError('Agents work in a project, and not in your user model. Name a project, or none.');
   const projectArgs = project === undefined ? [] : ['--project', project];

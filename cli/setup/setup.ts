@@ -25,7 +25,10 @@ export async function setUp(session: Session, agent: AgentName, options: SetupOp
   const { repository, worktreePath: root } = place;
   const { files, project, warnings } = remove
     ? await planRemoval(root, agent)
-    : await planSetup(root, agent, local, session.namedProject());
+    : await planSetup(root, agent, local, {
+        named: session.namedProject(),
+        usual: repositories()[repository]?.project,
+      });
   const changes = files.filter(({ before, after }) => before !== after).map(changeOf);
 
   if (!dryRun) {

@@ -41,6 +41,7 @@ behaviour('memory setup', () => {
 
     expect((await memory(['setup', 'claude', '--project', 'shop'])).stdout).toMatch(/Transcripts .* redacted/);
     expect(await memory.json(['setup', 'claude'])).toMatchObject({ changes: [], project: 'shop' });
+    expect((await memory(['setup', 'codex', '--dry-run'])).stdout).toContain('hook --agent codex --project shop');
     const hooks = [{ type: 'command', command: 'memory hook --agent claude --project shop', timeout: 5 }];
     expect(json('.claude/settings.json').hooks).toEqual({
       SessionStart: [{ hooks }],
@@ -57,7 +58,12 @@ behaviour('memory setup', () => {
       'team-memory': { command: 'memory', args: ['mcp', 'run', '--project', 'shop'] },
     });
     expect(saved('repositories.json')).toEqual({
-      [`example.com/acme/${name}`]: { project: 'shop', agents: ['claude'], watched: true },
+      [`example.com/acme/${name}`]: {
+        project: 'shop',
+        agents: ['claude'],
+        watched: true,
+        watchedSince: expect.any(String),
+      },
     });
     expect(await apiOf().as(saved('agent-token.json').token).get('/v1/me')).toMatchObject({
       kind: 'agent',
