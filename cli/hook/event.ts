@@ -28,9 +28,11 @@ const LONGEST_PATH = 4096;
 /** What is asked stands at the start or the end of a long paste. More is read than sent, to see a secret whole. */
 const PROMPT = { read: 10_000, sent: 3000 };
 
-/** Nothing for input that is no event, or for an event that asks for nothing. */
+/** Nothing for no input, or for an event that asks for nothing. */
 export function readEvent(input: string, agentCli?: SessionCli): HookEvent | undefined {
-  const fields = parseFields(input) ?? {};
+  if (!input.trim()) return undefined;
+  const fields = parseFields(input);
+  if (!fields) throw new Error('The event on standard input is not a JSON object.');
   const name = stringOf(fields.hook_event_name);
   const folder = resolve(stringOf(fields.cwd));
   const occasion = occasionOf(name, fields, folder);

@@ -32,6 +32,10 @@ test('any JSON is an event or nothing', () => {
   });
 });
 
+test('input that is not JSON is named as the cause', () => {
+  expect(() => readEvent('{"prompt": 1,}')).toThrow('not a JSON object');
+});
+
 test('no line of a key is sent, wherever the text is cut', () => {
   const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
   const key = privateKey.export({ type: 'pkcs8', format: 'pem' });
