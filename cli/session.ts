@@ -10,6 +10,7 @@ import {
   USER_MODEL,
 } from '#contracts/project-reference';
 import type { Warning } from '#contracts';
+import { repositories } from './agents/repositories.ts';
 import { connect, type Connection } from './connection/connect.ts';
 import { exitCodeOf, usageError } from './exit-codes.ts';
 import { plain, warn } from './render/terminal.ts';
@@ -95,7 +96,7 @@ export class Session {
       return named;
     }
     const remote = await remoteOf(process.cwd());
-    return remote ? referenceToRemote(remote) : DEFAULT_PROJECT;
+    return remote ? (repositories()[remote]?.project ?? referenceToRemote(remote)) : DEFAULT_PROJECT;
   }
 
   async open(): Promise<{ client: Client; project: string }> {

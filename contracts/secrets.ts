@@ -9,8 +9,8 @@ const VENDOR_RULES = /-(aws|npm|slack|sendgrid|shopify|github|openai|anthropic|l
 /** Secrets known by their own shape, or by what stands around them. Group `secret` is what goes. */
 const SHAPES = [
   /(?<secret>-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:[\w+/=\s\\:,]|-(?!-)){20,}(?:-----END [A-Z ]{0,50}-----)?)/dg,
-  /(?<![\w-])(?<secret>eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})/dg,
-  /(?<![\w-])(?<secret>(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|hf_|whsec_|AIza|tmem_)(?=[\w-]{0,60}[A-Z\d])[\w-]{20,})/dg,
+  /(?<!\w|[\w-]-)(?<secret>eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})/dg,
+  /(?<!\w|[\w-]-)(?<secret>(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|hf_|whsec_|AIza|tmem_)(?=[\w-]{0,60}[A-Z\d])[\w-]{20,})/dg,
   /\b(?<secret>(?:AKIA|ASIA)[A-Z0-9]{16})\b/dg,
   /:\/\/[^\s:/@[]{0,200}:(?!\d+[/?#])(?<secret>\S{1,300}?)@(?=[\w[][^\s@/]{0,255}(?:[\s/]|$))/dg,
   /:\/\/(?<secret>\w{24,300})@/dg,

@@ -2,7 +2,7 @@ import { readHomeFile, writeHomeFile } from '../connection/home.ts';
 
 const FILE = 'repositories.json';
 
-/** What this user has turned on in one repository. Nothing is recorded from a repository that has no entry. */
+/** What this user has turned on in one repository. No transcript is read from a repository that has no entry. */
 export interface RepositorySettings {
   /** The project that was named at set-up. Without one, the remote decides. */
   project?: string;

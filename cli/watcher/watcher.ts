@@ -6,6 +6,7 @@ import { isOutage, messageOf } from '#contracts/errors';
 import { connect } from '../connection/connect.ts';
 import { homeFolder } from '../connection/home.ts';
 import { asAgent } from '../connection/agent-connection.ts';
+import { serverName } from '../queue/queue.ts';
 import { FollowedSessions, isSameStamp, type FollowedSession, type SessionFilter } from './followed.ts';
 import { forEach, PERIODIC_TASKS, reportOf, type PeriodicTask, type Round } from './periodic-tasks.ts';
 import { uploadSession } from './upload.ts';
@@ -37,6 +38,8 @@ export class Watcher {
   private readonly lastRuns = new Map<PeriodicTask, number>();
   private projects: string[] = [];
   private client?: Client;
+  /** It changes with a login. */
+  private server?: string;
   private outage?: { error: unknown; retryAt: number; pauseMs: number };
   private uploadedEntries = 0;
   private lastLogged = '';
@@ -75,6 +78,7 @@ export class Watcher {
       const repositories = this.options.repositories();
       await this.followed.refresh(repositories);
       if (!finishing && this.outage && performance.now() < this.outage.retryAt) return;
+      if (this.server !== serverName()) [this.server, this.client] = [serverName(), undefined];
       const client = (this.client ??= (await asAgent(await connect({ start: false }))).client);
       for (const session of this.followed.all()) await this.upload(client, session, finishing);
       await this.enterProjects(client, [...new Set(repositories.map(({ project }) => project))]);

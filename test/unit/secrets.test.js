@@ -7,6 +7,7 @@ const random = (length) => 'a1B2c3D4e5'.repeat(10).slice(0, length);
 test.each([
   ['export DEMO_API_KEY=§ && run', random(24)],
   ['DB_PASSWORD=§', 'hunter'],
+  ['@@ -1 +1 @@\n-§', `hf_${random(30)}`],
   ['{"client_secret": "§"}', 'correct horse battery'],
   ['{\\"apiKey\\":\\"§\\"}', random(12)],
   ['password: §', 'hunter22'],

@@ -3,7 +3,7 @@ import { ModelChild } from './model-child.ts';
 import type { ModelFiles } from './model-files.ts';
 
 /** Fewer passages than this are done sooner than a worker starts. */
-const BACKLOG_PASSAGES = 32;
+const BACKLOG_PASSAGES = 24;
 const WORKER_IDLE_MS = 2000;
 
 /** An ONNX model. One process stays, for queries and single writes. Workers take a backlog, and end with it. */
@@ -13,7 +13,7 @@ export class LocalModel implements EmbeddingModel {
   readonly latinOnly: boolean;
   readonly concurrency: number;
   private resident?: ModelChild;
-  private readonly workers: ModelChild[] = [];
+  private workers: ModelChild[] = [];
   private dismissal?: NodeJS.Timeout;
   private closed = false;
 
@@ -37,12 +37,13 @@ export class LocalModel implements EmbeddingModel {
 
   async embed(texts: string[], purpose: Purpose): Promise<Float32Array[]> {
     if (!this.resident) throw new Error('its process ended');
-    const isBacklog = purpose === 'document' && (texts.length >= BACKLOG_PASSAGES || this.workers.length > 0);
+    const isBacklog = purpose === 'document' && texts.length >= BACKLOG_PASSAGES;
     if (!isBacklog || this.mostWorkers === 0) return this.resident.embed(texts, purpose === 'query');
     clearTimeout(this.dismissal);
     try {
       return await this.leastBusyWorker().embed(texts, false);
     } finally {
+      clearTimeout(this.dismissal);
       if (this.workers.every(({ requests }) => requests === 0))
         this.dismissal = setTimeout(() => this.dismissWorkers(), WORKER_IDLE_MS).unref();
     }
@@ -56,6 +57,7 @@ export class LocalModel implements EmbeddingModel {
   }
 
   private leastBusyWorker(): ModelChild {
+    this.workers = this.workers.filter(({ hasEnded }) => !hasEnded);
     const [leastBusy] = this.workers.toSorted((a, b) => a.requests - b.requests);
     if (leastBusy && (leastBusy.requests === 0 || this.workers.length >= this.mostWorkers)) return leastBusy;
     const worker = this.startChild();

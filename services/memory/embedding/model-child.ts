@@ -7,7 +7,7 @@ const MODEL_PROCESS = new URL('./model-process.js', import.meta.url);
 
 /** A child process that runs an ONNX model: that blocks its thread, and a crash there must not take the store along. */
 export class ModelChild {
-  private hasEnded = false;
+  hasEnded = false;
   private readonly child: ChildProcess;
   private readonly waiting = new Map<number, (reply: ModelReply) => void>();
   private lastId = 0;

@@ -77,13 +77,14 @@ export class VectorCache {
 
   /** Gives whether that was the last page. */
   private async readPage(cached: Cached, projectId: number, space: number): Promise<boolean> {
+    const keyBefore = cached.lastKey;
     const [head] = await this.database.prepared.query<{ purgedAt: string; lastKey: number | null }>(
       `SELECT purged_at::text AS "purgedAt", (SELECT key FROM memory.vectors WHERE project_id = $1 AND space = $2 ORDER BY key DESC LIMIT 1) AS "lastKey"
        FROM memory.projects WHERE id = $1`,
       [projectId, space],
     );
-    // A purge leaves no row to tell what went.
-    if (head?.purgedAt !== cached.purgedAt || cached.vectors.isMostlyRetired)
+    // A purge leaves no row to tell what went, and a restored backup takes the keys back.
+    if (head?.purgedAt !== cached.purgedAt || (head?.lastKey ?? 0) < keyBefore || cached.vectors.isMostlyRetired)
       Object.assign(cached, { vectors: new PackedVectors(), lastKey: 0, purgedAt: head?.purgedAt });
     if ((head?.lastKey ?? 0) <= cached.lastKey) return true;
 
