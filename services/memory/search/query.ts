@@ -14,20 +14,16 @@ export interface AnalysedQuery {
 }
 
 const LONG_QUERY = 1500;
-/** "Two weeks ago" counts back from now, and the same words in a memory count back from another day. */
-const COUNTED_BACK = /\b\w+ (?:day|week|month|year)s? ago\b|\b(?:past|last) \w+ (?:day|week|month|year)s\b/gi;
 
 /** Stage 1. */
 export function analyseQuery(query: string, now: Date): AnalysedQuery {
   const text = focusOf(query.trim());
-  const period = periodOf(text, now);
-  const subject = analyse(period ? text.replace(COUNTED_BACK, ' ') : text);
-  const units = subject.length > 0 ? subject : analyse(text);
+  const units = analyse(text);
   return {
     text,
     units,
     terms: [...new Set([...termsOfUnits(units), ...dateTerms(text)])],
-    period,
+    period: periodOf(text, now),
     asksWhen: /^(?:when|how long|(?:what|which) (?:year|month|date|day))\b/i.test(text),
     isAboutAsker: /\b(?:i|my)\b/i.test(text) && !/\byou\b/i.test(text),
   };
