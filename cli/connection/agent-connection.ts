@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Role } from '#contracts';
 import { hasCode } from '#contracts/errors';
@@ -22,17 +21,18 @@ export async function asAgent(own: Connection): Promise<Connection> {
     globalRole: caller.globalRole && capped(caller.globalRole),
     grants: caller.grants.map(({ project, role }) => ({ project, role: capped(role) })),
   });
-  writeHomeFile(AGENT_TOKEN_FILE, { derivedFrom: digestOf(own), token });
+  writeHomeFile(AGENT_TOKEN_FILE, { derivedFrom: endOf(own), token });
   return connectionTo({ ...own, token });
 }
 
 /** With the token that was derived before, which may have been revoked since. */
 export function savedAgent(own: Connection): Connection | undefined {
   const saved = readHomeFile<{ derivedFrom: string; token: string }>(AGENT_TOKEN_FILE);
-  return saved?.derivedFrom === digestOf(own) ? connectionTo({ ...own, token: saved.token }) : undefined;
+  return saved?.derivedFrom === endOf(own) ? connectionTo({ ...own, token: saved.token }) : undefined;
 }
 
-const digestOf = ({ token }: Connection): string => createHash('sha256').update(token).digest('hex');
+/** Enough to tell two tokens apart, and loading a hash would cost a hook a tenth of its time. */
+const endOf = ({ token }: Connection): string => token.slice(-8);
 
 async function isValid({ client }: Connection): Promise<boolean> {
   try {

@@ -1,7 +1,9 @@
 import { resolve } from 'node:path';
 import type { SessionCli } from '#contracts';
 import { filesOfPatch } from '../transcripts/patch.ts';
-import { fieldsOf, labelOf, parseFields, safeText, stringOf, type Fields } from '../transcripts/values.ts';
+import { redactByPatterns } from '#contracts/secret-patterns';
+import { shortened } from '../transcripts/shortened.ts';
+import { fieldsOf, labelOf, parseFields, stringOf, type Fields } from '../transcripts/values.ts';
 import { edgesOf, failureQuery } from './failure.ts';
 
 /** What a hook's event means here, whichever agent sent it. */
@@ -56,7 +58,10 @@ function occasionOf(name: string, fields: Fields, folder: string): Occasion | un
     case 'SessionStart':
       return { kind: 'start', hasForgotten: fields.source === 'clear' || fields.source === 'compact' };
     case 'UserPromptSubmit':
-      return { kind: 'prompt', query: safeText(edgesOf(stringOf(fields.prompt), PROMPT.read), PROMPT.sent) };
+      return {
+        kind: 'prompt',
+        query: shortened(edgesOf(stringOf(fields.prompt), PROMPT.read), PROMPT.sent, redactByPatterns),
+      };
     case 'PreToolUse':
     case 'PostToolUse':
     case 'PostToolUseFailure':

@@ -1,4 +1,6 @@
-import { fieldsOf, integerOf, safeText, stringOf, type Fields } from '../transcripts/values.ts';
+import { redactByPatterns } from '#contracts/secret-patterns';
+import { shortened } from '../transcripts/shortened.ts';
+import { fieldsOf, integerOf, stringOf, type Fields } from '../transcripts/values.ts';
 
 const STATED_EXIT = /^(?:Exit code:?|Process exited with code) (-?\d+)\r?$/m;
 /** Enough to take a command for failed where its agent gives no exit code. */
@@ -45,7 +47,7 @@ export function edgesOf(text: string, length: number): string {
 }
 
 function linesOf(text: string): string[] {
-  return safeText(text, Infinity)
+  return shortened(text, Infinity, redactByPatterns)
     .split('\n')
     .map((line) => line.trim().slice(0, LINE_LENGTH).toWellFormed());
 }

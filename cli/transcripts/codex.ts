@@ -2,17 +2,8 @@ import { TRANSCRIPT_LIMITS } from '#contracts/transcript-limits';
 import { humanText } from './human-text.ts';
 import { filesOfPatch } from './patch.ts';
 import type { Call, Recorder, Result } from './recorder.ts';
-import {
-  countOf,
-  fieldsOf,
-  integerOf,
-  labelOf,
-  parseFields,
-  safeText,
-  stringOf,
-  textsOf,
-  type Fields,
-} from './values.ts';
+import { safeText } from './safe-text.ts';
+import { countOf, fieldsOf, integerOf, labelOf, parseFields, stringOf, textsOf, type Fields } from './values.ts';
 
 const SHELLS = /^(?:shell|shell_command|exec_command|local_shell|container\.exec)$/;
 

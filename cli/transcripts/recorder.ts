@@ -2,7 +2,8 @@ import { createHash } from 'node:crypto';
 import { posix, win32 } from 'node:path';
 import type { SessionCli, SessionState, UsageReport, TranscriptEntry } from '#contracts';
 import { TRANSCRIPT_LIMITS as MOST } from '#contracts/transcript-limits';
-import { labelOf, safeText } from './values.ts';
+import { safeText } from './safe-text.ts';
+import { labelOf } from './values.ts';
 
 const OPEN_CALLS = 64;
 const TEXT_LENGTH = { prompt: MOST.text, message: 4000, command: 4000, edit: 2000, tool: MOST.label, interruption: 0 };

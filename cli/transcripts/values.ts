@@ -1,11 +1,9 @@
-import { redactSecrets } from '#contracts/secrets';
 import { TRANSCRIPT_LIMITS } from '#contracts/transcript-limits';
 
 /** The agents' formats are internal and change, so no field is trusted to be there or to have its type. */
 export type Fields = Record<string, unknown>;
 
 const BLOCKS_OF_RECORD = 200;
-const GAP = '\n[…]\n';
 
 const isFields = (value: unknown): value is Fields =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -45,13 +43,4 @@ export function textsOf(content: unknown): string[] {
   return blocksOf(content)
     .map(({ text }) => stringOf(text))
     .filter(Boolean);
-}
-
-/** Without secrets, and without its middle if it is long. Redacting comes first: half a secret is not recognised. */
-export function safeText(given: string, most: number): string {
-  // eslint-disable-next-line no-control-regex -- a colour code may stand between a secret and its name
-  const { text } = redactSecrets(given.replace(/\0|\x1b\[[\d;]{0,30}m|\r(?=\n)/g, '').trim());
-  if (text.length <= most) return text.toWellFormed();
-  const head = Math.floor(most / 3);
-  return (text.slice(0, head) + GAP + text.slice(head + GAP.length - most)).toWellFormed();
 }

@@ -29,7 +29,7 @@ export class ModelChild {
 
   /** Lets searches and the user's own work go first. */
   lowerPriority(): void {
-    if (this.child.pid) setPriority(this.child.pid, Math.min(19, getPriority() + 5));
+    if (this.child.pid) setPriority(this.child.pid, Math.min(19, getPriority() + 10));
   }
 
   async embed(texts: string[], urgent: boolean): Promise<Float32Array[]> {

@@ -1,5 +1,6 @@
 import { Controller } from '@nestjs/common';
 import type { CallContext, Input, Output, ProjectContext, SearchInput, SearchReply, Warning } from '#contracts';
+import { redactSecrets } from '#contracts/secrets';
 import { Handles } from '#platform/bus/handles';
 import { ActivityLog } from '../activity/activity-log.ts';
 import { Projects } from '../projects/projects.ts';
@@ -41,7 +42,13 @@ export class RecallController {
     { query, limit }: Input<'suggestMemories'>,
     context: ProjectContext,
   ): Promise<Output<'suggestMemories'>> {
-    const input = { query, limit: CONSIDERED, mode: 'hybrid', includeUserModel: true, explain: false } as const;
+    const input = {
+      query: redactSecrets(query).text,
+      limit: CONSIDERED,
+      mode: 'hybrid',
+      includeUserModel: true,
+      explain: false,
+    } as const;
     const reply = await this.recall('suggest', input, context, { unasked: true });
     return { results: distinctEvidence(reply.results, LEAST_SHARE_OF_BEST).slice(0, limit) };
   }
