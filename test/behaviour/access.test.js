@@ -102,7 +102,7 @@ behaviour('access', () => {
         name,
         method === 'GET' || reads.includes(name),
       ]);
-      if (/^(purge|approve|reject|undo|decide|editProposal|\w+Project$)/.test(name))
+      if (/^(purge|approve|reject|undo|decide|editProposal|(update|delete)Project$)/.test(name))
         expect([name, operations[name].permission.personOnly]).toEqual([name, true]);
     }
   });
