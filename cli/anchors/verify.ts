@@ -5,8 +5,8 @@ import { citeSource } from '#contracts/citation';
 import { ANCHOR_STATES } from '#contracts/vocabulary';
 import { clearProgress, counted, memories, note, oneLine, progress, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
-import { Reporter, type TeamOutcome } from './report.ts';
-import { anchorPages, atSite, ownSources, type Site } from './site.ts';
+import { Reporter, type TeamOutcome } from '#checkout/anchors/report';
+import { anchorPages, atSite, ownSources, type Site } from '#checkout/anchors/site';
 
 interface Result {
   id: string;

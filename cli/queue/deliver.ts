@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import type { Client } from '#contracts/client';
 import { hasCode, isOutage, messageOf } from '#contracts/errors';
 import { finishWorkspace, observe, reportWorkspace, sentNow } from '../agents/workspace.ts';
-import { reportDefaultBranch } from '../anchors/report.ts';
+import { reportDefaultBranch } from '#checkout/anchors/report';
 import { tryToLock } from '../connection/home-lock.ts';
 import { forgetOldSessions } from '../hook/session-notes.ts';
 import { handOverTranscript } from '../watcher/hand-over.ts';

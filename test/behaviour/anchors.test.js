@@ -1,7 +1,7 @@
 import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { createClient } from '#contracts/client';
-import { reportDefaultBranch } from '../../cli/anchors/report.ts';
+import { reportDefaultBranch } from '../../checkout/anchors/report.ts';
 import { apiOf, behaviour, shared, uniqueName } from '../support/api.js';
 import { mustRun, scratchFolder } from '../support/processes.js';
 import { cliFor, createRepository, git, writeFiles } from '../support/shell.js';

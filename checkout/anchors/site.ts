@@ -1,18 +1,19 @@
-import { Checkout } from '#checkout/anchors/trees';
-import { rootOf } from '#checkout/git';
-import { localRemote, remoteByPath, remoteOf } from '#checkout/identity';
+import { Checkout } from './trees.ts';
+import { rootOf } from '../git.ts';
+import { localRemote, remoteByPath, remoteOf } from '../identity.ts';
 import type { AnchoredMemory, Output } from '#contracts';
 import { pages, type Client } from '#contracts/client';
 
 /** A report commits as one, so this is also how long it may hold the project. */
 const PAGE = 100;
 
+export type AnchorClient = Pick<Client, 'listAnchors' | 'reportAnchors'>;
 export type AnchorPage = Output<'listAnchors'>;
 
 /** A checkout, and the project whose anchors are checked in it. */
 export interface Site {
   checkout: Checkout;
-  client: Client;
+  client: AnchorClient;
   project: string;
   repository: string;
   formerName: string;
@@ -20,7 +21,7 @@ export interface Site {
 
 export async function atSite<Result>(
   folder: string,
-  client: Client,
+  client: AnchorClient,
   project: string,
   work: (site: Site) => Promise<Result>,
 ): Promise<Result> {

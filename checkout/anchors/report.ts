@@ -1,8 +1,7 @@
-import { defaultBranchOf, isBehind, type DefaultBranch } from '#checkout/anchors/default-branch';
+import { defaultBranchOf, isBehind, type DefaultBranch } from './default-branch.ts';
 import type { AnchorChanges, AnchorReport } from '#contracts';
-import type { Client } from '#contracts/client';
 import { hasCode } from '#contracts/errors';
-import { anchorPages, atSite, ownSources, type AnchorPage, type Site } from './site.ts';
+import { anchorPages, atSite, ownSources, type AnchorClient, type AnchorPage, type Site } from './site.ts';
 
 export interface TeamOutcome extends AnchorChanges {
   /** `behind`: the team has verdicts from a later commit than this clone has. `read-only`: the token may not write. */
@@ -15,7 +14,7 @@ export interface TeamOutcome extends AnchorChanges {
  * Checks the anchors of the repository around `folder` on its default branch, and tells the server. It prints nothing.
  * If neither the branch nor an anchored memory has changed since anybody's last report, it reads no file.
  */
-export function reportDefaultBranch(folder: string, client: Client, project: string): Promise<TeamOutcome> {
+export function reportDefaultBranch(folder: string, client: AnchorClient, project: string): Promise<TeamOutcome> {
   return atSite(folder, client, project, async (site) => {
     const reporter = await Reporter.open(site);
     if (!reporter.branch) return reporter.outcome;
@@ -60,7 +59,7 @@ export class Reporter {
       outcome.status = 'behind';
       return [];
     }
-    const { verdictOn } = await import('#checkout/anchors/verdict');
+    const { verdictOn } = await import('./verdict.ts');
     const memories: AnchorReport[] = [];
     for (const memory of page.memories) {
       const anchors = [];
