@@ -8,6 +8,11 @@ export function wholeNumber(value: string): number {
   return Number(value);
 }
 
+export function trueOrFalse(value: string): boolean {
+  if (!/^(true|false)$/i.test(value)) throw new InvalidArgumentError('Give true or false.');
+  return value.toLowerCase() === 'true';
+}
+
 export function decimal(value: string): number {
   if (!/^\d*\.?\d+$/.test(value.trim())) throw new InvalidArgumentError('Give a number such as 0.8.');
   return Number(value);

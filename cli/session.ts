@@ -89,13 +89,13 @@ export class Session {
     return this.options.project ?? (process.env.MEMORY_PROJECT || undefined);
   }
 
-  async project(): Promise<string> {
+  async project(folder = process.cwd()): Promise<string> {
     const named = this.namedProject();
     if (named !== undefined) {
       parseProjectReference(named);
       return named;
     }
-    const remote = await remoteOf(process.cwd());
+    const remote = await remoteOf(folder);
     return remote ? (repositories()[remote]?.project ?? referenceToRemote(remote)) : DEFAULT_PROJECT;
   }
 

@@ -1,4 +1,4 @@
-import type { Caller } from './schemas/access.ts';
+import type { Actor, Caller } from './schemas/access.ts';
 import { ROLES, type Role } from './vocabulary.ts';
 
 export function roleCovers(held: Role | null | undefined, needed: Role): boolean {
@@ -17,4 +17,10 @@ export function roleIn(caller: Caller, project: { id: number; owner: string | nu
   );
   if (!writesSomewhere) return 'reader';
   return caller.kind === 'person' ? 'admin' : 'writer';
+}
+
+export function actorOf(caller: Caller): Actor {
+  return caller.kind === 'agent'
+    ? { kind: 'agent', name: caller.person, via: caller.name }
+    : { kind: 'person', name: caller.person };
 }

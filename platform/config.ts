@@ -35,6 +35,13 @@ const Settings = z.object({
   MEMORY_MODEL_CACHE: z.string().default(() => join(envPaths('team-memory', { suffix: '' }).cache, 'models')),
   HF_ENDPOINT: httpUrl.default('https://huggingface.co'),
 
+  MEMORY_SECRET_KEY: z.string().trim().min(32, 'must be at least 32 characters').optional(),
+  MEMORY_APPROVAL_HOURS: z.coerce.number('must be a number').positive().max(8760).default(168),
+  MEMORY_APPROVAL_WEBHOOK_URL: httpUrl.optional(),
+  MEMORY_LOOP_COALESCE_SECONDS: whole(0, 86_400).default(60),
+  MEMORY_LOOP_CONCURRENCY: whole(1, 1000).default(8),
+  MEMORY_TEMPORAL_TASK_QUEUE: z.string().trim().default('team-memory-loops'),
+
   MEMORY_LLM_URL: httpUrl.optional(),
   MEMORY_LLM_MODEL: z.string().trim().optional(),
   MEMORY_LLM_API_KEY: z.string().trim().optional(),
@@ -53,6 +60,9 @@ const ClusterSettings = z.object({
     .string('must be set to a URL such as nats://host:4222')
     .pipe(list)
     .pipe(z.array(z.url({ protocol: /^(nats|tls)$/, error: 'must be a URL such as nats://host:4222' }))),
+  TEMPORAL_ADDRESS: z.string().trim().optional(),
+  TEMPORAL_NAMESPACE: z.string().trim().default('default'),
+  TEMPORAL_API_KEY: z.string().trim().optional(),
 });
 
 const NEEDED_WITH = [
@@ -71,6 +81,8 @@ export type Environment = Record<string, string | undefined>;
 export class Config {
   constructor(
     readonly settings: Settings,
+    /** For files that can be made again, such as mirrors. */
+    readonly home: string,
     /** Set wherever the gateway runs. */
     readonly adminToken?: string,
   ) {}

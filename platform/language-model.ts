@@ -18,6 +18,8 @@ export interface Completion {
   /** Sent as JSON in a message of its own, so that stored text is data and never an instruction. */
   data: Record<string, unknown>;
   maxTokens: number;
+  /** What is left of the caller's own budget, for the question and the answer together. */
+  mostTokens?: number;
 }
 
 /** Any OpenAI-compatible endpoint, within a daily budget of tokens. Every caller has a way to do without it. */
@@ -45,13 +47,15 @@ export class LanguageModel {
     instructions,
     data,
     maxTokens,
-  }: Completion): Promise<{ text: string } | { failure: string }> {
-    if (!this.endpoint) return { failure: NOT_CONFIGURED };
+    mostTokens = Infinity,
+  }: Completion): Promise<({ text: string } | { failure: string }) & { tokens: number }> {
+    if (!this.endpoint) return { failure: NOT_CONFIGURED, tokens: 0 };
     const { url, key, model } = this.endpoint;
     const content = JSON.stringify(data, (_, value: unknown) =>
       typeof value === 'string' ? redactSecrets(value).text : value,
     );
     const estimate = Math.ceil((instructions.length + content.length) / CHARACTERS_PER_TOKEN) + maxTokens;
+    if (estimate > mostTokens) return { failure: 'too little is left of its token budget', tokens: 0 };
     const spend = (tokens: number): Promise<void> => this.record(projectId, feature, model, tokens);
 
     // Booked before the call, so that calls at the same moment cannot all fit the same remainder.
@@ -60,6 +64,7 @@ export class LanguageModel {
       await spend(-estimate);
       return {
         failure: "today's token budget for the language model is used up; raise MEMORY_LLM_DAILY_TOKENS or wait",
+        tokens: 0,
       };
     }
     let used = 0;
@@ -80,11 +85,11 @@ export class LanguageModel {
       used = reply.usage?.total_tokens ?? estimate;
       const text = Array.isArray(reply.choices) ? reply.choices[0]?.message.content?.trim() : undefined;
       if (!text) throw new Error('its reply was empty');
-      return { text };
+      return { text, tokens: used };
     } catch (error) {
       const failure = `the language model failed (${describeEndpointFailure(error)})`;
       this.failures.report({ kind: 'llm.failed', message: failure, projectId });
-      return { failure };
+      return { failure, tokens: used };
     } finally {
       await spend(used - estimate);
     }

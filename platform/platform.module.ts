@@ -8,6 +8,8 @@ import { Failures } from './failures.ts';
 import { HealthController, Readiness } from './health.ts';
 import { LanguageModel } from './language-model.ts';
 import { Metrics } from './metrics.ts';
+import { Sealer } from './sealer.ts';
+import { TemporalServer } from './temporal-server.ts';
 
 /** What a service gives the server. */
 export interface ServiceDefinition {
@@ -20,21 +22,24 @@ export interface Adapters {
   config: Config;
   database: Database;
   bus: Bus;
+  temporal: TemporalServer;
 }
 
 @Module({})
 export class PlatformModule {
-  static with({ config, database, bus }: Adapters): DynamicModule {
+  static with({ config, database, bus, temporal }: Adapters): DynamicModule {
     const providers = [
       { provide: Config, useValue: config },
       { provide: Database, useValue: database },
       { provide: Bus, useValue: bus },
+      { provide: TemporalServer, useValue: temporal },
       Parcels,
       Rpc,
       Failures,
       LanguageModel,
       Metrics,
       Readiness,
+      Sealer,
     ];
     return { module: PlatformModule, global: true, controllers: [HealthController], providers, exports: providers };
   }

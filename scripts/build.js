@@ -1,5 +1,7 @@
 import { readFile, rm, writeFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import { transform } from '@swc/core';
+import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { build } from 'esbuild';
 
 const shared = { bundle: true, platform: 'node', format: 'esm', target: 'node20', logLevel: 'warning' };
@@ -77,3 +79,6 @@ await Promise.all([
   build({ ...command, entryPoints: { memx: 'cli/memx.ts' }, chunkNames: 'memx-[name]-[hash]' }),
 ]);
 await writeFile('dist/cli/package.json', JSON.stringify({ type: 'commonjs' }));
+const workflowsPath = resolve('services/loops/temporal/workflows.ts');
+const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') });
+await writeFile('dist/server/workflows.cjs', code);

@@ -10,6 +10,7 @@ import { platformMigrations } from '#platform/database/migrations';
 import { PlatformModule, type Adapters, type ServiceDefinition } from '#platform/platform.module';
 import { agentsService } from '../services/agents/agents.module.ts';
 import { evalsService } from '../services/evals/evals.module.ts';
+import { loopsService } from '../services/loops/loops.module.ts';
 import { gatewayService } from '../services/mcp-gateway/gateway.module.ts';
 import { memoryService } from '../services/memory/memory.module.ts';
 
@@ -17,6 +18,7 @@ export const SERVICES = {
   memory: memoryService,
   agents: agentsService,
   evals: evalsService,
+  loops: loopsService,
   'mcp-gateway': gatewayService,
 } satisfies Record<string, ServiceDefinition>;
 export const DEFAULT_PORT = 7411;

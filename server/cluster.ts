@@ -6,8 +6,9 @@ import { NatsBus } from '#platform/bus/nats-bus';
 import { Config, readClusterSettings, readSettings } from '#platform/config';
 import { Database, type Migration } from '#platform/database/database';
 import { JsonLogger } from '#platform/logger';
+import type { TemporalServer } from '#platform/temporal-server';
 import { DEFAULT_PORT, migrationsOf, SERVICES, startApplication, stopOnSignal } from './application.ts';
-import { ADMIN_TOKEN_FILE, environmentOf, savedAdminToken } from './home.ts';
+import { ADMIN_TOKEN_FILE, environmentOf, savedSecret } from './home.ts';
 
 type ServiceName = keyof typeof SERVICES;
 
@@ -15,28 +16,44 @@ export const runCluster: ServerEntry['startCluster'] = async ({ home, port, serv
   const names = serviceNames(requested);
   const environment = environmentOf(home);
   const settings = readSettings(environment);
-  const { DATABASE_URL, NATS_URL } = readClusterSettings(environment);
+  const { DATABASE_URL, NATS_URL, ...temporalSettings } = readClusterSettings(environment);
   Logger.overrideLogger(new JsonLogger(settings.MEMORY_LOG_LEVEL, process.stderr.fd));
 
   const isGateway = names.includes('mcp-gateway');
   let adminToken = settings.MEMORY_ADMIN_TOKEN;
   if (isGateway && !adminToken) {
-    adminToken = savedAdminToken(home);
+    adminToken = savedSecret(home, ADMIN_TOKEN_FILE);
     Logger.warn(`MEMORY_ADMIN_TOKEN is unset, so the admin's token is in ${join(home, ADMIN_TOKEN_FILE)}`, 'Server');
   }
   const services = names.map((name) => SERVICES[name]);
   const database = await openDatabase(DATABASE_URL, migrationsOf(services));
   const bus = await NatsBus.connect(NATS_URL);
   const listenOn = port ?? (isGateway ? (settings.MEMORY_PORT ?? DEFAULT_PORT) : settings.MEMORY_HEALTH_PORT);
-  const application = await startApplication(services, { config: new Config(settings, adminToken), database, bus }, [
-    listenOn,
-  ]);
+  const application = await startApplication(
+    services,
+    { config: new Config(settings, home, adminToken), database, bus, temporal: teamsTemporal(temporalSettings) },
+    [listenOn],
+  );
   stopOnSignal(async () => {
     await application.close();
     await database.close();
   });
   return { url: application.url, services: names };
 };
+
+function teamsTemporal(
+  settings: Omit<ReturnType<typeof readClusterSettings>, 'DATABASE_URL' | 'NATS_URL'>,
+): TemporalServer {
+  const { TEMPORAL_ADDRESS: address, TEMPORAL_NAMESPACE: namespace, TEMPORAL_API_KEY: apiKey } = settings;
+  const missing = "Loops need Temporal. Set TEMPORAL_ADDRESS in the loops service's environment, and restart it.";
+  return {
+    hindrance: () => (address ? undefined : missing),
+    reach: () =>
+      address
+        ? Promise.resolve({ address, namespace, apiKey })
+        : Promise.reject(new ProblemError('unavailable', missing)),
+  };
+}
 
 function serviceNames(requested: string[]): ServiceName[] {
   const known = Object.keys(SERVICES) as ServiceName[];

@@ -7,6 +7,7 @@ import { hasCode } from '#contracts/errors';
 import type { Environment } from '#platform/config';
 
 export const ADMIN_TOKEN_FILE = 'admin-token';
+export const SECRET_KEY_FILE = 'secret-key';
 
 /** Any shell or agent may be the one that starts the server, so settings can also live in a file. The environment wins. */
 export function environmentOf(home: string): Environment {
@@ -15,9 +16,9 @@ export function environmentOf(home: string): Environment {
   return { ...saved, ...Object.fromEntries(Object.entries(process.env).filter(([, value]) => value)) };
 }
 
-/** The admin's token where MEMORY_ADMIN_TOKEN is unset: made once, and kept in the home. */
-export function savedAdminToken(home: string): string {
-  const file = join(home, ADMIN_TOKEN_FILE);
+/** For a setting that is unset: made once, and kept in the home. */
+export function savedSecret(home: string, name: string): string {
+  const file = join(home, name);
   if (!existsSync(file)) {
     mkdirSync(home, { recursive: true, mode: 0o700 });
     const draft = `${file}.${process.pid}`;

@@ -1,5 +1,6 @@
-import { InvalidArgumentError, type Command } from 'commander';
+import type { Command } from 'commander';
 import type { FinishOptions, StartOptions, StatusOptions } from '../agents/commands.ts';
+import { trueOrFalse } from '../arguments.ts';
 import type { Session } from '../session.ts';
 
 export function agentCommands(program: Command, session: Session): void {
@@ -34,9 +35,4 @@ export function agentCommands(program: Command, session: Session): void {
     .option('--pushed <true|false>', 'default: whether a remote branch holds the head', trueOrFalse)
     .option('--workspace-id <id>', "another workspace than this worktree's")
     .action(async (options: FinishOptions) => (await load()).finish(session, options));
-}
-
-function trueOrFalse(value: string): boolean {
-  if (!/^(true|false)$/i.test(value)) throw new InvalidArgumentError('Give true or false.');
-  return value.toLowerCase() === 'true';
 }

@@ -16,7 +16,13 @@ export const gatewayOperations = {
     input: Nothing,
     output: z.object({
       version: z.string(),
-      features: z.object({ memory: Feature, semanticSearch: Feature, languageModel: Feature, mcp: Feature }),
+      features: z.object({
+        memory: Feature,
+        semanticSearch: Feature,
+        languageModel: Feature,
+        mcp: Feature,
+        loops: Feature,
+      }),
       limits: z.record(z.string(), z.int()),
     }),
   },

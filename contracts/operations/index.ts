@@ -4,11 +4,13 @@ import type { ProjectIdentity } from '../schemas/project.ts';
 import { anchorOperations } from './anchors.ts';
 import { evalOperations } from './evals.ts';
 import { gatewayOperations } from './gateway.ts';
+import { loopOperations } from './loops.ts';
 import { memoryOperations } from './memories.ts';
 import type { Operation } from './operation.ts';
 import { projectOperations } from './projects.ts';
 import { proposalOperations } from './proposals.ts';
 import { recallOperations } from './recall.ts';
+import { repositoryOperations } from './repositories.ts';
 import { workspaceOperations } from './workspaces.ts';
 import { sessionOperations } from './sessions.ts';
 
@@ -21,6 +23,8 @@ export const operations = {
   ...workspaceOperations,
   ...evalOperations,
   ...sessionOperations,
+  ...loopOperations,
+  ...repositoryOperations,
   ...gatewayOperations,
 };
 

@@ -14,11 +14,13 @@ export interface Permission {
 
 /** Declared once; the route, OpenAPI, bus subject, validation, client method and MCP schema follow from it. */
 export interface Operation {
-  service: 'memory' | 'agents' | 'evals' | 'gateway';
+  service: 'memory' | 'agents' | 'evals' | 'loops' | 'gateway';
   summary: string;
   /** Absent where only services may call it. */
   route?: `${Method} /v1/${string}`;
   permission: Permission;
+  /** It may take minutes to answer. */
+  isSlow?: boolean;
   input: z.ZodObject;
   output: z.ZodType;
 }

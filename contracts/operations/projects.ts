@@ -21,6 +21,13 @@ export const projectOperations = {
     input: z.object({ reference: z.string(), create: z.boolean() }),
     output: ProjectIdentity,
   },
+  identifyProjects: {
+    service,
+    summary: "All the team's projects, or those of these ids that exist; never a user model",
+    permission: {},
+    input: z.object({ ids: z.array(z.int()).optional() }),
+    output: z.object({ projects: z.array(ProjectIdentity) }),
+  },
   memoryFeatures: {
     service,
     summary: 'What the memory service can do right now',

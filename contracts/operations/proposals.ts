@@ -28,12 +28,24 @@ export const proposalOperations = {
     input: ById,
     output: Proposal,
   },
+  proposalStatuses: {
+    service,
+    summary: 'The status of each of these proposals that exists',
+    permission: { role: 'reader' },
+    input: z.object({ ids: z.array(Id) }),
+    output: z.object({ statuses: z.record(z.string(), z.enum(PROPOSAL_STATUSES)) }),
+  },
   fileProposal: {
     service,
     summary: 'Propose a change; if the same one is waiting or was turned down, that one is returned',
     route: `POST ${P}/proposals`,
     permission: { role: 'writer', createsProject: true },
-    input: z.object({ action: ProposalAction, reason: Label(2000), evidence: z.array(Evidence).max(50).default([]) }),
+    input: z.object({
+      action: ProposalAction,
+      reason: Label(2000),
+      evidence: z.array(Evidence).max(50).default([]),
+      pair: Pair.optional().describe('The finding that it remedies, so that one pair is filed once'),
+    }),
     output: Proposal,
   },
   editProposal: {
@@ -41,7 +53,11 @@ export const proposalOperations = {
     summary: 'Change what a pending proposal would do, and bind it to the current versions',
     route: `PATCH ${P}/proposals/{id}`,
     permission: reviewer,
-    input: ById.extend({ action: ProposalAction }),
+    input: ById.extend({
+      action: ProposalAction,
+      reason: Label(2000).optional(),
+      evidence: z.array(Evidence).max(50).optional(),
+    }),
     output: Proposal,
   },
   approveProposal: {
@@ -82,6 +98,10 @@ export const proposalOperations = {
     route: `POST ${P}/pairs`,
     permission: { role: 'reader' },
     input: z.object({ memoryIds: z.array(Id).min(1).max(100) }),
-    output: z.object({ pairs: z.array(Pair) }),
+    output: z.object({
+      pairs: z.array(
+        Pair.extend({ action: ProposalAction.nullable().describe('What would settle it; null if it is settled') }),
+      ),
+    }),
   },
 } as const satisfies OperationTable;

@@ -21,6 +21,11 @@ export const EventType = z.enum([
   'workspace.updated',
   'workspace.finished',
   'session.finished',
+  'run.updated',
+  'run.finished',
+  'approval.requested',
+  'approval.edited',
+  'approval.decided',
 ]);
 export type EventType = z.infer<typeof EventType>;
 
@@ -36,6 +41,8 @@ export const ProjectEvent = z
     proposalId: z.string().optional(),
     workspaceId: z.string().optional(),
     sessionId: z.string().optional(),
+    runId: z.string().optional(),
+    approvalId: z.string().optional(),
   })
   .meta({ id: 'ProjectEvent' });
 export type ProjectEvent = z.infer<typeof ProjectEvent>;

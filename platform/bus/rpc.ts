@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { firstValueFrom, timeout } from 'rxjs';
 import {
+  operationNamed,
   operations,
   ProblemError,
   subjectOf,
@@ -23,6 +24,7 @@ export interface RpcRequest {
 export type RpcReply<Result = unknown> = { result: Result } | { problem: Problem };
 
 const TIMEOUT_MS = 60_000;
+const SLOW_TIMEOUT_MS = 6 * 60_000;
 
 /** Calls another service's operation. The caller has validated the input and checked the permission. */
 @Injectable()
@@ -39,7 +41,9 @@ export class Rpc {
   ): Promise<Output<Name>> {
     const request = await this.parcels.wrap<RpcRequest>({ input, context });
     const replies = this.bus.client.send<Parcel<RpcReply<Output<Name>>>>(subjectOf(name), request);
-    const parcel = await firstValueFrom(replies.pipe(timeout(TIMEOUT_MS))).catch(() => {
+    const parcel = await firstValueFrom(
+      replies.pipe(timeout(operationNamed(name).isSlow ? SLOW_TIMEOUT_MS : TIMEOUT_MS)),
+    ).catch(() => {
       throw new ProblemError(
         'unavailable',
         `The ${operations[name].service} service does not answer. Try again in a moment, and check that it is running.`,

@@ -8,10 +8,11 @@ import { InProcessBus } from '#platform/bus/in-process-bus';
 import { Config, type Settings } from '#platform/config';
 import { JsonLogger } from '#platform/logger';
 import { DEFAULT_PORT, migrationsOf, SERVICES, startApplication, stopOnSignal } from '../application.ts';
-import { savedAdminToken } from '../home.ts';
+import { ADMIN_TOKEN_FILE, savedSecret, SECRET_KEY_FILE } from '../home.ts';
 import { LOCK_FILE } from './lock.ts';
 import { dataFolder, keepDailySnapshot } from './snapshots.ts';
 import { openStore } from './store.ts';
+import { EmbeddedTemporal } from './temporal.ts';
 import { Vacuum } from './vacuum.ts';
 
 const LOG_BYTES = 10 * 2 ** 20;
@@ -31,8 +32,10 @@ export async function runEmbedded(
   const services = Object.values(SERVICES);
   const snapshotsFrom = Date.now() + (existsSync(dataFolder(home)) ? 0 : FIRST_SNAPSHOT_MS);
   const store = await openStore(home, migrationsOf(services), onProgress);
-  const token = settings.MEMORY_ADMIN_TOKEN ?? savedAdminToken(home);
-  const adapters = { config: new Config(settings, token), database: store.database, bus: new InProcessBus() };
+  const token = settings.MEMORY_ADMIN_TOKEN ?? savedSecret(home, ADMIN_TOKEN_FILE);
+  const MEMORY_SECRET_KEY = settings.MEMORY_SECRET_KEY ?? savedSecret(home, SECRET_KEY_FILE);
+  const config = new Config({ ...settings, MEMORY_SECRET_KEY }, home, token);
+  const adapters = { config, database: store.database, bus: new InProcessBus(), temporal: new EmbeddedTemporal(home) };
   const ports = settings.MEMORY_PORT === undefined ? [DEFAULT_PORT, 0] : [settings.MEMORY_PORT];
   const application = await startApplication(services, adapters, ports).catch(async (error: unknown) => {
     await store.close();
@@ -48,7 +51,7 @@ export async function runEmbedded(
   });
   stopOnSignal(async () => {
     await application.close();
-    await upkeep.stop();
+    await Promise.all([upkeep.stop(), adapters.temporal.stop()]);
     await store.close();
     rmSync(infoFile, { force: true });
   });

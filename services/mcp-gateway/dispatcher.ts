@@ -84,6 +84,9 @@ export class Dispatcher {
         return { memory: missing, semanticSearch: missing, languageModel: missing };
       },
     );
-    return { version: VERSION, features: { ...features, mcp: features.memory }, limits: LIMITS };
+    const loops = await this.rpc
+      .call('loopFeatures', {}, { caller })
+      .catch((error: unknown) => ({ available: false, reason: messageOf(error) }));
+    return { version: VERSION, features: { ...features, mcp: features.memory, loops }, limits: LIMITS };
   }
 }

@@ -1,7 +1,7 @@
-import type { Output, ProjectOperationName, RawInput } from '#contracts';
+import type { Output, ProjectOperationName, PublicOperationName, RawInput } from '#contracts';
 
 /** Calls an operation as the MCP caller, in the named project or else the session's. */
-export type Call = <Name extends ProjectOperationName>(
+export type Call = <Name extends ProjectOperationName & PublicOperationName>(
   name: Name,
   input: RawInput<Name>,
   project?: string,

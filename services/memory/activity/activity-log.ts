@@ -1,5 +1,6 @@
 import { Injectable, type OnApplicationBootstrap, type OnApplicationShutdown } from '@nestjs/common';
 import {
+  actorOf,
   describeActor,
   type Activity,
   type Input,
@@ -11,7 +12,6 @@ import { BackgroundLoop } from '#platform/background-loop';
 import { Database, isoTime, onlyRow } from '#platform/database/database';
 import { Failures } from '#platform/failures';
 import { redactSecrets } from '#contracts/secrets';
-import { actorOf } from '../memories/version.ts';
 import { shorten } from '../text/passages.ts';
 import { insertEntries, type Entry } from './activity-table.ts';
 

@@ -1,4 +1,4 @@
-import type { Actor, Caller, Change, Memory, MemoryChanges, MemoryInput } from '#contracts';
+import type { Actor, Change, Memory, MemoryChanges, MemoryInput } from '#contracts';
 import { newId, sha256 } from '#platform/ids';
 import { digestsOf, isVerifyMark } from '../anchors/marks.ts';
 import { analyse } from '../text/analyse.ts';
@@ -51,12 +51,6 @@ const CONTENT = [
   'speaker',
   'staleReason',
 ] as const;
-
-export function actorOf(caller: Caller): Actor {
-  return caller.kind === 'agent'
-    ? { kind: 'agent', name: caller.person, via: caller.name }
-    : { kind: 'person', name: caller.person };
-}
 
 export function firstVersion(input: MemoryInput, { actor, at, change }: Authorship): Version {
   return {

@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import {
+  actorOf,
   asItemError,
   parseInput,
   ProblemError,
@@ -17,7 +18,6 @@ import { Jobs } from '../index/jobs.ts';
 import { outdateFindings } from '../proposals/proposal-table.ts';
 import { ProjectWriter } from './project-writer.ts';
 import { redact } from './redact.ts';
-import { actorOf } from './version.ts';
 
 /** More than this in one request is a bulk load. */
 export const INTERACTIVE_ITEMS = 20;

@@ -1,6 +1,6 @@
 import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import { merge } from 'rxjs';
-import type { Actor, ProposalAction } from '#contracts';
+import type { Actor } from '#contracts';
 import { BackgroundLoop } from '#platform/background-loop';
 import { Database } from '#platform/database/database';
 import { Embedder } from '../embedding/embedder.ts';
@@ -10,7 +10,8 @@ import { Writes } from '../memories/writes.ts';
 import { Projects } from '../projects/projects.ts';
 import { fileProposal } from '../proposals/filing.ts';
 import { countPending } from '../proposals/proposal-table.ts';
-import { PairFinder, type FoundPair } from './pair-finder.ts';
+import { PairFinder } from './pair-finder.ts';
+import { isSettled, remedyFor } from './remedy.ts';
 
 const POLL_MS = 2000;
 const BATCH = 8;
@@ -70,14 +71,10 @@ export class PairChecks implements OnApplicationBootstrap, OnModuleDestroy {
         const { kind, reason, olderId, newerId, older, newer } = found;
         const current = await currentVersions(writer.sql, project.id, [olderId, newerId]);
         const isUnchanged = [older, newer].every(({ doc }) => current.some((row) => row.doc === doc));
-        const isSettled = current.some(
-          ({ id, relations }) =>
-            id === olderId && relations.some(({ fromId, toId }) => fromId === newerId || toId === newerId),
-        );
-        if (!isUnchanged || isSettled) continue;
+        if (!isUnchanged || current.some((row) => row.id === olderId && isSettled(row, newerId))) continue;
         const evidence = [older, newer].map(({ id, summary }) => ({ memoryId: id, quote: summary }));
         await fileProposal(writer, {
-          action: actionFor(found),
+          action: remedyFor(found),
           reason,
           evidence,
           pair: { kind, reason, olderId, newerId },
@@ -86,13 +83,3 @@ export class PairChecks implements OnApplicationBootstrap, OnModuleDestroy {
     });
   }
 }
-
-function actionFor({ kind, older, newer }: FoundPair): ProposalAction {
-  if (kind === 'update') return { type: 'deprecate', memoryId: older.id, supersededBy: newer.id };
-  if (kind === 'contradiction')
-    return { type: 'link', relation: { type: 'contradicts', fromId: newer.id, toId: older.id } };
-  const [fuller, other] = claimLength(newer) > claimLength(older) ? [newer, older] : [older, newer];
-  return { type: 'merge', keepId: fuller.id, mergeIds: [other.id] };
-}
-
-const claimLength = ({ keywords }: VersionRow): number => keywords.length;

@@ -29,6 +29,14 @@ export class ProjectsController {
     return this.projects.resolve(reference, caller, create);
   }
 
+  @Handles('identifyProjects')
+  async identify({ ids }: Input<'identifyProjects'>): Promise<Output<'identifyProjects'>> {
+    const rows = await selectProjects(this.database, 'owner IS NULL AND ($1::integer[] IS NULL OR id = ANY ($1))', [
+      ids,
+    ]);
+    return { projects: rows.map(({ id, slug, owner, reviewAgentWrites }) => ({ id, slug, owner, reviewAgentWrites })) };
+  }
+
   @Handles('listProjects')
   async list(_input: Input<'listProjects'>, { caller }: CallContext): Promise<Output<'listProjects'>> {
     return { projects: (await this.projects.readable(caller)).map((row) => toProject(row, caller)) };

@@ -1,4 +1,4 @@
-import { ProblemError, type Proposal, type ProposalAction, type ProposalStatus } from '#contracts';
+import { ProblemError, type Proposal, type Input, type ProposalStatus } from '#contracts';
 import type { Effects, ProjectWriter } from '../memories/project-writer.ts';
 import { applyAction, memoryIdsOf, revertEffects } from './actions.ts';
 import { bind } from './filing.ts';
@@ -42,12 +42,16 @@ async function undo(writer: ProjectWriter, id: string, note?: string): Promise<P
   return settle(writer, proposal, (await isOvertakenAnchorProposal(writer.sql, id)) ? 'outdated' : 'pending', note);
 }
 
-export async function editProposal(writer: ProjectWriter, id: string, action: ProposalAction): Promise<Proposal> {
-  await pending(writer, id);
+export async function editProposal(
+  writer: ProjectWriter,
+  id: string,
+  changes: Omit<Input<'editProposal'>, 'id'>,
+): Promise<Proposal> {
+  const { action, reason, evidence } = { ...(await pending(writer, id)), ...changes };
   const { boundVersions } = await bind(writer, action);
   await writer.sql.query(
-    'UPDATE memory.proposals SET action = $2, bound_versions = $3, memory_ids = $4 WHERE id = $1',
-    [id, JSON.stringify(action), JSON.stringify(boundVersions), memoryIdsOf(action)],
+    'UPDATE memory.proposals SET action = $2, bound_versions = $3, memory_ids = $4, reason = $5, evidence = $6 WHERE id = $1',
+    [id, JSON.stringify(action), JSON.stringify(boundVersions), memoryIdsOf(action), reason, JSON.stringify(evidence)],
   );
   writer.announce('proposal.edited', memoryIdsOf(action), id);
   return (await proposalById(writer.sql, writer.project, id)).proposal;

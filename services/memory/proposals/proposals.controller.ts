@@ -1,11 +1,13 @@
 import { Controller } from '@nestjs/common';
-import { asItemError, type Input, type Output, type Pair, type ProjectContext, type Proposal } from '#contracts';
+import { asItemError, ProblemError, type Input, type Output, type ProjectContext, type Proposal } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
 import { redact } from '../memories/redact.ts';
 import { currentVersions, noSuchMemory } from '../memories/version-table.ts';
 import { Writes } from '../memories/writes.ts';
 import { PairFinder } from '../pairs/pair-finder.ts';
+import { isSettled, remedyFor } from '../pairs/remedy.ts';
+import { memoryIdsOf } from './actions.ts';
 import { DECISIONS, editProposal, type Decision } from './decisions.ts';
 import { fileProposal } from './filing.ts';
 import { proposalById, selectProposals } from './proposal-table.ts';
@@ -39,14 +41,26 @@ export class ProposalsController {
     return (await proposalById(this.database, project, id)).proposal;
   }
 
+  @Handles('proposalStatuses')
+  async statuses({ ids }: Input<'proposalStatuses'>, { project }: ProjectContext): Promise<Output<'proposalStatuses'>> {
+    const rows = await this.database.query<Pick<Proposal, 'id' | 'status'>>(
+      'SELECT id, status FROM memory.proposals WHERE project_id = $1 AND id = ANY ($2)',
+      [project.id, ids],
+    );
+    return { statuses: Object.fromEntries(rows.map(({ id, status }) => [id, status])) };
+  }
+
   @Handles('fileProposal')
   file(input: Input<'fileProposal'>, context: ProjectContext): Promise<Proposal> {
+    const { pair, action } = input;
+    if (pair && [pair.olderId, pair.newerId].sort().join() !== memoryIdsOf(action).sort().join())
+      throw new ProblemError('invalid_input', 'pair: it must name the two memories of the action.');
     return this.writes.run(context, (writer) => fileProposal(writer, redact(input).value));
   }
 
   @Handles('editProposal')
-  edit({ id, action }: Input<'editProposal'>, context: ProjectContext): Promise<Proposal> {
-    return this.writes.run(context, (writer) => editProposal(writer, id, redact(action).value));
+  edit({ id, ...changes }: Input<'editProposal'>, context: ProjectContext): Promise<Proposal> {
+    return this.writes.run(context, (writer) => editProposal(writer, id, redact(changes).value));
   }
 
   @Handles('approveProposal')
@@ -79,11 +93,15 @@ export class ProposalsController {
     const memories = await currentVersions(this.database, project.id, memoryIds);
     const unknown = memoryIds.find((id) => !memories.some((memory) => memory.id === id));
     if (unknown) throw noSuchMemory(unknown, project.slug);
-    const pairs = new Map<string, Pair>();
+    const pairs = new Map<string, Output<'findPairs'>['pairs'][number]>();
     for (const memory of memories) {
-      for (const { kind, olderId, newerId, reason, older, newer } of await this.finder.pairsOf(memory)) {
-        pairs.set(`${older.doc} ${newer.doc}`, { kind, olderId, newerId, reason });
+      for (const found of await this.finder.pairsOf(memory)) {
+        const { kind, olderId, newerId, reason, older, newer } = found;
+        const action = isSettled(older, newerId) ? null : remedyFor(found);
+        pairs.set(`${older.doc} ${newer.doc}`, { kind, olderId, newerId, reason, action });
       }
+      // Embedded mode's store never waits, so nothing else would get a turn.
+      await new Promise(setImmediate);
     }
     return { pairs: [...pairs.values()] };
   }

@@ -1,0 +1,55 @@
+import type { Command } from 'commander';
+import { normaliseRemote } from '#contracts/project-reference';
+import { textOrInput } from '../arguments.ts';
+import { fields, minuteOf, table } from '../render/terminal.ts';
+import type { Session } from '../session.ts';
+
+export function repositoryCommands(program: Command, session: Session): void {
+  const repos = program
+    .command('repos')
+    .description("connect a project's repositories, for loops and for checks of code anchors");
+
+  repos
+    .command('list', { isDefault: true })
+    .description('list them, with the state of each mirror')
+    .action(async () => {
+      const { client, project } = await session.open();
+      const reply = await client.listRepositories({ project });
+      const rows = reply.repositories.map(({ remote, head, fetchedAt, failure, webhookPath }) => [
+        ...[remote, head?.slice(0, 8) ?? '', fetchedAt ? minuteOf(fetchedAt) : 'not yet'],
+        ...[webhookPath, failure ?? ''],
+      ]);
+      session.print(reply, () => table(['repository', 'head', 'fetched', 'webhook', 'failure'], rows));
+    });
+
+  repos
+    .command('connect')
+    .description("let the server mirror a repository; again, this replaces the token and the webhook's secret")
+    .argument('<url>', 'such as https://github.com/acme/shop.git')
+    .option('--with-token', 'read a token for it from standard input')
+    .option('--api-url <url>', "GitHub's API (default: from the URL)")
+    .action(async (url: string, { withToken, apiUrl }: { withToken?: boolean; apiUrl?: string }) => {
+      const token = withToken ? await textOrInput(['-'], session) : undefined;
+      const { client, project } = await session.open();
+      const connected = await client.connectRepository({ project, url, token, apiUrl });
+      const webhook = (await session.connection()).url + connected.webhookPath;
+      session.print(connected, () =>
+        fields({
+          connected: connected.remote,
+          'webhook URL': webhook,
+          'webhook secret': `${connected.webhookSecret} (shown once)`,
+          'webhook events': 'issues, pull requests, pushes, workflow runs',
+        }),
+      );
+    });
+
+  repos
+    .command('disconnect')
+    .description('forget a repository, with its token and its mirror')
+    .argument('<repository>', 'its URL, remote or id')
+    .action(async (given: string) => {
+      const { client, project } = await session.open();
+      const removed = await client.disconnectRepository({ project, id: normaliseRemote(given) });
+      session.print(removed, () => fields({ disconnected: removed.remote }));
+    });
+}

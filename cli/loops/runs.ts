@@ -1,0 +1,142 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Fields, Run } from '#contracts';
+import type { Client } from '#contracts/client';
+import { ProblemError } from '#contracts/errors';
+import { EXIT_CODES } from '../exit-codes.ts';
+import { clearProgress, minuteOf, note, progress, table } from '../render/terminal.ts';
+import type { Session } from '../session.ts';
+import { jsonOption, noteMore, openScope, type ListOptions, type ScopeOptions } from './options.ts';
+import { renderPack, renderRun, renderTimeline } from './render.ts';
+
+const POLL_MS = 250;
+
+interface StartOptions extends ScopeOptions {
+  dryRun?: boolean;
+  wait: boolean;
+  triggerPayload?: string;
+}
+
+export async function run(
+  session: Session,
+  options: StartOptions & { issue?: number; pr?: number; ciRun?: number },
+  loop: string,
+): Promise<void> {
+  const { issue, pr: pullRequest, ciRun, dryRun, reason } = options;
+  const payload = await jsonOption<Fields>('--trigger-payload', options.triggerPayload);
+  const numbers = { issue, pullRequest, ciRun };
+  const kind = (['issue', 'pullRequest', 'ciRun'] as const).find((name) => numbers[name] !== undefined);
+  const { client, ...place } = await openScope(session, options);
+  const started = await client.runLoop({
+    ...place,
+    loop,
+    payload,
+    dryRun,
+    reason,
+    fetch: kind && { kind, number: numbers[kind]! },
+  });
+  await follow(session, client, started, options.wait);
+}
+
+export async function replay(session: Session, { dryRun, reason, wait }: StartOptions, id: string): Promise<void> {
+  const client = await session.client();
+  await follow(session, client, await client.replayRun({ id, dryRun, reason }), wait);
+}
+
+async function follow(session: Session, client: Client, started: Run, wait: boolean): Promise<void> {
+  let run = started;
+  while (wait && (run.status === 'queued' || run.status === 'running')) {
+    progress(
+      `${run.id}: ${run.status === 'queued' ? 'waiting for Temporal, which a first run installs' : run.traces.at(-1)?.title}`,
+    );
+    await sleep(POLL_MS);
+    run = await client.getRun({ id: run.id });
+  }
+  clearProgress();
+  session.print(run, () => renderRun(run));
+  if (['failed', 'blocked', 'cancelled'].includes(run.status)) session.exitCode = EXIT_CODES.failed;
+}
+
+export async function runs(session: Session, { loopId, status, limit, cursor }: ListOptions): Promise<void> {
+  const { client, project } = await session.open();
+  const page = await client.listRuns({ project, loopId, status, limit, cursor });
+  const rows = page.runs.map(
+    ({ id, createdAt, loopId, triggerType, status, dryRun, error, blockedReasons, summary }) => [
+      ...[id, minuteOf(createdAt), loopId, triggerType, dryRun ? `${status} (dry run)` : status],
+      error ?? (blockedReasons.join(', ') || summary) ?? '',
+    ],
+  );
+  session.print(page, () => table(['run', 'created', 'loop', 'trigger', 'status', 'outcome'], rows));
+  noteMore(page);
+}
+
+export async function inspect(session: Session, _options: object, id: string): Promise<void> {
+  const run = await (await session.client()).getRun({ id });
+  session.print(run, () => `${renderRun(run)}\n\n${renderTimeline(run)}`);
+}
+
+export async function cancel(session: Session, { reason }: ScopeOptions, id: string): Promise<void> {
+  const run = await (await session.client()).cancelRun({ id, reason });
+  session.print(run, () => `${run.id} is ${run.status}.`);
+}
+
+export async function feedback(
+  session: Session,
+  options: { rating: string; note?: string },
+  id: string,
+): Promise<void> {
+  const run = await (await session.client()).rateRun({ id, rating: options.rating, note: options.note });
+  session.print(run, () => `Noted for ${run.id}.`);
+}
+
+export async function contextPack(
+  session: Session,
+  options: ScopeOptions & { runId?: string; fromRun?: boolean; tokenBudget?: number; limit?: number },
+  loop: string,
+): Promise<void> {
+  const { client, ...place } = await openScope(session, options);
+  const { runId, fromRun, tokenBudget, limit } = options;
+  const id = fromRun
+    ? (runId ?? (await client.listRuns({ project: place.project, loopId: loop, limit: 1 })).runs[0]?.id)
+    : undefined;
+  const pack = fromRun
+    ? id && (await client.getRun({ id })).contextPack
+    : await client.packForLoop({ ...place, loop, runId, tokenBudget, limit });
+  if (!pack)
+    throw new ProblemError(
+      'not_found',
+      'There is no such run with a context pack. Leave out --from-run to see what one would get.',
+    );
+  session.print(pack, () => renderPack(pack));
+}
+
+export async function trigger(
+  session: Session,
+  options: StartOptions & { dedupeKey?: string; trust?: string },
+  type: string,
+): Promise<void> {
+  const { dedupeKey, trust, dryRun, reason } = options;
+  const payload = await jsonOption<Fields>('--trigger-payload', options.triggerPayload);
+  const { client, ...place } = await openScope(session, options);
+  const routing = await client.routeTrigger({ ...place, type, payload, dedupeKey, trust, dryRun, reason });
+  const rows = routing.decisions.map(({ loopId, eligible, skippedReasons, mode, runId, coalesced }) =>
+    eligible
+      ? [loopId, coalesced ? 'joins a run' : 'starts a run', [runId, `in ${mode} mode`].filter(Boolean).join(' ')]
+      : [loopId, 'skipped', skippedReasons.join(', ')],
+  );
+  session.print(routing, () => table(['loop', 'decision', 'details'], rows));
+  if (dryRun) note('This was a dry run: nothing was kept or started.');
+}
+
+export async function triggers(session: Session, { limit, cursor }: ListOptions): Promise<void> {
+  const { client, project } = await session.open();
+  const page = await client.listTriggers({ project, limit, cursor });
+  const rows = page.triggers.map(({ receivedAt, type, source, trust, subject }) => [
+    minuteOf(receivedAt),
+    type,
+    source,
+    trust,
+    subject,
+  ]);
+  session.print(page, () => table(['received', 'type', 'source', 'trust', 'subject'], rows));
+  noteMore(page);
+}

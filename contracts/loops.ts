@@ -1,0 +1,46 @@
+import type { GatedAction } from './schemas/loop.ts';
+
+/** From least to most that a loop may do. */
+export const LOOP_MODES = ['observe', 'suggest_only', 'draft_output', 'autonomous_safe'] as const;
+export const TRUST_LEVELS = ['low', 'medium', 'high'] as const;
+export const LOOP_SCOPES = ['all', 'project', 'repository'] as const;
+export const BUDGET_PERIODS = ['day', 'week', 'month', 'total'] as const;
+export const UNFINISHED_STATUSES = ['queued', 'running', 'waiting_for_approval'] as const;
+export const RUN_STATUSES = [...UNFINISHED_STATUSES, 'succeeded', 'failed', 'cancelled', 'blocked'] as const;
+export const APPROVAL_STATUSES = ['pending', 'approved', 'rejected', 'expired', 'cancelled'] as const;
+export const TRIGGER_TYPES = [
+  'manual',
+  'schedule',
+  'memory_changed',
+  'retriever_changed',
+  'run_succeeded',
+  'repo_docs_changed',
+  'ci_failed',
+  'issue_created',
+  'issue_labeled',
+  'agent_ready_issue',
+  'pull_request_opened',
+  'pull_request_updated',
+  'pull_request_merged',
+] as const;
+
+export type LoopMode = (typeof LOOP_MODES)[number];
+export type Trust = (typeof TRUST_LEVELS)[number];
+export type RunStatus = (typeof RUN_STATUSES)[number];
+export type TriggerType = (typeof TRIGGER_TYPES)[number];
+
+export const GITHUB_WEBHOOK_PATH = '/webhooks/github';
+
+/** One line, without the text that would be posted. */
+export function describeAction(action: GatedAction): string {
+  switch (action.type) {
+    case 'enable_loop':
+      return `enable ${action.loopId} in ${action.mode} mode for ${action.repository ?? (action.scope === 'all' ? 'all projects' : 'this project')}`;
+    case 'github_comment':
+      return `comment on ${action.repository}#${action.number}`;
+    case 'github_labels':
+      return `label ${action.repository}#${action.number} with ${action.labels.join(', ')}`;
+    case 'github_draft_pr':
+      return `open a draft pull request in ${action.repository} from ${action.head} into ${action.base}`;
+  }
+}

@@ -1,0 +1,49 @@
+import { execFile } from 'node:child_process';
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { promisify } from 'node:util';
+import { Logger } from '@nestjs/common';
+
+const CONDA_PACKAGE = 'temporalio-cli=1.7.0';
+const SUFFIX = process.platform === 'win32' ? '.exe' : '';
+
+function onPath(name: string): string | undefined {
+  const folders = (process.env.PATH ?? '').split(delimiter).filter(Boolean);
+  return folders.map((folder) => join(folder, name + SUFFIX)).find(existsSync);
+}
+
+/** The `temporal` on the PATH, or else the home's own, which is installed the first time. */
+export async function temporalProgram(home: string, signal: AbortSignal): Promise<string> {
+  const own = join(home, 'tools', `temporal${SUFFIX}`);
+  const found = onPath('temporal') ?? [own].find(existsSync);
+  if (found) return found;
+  Logger.log('Installing the Temporal server (once)', 'Temporal');
+  const draft = join(home, 'tools', 'temporal.new');
+  rmSync(draft, { recursive: true, force: true });
+  mkdirSync(draft, { recursive: true });
+  try {
+    const micromamba = onPath('micromamba');
+    renameSync(await (micromamba ? fromConda(micromamba, draft, signal) : fromTemporal(draft)), own);
+    return own;
+  } finally {
+    rmSync(draft, { recursive: true, force: true });
+  }
+}
+
+/** The program is one file that needs nothing else of its environment. */
+async function fromConda(micromamba: string, folder: string, signal: AbortSignal): Promise<string> {
+  const prefix = join(folder, 'environment');
+  const source = ['--override-channels', '--channel', 'conda-forge', '--no-deps', CONDA_PACKAGE];
+  await promisify(execFile)(micromamba, ['create', '--yes', '--quiet', '--prefix', prefix, ...source], { signal });
+  return join(prefix, 'bin', `temporal${SUFFIX}`);
+}
+
+/** The SDK downloads it only in order to start it. */
+async function fromTemporal(downloadDir: string): Promise<string> {
+  const { TestWorkflowEnvironment } = await import('@temporalio/testing');
+  const trial = await TestWorkflowEnvironment.createLocal({
+    server: { executable: { type: 'cached-download', downloadDir } },
+  });
+  await trial.teardown();
+  return join(downloadDir, readdirSync(downloadDir)[0] ?? '');
+}

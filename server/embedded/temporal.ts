@@ -1,0 +1,124 @@
+import { spawn, type ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { connect, createServer, type AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Logger } from '@nestjs/common';
+import { messageOf, ProblemError } from '#contracts';
+import { TemporalServer, type TemporalTarget } from '#platform/temporal-server';
+import { temporalProgram } from './temporal-program.ts';
+
+const HOST = '127.0.0.1';
+const RESTART_MS = 2000;
+/** After this, a failed install or start is tried again. */
+const FAILURE_KEPT_MS = 30_000;
+/** Ends the program when this process closes its input, which also happens if this process is killed. */
+const LEASHED = 'exec 3<&0; "$@" </dev/null & child=$!; (cat <&3; kill -9 $child) >/dev/null 2>&1 & wait $child';
+
+/** Temporal's development server as a child, on a file in the home. It starts when it is first asked for. */
+export class EmbeddedTemporal extends TemporalServer {
+  private starting?: Promise<TemporalTarget>;
+  private child?: ChildProcess;
+  private failure?: { message: string; at: number };
+  private readonly stopping = new AbortController();
+
+  constructor(private readonly home: string) {
+    super();
+  }
+
+  hindrance(): string | undefined {
+    return this.failure && Date.now() - this.failure.at < FAILURE_KEPT_MS ? this.failure.message : undefined;
+  }
+
+  reach(): Promise<TemporalTarget> {
+    return (this.starting ??= this.start().catch((error: unknown) => {
+      const cause = messageOf(error).trim().split('\n').at(-1)?.slice(0, 300);
+      const message = `Loops need Temporal, which could not be installed or started (${cause}). Install its CLI (https://docs.temporal.io/cli) so that "temporal" is on the PATH, and restart with "memory down".`;
+      [this.starting, this.failure] = [undefined, { message, at: Date.now() }];
+      throw new ProblemError('unavailable', message);
+    }));
+  }
+
+  async stop(): Promise<void> {
+    this.stopping.abort();
+    const { child } = this;
+    if (!child) return;
+    if (process.platform === 'win32') child.kill();
+    else child.stdin?.end();
+    await once(child, 'exit');
+  }
+
+  private async start(): Promise<TemporalTarget> {
+    const [program, port] = [await temporalProgram(this.home, this.stopping.signal), await freePort()];
+    await this.launch(program, port);
+    this.failure = undefined;
+    this.child?.once('exit', () => void this.relaunch(program, port));
+    return { address: `${HOST}:${port}`, namespace: 'default' };
+  }
+
+  /** On the same port, so that the client and the worker find it again. */
+  private async relaunch(program: string, port: number): Promise<void> {
+    for (await sleep(RESTART_MS); !this.stopping.signal.aborted; await sleep(RESTART_MS * 5)) {
+      Logger.warn('Temporal has ended; starting it again', 'Temporal');
+      if (
+        await this.launch(program, port).then(
+          () => true,
+          () => false,
+        )
+      )
+        return void this.child?.once('exit', () => void this.relaunch(program, port));
+    }
+  }
+
+  private async launch(program: string, port: number): Promise<void> {
+    this.stopping.signal.throwIfAborted();
+    const args = [
+      'server',
+      'start-dev',
+      '--headless',
+      '--log-level',
+      'error',
+      '--ip',
+      HOST,
+      '--port',
+      String(port),
+      '--db-filename',
+      join(this.home, 'temporal.db'),
+    ];
+    const [command, ...rest] =
+      process.platform === 'win32' ? [program, ...args] : ['/bin/sh', '-c', LEASHED, 'temporal', program, ...args];
+    // In a group of its own, so that Ctrl-C lets the worker stop first.
+    const child = (this.child = spawn(command, rest, {
+      stdio: ['pipe', 'ignore', 'pipe'],
+      detached: process.platform !== 'win32',
+      windowsHide: true,
+    }));
+    let complaint = '';
+    child.stderr.on('data', (text: Buffer) => (complaint = text.toString()));
+    const ended = (): void => {
+      child.stdin.destroy();
+      if (this.child === child) this.child = undefined;
+    };
+    child.on('exit', ended).on('error', ended);
+    while (!(await isListening(port))) {
+      if (this.child !== child) throw new Error(complaint || 'it ended at once');
+      await sleep(100);
+    }
+  }
+}
+
+async function freePort(): Promise<number> {
+  const server = createServer().listen(0, HOST);
+  await once(server, 'listening');
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), 'close');
+  return port;
+}
+
+function isListening(port: number): Promise<boolean> {
+  const socket = connect(port, HOST);
+  return once(socket, 'connect').then(
+    () => !!socket.destroy(),
+    () => false,
+  );
+}

@@ -1,0 +1,155 @@
+import { Controller } from '@nestjs/common';
+import {
+  actorOf,
+  describeActor,
+  normaliseRemote,
+  ProblemError,
+  type Approval,
+  type CallContext,
+  type Caller,
+  type GatedAction,
+  type Input,
+  type Output,
+  type ProjectContext,
+  type ProjectIdentity,
+} from '#contracts';
+import { Handles } from '#platform/bus/handles';
+import { Database, type Transaction } from '#platform/database/database';
+import { loopNamed } from '../catalogue/catalogue.ts';
+import { Projects, requireFound, requireRole } from '../projects.ts';
+import { pageOf } from '../rows.ts';
+import { Errands } from '../runs/errands.ts';
+import { Settings } from '../settings/settings.ts';
+import { Schedules } from '../triggers/schedules.ts';
+import { Approvals, bound, selectApprovals, STATUS, toApproval } from './approvals.ts';
+
+type Pending = Approval & { proposedAction: GatedAction };
+
+/** An edit changes what is said or how much is granted, never the kind of action or whose it is. */
+const FIXED_FIELDS = ['type', 'repository', 'loopId', 'scope'];
+
+@Controller()
+export class ApprovalsController {
+  constructor(
+    private readonly database: Database,
+    private readonly projects: Projects,
+    private readonly approvals: Approvals,
+    private readonly settings: Settings,
+    private readonly schedules: Schedules,
+    private readonly errands: Errands,
+  ) {}
+
+  @Handles('listApprovals')
+  async list(
+    { loopId, runId, status, cursor, limit }: Input<'listApprovals'>,
+    { project }: ProjectContext,
+  ): Promise<Output<'listApprovals'>> {
+    const found = await selectApprovals(
+      this.database,
+      `project_id = $1 AND ($2::text IS NULL OR record->>'loopId' = $2) AND ($3::text IS NULL OR run_id = $3)
+       AND ($4::text IS NULL OR ${STATUS} = $4) AND ($5::bigint IS NULL OR key < $5) ORDER BY key DESC LIMIT $6`,
+      [project.id, loopId && loopNamed(loopId).id, runId, status, cursor, limit + 1],
+    );
+    const { rows, nextCursor } = pageOf(found, limit);
+    return { approvals: rows.map(toApproval), nextCursor };
+  }
+
+  @Handles('approveAction')
+  approve(input: Input<'approveAction'>, { caller }: CallContext): Promise<Approval> {
+    return this.decide('approved', input, caller);
+  }
+
+  @Handles('rejectAction')
+  reject(input: Input<'rejectAction'>, { caller }: CallContext): Promise<Approval> {
+    return this.decide('rejected', input, caller);
+  }
+
+  @Handles('editAction')
+  async edit({ id, proposedAction: changes, reason }: Input<'editAction'>, { caller }: CallContext): Promise<Approval> {
+    const { record } = requireFound(
+      (await selectApprovals(this.database, 'id = $1', [id]))[0],
+      'approval',
+      caller,
+      'operator',
+    );
+    if (typeof changes.cron === 'string') await this.schedules.check(loopNamed(record.loopId), changes.cron);
+    return this.whilePending(id, caller, async (sql, project, approval) => {
+      const before: Record<string, unknown> = approval.proposedAction;
+      const fixed = FIXED_FIELDS.find((field) => field in changes && changes[field] !== before[field]);
+      if (fixed)
+        throw new ProblemError('invalid_input', `An edit cannot change an action's ${fixed}. Reject it instead.`);
+      const edited = { ...bound({ ...before, ...changes }), edited: true };
+      await this.approvals.amend(sql, id, edited);
+      const title = `Edited by ${describeActor(actorOf(caller))}${reason ? `: ${reason}` : ''}`;
+      await this.approvals.tell(sql, project, { ...approval, ...edited }, 'approval.edited', title, actorOf(caller));
+    });
+  }
+
+  private decide(
+    status: 'approved' | 'rejected',
+    { id, reason, digest }: Input<'approveAction'>,
+    caller: Caller,
+  ): Promise<Approval> {
+    const reviewer = actorOf(caller);
+    return this.whilePending(id, caller, async (sql, project, approval) => {
+      const { proposedAction: action, runId } = approval;
+      if (digest !== undefined && digest !== approval.digest)
+        throw new ProblemError('version_conflict', 'The action has been edited since you read it. Read it again.');
+      await this.approvals.amend(sql, id, {
+        status,
+        reviewer,
+        decisionReason: reason ?? null,
+        resolvedAt: new Date().toISOString(),
+      });
+      const title = `${status === 'approved' ? 'Approved' : 'Rejected'} by ${describeActor(reviewer)}${reason ? `: ${reason}` : ''}`;
+      await this.approvals.tell(sql, project, approval, 'approval.decided', title, reviewer);
+      if (runId) await this.errands.add(sql, 'wake', runId);
+      if (status !== 'approved' || action.type !== 'enable_loop') return;
+      const scope = {
+        projectId: action.scope === 'all' ? null : project.id,
+        repository: action.repository ? normaliseRemote(action.repository) : null,
+      };
+      requireRole(caller, scope.projectId, 'operator');
+      await this.settings.change(
+        sql,
+        action.loopId,
+        scope,
+        { enabled: true, mode: action.mode, cron: action.cron },
+        reviewer,
+        `Approval ${id}`,
+      );
+      await this.approvals.amend(sql, id, { result: { enabled: true } });
+    });
+  }
+
+  /** Holds the approval's lock, so that it is decided once. */
+  private async whilePending(
+    id: string,
+    caller: Caller,
+    work: (sql: Transaction, project: ProjectIdentity, approval: Pending) => Promise<void>,
+  ): Promise<Approval> {
+    const { projectId, record } = requireFound(
+      (await selectApprovals(this.database, 'id = $1', [id]))[0],
+      'approval',
+      caller,
+      'operator',
+    );
+    const project = await this.projects.byId(projectId);
+    return this.database.transaction(async (sql) => {
+      // The run first, as everything else locks them.
+      await sql.query('SELECT FROM loops.runs WHERE id = $1 FOR UPDATE', [record.runId]);
+      const read = async () =>
+        toApproval(
+          requireFound((await selectApprovals(sql, 'id = $1 FOR UPDATE', [id]))[0], 'approval', caller, 'operator'),
+        );
+      const { proposedAction, ...approval } = await read();
+      if (approval.status !== 'pending' || !proposedAction)
+        throw new ProblemError(
+          'conflict',
+          `This approval is already ${approval.status}. Ask again, or replay its run, for a new one.`,
+        );
+      await work(sql, project, { ...approval, proposedAction });
+      return read();
+    });
+  }
+}

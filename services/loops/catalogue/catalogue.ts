@@ -1,0 +1,15 @@
+import { ProblemError } from '#contracts';
+import type { LoopDefinition } from './definition.ts';
+import { memoryEval } from './memory-eval/definition.ts';
+import { memoryHygiene } from './memory-hygiene/definition.ts';
+
+export const CATALOGUE: LoopDefinition[] = [memoryHygiene, memoryEval];
+
+export function loopNamed(name: string): LoopDefinition {
+  const loop = CATALOGUE.find(({ id }) => id === name.trim().toLowerCase().replaceAll('-', '_'));
+  if (loop) return loop;
+  throw new ProblemError(
+    'not_found',
+    `There is no such loop. Choose from: ${CATALOGUE.map(({ id }) => id).join(', ')}.`,
+  );
+}

@@ -1,0 +1,128 @@
+import { hasCode, LIMITS, VERSION, type EvalResult, type EvalRun } from '#contracts';
+import { sha256 } from '#platform/ids';
+import { LOOPS_PERSON } from '../../projects.ts';
+import type { Capabilities } from '../../runs/capabilities.ts';
+import type { StepContext, StepResult } from '../definition.ts';
+import { whenIndexed } from '../indexed.ts';
+import { loopMetrics, meanOf, scoresOf, TOP, trendOf, type Metrics } from './metrics.ts';
+
+const MOST_QUERIES = 100;
+const SCORES = {
+  recallProxy: 'recall_proxy',
+  precisionProxy: 'precision_proxy',
+  staleInjectionRate: 'stale_injection_rate',
+  contradictionRate: 'contradiction_rate',
+};
+const NO_TOKENS = { input_tokens: 0, output_tokens: 0, total_tokens: 0 };
+
+export async function measure({ runId, pack, can }: StepContext): Promise<StepResult> {
+  const { model } = await whenIndexed(can);
+  const { activity } = await can.read('listActivity', { limit: LIMITS.page });
+  const asked = activity.filter(
+    ({ actor, kind }) => !actor.startsWith(`${LOOPS_PERSON} (`) && ['search', 'context', 'query'].includes(kind),
+  );
+  // The oldest asking of each, since the latest would compare today with today.
+  const queries = new Map(asked.flatMap(({ query, memoryIds }) => (query ? [[query, memoryIds] as const] : [])));
+  const results: EvalResult[] = [];
+  for (const [query, foundThen] of [...queries].slice(0, MOST_QUERIES))
+    results.push(await askAgain(can, query, foundThen));
+
+  const runs = (await can.history()).filter(({ dryRun }) => !dryRun);
+  const { statuses } = await can.read('proposalStatuses', { ids: runs.flatMap(({ proposalIds }) => proposalIds) });
+  const metrics: Metrics = {
+    ...Object.fromEntries(
+      Object.entries(SCORES).map(([name, score]) => [
+        name,
+        meanOf(results.flatMap(({ scores }) => scores[score] ?? [])),
+      ]),
+    ),
+    unansweredRate: meanOf(asked.map(({ message }) => message !== null)),
+    ...loopMetrics(runs, statuses),
+  };
+  const trend = trendOf(metrics, (await can.previousOutput())?.metrics as Metrics | undefined);
+  const evalRunId = results.length > 0 ? await can.saveEvalRun(asEvalRun(runId, results, metrics, model.name)) : null;
+
+  const shown = (value: number | null | undefined): string =>
+    typeof value === 'number' ? String(Number(value.toFixed(3))) : 'unknown';
+  const summary = `${results.length} logged queries asked again: recall proxy ${shown(metrics.recallProxy)}, stale injection ${shown(metrics.staleInjectionRate)}.`;
+  const rows = Object.entries(metrics).map(([name, value]) => `| ${name} | ${shown(value)} | ${shown(trend[name])} |`);
+  const report = [
+    '### Memory evaluation',
+    '',
+    summary,
+    '',
+    '| Metric | Now | Change |',
+    '| --- | --- | --- |',
+    ...rows,
+  ].join('\n');
+  const contextPack = { memories: pack.memories.length, estimatedTokens: pack.estimatedTokens, diff: pack.diff };
+  return { summary, output: { queries: results.length, metrics, trend, contextPack, evalRunId, report } };
+}
+
+async function askAgain(can: Capabilities, query: string, foundThen: string[]): Promise<EvalResult> {
+  const started = performance.now();
+  const reply = await can.read('search', { query, limit: 2 * TOP });
+  const duration_ms = performance.now() - started;
+  // A memory that has been retired since is not missed.
+  const standing: string[] = [];
+  for (const id of foundThen)
+    if (reply.results.some((result) => result.id === id) || (await isActive(can, id))) standing.push(id);
+  const scores = scoresOf(standing, reply);
+  return {
+    ...{
+      item_id: sha256(query).slice(0, 16),
+      repeat_index: 0,
+      groups: ['memory_capability:logged_query'],
+      skipped: false,
+    },
+    success: standing[0]
+      ? !reply.insufficientEvidence && reply.results.slice(0, TOP).some(({ id }) => id === standing[0])
+      : null,
+    ...{ scores, memory_ids: reply.results.map(({ id }) => id), duration_ms, token_usage: NO_TOKENS },
+  };
+}
+
+function isActive(can: Capabilities, id: string): Promise<boolean> {
+  return can.read('getMemory', { id }).then(
+    ({ status }) => status === 'active',
+    (error: unknown) => (hasCode(error, 'not_found') ? false : Promise.reject(error as Error)),
+  );
+}
+
+function asEvalRun(id: string, results: EvalResult[], metrics: Metrics, embedding: string): EvalRun {
+  const times = results.map(({ duration_ms }) => duration_ms).sort((a, b) => a - b);
+  const scored = results.filter(({ success }) => success !== null);
+  const known = Object.entries(SCORES).flatMap(([name, score]) =>
+    typeof metrics[name] === 'number' ? [[score, metrics[name]] as const] : [],
+  );
+  return {
+    ...{
+      id,
+      suite: 'logged-queries',
+      suite_checksum: sha256(
+        results
+          .map(({ item_id }) => item_id)
+          .sort()
+          .join(),
+      ),
+      label_status: 'proxy',
+    },
+    ...{
+      condition: 'full-memory',
+      profile: 'offline',
+      created_at: new Date().toISOString(),
+      git_head: null,
+      git_dirty: null,
+    },
+    ...{ cli_version: VERSION, service_version: VERSION, models: { embedding, answer: null, judge: null }, results },
+    settings: { corpus: 'project', search_mode: 'hybrid', repeats: 1, briefing_characters: 0, max_cost: null },
+    summary: {
+      scored_items: scored.length,
+      passed_items: scored.filter(({ success }) => success).length,
+      unscored_items: results.length - scored.length,
+      metrics: Object.fromEntries(known),
+      token_usage: NO_TOKENS,
+      latency_ms: { p50: times[Math.floor(times.length * 0.5)]!, p95: times[Math.floor(times.length * 0.95)]! },
+    },
+  };
+}

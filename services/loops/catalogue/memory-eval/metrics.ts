@@ -1,0 +1,57 @@
+import type { ProposalStatus, RunSummary, SearchReply } from '#contracts';
+
+/** As many as a context pack usually holds. */
+export const TOP = 5;
+const PRAISE = /^(?:useful|helpful|good|great|yes|up|\+1|[45])$/i;
+
+/** A metric for which nothing has been recorded is null, and never perfect. */
+export type Metrics = Record<string, number | null>;
+
+export const meanOf = (values: (number | boolean)[]): number | null =>
+  values.length > 0 ? values.reduce<number>((sum, value) => sum + Number(value), 0) / values.length : null;
+
+/** Nobody has labelled the queries, so what they found when they were asked stands in for the truth. */
+export function scoresOf(foundThen: string[], { results, insufficientEvidence }: SearchReply): Record<string, number> {
+  const told = insufficientEvidence ? [] : results.slice(0, TOP);
+  const scores = {
+    recall_proxy: meanOf(
+      foundThen.slice(0, TOP).map((id) => !insufficientEvidence && results.some((result) => result.id === id)),
+    ),
+    precision_proxy: meanOf(told.map(({ id }) => foundThen.includes(id))),
+    stale_injection_rate: meanOf(
+      told.map(({ staleReason, outdatedBy }) => staleReason !== null || outdatedBy.length > 0),
+    ),
+    contradiction_rate: meanOf(told.map(({ contradicts }) => contradicts.length > 0)),
+  };
+  return Object.fromEntries(Object.entries(scores).filter((entry): entry is [string, number] => entry[1] !== null));
+}
+
+/** A run is judged by its rating or else by its decided proposals. One with neither is not counted. */
+export function loopMetrics(
+  runs: (RunSummary & { proposalIds: string[] })[],
+  statuses: Record<string, ProposalStatus>,
+): Metrics {
+  const verdictsOn = (ids: string[]): boolean[] =>
+    ids
+      .filter((id) => ['approved', 'rejected', 'undone'].includes(statuses[id] ?? ''))
+      .map((id) => statuses[id] === 'approved');
+  const judged = runs.flatMap(({ feedback, proposalIds }) => {
+    const verdicts = verdictsOn(proposalIds);
+    return feedback ? PRAISE.test(feedback.rating) : verdicts.length > 0 ? verdicts.includes(true) : [];
+  });
+  const useful = judged.filter(Boolean).length;
+  return {
+    acceptedProposalRate: meanOf(verdictsOn(runs.flatMap(({ proposalIds }) => proposalIds))),
+    usefulRunRate: meanOf(judged),
+    tokensPerUsefulRun: useful > 0 ? runs.reduce((sum, { cost }) => sum + cost.tokens, 0) / useful : null,
+  };
+}
+
+export function trendOf(metrics: Metrics, before: Metrics | undefined): Metrics {
+  return Object.fromEntries(
+    Object.entries(metrics).map(([name, value]) => [
+      name,
+      value !== null && typeof before?.[name] === 'number' ? value - before[name] : null,
+    ]),
+  );
+}

@@ -1,0 +1,65 @@
+import { Module } from '@nestjs/common';
+import { Bus } from '#platform/bus/bus';
+import { Outbox } from '#platform/bus/outbox';
+import { Database } from '#platform/database/database';
+import type { ServiceDefinition } from '#platform/platform.module';
+import { Announcer } from './approvals/announcer.ts';
+import { ApprovalsController } from './approvals/approvals.controller.ts';
+import { Approvals } from './approvals/approvals.ts';
+import { ContextPacks } from './context/context-packs.ts';
+import { loopsMigrations } from './migrations.ts';
+import { Projects } from './projects.ts';
+import { Mirrors } from './repositories/mirrors.ts';
+import { RepositoriesController } from './repositories/repositories.controller.ts';
+import { Repositories } from './repositories/repositories.ts';
+import { Erasure } from './runs/erasure.ts';
+import { Errands } from './runs/errands.ts';
+import { Executor } from './runs/executor.ts';
+import { LoopProposalsController } from './runs/proposals.controller.ts';
+import { RunsController } from './runs/runs.controller.ts';
+import { Runs } from './runs/runs.ts';
+import { SettingsController } from './settings/settings.controller.ts';
+import { Settings } from './settings/settings.ts';
+import { Wiring } from './temporal/activities.ts';
+import { Temporal } from './temporal/temporal.ts';
+import { OwnEvents } from './triggers/own-events.ts';
+import { Router } from './triggers/router.ts';
+import { Schedules } from './triggers/schedules.ts';
+import { TriggersController } from './triggers/triggers.controller.ts';
+
+@Module({
+  controllers: [
+    ApprovalsController,
+    LoopProposalsController,
+    RepositoriesController,
+    RunsController,
+    SettingsController,
+    TriggersController,
+  ],
+  providers: [
+    {
+      provide: Outbox,
+      inject: [Database, Bus],
+      useFactory: (database: Database, bus: Bus) => new Outbox('loops.outbox', database, bus),
+    },
+    Announcer,
+    Approvals,
+    ContextPacks,
+    Erasure,
+    Errands,
+    Executor,
+    Mirrors,
+    OwnEvents,
+    Projects,
+    Repositories,
+    Router,
+    Runs,
+    Schedules,
+    Settings,
+    Temporal,
+    Wiring,
+  ],
+})
+class LoopsModule {}
+
+export const loopsService: ServiceDefinition = { module: LoopsModule, migrations: loopsMigrations };

@@ -1,0 +1,61 @@
+import { LOOP_MODES, type LoopMode, type PolicyDecision, type Trust } from '#contracts';
+
+interface Rule {
+  /** The least mode that allows it. None does if this is absent. */
+  from?: LoopMode;
+  writes?: boolean;
+  gated?: boolean;
+  runsCode?: boolean;
+}
+
+const READ: Rule = { from: 'observe' };
+const SUGGEST: Rule = { from: 'suggest_only', writes: true };
+const GATED: Rule = { from: 'draft_output', writes: true, gated: true };
+const FORBIDDEN: Rule = {};
+
+export const POLICY = {
+  read_memory: READ,
+  read_repo: READ,
+  use_model: READ,
+  write_report: { from: 'observe', writes: true },
+  write_memory_proposal: SUGGEST,
+  submit_feedback: SUGGEST,
+  mutate_memory: GATED,
+  write_github: GATED,
+  write_repo: GATED,
+  create_branch: GATED,
+  run_command: { ...GATED, runsCode: true },
+  invoke_runner: { ...GATED, runsCode: true },
+  push_main: FORBIDDEN,
+  deploy: FORBIDDEN,
+  access_secret: FORBIDDEN,
+  destructive_migration: FORBIDDEN,
+  enable_loop: FORBIDDEN,
+} satisfies Record<string, Rule>;
+
+export type Action = keyof typeof POLICY;
+
+/** All that a decision rests on. None of it comes from a payload. */
+export interface Standing {
+  mode: LoopMode;
+  trust: Trust;
+  dryRun: boolean;
+  /** What the loop's definition says that it does. */
+  declared: readonly Action[];
+}
+
+export function decide(action: Action, { mode, trust, dryRun, declared }: Standing): PolicyDecision {
+  const { from, writes, gated = false, runsCode }: Rule = POLICY[action];
+  const refused = (reason: PolicyDecision['reason']): PolicyDecision => ({
+    action,
+    allowed: false,
+    requiresApproval: false,
+    reason,
+  });
+  if (!from) return refused('forbidden_action');
+  if (!declared.includes(action)) return refused('undeclared_action');
+  if (LOOP_MODES.indexOf(mode) < LOOP_MODES.indexOf(from)) return refused('blocked_by_mode');
+  if (runsCode && trust === 'low') return refused('low_trust');
+  if (writes && dryRun) return refused('dry_run');
+  return { action, allowed: true, requiresApproval: gated, reason: 'allowed_by_mode' };
+}

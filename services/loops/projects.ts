@@ -1,0 +1,91 @@
+import { Injectable } from '@nestjs/common';
+import {
+  operations,
+  parseInput,
+  ProblemError,
+  roleCovers,
+  roleIn,
+  type Actor,
+  type Caller,
+  type Input,
+  type Output,
+  type ProjectContext,
+  type ProjectIdentity,
+  type ProjectOperationName,
+  type RawInput,
+  type Role,
+} from '#contracts';
+import { Rpc } from '#platform/bus/rpc';
+
+/** What loops go by in other services' logs. */
+export const LOOPS_PERSON = 'loops';
+export const LOOPS_ACTOR: Actor = { kind: 'system', name: LOOPS_PERSON };
+
+export type Api = <Name extends ProjectOperationName>(name: Name, input: RawInput<Name>) => Promise<Output<Name>>;
+
+const callerNamed = (name: string, roles: Partial<Pick<Caller, 'globalRole' | 'grants'>>): Caller => ({
+  ...{ tokenId: null, name, person: LOOPS_PERSON, kind: 'agent', userModel: false, expiresAt: null },
+  ...{ globalRole: null, grants: [], ...roles },
+});
+
+/** This service's way to the projects, which the memory service owns. */
+@Injectable()
+export class Projects {
+  constructor(private readonly rpc: Rpc) {}
+
+  /** All the team's projects, or those of the ids that still exist. */
+  async find(ids?: number[]): Promise<ProjectIdentity[]> {
+    return (await this.rpc.call('identifyProjects', { ids }, { caller: callerNamed(LOOPS_PERSON, {}) })).projects;
+  }
+
+  async byId(id: number): Promise<ProjectIdentity> {
+    const [project] = await this.find([id]);
+    if (!project) throw new ProblemError('not_found', 'Its project has been deleted.');
+    return project;
+  }
+
+  /** The ordinary operations, as an agent that may write in this one project. */
+  apiFor(project: ProjectIdentity, name: string): Api {
+    const grants = [{ projectId: project.id, project: project.slug, role: 'writer' as const }];
+    return this.apiAs({ project, caller: callerNamed(name, { grants }) });
+  }
+
+  /** With the checks that the gateway makes. */
+  apiAs(context: ProjectContext): Api {
+    return <Name extends ProjectOperationName>(name: Name, input: RawInput<Name>) => {
+      const { permission, input: schema } = operations[name];
+      requireRole(context.caller, context.project.id, permission.role);
+      if ('personOnly' in permission && context.caller.kind !== 'person')
+        throw new ProblemError('forbidden', 'Only a person may do this.');
+      return this.rpc.call(name, parseInput(schema, input) as Input<Name>, context as never);
+    };
+  }
+}
+
+/** Without a project, the role is needed in all of them. */
+export function hasRole(caller: Caller, projectId: number | null, role: Role): boolean {
+  return roleCovers(projectId === null ? caller.globalRole : roleIn(caller, { id: projectId, owner: null }), role);
+}
+
+export function requireRole(caller: Caller, projectId: number | null, role: Role): void {
+  if (hasRole(caller, projectId, role)) return;
+  const where = projectId === null ? 'all projects' : 'its project';
+  throw new ProblemError('forbidden', `This needs the ${role} role in ${where}. Ask an admin for a token that has it.`);
+}
+
+/** What the caller may not read does not exist for them. */
+export function requireFound<Row extends { projectId: number }>(
+  row: Row | undefined,
+  what: string,
+  caller: Caller,
+  role: Role,
+): Row {
+  if (!row || !hasRole(caller, row.projectId, 'reader'))
+    throw new ProblemError('not_found', `There is no such ${what}. Check its id.`);
+  requireRole(caller, row.projectId, role);
+  return row;
+}
+
+export function refuseUserModel({ owner }: ProjectIdentity): void {
+  if (owner !== null) throw new ProblemError('invalid_input', 'Loops do not run on a user model. Name a project.');
+}

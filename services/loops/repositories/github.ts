@@ -1,0 +1,122 @@
+import type { Octokit } from '@octokit/rest';
+import { messageOf, ProblemError, type ErrorCode, type Fields, type GatedAction } from '#contracts';
+import { ciRunSubject, issueSubject, pullRequestSubject, type Subject } from './subjects.ts';
+
+const TIMEOUT_MS = 60_000;
+/** A longer wait for the rate limit is left to the run's own retries. */
+const LONGEST_PAUSE_SECONDS = 60;
+const MOST_CHARACTERS = 25 * 2 ** 20;
+const CODES: Record<number, ErrorCode> = {
+  401: 'forbidden',
+  403: 'forbidden',
+  404: 'not_found',
+  410: 'not_found',
+  406: 'too_large',
+  422: 'invalid_input',
+};
+
+export type GitHubAction = Exclude<GatedAction, { type: 'enable_loop' }>;
+
+/** One repository on GitHub or GitHub Enterprise Server. */
+export class GitHub {
+  private readonly place: { owner: string; repo: string };
+
+  private constructor(
+    readonly remote: string,
+    private readonly octokit: Octokit,
+  ) {
+    const [owner = '', repo = ''] = remote.split('/').slice(-2);
+    this.place = { owner, repo };
+  }
+
+  static async at(remote: string, baseUrl: string, auth?: string): Promise<GitHub> {
+    const [{ Octokit }, { throttling }] = await Promise.all([
+      import('@octokit/rest'),
+      import('@octokit/plugin-throttling'),
+    ]);
+    const mayWait = (seconds: number, _options: unknown, _octokit: unknown, retries: number): boolean =>
+      seconds <= LONGEST_PAUSE_SECONDS && retries < 2;
+    const quiet = (): void => undefined;
+    const octokit = new (Octokit.plugin(throttling))({
+      ...{ auth, baseUrl, userAgent: 'team-memory' },
+      throttle: { onRateLimit: mayWait, onSecondaryRateLimit: mayWait },
+      request: {
+        fetch: (url: string, options: RequestInit) =>
+          fetch(url, { ...options, signal: AbortSignal.timeout(TIMEOUT_MS) }),
+      },
+      log: { debug: quiet, info: quiet, warn: quiet, error: quiet },
+    });
+    return new GitHub(remote, octokit);
+  }
+
+  /** A pull request comes with its diff, and a CI run with the logs of its failed jobs. */
+  subject(kind: 'issue' | 'pullRequest' | 'ciRun', number: number): Promise<Subject> {
+    const { place } = this;
+    const { issues, pulls, actions } = this.octokit.rest;
+    return this.explained(async () => {
+      if (kind === 'issue') return issueSubject((await issues.get({ ...place, issue_number: number })).data);
+      if (kind === 'pullRequest') {
+        const found = pullRequestSubject((await pulls.get({ ...place, pull_number: number })).data);
+        const { data } = await pulls.get({ ...place, pull_number: number, mediaType: { format: 'diff' } });
+        return { ...found, payload: { ...found.payload, diff: textOf(data).slice(0, MOST_CHARACTERS) } };
+      }
+      const found = ciRunSubject((await actions.getWorkflowRun({ ...place, run_id: number })).data);
+      let log = '';
+      for (const { id, conclusion } of await this.octokit.paginate(actions.listJobsForWorkflowRun, {
+        ...place,
+        run_id: number,
+        per_page: 100,
+      })) {
+        if (log.length < MOST_CHARACTERS && (conclusion === 'failure' || conclusion === 'timed_out'))
+          log += `${textOf((await actions.downloadJobLogsForWorkflowRun({ ...place, job_id: id })).data)}\n`;
+      }
+      return { ...found, payload: { ...found.payload, log: log.slice(-MOST_CHARACTERS) } };
+    });
+  }
+
+  /** GitHub has no idempotency keys, so each action first looks whether an earlier attempt with this key got through. */
+  carryOut(action: GitHubAction, key: string): Promise<Fields> {
+    const { place, octokit } = this;
+    const { issues, pulls } = octokit.rest;
+    const marker = `<!-- team-memory ${key} -->`;
+    const isOurs = ({ body }: { body?: string | null }): boolean => !!body?.includes(marker);
+    return this.explained(async () => {
+      if (action.type === 'github_labels') {
+        await issues.addLabels({ ...place, issue_number: action.number, labels: action.labels });
+        return { labels: action.labels };
+      }
+      const body = `${action.body}\n\n${marker}`;
+      if (action.type === 'github_comment') {
+        const issue = { ...place, issue_number: action.number };
+        const earlier = (await octokit.paginate(issues.listComments, { ...issue, per_page: 100 })).find(isOurs);
+        return { url: (earlier ?? (await issues.createComment({ ...issue, body })).data).html_url };
+      }
+      const { head, base, title } = action;
+      const earlier = (
+        await octokit.paginate(pulls.list, { ...place, head: `${place.owner}:${head}`, state: 'all' })
+      ).find(isOurs);
+      return {
+        url: (earlier ?? (await pulls.create({ ...place, head, base, title, body, draft: true })).data).html_url,
+      };
+    });
+  }
+
+  private async explained<Result>(work: () => Promise<Result>): Promise<Result> {
+    try {
+      return await work();
+    } catch (error) {
+      if (error instanceof ProblemError) throw error;
+      const status = error instanceof Error && 'status' in error ? Number(error.status) : 0;
+      const code = /rate limit/i.test(messageOf(error)) ? 'rate_limited' : (CODES[status] ?? 'unavailable');
+      const advice =
+        code === 'forbidden' || code === 'not_found'
+          ? " Check the number, and what the repository's token may do."
+          : '';
+      throw new ProblemError(code, `GitHub failed for ${this.remote}: ${messageOf(error).slice(0, 300)}.${advice}`);
+    }
+  }
+}
+
+/** Octokit gives bytes where a reply names no character set. */
+const textOf = (data: unknown): string =>
+  (typeof data === 'string' ? data : Buffer.from(data as ArrayBuffer).toString()).replaceAll('\0', '');

@@ -1,0 +1,128 @@
+import { existsSync } from 'node:fs';
+import { readdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { reportDefaultBranch } from '#checkout/anchors/report';
+import { BackgroundLoop } from '#platform/background-loop';
+import { Config } from '#platform/config';
+import { Database } from '#platform/database/database';
+import { Failures } from '#platform/failures';
+import { Projects } from '../projects.ts';
+import { Router } from '../triggers/router.ts';
+import { Mirror } from './mirror.ts';
+import { Repositories, REPOSITORY_COLUMNS, type RepositoryRow } from './repositories.ts';
+
+const POLL_MS = 30_000;
+/** A laptop gets no webhooks, and a server may miss one. */
+const REFETCH_MINUTES = 15;
+const DOCUMENT = /\.(?:md|mdx|rst|adoc)$|(?:^|\/)docs?\//i;
+const PATHS_TOLD = 100;
+
+/** Keeps each connected repository's mirror, and checks the code anchors whenever its default branch has moved. */
+@Injectable()
+export class Mirrors implements OnApplicationBootstrap, OnModuleDestroy {
+  private readonly loop = new BackgroundLoop('Mirrors', POLL_MS, () => this.fetchNext());
+  private readonly stopping = new AbortController();
+  private readonly fetches = new Map<string, Promise<string | null>>();
+  private readonly folder: string;
+
+  constructor(
+    config: Config,
+    private readonly database: Database,
+    private readonly projects: Projects,
+    private readonly repositories: Repositories,
+    private readonly router: Router,
+    private readonly failures: Failures,
+  ) {
+    this.folder = join(config.home, 'mirrors');
+  }
+
+  onApplicationBootstrap(): void {
+    this.loop.start();
+  }
+
+  onModuleDestroy(): Promise<void> {
+    this.stopping.abort();
+    return this.loop.stop();
+  }
+
+  async fetchSoon(id: string): Promise<void> {
+    await this.database.query('UPDATE loops.repositories SET due_at = now() WHERE id = $1', [id]);
+    this.loop.wake();
+  }
+
+  tidySoon(): void {
+    this.loop.wake();
+  }
+
+  /** This replica's mirror, brought up to date. */
+  async current(repository: RepositoryRow): Promise<{ mirror: Mirror; head: string | null }> {
+    const { id, url } = repository;
+    const mirror = new Mirror(join(this.folder, id));
+    const fetch = () => mirror.fetch(url, this.repositories.tokenOf(repository), this.stopping.signal);
+    // In turn, since git locks what it updates.
+    const fetching = (this.fetches.get(id) ?? Promise.resolve()).then(fetch, fetch);
+    this.fetches.set(id, fetching);
+    return { mirror, head: await fetching };
+  }
+
+  private async fetchNext(): Promise<boolean> {
+    const [repository] = await this.database.prepared.query<RepositoryRow>(
+      `UPDATE loops.repositories SET due_at = now() + interval '${REFETCH_MINUTES} minutes'
+       WHERE id = (SELECT id FROM loops.repositories WHERE due_at <= now() ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
+       RETURNING ${REPOSITORY_COLUMNS}`,
+    );
+    if (!repository) return this.removeOrphans().then(() => false);
+    const { id, projectId, remote } = repository;
+    try {
+      const head = await this.follow(repository);
+      await this.database.query(
+        'UPDATE loops.repositories SET head = $2, fetched_at = now(), failure = NULL WHERE id = $1',
+        [id, head],
+      );
+    } catch (error) {
+      if (this.stopping.signal.aborted) return this.fetchSoon(id).then(() => false);
+      const { detail } = this.failures.toProblem(error, projectId);
+      if (detail !== repository.failure)
+        this.failures.report({ kind: 'repository.failed', message: `${remote}: ${detail}`, projectId });
+      await this.database.query('UPDATE loops.repositories SET failure = $2 WHERE id = $1', [id, detail]);
+    }
+    return true;
+  }
+
+  private async follow(repository: RepositoryRow): Promise<string | null> {
+    const { mirror, head } = await this.current(repository);
+    if (!head) return null;
+    const project = await this.projects.byId(repository.projectId);
+    const api = this.projects.apiFor(project, 'mirror');
+    await reportDefaultBranch(
+      mirror.folder,
+      { listAnchors: (input) => api('listAnchors', input), reportAnchors: (input) => api('reportAnchors', input) },
+      project.slug,
+    );
+    const changed =
+      repository.head && repository.head !== head ? await mirror.changedBetween(repository.head, head) : [];
+    const paths = changed.filter((path) => DOCUMENT.test(path)).slice(0, PATHS_TOLD);
+    const event = {
+      type: 'repo_docs_changed',
+      source: 'mirror',
+      trust: 'medium',
+      subject: 'documents',
+      payload: { commit: head, paths },
+    } as const;
+    if (paths.length > 0)
+      await this.router.route(project, {
+        ...event,
+        repository: repository.remote,
+        dedupeKey: `mirror ${repository.id} ${head}`,
+      });
+    return head;
+  }
+
+  private async removeOrphans(): Promise<void> {
+    for (const id of existsSync(this.folder) ? await readdir(this.folder) : []) {
+      if (id.startsWith('repo_') && !(await this.repositories.byId(id)))
+        await rm(join(this.folder, id), { recursive: true, force: true });
+    }
+  }
+}

@@ -1,0 +1,85 @@
+import { z } from 'zod';
+import { parseInput, type Fields, type Trust } from '#contracts';
+
+/** An issue, a pull request or a CI run, as loops get it from a webhook and from the API alike. */
+export interface Subject {
+  subject: string;
+  payload: Fields;
+  trust: Trust;
+}
+
+const INSIDERS = ['OWNER', 'MEMBER', 'COLLABORATOR'];
+
+const Authored = z.object({
+  number: z.int(),
+  title: z.string(),
+  body: z.string().nullish(),
+  html_url: z.string(),
+  author_association: z.string().optional(),
+  user: z.object({ login: z.string() }).nullish(),
+  labels: z.array(z.object({ name: z.string() })).default([]),
+});
+const Repo = z.object({ id: z.number() }).nullish();
+const End = z.object({ ref: z.string(), sha: z.string(), repo: Repo });
+const PullRequest = Authored.extend({ head: End, base: End, merged: z.boolean().nullish() });
+const CiRun = z.object({
+  id: z.number(),
+  name: z.string().nullish(),
+  html_url: z.string(),
+  conclusion: z.string().nullish(),
+  head_sha: z.string(),
+  head_branch: z.string().nullish(),
+  run_attempt: z.int().optional(),
+  repository: Repo,
+  head_repository: Repo,
+});
+
+const trustIf = (isTheTeams: boolean): Trust => (isTheTeams ? 'medium' : 'low');
+const isInsider = ({ author_association = '' }: z.infer<typeof Authored>): boolean =>
+  INSIDERS.includes(author_association);
+
+function describe({ number, title, body, html_url, user, labels }: z.infer<typeof Authored>): Fields {
+  return {
+    number,
+    title,
+    body: body ?? '',
+    url: html_url,
+    author: user?.login ?? null,
+    labels: labels.map(({ name }) => name),
+  };
+}
+
+/** Its trust is its author's, whoever has labelled it since. */
+export function issueSubject(given: unknown): Subject {
+  const issue = parseInput(Authored, given);
+  return { subject: `issue ${issue.number}`, payload: { issue: describe(issue) }, trust: trustIf(isInsider(issue)) };
+}
+
+export function pullRequestSubject(given: unknown): Subject {
+  const { head, base, merged, ...request } = parseInput(PullRequest, given);
+  return {
+    subject: `pull request ${request.number}`,
+    payload: {
+      pullRequest: { ...describe(request), head: head.ref, headCommit: head.sha, base: base.ref, merged: !!merged },
+    },
+    trust: trustIf(isInsider(request) && !!head.repo && head.repo.id === base.repo?.id),
+  };
+}
+
+export function ciRunSubject(given: unknown): Subject {
+  const {
+    id,
+    name,
+    html_url: url,
+    conclusion,
+    head_sha: commit,
+    head_branch: branch,
+    run_attempt: attempt,
+    ...run
+  } = parseInput(CiRun, given);
+  return {
+    subject: `CI run ${id}`,
+    payload: { ciRun: { id, name, url, conclusion, commit, branch, attempt } },
+    trust: trustIf(!!run.head_repository && run.head_repository.id === run.repository?.id),
+  };
+}

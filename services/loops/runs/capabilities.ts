@@ -1,0 +1,182 @@
+import {
+  ProblemError,
+  type EvalRun,
+  type Fields,
+  type GatedAction,
+  type Output,
+  type PolicyDecision,
+  type ProjectIdentity,
+  type ProposalStatus,
+  type RawInput,
+  type RunSummary,
+} from '#contracts';
+import type { Database, Transaction } from '#platform/database/database';
+import type { Completion, LanguageModel } from '#platform/language-model';
+import type { Approvals } from '../approvals/approvals.ts';
+import type { LoopDefinition } from '../catalogue/definition.ts';
+import { decide, type Action } from '../policy.ts';
+import { LOOPS_PERSON, type Api } from '../projects.ts';
+import type { GitHub } from '../repositories/github.ts';
+import type { Repositories } from '../repositories/repositories.ts';
+import type { Settings } from '../settings/settings.ts';
+import { linkProposal } from './proposals.controller.ts';
+import { addTrace, amendRun, selectRuns, toSummary, type RunRecord } from './run-table.ts';
+import type { Runs } from './runs.ts';
+
+const MEMORY_READS = [
+  'search',
+  'listMemories',
+  'getMemory',
+  'findPairs',
+  'anchoredMemories',
+  'listActivity',
+  'listProposals',
+  'proposalStatuses',
+  'projectStatus',
+] as const;
+const HISTORY_RUNS = 1000;
+
+export const policyActionOf = ({ type }: GatedAction): Action =>
+  type === 'enable_loop' ? 'enable_loop' : 'write_github';
+
+/** What became of something that a loop wanted to file. */
+export type Filing =
+  { id: string; status: ProposalStatus } | { id: null; status: PolicyDecision['reason'] | 'refused' };
+
+export interface Means {
+  database: Database;
+  api: Api;
+  runs: Runs;
+  approvals: Approvals;
+  settings: Settings;
+  repositories: Repositories;
+  model: LanguageModel;
+}
+
+/** A loop's only way to anything outside its run. Each method asks the policy first, and ends a run that has been stopped. */
+export class Capabilities {
+  readonly #means: Means;
+  readonly #loop: LoopDefinition;
+  readonly #run: RunRecord;
+  readonly #project: ProjectIdentity;
+
+  constructor(means: Means, loop: LoopDefinition, run: RunRecord, project: ProjectIdentity) {
+    [this.#means, this.#loop, this.#run, this.#project] = [means, loop, run, project];
+  }
+
+  async read<Name extends (typeof MEMORY_READS)[number]>(name: Name, input: RawInput<Name>): Promise<Output<Name>> {
+    await this.#require(MEMORY_READS.includes(name) ? 'read_memory' : 'mutate_memory');
+    return this.#means.api(name, input);
+  }
+
+  /** The project's earlier runs, newest first, with the proposals that each was first to file. */
+  async history(): Promise<(RunSummary & { proposalIds: string[] })[]> {
+    await this.#require('read_memory');
+    const { database } = this.#means;
+    const runs = await selectRuns(database, `project_id = $1 AND id <> $2 ORDER BY key DESC LIMIT ${HISTORY_RUNS}`, [
+      this.#project.id,
+      this.#run.id,
+    ]);
+    const links = await database.query<{ id: string; runId: string }>(
+      'SELECT id, run_id AS "runId" FROM loops.proposals WHERE run_id = ANY ($1)',
+      [runs.map(({ record }) => record.id)],
+    );
+    return runs.map((run) => ({
+      ...toSummary(run),
+      proposalIds: links.flatMap(({ id, runId }) => (runId === run.record.id ? id : [])),
+    }));
+  }
+
+  async previousOutput(): Promise<Fields | undefined> {
+    const previous = (await this.history()).find(
+      ({ loopId, status, dryRun }) => loopId === this.#loop.id && status === 'succeeded' && !dryRun,
+    );
+    return previous && (await this.#means.runs.contentOf(previous.id)).output;
+  }
+
+  async github(): Promise<Pick<GitHub, 'remote' | 'subject'>> {
+    await this.#require('read_repo');
+    const github = await this.#means.repositories.githubFor(this.#project.id, this.#run.repository);
+    return { remote: github.remote, subject: (kind, number) => github.subject(kind, number) };
+  }
+
+  /** Nothing unless a model is configured, and the loop has a budget of tokens with room for the call. */
+  async askModel(question: Omit<Completion, 'projectId' | 'feature' | 'mostTokens'>): Promise<string | undefined> {
+    const { model, settings, runs } = this.#means;
+    const { id, repository } = this.#run;
+    const left = (await settings.effective(this.#loop, { projectId: this.#project.id, repository })).budgets.flatMap(
+      ({ tokensLeft }) => tokensLeft ?? [],
+    );
+    if (left.length === 0 || !model.feature().available || !(await this.#decide('use_model')).allowed) return undefined;
+    const reply = await model.complete({
+      ...question,
+      projectId: this.#project.id,
+      feature: this.#loop.id,
+      mostTokens: Math.min(...left),
+    });
+    await runs.whileUnfinished(id, async (sql, { record }) => {
+      await amendRun(sql, id, { cost: { tokens: record.cost.tokens + reply.tokens } });
+      if ('failure' in reply) await addTrace(sql, id, 'model', `Went on without the language model: ${reply.failure}`);
+    });
+    return 'text' in reply ? reply.text : undefined;
+  }
+
+  /** It joins the ordinary queue, and never holds the run open. */
+  async propose(proposal: RawInput<'fileProposal'>): Promise<Filing> {
+    const { allowed, reason } = await this.#decide('write_memory_proposal');
+    if (!allowed) return { id: null, status: reason };
+    try {
+      const { id, status, type } = await this.#means.api('fileProposal', proposal);
+      await this.#record(async (sql) => {
+        await linkProposal(sql, { id, projectId: this.#project.id, loopId: this.#loop.id, runId: this.#run.id });
+        await addTrace(sql, this.#run.id, 'memory_proposal', `${type} proposal ${id} is ${status}`, { proposalId: id });
+      });
+      return { id, status };
+    } catch (error) {
+      // A full queue, or a memory that has gone meanwhile.
+      if (!(error instanceof ProblemError) || !['conflict', 'not_found'].includes(error.code)) throw error;
+      await this.#record((sql) => addTrace(sql, this.#run.id, 'memory_proposal', `Not filed: ${error.message}`));
+      return { id: null, status: 'refused' };
+    }
+  }
+
+  async saveEvalRun(run: EvalRun): Promise<string | null> {
+    return (await this.#decide('write_report')).allowed ? (await this.#means.api('saveEvalRun', { run })).id : null;
+  }
+
+  /** Files an approval, for which the run waits after this step. A loop never carries such an action out itself. */
+  async request(
+    action: GatedAction,
+    riskReason: string,
+  ): Promise<{ approvalId: string | null; reason: PolicyDecision['reason'] }> {
+    const { allowed, reason } = await this.#decide(policyActionOf(action));
+    if (!allowed) return { approvalId: null, reason };
+    const requester = { kind: 'agent', name: LOOPS_PERSON, via: this.#loop.id } as const;
+    const request = { loopId: this.#loop.id, runId: this.#run.id, action, riskReason, requester };
+    return {
+      approvalId: (await this.#record((sql) => this.#means.approvals.file(sql, this.#project, request))).id,
+      reason,
+    };
+  }
+
+  async #require(action: Action): Promise<void> {
+    const { allowed, requiresApproval, reason } = await this.#decide(action);
+    if (!allowed || requiresApproval)
+      throw new ProblemError('forbidden', `The policy does not let this run ${action} (${reason}).`);
+  }
+
+  async #decide(action: Action): Promise<PolicyDecision> {
+    const decision = decide(action, { ...this.#run, declared: this.#loop.capabilities });
+    const verdict = decision.allowed
+      ? decision.requiresApproval
+        ? 'needs approval'
+        : 'allowed'
+      : `refused (${decision.reason})`;
+    await this.#record((sql) => addTrace(sql, this.#run.id, 'policy', `${action} ${verdict}`, decision));
+    return decision;
+  }
+
+  #record<Result>(work: (sql: Transaction) => Promise<Result>): Promise<Result> {
+    return this.#means.runs.whileUnfinished(this.#run.id, work);
+  }
+}

@@ -1,0 +1,186 @@
+import { Injectable } from '@nestjs/common';
+import {
+  describeAction,
+  hasCode,
+  parseInput,
+  ProblemError,
+  type Approval,
+  type ProjectIdentity,
+  type RunStatus,
+} from '#contracts';
+import { Database } from '#platform/database/database';
+import { LanguageModel } from '#platform/language-model';
+import { Approvals, selectApprovals } from '../approvals/approvals.ts';
+import { loopNamed } from '../catalogue/catalogue.ts';
+import type { LoopDefinition } from '../catalogue/definition.ts';
+import { ContextPacks } from '../context/context-packs.ts';
+import { decide } from '../policy.ts';
+import { Projects } from '../projects.ts';
+import { Repositories } from '../repositories/repositories.ts';
+import { redactedJson } from '../rows.ts';
+import { reasonsToStop } from '../settings/resolve.ts';
+import { Settings } from '../settings/settings.ts';
+import { payloadOf } from '../triggers/trigger-table.ts';
+import { Capabilities, policyActionOf } from './capabilities.ts';
+import { addTrace, amendRun, isUnfinished, type RunRecord, type RunRow } from './run-table.ts';
+import { Runs } from './runs.ts';
+
+const CONTEXT_STEP = 'context';
+
+/** What a workflow does next. */
+export type Next = { step: string } | { carryOut: string } | { waitMs: number } | { hasEnded: true };
+
+interface Opened extends RunRow {
+  loop: LoopDefinition;
+  project: ProjectIdentity;
+}
+
+/** What a run's workflow has done for it. Each method may be called again after a crash, and reads where the run stands. */
+@Injectable()
+export class Executor {
+  constructor(
+    private readonly database: Database,
+    private readonly projects: Projects,
+    private readonly settings: Settings,
+    private readonly runs: Runs,
+    private readonly approvals: Approvals,
+    private readonly packs: ContextPacks,
+    private readonly repositories: Repositories,
+    private readonly model: LanguageModel,
+  ) {}
+
+  async advance(runId: string): Promise<Next> {
+    const opened = await this.open(runId);
+    if (!opened) return { hasEnded: true };
+    const { loop, project } = opened;
+    return this.runs
+      .whileUnfinished(runId, async (sql, { status, record }): Promise<Next> => {
+        const become = async (next: RunStatus, changes?: Partial<RunRecord>): Promise<void> => {
+          if (next !== status) await this.runs.move(sql, project, runId, next, changes);
+        };
+        const end = async (next: RunStatus, blockedReasons?: string[]): Promise<Next> => {
+          await become(next, blockedReasons && { blockedReasons });
+          return { hasEnded: true };
+        };
+        const approvals = (await selectApprovals(sql, 'run_id = $1 ORDER BY key', [runId])).map((row) => row.record);
+        const open = approvals.find(({ result }) => !result);
+        const step = [CONTEXT_STEP, ...Object.keys(loop.steps)].find((name) => !record.stepsDone.includes(name));
+        if (!open && !step) return end('succeeded');
+        if (open?.status === 'pending') {
+          await become('waiting_for_approval');
+          return { waitMs: Date.parse(open.expiresAt) - Date.now() };
+        }
+        if (open && open.status !== 'approved') return end('blocked', [`approval_${open.status}`]);
+
+        const settings = await this.settings.effective(
+          loop,
+          { projectId: project.id, repository: record.repository },
+          sql,
+        );
+        const stopped = record.triggerType === 'manual' ? [] : reasonsToStop(settings);
+        if (stopped.length > 0) return end('blocked', stopped);
+        // A run keeps the mode in which it began.
+        await become(
+          'running',
+          status === 'queued' ? { startedAt: new Date().toISOString(), mode: settings.mode, settings } : {},
+        );
+        return open ? { carryOut: open.id } : { step: step! };
+      })
+      .catch(unlessEnded({ hasEnded: true as const }));
+  }
+
+  async runStep(runId: string, name: string): Promise<void> {
+    const opened = await this.open(runId);
+    if (!opened || opened.record.stepsDone.includes(name)) return;
+    const { loop, project, record, triggerId } = opened;
+    const api = this.projects.apiFor(project, loop.id);
+    const payload = parseInput(loop.payload, await payloadOf(this.database, triggerId));
+    const { database, runs, approvals, settings, repositories, model } = this;
+    const can = new Capabilities(
+      { database, api, runs, approvals, settings, repositories, model },
+      loop,
+      record,
+      project,
+    );
+    const { output, contextPack } = await runs.contentOf(runId);
+    const pack =
+      contextPack ??
+      (await this.packs.choose(api, loop, payload, { projectId: project.id, repository: record.repository }));
+    const result = await loop.steps[name]?.({ runId, payload, output, pack, can });
+
+    await runs.whileUnfinished(runId, async (sql, { record: { stepsDone, summary } }) => {
+      await sql.query('UPDATE loops.runs SET output = output || $2, context_pack = $3 WHERE id = $1', [
+        runId,
+        redactedJson(result?.output ?? {}),
+        JSON.stringify(pack),
+      ]);
+      await amendRun(sql, runId, { stepsDone: [...stepsDone, name], summary: result?.summary ?? summary });
+      const packed = `${pack.memories.length} memories in, ${pack.exclusions.length} left out, about ${pack.estimatedTokens} tokens`;
+      await addTrace(
+        sql,
+        runId,
+        name === CONTEXT_STEP ? 'context_pack' : 'step',
+        name === CONTEXT_STEP ? packed : name,
+      );
+    });
+  }
+
+  /** What is done is what Postgres holds as approved, whatever woke the workflow. */
+  async carryOut(runId: string, approvalId: string): Promise<void> {
+    const opened = await this.open(runId);
+    const approval: Approval | undefined = (
+      await selectApprovals(this.database, 'id = $1 AND run_id = $2', [approvalId, runId])
+    )[0]?.record;
+    const action = approval?.proposedAction;
+    if (!opened || approval?.status !== 'approved' || approval.result) return;
+    const { loop, project, record } = opened;
+    if (
+      !action ||
+      action.type === 'enable_loop' ||
+      !decide(policyActionOf(action), { ...record, declared: loop.capabilities }).allowed
+    )
+      throw new ProblemError('forbidden', 'The policy does not allow the approved action.');
+    const result = await (
+      await this.repositories.githubFor(project.id, action.repository)
+    ).carryOut(action, approvalId);
+    // Even if the run was cancelled meanwhile: it has happened.
+    await this.database.transaction(async (sql) => {
+      await this.approvals.amend(sql, approvalId, { result });
+      await addTrace(sql, runId, 'action', `Done: ${describeAction(action)}`, result);
+    });
+  }
+
+  async noteRetry(runId: string, what: string, attempt: number, cause: string): Promise<void> {
+    await this.runs
+      .whileUnfinished(runId, (sql) => addTrace(sql, runId, 'retry', `${what} failed in attempt ${attempt}: ${cause}`))
+      .catch(unlessEnded(undefined));
+  }
+
+  async end(runId: string, status: 'failed' | 'cancelled', error: string | null): Promise<void> {
+    const run = await this.runs.byId(runId);
+    const [project] = run ? await this.projects.find([run.projectId]) : [];
+    if (project)
+      await this.runs
+        .whileUnfinished(runId, (sql) => this.runs.move(sql, project, runId, status, { error }))
+        .catch(unlessEnded(undefined));
+  }
+
+  async failIfQueued(runId: string, error: string): Promise<boolean> {
+    const status = (await this.runs.byId(runId))?.status;
+    if (status === 'queued') await this.end(runId, 'failed', error);
+    return status !== 'running' && status !== 'waiting_for_approval';
+  }
+
+  private async open(runId: string): Promise<Opened | undefined> {
+    const run = await this.runs.byId(runId);
+    if (!run || !isUnfinished(run.status)) return undefined;
+    return { ...run, loop: loopNamed(run.record.loopId), project: await this.projects.byId(run.projectId) };
+  }
+}
+
+const unlessEnded =
+  <Value>(value: Value) =>
+  (error: unknown): Value => {
+    if (!hasCode(error, 'conflict')) throw error;
+    return value;
+  };

@@ -1,0 +1,114 @@
+import type { Budget, EffectiveSettings, LoopMode } from '#contracts';
+import type { LoopDefinition } from '../catalogue/definition.ts';
+
+/** A null project stands for all projects, and a null repository for the whole project. */
+export interface Scope {
+  projectId: number | null;
+  repository: string | null;
+}
+
+export interface Setting {
+  enabled?: boolean;
+  mode?: LoopMode;
+  cron?: string;
+  pausedUntil?: string | null;
+  budget?: (Budget & { setAt: string }) | null;
+}
+
+export type SettingRow = Scope & { value: Setting };
+export type Spent = { runs: number; tokens: number };
+
+const DEFAULT_CRON = '0 3 * * *';
+
+export const scopeName = ({ projectId, repository }: Scope) =>
+  projectId === null ? 'all' : repository === null ? 'project' : 'repository';
+
+/** Widest first. */
+export function applying(rows: SettingRow[], { projectId, repository }: Scope): SettingRow[] {
+  const narrowness = (row: Scope): number => Number(row.projectId !== null) + Number(row.repository !== null);
+  return rows
+    .filter((row) => [null, projectId].includes(row.projectId) && [null, repository].includes(row.repository))
+    .sort((a, b) => narrowness(a) - narrowness(b));
+}
+
+/** Field by field, the narrowest setting wins. Pauses and budgets only hold back, so all of those apply. */
+export function resolve(
+  loop: Pick<LoopDefinition, 'defaultMode' | 'triggers'>,
+  rows: (SettingRow & { spent?: Spent })[],
+  killSwitch: boolean,
+  now: Date,
+): EffectiveSettings {
+  const {
+    enabled = false,
+    mode = loop.defaultMode,
+    cron = DEFAULT_CRON,
+  } = rows.reduce<Setting>((all, { value }) => ({ ...all, ...value }), {});
+  const pausedUntil =
+    rows
+      .flatMap(({ value }) => value.pausedUntil ?? [])
+      .filter((until) => new Date(until) > now)
+      .sort()
+      .at(-1) ?? null;
+  const budgets = rows.flatMap(({ value: { budget }, spent, ...scope }) => {
+    if (!budget) return [];
+    const left = (kind: keyof Spent) =>
+      budget[kind] === null ? null : Math.max(0, budget[kind] - (spent?.[kind] ?? 0));
+    const { runs, tokens, period } = budget;
+    return {
+      runs,
+      tokens,
+      period,
+      scope: scopeName(scope),
+      runsLeft: left('runs'),
+      tokensLeft: left('tokens'),
+    } as const;
+  });
+  const hindrances = {
+    kill_switch: killSwitch,
+    loop_not_enabled: !enabled,
+    paused: pausedUntil !== null,
+    runs_budget_exhausted: budgets.some(({ runsLeft }) => runsLeft === 0),
+    tokens_budget_exhausted: budgets.some(({ tokens, tokensLeft }) => !!tokens && tokensLeft === 0),
+  };
+  return {
+    enabled,
+    // A mode is granted with the enabling, and ends with it.
+    mode: enabled ? mode : loop.defaultMode,
+    pausedUntil,
+    cron: loop.triggers.includes('schedule') ? cron : null,
+    killSwitch,
+    budgets,
+    blockedReasons: Object.entries(hindrances).flatMap(([reason, holds]) => (holds ? reason : [])),
+  };
+}
+
+const isBudget = (reason: string): boolean => reason.endsWith('_budget_exhausted');
+
+/** Only a budget stops a run that somebody asked for, and a dry run counts against no budget of runs. */
+export const reasonsAgainstManual = ({ blockedReasons }: EffectiveSettings, dryRun: boolean): string[] =>
+  dryRun ? [] : blockedReasons.filter(isBudget);
+
+/** A run that has begun has been paid for. */
+export const reasonsToStop = ({ blockedReasons }: EffectiveSettings): string[] =>
+  blockedReasons.filter((reason) => !isBudget(reason));
+
+/** A budget starts full when it is set, and again with each day, week or month in UTC. */
+export function countedSince({ period, setAt }: NonNullable<Setting['budget']>, now: Date): Date {
+  const [year, month, day] = [now.getUTCFullYear(), now.getUTCMonth(), now.getUTCDate()];
+  const start = {
+    day: Date.UTC(year, month, day),
+    week: Date.UTC(year, month, day - ((now.getUTCDay() + 6) % 7)),
+    month: Date.UTC(year, month),
+    total: 0,
+  }[period];
+  return new Date(Math.max(start, Date.parse(setAt)));
+}
+
+/** For an event that names no repository: the project if the loop is enabled there, else a repository in which it is. */
+export function enabledScopeIn(rows: SettingRow[], projectId: number): Scope | undefined {
+  const scopes = [{ projectId, repository: null }, ...rows.filter((row) => row.projectId === projectId)];
+  const found = scopes.find(
+    (scope) => applying(rows, scope).findLast(({ value }) => value.enabled !== undefined)?.value.enabled,
+  );
+  return found && { projectId, repository: found.repository };
+}

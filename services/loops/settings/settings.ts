@@ -1,0 +1,111 @@
+import { Injectable } from '@nestjs/common';
+import { Subject } from 'rxjs';
+import type { Actor, AuditEntry, EffectiveSettings } from '#contracts';
+import { Database, onlyRow, type Sql, type Transaction } from '#platform/database/database';
+import type { LoopDefinition } from '../catalogue/definition.ts';
+import { redactedJson } from '../rows.ts';
+import {
+  applying,
+  countedSince,
+  resolve,
+  scopeName,
+  type Scope,
+  type Setting,
+  type SettingRow,
+  type Spent,
+} from './resolve.ts';
+
+/** The kill switch is kept as the setting of a loop with this id. */
+export const KILL_SWITCH = 'kill switch';
+const AUDIT_SHOWN = 20;
+
+@Injectable()
+export class Settings {
+  readonly changed = new Subject<void>();
+
+  constructor(private readonly database: Database) {}
+
+  /** With `projectId`, only those that concern that project. */
+  rowsOf(loopId: string, projectId?: number | null, sql: Sql = this.database): Promise<SettingRow[]> {
+    return sql.query(
+      `SELECT project_id AS "projectId", repository, value FROM loops.settings
+       WHERE loop_id = $1 AND ($2::integer IS NULL OR project_id IS NULL OR project_id = $2) ORDER BY repository`,
+      [loopId, projectId],
+    );
+  }
+
+  async isAnyEnabled(projectId?: number): Promise<boolean> {
+    const rows = await this.database.prepared.query(
+      `SELECT FROM loops.settings WHERE loop_id <> $1 AND value->>'enabled' = 'true'
+       AND ($2::integer IS NULL OR project_id IS NULL OR project_id = $2) LIMIT 1`,
+      [KILL_SWITCH, projectId],
+    );
+    return rows.length > 0;
+  }
+
+  async isKilled(sql: Sql = this.database): Promise<boolean> {
+    return (await this.rowsOf(KILL_SWITCH, null, sql))[0]?.value.enabled ?? false;
+  }
+
+  async effective(loop: LoopDefinition, scope: Scope, sql: Sql = this.database): Promise<EffectiveSettings> {
+    const now = new Date();
+    const rows = [];
+    for (const row of applying(await this.rowsOf(loop.id, scope.projectId, sql), scope)) {
+      const { budget } = row.value;
+      rows.push({ ...row, spent: budget ? await spentIn(sql, loop.id, row, countedSince(budget, now)) : undefined });
+    }
+    return resolve(loop, rows, await this.isKilled(sql), now);
+  }
+
+  /** Changes only the given fields. */
+  async change(
+    sql: Transaction,
+    loopId: string,
+    scope: Scope,
+    change: Setting,
+    actor: Actor,
+    reason?: string | null,
+  ): Promise<void> {
+    const { projectId, repository } = scope;
+    await sql.query(
+      `INSERT INTO loops.settings AS setting VALUES ($1, $2, $3, $4)
+       ON CONFLICT (loop_id, project_id, repository) DO UPDATE SET value = setting.value || excluded.value`,
+      [loopId, projectId, repository, JSON.stringify(change)],
+    );
+    const entry: AuditEntry = {
+      at: new Date().toISOString(),
+      actor,
+      scope: scopeName(scope),
+      repository,
+      change: { ...change },
+      reason: reason ?? null,
+    };
+    await sql.query('INSERT INTO loops.audit (loop_id, project_id, entry) VALUES ($1, $2, $3)', [
+      loopId,
+      projectId,
+      redactedJson(entry),
+    ]);
+    sql.afterCommit(() => this.changed.next());
+  }
+
+  /** Newest first. */
+  async audit(loopId: string, projectId: number | null): Promise<AuditEntry[]> {
+    const rows = await this.database.query<{ entry: AuditEntry }>(
+      `SELECT entry FROM loops.audit WHERE loop_id = $1 AND (project_id IS NULL OR project_id = $2) ORDER BY key DESC LIMIT ${AUDIT_SHOWN}`,
+      [loopId, projectId],
+    );
+    return rows.map(({ entry }) => entry);
+  }
+}
+
+async function spentIn(sql: Sql, loopId: string, { projectId, repository }: Scope, since: Date): Promise<Spent> {
+  return onlyRow(
+    await sql.query<Spent>(
+      `SELECT count(*) FILTER (WHERE record->>'dryRun' = 'false' AND (status = 'queued' OR record->>'startedAt' IS NOT NULL)) AS runs,
+         coalesce(sum((record->'cost'->>'tokens')::integer), 0) AS tokens
+       FROM loops.runs WHERE loop_id = $1 AND created_at >= $2
+         AND ($3::integer IS NULL OR project_id = $3) AND ($4::text IS NULL OR record->>'repository' = $4)`,
+      [loopId, since, projectId, repository],
+    ),
+  );
+}

@@ -1,0 +1,118 @@
+import { fileURLToPath } from 'node:url';
+import { Injectable, Logger, type BeforeApplicationShutdown, type OnModuleDestroy } from '@nestjs/common';
+import type { Client } from '@temporalio/client';
+import { messageOf, ProblemError, type Feature } from '#contracts';
+import { Config } from '#platform/config';
+import { TemporalServer } from '#platform/temporal-server';
+
+/** The build puts it beside the server's own files. */
+const WORKFLOW_BUNDLE = fileURLToPath(new URL('./workflows.cjs', import.meta.url));
+const CALL_MS = 10_000;
+
+interface Connected {
+  client: Client;
+  stop(): Promise<void>;
+}
+
+let isRuntimeInstalled = false;
+
+/** The client and the worker. Neither is loaded until loops are used, since together they take over 100 MB. */
+@Injectable()
+export class Temporal implements OnModuleDestroy, BeforeApplicationShutdown {
+  activities: object = {};
+  readonly taskQueue: string;
+  private readonly logger = new Logger('Temporal');
+  private connecting?: Promise<Connected>;
+  private connected?: Connected;
+  private close?: (error: Error) => void;
+  private readonly closing = new Promise<never>((_, reject) => (this.close = reject));
+
+  constructor(
+    private readonly config: Config,
+    private readonly server: TemporalServer,
+  ) {
+    this.taskQueue = config.settings.MEMORY_TEMPORAL_TASK_QUEUE;
+    this.closing.catch(() => undefined);
+  }
+
+  feature(): Feature {
+    const reason = this.server.hindrance();
+    return { available: !reason, reason };
+  }
+
+  requireUsable(): void {
+    const reason = this.server.hindrance();
+    if (reason) throw new ProblemError('unavailable', reason);
+  }
+
+  /** Connects and starts the worker, if that has not been done. */
+  async start(): Promise<Client> {
+    this.connecting ??= this.connect().catch((error: unknown) => {
+      this.connecting = undefined;
+      throw error instanceof ProblemError
+        ? error
+        : new ProblemError('unavailable', `Temporal cannot be reached: ${messageOf(error)}`);
+    });
+    return (await Promise.race([this.closing, this.connecting])).client;
+  }
+
+  async call<Result>(request: (client: Client) => Promise<Result>): Promise<Result> {
+    const client = await this.start();
+    return client.withDeadline(Date.now() + CALL_MS, () => request(client));
+  }
+
+  /** Whoever waits for a first start lets go, so that it does not hold up the shutdown. */
+  onModuleDestroy(): void {
+    this.close?.(new ProblemError('unavailable', 'The server is stopping.'));
+  }
+
+  async beforeApplicationShutdown(): Promise<void> {
+    await this.connected?.stop();
+  }
+
+  private async connect(): Promise<Connected> {
+    const { namespace, ...target } = await this.server.reach();
+    const [{ Client, Connection }, { NativeConnection, Runtime, DefaultLogger, Worker }] = await Promise.all([
+      import('@temporalio/client'),
+      import('@temporalio/worker'),
+    ]);
+    if (!isRuntimeInstalled) {
+      const logger = new DefaultLogger('WARN', ({ message }) => this.logger.debug(message));
+      Runtime.install({
+        logger,
+        shutdownSignals: [],
+        telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
+      });
+      isRuntimeInstalled = true;
+    }
+    const connection = await NativeConnection.connect(target);
+    try {
+      const worker = await Worker.create({
+        ...{ connection, namespace, taskQueue: this.taskQueue, activities: this.activities },
+        workflowBundle: { codePath: WORKFLOW_BUNDLE },
+        maxConcurrentActivityTaskExecutions: this.config.settings.MEMORY_LOOP_CONCURRENCY,
+        maxCachedWorkflows: 100,
+        // Otherwise a workflow waits ten seconds for a worker that has died.
+        stickyQueueScheduleToStartTimeout: '1s',
+        shutdownForceTime: '3s',
+      });
+      const client = new Client({ connection: Connection.lazy(target), namespace });
+      const working = worker
+        .run()
+        .catch((error: unknown) => this.logger.warn(`The worker has ended: ${messageOf(error)}`));
+      const closed = working.then(async () => {
+        // The next use starts another.
+        this.connecting = this.connected = undefined;
+        await Promise.allSettled([connection.close(), client.connection.close()]);
+      });
+      const stop = (): Promise<void> => {
+        if (worker.getState() === 'RUNNING') worker.shutdown();
+        return closed;
+      };
+      return (this.connected = { client, stop });
+    } catch (error) {
+      await connection.close();
+      throw error;
+    }
+  }
+}

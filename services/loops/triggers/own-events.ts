@@ -1,0 +1,107 @@
+import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
+import { VERSION, type ProjectEvent, type ProjectIdentity } from '#contracts';
+import { BackgroundLoop } from '#platform/background-loop';
+import { Bus } from '#platform/bus/bus';
+import { Database, onlyRow } from '#platform/database/database';
+import { Projects } from '../projects.ts';
+import { Runs } from '../runs/runs.ts';
+import { Settings } from '../settings/settings.ts';
+import { Router } from './router.ts';
+import { Schedules } from './schedules.ts';
+import { selectTriggers, type NewTrigger } from './trigger-table.ts';
+
+const MEMORY_CHANGES = ['memory.created', 'memory.updated', 'memory.deleted', 'memory.restored'];
+const RETRIEVER_CHECK_MS = 60_000;
+
+/** The triggers that come from the product itself. */
+@Injectable()
+export class OwnEvents implements OnModuleInit, OnApplicationBootstrap, OnModuleDestroy {
+  private readonly loop = new BackgroundLoop('Retrievers', RETRIEVER_CHECK_MS, () => this.checkRetrievers());
+
+  constructor(
+    private readonly database: Database,
+    private readonly bus: Bus,
+    private readonly projects: Projects,
+    private readonly settings: Settings,
+    private readonly schedules: Schedules,
+    private readonly runs: Runs,
+    private readonly router: Router,
+  ) {}
+
+  onModuleInit(): Promise<void> {
+    return this.bus.consume('loops-triggers', (event) => this.consume(event));
+  }
+
+  onApplicationBootstrap(): void {
+    this.settings.changed.subscribe(() => this.loop.wake());
+    this.loop.start();
+  }
+
+  onModuleDestroy(): Promise<void> {
+    return this.loop.stop();
+  }
+
+  async routeScheduled(projectId: number, loopId: string, firing: string): Promise<void> {
+    const [project] = await this.projects.find([projectId]);
+    if (project)
+      await this.route(
+        project,
+        { type: 'schedule', subject: 'schedule', payload: {}, dedupeKey: `schedule ${firing}` },
+        loopId,
+      );
+  }
+
+  private async consume({ id, type, projectId, runId }: ProjectEvent): Promise<void> {
+    if ((!MEMORY_CHANGES.includes(type) && type !== 'run.finished') || !(await this.settings.isAnyEnabled(projectId)))
+      return;
+    const [project] = await this.projects.find([projectId]);
+    if (!project) return;
+    const dedupeKey = `event ${id}`;
+    if (!runId) return this.route(project, { type: 'memory_changed', subject: 'memory', payload: {}, dedupeKey });
+
+    const run = await this.runs.byId(runId);
+    if (run?.status !== 'succeeded' || run.record.dryRun) return;
+    const { loopId, repository, trust } = run.record;
+    const { causedBy } = onlyRow(await selectTriggers(this.database, 'id = $1', [run.triggerId])).trigger;
+    const event = {
+      type: 'run_succeeded',
+      subject: `run of ${loopId}`,
+      payload: { runId, loopId },
+      dedupeKey,
+    } as const;
+    await this.route(project, { ...event, repository, trust, causedBy: [...causedBy, loopId] });
+  }
+
+  /** A new release or embedding model is a new retriever, once it has embedded the whole project. */
+  private async checkRetrievers(): Promise<void> {
+    const watching = await this.schedules.enabledFor('retriever_changed');
+    for (const project of new Map(watching.map(({ project }) => [project.id, project])).values()) {
+      const { pending, model } = (await this.projects.apiFor(project, 'triggers')('projectStatus', {})).indexing;
+      const isReady = pending === 0 && (model.state === 'ready' || model.state === 'off');
+      const retriever = `${model.name} in version ${VERSION}`;
+      const [known] = await this.database.query<{ fingerprint: string }>(
+        'SELECT fingerprint FROM loops.retrievers WHERE project_id = $1',
+        [project.id],
+      );
+      if (known && (known.fingerprint === retriever || !isReady)) continue;
+      if (known)
+        await this.route(project, {
+          type: 'retriever_changed',
+          subject: 'retriever',
+          payload: { retriever, before: known.fingerprint },
+        });
+      await this.database.query(
+        'INSERT INTO loops.retrievers VALUES ($1, $2) ON CONFLICT (project_id) DO UPDATE SET fingerprint = $2',
+        [project.id, retriever],
+      );
+    }
+  }
+
+  private async route(
+    project: ProjectIdentity,
+    event: Omit<NewTrigger, 'source' | 'trust'> & Partial<NewTrigger>,
+    loopId?: string,
+  ): Promise<void> {
+    await this.router.route(project, { source: 'server', trust: 'high', ...event }, { loopId, onlyIfUsed: true });
+  }
+}

@@ -1,0 +1,136 @@
+import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import type { Client, ScheduleOptions } from '@temporalio/client';
+import { messageOf, ProblemError, type ProjectIdentity, type TriggerType } from '#contracts';
+import { BackgroundLoop } from '#platform/background-loop';
+import { Database } from '#platform/database/database';
+import { newId } from '#platform/ids';
+import { CATALOGUE } from '../catalogue/catalogue.ts';
+import type { LoopDefinition } from '../catalogue/definition.ts';
+import { Projects } from '../projects.ts';
+import { UNFINISHED } from '../runs/run-table.ts';
+import { applying, enabledScopeIn, resolve } from '../settings/resolve.ts';
+import { Settings } from '../settings/settings.ts';
+import { Temporal } from '../temporal/temporal.ts';
+
+const CHECK_MS = 30_000;
+
+interface Enabled {
+  project: ProjectIdentity;
+  loopId: string;
+  cron: string | null;
+}
+
+/** Keeps Temporal running while a loop is enabled or a run unfinished, with a Schedule for each project's scheduled loops. */
+@Injectable()
+export class Schedules implements OnApplicationBootstrap, OnModuleDestroy {
+  private readonly loop = new BackgroundLoop('Schedules', CHECK_MS, () => this.reconcile());
+  /** Temporal may have lost them since this process last ran. */
+  private readonly confirmed = new Set<string>();
+
+  constructor(
+    private readonly database: Database,
+    private readonly projects: Projects,
+    private readonly settings: Settings,
+    private readonly temporal: Temporal,
+  ) {}
+
+  onApplicationBootstrap(): void {
+    this.settings.changed.subscribe(() => this.loop.wake());
+    this.loop.start();
+  }
+
+  onModuleDestroy(): Promise<void> {
+    return this.loop.stop();
+  }
+
+  /** Temporal alone knows what it accepts, so a paused Schedule is made and removed. */
+  async check(loop: LoopDefinition, cron: string | undefined): Promise<void> {
+    if (cron === undefined) return;
+    if (!loop.triggers.includes('schedule'))
+      throw new ProblemError('invalid_input', `cron: ${loop.id} does not run on a schedule.`);
+    await this.temporal.call(async (client) => {
+      const trial = {
+        ...this.optionsOf(`${this.temporal.taskQueue}.${newId('trial')}`, cron, []),
+        state: { paused: true },
+      };
+      const handle = await client.schedule.create(trial).catch((error: unknown) => {
+        // The SDK's way of saying that the server refused the expression.
+        throw error instanceof TypeError
+          ? new ProblemError('invalid_input', `cron: ${error.message}. Give five fields, such as "0 3 * * *".`)
+          : new ProblemError('unavailable', `Temporal cannot be reached: ${messageOf(error)}`);
+      });
+      await handle.delete();
+    });
+  }
+
+  /** Each project and loop in which events of this type count. */
+  async enabledFor(type: TriggerType): Promise<Enabled[]> {
+    const enabled: Enabled[] = [];
+    for (const loop of CATALOGUE.filter(({ triggers }) => triggers.includes(type))) {
+      const rows = await this.settings.rowsOf(loop.id);
+      const ids = rows.filter(({ value }) => value.enabled).map(({ projectId }) => projectId);
+      if (ids.length === 0) continue;
+      for (const project of await this.projects.find(ids.every((id) => id !== null) ? ids : undefined)) {
+        const scope = enabledScopeIn(rows, project.id);
+        if (scope)
+          enabled.push({
+            project,
+            loopId: loop.id,
+            cron: resolve(loop, applying(rows, scope), false, new Date()).cron,
+          });
+      }
+    }
+    return enabled;
+  }
+
+  private async reconcile(): Promise<void> {
+    const unfinished = await this.database.prepared.query(`SELECT FROM loops.runs WHERE ${UNFINISHED} LIMIT 1`);
+    const isEnabled = await this.settings.isAnyEnabled();
+    if (unfinished.length > 0 || isEnabled) await this.temporal.start();
+    const rows = await this.database.prepared.query<{ id: string; cron: string }>(
+      'SELECT id, cron FROM loops.schedules',
+    );
+    const applied = new Map(rows.map(({ id, cron }) => [id, cron]));
+    for (const { project, loopId, cron } of isEnabled ? await this.enabledFor('schedule') : []) {
+      const id = `${this.temporal.taskQueue}.${project.id}.${loopId}`;
+      const isCurrent = applied.get(id) === cron && this.confirmed.has(id);
+      applied.delete(id);
+      if (isCurrent || !cron) continue;
+      await this.temporal.call((client) => put(client, this.optionsOf(id, cron, [project.id, loopId])));
+      await this.database.query(
+        'INSERT INTO loops.schedules VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET cron = $2',
+        [id, cron],
+      );
+      this.confirmed.add(id);
+    }
+    for (const id of applied.keys()) {
+      await this.temporal
+        .call((client) => client.schedule.getHandle(id).delete())
+        .catch(unless('ScheduleNotFoundError'));
+      await this.database.query('DELETE FROM loops.schedules WHERE id = $1', [id]);
+    }
+  }
+
+  private optionsOf(scheduleId: string, cron: string, args: unknown[]): ScheduleOptions {
+    return {
+      scheduleId,
+      spec: { cronExpressions: [cron] },
+      action: { type: 'startWorkflow', workflowType: 'scheduledTrigger', taskQueue: this.temporal.taskQueue, args },
+      // A laptop sleeps through the night, and should catch up once.
+      policies: { overlap: 'SKIP', catchupWindow: '1 day' },
+    };
+  }
+}
+
+async function put(client: Client, options: ScheduleOptions): Promise<void> {
+  await client.schedule.create(options).catch(async (error: unknown) => {
+    unless('ScheduleAlreadyRunning')(error);
+    await client.schedule.getHandle(options.scheduleId).update((previous) => ({ ...previous, spec: options.spec }));
+  });
+}
+
+const unless =
+  (name: string) =>
+  (error: unknown): void => {
+    if (!(error instanceof Error && error.name === name)) throw error;
+  };

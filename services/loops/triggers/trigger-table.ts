@@ -1,0 +1,69 @@
+import { ProblemError, TRUST_LEVELS, type Caller, type Fields, type Trigger, type Trust } from '#contracts';
+import type { Sql } from '#platform/database/database';
+import { newId, sha256 } from '#platform/ids';
+import { redactedJson } from '../rows.ts';
+
+const SHOWN_PAYLOAD = 20_000;
+
+export interface NewTrigger
+  extends Pick<Trigger, 'type' | 'source' | 'trust'>, Partial<Pick<Trigger, 'repository' | 'subject' | 'causedBy'>> {
+  payload: Fields;
+  dedupeKey?: string;
+}
+
+/** Ready to be stored. */
+export interface Incoming {
+  trigger: Trigger;
+  payloadJson: string;
+  dedupeKey?: string;
+}
+
+export const trustOf = ({ kind }: Caller): Trust => (kind === 'person' ? 'high' : 'medium');
+
+export function leastTrust(trust: Trust, other: Trust = trust): Trust {
+  return TRUST_LEVELS.find((level) => level === trust || level === other)!;
+}
+
+export function triggerOf({
+  payload,
+  dedupeKey,
+  repository = null,
+  causedBy = [],
+  subject,
+  ...event
+}: NewTrigger): Incoming {
+  const payloadJson = redactedJson(payload);
+  const payloadHash = sha256(payloadJson);
+  const trigger = {
+    ...{ id: newId('g'), ...event, repository, causedBy, payloadHash, receivedAt: new Date().toISOString() },
+    subject: subject ?? `${event.type} ${payloadHash.slice(0, 12)}`,
+    payload: payloadJson.length <= SHOWN_PAYLOAD ? (JSON.parse(payloadJson) as Fields) : null,
+  };
+  return { trigger, payloadJson, dedupeKey };
+}
+
+export async function insertTrigger(
+  sql: Sql,
+  projectId: number,
+  { trigger, payloadJson, dedupeKey }: Incoming,
+): Promise<void> {
+  await sql.query(
+    'INSERT INTO loops.triggers (id, project_id, dedupe_key, head, payload) VALUES ($1, $2, $3, $4, $5)',
+    [...[trigger.id, projectId, dedupeKey], ...[JSON.stringify(trigger), payloadJson]],
+  );
+}
+
+/** `clauses` is what follows WHERE. */
+export function selectTriggers(
+  sql: Sql,
+  clauses: string,
+  values: unknown[],
+): Promise<{ key: number; trigger: Trigger }[]> {
+  return sql.query(`SELECT key, head AS trigger FROM loops.triggers WHERE ${clauses}`, values);
+}
+
+export async function payloadOf(sql: Sql, triggerId: string): Promise<Fields> {
+  const [row] = await sql.query<{ payload: string }>('SELECT payload FROM loops.triggers WHERE id = $1', [triggerId]);
+  if (!row) throw new ProblemError('not_found', 'Its payload is no longer kept.');
+  return JSON.parse(row.payload) as Fields;
+}

@@ -1,0 +1,80 @@
+import { Controller } from '@nestjs/common';
+import {
+  actorOf,
+  describeActor,
+  normaliseRemote,
+  type Input,
+  type Output,
+  type ProjectContext,
+  type Routing,
+} from '#contracts';
+import { Handles } from '#platform/bus/handles';
+import { Database } from '#platform/database/database';
+import { Projects, refuseUserModel } from '../projects.ts';
+import { Mirrors } from '../repositories/mirrors.ts';
+import { Repositories } from '../repositories/repositories.ts';
+import { pageOf } from '../rows.ts';
+import { eventsOfWebhook, isAbout, isPushToDefault } from './github-events.ts';
+import { Router } from './router.ts';
+import { leastTrust, selectTriggers, trustOf } from './trigger-table.ts';
+
+@Controller()
+export class TriggersController {
+  constructor(
+    private readonly database: Database,
+    private readonly projects: Projects,
+    private readonly router: Router,
+    private readonly repositories: Repositories,
+    private readonly mirrors: Mirrors,
+  ) {}
+
+  @Handles('routeTrigger')
+  route(
+    { type, payload, repository, dedupeKey, trust, dryRun, reason }: Input<'routeTrigger'>,
+    { caller, project }: ProjectContext,
+  ): Promise<Routing> {
+    refuseUserModel(project);
+    const requester = actorOf(caller);
+    const event = {
+      ...{ type, payload, source: describeActor(requester), trust: leastTrust(trustOf(caller), trust) },
+      repository: repository && normaliseRemote(repository),
+      // Apart from the keys of deliveries and of our own events, which a caller must not be able to use up.
+      dedupeKey: dedupeKey && `api ${dedupeKey}`,
+    };
+    return this.router.route(project, event, { dryRun, requester, reason });
+  }
+
+  @Handles('listTriggers')
+  async list({ cursor, limit }: Input<'listTriggers'>, { project }: ProjectContext): Promise<Output<'listTriggers'>> {
+    const found = await selectTriggers(
+      this.database,
+      'project_id = $1 AND ($2::bigint IS NULL OR key < $2) ORDER BY key DESC LIMIT $3',
+      [project.id, cursor, limit + 1],
+    );
+    const { rows, nextCursor } = pageOf(found, limit);
+    return { triggers: rows.map(({ trigger }) => trigger), nextCursor };
+  }
+
+  @Handles('receiveWebhook')
+  async receive({ id, event: name, delivery, payload }: Input<'receiveWebhook'>): Promise<Output<'receiveWebhook'>> {
+    const repository = await this.repositories.byId(id);
+    // An organisation's webhook tells of its other repositories too.
+    if (!repository || !isAbout(payload, repository.remote)) return { triggers: [], duplicate: false };
+    if (isPushToDefault(name, payload)) await this.mirrors.fetchSoon(id);
+    const project = await this.projects.byId(repository.projectId);
+    const routings = [];
+    for (const event of eventsOfWebhook(name, payload))
+      routings.push(
+        await this.router.route(project, {
+          ...event,
+          source: 'github',
+          repository: repository.remote,
+          dedupeKey: `github ${delivery} ${event.type}`,
+        }),
+      );
+    return {
+      triggers: routings.map(({ trigger }) => trigger.type),
+      duplicate: routings.some(({ duplicate }) => duplicate),
+    };
+  }
+}
