@@ -32,12 +32,19 @@ const BODY = {
   worktreePath: 'x',
   paths: ['x'],
 };
+const OWN_BODIES = {
+  purgeMemories: { id: 'a' },
+  pauseLoop: { until: null },
+  routeTrigger: { type: 'ci_failed' },
+  fileLoopProposal: { ...BODY, loopId: 'no_such_loop' },
+  connectRepository: { url: `${server?.url}/acme/shop.git` },
+};
 const requestFor = (name, project) => {
   const { method, path } = routes[name];
-  const filled = path.replace('{project}', project).replace('{id}', 'a');
+  const filled = path.replace('{project}', project).replace('{id}', 'a').replace('{loop}', 'no_such_loop');
   if (method === 'GET') return [method, filled];
   if (method === 'DELETE') return [method, `${filled}?confirm=no&${new URLSearchParams(relation)}`];
-  return [method, filled, name === 'purgeMemories' ? { id: 'a' } : BODY];
+  return [method, filled, OWN_BODIES[name] ?? BODY];
 };
 
 behaviour('access', () => {
@@ -94,6 +101,7 @@ behaviour('access', () => {
       'findCoworkers',
       'briefOnWorkspaces',
       'suggestMemories',
+      'packForLoop',
     ];
     for (const [name, { method }] of Object.entries(routes).filter(([name]) =>
       routes[name].path.includes('{project}'),

@@ -63,14 +63,20 @@ async function cluster() {
   const databaseUrl = await createDatabase(process.env.TEST_POSTGRES_URL);
   const nats = await startNats(process.env.TEST_NATS_SERVER);
   const token = randomBytes(24).toString('hex');
-  const stores = { DATABASE_URL: databaseUrl, NATS_URL: nats.url, MEMORY_ADMIN_TOKEN: token };
+  const stores = {
+    ...{ DATABASE_URL: databaseUrl, NATS_URL: nats.url, MEMORY_ADMIN_TOKEN: token, MEMORY_SECRET_KEY: token },
+    ...{
+      TEMPORAL_ADDRESS: process.env.TEST_TEMPORAL_ADDRESS,
+      MEMORY_TEMPORAL_TASK_QUEUE: `loops-${token.slice(0, 8)}`,
+    },
+  };
   return {
     token,
     nats,
     stores,
     launch: (env) =>
       Promise.all(
-        ['memory', 'agents', 'evals', 'mcp-gateway'].map((service) =>
+        ['memory', 'agents', 'evals', 'loops', 'mcp-gateway'].map((service) =>
           startServer(['serve', '--service', service], { ...stores, ...env }),
         ),
       ),

@@ -57,6 +57,8 @@ export async function startModelEndpoint() {
       return { status: 200, body: { object: 'list', model: body.model, data } };
     }
     const data = JSON.parse(body.messages.at(-1).content);
+    // Hygiene asks whether two notes can both be true.
+    if (data.notes) return chatReply('No.');
     const behaviour = Object.keys(CHAT).find((word) => data.query.includes(word));
     return behaviour ? CHAT[behaviour](data) : chatReply(`In short: ${data.memories[0].text} [${data.memories[0].id}]`);
   }

@@ -18,7 +18,7 @@ export function scratchFolder(name = 'scratch') {
 /** Without the developer's own settings, servers or git identity. */
 export function cleanEnvironment(extra = {}) {
   const isOwn = (name) =>
-    /^(MEMORY_(?!MODEL_CACHE)|DEEPSEEK_|CLAUDE_\w*SESSION_ID|CODEX_(THREAD|SESSION)_ID|DATABASE_URL|NATS_URL|GIT_(?!SSL)|FORCE_COLOR|npm_(?!config_(registry|cache)))/.test(
+    /^(MEMORY_(?!MODEL_CACHE)|DEEPSEEK_|CLAUDE_\w*SESSION_ID|CODEX_(THREAD|SESSION)_ID|DATABASE_URL|NATS_URL|TEMPORAL_|GIT_(?!SSL)|FORCE_COLOR|npm_(?!config_(registry|cache)))/.test(
       name,
     );
   const inherited = Object.entries(process.env).filter(([name]) => !isOwn(name));

@@ -33,6 +33,17 @@ export async function findPostgres() {
   return join(own, 'bin');
 }
 
+/** An installed `temporal`, or else conda-forge's. */
+export async function findTemporal() {
+  const own = join(TOOLS, 'temporal');
+  const found = onPath('temporal', join(own, 'bin'));
+  if (found) return found;
+  if (!onPath('micromamba')) throw new Error('there is no temporal, and no micromamba to install it');
+  console.error('Installing Temporal from conda-forge (once)…');
+  await mustRun('micromamba', ['create', '-y', '-q', '-p', own, '-c', 'conda-forge', 'temporalio-cli=1.7.0']);
+  return join(own, 'bin/temporal');
+}
+
 /** An installed nats-server, or else Debian's, unpacked without installing it. */
 export async function findNats() {
   const own = join(TOOLS, 'nats/usr/sbin/nats-server');

@@ -1,10 +1,11 @@
 import { chmodSync } from 'node:fs';
+import { delimiter, dirname } from 'node:path';
 import { deploy } from './deployment.js';
 import { startModelEndpoint } from './model-endpoint.js';
 import { eventually, scratchFolder } from './processes.js';
-import { findNats, findPostgres } from './programs.js';
+import { findNats, findPostgres, findTemporal } from './programs.js';
 import stopServers from './stop-servers.js';
-import { startPostgres } from './stores.js';
+import { startPostgres, startTemporal } from './stores.js';
 
 /** Starts one deployment in each mode for all the tests to share; each test works in a project of its own. */
 export default async function startServers() {
@@ -17,6 +18,7 @@ export default async function startServers() {
     const shared = { modelEndpoint: endpoint.url };
     for (const mode of (await startStores(cleanUps)) ? ['embedded', 'cluster'] : ['embedded']) {
       const { url, token, remove } = await deploy(mode, {
+        MEMORY_LOOP_COALESCE_SECONDS: '2',
         DEEPSEEK_API_KEY: 'test-key',
         DEEPSEEK_BASE_URL: endpoint.url,
       });
@@ -35,6 +37,7 @@ async function startStores(cleanUps) {
   let bin;
   try {
     process.env.TEST_NATS_SERVER = await findNats();
+    process.env.TEST_TEMPORAL = await findTemporal();
     bin = await findPostgres();
   } catch (error) {
     if (process.env.CI) throw new Error(`CI may not skip the cluster's tests, but ${error.message}`, { cause: error });
@@ -45,6 +48,11 @@ async function startStores(cleanUps) {
   const postgres = await startPostgres(bin);
   cleanUps.push(postgres.stop);
   process.env.TEST_POSTGRES_URL = postgres.url;
+  // Embedded servers find it there, and do not each install their own.
+  process.env.PATH += delimiter + dirname(process.env.TEST_TEMPORAL);
+  const temporal = await startTemporal(process.env.TEST_TEMPORAL);
+  cleanUps.push(temporal.stop);
+  process.env.TEST_TEMPORAL_ADDRESS = temporal.address;
   return true;
 }
 

@@ -66,3 +66,20 @@ export async function startNats(program) {
   await nats.start();
   return nats;
 }
+
+/** On a file, so that it can be stopped and started again. */
+export async function startTemporal(program) {
+  const [port, folder] = [await freePort(), scratchFolder('temporal')];
+  let server;
+  const temporal = {
+    address: `127.0.0.1:${port}`,
+    async start() {
+      const options = ['--headless', '--log-level', 'error', '--ip', '127.0.0.1', '--port', port];
+      server = start(program, ['server', 'start-dev', ...options, '--db-filename', join(folder, 'temporal.db')]);
+      await untilPrinted(server, 'stdout', /Server:/);
+    },
+    stop: () => stop(server, 'SIGKILL'),
+  };
+  await temporal.start();
+  return temporal;
+}

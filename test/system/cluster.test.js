@@ -118,7 +118,7 @@ describeIn('cluster', 'separate services', () => {
     const closedPort = await freePort();
     for (const [code, message, changed, args = []] of [
       [2, 'NATS_URL: must be set', { NATS_URL: '' }],
-      [2, 'Choose from: memory, agents, evals, mcp-gateway', {}, ['--service', 'other']],
+      [2, 'Choose from: memory, agents, evals, loops, mcp-gateway', {}, ['--service', 'other']],
       [6, 'Check DATABASE_URL', { DATABASE_URL: `postgres://app:hidden@127.0.0.1:${closedPort}/app` }],
       [6, 'Check NATS_URL', { NATS_URL: `nats://app:hidden@127.0.0.1:${closedPort}` }],
     ]) {

@@ -1,0 +1,33 @@
+import { eventually } from './processes.js';
+
+export const CONFLICT = ['Run vacuum on replicas', 'Never run vacuum on replicas'];
+export const DUPLICATE = [
+  'Deploys go out every Tuesday from the release branch',
+  'Deploys go out from the release branch every Tuesday',
+];
+
+/** As a bulk load, for which the pair finder files nothing by itself. */
+export async function withUntidyMemories(project) {
+  const fillers = Array.from({ length: 17 }, (_, index) => `Filler ${index.toString(36).repeat(9)}`);
+  const ids = (await project.addAll([...CONFLICT, ...DUPLICATE, ...fillers])).map(({ id }) => id);
+  return { conflict: ids.slice(0, 2), duplicate: ids.slice(2, 4) };
+}
+
+export function loopOf(project, name = 'memory_hygiene') {
+  const post = (path, body) => project.post(`/loops/${name}/${path}`, body ?? {});
+  return {
+    post,
+    enable: (options) => post('enable', { explicitUserApproval: true, ...options }),
+    run: (options) => post('runs', { wait: true, ...options }),
+    runs: async () => (await project.get(`/loop-runs?loopId=${name}`)).runs,
+    settings: async (query = '') => (await project.get(`/loops/${name}${query}`)).settings,
+  };
+}
+
+export function untilStatus(api, id, ...statuses) {
+  return eventually(async () => {
+    const run = await api.get(`/v1/loops/runs/${id}`);
+    if (run.finishedAt && !statuses.includes(run.status)) throw new Error(`It ended as ${run.status}: ${run.error}`);
+    return statuses.includes(run.status) && run;
+  });
+}
