@@ -30,7 +30,7 @@ export function loopCommands(program: Command, session: Session): void {
       .command(usage)
       .description(description)
       .action(async function (this: Command) {
-        await (await import('../loops/index.ts'))[action](session, this.opts() as never, this.args[0] ?? '');
+        await (await import('../loops/index.ts'))[action](session, this.opts<never>(), this.args[0] ?? '');
       });
   const inRepository = (command: Command): Command =>
     command.option('--repo-root <folder>', "for this checkout's repository alone");

@@ -27,10 +27,8 @@ const BODY = {
   upload: { agentCli: 'claude', agentSessionId: 'x', hostname: 'x', from: 0, to: 0 },
   watcher: { id: 'x', mode: 'manager', hostname: 'x', pid: 1, startedAt: new Date(), sessions: 0, failing: 0 },
   ...relation,
-  repository: 'x',
   hostname: 'x',
   worktreePath: 'x',
-  paths: ['x'],
 };
 const OWN_BODIES = {
   purgeMemories: { id: 'a' },
