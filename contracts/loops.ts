@@ -35,7 +35,7 @@ export const GITHUB_WEBHOOK_PATH = '/webhooks/github';
 export function describeAction(action: GatedAction): string {
   switch (action.type) {
     case 'enable_loop':
-      return `enable ${action.loopId} in ${action.mode} mode for ${action.repository ?? (action.scope === 'all' ? 'all projects' : 'this project')}`;
+      return `enable ${action.loopId} in ${action.mode} mode for ${action.repository ?? (action.scope === 'all' ? 'all projects' : 'this project')}${action.cron ? `, on the schedule "${action.cron}"` : ''}`;
     case 'github_comment':
       return `comment on ${action.repository}#${action.number}`;
     case 'github_labels':

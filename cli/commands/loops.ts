@@ -77,10 +77,11 @@ export function loopCommands(program: Command, session: Session): void {
     .alias('snooze')
     .requiredOption('--until <time>', 'such as 2030-06-16T09:00:00Z');
   setting('unpause <loop>', 'end a pause now', 'pause');
-  setting('budget <loop>', 'limit its runs and tokens; with neither, remove the budget', 'budget')
+  setting('budget <loop>', 'limit its runs and tokens, in place of the earlier budget', 'budget')
     .option('--runs <n>', '', wholeNumber)
     .option('--tokens <n>', 'without these, a loop uses no language model', wholeNumber)
-    .option('--period <period>', `${oneOf(BUDGET_PERIODS)} (default: day)`);
+    .option('--period <period>', `${oneOf(BUDGET_PERIODS)} (default: day)`)
+    .addOption(new Option('--remove', 'remove the budget').conflicts(['runs', 'tokens', 'period']));
   withReason(
     subcommand('global-kill-switch', 'show or set the switch that stops all routed runs', 'killSwitch'),
   ).option('--enabled <true|false>', '', trueOrFalse);

@@ -1,4 +1,4 @@
-import type { Approval, AuditEntry, EffectiveSettings, Loop, LoopPack, Run } from '#contracts';
+import type { Approval, AuditEntry, Loop, LoopPack, Run } from '#contracts';
 import { describeActor } from '#contracts/citation';
 import { describeAction } from '#contracts/loops';
 import { counted, fields, minuteOf, oneLine, plain, styled, table } from '../render/terminal.ts';
@@ -6,13 +6,15 @@ import { counted, fields, minuteOf, oneLine, plain, styled, table } from '../ren
 /** Indented, so that a text cannot pose as a part of what surrounds it. */
 const quoted = (text: string): string => plain(text).replace(/^/gm, '  | ');
 
-export function stateOf({ enabled, pausedUntil, blockedReasons }: EffectiveSettings): string {
-  if (!enabled) return 'disabled';
+export function stateOf({ settings: { enabled, pausedUntil, blockedReasons }, enabledRepositories }: Loop): string {
+  if (!enabled)
+    return enabledRepositories.length > 0 ? `enabled only for ${enabledRepositories.join(', ')}` : 'disabled';
   if (pausedUntil) return `paused until ${minuteOf(pausedUntil)}`;
   return blockedReasons.length > 0 ? `held back (${blockedReasons.join(', ')})` : 'enabled';
 }
 
-export function renderLoop({ id, description, riskLevel, triggers, capabilities, outputs, settings }: Loop): string {
+export function renderLoop(loop: Loop): string {
+  const { id, description, riskLevel, triggers, capabilities, outputs, settings } = loop;
   const budgets = settings.budgets.map(({ scope, period, runs, runsLeft, tokens, tokensLeft }) => {
     const parts = [
       runs !== null && `${runsLeft} of ${runs} runs`,
@@ -22,7 +24,7 @@ export function renderLoop({ id, description, riskLevel, triggers, capabilities,
   });
   return fields({
     loop: `${id}: ${description}`,
-    state: stateOf(settings),
+    state: stateOf(loop),
     mode: settings.mode,
     risk: riskLevel,
     triggers: triggers.join(', '),

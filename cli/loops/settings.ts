@@ -1,5 +1,6 @@
 import type { Loop } from '#contracts';
-import { fields, note, table } from '../render/terminal.ts';
+import { usageError } from '../exit-codes.ts';
+import { fields, note, plain, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { openScope, type ScopeOptions } from './options.ts';
 import { renderApproval, renderAudit, renderLoop, stateOf } from './render.ts';
@@ -18,12 +19,12 @@ const printLoop = (session: Session, loop: Loop): void => session.print(loop, ()
 export async function list(session: Session, options: ScopeOptions): Promise<void> {
   const { client, ...place } = await openScope(session, options);
   const reply = await client.listLoops(place);
-  const rows = reply.loops.map(({ id, riskLevel, triggers, settings }) => [
-    id,
-    stateOf(settings),
-    settings.mode,
-    riskLevel,
-    triggers.join(', '),
+  const rows = reply.loops.map((loop) => [
+    loop.id,
+    stateOf(loop),
+    loop.settings.mode,
+    loop.riskLevel,
+    loop.triggers.join(', '),
   ]);
   session.print(reply, () => table(['loop', 'state', 'mode', 'risk', 'triggers'], rows));
 }
@@ -53,6 +54,8 @@ export async function disable(session: Session, options: ScopeOptions, name: str
   const loop = await client.disableLoop(change);
   printLoop(session, loop);
   if (loop.settings.enabled) note('A narrower setting still enables it here. Disable that one too.');
+  for (const remote of loop.enabledRepositories)
+    note(plain(`It still runs for ${remote}. To end that too, add: --scope-type repo --scope-id ${remote}`));
 }
 
 export async function pause(session: Session, options: ScopeOptions & { until?: string }, name: string): Promise<void> {
@@ -62,11 +65,13 @@ export async function pause(session: Session, options: ScopeOptions & { until?: 
 
 export async function budget(
   session: Session,
-  options: ScopeOptions & { runs?: number; tokens?: number; period?: string },
+  options: ScopeOptions & { runs?: number; tokens?: number; period?: string; remove?: boolean },
   name: string,
 ): Promise<void> {
+  const { runs, tokens, period, remove } = options;
+  if (runs === undefined && tokens === undefined && !remove)
+    throw usageError('Give --runs or --tokens, or --remove. "memory loops show" tells what is left of a budget.');
   const { client, change } = await openChange(session, options, name);
-  const { runs, tokens, period } = options;
   printLoop(session, await client.budgetLoop({ ...change, runs, tokens, period }));
 }
 

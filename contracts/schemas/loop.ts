@@ -59,6 +59,7 @@ export const Loop = z
     triggers: z.array(z.enum(TRIGGER_TYPES)),
     capabilities: z.array(z.string()),
     outputs: z.array(z.string()),
+    enabledRepositories: z.array(z.string()).describe("The project's repositories that have an enabling of their own"),
     settings: EffectiveSettings,
   })
   .meta({ id: 'Loop' });

@@ -21,6 +21,7 @@ import { Runs } from './runs/runs.ts';
 import { SettingsController } from './settings/settings.controller.ts';
 import { Settings } from './settings/settings.ts';
 import { Wiring } from './temporal/activities.ts';
+import { Dispatcher } from './temporal/dispatcher.ts';
 import { Temporal } from './temporal/temporal.ts';
 import { OwnEvents } from './triggers/own-events.ts';
 import { Router } from './triggers/router.ts';
@@ -45,6 +46,7 @@ import { TriggersController } from './triggers/triggers.controller.ts';
     Announcer,
     Approvals,
     ContextPacks,
+    Dispatcher,
     Erasure,
     Errands,
     Executor,

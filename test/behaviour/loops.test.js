@@ -265,4 +265,28 @@ behaviour('loops', () => {
     for (const { id } of [empty, failed])
       await eventually(async () => !JSON.stringify(await api.get(`/v1/loops/runs/${id}`)).includes('ACID'));
   });
+
+  test('the CLI hides nothing that would run, and removes no budget unasked', async () => {
+    const project = api.project();
+    const memory = cliFor(server, { MEMORY_PROJECT: project.slug });
+    const loop = loopOf(project);
+    await loop.enable({ repository: 'example.com/acme/shop' });
+    expect(await memory(['loops', 'disable', 'memory_hygiene'])).toMatchObject({
+      stdout: expect.stringContaining('enabled only for example.com/acme/shop'),
+      stderr: expect.stringContaining('--scope-id example.com/acme/shop'),
+    });
+    await loop.post('disable', { repository: 'example.com/acme/shop' });
+    expect((await memory(['loops', 'enable', 'memory_eval', '--cron', '@every 1s'])).stdout).toContain('"@every 1s"');
+
+    await loop.post('budget', { runs: 1 });
+    expect((await memory(['loops', 'budget', 'memory_hygiene', '--period', 'week'])).code).toBe(2);
+    expect((await loop.settings()).budgets).toHaveLength(1);
+    expect((await memory.json(['loops', 'budget', 'memory_hygiene', '--remove'])).settings.budgets).toEqual([]);
+  });
+
+  test("a payload's secret is redacted when only its field's name gives it away", async () => {
+    const payload = { env: { DB_PASSWORD: 'hunter2222', title: 'Say "hello"', token: '' } };
+    const { trigger } = await api.project().post('/loop-triggers', { type: 'ci_failed', payload });
+    expect(trigger.payload).toEqual({ env: { ...payload.env, DB_PASSWORD: expect.stringMatching(/redacted/i) } });
+  });
 });

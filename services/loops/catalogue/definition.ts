@@ -19,7 +19,10 @@ export interface StepResult {
   summary?: string;
 }
 
-export interface LoopDefinition<Payload = unknown> extends Omit<Loop, 'settings' | 'capabilities'> {
+export interface LoopDefinition<Payload = unknown> extends Omit<
+  Loop,
+  'settings' | 'enabledRepositories' | 'capabilities'
+> {
   /** The policy refuses whatever is not listed here. */
   capabilities: Action[];
   payload: z.ZodType<Payload>;

@@ -20,7 +20,7 @@ import type { GitHub } from '../repositories/github.ts';
 import type { Repositories } from '../repositories/repositories.ts';
 import type { Settings } from '../settings/settings.ts';
 import { linkProposal } from './proposals.controller.ts';
-import { addTrace, amendRun, selectRuns, toSummary, type RunRecord } from './run-table.ts';
+import { addCost, addTrace, selectRuns, toSummary, type RunRecord } from './run-table.ts';
 import type { Runs } from './runs.ts';
 
 const MEMORY_READS = [
@@ -102,7 +102,7 @@ export class Capabilities {
 
   /** Nothing unless a model is configured, and the loop has a budget of tokens with room for the call. */
   async askModel(question: Omit<Completion, 'projectId' | 'feature' | 'mostTokens'>): Promise<string | undefined> {
-    const { model, settings, runs } = this.#means;
+    const { database, model, settings } = this.#means;
     const { id, repository } = this.#run;
     const left = (await settings.effective(this.#loop, { projectId: this.#project.id, repository })).budgets.flatMap(
       ({ tokensLeft }) => tokensLeft ?? [],
@@ -114,10 +114,10 @@ export class Capabilities {
       feature: this.#loop.id,
       mostTokens: Math.min(...left),
     });
-    await runs.whileUnfinished(id, async (sql, { record }) => {
-      await amendRun(sql, id, { cost: { tokens: record.cost.tokens + reply.tokens } });
-      if ('failure' in reply) await addTrace(sql, id, 'model', `Went on without the language model: ${reply.failure}`);
-    });
+    // Even if the run was cancelled meanwhile, or cancelling would be a way round the budget.
+    await addCost(database, id, reply.tokens);
+    if ('failure' in reply)
+      await this.#record((sql) => addTrace(sql, id, 'model', `Went on without the language model: ${reply.failure}`));
     return 'text' in reply ? reply.text : undefined;
   }
 

@@ -42,6 +42,13 @@ export async function amendRun(sql: Sql, id: string, changes: Partial<RunRecord>
   await sql.query('UPDATE loops.runs SET record = record || $2 WHERE id = $1', [id, redactedJson(changes)]);
 }
 
+export async function addCost(sql: Sql, id: string, tokens: number): Promise<void> {
+  await sql.query(
+    `UPDATE loops.runs SET record = jsonb_set(record, '{cost,tokens}', to_jsonb((record->'cost'->>'tokens')::integer + $2::integer)) WHERE id = $1`,
+    [id, tokens],
+  );
+}
+
 export async function addTrace(
   sql: Sql,
   runId: string,

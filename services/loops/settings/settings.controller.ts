@@ -133,7 +133,20 @@ export class SettingsController {
       projectId: project.id,
       repository: repository ? normaliseRemote(repository) : null,
     });
-    return { id, version, description, riskLevel, defaultMode, triggers, capabilities, outputs, settings };
+    const rows = repository ? [] : await this.settings.rowsOf(id, project.id);
+    const enabledRepositories = rows.flatMap((row) => (row.value.enabled && row.repository) || []);
+    return {
+      id,
+      version,
+      description,
+      riskLevel,
+      defaultMode,
+      triggers,
+      capabilities,
+      outputs,
+      enabledRepositories,
+      settings,
+    };
   }
 }
 

@@ -1,6 +1,5 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { Failures } from '#platform/failures';
-import { Errands } from '../runs/errands.ts';
 import { Executor } from '../runs/executor.ts';
 import { OwnEvents } from '../triggers/own-events.ts';
 import { Temporal } from './temporal.ts';
@@ -10,14 +9,15 @@ const WORTH_A_RETRY = ['unavailable', 'rate_limited', 'internal'];
 
 export type Activities = Pick<Executor, 'advance' | 'runStep' | 'carryOut' | 'end'> & Pick<OwnEvents, 'routeScheduled'>;
 
-/** Gives Temporal the activities, and passes errands on to the workflows. */
+/** Gives Temporal the activities. */
 @Injectable()
 export class Wiring implements OnModuleInit {
+  private readonly underWay = new Map<string, Promise<void>>();
+
   constructor(
     private readonly temporal: Temporal,
     private readonly executor: Executor,
     private readonly events: OwnEvents,
-    private readonly errands: Errands,
     private readonly failures: Failures,
   ) {}
 
@@ -25,37 +25,26 @@ export class Wiring implements OnModuleInit {
     const { executor, temporal } = this;
     temporal.activities = {
       advance: (runId) => this.asActivity(() => executor.advance(runId)),
-      runStep: (runId, step) => this.asActivity(() => executor.runStep(runId, step), { runId, what: `Step ${step}` }),
+      runStep: (runId, step) =>
+        this.asActivity(() => this.alone(`${runId} ${step}`, () => executor.runStep(runId, step)), {
+          runId,
+          what: `Step ${step}`,
+        }),
       carryOut: (runId, id) =>
-        this.asActivity(() => executor.carryOut(runId, id), { runId, what: 'The approved action' }),
+        this.asActivity(() => this.alone(id, () => executor.carryOut(runId, id)), {
+          runId,
+          what: 'The approved action',
+        }),
       end: (...given) => this.asActivity(() => executor.end(...given)),
       routeScheduled: (...given) => this.asActivity(() => this.events.routeScheduled(...given)),
     } satisfies Activities;
+  }
 
-    // Also if Temporal has lost the workflow, since a new one goes on from what Postgres holds.
-    this.errands.handle('wake', async (runId) => {
-      const options = {
-        workflowId: runId,
-        taskQueue: temporal.taskQueue,
-        args: [runId],
-        signal: 'wake',
-        signalArgs: [],
-      };
-      await temporal
-        .call((client) => client.workflow.signalWithStart('loopRun', options))
-        .catch(async (error: unknown) => {
-          const { available, reason = '' } = temporal.feature();
-          // A run that has not begun should say what to install. One that waits must not be lost.
-          if (available || !(await executor.failIfQueued(runId, reason))) throw error;
-        });
-    });
-    this.errands.handle('cancel', async (runId) => {
-      await temporal
-        .call((client) => client.workflow.getHandle(runId).cancel())
-        .catch((error: unknown) => {
-          if (!(error instanceof Error && error.name === 'WorkflowNotFoundError')) throw error;
-        });
-    });
+  /** After missed heartbeats, as when a laptop sleeps, Temporal tries again while the first attempt is still at work. */
+  private alone(key: string, work: () => Promise<void>): Promise<void> {
+    const attempt = this.underWay.get(key) ?? work().finally(() => this.underWay.delete(key));
+    this.underWay.set(key, attempt);
+    return attempt;
   }
 
   /** Temporal's history keeps a failure's message, so it gets only what was written for users. */

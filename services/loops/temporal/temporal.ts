@@ -16,6 +16,13 @@ interface Connected {
 
 let isRuntimeInstalled = false;
 
+/** Passes over one of the SDK's errors. By name, since importing its class would load the SDK. */
+export const unless =
+  (name: string) =>
+  (error: unknown): void => {
+    if (!(error instanceof Error && error.name === name)) throw error;
+  };
+
 /** The client and the worker. Neither is loaded until loops are used, since together they take over 100 MB. */
 @Injectable()
 export class Temporal implements OnModuleDestroy, BeforeApplicationShutdown {

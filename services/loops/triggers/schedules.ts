@@ -7,12 +7,12 @@ import { newId } from '#platform/ids';
 import { CATALOGUE } from '../catalogue/catalogue.ts';
 import type { LoopDefinition } from '../catalogue/definition.ts';
 import { Projects } from '../projects.ts';
-import { UNFINISHED } from '../runs/run-table.ts';
 import { applying, enabledScopeIn, resolve } from '../settings/resolve.ts';
 import { Settings } from '../settings/settings.ts';
-import { Temporal } from '../temporal/temporal.ts';
+import { Temporal, unless } from '../temporal/temporal.ts';
 
 const CHECK_MS = 30_000;
+const RECONFIRM_MS = 10 * 60_000;
 
 interface Enabled {
   project: ProjectIdentity;
@@ -20,12 +20,12 @@ interface Enabled {
   cron: string | null;
 }
 
-/** Keeps Temporal running while a loop is enabled or a run unfinished, with a Schedule for each project's scheduled loops. */
+/** Keeps Temporal running while a loop is enabled, with a Schedule for each project's scheduled loops. */
 @Injectable()
 export class Schedules implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly loop = new BackgroundLoop('Schedules', CHECK_MS, () => this.reconcile());
-  /** Temporal may have lost them since this process last ran. */
-  private readonly confirmed = new Set<string>();
+  /** When each was last seen in Temporal, which may lose its state. */
+  private readonly confirmedAt = new Map<string, number>();
 
   constructor(
     private readonly database: Database,
@@ -84,24 +84,24 @@ export class Schedules implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   private async reconcile(): Promise<void> {
-    const unfinished = await this.database.prepared.query(`SELECT FROM loops.runs WHERE ${UNFINISHED} LIMIT 1`);
     const isEnabled = await this.settings.isAnyEnabled();
-    if (unfinished.length > 0 || isEnabled) await this.temporal.start();
+    if (isEnabled) await this.temporal.start();
     const rows = await this.database.prepared.query<{ id: string; cron: string }>(
       'SELECT id, cron FROM loops.schedules',
     );
     const applied = new Map(rows.map(({ id, cron }) => [id, cron]));
     for (const { project, loopId, cron } of isEnabled ? await this.enabledFor('schedule') : []) {
       const id = `${this.temporal.taskQueue}.${project.id}.${loopId}`;
-      const isCurrent = applied.get(id) === cron && this.confirmed.has(id);
+      const hasChanged = applied.get(id) !== cron;
+      const isCurrent = !hasChanged && Date.now() - (this.confirmedAt.get(id) ?? 0) < RECONFIRM_MS;
       applied.delete(id);
       if (isCurrent || !cron) continue;
-      await this.temporal.call((client) => put(client, this.optionsOf(id, cron, [project.id, loopId])));
+      await this.temporal.call((client) => put(client, this.optionsOf(id, cron, [project.id, loopId]), hasChanged));
       await this.database.query(
         'INSERT INTO loops.schedules VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET cron = $2',
         [id, cron],
       );
-      this.confirmed.add(id);
+      this.confirmedAt.set(id, Date.now());
     }
     for (const id of applied.keys()) {
       await this.temporal
@@ -122,15 +122,11 @@ export class Schedules implements OnApplicationBootstrap, OnModuleDestroy {
   }
 }
 
-async function put(client: Client, options: ScheduleOptions): Promise<void> {
+/** An update makes Temporal drop the firings that it has missed, so an unchanged Schedule is left alone. */
+async function put(client: Client, options: ScheduleOptions, hasChanged: boolean): Promise<void> {
   await client.schedule.create(options).catch(async (error: unknown) => {
     unless('ScheduleAlreadyRunning')(error);
-    await client.schedule.getHandle(options.scheduleId).update((previous) => ({ ...previous, spec: options.spec }));
+    if (hasChanged)
+      await client.schedule.getHandle(options.scheduleId).update((previous) => ({ ...previous, spec: options.spec }));
   });
 }
-
-const unless =
-  (name: string) =>
-  (error: unknown): void => {
-    if (!(error instanceof Error && error.name === name)) throw error;
-  };

@@ -1,9 +1,10 @@
 import { ProblemError, TRUST_LEVELS, type Caller, type Fields, type Trigger, type Trust } from '#contracts';
+import { redactSecrets } from '#contracts/secrets';
 import type { Sql } from '#platform/database/database';
 import { newId, sha256 } from '#platform/ids';
-import { redactedJson } from '../rows.ts';
 
 const SHOWN_PAYLOAD = 20_000;
+const LONGEST_NAMED_SECRET = 1000;
 
 export interface NewTrigger
   extends Pick<Trigger, 'type' | 'source' | 'trust'>, Partial<Pick<Trigger, 'repository' | 'subject' | 'causedBy'>> {
@@ -24,6 +25,16 @@ export function leastTrust(trust: Trust, other: Trust = trust): Trust {
   return TRUST_LEVELS.find((level) => level === trust || level === other)!;
 }
 
+/** A value is read with its name, which may be all that marks it as a secret: {"password": "…"}. */
+function redactField(name: string, value: unknown): unknown {
+  if (typeof value !== 'string') return value;
+  const { text } = redactSecrets(value);
+  if (text.length > LONGEST_NAMED_SECRET) return text;
+  const opening = `"${name}": "`;
+  const named = redactSecrets(`${opening}${text}"`).text;
+  return named.startsWith(opening) && named.endsWith('"') ? named.slice(opening.length, -1) : text;
+}
+
 export function triggerOf({
   payload,
   dedupeKey,
@@ -32,7 +43,7 @@ export function triggerOf({
   subject,
   ...event
 }: NewTrigger): Incoming {
-  const payloadJson = redactedJson(payload);
+  const payloadJson = JSON.stringify(payload, redactField);
   const payloadHash = sha256(payloadJson);
   const trigger = {
     ...{ id: newId('g'), ...event, repository, causedBy, payloadHash, receivedAt: new Date().toISOString() },
