@@ -60,6 +60,8 @@ export async function createProposal(session: Session, options: CreateOptions): 
     { type, ...blank } as ProposalAction,
     await jsonOption('--candidate', options.candidate),
   );
+  if ((action.type === 'merge' && !action.mergeIds) || (action.type === 'link' && !action.relation.toId))
+    throw usageError(`To ${type} memories, name the other one: --candidate '{"relatedMemoryId": "…"}'`);
   const evidence = await jsonOption<Evidence[]>('--evidence', options.evidence, 'list');
   const { client, project } = await session.open();
   print(session, await client.fileLoopProposal({ project, loopId, runId, action, evidence, reason: riskNotes }));
