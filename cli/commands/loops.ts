@@ -110,6 +110,7 @@ export function loopCommands(program: Command, session: Session): void {
     .option('--limit <n>', 'the most memories (default: 24)', wholeNumber);
   withReason(inRepository(subcommand('trigger <type>', `route an event: ${oneOf(TRIGGER_TYPES.slice(1))}`, 'trigger')))
     .option('--trigger-payload <json>', JSON_OR_FILE)
+    .option('--subject <name>', 'events about one subject join one run (default: those with equal payloads)')
     .option('--dedupe-key <key>', 'a second event with this key is ignored')
     .option('--trust <level>', 'lower it to medium or low')
     .option('--dry-run', 'explain each decision, and keep nothing');

@@ -111,13 +111,13 @@ export async function contextPack(
 
 export async function trigger(
   session: Session,
-  options: StartOptions & { dedupeKey?: string; trust?: string },
+  options: StartOptions & { subject?: string; dedupeKey?: string; trust?: string },
   type: string,
 ): Promise<void> {
-  const { dedupeKey, trust, dryRun, reason } = options;
+  const { subject, dedupeKey, trust, dryRun, reason } = options;
   const payload = await jsonOption<Fields>('--trigger-payload', options.triggerPayload);
   const { client, ...place } = await openScope(session, options);
-  const routing = await client.routeTrigger({ ...place, type, payload, dedupeKey, trust, dryRun, reason });
+  const routing = await client.routeTrigger({ ...place, type, payload, subject, dedupeKey, trust, dryRun, reason });
   const rows = routing.decisions.map(({ loopId, eligible, skippedReasons, mode, runId, coalesced }) =>
     eligible
       ? [loopId, coalesced ? 'joins a run' : 'starts a run', [runId, `in ${mode} mode`].filter(Boolean).join(' ')]

@@ -204,6 +204,9 @@ export const loopOperations = {
       type: word(TRIGGER_TYPES).refine((type) => type !== 'manual', 'a manual run is not routed; run the loop instead'),
       payload: Fields.default({}),
       repository: Remote.optional(),
+      subject: Label(200)
+        .optional()
+        .describe('Events about one subject are coalesced. Default: those with equal payloads'),
       dedupeKey: Label(200).optional().describe('A second event with this key is ignored'),
       trust: word(TRUST_LEVELS).optional().describe("It can only be lowered: a person's is high, an agent's medium"),
       dryRun: dryRun.describe('Explain each decision, and keep nothing'),

@@ -66,7 +66,7 @@ behaviour('loops and GitHub', () => {
     expect(done.traces.map(({ type }) => type)).toEqual(expect.arrayContaining(['approval', 'retry', 'action']));
   });
 
-  test('a rejected or cancelled run posts nothing, and so does a routed one whose loop is disabled meanwhile', async () => {
+  test('a rejected or cancelled run posts nothing, nor does a routed one whose loop is disabled before a retry', async () => {
     const { github, project } = await connected();
     const loop = loopOf(project, 'memory_eval');
     await loop.enable({ mode: 'draft_output' });
@@ -82,7 +82,11 @@ behaviour('loops and GitHub', () => {
       { status: 'cancelled' },
     ]);
     expect((await decide(cancelled, 'approve')).status).toBe(409);
-    await loop.post('disable');
+    github.answer = async () => {
+      github.answer = () => undefined;
+      await loop.post('disable');
+      return [502, { message: 'Bad Gateway' }];
+    };
     await decide(routed, 'approve');
     expect((await untilStatus(api, routed.id, 'blocked')).blockedReasons).toEqual(['loop_not_enabled']);
     expect(github.comments).toEqual([]);

@@ -185,7 +185,14 @@ behaviour('loops', () => {
       trigger: { type: 'memory_changed', source: 'server' },
     });
 
-    const event = (dedupeKey, trust) => project.post('/loop-triggers', { type: 'memory_changed', dedupeKey, trust });
+    const event = (dedupeKey, trust) =>
+      project.post('/loop-triggers', {
+        type: 'memory_changed',
+        subject: 'all',
+        payload: { dedupeKey },
+        dedupeKey,
+        trust,
+      });
     const burst = await Promise.all([event('a'), event('b', 'low'), event('c')]);
     expect(new Set(burst.map(({ decisions }) => decisions[0].runId)).size).toBe(1);
     expect(await event('b')).toMatchObject({

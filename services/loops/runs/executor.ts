@@ -77,7 +77,7 @@ export class Executor {
           { projectId: project.id, repository: record.repository },
           sql,
         );
-        const stopped = record.triggerType === 'manual' ? [] : reasonsToStop(settings);
+        const stopped = reasonsToStop(settings, record);
         if (stopped.length > 0) return end('blocked', stopped);
         // A run keeps the mode in which it began.
         await become(
@@ -90,7 +90,7 @@ export class Executor {
   }
 
   async runStep(runId: string, name: string): Promise<void> {
-    const opened = await this.open(runId);
+    const opened = await this.openUnlessStopped(runId);
     if (!opened || opened.record.stepsDone.includes(name)) return;
     const { loop, project, record, triggerId } = opened;
     const api = this.projects.apiFor(project, loop.id);
@@ -127,7 +127,7 @@ export class Executor {
 
   /** What is done is what Postgres holds as approved, whatever woke the workflow. */
   async carryOut(runId: string, approvalId: string): Promise<void> {
-    const opened = await this.open(runId);
+    const opened = await this.openUnlessStopped(runId);
     const approval: Approval | undefined = (
       await selectApprovals(this.database, 'id = $1 AND run_id = $2', [approvalId, runId])
     )[0]?.record;
@@ -169,6 +169,15 @@ export class Executor {
     const status = (await this.runs.byId(runId))?.status;
     if (status === 'queued') await this.end(runId, 'failed', error);
     return status !== 'running' && status !== 'waiting_for_approval';
+  }
+
+  /** A retry may come minutes after `advance` has looked. */
+  private async openUnlessStopped(runId: string): Promise<Opened | undefined> {
+    const opened = await this.open(runId);
+    if (!opened) return undefined;
+    const { loop, projectId, record } = opened;
+    const settings = await this.settings.effective(loop, { projectId, repository: record.repository });
+    return reasonsToStop(settings, record).length > 0 ? undefined : opened;
   }
 
   private async open(runId: string): Promise<Opened | undefined> {

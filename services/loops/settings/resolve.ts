@@ -1,4 +1,4 @@
-import type { Budget, EffectiveSettings, LoopMode } from '#contracts';
+import type { Budget, EffectiveSettings, LoopMode, TriggerType } from '#contracts';
 import type { LoopDefinition } from '../catalogue/definition.ts';
 
 /** A null project stands for all projects, and a null repository for the whole project. */
@@ -89,8 +89,8 @@ export const reasonsAgainstManual = ({ blockedReasons }: EffectiveSettings, dryR
   dryRun ? [] : blockedReasons.filter(isBudget);
 
 /** A run that has begun has been paid for. */
-export const reasonsToStop = ({ blockedReasons }: EffectiveSettings): string[] =>
-  blockedReasons.filter((reason) => !isBudget(reason));
+export const reasonsToStop = ({ blockedReasons }: EffectiveSettings, run: { triggerType: TriggerType }): string[] =>
+  run.triggerType === 'manual' ? [] : blockedReasons.filter((reason) => !isBudget(reason));
 
 /** A budget starts full when it is set, and again with each day, week or month in UTC. */
 export function countedSince({ period, setAt }: NonNullable<Setting['budget']>, now: Date): Date {

@@ -30,13 +30,13 @@ export class TriggersController {
 
   @Handles('routeTrigger')
   route(
-    { type, payload, repository, dedupeKey, trust, dryRun, reason }: Input<'routeTrigger'>,
+    { type, payload, subject, repository, dedupeKey, trust, dryRun, reason }: Input<'routeTrigger'>,
     { caller, project }: ProjectContext,
   ): Promise<Routing> {
     refuseUserModel(project);
     const requester = actorOf(caller);
     const event = {
-      ...{ type, payload, source: describeActor(requester), trust: leastTrust(trustOf(caller), trust) },
+      ...{ type, payload, subject, source: describeActor(requester), trust: leastTrust(trustOf(caller), trust) },
       repository: repository && normaliseRemote(repository),
       // Apart from the keys of deliveries and of our own events, which a caller must not be able to use up.
       dedupeKey: dedupeKey && `api ${dedupeKey}`,
