@@ -17,6 +17,7 @@ export default {
   // Generous, because this only ends a test that hangs: speed is measured in bench/.
   testTimeout: 180_000,
   maxWorkers: 2,
+  testSequencer: './test/support/slowest-first.js',
   projects: [
     { ...common, displayName: 'unit', testMatch: ['<rootDir>/test/unit/*.test.js'] },
     inMode('embedded'),

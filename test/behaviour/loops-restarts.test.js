@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { apiOf, behaviour, NOTES } from '../support/api.js';
-import { deploy } from '../support/deployment.js';
+import { deploy, IN_TWO } from '../support/deployment.js';
 import { startGitHub } from '../support/github.js';
 import { loopOf, untilStatus } from '../support/loops.js';
 import { eventually } from '../support/processes.js';
@@ -27,7 +27,7 @@ behaviour('loops across restarts', () => {
       MEMORY_APPROVAL_WEBHOOK_URL: `http://127.0.0.1:${slack.address().port}`,
       ...(temporal && { TEMPORAL_ADDRESS: temporal.address }),
     };
-    deployment = await deploy(globalThis.MODE, settings);
+    deployment = await deploy(globalThis.MODE, settings, IN_TWO);
   });
   afterAll(async () => {
     await deployment.remove();

@@ -1,12 +1,12 @@
 import { apiOf, behaviour, NOTES } from '../support/api.js';
-import { deploy } from '../support/deployment.js';
+import { deploy, IN_TWO } from '../support/deployment.js';
 import { startModelEndpoint } from '../support/model-endpoint.js';
 import { eventually } from '../support/processes.js';
 
 behaviour('across restarts', () => {
   let deployment, api, endpoint;
   beforeAll(async () => {
-    [deployment, endpoint] = await Promise.all([deploy(globalThis.MODE), startModelEndpoint()]);
+    [deployment, endpoint] = await Promise.all([deploy(globalThis.MODE, {}, IN_TWO), startModelEndpoint()]);
     api = apiOf(deployment);
   });
   afterAll(() => Promise.all([deployment.remove(), endpoint.stop()]));

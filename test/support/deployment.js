@@ -7,6 +7,10 @@ import { createDatabase, query, startNats } from './stores.js';
 /** Every row of every table, as one text. */
 const DUMP = `SELECT string_agg(query_to_xml(format('SELECT entry::text FROM %I.%I AS entry', schemaname, relname), true, false, '')::text, '') AS dump FROM pg_stat_user_tables`;
 
+const EACH_APART = ['memory', 'agents', 'evals', 'loops', 'mcp-gateway'];
+/** For tests that restart everything many times, since each process takes seconds to start. */
+export const IN_TWO = ['memory,agents,evals,loops', 'mcp-gateway'];
+
 export async function startServer(args, env) {
   const child = start(process.execPath, [CLI, ...args, '--port', '0', '--json'], { env });
   const [line] = await untilPrinted(child, 'stdout', /^.*\n/);
@@ -14,9 +18,9 @@ export async function startServer(args, env) {
 }
 
 /** The built product, running in one of its two modes, with the same handles on both. */
-export async function deploy(mode, settings = {}) {
+export async function deploy(mode, settings = {}, processesOfCluster = EACH_APART) {
   const home = scratchFolder('home');
-  const deployment = mode === 'embedded' ? embedded(home) : await cluster();
+  const deployment = mode === 'embedded' ? embedded(home) : await cluster(processesOfCluster);
   let processes = [];
   Object.assign(deployment, {
     home,
@@ -59,7 +63,7 @@ function embedded(home) {
   };
 }
 
-async function cluster() {
+async function cluster(processes) {
   const databaseUrl = await createDatabase(process.env.TEST_POSTGRES_URL);
   const nats = await startNats(process.env.TEST_NATS_SERVER);
   const token = randomBytes(24).toString('hex');
@@ -75,11 +79,7 @@ async function cluster() {
     nats,
     stores,
     launch: (env) =>
-      Promise.all(
-        ['memory', 'agents', 'evals', 'loops', 'mcp-gateway'].map((service) =>
-          startServer(['serve', '--service', service], { ...stores, ...env }),
-        ),
-      ),
+      Promise.all(processes.map((services) => startServer(['serve', '--service', services], { ...stores, ...env }))),
     dump: async () => (await query(databaseUrl, DUMP))[0].dump,
   };
 }

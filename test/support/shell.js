@@ -2,10 +2,13 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { CLI, mustRun, run, scratchFolder } from './processes.js';
 
+/** Loading them doubles the start of Node, and these commands reach only loopback. */
+const NO_CERTIFICATES = { NODE_EXTRA_CA_CERTS: undefined };
+
 /** The built CLI, run in a folder with an environment. */
 export function cliWith(env, cwd = scratchFolder()) {
   const memory = (args, options = {}) =>
-    run(process.execPath, [CLI, ...args], { cwd, ...options, env: { ...env, ...options.env } });
+    run(process.execPath, [CLI, ...args], { cwd, ...options, env: { ...NO_CERTIFICATES, ...env, ...options.env } });
   memory.json = async (args, options) => {
     const { code, stdout, stderr } = await memory([...args, '--json'], options);
     if (code !== 0) throw new Error(`memory ${args.join(' ')} exited with ${code}: ${stderr}`);

@@ -15,7 +15,7 @@ describeIn('cluster', 'separate services', () => {
     return child;
   };
   beforeAll(async () => {
-    deployment = await deploy('cluster');
+    deployment = await deploy('cluster', {}, ['mcp-gateway']);
     await deployment.stop();
     env = { ...deployment.stores, MEMORY_HOME: deployment.home };
   });

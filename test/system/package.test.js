@@ -4,6 +4,8 @@ import { eventually, mustRun, ROOT, run, scratchFolder, start, untilPrinted } fr
 import { git } from '../support/shell.js';
 
 const INSTALLING_MS = 600_000;
+/** This checkout's own install has filled npm's cache. */
+const FROM_CACHE = { npm_config_prefer_offline: 'true', npm_config_audit: 'false' };
 
 /** The working tree as a new repository, so that what is tested is what would be committed. */
 async function bareClone() {
@@ -41,7 +43,7 @@ test(
   'on a bare clone, the demo installs, answers three questions with citations, and leaves nothing behind',
   async () => {
     const temporary = scratchFolder();
-    const { stdout } = await mustRun('npm', ['run', 'demo'], { cwd: clone, env: { TMPDIR: temporary } });
+    const { stdout } = await mustRun('npm', ['run', 'demo'], { cwd: clone, env: { ...FROM_CACHE, TMPDIR: temporary } });
     const answers = stdout.split('$ memory query').slice(1);
     expect(answers).toEqual(Array(3).fill(expect.stringMatching(/^\[1\] docs\/\S+\.md:\d+/m)));
     expect(readdirSync(temporary).filter((name) => name.startsWith('memory-demo'))).toEqual([]);
@@ -68,7 +70,7 @@ test(
     await mustRun('npm', ['pack', '--pack-destination', prefix], { cwd: clone });
     await mustRun('npm', ['install', '--global', join(prefix, readdirSync(prefix)[0])], {
       cwd: prefix,
-      env: { npm_config_prefix: prefix },
+      env: { ...FROM_CACHE, npm_config_prefix: prefix },
     });
     await doesTheMainJob(join(prefix, 'bin/memory'));
   },
@@ -80,7 +82,7 @@ test(
   async () => {
     const cwd = scratchFolder('application');
     await mustRun('npm', ['init', '-y'], { cwd });
-    await mustRun('npm', ['install', `git+file://${clone}`], { cwd });
+    await mustRun('npm', ['install', `git+file://${clone}`], { cwd, env: FROM_CACHE });
     await doesTheMainJob(join(cwd, 'node_modules/.bin/memory'));
   },
   INSTALLING_MS,

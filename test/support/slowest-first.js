@@ -1,0 +1,13 @@
+import { createRequire } from 'node:module';
+
+const Sequencer = createRequire(import.meta.url)('@jest/test-sequencer').default;
+
+/** They install or restart the product. Started last, one of them would run on alone for minutes. */
+const SLOWEST = [/system\/package/, /restarts/, /system\//];
+
+export default class SlowestFirst extends Sequencer {
+  sort(tests) {
+    const rank = ({ path }) => [...SLOWEST, /./].findIndex((pattern) => pattern.test(path));
+    return super.sort(tests).toSorted((a, b) => rank(a) - rank(b));
+  }
+}
