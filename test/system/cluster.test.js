@@ -1,5 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import pg from 'pg';
+import { insertEntries } from '../../services/memory/activity/activity-table.ts';
 import { apiOf, describeIn } from '../support/api.js';
 import { deploy, startServer } from '../support/deployment.js';
 import { eventually, freePort, ROOT, scratchFolder, stop } from '../support/processes.js';
@@ -21,6 +23,31 @@ describeIn('cluster', 'separate services', () => {
   });
   afterEach(() => Promise.all(started.splice(0).map((child) => stop(child))));
   afterAll(() => deployment.remove());
+
+  test("a project that is deleted while its searches are being logged does not fail other projects' entries", async () => {
+    await serve('memory');
+    const [deleting, logging] = [new pg.Client(env.DATABASE_URL), new pg.Client(env.DATABASE_URL)];
+    await Promise.all([deleting.connect(), logging.connect()]);
+    const { rows } = await deleting.query(
+      `INSERT INTO memory.projects (slug) VALUES ('going'), ('staying') RETURNING id`,
+    );
+    await deleting.query(`BEGIN; DELETE FROM memory.projects WHERE slug = 'going'`);
+    const entry = { at: new Date().toISOString(), level: 'info', kind: 'raced', actor: 'test', memoryIds: [] };
+    const logged = insertEntries(
+      logging,
+      rows.map(({ id }) => ({ ...entry, projectId: id })),
+    );
+    await eventually(
+      async () =>
+        (await deleting.query('SELECT FROM pg_locks WHERE NOT granted AND pid = $1', [logging.processID])).rowCount,
+    );
+    await deleting.query('COMMIT');
+    await logged;
+    expect((await logging.query(`SELECT project_id AS id FROM memory.activity WHERE kind = 'raced'`)).rows).toEqual([
+      rows[1],
+    ]);
+    await Promise.all([deleting.end(), logging.end()]);
+  });
 
   test('replicas that start together on an empty database migrate it once, and share the work', async () => {
     const DATABASE_URL = await createDatabase(process.env.TEST_POSTGRES_URL);

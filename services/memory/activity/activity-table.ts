@@ -32,7 +32,7 @@ export async function insertEntries(sql: Sql, entries: Entry[]): Promise<void> {
      SELECT "projectId", at, level, kind, actor, "memoryIds", message,
        CASE WHEN at > (SELECT purged_at FROM memory.projects WHERE id = "projectId") THEN query END
      FROM json_to_recordset($1) AS ("projectId" integer, at timestamptz, level text, kind text, actor text, "memoryIds" text[], message text, query text)
-     WHERE "projectId" IS NULL OR EXISTS (SELECT FROM memory.projects WHERE id = "projectId")`,
+     WHERE "projectId" IS NULL OR EXISTS (SELECT FROM memory.projects WHERE id = "projectId" FOR KEY SHARE)`,
     [JSON.stringify(entries)],
   );
 }
