@@ -8,20 +8,30 @@ const inMode = (mode) => ({
   displayName: mode,
   testMatch: ['<rootDir>/test/behaviour/*.test.js'],
   globals: { MODE: mode },
+  globalSetup: `./test/support/set-up/${mode}.js`,
 });
 
 export default {
-  globalSetup: './test/support/start-servers.js',
-  globalTeardown: './test/support/stop-servers.js',
+  globalTeardown: './test/support/set-up/servers.js',
   reporters: ['default', './test/support/closing-line.js'],
   // Generous, because this only ends a test that hangs: speed is measured in bench/.
   testTimeout: 180_000,
   maxWorkers: 2,
   testSequencer: './test/support/slowest-first.js',
   projects: [
-    { ...common, displayName: 'unit', testMatch: ['<rootDir>/test/unit/*.test.js'] },
+    {
+      ...common,
+      displayName: 'unit',
+      testMatch: ['<rootDir>/test/unit/*.test.js'],
+      globalSetup: './test/support/set-up/unit.js',
+    },
     inMode('embedded'),
     inMode('cluster'),
-    { ...common, displayName: 'system', testMatch: ['<rootDir>/test/system/*.test.js'] },
+    {
+      ...common,
+      displayName: 'system',
+      testMatch: ['<rootDir>/test/system/*.test.js'],
+      globalSetup: './test/support/set-up/embedded.js',
+    },
   ],
 };

@@ -1,26 +1,11 @@
-import { apiOf, behaviour, shared, uniqueName } from '../support/api.js';
-import { deliver, examplesOf, startGitHub } from '../support/github.js';
-import { loopOf, untilStatus, withUntidyMemories } from '../support/loops.js';
+import { apiOf, behaviour, uniqueName } from '../support/api.js';
+import { connected } from '../support/connected.js';
+import { deliver, examplesOf } from '../support/github.js';
+import { decisionOf, loopOf, untilStatus, withUntidyMemories } from '../support/loops.js';
 import { eventually } from '../support/processes.js';
-import { cliFor, git, writeFiles } from '../support/shell.js';
+import { git, writeFiles } from '../support/shell.js';
 
 const api = apiOf();
-const server = shared[globalThis.MODE];
-const started = [];
-afterAll(() => started.forEach((github) => github.stop()));
-
-async function connected(name = `acme/${uniqueName()}`, files = undefined) {
-  const github = await startGitHub(name, files);
-  started.push(github);
-  const project = api.project();
-  const memory = cliFor(server, { MEMORY_PROJECT: project.slug });
-  const { webhookPath, webhookSecret } = await memory.json(['repos', 'connect', github.url, '--with-token'], {
-    input: `${github.token}\r\n`,
-  });
-  const send = (...delivery) => deliver(server.url + webhookPath, webhookSecret, ...delivery);
-  const triggers = async () => (await project.get('/loop-triggers?limit=100')).triggers;
-  return { github, project, memory, send, triggers, webhookUrl: server.url + webhookPath };
-}
 
 behaviour('loops and GitHub', () => {
   test('a report is posted only once it is approved, as edited, and once even if the reply is lost', async () => {
@@ -71,9 +56,9 @@ behaviour('loops and GitHub', () => {
     const loop = loopOf(project, 'memory_eval');
     await loop.enable({ mode: 'draft_output' });
     const payload = { issue: { number: 1 } };
-    const { decisions } = await project.post('/loop-triggers', { type: 'schedule', payload });
+    const routing = await project.post('/loop-triggers', { type: 'schedule', payload });
     const [rejected, cancelled] = await Promise.all([loop.run({ payload }), loop.run({ payload })]);
-    const routed = await untilStatus(api, decisions[1].runId, 'waiting_for_approval');
+    const routed = await untilStatus(api, decisionOf(routing, 'memory_eval').runId, 'waiting_for_approval');
     const decide = (run, verb) => api.try('POST', `/v1/loops/approvals/${run.approvals[0].id}/${verb}`, {});
 
     await decide(rejected, 'reject');

@@ -4,7 +4,7 @@ import { json } from 'node:stream/consumers';
 import { apiOf, behaviour, NOTES } from '../support/api.js';
 import { deploy, IN_TWO } from '../support/deployment.js';
 import { startGitHub } from '../support/github.js';
-import { loopOf, untilStatus } from '../support/loops.js';
+import { decisionOf, loopOf, untilStatus } from '../support/loops.js';
 import { eventually } from '../support/processes.js';
 import { startTemporal } from '../support/stores.js';
 
@@ -78,7 +78,8 @@ behaviour('loops across restarts', () => {
   test('a loop can be enabled for all projects; the kill switch stops its routed runs, and no manual one', async () => {
     const api = apiOf(deployment);
     const [project, other] = [api.project(), api.project()];
-    const route = async () => (await other.post('/loop-triggers', { type: 'memory_changed' })).decisions[0];
+    const route = async () =>
+      decisionOf(await other.post('/loop-triggers', { type: 'memory_changed' }), 'memory_hygiene');
     await loopOf(project).enable({ scope: 'all' });
     await untilStatus(api, (await route()).runId, 'succeeded');
 

@@ -1,14 +1,14 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { apiOf, behaviour, NOTES, shared, uniqueName } from '../support/api.js';
-import { CONFLICT, loopOf, untilStatus, withUntidyMemories } from '../support/loops.js';
+import { CONFLICT, decisionOf, loopOf, untilStatus, withUntidyMemories } from '../support/loops.js';
 import { eventually } from '../support/processes.js';
 import { cliFor, createRepository } from '../support/shell.js';
 
 const api = apiOf();
 const server = shared[globalThis.MODE];
 const skipsOf = async (project, event) =>
-  (await project.post('/loop-triggers', { type: 'memory_changed', dryRun: true, ...event })).decisions[0]
+  decisionOf(await project.post('/loop-triggers', { type: 'memory_changed', dryRun: true, ...event }), 'memory_hygiene')
     .skippedReasons;
 
 behaviour('loops', () => {
@@ -194,12 +194,14 @@ behaviour('loops', () => {
         trust,
       });
     const burst = await Promise.all([event('a'), event('b', 'low'), event('c')]);
-    expect(new Set(burst.map(({ decisions }) => decisions[0].runId)).size).toBe(1);
-    expect(await event('b')).toMatchObject({
-      duplicate: true,
-      decisions: [{ skippedReasons: ['duplicate_trigger'] }, { skippedReasons: ['unsupported_trigger'] }],
-    });
-    expect((await untilStatus(api, burst[0].decisions[0].runId, 'succeeded')).coalesced).toBe(2);
+    expect(new Set(burst.map((routing) => decisionOf(routing, 'memory_hygiene').runId)).size).toBe(1);
+    const again = await event('b');
+    expect([again.duplicate, decisionOf(again, 'memory_hygiene'), decisionOf(again, 'memory_eval')]).toMatchObject([
+      true,
+      { skippedReasons: ['duplicate_trigger'] },
+      { skippedReasons: ['unsupported_trigger'] },
+    ]);
+    expect((await untilStatus(api, decisionOf(burst[0], 'memory_hygiene').runId, 'succeeded')).coalesced).toBe(2);
   });
 
   test('a Schedule fires, until the loop is disabled', async () => {

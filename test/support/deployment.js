@@ -31,6 +31,14 @@ export async function deploy(mode, settings = {}, processesOfCluster = EACH_APAR
     async stop(signal) {
       return Promise.all(processes.splice(0).map((child) => stop(child, signal)));
     },
+    /** What it has logged as unexpected, which a caller gets only a reference to. */
+    errors: () =>
+      (mode === 'embedded'
+        ? [readFileSync(join(home, 'server.log'), 'utf8')]
+        : processes.map(({ output }) => output.stderr)
+      )
+        .flatMap((log) => log.split('\n'))
+        .filter((line) => line.includes('"level":"error"')),
     async restart(changed) {
       await deployment.stop();
       await deployment.start(changed);

@@ -31,3 +31,15 @@ export function untilStatus(api, id, ...statuses) {
     return statuses.includes(run.status) && run;
   });
 }
+
+/** What an event gave for one loop. */
+export const decisionOf = ({ decisions }, loopId) => decisions.find((decision) => decision.loopId === loopId);
+
+/** The loop's newest run, once a trigger has started one and it has ended or waits. */
+export async function routedRun(api, loop, ...statuses) {
+  const [{ id }] = await eventually(async () => {
+    const routed = (await loop.runs()).filter(({ triggerType }) => triggerType !== 'manual');
+    return routed.length > 0 && routed;
+  });
+  return untilStatus(api, id, ...(statuses.length > 0 ? statuses : ['succeeded']));
+}

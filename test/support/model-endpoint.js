@@ -13,6 +13,9 @@ const CHAT = {
   verbose: ({ memories }) => chatReply(`- (${memories[0].id}) ${'word '.repeat(2000)}`),
 };
 
+export const scripted = (answer) =>
+  `MODEL-SAYS-${Buffer.from(typeof answer === 'string' ? answer : JSON.stringify(answer)).toString('hex')}`;
+
 function chatReply(content) {
   const choices = [{ index: 0, message: { role: 'assistant', content }, finish_reason: 'stop' }];
   return {
@@ -57,8 +60,12 @@ export async function startModelEndpoint() {
       return { status: 200, body: { object: 'list', model: body.model, data } };
     }
     const data = JSON.parse(body.messages.at(-1).content);
+    // A test scripts the answer itself, by putting `scripted(answer)` into a text that the model is given.
+    const script = /MODEL-SAYS-([\da-f]+)/.exec(body.messages.at(-1).content)?.[1];
+    if (script) return chatReply(Buffer.from(script, 'hex').toString());
     // Hygiene asks whether two notes can both be true.
     if (data.notes) return chatReply('No.');
+    if (!data.query || !data.memories) return CHAT.garbled();
     const behaviour = Object.keys(CHAT).find((word) => data.query.includes(word));
     return behaviour ? CHAT[behaviour](data) : chatReply(`In short: ${data.memories[0].text} [${data.memories[0].id}]`);
   }
