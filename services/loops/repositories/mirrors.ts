@@ -7,6 +7,7 @@ import { BackgroundLoop } from '#platform/background-loop';
 import { Config } from '#platform/config';
 import { Database } from '#platform/database/database';
 import { Failures } from '#platform/failures';
+import { isDocument } from '../catalogue/paths.ts';
 import { Projects } from '../projects.ts';
 import { Router } from '../triggers/router.ts';
 import { Mirror } from './mirror.ts';
@@ -15,7 +16,7 @@ import { Repositories, REPOSITORY_COLUMNS, type RepositoryRow } from './reposito
 const POLL_MS = 30_000;
 /** A laptop gets no webhooks, and a server may miss one. */
 const REFETCH_MINUTES = 15;
-const DOCUMENT = /\.(?:md|mdx|rst|adoc)$|(?:^|\/)docs?\//i;
+
 const PATHS_TOLD = 100;
 
 /** Keeps each connected repository's mirror, and checks the code anchors whenever its default branch has moved. */
@@ -102,7 +103,7 @@ export class Mirrors implements OnApplicationBootstrap, OnModuleDestroy {
     );
     const changed =
       repository.head && repository.head !== head ? await mirror.changedBetween(repository.head, head) : [];
-    const paths = changed.filter((path) => DOCUMENT.test(path)).slice(0, PATHS_TOLD);
+    const paths = changed.filter(isDocument).slice(0, PATHS_TOLD);
     const event = {
       type: 'repo_docs_changed',
       source: 'mirror',

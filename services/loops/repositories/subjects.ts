@@ -60,7 +60,14 @@ export function pullRequestSubject(given: unknown): Subject {
   return {
     subject: `pull request ${request.number}`,
     payload: {
-      pullRequest: { ...describe(request), head: head.ref, headCommit: head.sha, base: base.ref, merged: !!merged },
+      pullRequest: {
+        ...describe(request),
+        head: head.ref,
+        headCommit: head.sha,
+        base: base.ref,
+        baseCommit: base.sha,
+        merged: !!merged,
+      },
     },
     trust: trustIf(isInsider(request) && !!head.repo && head.repo.id === base.repo?.id),
   };

@@ -16,7 +16,9 @@ import type { Approvals } from '../approvals/approvals.ts';
 import type { LoopDefinition } from '../catalogue/definition.ts';
 import { decide, type Action } from '../policy.ts';
 import { LOOPS_PERSON, type Api } from '../projects.ts';
+import { Codebase } from '../repositories/codebase.ts';
 import type { GitHub } from '../repositories/github.ts';
+import type { Mirrors } from '../repositories/mirrors.ts';
 import type { Repositories } from '../repositories/repositories.ts';
 import type { Settings } from '../settings/settings.ts';
 import { linkProposal } from './proposals.controller.ts';
@@ -50,6 +52,7 @@ export interface Means {
   approvals: Approvals;
   settings: Settings;
   repositories: Repositories;
+  mirrors: Mirrors;
   model: LanguageModel;
 }
 
@@ -59,6 +62,7 @@ export class Capabilities {
   readonly #loop: LoopDefinition;
   readonly #run: RunRecord;
   readonly #project: ProjectIdentity;
+  #code?: Promise<Codebase | null>;
 
   constructor(means: Means, loop: LoopDefinition, run: RunRecord, project: ProjectIdentity) {
     [this.#means, this.#loop, this.#run, this.#project] = [means, loop, run, project];
@@ -92,6 +96,18 @@ export class Capabilities {
       ({ loopId, status, dryRun }) => loopId === this.#loop.id && status === 'succeeded' && !dryRun,
     );
     return previous && (await this.#means.runs.contentOf(previous.id)).output;
+  }
+
+  /** The default branch of the run's repository, freshly fetched. Null if none is connected, or it is empty. */
+  async code(): Promise<Codebase | null> {
+    await this.#require('read_repo');
+    const open = async (): Promise<Codebase | null> => {
+      const repository = await this.#means.repositories.find(this.#project.id, this.#run.repository);
+      if (!repository) return null;
+      const { mirror, head } = await this.#means.mirrors.current(repository);
+      return head ? Codebase.open(mirror.folder, repository.remote, head) : null;
+    };
+    return (this.#code ??= open());
   }
 
   async github(): Promise<Pick<GitHub, 'remote' | 'subject'>> {
@@ -157,6 +173,11 @@ export class Capabilities {
       approvalId: (await this.#record((sql) => this.#means.approvals.file(sql, this.#project, request))).id,
       reason,
     };
+  }
+
+  /** For the executor, once the step has ended. */
+  async close(): Promise<void> {
+    (await this.#code?.catch(() => null))?.close();
   }
 
   async #require(action: Action): Promise<void> {

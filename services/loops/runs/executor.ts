@@ -16,6 +16,7 @@ import type { LoopDefinition } from '../catalogue/definition.ts';
 import { ContextPacks } from '../context/context-packs.ts';
 import { decide } from '../policy.ts';
 import { Projects } from '../projects.ts';
+import { Mirrors } from '../repositories/mirrors.ts';
 import { Repositories } from '../repositories/repositories.ts';
 import { redactedJson } from '../rows.ts';
 import { reasonsToStop } from '../settings/resolve.ts';
@@ -46,6 +47,7 @@ export class Executor {
     private readonly approvals: Approvals,
     private readonly packs: ContextPacks,
     private readonly repositories: Repositories,
+    private readonly mirrors: Mirrors,
     private readonly model: LanguageModel,
   ) {}
 
@@ -95,9 +97,9 @@ export class Executor {
     const { loop, project, record, triggerId } = opened;
     const api = this.projects.apiFor(project, loop.id);
     const payload = parseInput(loop.payload, await payloadOf(this.database, triggerId));
-    const { database, runs, approvals, settings, repositories, model } = this;
+    const { database, runs, approvals, settings, repositories, mirrors, model } = this;
     const can = new Capabilities(
-      { database, api, runs, approvals, settings, repositories, model },
+      { database, api, runs, approvals, settings, repositories, mirrors, model },
       loop,
       record,
       project,
@@ -106,7 +108,7 @@ export class Executor {
     const pack =
       contextPack ??
       (await this.packs.choose(api, loop, payload, { projectId: project.id, repository: record.repository }));
-    const result = await loop.steps[name]?.({ runId, payload, output, pack, can });
+    const result = await loop.steps[name]?.({ runId, payload, output, pack, can }).finally(() => can.close());
 
     await runs.whileUnfinished(runId, async (sql, { record: { stepsDone, summary } }) => {
       await sql.query('UPDATE loops.runs SET output = output || $2, context_pack = $3 WHERE id = $1', [

@@ -1,0 +1,42 @@
+import { z } from 'zod';
+
+// What a webhook or `--issue`, `--pr` and `--ci-run` put in a payload. One written by hand may leave most of it out.
+
+const Text = z
+  .string()
+  .nullish()
+  .transform((text) => text ?? '');
+const Optional = z
+  .string()
+  .nullish()
+  .transform((text) => text ?? undefined);
+/** As names, or as GitHub's objects. */
+const Labels = z.array(z.union([z.string(), z.object({ name: z.string() }).transform(({ name }) => name)])).default([]);
+
+export const Issue = z.object({
+  number: z.int().min(1).optional(),
+  title: Text,
+  body: Text,
+  url: Optional,
+  labels: Labels,
+});
+export type Issue = z.infer<typeof Issue>;
+
+export const PullRequest = Issue.extend({
+  head: Optional,
+  headCommit: Optional,
+  base: Optional,
+  baseCommit: Optional,
+  merged: z.boolean().default(false),
+});
+export type PullRequest = z.infer<typeof PullRequest>;
+
+export const CiRun = z.object({
+  id: z.number().optional(),
+  name: Optional,
+  url: Optional,
+  commit: Optional,
+  branch: Optional,
+  attempt: z.int().optional(),
+});
+export type CiRun = z.infer<typeof CiRun>;

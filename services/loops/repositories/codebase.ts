@@ -1,0 +1,124 @@
+import { fingerprintAt, placeOf, type Place } from '#checkout/anchors/anchor';
+import { CatFile } from '#checkout/anchors/objects';
+import { Checkout, isPlainPath, TEXT_BYTES, type Tree } from '#checkout/anchors/trees';
+import { git } from '#checkout/git';
+import type { Source } from '#contracts';
+
+export interface CodeFile {
+  path: string;
+  bytes: number;
+}
+
+export interface Commit {
+  id: string;
+  parents: string[];
+  committedAt: string;
+  subject: string;
+  body: string;
+  /** Against its first parent. */
+  paths: string[];
+}
+
+interface Shared {
+  folder: string;
+  checkout: Checkout;
+  objects: CatFile;
+}
+
+/** A repository at one commit, read from git's objects. Nothing of it is checked out or run. */
+export class Codebase {
+  readonly commit: string;
+  readonly #shared: Shared;
+  readonly #tree: Tree;
+
+  private constructor(
+    readonly remote: string,
+    shared: Shared,
+    tree: Required<Tree>,
+  ) {
+    [this.#shared, this.#tree, this.commit] = [shared, tree, tree.commit];
+  }
+
+  /** Null if the repository in `folder` lacks the commit. */
+  static async open(folder: string, remote: string, commit: string): Promise<Codebase | null> {
+    const checkout = new Checkout(folder, true);
+    const tree = await checkout.at(commit);
+    if (!tree) checkout.close();
+    return tree && new Codebase(remote, { folder, checkout, objects: new CatFile(folder, '--batch') }, tree);
+  }
+
+  /** The same repository at another commit, which is closed with this one. Null if it has no such commit. */
+  async at(commit: string | undefined): Promise<Codebase | null> {
+    const tree = await this.#shared.checkout.at(commit);
+    return tree && new Codebase(this.remote, this.#shared, tree);
+  }
+
+  /** Without links and submodules. */
+  async files(): Promise<CodeFile[]> {
+    return (await this.#shared.checkout.list('ls-tree', '-r', '--long', '-z', this.commit)).flatMap((entry) => {
+      const [, bytes, path] = /^100\d+ blob \w+ +(\d+)\t(.*)$/s.exec(entry) ?? [];
+      return path ? { path, bytes: Number(bytes) } : [];
+    });
+  }
+
+  /** Without its BOM. Null for a file that is missing, binary or over 2 MiB. */
+  async text(path: string): Promise<string | null> {
+    const object =
+      isPlainPath(path) && !/[\n\r]/.test(path) && (await this.#shared.objects.ask(`${this.commit}:${path}`));
+    if (!object || object.type !== 'blob' || object.size > TEXT_BYTES || object.content.includes(0)) return null;
+    return new TextDecoder().decode(object.content);
+  }
+
+  /** A source that goes stale with the file, folder or lines. Null where there is nothing. */
+  async anchor(place: Place): Promise<Source | null> {
+    const fingerprint = await fingerprintAt(this.#tree, place);
+    if (!fingerprint) return null;
+    return { kind: 'file', ...placeOf(place), commit: this.commit, repository: this.remote, fingerprint };
+  }
+
+  /** This commit and its ancestors, newest first. A merge is left out unless `mainline`, which leaves out what it merged. */
+  async log({ limit, after, mainline }: { limit: number; after?: Codebase; mainline?: boolean }): Promise<Commit[]> {
+    const log = await git(
+      this.#shared.folder,
+      ...[
+        'log',
+        '-z',
+        '--name-only',
+        '--no-renames',
+        '--no-show-signature',
+        '--encoding=UTF-8',
+        `--max-count=${limit}`,
+      ],
+      ...['--format=%x00%x00%H%x00%P%x00%cI%x00%B', mainline ? '--first-parent' : '--no-merges'],
+      ...[this.commit, ...(after ? [`^${after.commit}`] : []), '--'],
+    );
+    return (log ?? '')
+      .split(/\0\0(?=[\da-f]{40,64}\0)/)
+      .slice(1)
+      .map((entry) => {
+        const [id = '', parents = '', committedAt = '', message = '', ...paths] = entry.split('\0');
+        const [subject = '', ...body] = message.trim().split('\n');
+        return {
+          ...{ id, parents: parents.split(' ').filter(Boolean), committedAt: new Date(committedAt).toISOString() },
+          ...{
+            subject,
+            body: body.join('\n').trim(),
+            paths: paths.map((path) => path.replace(/^\n/, '')).filter(Boolean),
+          },
+        };
+      });
+  }
+
+  /** What this commit has changed since it parted from `base`, as a pull request shows it. */
+  async diffFrom(base: Codebase): Promise<string> {
+    const options = ['--no-ext-diff', '--no-textconv', '--no-color'];
+    const range = `${base.commit}...${this.commit}`;
+    const prefixes = ['--src-prefix=a/', '--dst-prefix=b/'];
+    return (await git(this.#shared.folder, 'diff', ...options, ...prefixes, range, '--').catch(() => null)) ?? '';
+  }
+
+  close(): void {
+    this.#shared.checkout.close();
+    this.#shared.objects.close();
+  }
+}
