@@ -7,6 +7,8 @@ import type { Source } from '#contracts';
 export interface CodeFile {
   path: string;
   bytes: number;
+  /** Git's name for its content. */
+  blob: string;
 }
 
 export interface Commit {
@@ -56,8 +58,8 @@ export class Codebase {
   /** Without links and submodules. */
   async files(): Promise<CodeFile[]> {
     return (await this.#shared.checkout.list('ls-tree', '-r', '--long', '-z', this.commit)).flatMap((entry) => {
-      const [, bytes, path] = /^100\d+ blob \w+ +(\d+)\t(.*)$/s.exec(entry) ?? [];
-      return path ? { path, bytes: Number(bytes) } : [];
+      const [, blob = '', bytes, path] = /^100\d+ blob (\w+) +(\d+)\t(.*)$/s.exec(entry) ?? [];
+      return path ? { path, bytes: Number(bytes), blob } : [];
     });
   }
 
