@@ -1,0 +1,93 @@
+import type { IssueText } from './issue-text.ts';
+import { countsOf, termsIn, wordsIn } from './terms.ts';
+
+const MOST_TERMS = 300;
+const MOST_NAMES = 200;
+const MOST_PLACES = 200;
+const MOST_PHRASES = 30;
+const PHRASE_WORDS = 4;
+const TITLE_WEIGHT = 3;
+const FRAME = /^\s*(?:File "|at |#\d+ |from \S+:\d+:in )|\.\w{1,5}(?::\d+:? in | in \w|:\d+ \+0x)|^\s*File \S+:\d+/;
+const LOOKS_LIKE_CODE = /[a-z\d][A-Z]|\w_|_\w/;
+
+/** A path or a module, as the issue writes it. */
+export interface Place {
+  parts: string[];
+  /** In a stack trace: how far from the frame that failed. */
+  depth?: number;
+}
+
+/** What an issue gives a search to go on. The numbers are weights. */
+export interface Clues {
+  terms: Map<string, number>;
+  /** What may be a function, type or constant. */
+  names: Map<string, number>;
+  places: Place[];
+  /** Runs of words from messages, which the code may hold letter for letter. */
+  phrases: string[];
+}
+
+export function cluesIn({ title, prose, code }: IssueText): Clues {
+  const terms = new Map<string, number>();
+  const raise = (weights: Map<string, number>, key: string, by: number) =>
+    weights.set(key, (weights.get(key) ?? 0) + by);
+  for (const term of new Set(termsIn(title))) raise(terms, term, TITLE_WEIGHT);
+  for (const [term, count] of countsOf(termsIn(prose))) raise(terms, term, 1 + Math.log(count) / 2);
+  for (const [term, count] of countsOf(termsIn(code))) raise(terms, term, (1 + Math.log(count) / 2) / 2);
+
+  const names = new Map<string, number>();
+  for (const name of new Set(wordsIn(title))) raise(names, name, 1);
+  for (const name of namesIn(title)) raise(names, name, 2);
+  for (const name of namesIn(prose)) raise(names, name, 1.5);
+  for (const name of new Set(wordsIn(code))) raise(names, name, 0.5);
+
+  const text = [title, prose, code].join('\n');
+  return {
+    terms: heaviest(terms, MOST_TERMS),
+    names: heaviest(names, MOST_NAMES),
+    places: placesIn(text),
+    phrases: phrasesIn(text),
+  };
+}
+
+const heaviest = (weights: Map<string, number>, most: number): Map<string, number> =>
+  new Map([...weights].sort(([, a], [, b]) => b - a).slice(0, most));
+
+/** The words of a sentence that are written as code. */
+export function namesIn(prose: string): Set<string> {
+  const marked = prose.match(/`[^`\n]{1,200}`|\b\w{2,80}(?=\()|(?<=\w\.)\w{2,80}|(?<=[a-z,] )[A-Z]\w{2,80}/g) ?? [];
+  return new Set([...marked.flatMap(wordsIn), ...wordsIn(prose).filter((word) => LOOKS_LIKE_CODE.test(word))]);
+}
+
+function placesIn(text: string): Place[] {
+  const places = new Map<string, Place>();
+  const frames: Place[] = [];
+  for (const line of text.split('\n')) {
+    const isFrame = FRAME.test(line.slice(0, 500));
+    for (const written of line.match(/[\w@./\\-]+(?:::[\w]+)*/g) ?? []) {
+      const parts = written.split(/[./\\]|::/).filter(Boolean);
+      if (parts.length < 2 || written.length > 500) continue;
+      if (isFrame) frames.push({ parts, depth: frames.length });
+      else places.set(written, { parts });
+    }
+  }
+  // Python prints the frame that failed last, and most others print it first.
+  if (/most recent call last|\.py:\d+: in /.test(text)) frames.reverse();
+  return [...frames.slice(0, MOST_PLACES).map(({ parts }, depth) => ({ parts, depth })), ...places.values()].slice(
+    0,
+    2 * MOST_PLACES,
+  );
+}
+
+function phrasesIn(text: string): string[] {
+  const messages =
+    text.match(/(?<=(?:error|exception|warning|panic|fatal): ).{12,200}|(?<=["'`“])[^"'`”\n]{16,200}(?=["'`”])/gi) ??
+    [];
+  const phrases = messages.flatMap((message) =>
+    (message.match(/[\p{L} ]+/gu) ?? []).flatMap((run) => {
+      const words = run.trim().split(/ +/);
+      return words.slice(PHRASE_WORDS - 1).map((_, at) => words.slice(at, at + PHRASE_WORDS).join(' '));
+    }),
+  );
+  return [...new Set(phrases)].slice(0, MOST_PHRASES);
+}

@@ -1,0 +1,76 @@
+import type { Issue } from '../subjects.ts';
+
+/** GitHub's own limit. */
+export const BODY_CHARACTERS = 65_536;
+const TITLE_CHARACTERS = 256;
+const FENCE = /^\s{0,8}(`{3,}|~{3,})[^`]*$/;
+const CODE_LINE = /^(?: {4}|\t)(?!\s*(?:[-*]|\d+\.) )\s*\S|^\s*(?:>>> |\$ |In ?\[\d+\]|Out ?\[\d+\]|File "|Traceback )/;
+const HEADING = /^\s{0,3}(?:#{1,6} (.*)|\*\*([^*]+)\*\*:?\s*)$/;
+const CHECKBOX = /^\s*[-*] \[[ xX]\] /;
+const NO_ANSWER = /^[\s_*]*(?:no response|n\/?a|none|tbd|todo|\.+|-+)?[\s_*.]*$/i;
+
+/** An issue without what its template put there. */
+export interface IssueText {
+  title: string;
+  /** Without comments, and without headings under which nothing was written. */
+  body: string;
+  /** The author's sentences. */
+  prose: string;
+  /** Blocks of code and pasted output. */
+  code: string;
+  /** Those with something under them. */
+  headings: string[];
+}
+
+export function readIssue(issue: Pick<Issue, 'title' | 'body'>): IssueText {
+  const parts = { body: [] as string[], prose: [] as string[], code: [] as string[], headings: [] as string[] };
+  let [fence, heading]: (string | undefined)[] = [];
+  let isInComment = false;
+  const add = (kind: 'prose' | 'code' | 'body', line: string): void => {
+    if (heading) {
+      parts.headings.push(heading);
+      parts.body.push(`**${heading}**`);
+    }
+    heading = undefined;
+    if (kind !== 'body') parts[kind].push(line);
+    parts.body.push(line);
+  };
+  for (let line of issue.body
+    .slice(0, BODY_CHARACTERS)
+    .toWellFormed()
+    .replace(/^\uFEFF/, '')
+    .split(/\r\n?|\n/)) {
+    if (fence) {
+      if (line.trim().startsWith(fence)) fence = undefined;
+      add(fence ? 'code' : 'body', line);
+      continue;
+    }
+    [line, isInComment] = withoutComments(line, isInComment);
+    line = line.trimEnd();
+    const [, hashed, bold] = HEADING.exec(line) ?? [];
+    fence = FENCE.exec(line)?.[1];
+    if (fence || CHECKBOX.test(line)) add('body', line);
+    else if (hashed ?? bold) heading = hashed ?? bold;
+    else if (line.length < 20 && NO_ANSWER.test(line)) {
+      if (parts.body.at(-1)) parts.body.push('');
+    } else add(CODE_LINE.test(line) ? 'code' : 'prose', line);
+  }
+  return {
+    title: issue.title.slice(0, TITLE_CHARACTERS).toWellFormed().trim(),
+    body: parts.body.join('\n').trim(),
+    prose: parts.prose.join('\n'),
+    code: parts.code.join('\n'),
+    headings: parts.headings,
+  };
+}
+
+function withoutComments(line: string, isInComment: boolean): [string, boolean] {
+  let kept = '';
+  for (let from = 0; ; isInComment = !isInComment) {
+    const mark = isInComment ? '-->' : '<!--';
+    const at = line.indexOf(mark, from);
+    if (!isInComment) kept += line.slice(from, at < 0 ? undefined : at);
+    if (at < 0) return [kept, isInComment];
+    from = at + mark.length;
+  }
+}

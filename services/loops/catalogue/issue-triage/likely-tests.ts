@@ -1,0 +1,57 @@
+import type { Commit } from '../../repositories/codebase.ts';
+import { asCode } from '../post-report.ts';
+import type { Likely, Ranked } from './find-files.ts';
+import { countsOf } from './terms.ts';
+
+const MOST_TESTS = 3;
+const MOST_FILES_OF_A_COMMIT = 12;
+
+/** `tests/test_cart.py`, `cart.spec.ts` and `CartTest.java` are all about `cart`. */
+const subjectOf = (path: string): string =>
+  path
+    .slice(path.lastIndexOf('/') + 1)
+    .replace(/\.\w+$/, '')
+    .replace(/^(?:unit)?tests?[_-]|[._-](?:test|spec)s?$|(?<=[a-z])(?:Tests?|Spec)$/, '')
+    .replace(/[_-]/g, '')
+    .toLowerCase();
+
+const foldersOf = (path: string): string[] => path.split('/').slice(0, -1);
+
+/** Tests that read like the issue, are named after a likely file, or have been changed with one. */
+export function likelyTests(files: Ranked[], tests: Ranked[], commits: Commit[]): Likely[] {
+  const ties = files.map(({ path }, rank) => {
+    const own = commits.filter(({ paths }) => paths.length <= MOST_FILES_OF_A_COMMIT && paths.includes(path));
+    const together = countsOf(own.flatMap(({ paths }) => paths));
+    return { path, subject: subjectOf(path), weight: 1 / (1 + rank), together, changes: own.length };
+  });
+  return tests
+    .map((test) => {
+      const subject = subjectOf(test.path);
+      const signs = ties.flatMap(({ path, weight, together, changes, ...file }) => {
+        const times = together.get(test.path) ?? 0;
+        const isNear = foldersOf(path)
+          .slice(-1)
+          .every((folder) => foldersOf(test.path).includes(folder));
+        return [
+          {
+            worth: subject === file.subject ? weight * (isNear ? 1 : 0.6) : 0,
+            reason: `is named after ${asCode(path)}`,
+          },
+          {
+            worth: (weight * times) / (changes + 2),
+            reason: `changed with ${asCode(path)} in ${times} of its last ${changes} commits`,
+          },
+        ];
+      });
+      const worth = signs.reduce((sum, sign) => sum + sign.worth, 0);
+      const [best] = signs.sort((a, b) => b.worth - a.worth);
+      return {
+        path: test.path,
+        score: test.score / (tests[0]!.score || 1) + worth,
+        reason: best && best.worth > 0.1 ? best.reason : test.reason,
+      };
+    })
+    .sort((a, b) => b.score - a.score)
+    .slice(0, MOST_TESTS)
+    .map(({ path, reason }) => ({ path, reason }));
+}
