@@ -1,9 +1,9 @@
-import type { OnApplicationBootstrap, OnModuleDestroy } from '@nestjs/common';
+import type { OnApplicationBootstrap, OnModuleDestroy, Provider } from '@nestjs/common';
 import type { ProjectEvent } from '#contracts';
 import { BackgroundLoop } from '../background-loop.ts';
-import type { Database, Transaction } from '../database/database.ts';
+import { Database, type Transaction } from '../database/database.ts';
 import { newId } from '../ids.ts';
-import type { Bus } from './bus.ts';
+import { Bus } from './bus.ts';
 
 const BATCH = 200;
 const POLL_MS = 3000;
@@ -20,6 +20,11 @@ export class Outbox implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly database: Database,
     private readonly bus: Bus,
   ) {}
+
+  static providedFrom(table: string): Provider {
+    const useFactory = (database: Database, bus: Bus): Outbox => new Outbox(table, database, bus);
+    return { provide: Outbox, inject: [Database, Bus], useFactory };
+  }
 
   onApplicationBootstrap(): void {
     this.relay.start();

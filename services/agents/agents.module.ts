@@ -1,7 +1,5 @@
 import { Module } from '@nestjs/common';
-import { Bus } from '#platform/bus/bus';
 import { Outbox } from '#platform/bus/outbox';
-import { Database } from '#platform/database/database';
 import type { ServiceDefinition } from '#platform/platform.module';
 import { agentsMigrations } from './migrations.ts';
 import { SessionErasure } from './sessions/session-erasure.ts';
@@ -13,16 +11,7 @@ import { WorkspacesController } from './workspaces/workspaces.controller.ts';
 
 @Module({
   controllers: [SessionsController, WatchersController, WorkspacesController],
-  providers: [
-    {
-      provide: Outbox,
-      inject: [Database, Bus],
-      useFactory: (database: Database, bus: Bus) => new Outbox('agents.outbox', database, bus),
-    },
-    SessionErasure,
-    WorkspaceTable,
-    WorkspaceUpkeep,
-  ],
+  providers: [Outbox.providedFrom('agents.outbox'), SessionErasure, WorkspaceTable, WorkspaceUpkeep],
 })
 class AgentsModule {}
 

@@ -1,8 +1,6 @@
 import { Module } from '@nestjs/common';
-import { Bus } from '#platform/bus/bus';
 import { Outbox } from '#platform/bus/outbox';
 import { Config } from '#platform/config';
-import { Database } from '#platform/database/database';
 import { Failures } from '#platform/failures';
 import type { ServiceDefinition } from '#platform/platform.module';
 import { ActivityLog } from './activity/activity-log.ts';
@@ -44,11 +42,7 @@ import { TransferController } from './transfer/transfer.controller.ts';
     TransferController,
   ],
   providers: [
-    {
-      provide: Outbox,
-      inject: [Database, Bus],
-      useFactory: (database: Database, bus: Bus) => new Outbox('memory.outbox', database, bus),
-    },
+    Outbox.providedFrom('memory.outbox'),
     { provide: Embedder, inject: [Config, Failures], useFactory: createEmbedder },
     ActivityLog,
     Candidates,

@@ -3,6 +3,7 @@ import { Injectable } from '@nestjs/common';
 import { WORKSPACE_LIMITS, type EventType, type WorkspacePlace } from '#contracts';
 import { Outbox } from '#platform/bus/outbox';
 import { Database, type Sql, type Transaction } from '#platform/database/database';
+import { pageOf } from '#platform/database/pages';
 import type { WorkspaceRecord } from './lifecycle.ts';
 import { changesOf, namesOf } from './overlaps.ts';
 
@@ -52,10 +53,8 @@ export class WorkspaceTable {
        ORDER BY key DESC LIMIT $4`,
       [projectId, status === 'all', cursor, limit + 1],
     );
-    return {
-      records: rows.slice(0, limit).map(({ record }) => record),
-      nextCursor: rows[limit] ? String(rows[limit - 1]?.key) : null,
-    };
+    const page = pageOf(rows, limit);
+    return { records: page.rows.map(({ record }) => record), nextCursor: page.nextCursor };
   }
 
   /** Changes one person's workspaces in one worktree, in turn. `work` gets the session's and all active ones, newest first. */

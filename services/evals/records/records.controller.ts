@@ -2,6 +2,7 @@ import { Controller } from '@nestjs/common';
 import { ProblemError, type Actor, type Caller, type Input, type Output, type ProjectContext } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
+import { pageOf } from '#platform/database/pages';
 
 type ListedRun = Output<'listEvalRuns'>['runs'][number];
 type ListedComparison = Output<'listEvalComparisons'>['comparisons'][number];
@@ -71,10 +72,8 @@ export class RecordsController {
        ORDER BY key DESC LIMIT $4`,
       [projectId, suite, cursor, limit + 1],
     );
-    return {
-      records: rows.slice(0, limit).map(({ figures }) => figures),
-      nextCursor: rows[limit] ? String(rows[limit - 1]?.key) : null,
-    };
+    const page = pageOf(rows, limit);
+    return { records: page.rows.map(({ figures }) => figures), nextCursor: page.nextCursor };
   }
 }
 

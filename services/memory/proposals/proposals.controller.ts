@@ -2,6 +2,7 @@ import { Controller } from '@nestjs/common';
 import { asItemError, ProblemError, type Input, type Output, type ProjectContext, type Proposal } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
+import { pageOf } from '#platform/database/pages';
 import { redact } from '../memories/redact.ts';
 import { currentVersions, noSuchMemory } from '../memories/version-table.ts';
 import { Writes } from '../memories/writes.ts';
@@ -30,10 +31,8 @@ export class ProposalsController {
       `project_id = $1 AND ($2 = 'all' OR status = $2) AND ($3::bigint IS NULL OR key < $3) ORDER BY key DESC LIMIT $4`,
       [project.id, status, cursor, limit + 1],
     );
-    return {
-      proposals: rows.slice(0, limit).map((row) => row.proposal),
-      nextCursor: rows[limit] ? String(rows[limit - 1]?.key) : null,
-    };
+    const page = pageOf(rows, limit);
+    return { proposals: page.rows.map((row) => row.proposal), nextCursor: page.nextCursor };
   }
 
   @Handles('getProposal')
