@@ -13,6 +13,7 @@ import { recallCommands } from './commands/recall.ts';
 import { repositoryCommands } from './commands/repositories.ts';
 import { serverCommands } from './commands/server.ts';
 import { setupCommands } from './commands/setup.ts';
+import { skillCommands } from './commands/skills.ts';
 import { tokenCommands } from './commands/tokens.ts';
 import { transferCommands } from './commands/transfer.ts';
 import { verifyCommands } from './commands/verify.ts';
@@ -42,6 +43,7 @@ export function createProgram(session: Session): Command {
   program.commandsGroup('Upkeep:');
   loopCommands(program, session);
   repositoryCommands(program, session);
+  skillCommands(program, session);
   program.commandsGroup('Measure:');
   evalCommands(program, session);
   program.commandsGroup('Server and access:').helpCommand('help [command]', 'show how to use a command');

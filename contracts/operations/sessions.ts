@@ -72,6 +72,22 @@ export const sessionOperations = {
     input: z.object({ projectId: z.int(), id: Id, entryIds: z.array(Id).max(64) }),
     output: z.object({ entries: z.array(TranscriptEntry).describe('Without those that were erased') }),
   },
+  recordedCommands: {
+    service,
+    summary: "The commands and edited paths of a project's latest sessions, with one line of each failure",
+    permission: {},
+    input: z.object({ projectId: z.int() }),
+    output: z.object({
+      sessions: z.array(
+        z.object({
+          id: z.string(),
+          entries: z.array(
+            TranscriptEntry.pick({ id: true, kind: true, text: true, outcome: true, output: true, files: true }),
+          ),
+        }),
+      ),
+    }),
+  },
   startWatcher: {
     service,
     summary: 'Announce a watcher, and make the project if need be',

@@ -3,8 +3,10 @@ import { ProblemError, type Input, type Output, type ProjectContext, type Transc
 import { Handles } from '#platform/bus/handles';
 import { Outbox } from '#platform/bus/outbox';
 import { Database, type Sql } from '#platform/database/database';
+import { pageOf } from '#platform/database/pages';
 import { append, redactedEntry } from './append.ts';
 import { eraseSession, PURGED } from './erasure.ts';
+import { recordedCommands } from './recorded-commands.ts';
 import {
   findSession,
   lockSessions,
@@ -46,10 +48,8 @@ export class SessionsController {
        WHERE project_id = $1 AND record IS NOT NULL AND ($2::bigint IS NULL OR key < $2) ORDER BY key DESC LIMIT $3`,
       [project.id, cursor, limit + 1],
     );
-    return {
-      sessions: rows.slice(0, limit).map(summaryOf),
-      nextCursor: rows[limit] ? String(rows[limit - 1]?.key) : null,
-    };
+    const page = pageOf(rows, limit);
+    return { sessions: page.rows.map(summaryOf), nextCursor: page.nextCursor };
   }
 
   @Handles('getSession')
@@ -75,6 +75,11 @@ export class SessionsController {
   @Handles('transcriptForService')
   async readForService(input: Input<'transcriptForService'>): Promise<Output<'transcriptForService'>> {
     return transcriptPage(this.database, await findSession(this.database, input.projectId, input.id), input);
+  }
+
+  @Handles('recordedCommands')
+  async recorded({ projectId }: Input<'recordedCommands'>): Promise<Output<'recordedCommands'>> {
+    return { sessions: await recordedCommands(this.database, projectId) };
   }
 
   @Handles('citedEntries')

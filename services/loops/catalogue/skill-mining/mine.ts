@@ -1,0 +1,120 @@
+import { parsePatch } from 'diff';
+import { z } from 'zod';
+import { hasCode, LIMITS, type ProposalAction } from '#contracts';
+import { pages } from '#contracts/client';
+import { SKILL, skillText } from '#contracts/skill';
+import { sha256 } from '#platform/ids';
+import type { Draft } from '../../drafts/draft.ts';
+import type { Capabilities } from '../../runs/capabilities.ts';
+import { askJson } from '../ask-json.ts';
+import type { StepContext, StepResult } from '../definition.ts';
+import type { Payload } from './definition.ts';
+import { commandsInText, companionsIn, recipeOf, type Change } from './from-changes.ts';
+import { recoveriesAmong, routinesIn } from './from-sessions.ts';
+import type { Recipe } from './recipe.ts';
+
+const MOST_PROPOSALS = 5;
+const HISTORY_COMMITS = 500;
+
+const Wording = z.object({ title: z.string().regex(/^[^\n]{5,80}$/), conditions: z.string().regex(/^[^\n]{10,400}$/) });
+
+const externalIdOf = ({ key }: Recipe): string => `${SKILL}:${sha256(key).slice(0, 16)}`;
+
+export async function mine({ payload, can }: StepContext<Payload>): Promise<StepResult> {
+  const [sessions, change, code] = [await can.recordedCommands(), await changeOf(payload, can), await can.code()];
+  // An event brings one change. The whole history is mined when a person asks.
+  const history =
+    code && (change || !(payload.pullRequest ?? payload.runId)) ? await code.log({ limit: HISTORY_COMMITS }) : [];
+  const existing = new Set(history.length > 0 ? (await code?.files())?.map(({ path }) => path) : []);
+  const companions = companionsIn(history, existing, change);
+  const recipes = [
+    ...(change && companions.length === 0 ? recipeOf(change) : []),
+    ...recoveriesAmong(sessions),
+    ...routinesIn(sessions),
+    ...companions,
+  ];
+  const known = recipes.length > 0 ? await knownSkills(can) : new Set();
+  const fresh = recipes.filter((recipe) => !known.has(externalIdOf(recipe)));
+
+  const [skills, proposals] = [[], []] as [(Recipe & { wordedBy: string })[], object[]];
+  for (const found of fresh.slice(0, MOST_PROPOSALS)) {
+    const wording = await askJson(can, Wording, {
+      instructions:
+        'This is a recipe from a software project. Say what it is for. Answer only with JSON: {"title": "an imperative of up to 8 words", "conditions": "one sentence on when to use it"}.',
+      data: { recipe: skillText(found), change: change?.title },
+      maxTokens: 120,
+    });
+    const recipe = { ...found, ...wording };
+    const { title: summary, sources, support: reason } = recipe;
+    const memory = {
+      text: skillText(recipe),
+      summary,
+      type: SKILL,
+      tags: [SKILL],
+      sources,
+      externalId: externalIdOf(recipe),
+    };
+    const action: ProposalAction = { type: 'add', memory };
+    skills.push({ ...recipe, wordedBy: wording ? 'model' : 'rules' });
+    proposals.push({
+      ...(await can.propose({ action, reason, evidence: sources.map((source) => ({ source })) })),
+      action,
+    });
+  }
+  const examined = { sessions: sessions.length, commits: history.length, changes: change ? 1 : 0 };
+  const summary = `${skills.length} new of ${recipes.length} recipes found in ${examined.sessions} sessions, ${examined.commits} commits${change ? ' and one accepted change' : ''}.`;
+  const sections = skills.map(
+    (skill) => `${skillText(skill).replace(/^(#+) /gm, '$1### ')}\n\nEvidence: ${skill.support}`,
+  );
+  return {
+    summary,
+    output: { skills, proposals, examined, report: ['### Skills', summary, ...sections].join('\n\n') },
+  };
+}
+
+async function changeOf({ pullRequest, diff, runId }: Payload, can: Capabilities): Promise<Change | undefined> {
+  if (runId) {
+    const { draft, plan } = ((await can.outputOf(runId)) ?? {}) as { draft?: Draft; plan?: { title: string } };
+    if (!plan || draft?.state !== 'pushed' || !draft.checks.every(({ passed }) => passed)) return undefined;
+    const commands = [...commandsInText(draft.said), ...draft.checks.map(({ command }) => command)];
+    return {
+      title: plan.title,
+      paths: draft.paths,
+      commands: [...new Set(commands)],
+      source: { kind: 'note', note: `Loop run ${runId}` },
+    };
+  }
+  if (!pullRequest?.merged) return undefined;
+  const { title, body, number, url } = pullRequest;
+  return {
+    ...{ title, commands: commandsInText(body), paths: pathsIn(diff ?? (await diffOf(number, can))) },
+    source: url ? { kind: 'url', url } : { kind: 'note', note: `Pull request ${number ?? title}` },
+  };
+}
+
+async function diffOf(number: number | undefined, can: Capabilities): Promise<string> {
+  try {
+    return number ? String((await (await can.github()).subject('pullRequest', number)).payload.diff) : '';
+  } catch (error) {
+    if (hasCode(error, 'not_found') || hasCode(error, 'too_large')) return '';
+    throw error;
+  }
+}
+
+function pathsIn(diff: string): string[] {
+  return parsePatch(diff).flatMap(({ newFileName: name }) =>
+    name && name !== '/dev/null' ? name.replace(/^b\//, '') : [],
+  );
+}
+
+/** Whatever became of them: a skill that was rejected, or retired later, is not proposed again. */
+async function knownSkills(can: Capabilities): Promise<Set<unknown>> {
+  const known = new Set();
+  for await (const { proposals } of pages((cursor) => can.read('listProposals', { cursor, limit: LIMITS.page })))
+    for (const { action } of proposals) if (action.type === 'add') known.add(action.memory.externalId);
+  for await (const { memories } of pages((cursor) =>
+    can.read('listMemories', { type: SKILL, status: 'all', cursor, limit: LIMITS.page }),
+  ))
+    for (const { externalId } of memories) known.add(externalId);
+  return known;
+}

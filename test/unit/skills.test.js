@@ -1,0 +1,86 @@
+import fc from 'fast-check';
+import { commandsIn, recoveriesIn } from '#contracts/commands';
+import { skillFile } from '#contracts/skill';
+import { commandsInText, companionsIn } from '../../services/loops/catalogue/skill-mining/from-changes.ts';
+import { routinesIn } from '../../services/loops/catalogue/skill-mining/from-sessions.ts';
+import { holds } from '../support/properties.js';
+
+const ok = (text) => ({ kind: 'command', text, outcome: 'ok' });
+const failed = (text, output) => ({ kind: 'command', text, outcome: 'failed', output });
+const edit = (file) => ({ kind: 'edit', text: '', outcome: 'ok', files: [file] });
+
+test.each([
+  ['cd /home/me/shop && make fmt && make lint 2>&1 | tail -20', ['make fmt', 'make lint']],
+  ['cd web && npm  test', ['(cd web && npm test)']],
+  ['pytest -k "a && b" 2>/dev/null; echo done', ['pytest -k "a && b"']],
+  ['git status && cat a | grep b', []],
+  ['cd /tmp/try && npm init -y', []],
+  ['node /tmp/scratch.js', []],
+  ['git fetch origin 4f2a9c1e', []],
+  ['python - <<EOF\nprint(1)\nEOF', []],
+])('the commands worth keeping of %j', (line, commands) => expect(commandsIn(line)).toEqual(commands));
+
+test.each([
+  ['another program', [failed('python a.py'), ok('python3 a.py')], { kind: 'instead', items: ['python3 a.py'] }],
+  [
+    'a flag',
+    [failed('npm ci'), ok('npm ci --legacy-peer-deps')],
+    { kind: 'instead', items: ['npm ci --legacy-peer-deps'] },
+  ],
+  [
+    'a command before',
+    [failed('make'), ok('ls'), ok('./configure'), ok('make')],
+    { kind: 'first', items: ['./configure'] },
+  ],
+  ['an edit', [failed('make'), edit('a.c'), ok('make')], { kind: 'edit', items: ['a.c'] }],
+  ['a plain second try', [failed('make'), ok('make')], undefined],
+  ['fewer tests', [failed('npm test'), ok('npm test --bail')], undefined],
+  ['no success', [failed('make'), ok('./configure'), failed('make')], undefined],
+])('a failure that is followed by %s', (_, steps, remedy) => expect(recoveriesIn(steps)[0]?.remedy).toEqual(remedy));
+
+test('a routine is what several sessions ran in one go, and its parts are not told again', () => {
+  const routine = [edit('a.go'), ok('make test'), ok('git diff'), ok('make fmt && make lint')];
+  const sessions = [
+    routine,
+    [edit('b.md'), ...routine],
+    [ok('make fmt'), edit('c.go'), ok('make docs')],
+    [ok('make fmt'), ok('make docs')],
+  ];
+  expect(routinesIn(sessions.map((entries, id) => ({ id, entries })))).toMatchObject([
+    { commands: ['make test', 'make fmt', 'make lint'], conditions: expect.stringContaining('editing `*.go` files') },
+  ]);
+});
+
+test("files go together only if they mostly do, and a file's own test is no news", () => {
+  const commits = (count, ...paths) => Array.from({ length: count }, (_, id) => ({ id: String(id), paths }));
+  const history = [
+    ...commits(4, 'api.proto', 'api.pb.go'),
+    ...commits(5, 'tax.js', 'test/tax.js'),
+    ...commits(4, 'a.js', 'b.js'),
+    ...commits(4, 'a.js'),
+    ...commits(4, 'b.js'),
+  ];
+  expect(companionsIn(history, new Set(history.flatMap(({ paths }) => paths))).map(({ steps }) => steps)).toEqual([
+    ['Change `api.proto`.', 'Generate `api.pb.go` again.'],
+  ]);
+});
+
+test("a template's comments and unticked boxes name no command", () => {
+  const body =
+    '<!-- run `make all` -->\r\n- [ ] `make docs`\r\n- [x] `make test`, see `go`\r\n```sh\r\n$ make proto\r\n```';
+  expect(commandsInText(body)).toEqual(['make test', 'make proto']);
+});
+
+test('whatever a skill says, its file has a valid name and a head that nothing breaks out of', () =>
+  holds(
+    fc.string({ unit: 'binary', maxLength: 200 }),
+    fc.string({ unit: 'binary', maxLength: 2000 }),
+    fc.boolean(),
+    (title, conditions, isTaken) => {
+      const memory = { id: 'm_1a', text: `# ${title}\n## When to use\n${conditions}`, summary: title, sources: [] };
+      const { name, content } = skillFile(memory, new Set(isTaken ? [skillFile(memory).name] : []));
+      expect(name).toMatch(/^(?=.{1,64}$)[a-z\d]+(-[a-z\d]+)*$/);
+      const lines = content.split('\n');
+      expect([JSON.parse(lines[2].slice('description: '.length)).length <= 1024, lines[5]]).toEqual([true, '---']);
+    },
+  ));
