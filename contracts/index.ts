@@ -25,3 +25,4 @@ export * from './transcript-limits.ts';
 export * from './version.ts';
 export * from './vocabulary.ts';
 export * from './workspaces.ts';
+export * from './schemas/runner.ts';

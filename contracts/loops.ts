@@ -40,7 +40,9 @@ export function describeAction(action: GatedAction): string {
       return `comment on ${action.repository}#${action.number}`;
     case 'github_labels':
       return `label ${action.repository}#${action.number} with ${action.labels.join(', ')}`;
-    case 'github_draft_pr':
-      return `open a draft pull request in ${action.repository} from ${action.head} into ${action.base}`;
+    case 'run_agent':
+      return `run a coding agent on ${action.repository}, and push its change to ${action.branch} as a draft`;
+    case 'push_draft':
+      return `push ${action.commit.slice(0, 8)} to ${action.branch} in ${action.repository} as a draft`;
   }
 }

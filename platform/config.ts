@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import envPaths from 'env-paths';
 import { z } from 'zod';
-import { ProblemError } from '#contracts';
+import { ProblemError, RUNNER_LIMITS } from '#contracts';
 
 const lowerCase = z.string().trim().toLowerCase();
 const whole = (min: number, max: number) => z.coerce.number('must be a number').int().min(min).max(max);
@@ -42,6 +42,12 @@ const Settings = z.object({
   MEMORY_LOOP_CONCURRENCY: whole(1, 1000).default(8),
   MEMORY_TEMPORAL_TASK_QUEUE: z.string().trim().default('team-memory-loops'),
 
+  MEMORY_LOCAL_REPOSITORIES: z.stringbool('must be true or false').optional(),
+  MEMORY_DRAFT_DIFF_BYTES: whole(1, RUNNER_LIMITS.patchBytes).default(200_000),
+  MEMORY_RUNNER: z.string().trim().optional(),
+  MEMORY_RUNNER_MINUTES: z.coerce.number('must be a number').positive().max(360).default(30),
+  MEMORY_RUNNER_PASS_ENV: list.default([]),
+
   MEMORY_LLM_URL: httpUrl.optional(),
   MEMORY_LLM_MODEL: z.string().trim().optional(),
   MEMORY_LLM_API_KEY: z.string().trim().optional(),
@@ -63,6 +69,12 @@ const ClusterSettings = z.object({
   TEMPORAL_ADDRESS: z.string().trim().optional(),
   TEMPORAL_NAMESPACE: z.string().trim().default('default'),
   TEMPORAL_API_KEY: z.string().trim().optional(),
+});
+
+const RunnerSettings = ClusterSettings.pick({ TEMPORAL_NAMESPACE: true, TEMPORAL_API_KEY: true }).extend({
+  TEMPORAL_ADDRESS: z.string('must be set, such as to temporal:7233').trim(),
+  MEMORY_RUNNER: z.string('must be set to claude, codex or a command').trim(),
+  MEMORY_URL: z.url({ protocol: /^https?$/, error: "must be set to the gateway's URL" }),
 });
 
 const NEEDED_WITH = [
@@ -101,6 +113,10 @@ export function readSettings(environment: Environment): Settings {
 /** Read apart from the rest: on a laptop, DATABASE_URL usually belongs to the user's own application. */
 export function readClusterSettings(environment: Environment): z.infer<typeof ClusterSettings> {
   return validate(ClusterSettings, environment);
+}
+
+export function readRunnerSettings(environment: Environment): z.infer<typeof RunnerSettings> {
+  return validate(RunnerSettings, environment);
 }
 
 function validate<Schema extends z.ZodType>(schema: Schema, environment: Environment): z.output<Schema> {

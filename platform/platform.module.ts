@@ -8,6 +8,7 @@ import { Failures } from './failures.ts';
 import { HealthController, Readiness } from './health.ts';
 import { LanguageModel } from './language-model.ts';
 import { Metrics } from './metrics.ts';
+import { RunnerHost } from './runner-host.ts';
 import { Sealer } from './sealer.ts';
 import { TemporalServer } from './temporal-server.ts';
 
@@ -23,16 +24,18 @@ export interface Adapters {
   database: Database;
   bus: Bus;
   temporal: TemporalServer;
+  runner: RunnerHost;
 }
 
 @Module({})
 export class PlatformModule {
-  static with({ config, database, bus, temporal }: Adapters): DynamicModule {
+  static with({ config, database, bus, temporal, runner }: Adapters): DynamicModule {
     const providers = [
       { provide: Config, useValue: config },
       { provide: Database, useValue: database },
       { provide: Bus, useValue: bus },
       { provide: TemporalServer, useValue: temporal },
+      { provide: RunnerHost, useValue: runner },
       Parcels,
       Rpc,
       Failures,

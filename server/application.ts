@@ -1,6 +1,6 @@
 import 'reflect-metadata';
 import type { AddressInfo } from 'node:net';
-import { Logger, Module } from '@nestjs/common';
+import { Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { FastifyReply, FastifyRequest } from 'fastify';
@@ -22,8 +22,6 @@ export const SERVICES = {
   'mcp-gateway': gatewayService,
 } satisfies Record<string, ServiceDefinition>;
 export const DEFAULT_PORT = 7411;
-/** A shutdown that takes longer is cut short; nothing acknowledged depends on it. */
-const SHUTDOWN_MS = 15_000;
 
 @Module({})
 class ApplicationModule {}
@@ -83,23 +81,4 @@ async function listen(application: NestFastifyApplication, host: string, ports: 
     'unavailable',
     `Port ${ports.join(', ')} is in use. Choose another with --port; 0 picks a free one.`,
   );
-}
-
-export function stopOnSignal(stop: () => Promise<void>): void {
-  const logger = new Logger('Server');
-  let stopping = false;
-  const shutDown = (): void => {
-    if (stopping) return;
-    stopping = true;
-    logger.log('Stopping');
-    setTimeout(() => process.exit(1), SHUTDOWN_MS);
-    stop().then(
-      () => process.exit(0),
-      (error: unknown) => {
-        logger.error(error);
-        process.exit(1);
-      },
-    );
-  };
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, shutDown);
 }

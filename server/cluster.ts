@@ -6,11 +6,16 @@ import { NatsBus } from '#platform/bus/nats-bus';
 import { Config, readClusterSettings, readSettings } from '#platform/config';
 import { Database, type Migration } from '#platform/database/database';
 import { JsonLogger } from '#platform/logger';
+import type { RunnerHost } from '#platform/runner-host';
 import type { TemporalServer } from '#platform/temporal-server';
-import { DEFAULT_PORT, migrationsOf, SERVICES, startApplication, stopOnSignal } from './application.ts';
+import { DEFAULT_PORT, migrationsOf, SERVICES, startApplication } from './application.ts';
 import { ADMIN_TOKEN_FILE, environmentOf, savedSecret } from './home.ts';
+import { stopOnSignal } from './signals.ts';
 
 type ServiceName = keyof typeof SERVICES;
+
+/** A service of its own, which may be started only once there is a job. */
+const TEAMS_RUNNER: RunnerHost = { hindrance: () => undefined, reach: () => Promise.resolve() };
 
 export const runCluster: ServerEntry['startCluster'] = async ({ home, port, services: requested }) => {
   const names = serviceNames(requested);
@@ -31,7 +36,13 @@ export const runCluster: ServerEntry['startCluster'] = async ({ home, port, serv
   const listenOn = port ?? (isGateway ? (settings.MEMORY_PORT ?? DEFAULT_PORT) : settings.MEMORY_HEALTH_PORT);
   const application = await startApplication(
     services,
-    { config: new Config(settings, home, adminToken), database, bus, temporal: teamsTemporal(temporalSettings) },
+    {
+      config: new Config(settings, home, adminToken),
+      database,
+      bus,
+      temporal: teamsTemporal(temporalSettings),
+      runner: TEAMS_RUNNER,
+    },
     [listenOn],
   );
   stopOnSignal(async () => {
@@ -61,7 +72,10 @@ function serviceNames(requested: string[]): ServiceName[] {
   const names = requested.map((name) => (name === 'gateway' ? 'mcp-gateway' : name));
   const unknown = names.find((name) => !Object.hasOwn(SERVICES, name));
   if (unknown)
-    throw new ProblemError('invalid_input', `There is no service "${unknown}". Choose from: ${known.join(', ')}.`);
+    throw new ProblemError(
+      'invalid_input',
+      `There is no service "${unknown}". Choose from: ${known.join(', ')}, runner.`,
+    );
   return known.filter((name) => names.includes(name));
 }
 

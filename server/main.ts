@@ -12,6 +12,7 @@ export const startEmbedded: ServerEntry['startEmbedded'] = async (options) => {
 };
 
 export const startCluster: ServerEntry['startCluster'] = async (options) => {
+  if (options.services.includes('runner')) return (await import('./runner.ts')).runRunner(options);
   const { runCluster } = await import('./cluster.ts');
   return runCluster(options);
 };

@@ -1,6 +1,8 @@
+import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import { normaliseRemote } from '#contracts/project-reference';
 import { textOrInput } from '../arguments.ts';
+import { usageError } from '../exit-codes.ts';
 import { fields, minuteOf, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 
@@ -25,10 +27,12 @@ export function repositoryCommands(program: Command, session: Session): void {
   repos
     .command('connect')
     .description("let the server mirror a repository; again, this replaces the token and the webhook's secret")
-    .argument('<url>', 'such as https://github.com/acme/shop.git')
+    .argument('<url>', 'such as https://github.com/acme/shop.git; or a folder, for a server on this machine')
     .option('--with-token', 'read a token for it from standard input')
     .option('--api-url <url>', "GitHub's API (default: from the URL)")
-    .action(async (url: string, { withToken, apiUrl }: { withToken?: boolean; apiUrl?: string }) => {
+    .action(async (given: string, { withToken, apiUrl }: { withToken?: boolean; apiUrl?: string }) => {
+      const url = existsSync(given) ? await (await import('../loops/checkout.ts')).folderUrlOf(given) : given;
+      if (!url) throw usageError(`${given} is not a git repository. Name one, or give its URL.`);
       const token = withToken ? await textOrInput(['-'], session) : undefined;
       const { client, project } = await session.open();
       const connected = await client.connectRepository({ project, url, token, apiUrl });
@@ -41,6 +45,26 @@ export function repositoryCommands(program: Command, session: Session): void {
           'webhook events': 'issues, pull requests, pushes, workflow runs',
         }),
       );
+    });
+
+  repos
+    .command('checks')
+    .description('show or set the commands that the runner runs on each draft')
+    .argument('[commands...]', 'such as "npm ci" "npm test"')
+    .option('--repository <remote>', 'needed if the project has several')
+    .option('--remove', 'run none')
+    .action(async (checks: string[], { repository, remove }: { repository?: string; remove?: boolean }) => {
+      if (remove && checks.length > 0) throw usageError('Give commands or --remove, not both.');
+      const { client, project } = await session.open();
+      const { repositories } = await client.listRepositories({ project });
+      const [found, another] = repositories.filter(
+        ({ remote }) => !repository || remote === normaliseRemote(repository),
+      );
+      if (!found || another)
+        throw usageError('Name a connected repository with --repository. "memory repos" lists them.');
+      const shown =
+        remove || checks.length > 0 ? await client.setRepositoryChecks({ project, id: found.id, checks }) : found;
+      session.print(shown, () => fields({ repository: shown.remote, checks: shown.checks.join('; ') || 'none' }));
     });
 
   repos

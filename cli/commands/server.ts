@@ -29,7 +29,11 @@ export function serverCommands(program: Command, session: Session): void {
   program
     .command('serve')
     .description("run a team's services, on DATABASE_URL and NATS_URL")
-    .option('--service <name>', 'memory, agents, evals, loops or mcp-gateway; repeatable (default: all)', commaList)
+    .option(
+      '--service <name>',
+      'memory, agents, evals, loops or mcp-gateway; repeatable (default: all). Or runner, alone',
+      commaList,
+    )
     .option(
       '--port <n>',
       "0 picks a free one (default: 7411 for the gateway, a free one for another service's health checks)",

@@ -26,7 +26,8 @@ export async function runHook(args: string[]): Promise<never> {
       await readInput(),
       values.agent === 'codex' || values.agent === 'claude' ? values.agent : undefined,
     );
-    if (!event) return;
+    // The runner's clone is nobody's workspace, and its task holds the memories already.
+    if (!event || process.env.MEMORY_DRAFT_BRANCH) return;
     const project = [values.project, process.env.MEMORY_PROJECT].find((name) => name && typeof name === 'string');
     server = new AgentServer();
     responder = new Responder(event, server, project as string | undefined);

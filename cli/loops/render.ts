@@ -52,6 +52,7 @@ export function renderApproval(approval: Approval): string {
     approval: `${id} is ${status}${approval.edited ? ' (edited)' : ''}`,
     action: action ? describeAction(action) : 'erased by a purge',
     title: action && 'title' in action && action.title,
+    checks: action && 'checks' in action && (action.checks.join('; ') || 'none'),
     risk: approval.riskReason,
     'asked by': `${describeActor(approval.requester)}${runId ? ` in ${runId}` : ''}`,
     expires: status === 'pending' && minuteOf(approval.expiresAt),
@@ -59,7 +60,8 @@ export function renderApproval(approval: Approval): string {
     'decided by': reviewer && `${describeActor(reviewer)}${decisionReason ? `: ${decisionReason}` : ''}`,
     result: result && JSON.stringify(result),
   });
-  return status === 'pending' && action && 'body' in action ? `${head}\n${quoted(action.body)}` : head;
+  if (status !== 'pending' || !action || !('body' in action)) return head;
+  return [head, quoted(action.body), ...('diff' in action ? ['', quoted(action.diff)] : [])].join('\n');
 }
 
 export function renderRun(run: Run): string {

@@ -5,6 +5,7 @@ import { ProblemError } from '#contracts/errors';
 import { EXIT_CODES } from '../exit-codes.ts';
 import { clearProgress, minuteOf, note, progress, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
+import { connectOwnCheckout } from './checkout.ts';
 import { jsonOption, noteMore, openScope, type ListOptions, type ScopeOptions } from './options.ts';
 import { renderPack, renderRun, renderTimeline } from './render.ts';
 
@@ -26,6 +27,7 @@ export async function run(
   const numbers = { issue, pullRequest, ciRun };
   const kind = (['issue', 'pullRequest', 'ciRun'] as const).find((name) => numbers[name] !== undefined);
   const { client, ...place } = await openScope(session, options);
+  await connectOwnCheckout(session, place.project, options.repoRoot);
   const started = await client.runLoop({
     ...place,
     loop,

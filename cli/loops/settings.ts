@@ -2,6 +2,7 @@ import type { Loop } from '#contracts';
 import { usageError } from '../exit-codes.ts';
 import { fields, note, plain, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
+import { connectOwnCheckout } from './checkout.ts';
 import { openScope, type ScopeOptions } from './options.ts';
 import { renderApproval, renderAudit, renderLoop, stateOf } from './render.ts';
 
@@ -42,6 +43,7 @@ export async function enable(
 ): Promise<void> {
   const { client, change } = await openChange(session, options, name);
   const { mode, cron, explicitUserApproval } = options;
+  await connectOwnCheckout(session, change.project, options.repoRoot);
   const loop = await client.enableLoop({ ...change, mode, cron, explicitUserApproval });
   const { approval } = loop;
   session.print(loop, () => (approval ? renderApproval(approval) : renderLoop(loop)));

@@ -11,6 +11,7 @@ import { projectOperations } from './projects.ts';
 import { proposalOperations } from './proposals.ts';
 import { recallOperations } from './recall.ts';
 import { repositoryOperations } from './repositories.ts';
+import { runnerOperations } from './runner.ts';
 import { workspaceOperations } from './workspaces.ts';
 import { sessionOperations } from './sessions.ts';
 
@@ -25,6 +26,7 @@ export const operations = {
   ...sessionOperations,
   ...loopOperations,
   ...repositoryOperations,
+  ...runnerOperations,
   ...gatewayOperations,
 };
 

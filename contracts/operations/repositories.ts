@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { Id, Label, Nothing } from '../schemas/common.ts';
 import { Fields, Repository } from '../schemas/loop.ts';
+import { Checks } from '../schemas/runner.ts';
 import { PROJECT_PATH as P, type OperationTable } from './operation.ts';
 
 const service = 'loops';
@@ -10,6 +11,12 @@ const HttpUrl = z
   .max(500)
   .refine((url) => !/^[^/]*\/\/[^/]*@|[?#]/.test(url), 'must hold no credentials and no query; give the token apart');
 
+const FolderUrl = z
+  .url()
+  .max(4000)
+  .regex(/^file:\/\/\/[^?#]*$/)
+  .describe("On the server's own disk, where it allows that");
+
 export const repositoryOperations = {
   connectRepository: {
     service,
@@ -18,7 +25,9 @@ export const repositoryOperations = {
     route: `POST ${P}/repositories`,
     permission: { ...admin, createsProject: true },
     input: z.object({
-      url: HttpUrl,
+      url: z.union([HttpUrl, FolderUrl], {
+        error: (issue) => HttpUrl.safeParse(issue.input).error?.issues[0]?.message,
+      }),
       token: Label(1000)
         .regex(/^[\x21-\x7e]+$/, 'must hold no spaces or odd characters')
         .optional(),
@@ -33,6 +42,14 @@ export const repositoryOperations = {
     permission: { role: 'reader' },
     input: Nothing,
     output: z.object({ repositories: z.array(Repository) }),
+  },
+  setRepositoryChecks: {
+    service,
+    summary: 'Set the commands that the runner runs on each draft',
+    route: `PATCH ${P}/repositories/{id}`,
+    permission: admin,
+    input: z.object({ id: Id, checks: Checks }),
+    output: Repository,
   },
   disconnectRepository: {
     service,

@@ -10,6 +10,7 @@ import {
 } from '../loops.ts';
 import { Actor } from './access.ts';
 import { Instant, Label } from './common.ts';
+import { Checks } from './runner.ts';
 
 /** Hyphens and capitals are accepted. */
 export const word = <const Words extends readonly [string, ...string[]]>(words: Words) =>
@@ -76,6 +77,7 @@ export const AuditEntry = z.object({
 export type AuditEntry = z.infer<typeof AuditEntry>;
 
 const onGitHub = { repository: Remote, number: z.int().min(1) };
+const drafted = { repository: Remote, branch: Label(250), title: Label(250) };
 const Body = Label(60_000);
 
 export const GatedAction = z
@@ -91,12 +93,19 @@ export const GatedAction = z
     z.strictObject({ type: z.literal('github_comment'), ...onGitHub, body: Body }),
     z.strictObject({ type: z.literal('github_labels'), ...onGitHub, labels: z.array(Label(50)).min(1).max(20) }),
     z.strictObject({
-      type: z.literal('github_draft_pr'),
-      repository: Remote,
-      head: Label(250),
-      base: Label(250),
-      title: Label(250),
-      body: Body,
+      type: z.literal('run_agent'),
+      ...drafted,
+      commit: Label(64).describe('Where the agent starts'),
+      body: Body.describe('The task that it is given'),
+      checks: Checks,
+      issue: z.int().min(1).optional(),
+    }),
+    z.strictObject({
+      type: z.literal('push_draft'),
+      ...drafted,
+      commit: Label(64).describe('What is pushed'),
+      body: Body.describe("The pull request's"),
+      diff: z.string(),
     }),
   ])
   .meta({ id: 'GatedAction' });
@@ -242,7 +251,8 @@ export const Repository = z
     id: z.string(),
     remote: z.string(),
     url: z.string(),
-    apiUrl: z.string(),
+    apiUrl: z.string().nullable(),
+    checks: z.array(z.string()).describe('Run on each draft'),
     hasToken: z.boolean(),
     webhookPath: z.string(),
     head: z.string().nullable().describe("The default branch's commit in the mirror"),

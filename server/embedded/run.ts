@@ -7,9 +7,11 @@ import { BackgroundLoop } from '#platform/background-loop';
 import { InProcessBus } from '#platform/bus/in-process-bus';
 import { Config, type Settings } from '#platform/config';
 import { JsonLogger } from '#platform/logger';
-import { DEFAULT_PORT, migrationsOf, SERVICES, startApplication, stopOnSignal } from '../application.ts';
+import { DEFAULT_PORT, migrationsOf, SERVICES, startApplication } from '../application.ts';
 import { ADMIN_TOKEN_FILE, savedSecret, SECRET_KEY_FILE } from '../home.ts';
+import { stopOnSignal } from '../signals.ts';
 import { LOCK_FILE } from './lock.ts';
+import { EmbeddedRunner } from './runner.ts';
 import { dataFolder, keepDailySnapshot } from './snapshots.ts';
 import { openStore } from './store.ts';
 import { EmbeddedTemporal } from './temporal.ts';
@@ -34,13 +36,18 @@ export async function runEmbedded(
   const store = await openStore(home, migrationsOf(services), onProgress);
   const token = settings.MEMORY_ADMIN_TOKEN ?? savedSecret(home, ADMIN_TOKEN_FILE);
   const MEMORY_SECRET_KEY = settings.MEMORY_SECRET_KEY ?? savedSecret(home, SECRET_KEY_FILE);
-  const config = new Config({ ...settings, MEMORY_SECRET_KEY }, home, token);
-  const adapters = { config, database: store.database, bus: new InProcessBus(), temporal: new EmbeddedTemporal(home) };
+  const MEMORY_LOCAL_REPOSITORIES = settings.MEMORY_LOCAL_REPOSITORIES ?? true;
+  const config = new Config({ ...settings, MEMORY_SECRET_KEY, MEMORY_LOCAL_REPOSITORIES }, home, token);
+  const temporal = new EmbeddedTemporal(home);
+  const runner = new EmbeddedRunner(config, temporal);
+  const adapters = { config, database: store.database, bus: new InProcessBus(), temporal, runner };
   const ports = settings.MEMORY_PORT === undefined ? [DEFAULT_PORT, 0] : [settings.MEMORY_PORT];
   const application = await startApplication(services, adapters, ports).catch(async (error: unknown) => {
     await store.close();
     throw error;
   });
+
+  runner.gatewayUrl = application.url;
 
   const vacuum = new Vacuum(store.database);
   const upkeep = new BackgroundLoop('Upkeep', UPKEEP_MS, async () => {
@@ -50,8 +57,9 @@ export async function runEmbedded(
     if (Date.now() >= snapshotsFrom) await keepDailySnapshot(home, store.database);
   });
   stopOnSignal(async () => {
+    await runner.stop();
     await application.close();
-    await Promise.all([upkeep.stop(), adapters.temporal.stop()]);
+    await Promise.all([upkeep.stop(), temporal.stop()]);
     await store.close();
     rmSync(infoFile, { force: true });
   });

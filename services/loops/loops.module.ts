@@ -1,12 +1,12 @@
 import { Module } from '@nestjs/common';
-import { Bus } from '#platform/bus/bus';
 import { Outbox } from '#platform/bus/outbox';
-import { Database } from '#platform/database/database';
 import type { ServiceDefinition } from '#platform/platform.module';
 import { Announcer } from './approvals/announcer.ts';
 import { ApprovalsController } from './approvals/approvals.controller.ts';
 import { Approvals } from './approvals/approvals.ts';
 import { ContextPacks } from './context/context-packs.ts';
+import { Drafts } from './drafts/drafts.ts';
+import { JobsController } from './drafts/jobs.controller.ts';
 import { loopsMigrations } from './migrations.ts';
 import { Projects } from './projects.ts';
 import { Mirrors } from './repositories/mirrors.ts';
@@ -31,6 +31,7 @@ import { TriggersController } from './triggers/triggers.controller.ts';
 @Module({
   controllers: [
     ApprovalsController,
+    JobsController,
     LoopProposalsController,
     RepositoriesController,
     RunsController,
@@ -38,15 +39,12 @@ import { TriggersController } from './triggers/triggers.controller.ts';
     TriggersController,
   ],
   providers: [
-    {
-      provide: Outbox,
-      inject: [Database, Bus],
-      useFactory: (database: Database, bus: Bus) => new Outbox('loops.outbox', database, bus),
-    },
+    Outbox.providedFrom('loops.outbox'),
     Announcer,
     Approvals,
     ContextPacks,
     Dispatcher,
+    Drafts,
     Erasure,
     Errands,
     Executor,

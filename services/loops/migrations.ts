@@ -69,6 +69,24 @@ class CreateLoopsSchema1798200005000 implements MigrationInterface {
       CREATE INDEX ON loops.approvals (project_id, key);
       CREATE INDEX ON loops.approvals (run_id);
 
+      -- What the runner is given and gives back. It goes when its run ends.
+      CREATE TABLE loops.jobs (
+        run_id text PRIMARY KEY REFERENCES loops.runs (id) ON DELETE CASCADE,
+        approval_id text NOT NULL,
+        orders integer NOT NULL,
+        ticket_hash text UNIQUE,
+        job jsonb NOT NULL,
+        result jsonb,
+        draft jsonb
+      );
+
+      CREATE TABLE loops.job_parts (
+        run_id text REFERENCES loops.jobs ON DELETE CASCADE,
+        part integer,
+        bytes text NOT NULL,
+        PRIMARY KEY (run_id, part)
+      );
+
       -- The proposals themselves are in the memory service's one queue.
       CREATE TABLE loops.proposals (
         key bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -104,7 +122,8 @@ class CreateLoopsSchema1798200005000 implements MigrationInterface {
         project_id integer NOT NULL,
         remote text NOT NULL,
         url text NOT NULL,
-        api_url text NOT NULL,
+        api_url text,
+        checks text[] NOT NULL DEFAULT '{}',
         sealed_token text,
         sealed_webhook_secret text NOT NULL,
         head text,

@@ -1,4 +1,4 @@
-import { LOOP_MODES, type LoopMode, type PolicyDecision, type Trust } from '#contracts';
+import { LOOP_MODES, type GatedAction, type LoopMode, type PolicyDecision, type Trust } from '#contracts';
 
 interface Rule {
   /** The least mode that allows it. None does if this is absent. */
@@ -34,6 +34,13 @@ export const POLICY = {
 } satisfies Record<string, Rule>;
 
 export type Action = keyof typeof POLICY;
+
+const PUBLISHING: Action[] = ['create_branch', 'write_repo', 'write_github'];
+
+export function actionsNeededFor({ type }: Pick<GatedAction, 'type'>): Action[] {
+  if (type === 'run_agent') return ['invoke_runner', 'run_command', ...PUBLISHING];
+  return type === 'push_draft' ? PUBLISHING : [type === 'enable_loop' ? type : 'write_github'];
+}
 
 /** All that a decision rests on. None of it comes from a payload. */
 export interface Standing {

@@ -44,6 +44,10 @@ export class Projects {
     return project;
   }
 
+  async recordedCommands(projectId: number): Promise<Output<'recordedCommands'>['sessions']> {
+    return (await this.rpc.call('recordedCommands', { projectId }, { caller: callerNamed(LOOPS_PERSON, {}) })).sessions;
+  }
+
   /** The ordinary operations, as an agent that may write in this one project. */
   apiFor(project: ProjectIdentity, name: string): Api {
     const grants = [{ projectId: project.id, project: project.slug, role: 'writer' as const }];

@@ -10,6 +10,7 @@ import { EventsController } from './http/events.controller.ts';
 import { FrontDoor } from './http/front-door.ts';
 import { OperationRoutes } from './http/operation-routes.ts';
 import { ProblemFilter } from './http/problem-filter.ts';
+import { RunnerDoor } from './http/runner-door.ts';
 import { Webhooks } from './http/webhooks.ts';
 import { McpController } from './mcp/mcp.controller.ts';
 import { gatewayMigrations } from './migrations.ts';
@@ -23,6 +24,7 @@ import { gatewayMigrations } from './migrations.ts';
     FrontDoor,
     OperationRoutes,
     ProjectAccess,
+    RunnerDoor,
     Tokens,
     Webhooks,
   ],

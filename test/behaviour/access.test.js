@@ -32,6 +32,7 @@ const BODY = {
 };
 const OWN_BODIES = {
   purgeMemories: { id: 'a' },
+  setRepositoryChecks: { checks: [] },
   pauseLoop: { until: null },
   routeTrigger: { type: 'ci_failed' },
   fileLoopProposal: { ...BODY, loopId: 'no_such_loop' },

@@ -53,6 +53,8 @@ export async function stop(child, signal = 'SIGTERM') {
   return child.ended;
 }
 
+export const isAlive = async (pid) => /^[^Z]/.test((await run('ps', ['-o', 'stat=', '-p', pid])).stdout.trim());
+
 /** Gives the first truthy result of `check`. */
 export async function eventually(check, what = check.toString()) {
   for (const deadline = Date.now() + 120_000; Date.now() < deadline; await sleep(50)) {

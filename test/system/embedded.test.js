@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { readSettings } from '#platform/config';
 import { shared } from '../support/api.js';
-import { CLI, eventually, run, scratchFolder, start, untilPrinted } from '../support/processes.js';
+import { CLI, eventually, isAlive, run, scratchFolder, start, untilPrinted } from '../support/processes.js';
 import { cliWith, writeFiles } from '../support/shell.js';
 
 const homes = [];
@@ -16,7 +16,6 @@ function inNewHome(env = {}) {
 }
 afterAll(() => Promise.all(homes.map((memory) => memory(['down']))));
 
-const isAlive = async (pid) => /^[^Z]/.test((await run('ps', ['-o', 'stat=', '-p', pid])).stdout.trim());
 const childrenOf = async (pid) => (await run('pgrep', ['-P', pid])).stdout.split('\n').filter(Boolean);
 
 describe('one home', () => {

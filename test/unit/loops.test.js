@@ -182,8 +182,8 @@ describe('the GitHub client', () => {
 
   test('labels, and opens one draft pull request however often it is asked', async () => {
     await github.carryOut({ type: 'github_labels', number: 1, labels: ['agent-ready'] }, 'a');
-    const draft = { type: 'github_draft_pr', head: 'fix', base: 'main', title: 'Fix', body: 'Why' };
-    expect(await github.carryOut(draft, 'b')).toEqual(await github.carryOut(draft, 'b'));
+    const draft = { head: 'fix', base: 'main', title: 'Fix', body: 'Why' };
+    expect(await github.openDraft(draft, 'b')).toEqual(await github.openDraft(draft, 'b'));
     expect([server.labels, server.pulls]).toMatchObject([['agent-ready'], [{ draft: true, head: 'fix' }]]);
   });
 });

@@ -15,9 +15,9 @@ import {
 } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database, type Transaction } from '#platform/database/database';
+import { pageOf } from '#platform/database/pages';
 import { loopNamed } from '../catalogue/catalogue.ts';
 import { Projects, requireFound, requireRole } from '../projects.ts';
-import { pageOf } from '../rows.ts';
 import { Errands } from '../runs/errands.ts';
 import { Settings } from '../settings/settings.ts';
 import { Schedules } from '../triggers/schedules.ts';
@@ -26,7 +26,7 @@ import { Approvals, bound, selectApprovals, STATUS, toApproval } from './approva
 type Pending = Approval & { proposedAction: GatedAction };
 
 /** An edit changes what is said or how much is granted, never the kind of action or whose it is. */
-const FIXED_FIELDS = ['type', 'repository', 'loopId', 'scope'];
+const FIXED_FIELDS = ['type', 'repository', 'loopId', 'scope', 'commit', 'branch', 'diff'];
 
 @Controller()
 export class ApprovalsController {

@@ -17,6 +17,8 @@ export interface StepResult {
   output?: Fields;
   /** One line, with no text of a memory. */
   summary?: string;
+  /** Ends the run as `blocked`, with this code. The summary says what to do. */
+  blocked?: string;
 }
 
 export interface LoopDefinition<Payload = unknown> extends Omit<

@@ -9,8 +9,7 @@ export type Discussed = z.infer<typeof Discussed>;
 
 export const titleOf = ({ issue, pullRequest }: Discussed): string | undefined => (pullRequest ?? issue)?.title;
 
-/** As Markdown code, in which a user's text mentions nobody and links nowhere. */
-export const asCode = (text: string): string => `\`${text.replace(/[`\s]+/g, ' ').trim()}\``;
+export { asCode } from '#contracts/markdown';
 
 export async function postReport({ payload, output, can }: StepContext<Discussed>): Promise<StepResult> {
   const number = (payload.pullRequest ?? payload.issue)?.number;

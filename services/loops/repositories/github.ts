@@ -15,7 +15,7 @@ const CODES: Record<number, ErrorCode> = {
   422: 'invalid_input',
 };
 
-export type GitHubAction = Exclude<GatedAction, { type: 'enable_loop' }>;
+export type GitHubAction = Extract<GatedAction, { type: `github_${string}` }>;
 
 /** One repository on GitHub or GitHub Enterprise Server. */
 export class GitHub {
@@ -74,30 +74,32 @@ export class GitHub {
     });
   }
 
-  /** GitHub has no idempotency keys, so each action first looks whether an earlier attempt with this key got through. */
   carryOut(action: GitHubAction, key: string): Promise<Fields> {
-    const { place, octokit } = this;
-    const { issues, pulls } = octokit.rest;
-    const marker = `<!-- team-memory ${key} -->`;
-    const isOurs = ({ body }: { body?: string | null }): boolean => !!body?.includes(marker);
+    const { issues } = this.octokit.rest;
+    const issue = { ...this.place, issue_number: action.number };
     return this.explained(async () => {
       if (action.type === 'github_labels') {
-        await issues.addLabels({ ...place, issue_number: action.number, labels: action.labels });
+        await issues.addLabels({ ...issue, labels: action.labels });
         return { labels: action.labels };
       }
-      const body = `${action.body}\n\n${marker}`;
-      if (action.type === 'github_comment') {
-        const issue = { ...place, issue_number: action.number };
-        const earlier = (await octokit.paginate(issues.listComments, { ...issue, per_page: 100 })).find(isOurs);
-        return { url: (earlier ?? (await issues.createComment({ ...issue, body })).data).html_url };
-      }
-      const { head, base, title } = action;
-      const earlier = (
-        await octokit.paginate(pulls.list, { ...place, head: `${place.owner}:${head}`, state: 'all' })
-      ).find(isOurs);
-      return {
-        url: (earlier ?? (await pulls.create({ ...place, head, base, title, body, draft: true })).data).html_url,
-      };
+      const earlier = await this.octokit.paginate(issues.listComments, { ...issue, per_page: 100 });
+      return once(key, earlier, action.body, (body) => issues.createComment({ ...issue, body }));
+    });
+  }
+
+  openDraft(
+    request: { head: string; base: string; title: string; body: string },
+    key: string,
+  ): Promise<{ url: string }> {
+    const { place } = this;
+    const { pulls } = this.octokit.rest;
+    return this.explained(async () => {
+      const earlier = await this.octokit.paginate(pulls.list, {
+        ...place,
+        head: `${place.owner}:${request.head}`,
+        state: 'all',
+      });
+      return once(key, earlier, request.body, (body) => pulls.create({ ...place, ...request, body, draft: true }));
     });
   }
 
@@ -115,6 +117,19 @@ export class GitHub {
       throw new ProblemError(code, `GitHub failed for ${this.remote}: ${messageOf(error).slice(0, 300)}.${advice}`);
     }
   }
+}
+
+/** GitHub has no idempotency keys, so what is posted carries a marker by which a retry finds it. */
+async function once(
+  key: string,
+  earlier: { body?: string | null; html_url: string }[],
+  text: string,
+  post: (body: string) => Promise<{ data: { html_url: string } }>,
+): Promise<{ url: string }> {
+  const marker = `<!-- team-memory ${key} -->`;
+  return {
+    url: (earlier.find(({ body }) => body?.includes(marker)) ?? (await post(`${text}\n\n${marker}`)).data).html_url,
+  };
 }
 
 /** Octokit gives bytes where a reply names no character set. */

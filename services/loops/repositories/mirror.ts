@@ -1,53 +1,70 @@
 import { execFile } from 'node:child_process';
 import { mkdir } from 'node:fs/promises';
+import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { defaultBranchOf } from '#checkout/anchors/default-branch';
+import { Checkout } from '#checkout/anchors/trees';
 import { git } from '#checkout/git';
-import { ProblemError } from '#contracts';
+import { messageOf, ProblemError } from '#contracts';
 
-const FETCH_MS = 10 * 60_000;
-const TIP = 'refs/remotes/origin/HEAD';
+const GIT_MS = 10 * 60_000;
+const OUTPUT_BYTES = 512 * 2 ** 20;
+const BRANCHES = 'refs/remotes/origin';
+const TIP = `${BRANCHES}/HEAD`;
 
 /** A clone with nothing checked out: a repository's files are only ever read from git's objects. */
 export class Mirror {
-  constructor(readonly folder: string) {}
+  constructor(
+    readonly folder: string,
+    private readonly signal?: AbortSignal,
+  ) {}
 
-  /** Gives the default branch's commit. The token goes by the environment, so that it is in no file and no command line. */
-  async fetch(url: string, token: string | undefined, signal: AbortSignal): Promise<string | null> {
+  /** Gives the default branch's commit. */
+  async fetch({ url, remote }: { url: string; remote: string }, token: string | undefined): Promise<string | null> {
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
-    const config = Object.entries({
-      'credential.helper': '',
-      'protocol.allow': 'never',
-      'protocol.http.allow': 'always',
-      'protocol.https.allow': 'always',
-      'gc.autoDetach': 'false',
-      ...(token && { [`http.${url}.extraHeader`]: `Authorization: Basic ${btoa(`x-access-token:${token}`)}` }),
-    });
-    const env: NodeJS.ProcessEnv = {
-      ...process.env,
-      LC_ALL: 'C',
-      GIT_TERMINAL_PROMPT: '0',
-      GIT_ASKPASS: '',
-      GIT_CONFIG_COUNT: String(config.length),
-    };
-    for (const [index, [key, value]] of config.entries())
-      Object.assign(env, { [`GIT_CONFIG_KEY_${index}`]: key, [`GIT_CONFIG_VALUE_${index}`]: value });
-    const run = (...args: string[]) =>
-      promisify(execFile)('git', args, { cwd: this.folder, env, signal, timeout: FETCH_MS });
+    const env = accessTo(url, token);
+    const run = async (...args: string[]): Promise<string> => String(await this.git(args, { env })).trim();
+    const fetch = (...refs: string[]) =>
+      run('fetch', '--quiet', '--prune', '--no-tags', '--update-shallow', url, ...refs);
+    const isFolder = url.startsWith('file:');
     try {
       await run('init', '--quiet', '--template=');
-      await run('config', 'remote.origin.url', url);
-      await run('fetch', '--quiet', '--prune', '--no-tags', 'origin', '+refs/heads/*:refs/remotes/origin/*');
-      if (!(await run('for-each-ref', '--count=1', 'refs/remotes')).stdout) return null;
-      await run('remote', 'set-head', 'origin', '--auto');
-      return (await run('rev-parse', TIP)).stdout.trim();
+      // Anchors name a repository by its remote, never by a folder.
+      await run('config', 'remote.origin.url', isFolder ? `https://${remote}` : url);
+      await fetch(`+refs/heads/*:${BRANCHES}/*`, ...(isFolder ? ['+refs/remotes/*:refs/fetched/*'] : []));
+      if (!(await run('for-each-ref', '--count=1', BRANCHES))) return null;
+      if (isFolder) {
+        const { name, commit } = await defaultBranchIn(fileURLToPath(url));
+        await run('update-ref', `${BRANCHES}/${name}`, commit);
+        await run('symbolic-ref', TIP, `${BRANCHES}/${name}`);
+      } else await run('remote', 'set-head', 'origin', '--auto');
+      return await run('rev-parse', TIP);
     } catch (error) {
-      const complaint =
-        error instanceof Error && 'stderr' in error ? String(error.stderr).trim().split('\n').at(-1) : '';
-      throw new ProblemError(
-        'unavailable',
-        `git cannot fetch it: ${complaint?.slice(0, 300) || 'it took too long, or git is missing'}`,
-      );
+      throw new ProblemError('unavailable', `git cannot fetch it: ${messageOf(error)}`);
     }
+  }
+
+  async defaultBranch(): Promise<string> {
+    return String(await this.git(['symbolic-ref', TIP]))
+      .trim()
+      .slice(BRANCHES.length + 1);
+  }
+
+  /** It never moves a branch that exists. Pushing the same again does nothing. */
+  async pushNewBranch(
+    url: string,
+    token: string | undefined,
+    { branch, commit }: { branch: string; commit: string },
+  ): Promise<void> {
+    const ref = `refs/heads/${branch}`;
+    const push = ['push', '--quiet', '--no-verify', `--force-with-lease=${ref}:`, url, `${commit}:${ref}`];
+    await this.git(push, { env: accessTo(url, token) }).catch((error: unknown) => {
+      const isRefused = /rejected|denied|could not read Username|error: 40\d/i.test(messageOf(error));
+      throw new ProblemError(
+        isRefused ? 'forbidden' : 'unavailable',
+        `git cannot push ${branch}: ${messageOf(error)}. Check that the repository's token may write contents.`,
+      );
+    });
   }
 
   /** Empty if a forced push has taken the earlier commit away. */
@@ -66,4 +83,52 @@ export class Mirror {
       bytes: Number(bytes),
     }));
   }
+
+  /** Fails with git's own complaint. */
+  async git(
+    args: string[],
+    { env, input }: { env?: Record<string, string>; input?: Buffer | string } = {},
+  ): Promise<Buffer> {
+    const running = promisify(execFile)('git', args, {
+      ...{ cwd: this.folder, signal: this.signal, timeout: GIT_MS, maxBuffer: OUTPUT_BYTES, encoding: 'buffer' },
+      env: { ...process.env, LC_ALL: 'C', ...env },
+    });
+    running.child.stdin?.on('error', () => undefined).end(input);
+    try {
+      return (await running).stdout;
+    } catch (error) {
+      const lines = String((error as { stderr?: Buffer }).stderr ?? '')
+        .trim()
+        .split('\n');
+      const complaint = lines.find((line) => /^(?:fatal|error| !)/.test(line)) ?? lines.at(-1);
+      throw new Error(complaint?.slice(0, 300) || 'it took too long, or git is missing', { cause: error });
+    }
+  }
+}
+
+/** The token goes by the environment, so that it is in no file and no command line. */
+function accessTo(url: string, token: string | undefined): Record<string, string> {
+  const config = Object.entries({
+    'credential.helper': '',
+    'protocol.allow': 'never',
+    ...(url.startsWith('file:')
+      ? { 'protocol.file.allow': 'always' }
+      : { 'protocol.http.allow': 'always', 'protocol.https.allow': 'always' }),
+    'gc.autoDetach': 'false',
+    ...(token && { [`http.${url}.extraHeader`]: `Authorization: Basic ${btoa(`x-access-token:${token}`)}` }),
+  });
+  const env = { GIT_TERMINAL_PROMPT: '0', GIT_ASKPASS: '', GIT_CONFIG_COUNT: String(config.length) };
+  for (const [index, [key, value]] of config.entries())
+    Object.assign(env, { [`GIT_CONFIG_KEY_${index}`]: key, [`GIT_CONFIG_VALUE_${index}`]: value });
+  return env;
+}
+
+/** What the folder knows as the team's branch, and not whatever is checked out there. */
+async function defaultBranchIn(folder: string): Promise<{ name: string; commit: string }> {
+  const checkout = new Checkout(folder, true);
+  const branch = await defaultBranchOf(checkout);
+  if (branch)
+    return { name: branch.isOnlyCopy ? branch.name : branch.name.replace(/^[^/]*\//, ''), commit: branch.commit };
+  const [commit = '', name = ''] = await checkout.list('rev-parse', 'HEAD', '--abbrev-ref', 'HEAD');
+  return { name: name === 'HEAD' ? 'main' : name, commit };
 }

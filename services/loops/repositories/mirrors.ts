@@ -58,9 +58,9 @@ export class Mirrors implements OnApplicationBootstrap, OnModuleDestroy {
 
   /** This replica's mirror, brought up to date. */
   async current(repository: RepositoryRow): Promise<{ mirror: Mirror; head: string | null }> {
-    const { id, url } = repository;
-    const mirror = new Mirror(join(this.folder, id));
-    const fetch = () => mirror.fetch(url, this.repositories.tokenOf(repository), this.stopping.signal);
+    const { id } = repository;
+    const mirror = new Mirror(join(this.folder, id), this.stopping.signal);
+    const fetch = () => mirror.fetch(repository, this.repositories.tokenOf(repository));
     // In turn, since git locks what it updates.
     const fetching = (this.fetches.get(id) ?? Promise.resolve()).then(fetch, fetch);
     this.fetches.set(id, fetching);

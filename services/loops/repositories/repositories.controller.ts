@@ -1,5 +1,7 @@
 import { randomBytes } from 'node:crypto';
+import { fileURLToPath } from 'node:url';
 import { Controller } from '@nestjs/common';
+import { remoteOf } from '#checkout/identity';
 import {
   GITHUB_WEBHOOK_PATH,
   normaliseRemote,
@@ -10,6 +12,7 @@ import {
   type Repository,
 } from '#contracts';
 import { Handles } from '#platform/bus/handles';
+import { Config } from '#platform/config';
 import { Database, onlyRow } from '#platform/database/database';
 import { newId } from '#platform/ids';
 import { Sealer } from '#platform/sealer';
@@ -20,6 +23,7 @@ import { Repositories, REPOSITORY_COLUMNS, type RepositoryRow } from './reposito
 @Controller()
 export class RepositoriesController {
   constructor(
+    private readonly config: Config,
     private readonly database: Database,
     private readonly sealer: Sealer,
     private readonly repositories: Repositories,
@@ -32,23 +36,14 @@ export class RepositoriesController {
     { project }: ProjectContext,
   ): Promise<Output<'connectRepository'>> {
     refuseUserModel(project);
-    const { hostname, origin } = new URL(url);
-    const api =
-      apiUrl?.replace(/\/+$/, '') ?? (hostname === 'github.com' ? 'https://api.github.com' : `${origin}/api/v3`);
+    const remote = url.startsWith('file:') ? await this.remoteOfFolder(url) : normaliseRemote(url);
+    const api = apiUrl?.replace(/\/+$/, '') ?? apiUrlOf(url, remote);
     const webhookSecret = randomBytes(24).toString('hex');
     const rows = await this.database.query<RepositoryRow>(
       `INSERT INTO loops.repositories (id, project_id, remote, url, api_url, sealed_token, sealed_webhook_secret) VALUES ($1, $2, $3, $4, $5, $6, $7)
        ON CONFLICT (project_id, remote) DO UPDATE SET (url, api_url, sealed_token, sealed_webhook_secret, failure) = ($4, $5, $6, $7, NULL)
        RETURNING ${REPOSITORY_COLUMNS}`,
-      [
-        newId('repo'),
-        project.id,
-        normaliseRemote(url),
-        url,
-        api,
-        token && this.sealer.seal(token),
-        this.sealer.seal(webhookSecret),
-      ],
+      [newId('repo'), project.id, remote, url, api, token && this.sealer.seal(token), this.sealer.seal(webhookSecret)],
     );
     await this.mirrors.fetchSoon(onlyRow(rows).id);
     return { ...toRepository(onlyRow(rows)), webhookSecret };
@@ -59,14 +54,23 @@ export class RepositoriesController {
     return { repositories: (await this.repositories.ofProject(project.id)).map(toRepository) };
   }
 
+  @Handles('setRepositoryChecks')
+  async setChecks({ id, checks }: Input<'setRepositoryChecks'>, { project }: ProjectContext): Promise<Repository> {
+    const [row] = await this.database.query<RepositoryRow>(
+      `UPDATE loops.repositories SET checks = $3 WHERE project_id = $1 AND $2 IN (id, remote) RETURNING ${REPOSITORY_COLUMNS}`,
+      [project.id, id, checks],
+    );
+    if (!row) throw noSuchRepository(project.slug);
+    return toRepository(row);
+  }
+
   @Handles('disconnectRepository')
   async disconnect({ id }: Input<'disconnectRepository'>, { project }: ProjectContext): Promise<Repository> {
     const [row] = await this.database.query<RepositoryRow>(
       `DELETE FROM loops.repositories WHERE project_id = $1 AND $2 IN (id, remote) RETURNING ${REPOSITORY_COLUMNS}`,
       [project.id, id],
     );
-    if (!row)
-      throw new ProblemError('not_found', `Project ${project.slug} has no such repository. "memory repos" lists them.`);
+    if (!row) throw noSuchRepository(project.slug);
     this.mirrors.tidySoon();
     return toRepository(row);
   }
@@ -76,14 +80,42 @@ export class RepositoriesController {
     const repository = await this.repositories.byId(id);
     return { secret: repository ? this.sealer.open(repository.sealedWebhookSecret) : null };
   }
+
+  private async remoteOfFolder(url: string): Promise<string> {
+    if (!this.config.settings.MEMORY_LOCAL_REPOSITORIES)
+      throw new ProblemError('invalid_input', 'This server reads no folders. Connect the repository by its https URL.');
+    const remote = await remoteOf(fileURLToPath(url));
+    if (!remote) throw new ProblemError('invalid_input', 'That folder is not a git repository. Name one that is.');
+    return remote;
+  }
 }
 
-function toRepository({ id, remote, url, apiUrl, sealedToken, head, fetchedAt, failure }: RepositoryRow): Repository {
+const noSuchRepository = (project: string): ProblemError =>
+  new ProblemError('not_found', `Project ${project} has no such repository. "memory repos" lists them.`);
+
+/** A folder's remote may be anywhere, so only GitHub's own is assumed. */
+function apiUrlOf(url: string, remote: string): string | null {
+  if (remote.startsWith('github.com/')) return 'https://api.github.com';
+  return url.startsWith('file:') ? null : `${new URL(url).origin}/api/v3`;
+}
+
+function toRepository({
+  id,
+  remote,
+  url,
+  apiUrl,
+  checks,
+  sealedToken,
+  head,
+  fetchedAt,
+  failure,
+}: RepositoryRow): Repository {
   return {
     id,
     remote,
     url,
     apiUrl,
+    checks,
     hasToken: sealedToken !== null,
     webhookPath: `${GITHUB_WEBHOOK_PATH}/${id}`,
     head,

@@ -9,7 +9,9 @@ export interface RepositoryRow {
   projectId: number;
   remote: string;
   url: string;
-  apiUrl: string;
+  /** Null for a folder that has no remote. */
+  apiUrl: string | null;
+  checks: string[];
   sealedToken: string | null;
   sealedWebhookSecret: string;
   head: string | null;
@@ -17,7 +19,7 @@ export interface RepositoryRow {
   failure: string | null;
 }
 
-export const REPOSITORY_COLUMNS = `id, project_id AS "projectId", remote, url, api_url AS "apiUrl", sealed_token AS "sealedToken",
+export const REPOSITORY_COLUMNS = `id, project_id AS "projectId", remote, url, api_url AS "apiUrl", checks, sealed_token AS "sealedToken",
   sealed_webhook_secret AS "sealedWebhookSecret", head, ${isoTime('fetched_at')} AS "fetchedAt", failure`;
 
 @Injectable()
@@ -53,8 +55,17 @@ export class Repositories {
   }
 
   async githubFor(projectId: number, remote: string | null): Promise<GitHub> {
+    const repository = await this.require(projectId, remote);
+    if (repository.apiUrl) return GitHub.at(repository.remote, repository.apiUrl, this.tokenOf(repository));
+    throw new ProblemError(
+      'not_found',
+      `${repository.remote} is not on GitHub. Give the payload with --trigger-payload.`,
+    );
+  }
+
+  async require(projectId: number, remote: string | null): Promise<RepositoryRow> {
     const repository = await this.find(projectId, remote);
-    if (repository) return GitHub.at(repository.remote, repository.apiUrl, this.tokenOf(repository));
+    if (repository) return repository;
     const fault = remote
       ? `${remote} is not connected to this project`
       : 'This project has no connected repository, or several';

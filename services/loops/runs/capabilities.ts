@@ -14,8 +14,11 @@ import type { Database, Transaction } from '#platform/database/database';
 import type { Completion, LanguageModel } from '#platform/language-model';
 import type { Approvals } from '../approvals/approvals.ts';
 import type { LoopDefinition } from '../catalogue/definition.ts';
-import { decide, type Action } from '../policy.ts';
-import { LOOPS_PERSON, type Api } from '../projects.ts';
+import type { Draft } from '../drafts/draft.ts';
+import type { Drafts } from '../drafts/drafts.ts';
+import { jobOf } from '../drafts/job-table.ts';
+import { actionsNeededFor, decide, type Action } from '../policy.ts';
+import { LOOPS_PERSON, type Api, type Projects } from '../projects.ts';
 import { Codebase } from '../repositories/codebase.ts';
 import type { GitHub } from '../repositories/github.ts';
 import type { Mirrors } from '../repositories/mirrors.ts';
@@ -38,9 +41,6 @@ const MEMORY_READS = [
 ] as const;
 const HISTORY_RUNS = 1000;
 
-export const policyActionOf = ({ type }: GatedAction): Action =>
-  type === 'enable_loop' ? 'enable_loop' : 'write_github';
-
 /** What became of something that a loop wanted to file. */
 export type Filing =
   { id: string; status: ProposalStatus } | { id: null; status: PolicyDecision['reason'] | 'refused' };
@@ -48,11 +48,13 @@ export type Filing =
 export interface Means {
   database: Database;
   api: Api;
+  projects: Projects;
   runs: Runs;
   approvals: Approvals;
   settings: Settings;
   repositories: Repositories;
   mirrors: Mirrors;
+  drafts: Drafts;
   model: LanguageModel;
 }
 
@@ -98,6 +100,20 @@ export class Capabilities {
     return previous && (await this.#means.runs.contentOf(previous.id)).output;
   }
 
+  /** Of one of the project's runs that succeeded. */
+  async outputOf(runId: string): Promise<Fields | undefined> {
+    await this.#require('read_memory');
+    const run = await this.#means.runs.byId(runId);
+    const isReadable = run?.projectId === this.#project.id && run.status === 'succeeded';
+    return isReadable ? (await this.#means.runs.contentOf(runId)).output : undefined;
+  }
+
+  /** Of the project's latest sessions, with nothing that anybody said in them. */
+  async recordedCommands(): Promise<Output<'recordedCommands'>['sessions']> {
+    await this.#require('read_memory');
+    return this.#means.projects.recordedCommands(this.#project.id);
+  }
+
   /** The default branch of the run's repository, freshly fetched. Null if none is connected, or it is empty. */
   async code(): Promise<Codebase | null> {
     await this.#require('read_repo');
@@ -114,6 +130,19 @@ export class Capabilities {
     await this.#require('read_repo');
     const github = await this.#means.repositories.githubFor(this.#project.id, this.#run.repository);
     return { remote: github.remote, subject: (kind, number) => github.subject(kind, number) };
+  }
+
+  /** The checks are the repository's own setting, so no payload chooses a command. */
+  async runner(): Promise<{ hindrance?: string; checks: string[] }> {
+    await this.#require('read_repo');
+    const { checks } = await this.#means.repositories.require(this.#project.id, this.#run.repository);
+    return { hindrance: this.#means.drafts.hindrance(), checks };
+  }
+
+  /** What has come of this run's approval to run an agent. */
+  async draft(): Promise<Draft | undefined> {
+    await this.#require('read_repo');
+    return (await jobOf(this.#means.database, this.#run.id))?.draft ?? undefined;
   }
 
   /** Nothing unless a model is configured, and the loop has a budget of tokens with room for the call. */
@@ -165,13 +194,15 @@ export class Capabilities {
     action: GatedAction,
     riskReason: string,
   ): Promise<{ approvalId: string | null; reason: PolicyDecision['reason'] }> {
-    const { allowed, reason } = await this.#decide(policyActionOf(action));
-    if (!allowed) return { approvalId: null, reason };
+    for (const needed of actionsNeededFor(action)) {
+      const { allowed, reason } = await this.#decide(needed);
+      if (!allowed) return { approvalId: null, reason };
+    }
     const requester = { kind: 'agent', name: LOOPS_PERSON, via: this.#loop.id } as const;
     const request = { loopId: this.#loop.id, runId: this.#run.id, action, riskReason, requester };
     return {
       approvalId: (await this.#record((sql) => this.#means.approvals.file(sql, this.#project, request))).id,
-      reason,
+      reason: 'allowed_by_mode',
     };
   }
 

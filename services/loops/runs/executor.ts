@@ -1,20 +1,14 @@
 import { Injectable } from '@nestjs/common';
-import {
-  describeAction,
-  hasCode,
-  parseInput,
-  ProblemError,
-  type Approval,
-  type ProjectIdentity,
-  type RunStatus,
-} from '#contracts';
+import { describeAction, hasCode, parseInput, ProblemError, type ProjectIdentity, type RunStatus } from '#contracts';
 import { Database } from '#platform/database/database';
 import { LanguageModel } from '#platform/language-model';
 import { Approvals, selectApprovals } from '../approvals/approvals.ts';
 import { loopNamed } from '../catalogue/catalogue.ts';
 import type { LoopDefinition } from '../catalogue/definition.ts';
 import { ContextPacks } from '../context/context-packs.ts';
-import { decide } from '../policy.ts';
+import { Drafts } from '../drafts/drafts.ts';
+import { jobOf } from '../drafts/job-table.ts';
+import { actionsNeededFor, decide } from '../policy.ts';
 import { Projects } from '../projects.ts';
 import { Mirrors } from '../repositories/mirrors.ts';
 import { Repositories } from '../repositories/repositories.ts';
@@ -22,14 +16,14 @@ import { redactedJson } from '../rows.ts';
 import { reasonsToStop } from '../settings/resolve.ts';
 import { Settings } from '../settings/settings.ts';
 import { payloadOf } from '../triggers/trigger-table.ts';
-import { Capabilities, policyActionOf } from './capabilities.ts';
+import { Capabilities } from './capabilities.ts';
 import { addTrace, amendRun, isUnfinished, type RunRecord, type RunRow } from './run-table.ts';
 import { Runs } from './runs.ts';
 
 const CONTEXT_STEP = 'context';
 
 /** What a workflow does next. */
-export type Next = { step: string } | { carryOut: string } | { waitMs: number } | { hasEnded: true };
+export type Next = { step: string } | { job: string } | { carryOut: string } | { waitMs: number } | { hasEnded: true };
 
 interface Opened extends RunRow {
   loop: LoopDefinition;
@@ -48,6 +42,7 @@ export class Executor {
     private readonly packs: ContextPacks,
     private readonly repositories: Repositories,
     private readonly mirrors: Mirrors,
+    private readonly drafts: Drafts,
     private readonly model: LanguageModel,
   ) {}
 
@@ -86,6 +81,7 @@ export class Executor {
           'running',
           status === 'queued' ? { startedAt: new Date().toISOString(), mode: settings.mode, settings } : {},
         );
+        if (open?.proposedAction?.type === 'run_agent' && !(await jobOf(sql, runId))?.result) return { job: open.id };
         return open ? { carryOut: open.id } : { step: step! };
       })
       .catch(unlessEnded({ hasEnded: true as const }));
@@ -97,9 +93,9 @@ export class Executor {
     const { loop, project, record, triggerId } = opened;
     const api = this.projects.apiFor(project, loop.id);
     const payload = parseInput(loop.payload, await payloadOf(this.database, triggerId));
-    const { database, runs, approvals, settings, repositories, mirrors, model } = this;
+    const { database, projects, runs, approvals, settings, repositories, mirrors, drafts, model } = this;
     const can = new Capabilities(
-      { database, api, runs, approvals, settings, repositories, mirrors, model },
+      { database, api, projects, runs, approvals, settings, repositories, mirrors, drafts, model },
       loop,
       record,
       project,
@@ -124,27 +120,25 @@ export class Executor {
         name === CONTEXT_STEP ? 'context_pack' : 'step',
         name === CONTEXT_STEP ? packed : name,
       );
+      if (result?.blocked) await runs.move(sql, project, runId, 'blocked', { blockedReasons: [result.blocked] });
     });
   }
 
-  /** What is done is what Postgres holds as approved, whatever woke the workflow. */
+  async orderJob(runId: string, approvalId: string): Promise<{ ticket: string; taskQueue: string } | null> {
+    const { action, projectId } = (await this.approved(runId, approvalId)) ?? {};
+    return action?.type === 'run_agent'
+      ? this.drafts.order({ runId, projectId: projectId! }, approvalId, action)
+      : null;
+  }
+
   async carryOut(runId: string, approvalId: string): Promise<void> {
-    const opened = await this.openUnlessStopped(runId);
-    const approval: Approval | undefined = (
-      await selectApprovals(this.database, 'id = $1 AND run_id = $2', [approvalId, runId])
-    )[0]?.record;
-    const action = approval?.proposedAction;
-    if (!opened || approval?.status !== 'approved' || approval.result) return;
-    const { loop, project, record } = opened;
-    if (
-      !action ||
-      action.type === 'enable_loop' ||
-      !decide(policyActionOf(action), { ...record, declared: loop.capabilities }).allowed
-    )
-      throw new ProblemError('forbidden', 'The policy does not allow the approved action.');
-    const result = await (
-      await this.repositories.githubFor(project.id, action.repository)
-    ).carryOut(action, approvalId);
+    const approved = await this.approved(runId, approvalId);
+    if (!approved) return;
+    const { action, projectId } = approved;
+    const result =
+      action.type === 'run_agent' || action.type === 'push_draft'
+        ? await this.drafts.carryOut({ runId, projectId }, action)
+        : await (await this.repositories.githubFor(projectId, action.repository)).carryOut(action, approvalId);
     // Even if the run was cancelled meanwhile: it has happened.
     await this.database.transaction(async (sql) => {
       await this.approvals.amend(sql, approvalId, { result });
@@ -171,6 +165,22 @@ export class Executor {
     const status = (await this.runs.byId(runId))?.status;
     if (status === 'queued') await this.end(runId, 'failed', error);
     return status !== 'running' && status !== 'waiting_for_approval';
+  }
+
+  /** What is done is what Postgres holds as approved, whatever woke the workflow. */
+  private async approved(runId: string, approvalId: string) {
+    const opened = await this.openUnlessStopped(runId);
+    const [row] = await selectApprovals(this.database, 'id = $1 AND run_id = $2', [approvalId, runId]);
+    if (!opened || row?.record.status !== 'approved' || row.record.result) return undefined;
+    const action = row.record.proposedAction;
+    const standing = { ...opened.record, declared: opened.loop.capabilities };
+    if (
+      !action ||
+      action.type === 'enable_loop' ||
+      !actionsNeededFor(action).every((needed) => decide(needed, standing).allowed)
+    )
+      throw new ProblemError('forbidden', 'The policy does not allow the approved action.');
+    return { action, projectId: opened.projectId };
   }
 
   /** A retry may come minutes after `advance` has looked. */

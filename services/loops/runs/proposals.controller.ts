@@ -2,9 +2,9 @@ import { Controller } from '@nestjs/common';
 import { hasCode, ProblemError, type CallContext, type Input, type Output, type ProjectContext } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database, type Sql } from '#platform/database/database';
+import { pageOf } from '#platform/database/pages';
 import { loopNamed } from '../catalogue/catalogue.ts';
 import { Projects, refuseUserModel, requireFound } from '../projects.ts';
-import { pageOf } from '../rows.ts';
 import { Runs } from './runs.ts';
 
 export interface ProposalLink {

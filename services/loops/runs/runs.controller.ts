@@ -15,11 +15,11 @@ import {
 } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
+import { pageOf } from '#platform/database/pages';
 import { loopNamed } from '../catalogue/catalogue.ts';
 import { ContextPacks } from '../context/context-packs.ts';
 import { Projects, refuseUserModel, requireFound } from '../projects.ts';
 import { Repositories } from '../repositories/repositories.ts';
-import { pageOf } from '../rows.ts';
 import { reasonsAgainstManual } from '../settings/resolve.ts';
 import { Settings } from '../settings/settings.ts';
 import { Temporal } from '../temporal/temporal.ts';

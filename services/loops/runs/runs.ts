@@ -16,6 +16,7 @@ import { Database, onlyRow, type Sql, type Transaction } from '#platform/databas
 import { newId } from '#platform/ids';
 import { cancelApprovalsOf, selectApprovals, toApproval } from '../approvals/approvals.ts';
 import type { LoopDefinition } from '../catalogue/definition.ts';
+import { dropJob } from '../drafts/job-table.ts';
 import { redactedJson } from '../rows.ts';
 import { selectTriggers } from '../triggers/trigger-table.ts';
 import { Errands } from './errands.ts';
@@ -106,6 +107,7 @@ export class Runs {
     const cause = changes.error ?? changes.blockedReasons?.join(', ');
     await addTrace(sql, id, 'status', cause ? `${status}: ${cause}` : status, { at: Date.now() });
     if (isEnd) await cancelApprovalsOf(sql, id);
+    if (isEnd) await dropJob(sql, id);
     if (status === 'cancelled') await this.errands.add(sql, 'cancel', id);
     await this.announce(sql, project, id, isEnd ? 'run.finished' : 'run.updated');
   }

@@ -1,13 +1,14 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { Failures } from '#platform/failures';
+import { withHeartbeats } from '#platform/temporal-worker';
 import { Executor } from '../runs/executor.ts';
 import { OwnEvents } from '../triggers/own-events.ts';
 import { Temporal } from './temporal.ts';
 
-const HEARTBEAT_MS = 3000;
 const WORTH_A_RETRY = ['unavailable', 'rate_limited', 'internal'];
 
-export type Activities = Pick<Executor, 'advance' | 'runStep' | 'carryOut' | 'end'> & Pick<OwnEvents, 'routeScheduled'>;
+export type Activities = Pick<Executor, 'advance' | 'runStep' | 'orderJob' | 'carryOut' | 'end'> &
+  Pick<OwnEvents, 'routeScheduled'>;
 
 /** Gives Temporal the activities. */
 @Injectable()
@@ -35,6 +36,8 @@ export class Wiring implements OnModuleInit {
           runId,
           what: 'The approved action',
         }),
+      orderJob: (runId, id) =>
+        this.asActivity(() => executor.orderJob(runId, id), { runId, what: 'Calling the runner' }),
       end: (...given) => this.asActivity(() => executor.end(...given)),
       routeScheduled: (...given) => this.asActivity(() => this.events.routeScheduled(...given)),
     } satisfies Activities;
@@ -52,19 +55,15 @@ export class Wiring implements OnModuleInit {
     work: () => Promise<Result>,
     traced?: { runId: string; what: string },
   ): Promise<Result> {
-    const { ApplicationFailure, Context } = await import('@temporalio/activity');
-    const context = Context.current();
-    const pulse = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
-    try {
-      return await work();
-    } catch (error) {
-      const { code, detail } = this.failures.toProblem(error);
-      const isFinal = !WORTH_A_RETRY.includes(code);
-      if (traced && !isFinal)
-        await this.executor.noteRetry(traced.runId, traced.what, context.info.attempt, detail).catch(() => undefined);
-      throw ApplicationFailure.create({ message: detail, type: code, nonRetryable: isFinal });
-    } finally {
-      clearInterval(pulse);
-    }
+    const { ApplicationFailure } = await import('@temporalio/activity');
+    return withHeartbeats((attempt) =>
+      work().catch(async (error: unknown) => {
+        const { code, detail } = this.failures.toProblem(error);
+        const isFinal = !WORTH_A_RETRY.includes(code);
+        if (traced && !isFinal)
+          await this.executor.noteRetry(traced.runId, traced.what, attempt.number, detail).catch(() => undefined);
+        throw ApplicationFailure.create({ message: detail, type: code, nonRetryable: isFinal });
+      }),
+    );
   }
 }

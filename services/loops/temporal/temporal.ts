@@ -1,9 +1,10 @@
 import { fileURLToPath } from 'node:url';
-import { Injectable, Logger, type BeforeApplicationShutdown, type OnModuleDestroy } from '@nestjs/common';
+import { Injectable, type BeforeApplicationShutdown, type OnModuleDestroy } from '@nestjs/common';
 import type { Client } from '@temporalio/client';
 import { messageOf, ProblemError, type Feature } from '#contracts';
 import { Config } from '#platform/config';
 import { TemporalServer } from '#platform/temporal-server';
+import { startWorker } from '#platform/temporal-worker';
 
 /** The build puts it beside the server's own files. */
 const WORKFLOW_BUNDLE = fileURLToPath(new URL('./workflows.cjs', import.meta.url));
@@ -13,8 +14,6 @@ interface Connected {
   client: Client;
   stop(): Promise<void>;
 }
-
-let isRuntimeInstalled = false;
 
 /** Passes over one of the SDK's errors. By name, since importing its class would load the SDK. */
 export const unless =
@@ -28,7 +27,7 @@ export const unless =
 export class Temporal implements OnModuleDestroy, BeforeApplicationShutdown {
   activities: object = {};
   readonly taskQueue: string;
-  private readonly logger = new Logger('Temporal');
+
   private connecting?: Promise<Connected>;
   private connected?: Connected;
   private close?: (error: Error) => void;
@@ -78,48 +77,23 @@ export class Temporal implements OnModuleDestroy, BeforeApplicationShutdown {
   }
 
   private async connect(): Promise<Connected> {
-    const { namespace, ...target } = await this.server.reach();
-    const [{ Client, Connection }, { NativeConnection, Runtime, DefaultLogger, Worker }] = await Promise.all([
-      import('@temporalio/client'),
-      import('@temporalio/worker'),
-    ]);
-    if (!isRuntimeInstalled) {
-      const logger = new DefaultLogger('WARN', ({ message }) => this.logger.debug(message));
-      Runtime.install({
-        logger,
-        shutdownSignals: [],
-        telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
-      });
-      isRuntimeInstalled = true;
-    }
-    const connection = await NativeConnection.connect(target);
-    try {
-      const worker = await Worker.create({
-        ...{ connection, namespace, taskQueue: this.taskQueue, activities: this.activities },
-        workflowBundle: { codePath: WORKFLOW_BUNDLE },
-        maxConcurrentActivityTaskExecutions: this.config.settings.MEMORY_LOOP_CONCURRENCY,
-        maxCachedWorkflows: 100,
-        // Otherwise a workflow waits ten seconds for a worker that has died.
-        stickyQueueScheduleToStartTimeout: '1s',
-        shutdownForceTime: '3s',
-      });
-      const client = new Client({ connection: Connection.lazy(target), namespace });
-      const working = worker
-        .run()
-        .catch((error: unknown) => this.logger.warn(`The worker has ended: ${messageOf(error)}`));
-      const closed = working.then(async () => {
-        // The next use starts another.
-        this.connecting = this.connected = undefined;
-        await Promise.allSettled([connection.close(), client.connection.close()]);
-      });
-      const stop = (): Promise<void> => {
-        if (worker.getState() === 'RUNNING') worker.shutdown();
-        return closed;
-      };
-      return (this.connected = { client, stop });
-    } catch (error) {
-      await connection.close();
-      throw error;
-    }
+    const target = await this.server.reach();
+    const { Client, Connection } = await import('@temporalio/client');
+    const worker = await startWorker(target, {
+      ...{ taskQueue: this.taskQueue, activities: this.activities, workflowBundle: { codePath: WORKFLOW_BUNDLE } },
+      maxConcurrentActivityTaskExecutions: this.config.settings.MEMORY_LOOP_CONCURRENCY,
+      maxCachedWorkflows: 100,
+      // Otherwise a workflow waits ten seconds for a worker that has died.
+      stickyQueueScheduleToStartTimeout: '1s',
+      shutdownForceTime: '3s',
+    });
+    const { namespace, ...address } = target;
+    const client = new Client({ connection: Connection.lazy(address), namespace });
+    const closed = worker.ended.then(async () => {
+      // The next use starts another.
+      this.connecting = this.connected = undefined;
+      await client.connection.close().catch(() => undefined);
+    });
+    return (this.connected = { client, stop: () => worker.stop().then(() => closed) });
   }
 }

@@ -1,4 +1,5 @@
 import {
+  ApplicationFailure,
   CancellationScope,
   condition,
   defineSignal,
@@ -6,11 +7,13 @@ import {
   proxyActivities,
   rootCause,
   setHandler,
+  sleep,
+  TimeoutFailure,
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Activities } from './activities.ts';
 
-// Bundled apart, and run in Temporal's sandbox. Only ids pass through here.
+// Bundled apart, and run in Temporal's sandbox. Only ids and a job's ticket pass through here.
 
 const HOUR_MS = 3_600_000;
 /** Should a signal be lost, the decision is still found. */
@@ -22,7 +25,7 @@ const { advance, end, routeScheduled } = proxyActivities<Activities>({
   heartbeatTimeout: '10s',
   retry: { maximumInterval: '1m' },
 });
-const { runStep, carryOut } = proxyActivities<Activities>({
+const { runStep, orderJob, carryOut } = proxyActivities<Activities>({
   startToCloseTimeout: '30m',
   heartbeatTimeout: '10s',
   retry: { initialInterval: '2s', backoffCoefficient: 3, maximumAttempts: 6 },
@@ -38,6 +41,7 @@ export async function loopRun(runId: string): Promise<void> {
       const next = await advance(runId);
       if ('hasEnded' in next) return;
       if ('step' in next) await runStep(runId, next.step);
+      else if ('job' in next) await haveJobDone(runId, next.job);
       else if ('carryOut' in next) await carryOut(runId, next.carryOut);
       else await condition(() => isWoken, Math.min(Math.max(next.waitMs, 500), LONGEST_SLEEP_MS));
     }
@@ -46,6 +50,27 @@ export async function loopRun(runId: string): Promise<void> {
     await CancellationScope.nonCancellable(() => end(runId, cause === null ? 'cancelled' : 'failed', cause));
     throw error;
   }
+}
+
+async function haveJobDone(runId: string, approvalId: string): Promise<void> {
+  const order = await orderJob(runId, approvalId);
+  if (!order) return;
+  const { runJob } = proxyActivities<{ runJob: (ticket: string) => Promise<void> }>({
+    taskQueue: order.taskQueue,
+    scheduleToStartTimeout: '2h',
+    // The runner keeps its own, shorter limit.
+    startToCloseTimeout: '7h',
+    heartbeatTimeout: '20s',
+    retry: { maximumAttempts: 1 },
+  });
+  await runJob(order.ticket).catch((error: unknown) => {
+    if (isCancellation(error)) throw error;
+    const cause = error instanceof Error && error.cause;
+    if (cause instanceof TimeoutFailure && cause.timeoutType === 'SCHEDULE_TO_START')
+      throw ApplicationFailure.nonRetryable('No runner took the job. Start one with "memory serve --service runner".');
+    // A runner that died or lost its way is given the job again, a few times.
+    return sleep('5s');
+  });
 }
 
 export async function scheduledTrigger(projectId: number, loopId: string): Promise<void> {

@@ -10,10 +10,10 @@ import {
 } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
+import { pageOf } from '#platform/database/pages';
 import { Projects, refuseUserModel } from '../projects.ts';
 import { Mirrors } from '../repositories/mirrors.ts';
 import { Repositories } from '../repositories/repositories.ts';
-import { pageOf } from '../rows.ts';
 import { eventsOfWebhook, isAbout, isPushToDefault } from './github-events.ts';
 import { Router } from './router.ts';
 import { leastTrust, selectTriggers, trustOf } from './trigger-table.ts';

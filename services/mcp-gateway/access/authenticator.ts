@@ -16,6 +16,12 @@ const OWNER: Caller = {
   expiresAt: null,
 };
 
+/** For whoever comes with something other than a token. */
+export const callerWithoutRole = (person: string, name: string): Caller => ({
+  ...{ tokenId: null, name, person, kind: 'agent' },
+  ...{ globalRole: null, grants: [], userModel: false, expiresAt: null },
+});
+
 /** Reads the caller from the token on every request, so that a revocation holds at once on every replica. */
 @Injectable()
 export class Authenticator {

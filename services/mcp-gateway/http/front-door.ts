@@ -2,7 +2,7 @@ import { Injectable, Logger, type OnModuleInit } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { RateLimiterMemory, RateLimiterRes } from 'rate-limiter-flexible';
-import { ProblemError, VERSION, VERSION_HEADER, type Caller } from '#contracts';
+import { ProblemError, RUNNER_JOB_PATH, VERSION, VERSION_HEADER, type Caller } from '#contracts';
 import { Config } from '#platform/config';
 import { Authenticator } from '../access/authenticator.ts';
 import { WEBHOOK_ROUTE } from './webhooks.ts';
@@ -15,7 +15,7 @@ declare module 'fastify' {
 }
 
 /** Every other route, present or future, needs a token. */
-const PUBLIC_ROUTES = new Set(['/healthz', '/readyz', '/openapi.json', WEBHOOK_ROUTE]);
+const PUBLIC_ROUTES = new Set(['/healthz', '/readyz', '/openapi.json', WEBHOOK_ROUTE, RUNNER_JOB_PATH]);
 const FAILED_SIGN_INS_PER_MINUTE = 600;
 
 /** What happens to every request before its body is read: who is it, and is it one too many? */

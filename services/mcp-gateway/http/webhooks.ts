@@ -2,23 +2,15 @@ import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import { verify } from '@octokit/webhooks-methods';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import { GITHUB_WEBHOOK_PATH, operations, parseInput, ProblemError, type Caller } from '#contracts';
+import { GITHUB_WEBHOOK_PATH, operations, parseInput, ProblemError } from '#contracts';
 import { Rpc } from '#platform/bus/rpc';
+import { callerWithoutRole } from '../access/authenticator.ts';
 
 export const WEBHOOK_ROUTE = `${GITHUB_WEBHOOK_PATH}/:id`;
 
 /** GitHub sends nothing larger. */
 const MOST_BYTES = 25 * 2 ** 20;
-const GITHUB: Caller = {
-  tokenId: null,
-  name: 'webhook',
-  person: 'github',
-  kind: 'agent',
-  globalRole: null,
-  grants: [],
-  userModel: false,
-  expiresAt: null,
-};
+const GITHUB = callerWithoutRole('github', 'webhook');
 
 type Delivery = FastifyRequest<{ Params: { id: string }; Body: string | undefined }>;
 

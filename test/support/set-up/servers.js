@@ -6,6 +6,7 @@ import { eventually, scratchFolder } from '../processes.js';
 import { findNats, findPostgres, findTemporal } from '../programs.js';
 import { startPostgres, startTemporal } from '../stores.js';
 
+const MEMORY_RUNNER = 'sh agent.sh';
 const ROOM_BYTES = 8 * 2 ** 30;
 
 // Jest loads each project's set-up apart, and only for the projects that have tests to run.
@@ -18,13 +19,16 @@ export async function startServers(...modes) {
     if (modes.length === 0) return;
     run.hasStores ??= await startStores();
     for (const mode of modes.filter((mode) => !run.shared[mode] && (mode === 'embedded' || run.hasStores))) {
-      const { url, token, remove, errors } = await deploy(mode, {
+      const { url, token, remove, errors, stores } = await deploy(mode, {
+        MEMORY_RUNNER,
         MEMORY_LOOP_COALESCE_SECONDS: '2',
         DEEPSEEK_API_KEY: 'test-key',
         DEEPSEEK_BASE_URL: run.shared.modelEndpoint,
       });
       run.cleanUps.push(remove, () => errors().forEach((line) => console.error(`The ${mode} server logged: ${line}`)));
-      run.shared[mode] = { url, token };
+      const { TEMPORAL_ADDRESS, MEMORY_TEMPORAL_TASK_QUEUE } = stores ?? {};
+      const runner = stores && { TEMPORAL_ADDRESS, MEMORY_TEMPORAL_TASK_QUEUE, MEMORY_RUNNER, MEMORY_URL: url };
+      run.shared[mode] = { url, token, runner };
       await modelReady(url, token);
     }
     process.env.TEST_SERVERS = JSON.stringify(run.shared);

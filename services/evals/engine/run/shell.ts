@@ -1,6 +1,4 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { hasCode } from '#contracts';
+import { runCommand } from '#platform/run-command';
 
 const PLACEHOLDERS = ['suite_dir', 'run_dir', 'workspace', 'prompt_file', 'condition', 'project'] as const;
 export type Placeholders = Record<(typeof PLACEHOLDERS)[number], string>;
@@ -39,47 +37,14 @@ function withVariables(command: string): string {
 
 export async function runShell(command: string, options: ShellOptions): Promise<ShellResult> {
   const { cwd, values, environment, seconds, signal } = options;
-  signal.throwIfAborted();
   const variables = Object.fromEntries(Object.entries(values).map(([name, value]) => [variableOf(name), value]));
-  // In a process group of its own, so that whatever it starts ends with it.
-  const child = spawn('sh', ['-c', withVariables(command)], {
+  const env = { ...process.env, ...environment, ...variables };
+  const { exitCode, ending, output } = await runCommand(withVariables(command), {
     cwd,
-    env: { ...process.env, ...environment, ...variables },
-    stdio: ['ignore', 'pipe', 'pipe'],
-    detached: true,
+    env,
+    seconds,
+    signal,
+    kept: OUTPUT_KEPT,
   });
-  let output = '';
-  const streams = [child.stdout, child.stderr];
-  for (const stream of streams)
-    stream.setEncoding('utf8').on('data', (text: string) => (output = (output + text).slice(-OUTPUT_KEPT)));
-
-  const endGroup = (): void => {
-    try {
-      if (child.pid) process.kill(-child.pid, 'SIGKILL');
-    } catch (error) {
-      if (!hasCode(error, 'ESRCH') && !hasCode(error, 'EPERM')) throw error;
-    }
-  };
-  // A daemon that left the group may still hold the pipes.
-  const giveUp = (): void => {
-    endGroup();
-    for (const stream of streams) stream.destroy();
-  };
-  let isLate = false;
-  const timer = setTimeout(() => {
-    isLate = true;
-    giveUp();
-  }, seconds * 1000);
-  signal.addEventListener('abort', giveUp);
-  try {
-    await once(child.on('exit', endGroup), 'close');
-  } finally {
-    clearTimeout(timer);
-    signal.removeEventListener('abort', giveUp);
-  }
-  signal.throwIfAborted();
-  const { exitCode, signalCode } = child;
-  const killed = isLate ? `ran out of time after ${seconds} s` : `was ended by ${signalCode}`;
-  const ending = exitCode === null ? killed : `exited with ${exitCode}`;
-  return { exitCode, account: `\`${command}\` ${ending}${output.trim() && `: ${output.trim()}`}` };
+  return { exitCode, account: `\`${command}\` ${ending}${output && `: ${output}`}` };
 }

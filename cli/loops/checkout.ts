@@ -1,0 +1,33 @@
+import { basename, dirname, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { git } from '#checkout/git';
+import { remoteOf } from '#checkout/identity';
+import { hasCode } from '#contracts/errors';
+import { note } from '../render/terminal.ts';
+import type { Session } from '../session.ts';
+
+/** Of the main worktree, which outlasts the others. Undefined outside git. */
+export async function folderUrlOf(folder: string): Promise<string | undefined> {
+  const found = (await git(folder, 'rev-parse', '--git-common-dir'))?.replace(/\n$/, '');
+  const common = found && resolve(folder, found);
+  return common && pathToFileURL(basename(common) === '.git' ? dirname(common) : common).href;
+}
+
+/** One person needs no set-up: their server can read the checkout that a loop is run in. */
+export async function connectOwnCheckout(session: Session, project: string, folder = '.'): Promise<void> {
+  const { client, embedded } = await session.connection();
+  const [remote, url] = embedded ? [await remoteOf(folder), await folderUrlOf(folder)] : [];
+  if (!remote || !url || (await client.listRepositories({ project })).repositories.length > 0) return;
+  const { projects } = await client.listProjects({});
+  const isItsProject =
+    session.namedProject() === undefined ||
+    projects.some(({ slug, remotes }) => slug === project && remotes.includes(remote));
+  if (!isItsProject) return;
+  try {
+    await client.connectRepository({ project, url });
+    note('Connected this checkout, so that loops can read its default branch. "memory repos" shows it.');
+  } catch (error) {
+    // The token is an agent's, or the server reads no folders.
+    if (!hasCode(error, 'forbidden') && !hasCode(error, 'invalid_input')) throw error;
+  }
+}

@@ -1,0 +1,68 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { hasCode } from '#contracts/errors';
+
+/** Ends the whole group when descriptor 3 closes, which also happens if this process is killed. */
+const LEASHED = '(cat <&3; kill -9 0) >/dev/null 2>&1 & exec sh -c "$1" 3<&-';
+
+export interface CommandOptions {
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  seconds: number;
+  signal: AbortSignal;
+  /** How many characters to keep, from the end of the output. */
+  kept: number;
+}
+
+export interface CommandResult {
+  /** Null if it was ended by a signal or ran out of time. */
+  exitCode: number | null;
+  ending: string;
+  output: string;
+}
+
+/** Runs a shell command in a process group of its own, so that whatever it starts ends with it. */
+export async function runCommand(command: string, options: CommandOptions): Promise<CommandResult> {
+  const { cwd, env, seconds, signal, kept } = options;
+  signal.throwIfAborted();
+  const child = spawn('sh', ['-c', LEASHED, 'sh', command], {
+    ...{ cwd, env, detached: true },
+    stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
+  });
+  let output = '';
+  for (const stream of [child.stdout, child.stderr])
+    stream?.setEncoding('utf8').on('data', (text: string) => (output = (output + text).slice(-kept)));
+
+  const endGroup = (): void => {
+    try {
+      if (child.pid) process.kill(-child.pid, 'SIGKILL');
+    } catch (error) {
+      if (!hasCode(error, 'ESRCH') && !hasCode(error, 'EPERM')) throw error;
+    }
+  };
+  // A daemon that left the group may still hold the pipes.
+  const giveUp = (): void => {
+    endGroup();
+    for (const stream of child.stdio) stream?.destroy();
+  };
+  let isLate = false;
+  const timer = setTimeout(() => {
+    isLate = true;
+    giveUp();
+  }, seconds * 1000);
+  signal.addEventListener('abort', giveUp);
+  try {
+    await once(child.on('exit', endGroup), 'close');
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener('abort', giveUp);
+  }
+  signal.throwIfAborted();
+  const { exitCode, signalCode } = child;
+  const killed = isLate ? `ran out of time after ${Math.round(seconds)} s` : `was ended by ${signalCode}`;
+  return {
+    exitCode,
+    ending: exitCode === null ? killed : `exited with ${exitCode}`,
+    output: output.trim().toWellFormed(),
+  };
+}

@@ -1,0 +1,60 @@
+import { fork, type ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { ProblemError } from '#contracts';
+import { HOME_FILES } from '#contracts/embedded';
+import { SETTING_NAMES, type Config } from '#platform/config';
+import { RunnerHost } from '#platform/runner-host';
+import type { TemporalServer } from '#platform/temporal-server';
+import { environmentOf } from '../home.ts';
+
+/** From where the build puts the server. */
+const CLI = fileURLToPath(new URL('../cli/memory.js', import.meta.url));
+const ITS_OWN = /^MEMORY_(?:RUNNER|TEMPORAL_TASK_QUEUE)/;
+
+/** The runner as a child, which has none of the server's settings but its own. It starts with the first job. */
+export class EmbeddedRunner extends RunnerHost {
+  gatewayUrl?: string;
+  private starting?: Promise<void>;
+  private child?: ChildProcess;
+
+  constructor(
+    private readonly config: Config,
+    private readonly temporal: TemporalServer,
+  ) {
+    super();
+  }
+
+  hindrance(): string | undefined {
+    if (this.config.settings.MEMORY_RUNNER) return undefined;
+    return `No runner is configured. Set MEMORY_RUNNER to claude, codex or a command in the home's ${HOME_FILES.settings}, and restart with "memory down".`;
+  }
+
+  reach(): Promise<void> {
+    return (this.starting ??= this.start().catch((error: unknown) => {
+      this.starting = undefined;
+      throw error;
+    }));
+  }
+
+  async stop(): Promise<void> {
+    if (this.child?.kill()) await once(this.child, 'exit');
+  }
+
+  private async start(): Promise<void> {
+    const { home } = this.config;
+    const { address } = await this.temporal.reach();
+    const inherited = Object.entries(environmentOf(home)).filter(
+      ([name]) => ITS_OWN.test(name) || !(name.startsWith('MEMORY_') || SETTING_NAMES.includes(name)),
+    );
+    const own = { MEMORY_HOME: join(home, 'runner'), MEMORY_URL: this.gatewayUrl, TEMPORAL_ADDRESS: address };
+    const env = { ...Object.fromEntries(inherited), ...own };
+    const child = (this.child = fork(CLI, ['serve', '--service', 'runner'], { env, silent: true, execArgv: [] }));
+    let complaint = '';
+    child.stderr?.on('data', (text: Buffer) => (complaint = text.toString().trim()));
+    const ended = once(child, 'close').then(() => (this.child = this.starting = undefined));
+    if (!(await Promise.race([once(child.stdout!, 'data'), ended])))
+      throw new ProblemError('unavailable', `The runner did not start: ${complaint.slice(-300)}`);
+  }
+}

@@ -1,0 +1,48 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { Logger } from '@nestjs/common';
+import { messageOf, ProblemError } from '#contracts';
+import type { ServerEntry } from '#contracts/embedded';
+import { readRunnerSettings, readSettings } from '#platform/config';
+import { JsonLogger } from '#platform/logger';
+import { startRunner } from '../services/runner/worker.ts';
+import { environmentOf } from './home.ts';
+import { stopOnSignal } from './signals.ts';
+
+/** Code that the runner runs can read the runner's environment. */
+const NEVER_HELD = ['DATABASE_URL', 'NATS_URL', 'MEMORY_ADMIN_TOKEN', 'MEMORY_SECRET_KEY', 'MEMORY_TOKEN'];
+
+export const runRunner: ServerEntry['startCluster'] = async ({ home, port, services }) => {
+  const environment = environmentOf(home);
+  if (services.length > 1)
+    throw new ProblemError('invalid_input', 'The runner runs untrusted code, so it shares no process. Serve it alone.');
+  const held = NEVER_HELD.filter((name) => environment[name]);
+  if (held.length > 0)
+    throw new ProblemError('invalid_input', `The runner runs untrusted code. Unset ${held.join(', ')} for it.`);
+  const settings = readSettings(environment);
+  const { MEMORY_RUNNER: runner, MEMORY_URL: gatewayUrl, ...given } = readRunnerSettings(environment);
+  Logger.overrideLogger(new JsonLogger(settings.MEMORY_LOG_LEVEL, process.stderr.fd));
+
+  const temporal = {
+    address: given.TEMPORAL_ADDRESS,
+    namespace: given.TEMPORAL_NAMESPACE,
+    apiKey: given.TEMPORAL_API_KEY,
+  };
+  const worker = await startRunner({ runner, gatewayUrl, temporal, settings, environment }).catch((error: unknown) => {
+    throw new ProblemError('unavailable', `Cannot use Temporal: ${messageOf(error)}. Check TEMPORAL_ADDRESS.`);
+  });
+  let isStopping = false;
+  void worker.ended.then(() => isStopping || process.exit(1));
+  stopOnSignal(() => ((isStopping = true), worker.stop()));
+  // Embedded mode's server has gone.
+  process.on('disconnect', () => process.kill(process.pid, 'SIGTERM'));
+
+  const health = createServer((request, response) =>
+    /^\/(?:healthz|readyz)$/.test(request.url ?? '')
+      ? response.writeHead(200, { 'content-type': 'application/json' }).end('{"status":"ok"}')
+      : response.writeHead(404).end(),
+  ).listen(port ?? settings.MEMORY_HEALTH_PORT, settings.MEMORY_HOST);
+  await once(health, 'listening');
+  return { url: `http://127.0.0.1:${(health.address() as AddressInfo).port}`, services };
+};

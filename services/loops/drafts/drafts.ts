@@ -1,0 +1,158 @@
+import { randomBytes } from 'node:crypto';
+import { Injectable } from '@nestjs/common';
+import {
+  describeBytes,
+  hasCode,
+  messageOf,
+  ProblemError,
+  runnerQueueOf,
+  type Approval,
+  type Fields,
+  type GatedAction,
+  type RunnerJob,
+} from '#contracts';
+import { redactSecrets } from '#contracts/secrets';
+import { Config } from '#platform/config';
+import { Database, onlyRow } from '#platform/database/database';
+import { sha256 } from '#platform/ids';
+import { RunnerHost } from '#platform/runner-host';
+import { selectApprovals } from '../approvals/approvals.ts';
+import { Mirrors } from '../repositories/mirrors.ts';
+import { Repositories } from '../repositories/repositories.ts';
+import { redactedJson } from '../rows.ts';
+import { addTrace } from '../runs/run-table.ts';
+import { Runs } from '../runs/runs.ts';
+import { BRANCH_PREFIX, describeDraft, type AgentRun, type Draft } from './draft.ts';
+import { dropJob, jobOf } from './job-table.ts';
+import { concernsOf } from './judge.ts';
+import { changesOf, commitPatch, packOf } from './patch.ts';
+
+const PART_BYTES = 512 * 1024;
+const MOST_ORDERS = 3;
+
+type DraftAction = Extract<GatedAction, { type: 'run_agent' | 'push_draft' }>;
+type Place = { runId: string; projectId: number };
+
+/** Hands approved work to the runner, then checks and pushes what comes back. */
+@Injectable()
+export class Drafts {
+  constructor(
+    private readonly config: Config,
+    private readonly database: Database,
+    private readonly runner: RunnerHost,
+    private readonly repositories: Repositories,
+    private readonly mirrors: Mirrors,
+    private readonly runs: Runs,
+  ) {}
+
+  hindrance(): string | undefined {
+    return this.runner.hindrance();
+  }
+
+  /** An earlier ticket of the run is void from now on. */
+  async order(
+    { runId, projectId }: Place,
+    approvalId: string,
+    action: AgentRun,
+  ): Promise<{ ticket: string; taskQueue: string }> {
+    const hindrance = this.hindrance();
+    if (hindrance) throw new ProblemError('invalid_input', hindrance);
+    const orders = ((await jobOf(this.database, runId))?.orders ?? 0) + 1;
+    if (orders > MOST_ORDERS)
+      throw new ProblemError(
+        'invalid_input',
+        `The runner took the job ${MOST_ORDERS} times, and gave no result. Check that it stays up, and reaches the gateway at its MEMORY_URL.`,
+      );
+    await this.runner.reach();
+    const { mirror } = await this.mirrors.current(await this.repositories.require(projectId, action.repository));
+    const pack = await packOf(mirror, action.commit);
+    const { MEMORY_DRAFT_DIFF_BYTES: mostPatchBytes, MEMORY_TEMPORAL_TASK_QUEUE: queue } = this.config.settings;
+    const { body: task, commit, branch, checks } = action;
+    const job: RunnerJob = { task, commit, branch, checks, mostPatchBytes, parts: Math.ceil(pack.length / PART_BYTES) };
+    const ticket = randomBytes(32).toString('hex');
+    await this.runs.whileUnfinished(runId, async (sql) => {
+      await dropJob(sql, runId);
+      await sql.query(
+        'INSERT INTO loops.jobs (run_id, approval_id, orders, ticket_hash, job) VALUES ($1, $2, $3, $4, $5)',
+        [...[runId, approvalId, orders, sha256(ticket), JSON.stringify(job)]],
+      );
+      for (let part = 0; part < job.parts; part++) {
+        const bytes = pack.toString('base64', part * PART_BYTES, (part + 1) * PART_BYTES);
+        await sql.query('INSERT INTO loops.job_parts VALUES ($1, $2, $3)', [runId, part, bytes]);
+      }
+      await addTrace(sql, runId, 'runner', 'The runner has been given the task', { orders });
+    });
+    return { ticket, taskQueue: runnerQueueOf(queue) };
+  }
+
+  /** The approval to run the agent covers pushing a change that touches nothing sensitive. Any other is held. */
+  async carryOut(place: Place, action: DraftAction): Promise<Fields> {
+    const job = await jobOf(this.database, place.runId);
+    if (!job?.result) throw new ProblemError('not_found', 'The runner has left no result.');
+    if ('failure' in job.result) throw new ProblemError('invalid_input', redactSecrets(job.result.failure).text);
+    const approval: Approval = onlyRow(await selectApprovals(this.database, 'id = $1', [job.approvalId])).record;
+    const ordered = approval.proposedAction as AgentRun;
+    const { patch: encoded, checks, said, notes } = job.result;
+    const [patch, mostBytes] = [Buffer.from(encoded, 'base64'), this.config.settings.MEMORY_DRAFT_DIFF_BYTES];
+    if (patch.length > mostBytes)
+      throw new ProblemError(
+        'too_large',
+        `The runner's patch is over ${describeBytes(mostBytes)}, and was thrown away.`,
+      );
+    const draft: Draft = {
+      ...{ state: 'unchanged', branch: ordered.branch, commit: null, paths: [], diff: '', concerns: [], said, notes },
+      checks: (patch.length > 0 ? ordered.checks : []).map((command, index) => ({
+        command,
+        ...(checks[index] ?? { passed: false, ending: 'was not run', output: '' }),
+      })),
+    };
+    if (patch.length > 0) {
+      const repository = await this.repositories.require(place.projectId, ordered.repository);
+      const { mirror } = await this.mirrors.current(repository);
+      const commit = await commitPatch(mirror, patch, {
+        base: ordered.commit,
+        message: ordered.title,
+        at: approval.createdAt,
+      });
+      const { files, diff } = await changesOf(mirror, commit, 2 * mostBytes);
+      Object.assign(draft, {
+        state: 'held',
+        commit,
+        diff,
+        paths: files.map(({ path }) => path),
+        concerns: concernsOf(files),
+      });
+      if (action.type === 'push_draft' ? action.commit === commit : draft.concerns.length === 0) {
+        const body = action.type === 'push_draft' ? action.body : describeDraft(draft, ordered.issue);
+        Object.assign(draft, { state: 'pushed' }, await this.publish(place, draft, { ...action, commit, body }));
+      }
+    }
+    await this.database.query('UPDATE loops.jobs SET draft = $2 WHERE run_id = $1', [place.runId, redactedJson(draft)]);
+    const { state, branch, commit, url } = draft;
+    return { state, branch, commit, url };
+  }
+
+  private async publish(
+    { runId, projectId }: Place,
+    { checks }: Draft,
+    { repository: remote, branch, commit, title, body }: DraftAction,
+  ): Promise<Pick<Draft, 'url' | 'leftBecause'>> {
+    const repository = await this.repositories.require(projectId, remote);
+    const { mirror } = await this.mirrors.current(repository);
+    const base = await mirror.defaultBranch();
+    if (!branch.startsWith(BRANCH_PREFIX) || branch === base)
+      throw new ProblemError('forbidden', `A draft goes to a new branch whose name starts with ${BRANCH_PREFIX}.`);
+    await this.runs.whileUnfinished(runId, (sql) => addTrace(sql, runId, 'action', `Pushing ${branch}`));
+    await mirror.pushNewBranch(repository.url, this.repositories.tokenOf(repository), { branch, commit });
+    if (!checks.every(({ passed }) => passed)) return { leftBecause: 'A check failed.' };
+    if (repository.url.startsWith('file:')) return { leftBecause: 'The repository is connected as a folder.' };
+    try {
+      const github = await this.repositories.githubFor(projectId, remote);
+      const request = { title, body: redactSecrets(body).text, head: branch, base };
+      return await github.openDraft(request, runId);
+    } catch (error) {
+      if (hasCode(error, 'unavailable') || hasCode(error, 'rate_limited')) throw error;
+      return { leftBecause: messageOf(error) };
+    }
+  }
+}

@@ -1,0 +1,41 @@
+import { Controller } from '@nestjs/common';
+import { ProblemError, type Input, type Output, type RunnerJob } from '#contracts';
+import { Handles } from '#platform/bus/handles';
+import { Database } from '#platform/database/database';
+import { sha256 } from '#platform/ids';
+
+function opened<Row>([row]: Row[]): Row {
+  if (!row) throw new ProblemError('unauthenticated', 'This ticket opens no job. Its run may have ended.');
+  return row;
+}
+
+@Controller()
+export class JobsController {
+  constructor(private readonly database: Database) {}
+
+  @Handles('runnerJob')
+  async job({ ticket }: Input<'runnerJob'>): Promise<RunnerJob> {
+    const query = 'SELECT job FROM loops.jobs WHERE ticket_hash = $1';
+    return opened(await this.database.query<{ job: RunnerJob }>(query, [sha256(ticket)])).job;
+  }
+
+  @Handles('runnerJobPart')
+  async part({ ticket, part }: Input<'runnerJobPart'>): Promise<Output<'runnerJobPart'>> {
+    const query =
+      'SELECT bytes FROM loops.job_parts JOIN loops.jobs USING (run_id) WHERE ticket_hash = $1 AND part = $2';
+    return opened(await this.database.query<{ bytes: string }>(query, [sha256(ticket), part]));
+  }
+
+  @Handles('finishRunnerJob')
+  async finish({ ticket, result }: Input<'finishRunnerJob'>): Promise<Output<'finishRunnerJob'>> {
+    opened(
+      await this.database.query(
+        `WITH finished AS (UPDATE loops.jobs SET result = $2, ticket_hash = NULL WHERE ticket_hash = $1 RETURNING run_id),
+           dropped AS (DELETE FROM loops.job_parts WHERE run_id IN (SELECT run_id FROM finished))
+         SELECT run_id FROM finished`,
+        [sha256(ticket), JSON.stringify(result)],
+      ),
+    );
+    return {};
+  }
+}

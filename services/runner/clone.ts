@@ -1,0 +1,60 @@
+import { createWriteStream } from 'node:fs';
+import { mkdir, mkdtemp, readdir, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { hasCode, RUNNER_NOTES_FILE, type RunnerJob } from '#contracts';
+
+const PREFIX = 'team-memory-draft-';
+
+/** The clone is `repository/`. Beside it lie the task and what git makes. */
+export const filesIn = (folder: string) => ({
+  clone: join(folder, 'repository'),
+  task: join(folder, 'task.md'),
+  patch: join(folder, 'change.patch'),
+  notes: join(folder, 'repository', RUNNER_NOTES_FILE),
+});
+
+/** One commit, on its own branch, with no remote to push to. */
+export const CHECK_OUT = `git init --quiet --template= && git index-pack --stdin < ../files.pack >/dev/null &&
+  echo "$MEMORY_DRAFT_COMMIT" > .git/shallow && git checkout --quiet -b "$MEMORY_DRAFT_BRANCH" "$MEMORY_DRAFT_COMMIT" &&
+  git config user.name team-memory && git config user.email team-memory@localhost`;
+
+/** Whether or not the agent has made commits. */
+export const WRITE_PATCH = `git add --all && git diff-index --cached --patch --binary --no-renames "$MEMORY_DRAFT_COMMIT" -- . ':!${RUNNER_NOTES_FILE}' > ../change.patch`;
+
+export async function inDisposableFolder<Result>(
+  job: RunnerJob,
+  pack: AsyncIterable<Buffer>,
+  work: (folder: string) => Promise<Result>,
+): Promise<Result> {
+  const folder = await mkdtemp(join(tmpdir(), `${PREFIX}${process.pid}-`));
+  try {
+    await mkdir(filesIn(folder).clone);
+    await writeFile(filesIn(folder).task, job.task);
+    await pipeline(pack, createWriteStream(join(folder, 'files.pack')));
+    return await work(folder);
+  } finally {
+    await remove(folder);
+  }
+}
+
+/** Those of a runner that was killed. In a container its successor has the same process id. */
+export async function removeAbandoned(): Promise<void> {
+  for (const name of await readdir(tmpdir())) {
+    const pid = name.startsWith(PREFIX) && parseInt(name.slice(PREFIX.length));
+    if (pid && (pid === process.pid || hasEnded(pid))) await remove(join(tmpdir(), name));
+  }
+}
+
+/** One that cannot be removed must not cost a finished job its result. The next start tries again. */
+const remove = (folder: string): Promise<void> =>
+  rm(folder, { recursive: true, force: true, maxRetries: 3 }).catch(() => undefined);
+
+function hasEnded(pid: number): boolean {
+  try {
+    return !process.kill(pid, 0);
+  } catch (error) {
+    return hasCode(error, 'ESRCH');
+  }
+}

@@ -1,0 +1,56 @@
+import { messageOf, RUNNER_JOB_PATH, RunnerJob, runnerQueueOf, type RunnerResult } from '#contracts';
+import type { Environment, Settings } from '#platform/config';
+import type { TemporalTarget } from '#platform/temporal-server';
+import { startWorker, withHeartbeats, type RunningWorker } from '#platform/temporal-worker';
+import { agentOf } from './agents.ts';
+import { removeAbandoned } from './clone.ts';
+import { doJob } from './job.ts';
+
+const REQUEST_MS = 90_000;
+
+interface Options {
+  runner: string;
+  gatewayUrl: string;
+  temporal: TemporalTarget;
+  settings: Settings;
+  environment: Environment;
+}
+
+/** Takes jobs from its own task queue, one at a time. All that it has of the server is each job's ticket. */
+export async function startRunner({
+  runner,
+  gatewayUrl,
+  temporal,
+  settings,
+  environment,
+}: Options): Promise<RunningWorker> {
+  await removeAbandoned();
+  const agent = agentOf(runner, settings, environment);
+  const runJob = (ticket: string): Promise<void> =>
+    withHeartbeats(async ({ signal }) => {
+      const ask = async (query: string, result?: RunnerResult): Promise<unknown> => {
+        const response = await fetch(`${gatewayUrl.replace(/\/+$/, '')}${RUNNER_JOB_PATH}${query}`, {
+          ...(result && { method: 'POST', body: JSON.stringify(result) }),
+          headers: { authorization: `Bearer ${ticket}` },
+          signal: AbortSignal.any([signal, AbortSignal.timeout(REQUEST_MS)]),
+        }).catch((error: unknown) => {
+          throw new Error(`The runner cannot reach the gateway (${messageOf(error)}). Check its MEMORY_URL.`);
+        });
+        if (!response.ok) throw new Error(`The gateway refused the runner with HTTP ${response.status}.`);
+        return response.json();
+      };
+      const job = RunnerJob.parse(await ask(''));
+      async function* pack(): AsyncGenerator<Buffer> {
+        for (let part = 0; part < job.parts; part++)
+          yield Buffer.from(((await ask(`?part=${part}`)) as { bytes: string }).bytes, 'base64');
+      }
+      await ask('', await doJob(job, pack(), { agent, minutes: settings.MEMORY_RUNNER_MINUTES, signal }));
+    });
+  return startWorker(temporal, {
+    taskQueue: runnerQueueOf(settings.MEMORY_TEMPORAL_TASK_QUEUE),
+    activities: { runJob },
+    maxConcurrentActivityTaskExecutions: 1,
+    maxHeartbeatThrottleInterval: '1s',
+    shutdownForceTime: '10s',
+  });
+}

@@ -1,0 +1,76 @@
+import { existsSync } from 'node:fs';
+import { pathToFileURL } from 'node:url';
+import { readSettings } from '#platform/config';
+import { concernsOf } from '../../services/loops/drafts/judge.ts';
+import { changesOf, commitPatch, packOf } from '../../services/loops/drafts/patch.ts';
+import { Mirror } from '../../services/loops/repositories/mirror.ts';
+import { agentOf } from '../../services/runner/agents.ts';
+import { doJob } from '../../services/runner/job.ts';
+import { scratchFolder } from '../support/processes.js';
+import { cliWith, createRepository, git } from '../support/shell.js';
+
+let folder, mirror, base;
+beforeAll(async () => {
+  folder = await createRepository({ files: { 'a.js': 'one\n', 'old.js': 'two\n' } });
+  await git(folder, 'checkout', '-qb', 'unmerged');
+  await git(folder, 'commit', '-qm', 'Not on the default branch', '--allow-empty');
+  mirror = new Mirror(scratchFolder());
+  base = await mirror.fetch({ url: pathToFileURL(folder).href, remote: 'local/shop' });
+});
+
+async function resultOf(command, { minutes = 1, environment = {} } = {}) {
+  const settings = readSettings({ MEMORY_RUNNER_PASS_ENV: 'AGENT_KEY' });
+  const agent = agentOf(command, settings, { PATH: process.env.PATH, ...environment });
+  const job = { task: 'Task', commit: base, branch: 'memory/draft-1', checks: [], mostPatchBytes: 100_000 };
+  return doJob(job, [await packOf(mirror, base)], { agent, minutes, signal: new AbortController().signal });
+}
+const commitOf = (patch) => commitPatch(mirror, Buffer.from(patch), { base, message: 'Draft', at: '2025-01-01' });
+
+test("a folder's mirror follows its default branch, whatever is checked out", async () => {
+  expect([`${base}\n`, await mirror.defaultBranch()]).toEqual([
+    (await git(folder, 'rev-parse', 'main')).stdout,
+    'main',
+  ]);
+});
+
+test('what is sensitive is read from the commit', async () => {
+  const { patch } = await resultOf(
+    `echo more >> a.js; rm old.js; ln -s /etc/passwd link; printf '\\0' > blob; echo 'DROP TABLE users' > b.js; echo x > userAuth.js`,
+  );
+  const commit = await commitOf(Buffer.from(patch, 'base64'));
+  expect(await commitOf(Buffer.from(patch, 'base64'))).toBe(commit);
+  expect(
+    concernsOf((await changesOf(mirror, commit, 100_000)).files).map(({ path, area }) => `${path} ${area}`),
+  ).toEqual(['b.js deletion', 'blob unreadable', 'link unreadable', 'old.js deletion', 'userAuth.js auth']);
+  await expect(changesOf(mirror, commit, 100)).rejects.toThrow('its diff is over');
+});
+
+test.each(['../outside', '.git/hooks/pre-push'])('a patch that writes %s is thrown away', async (path) => {
+  const patch = `diff --git a/${path} b/${path}\nnew file mode 100755\n--- /dev/null\n+++ b/${path}\n@@ -0,0 +1 @@\n+x\n`;
+  await expect(commitOf(patch)).rejects.toThrow('thrown away');
+  expect(existsSync(`${mirror.folder}/${path}`)).toBe(false);
+});
+
+test('a push never moves a branch that exists', async () => {
+  const commit = await commitOf(Buffer.from((await resultOf('echo more >> a.js')).patch, 'base64'));
+  const push = (branch) => mirror.pushNewBranch(pathToFileURL(folder).href, undefined, { branch, commit });
+  await expect(push('main')).rejects.toMatchObject({ code: 'forbidden' });
+  await push('memory/draft-1');
+  await push('memory/draft-1');
+  expect((await git(folder, 'rev-parse', 'main', 'memory/draft-1')).stdout).toBe(`${base}\n${commit}\n`);
+});
+
+test('the agent keeps to its time, and its key stays with it', async () => {
+  expect((await resultOf('sleep 600', { minutes: 0.02 })).failure).toContain('ran out of time');
+  const environment = { AGENT_KEY: 'a-key-of-its-own', OTHER: 'other' };
+  expect((await resultOf('echo "$AGENT_KEY $OTHER."', { environment })).said).toBe('[secret] .');
+  expect((await resultOf('echo "$AGENT_KEY" > a.js', { environment })).failure).toContain("runner's own secrets");
+});
+
+test('the runner does not start beside a credential or another service', async () => {
+  const memory = cliWith({ MEMORY_HOME: scratchFolder() });
+  expect((await memory(['serve', '--service', 'runner'], { env: { NATS_URL: 'nats://x' } })).stderr).toContain(
+    'Unset NATS_URL',
+  );
+  expect((await memory(['serve', '--service', 'runner,loops'])).stderr).toContain('Serve it alone');
+});
