@@ -27,7 +27,7 @@ behaviour('skill_mining', () => {
   test('a merged pull request and recorded commands give skills once, and an approved one exports', async () => {
     const name = `acme/${uniqueName()}`;
     const { github, project, memory, send } = await connected(name);
-    for (const round of '1234') {
+    for (const round of '12345') {
       writeFiles(github.folder, { 'src/flags.js': round, 'docs/flags.md': round });
       await git(github.folder, 'add', '-A');
       await git(github.folder, 'commit', '-qm', `Add flag ${round}`);

@@ -54,11 +54,12 @@ test('a routine is what several sessions ran in one go, and its parts are not to
 test("files go together only if they mostly do, and a file's own test is no news", () => {
   const commits = (count, ...paths) => Array.from({ length: count }, (_, id) => ({ id: String(id), paths }));
   const history = [
-    ...commits(4, 'api.proto', 'api.pb.go'),
+    ...commits(5, 'api.proto', 'api.pb.go'),
+    ...commits(9, '.ci/a.yml', '.ci/b.yml'),
     ...commits(5, 'tax.js', 'test/tax.js'),
-    ...commits(4, 'a.js', 'b.js'),
-    ...commits(4, 'a.js'),
-    ...commits(4, 'b.js'),
+    ...commits(5, 'a.js', 'b.js'),
+    ...commits(5, 'a.js'),
+    ...commits(5, 'b.js'),
   ];
   expect(companionsIn(history, new Set(history.flatMap(({ paths }) => paths))).map(({ steps }) => steps)).toEqual([
     ['Change `api.proto`.', 'Generate `api.pb.go` again.'],

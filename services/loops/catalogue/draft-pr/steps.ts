@@ -9,8 +9,7 @@ const TASK_LENGTH = 55_000;
 const TITLE_LENGTH = 200;
 const MOST_NOTES = 3;
 const SHORTEST_NOTE = 20;
-const BRIEF = `Make the smallest change in this folder that resolves the issue below, with a test where the repository has tests.
-Leave it in the working tree: it will be committed and checked for you. If the issue cannot be resolved as written, change nothing and say why.
+const BRIEF = `Leave your change in this folder's working tree: it will be committed and checked for you.
 If you learn something about this repository that would help with other tasks, write it to ${RUNNER_NOTES_FILE}, one fact a line.`;
 
 type Context = StepContext<{ issue: Issue }>;
@@ -44,7 +43,7 @@ export async function plan({ runId, payload: { issue }, pack, can }: Context): P
     `A coding agent will run on the issue's text, and its change will be pushed unless it is sensitive. The risk is ${risk}.`,
     sensitive.length > 0 &&
       `Sensitive: ${sensitive.map(({ area, evidence }) => `${area} ("${evidence}")`).join(', ')}.`,
-    lacks.length > 0 && `The issue lacks: ${lacks.join('; ')}.`,
+    lacks.length > 0 && `The issue lacks: ${lacks.join(' ')}`,
   ]
     .filter(Boolean)
     .join(' ');

@@ -8,7 +8,7 @@ import { MOST_SOURCES, type Recipe } from './recipe.ts';
 
 /** A larger commit is a sweep, and ties nothing together. */
 const LARGEST_COMMIT = 15;
-const LEAST_COMMITS = 4;
+const LEAST_COMMITS = 5;
 const LEAST_SHARE = 0.75;
 const PROGRAM =
   /^(?:\w+=\S* )*(?:\.\/\S+|npm|npx|pnpm|yarn|bun|node|deno|make|just|mise|task|go|cargo|python3?|pytest|tox|nox|uv|poetry|pip|ruff|mvn|gradle|bundle|rake|composer|dotnet|mix|docker|bazel|cmake|ctest)(?: |$)/;
@@ -42,7 +42,7 @@ export function commandsInText(text: string): string[] {
 export function companionsIn(history: Commit[], existing: Set<string>, change?: Change): Recipe[] {
   const commitsOf = new Map<string, Commit[]>();
   for (const commit of history.filter(({ paths }) => paths.length <= LARGEST_COMMIT))
-    for (const path of commit.paths.filter((path) => existing.has(path)))
+    for (const path of commit.paths.filter((path) => existing.has(path) && !isBumped(path)))
       commitsOf.set(path, [...(commitsOf.get(path) ?? []), commit]);
 
   const recipes: Recipe[] = [];
@@ -56,7 +56,7 @@ export function companionsIn(history: Commit[], existing: Set<string>, change?: 
       .filter(
         (other) =>
           other !== path &&
-          existing.has(other) &&
+          commitsOf.has(other) &&
           countOf(other) >= Math.max(LEAST_COMMITS, LEAST_SHARE * commits.length),
       )
       .sort();
@@ -66,7 +66,7 @@ export function companionsIn(history: Commit[], existing: Set<string>, change?: 
     const examples = commits.filter(({ paths }) => companions.every((other) => paths.includes(other)));
     recipes.push({
       ...{ kind: 'change', key: [path, ...companions].sort().join('\n'), commands },
-      title: `Change ${asCode(path)} with what goes with it`,
+      title: `Keep ${asCode(basename(companions.find((other) => !isObvious(path, other))!))} in step with ${asCode(path)}`,
       conditions: `When a task changes ${asCode(path)}.`,
       steps: [
         `Change ${asCode(path)}.`,
@@ -107,10 +107,13 @@ export function recipeOf({ title, paths, commands, source }: Change): Recipe[] {
   return [recipe];
 }
 
-/** Nobody needs to be told of a file's own test, or of a manifest's lock file. */
+/** Updates of dependencies change these together, whatever they have to do with each other. */
+const isBumped = (path: string): boolean => path.startsWith('.') || isManifest(path) || isLockFile(path);
+
+/** Nobody needs to be told of a file's own test. */
 function isObvious(path: string, other: string): boolean {
   const stem = basename(path).split('.')[0]!.toLowerCase();
-  return (isTest(other) && other.toLowerCase().includes(stem)) || (isManifest(path) && isLockFile(other));
+  return isTest(other) && other.toLowerCase().includes(stem);
 }
 
 function stepFor(path: string): string {
