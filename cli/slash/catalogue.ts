@@ -1,0 +1,18 @@
+import { ProblemError } from '#contracts/errors';
+import { usageError } from '../exit-codes.ts';
+import type { Features, SlashCommand } from './slash.ts';
+
+const SLASH_COMMANDS: SlashCommand[] = [];
+
+/** An older server names fewer features. */
+export const offeredBy = (features: Partial<Features>): SlashCommand[] =>
+  SLASH_COMMANDS.filter(({ feature }) => features[feature]?.available);
+
+/** One that is not offered is still known, so that the user learns why. */
+export function slashCommandNamed(name: string, features: Partial<Features>): SlashCommand {
+  const command = SLASH_COMMANDS.find((known) => known.name === name);
+  if (!command) throw usageError(`There is no command ${name}. Type "help" to see them all.`);
+  const { available, reason = 'it does not advertise it' } = features[command.feature] ?? {};
+  if (!available) throw new ProblemError('unavailable', `This server does not offer ${name}: ${reason}`);
+  return command;
+}
