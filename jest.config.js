@@ -26,7 +26,8 @@ export default {
       globalSetup: './test/support/set-up/unit.js',
     },
     inMode('embedded'),
-    inMode('cluster'),
+    // These are about what the CLI does on its own machine, which is the same in either mode.
+    { ...inMode('cluster'), testPathIgnorePatterns: ['/(setup|evals|memx)\\.test'] },
     {
       ...common,
       displayName: 'system',

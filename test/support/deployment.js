@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CLI, mustRun, ROOT, scratchFolder, start, stop, untilPrinted } from './processes.js';
 import { createDatabase, query, startNats } from './stores.js';
@@ -52,7 +52,27 @@ export async function deploy(mode, settings = {}, processesOfCluster = EACH_APAR
   return deployment;
 }
 
+const withPglite = (script, ...args) => {
+  const opening = `import { PGlite } from '@electric-sql/pglite'; import { vector } from '@electric-sql/pglite-pgvector';
+    const database = await PGlite.create(process.argv[1], { extensions: { vector } });`;
+  return mustRun(
+    process.execPath,
+    ['--input-type=module', '-e', `${opening} ${script}; await database.close();`, ...args],
+    { cwd: ROOT },
+  );
+};
+
+/** Making a store takes seconds, so tests copy one. Benchmarks and the system tests of embedded mode begin from nothing. */
+export async function makeEmptyStore() {
+  await withPglite('', (process.env.TEST_EMPTY_STORE = scratchFolder('store')));
+}
+
+export function copyEmptyStore(home) {
+  if (process.env.TEST_EMPTY_STORE) cpSync(process.env.TEST_EMPTY_STORE, join(home, 'data'), { recursive: true });
+}
+
 function embedded(home) {
+  copyEmptyStore(home);
   return {
     async launch(env) {
       const server = await startServer(['up'], env);
@@ -60,14 +80,9 @@ function embedded(home) {
       return [server];
     },
     /** The server must be stopped. */
-    async dump() {
-      const script = `import { PGlite } from '@electric-sql/pglite'; import { vector } from '@electric-sql/pglite-pgvector';
-        const database = await PGlite.create(process.argv[1], { extensions: { vector } });
-        console.log((await database.query(process.argv[2])).rows[0].dump); await database.close();`;
-      return (
-        await mustRun(process.execPath, ['--input-type=module', '-e', script, join(home, 'data'), DUMP], { cwd: ROOT })
-      ).stdout;
-    },
+    dump: async () =>
+      (await withPglite('console.log((await database.query(process.argv[2])).rows[0].dump)', join(home, 'data'), DUMP))
+        .stdout,
   };
 }
 

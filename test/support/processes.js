@@ -55,11 +55,13 @@ export async function stop(child, signal = 'SIGTERM') {
 
 export const isAlive = async (pid) => /^[^Z]/.test((await run('ps', ['-o', 'stat=', '-p', pid])).stdout.trim());
 
-/** Gives the first truthy result of `check`. */
+/** Gives the first truthy result of `check`. It asks ever more rarely, to leave the cores to what it waits for. */
 export async function eventually(check, what = check.toString()) {
-  for (const deadline = Date.now() + 120_000; Date.now() < deadline; await sleep(50)) {
+  const began = Date.now();
+  for (let waited = 0; waited < 120_000; waited = Date.now() - began) {
     const result = await check();
     if (result) return result;
+    await sleep(Math.min(25 + waited / 8, 500));
   }
   throw new Error(`Gave up waiting for ${what}`);
 }

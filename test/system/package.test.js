@@ -1,5 +1,6 @@
 import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { copyEmptyStore } from '../support/deployment.js';
 import { mustRun, ROOT, scratchFolder, start, untilPrinted } from '../support/processes.js';
 import { git } from '../support/shell.js';
 
@@ -46,6 +47,7 @@ test('the demo answers three questions with citations, and leaves nothing behind
 
 test('npm start serves until it is stopped', async () => {
   const home = scratchFolder('home');
+  copyEmptyStore(home);
   const npm = start('npm', ['start'], { cwd: ROOT, env: { MEMORY_HOME: home, MEMORY_PORT: '0' } });
   await untilPrinted(npm, 'stdout', /running at/);
   const { url, pid } = JSON.parse(readFileSync(join(home, 'server.json')));
