@@ -12,7 +12,7 @@ import {
 } from '#contracts';
 import type { Database, Transaction } from '#platform/database/database';
 import type { Completion, LanguageModel } from '#platform/language-model';
-import type { Approvals } from '../approvals/approvals.ts';
+import { selectApprovals, type Approvals } from '../approvals/approvals.ts';
 import type { LoopDefinition } from '../catalogue/definition.ts';
 import type { Draft } from '../drafts/draft.ts';
 import type { Drafts } from '../drafts/drafts.ts';
@@ -204,6 +204,18 @@ export class Capabilities {
       approvalId: (await this.#record((sql) => this.#means.approvals.file(sql, this.#project, request))).id,
       reason: 'allowed_by_mode',
     };
+  }
+
+  /** Whether another run of this loop has asked for the like on this issue, for this reason, and waits or was answered. */
+  async hasAsked(action: Extract<GatedAction, { number: number }>, riskReason: string): Promise<boolean> {
+    await this.#require('read_memory');
+    const { type, repository, number } = action;
+    const earlier = await selectApprovals(this.#means.database, 'project_id = $1 AND run_id <> $2 AND record @> $3', [
+      this.#project.id,
+      this.#run.id,
+      JSON.stringify({ loopId: this.#loop.id, riskReason, proposedAction: { type, repository, number } }),
+    ]);
+    return earlier.some(({ record }) => ['pending', 'approved', 'rejected'].includes(record.status));
   }
 
   /** For the executor, once the step has ended. */
