@@ -12,7 +12,7 @@ interface Signs {
 const AREAS = {
   auth: {
     words:
-      /\b(?:auth[nz]?|authenticat\w+|authori[sz]\w+|oauth2?|oidc|saml|sso|jwts?|rbac|(?:log|sign)[- ]?ins?|access control|session (?:cookie|token)s?)\b/i,
+      /\b(?:auth[nz]?|authenticat\w+|authori[sz]\w+|oauth2?|oidc|saml|sso|jwts?|rbac|(?:log|sign)-?ins?|(?:log|sign)(?:ging|ing)? in(?! (?:the|an?|this|that|terms|front)\b)|access control|session (?:cookie|token)s?)\b/i,
     path: /\b(?:auth[nz]?|authenticat\w+|authori[sz]\w+|oauth2?|oidc|saml|sso|jwt|rbac|acl|login|permissions?)\b/,
   },
   billing: {
@@ -31,7 +31,8 @@ const AREAS = {
     code: /\balter\s+table\b/i,
   },
   secrets: {
-    words: /\b(?:secrets?|passwords?|credentials?|(?:api|private|signing|access) (?:key|token)s?)\b/i,
+    words:
+      /\b(?:secrets?|passwords?|credentials?|(?:api|private|signing)[ _-](?:key|token)s?|access[ _-]tokens?|(?:aws|an|the|our) access keys?)\b/i,
     path: /\b(?:secrets?|credentials?|vault)\b|(?:^|\/)\.(?:env|npmrc|pypirc|netrc)\b|\.(?:pem|key|p12)$/,
     code: /-----BEGIN [A-Z ]*PRIVATE KEY|\[REDACTED/,
   },
