@@ -1,25 +1,31 @@
 import { hasCode, type LoopPack, type Memory } from '#contracts';
+import type { Codebase } from '../../repositories/codebase.ts';
 import type { Capabilities } from '../../runs/capabilities.ts';
 import type { Issue } from '../subjects.ts';
 import { findFiles, type Likely } from './find-files.ts';
-import { ambiguityOf, gapsIn, type Kind, type Level } from './gaps.ts';
 import { readIssue } from './issue-text.ts';
-import { riskOf, type Risk } from './risk.ts';
+import { askOpinion } from './opinion.ts';
 import { TASK_PACK, taskPackOf } from './task-pack.ts';
+import { verdictOn, type Verdict } from './verdict.ts';
 
+const CANDIDATES = 15;
 const MEMORY_CHARACTERS = 4000;
+const FOR_AGENTS = /^(.*\/)?(?:AGENTS|CLAUDE)\.md$/;
+const FOR_CONTRIBUTORS = /^(?:\.github\/|docs\/)?contributing(?:\.\w+)?$/i;
 
-export interface Assessment extends Risk {
-  kind: Kind;
-  lacks: string[];
-  ambiguity: Level;
-  likelyFiles: Likely[];
+export interface Assessment extends Verdict {
   likelyTests: Likely[];
+  /** The repository's instruction files that apply to the likely files. */
+  instructions: string[];
+  memoryIds: string[];
+  /** Null without a repository. `unread` counts the files that were left out for their size or number. */
+  searched: { repository: string; commit: string; unread: number } | null;
+  usedModel: boolean;
   /** Markdown for a coding agent. It holds the texts of memories, each beside its id. */
   taskPack: string;
 }
 
-/** It only reads: the loop needs `read_memory`, `read_repo` and, for a second opinion, `use_model`. */
+/** It only reads: the loop that calls it needs `read_memory`, `read_repo` and, for a model's opinion, `use_model`. */
 export async function assessIssue({
   issue,
   pack,
@@ -32,21 +38,25 @@ export async function assessIssue({
   const text = readIssue(issue);
   const [code, memories] = [await can.code(), await memoriesOf(pack, can)];
   const anchors = memories.flatMap(({ id, sources }) =>
-    sources.flatMap(({ path }) => (path ? { path, memoryId: id } : [])),
-  );
-  const found = code && (await findFiles(code, text, { anchors }));
-  const [likelyFiles, likelyTests] = [found?.files ?? [], found?.tests ?? []];
-  const { kind, lacks, score } = gapsIn(text, issue.labels);
-  return {
-    ...{ kind, lacks, ambiguity: ambiguityOf(score), likelyFiles, likelyTests },
-    ...riskOf(
-      text,
-      issue.labels,
-      likelyFiles.map(({ path }) => path),
+    sources.flatMap(({ path, repository = code?.remote }) =>
+      path && repository === code?.remote ? { path, memoryId: id } : [],
     ),
+  );
+  const found = code && (await findFiles(code, text, { anchors, most: CANDIDATES }));
+  const opinion = await askOpinion(can, text, found?.files ?? []);
+  const verdict = verdictOn(text, issue.labels, found?.files, opinion);
+  const assessment = {
+    ...verdict,
+    likelyTests: found?.tests ?? [],
+    instructions: code ? await instructionsFor(code, verdict.likelyFiles) : [],
+  };
+  return {
+    ...assessment,
+    memoryIds: memories.map(({ id }) => id),
+    searched: code && found && { repository: code.remote, commit: code.commit, unread: found.unread },
+    usedModel: !!opinion,
     taskPack: taskPackOf({
-      ...{ issue: text, number: issue.number, lacks, likelyFiles, likelyTests },
-      instructions: pack.instructions.map(({ path }) => path),
+      ...{ ...assessment, issue: text, number: issue.number },
       memories: memories.map(({ id, text }) => ({ id, text: text.slice(0, MEMORY_CHARACTERS).toWellFormed() })),
     }),
   };
@@ -63,4 +73,14 @@ async function memoriesOf(pack: LoopPack, can: Capabilities): Promise<Memory[]> 
     }
   }
   return memories.filter(({ tags, status }) => status === 'active' && !tags.includes(TASK_PACK));
+}
+
+/** Not only the context pack's, which leaves out those that are too long for it. */
+async function instructionsFor(code: Codebase, files: Likely[]): Promise<string[]> {
+  return (await code.files())
+    .map(({ path }) => path)
+    .filter((path) => {
+      const [isForAgents, folder] = FOR_AGENTS.exec(path) ?? [];
+      return isForAgents ? !folder || files.some((file) => file.path.startsWith(folder)) : FOR_CONTRIBUTORS.test(path);
+    });
 }

@@ -4,7 +4,8 @@ import { countsOf, termsOfWord, wordsIn } from './terms.ts';
 const DEFINITIONS = [
   /^[ \t]{0,16}(?:[a-z]{2,10}(?:\(crate\))? ){0,4}(?:def[pn]?|class|function\*?|func|fn|fun|sub|struct|enum|trait|interface|type|module|defmodule|object|record|#define) (?:\([^()\n]{1,80}\) |self\.)?(\w{2,80})/gm,
   /^(?:export )?(?:const |let |var |val |(?:\w{1,40}\.){1,3})?(\w{2,80})(?:: [^=\n]{1,80})? (?:=|<-|::) /gm,
-  /^[ \t]{0,8}(?:[\w<>[\],*&:?]{1,60} ){0,5}[*#]?(?:\w{1,60}::)?(\w{2,80})\([^;\n]{0,200}(?:\{|\)\r?\n[ \t]{0,8}\{)\r?$/gm,
+  /^[ \t]{0,8}(?:[\w<>[\],*&:?]{1,60} ){0,5}[*#]?(?:\w{1,60}::)?\b(?!(?:if|for|while|switch|catch|function|func)\b)(\w{2,80})\([^;()\n]{0,200}\)[^;()=\n]{0,80}(?:\n[ \t]{0,8})?\{\r?$/gm,
+  /^[ \t]{0,8}(?:public|private|protected|static|async) (?:[\w<>[\],?]{1,60} ){0,4}(\w{2,80})\(/gm,
 ];
 
 /** What a search needs of a file, in a few kilobytes. Terms and names are held as sorted hashes. */

@@ -8,19 +8,23 @@ import * as signs from './signals.ts';
 const COMMITS = 2000;
 const READ_CLOSELY = 30;
 const MOST_FILES = 5;
+const LEAST_SHARED_TERMS = 2;
+const LEAST_SHARE_OF_BEST = 0.25;
+/** A sign is given as a reason if it is this strong beside the strongest of its kind. */
+const WORTH_SAYING = 0.4;
 const ASIDE = /(?:^|\/)(?:examples?|samples?|demos?|bench(?:marks?)?)\//i;
 
 /** What the strongest sign of each kind adds to a file's score. */
 const WEIGHTS = {
-  words: 1,
-  passage: 1,
-  pathWords: 0.4,
-  definitions: 0.4,
-  places: 0.4,
-  phrases: 0.2,
-  history: 0.3,
-  churn: 0.3,
+  definitions: 0.7,
+  passage: 0.7,
+  words: 0.5,
+  pathWords: 0.5,
+  places: 0.5,
+  phrases: 0.5,
   memories: 0.3,
+  history: 0.2,
+  churn: 0.15,
 };
 type Signals = Partial<Record<keyof typeof WEIGHTS, signs.Signal>>;
 
@@ -44,6 +48,9 @@ export interface Options {
   most?: number;
 }
 
+export const pathsOf = (files: { path: string }[]): string[] => files.map(({ path }) => path);
+
+/** Ranks all files by cheap signs, then reads the best again for passages and quoted messages. */
 export async function findFiles(code: Readable, issue: IssueText, options: Options = {}): Promise<Found> {
   const { anchors = [], digests, most = MOST_FILES } = options;
   const clues = cluesIn(issue);
@@ -51,44 +58,36 @@ export async function findFiles(code: Readable, issue: IssueText, options: Optio
   const weights = signs.weighTerms(clues, files);
   const sources = files.filter(({ path }) => !isTest(path));
   const signals: Signals = {
+    places: signs.byPlaces(clues.places, pathsOf(files)),
+    definitions: signs.byDefinitions(clues, sources, weights),
     words: signs.byWords(weights, files),
     pathWords: signs.byPathWords(clues, files),
-    definitions: signs.byDefinitions(clues, sources, weights),
-    places: signs.byPlaces(
-      clues.places,
-      files.map(({ path }) => path),
-    ),
     history: signs.byHistory(clues, commits),
     churn: signs.byChurn(commits),
     memories: new Map(
       anchors.map(({ path, memoryId }) => [path, { strength: 1, reason: `memory ${memoryId} is anchored to it` }]),
     ),
   };
-  const bears = ({ path, terms }: (typeof files)[number]): boolean => terms.size > 0 || signals.places!.has(path);
-  const close = ranked(
-    sources.filter(bears).map(({ path }) => path),
-    signals,
-  )
-    .slice(0, READ_CLOSELY)
-    .map(({ path }) => path);
+  const leastShared = Math.min(LEAST_SHARED_TERMS, clues.terms.size || 1);
+  const isPointedAt = (path: string): boolean => signals.places!.has(path) || signals.memories!.has(path);
+  const bearing = pathsOf(files.filter(({ path, terms }) => terms.size >= leastShared || isPointedAt(path)));
+  const [testPaths, sourcePaths] = [bearing.filter(isTest), bearing.filter((path) => !isTest(path))];
+
+  const close = pathsOf(ranked(sourcePaths, signals).slice(0, READ_CLOSELY));
   const [passage, held] = [new Map<string, signs.Sign>(), new Map<string, string[]>()];
   for (const path of close) {
     const text = (await code.text(path)) ?? '';
+    const phrases = clues.phrases.filter((phrase) => text.includes(phrase));
     passage.set(path, signs.bestPassage(weights, text));
-    held.set(
-      path,
-      clues.phrases.filter((phrase) => text.includes(phrase)),
-    );
+    held.set(path, phrases);
   }
-  const all = { ...signals, passage, phrases: signs.byPhrases(held) };
-  const likely = ranked(close, all).slice(0, most);
-  const tests = ranked(
-    files.filter((file) => isTest(file.path) && bears(file)).map(({ path }) => path),
-    signals,
-  );
+  const likely = ranked(close, { phrases: signs.byPhrases(held), ...signals, passage })
+    .filter(({ score }, _, [best]) => score >= LEAST_SHARE_OF_BEST * best!.score)
+    .slice(0, most);
+  const tests = ranked(testPaths, signals);
   return {
     files: likely.map(({ path, reason }) => ({ path, reason })),
-    tests: likelyTests(likely, tests, commits),
+    tests: likelyTests(likely.slice(0, MOST_FILES), tests, commits),
     unread,
   };
 }
@@ -108,7 +107,7 @@ function ranked(paths: string[], signals: Signals): Ranked[] {
         const { strength = 0, reason } = signal.get(path) ?? {};
         return { share: strength / strongest, weight, reason };
       });
-      const reasons = found.filter(({ share, reason }) => reason && share >= 0.4).map(({ reason }) => reason);
+      const reasons = found.filter(({ share, reason }) => reason && share >= WORTH_SAYING).map(({ reason }) => reason);
       return {
         path,
         score: standing(path) * found.reduce((score, { share, weight }) => score + share * weight, 0),

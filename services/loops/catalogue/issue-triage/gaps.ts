@@ -4,17 +4,18 @@ import { wordsIn } from './terms.ts';
 
 const FEW_WORDS = 12;
 const FAULT =
-  /\b(?:bugs?|\w*errors?|\w*exceptions?|crash\w*|fail\w*|broken?|breaks|wrong\w*|incorrect\w*|regression|hangs?|panics?|unexpected\w*|raises|throws|leaks?|slow|(?:does|do|did|is|are|ca|wo) ?n[o'’]t)\b/i;
+  /\b(?:bugs?|\w*errors?|\w*exceptions?|crash\w*|fail\w*|broken?|breaks|wrong\w*|bad|inconsistent\w*|invalid|incorrect\w*|regression|hangs?|panics?|unexpected\w*|raises|throws|leaks?|slow|(?:does|do|did|is|are|ca|wo) ?n[o'’]t)\b/i;
 const WISH =
   /\b(?:add|allow|support|feature|feat|propos\w+|enhancement|implement|provide|expose|rename|remove|deprecate|document|make|improve|update|rfc)\b/i;
 const EXPECTATION =
-  /\b(?:should(?:n.t)?|expect\w*|instead|ought|must|supposed to|rather than|would (?:be|like|prefer|make)|want\w*|desired|correct(?:ly)?|used to|solution|propos\w+|suggest\w*|acceptance|needs? to|so that|fix)\b/i;
+  /\b(?:should(?:n.t)?|expect\w*|instead|ought|must|supposed to|rather than|would (?:be|like|prefer|make)|want\w*|desired|correct(?:ly)?|used to|solution|propos\w+|suggest\w*|could|no longer|acceptance|needs? to|so that|fix)\b/i;
 const ERROR_OUTPUT = /\b\w*(?:error|exception|warning)\b:|\btraceback\b|\bpanic:|\bsegmentation fault\b/i;
 const STEPS = /^\s*1[.)] |\b(?:reproduc\w+|repro|steps)\b|`[^`\n]*[ (=][^`\n]*`/im;
-const OUTCOME = /\b(?:actual\w*|returns?|gives?|gets?|got|shows?|prints?|outputs?|results?|produces?|becomes?|says)\b/i;
+const OUTCOME =
+  /\b(?:actual\w*|raises|throws|returns?|gives?|gets?|got|shows?|prints?|outputs?|results?|produces?|becomes?|says)\b/i;
 const PICTURE = /!\[|<img\b|https?:\/\//;
 const OPEN_QUESTION =
-  /\b(?:rfc|redesign|re-?architect\w*|rewrite (?:the|of)|design (?:decision|discussion|question)s?|what do you think|thoughts\?|open questions?|should we|trade-?offs?|pros and cons|option [ab12]|not sure (?:what|which|how) (?:the )?(?:best|right))(?!\w)/i;
+  /\b(?:rfc|redesign|re-?architect\w*|design (?:decision|discussion|question)s?|what do you think|thoughts\?|open questions?|should we|trade-?offs?|pros and cons|option [ab12]|not sure (?:what|which|how) (?:the )?(?:best|right))(?!\w)/i;
 
 export type Kind = 'bug' | 'change' | 'question';
 export type Level = 'low' | 'medium' | 'high';
@@ -22,11 +23,12 @@ export type Level = 'low' | 'medium' | 'high';
 /** What an author may be asked for, and how much its absence adds to the ambiguity. */
 const GAPS = {
   description: { weight: 0.5, ask: 'A description: there are only a few words to go on.' },
-  reproduction: { weight: 0.25, ask: 'Steps or a small example that shows the fault.' },
+  reproduction: { weight: 0.3, ask: 'Steps or a small example that shows the fault.' },
   observed: { weight: 0.15, ask: 'What happens now: the message or the wrong result, as text.' },
-  expected: { weight: 0.25, ask: 'What should happen instead.' },
+  expected: { weight: 0.2, ask: 'What should happen instead.' },
   done: { weight: 0.3, ask: 'How to tell that it is done: the behaviour that is wanted, or an example of its use.' },
   place: { weight: 0.15, ask: 'Where: a command, page, function or file.' },
+  match: { weight: 0.3, ask: 'Which part of this repository it is about: no file matches its words.' },
   elsewhere: { weight: 0.15, ask: 'What its links or pictures show, as text.' },
   request: { weight: 0.5, ask: 'What should change: it reads as a question.' },
 };
@@ -51,7 +53,7 @@ function kindOf({ title, prose, code }: IssueText, labels: string[]): Kind {
 }
 
 /** By its form and its English wording alone. */
-export function gapsIn(issue: IssueText, labels: string[] = []): Gaps {
+export function gapsIn(issue: IssueText, labels: string[] = [], matchesNoFile = false): Gaps {
   const { title, body, prose, code } = issue;
   const kind = kindOf(issue, labels);
   const all = `${title}\n${body}`;
@@ -66,7 +68,8 @@ export function gapsIn(issue: IssueText, labels: string[] = []): Gaps {
     // Of a crash, it goes without saying.
     expected: kind === 'bug' && !saysWhatIsWanted && !ERROR_OUTPUT.test(all),
     done: kind === 'change' && !saysWhatIsWanted && !code,
-    place: !isPlaced,
+    place: !isPlaced && !matchesNoFile,
+    match: matchesNoFile,
     elsewhere: !code && words < 4 * FEW_WORDS && PICTURE.test(prose),
     request: kind === 'question',
   };

@@ -1,18 +1,18 @@
 import type { Issue } from '../subjects.ts';
 
 /** GitHub's own limit. */
-export const BODY_CHARACTERS = 65_536;
+const BODY_CHARACTERS = 65_536;
 const TITLE_CHARACTERS = 256;
 const FENCE = /^\s{0,8}(`{3,}|~{3,})[^`]*$/;
 const CODE_LINE = /^(?: {4}|\t)(?!\s*(?:[-*]|\d+\.) )\s*\S|^\s*(?:>>> |\$ |In ?\[\d+\]|Out ?\[\d+\]|File "|Traceback )/;
 const HEADING = /^\s{0,3}(?:#{1,6} (.*)|\*\*([^*]+)\*\*:?\s*)$/;
-const CHECKBOX = /^\s*[-*] \[[ xX]\] /;
+const TICKED = /^\s*[-*] \[[xX]\] /;
 const NO_ANSWER = /^[\s_*]*(?:no response|n\/?a|none|tbd|todo|\.+|-+)?[\s_*.]*$/i;
 
 /** An issue without what its template put there. */
 export interface IssueText {
   title: string;
-  /** Without comments, and without headings under which nothing was written. */
+  /** Without comments, ticked boxes, and headings under which nothing was written. */
   body: string;
   /** The author's sentences. */
   prose: string;
@@ -49,7 +49,8 @@ export function readIssue(issue: Pick<Issue, 'title' | 'body'>): IssueText {
     line = line.trimEnd();
     const [, hashed, bold] = HEADING.exec(line) ?? [];
     fence = FENCE.exec(line)?.[1];
-    if (fence || CHECKBOX.test(line)) add('body', line);
+    if (TICKED.test(line)) continue;
+    if (fence) add('body', line);
     else if (hashed ?? bold) heading = hashed ?? bold;
     else if (line.length < 20 && NO_ANSWER.test(line)) {
       if (parts.body.at(-1)) parts.body.push('');

@@ -4,29 +4,37 @@ import type { Level } from './gaps.ts';
 import type { IssueText } from './issue-text.ts';
 
 const FAR_REACHING =
-  /\b(?:breaking changes?|backwards?[- ]incompatib\w+|redesign|re-?architect\w*|rewrite (?:the|of)|across the (?:whole )?(?:code ?base|repo\w*|project)|major version|drop support|race conditions?|deadlocks?)\b/i;
+  /\b(?:breaking changes?|backwards?[- ]incompatib\w+|redesign|re-?architect\w*|(?:complete|full|total) rewrite|across the (?:whole )?(?:code ?base|repo\w*|project)|major version|drop support)\b/i;
+const CONCURRENT = /\b(?:race conditions?|data races?|deadlocks?)\b/i;
 
 export interface Risk {
   risk: Level;
   /** Markdown. */
   riskReasons: string[];
   sensitive: Sensitive[];
+  isFarReaching: boolean;
 }
 
-/** The issue's words and its likeliest file make an area certain enough to stop at. The next two files only raise a doubt. */
+/**
+ * The author's words, the labels and the likeliest file make an area sensitive. Pasted output and the next two files
+ * only raise a doubt: a list of installed packages names all sorts of things.
+ */
 export function riskOf({ title, body, prose }: IssueText, labels: string[], paths: string[]): Risk {
-  const said = sensitiveInText([title, ...labels, body].join('\n'));
+  const written = [title, ...labels, prose].join('\n');
   const inPaths = (some: string[]): Sensitive[] =>
     some.flatMap((path) => sensitiveInPath(path).map(({ area }) => ({ area, evidence: path })));
-  const sensitive = onePerArea([...said, ...inPaths(paths.slice(0, 1))]);
-  const nearby = onePerArea([...sensitive, ...inPaths(paths.slice(1, 3))]).slice(sensitive.length);
-  const reach = FAR_REACHING.exec(`${title}\n${prose}`)?.[0];
+  const sensitive = onePerArea([...sensitiveInText(written), ...inPaths(paths.slice(0, 1))]);
+  const doubts = onePerArea([...sensitive, ...sensitiveInText(body), ...inPaths(paths.slice(1, 3))]);
+  const [reach, concurrency] = [FAR_REACHING, CONCURRENT].map((pattern) => pattern.exec(written)?.[0]);
   const riskReasons = [
-    ...sensitive.map(({ area, evidence }) => `touches ${area} (${asCode(evidence)})`),
-    ...nearby.map(({ area, evidence }) => `may touch ${area} (${asCode(evidence)})`),
+    ...doubts.map(
+      ({ area, evidence }, at) => `${at < sensitive.length ? 'touches' : 'may touch'} ${area} (${asCode(evidence)})`,
+    ),
     ...(reach ? [`may reach far (${asCode(reach)})`] : []),
+    ...(concurrency ? [`is hard to test (${asCode(concurrency)})`] : []),
   ];
-  return { risk: sensitive.length > 0 ? 'high' : riskReasons.length > 0 ? 'medium' : 'low', riskReasons, sensitive };
+  const risk = sensitive.length > 0 ? 'high' : riskReasons.length > 0 ? 'medium' : 'low';
+  return { risk, riskReasons, sensitive, isFarReaching: !!reach };
 }
 
 const onePerArea = (found: Sensitive[]): Sensitive[] =>

@@ -1,0 +1,88 @@
+import { LIMITS, type RawInput, type Source } from '#contracts';
+import { sha256 } from '#platform/ids';
+import type { Capabilities, Filing } from '../../runs/capabilities.ts';
+import type { StepContext, StepResult } from '../definition.ts';
+import type { Issue } from '../subjects.ts';
+import { assessIssue, type Assessment } from './assess.ts';
+import { readIssue } from './issue-text.ts';
+import { reportOf, summaryOf } from './report.ts';
+import { TASK_PACK, taskPackOf } from './task-pack.ts';
+import { labelsToAdd } from './verdict.ts';
+
+const REMEMBERED_CHARACTERS = 4000;
+
+type Proposed = Pick<RawInput<'fileProposal'>, 'action' | 'reason'>;
+
+export async function triage({ payload: { issue }, pack, can }: StepContext<{ issue: Issue }>): Promise<StepResult> {
+  const assessment = await assessIssue({ issue, pack, can });
+  const isReady = assessment.suggestedLabels.includes('agent-ready');
+  const proposals = isReady ? [await proposeTaskPack(issue, assessment, can)] : [];
+  return { summary: summaryOf(assessment), output: { ...assessment, proposals, report: reportOf(assessment) } };
+}
+
+/** Once for each wording of an issue. It names memories and does not copy them, so that it cannot outlive their texts. */
+async function proposeTaskPack(
+  issue: Issue,
+  assessment: Assessment,
+  can: Capabilities,
+): Promise<Filing & Partial<Proposed>> {
+  const text = readIssue(issue);
+  const externalId = `${TASK_PACK}:${sha256(JSON.stringify([assessment.searched?.repository, issue.number, text.title, text.body]))}`;
+  const { proposals } = await can.read('listProposals', { limit: LIMITS.page });
+  const earlier = proposals.find(({ action }) => action.type === 'add' && action.memory.externalId === externalId);
+  if (earlier) return { id: earlier.id, status: earlier.status };
+
+  // The fix will most likely change this file, and the pack then goes stale by itself.
+  const [likeliest] = assessment.likelyFiles;
+  const anchor = likeliest && (await (await can.code())?.anchor({ path: likeliest.path }));
+  const sources: Source[] = [
+    ...(issue.url?.trim() ? [{ kind: 'url' as const, url: issue.url.slice(0, 2000) }] : []),
+    ...(anchor ? [anchor] : []),
+  ];
+  const isCut = text.body.length > REMEMBERED_CHARACTERS;
+  const body = isCut ? `${text.body.slice(0, REMEMBERED_CHARACTERS).toWellFormed()}\n[The issue goes on.]` : text.body;
+  const memories = assessment.memoryIds.map((id) => ({ id }));
+  const proposed: Proposed = {
+    action: {
+      type: 'add',
+      memory: {
+        text: taskPackOf({ ...assessment, issue: { ...text, body }, number: issue.number, memories }),
+        summary:
+          `Task pack for ${issue.number ? `issue ${issue.number}` : 'an issue'}: ${JSON.stringify(text.title.replace(/\s+/g, ' ').slice(0, 200).toWellFormed())}`.slice(
+            0,
+            500,
+          ),
+        ...{ type: 'task', tags: [TASK_PACK], importance: 2, confidence: 0.6, sources, externalId },
+      },
+    },
+    reason: 'The issue seems clear and of low risk. The pack quotes its author: read that before you approve.',
+  };
+  return { ...(await can.propose({ ...proposed, evidence: sources.map((source) => ({ source })) })), ...proposed };
+}
+
+/** Setting a label starts the loop again, so nothing is asked for twice: a report only when the verdict has changed. */
+export async function publish({ payload: { issue }, output, can }: StepContext<{ issue: Issue }>): Promise<StepResult> {
+  const assessment = output as unknown as Assessment;
+  if (!issue.number || !assessment.searched) return {};
+  const place = { repository: assessment.searched.repository, number: issue.number };
+  const once = async (...request: Parameters<Capabilities['hasAsked']>) => ({
+    ...request[0],
+    ...((await can.hasAsked(...request))
+      ? { approvalId: null, reason: 'asked_before' }
+      : await can.request(...request)),
+  });
+  const labels = labelsToAdd(assessment.suggestedLabels, issue.labels);
+  const effect = labels.includes('agent-ready') ? 'starts the loops that wait for it' : 'will be seen by the author';
+  return {
+    output: {
+      labels:
+        labels.length > 0
+          ? await once({ type: 'github_labels', ...place, labels }, `Labelling it ${labels.join(' and ')} ${effect}.`)
+          : null,
+      comment: await once(
+        { type: 'github_comment', ...place, body: String(output.report) },
+        `Whoever can read the repository will see the report. ${summaryOf(assessment)}`,
+      ),
+    },
+  };
+}

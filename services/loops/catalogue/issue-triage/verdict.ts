@@ -1,0 +1,69 @@
+import { asCode } from '../post-report.ts';
+import { pathsOf, type Likely } from './find-files.ts';
+import { ambiguityOf, gapsIn, type Kind, type Level } from './gaps.ts';
+import type { IssueText } from './issue-text.ts';
+import type { Opinion } from './opinion.ts';
+import { riskOf, type Risk } from './risk.ts';
+
+export const LABELS = ['agent-ready', 'needs-human-clarification', 'needs-design'] as const;
+const LEVELS: Level[] = ['low', 'medium', 'high'];
+const MOST_FILES = 5;
+const MOST_QUESTIONS = 3;
+const QUESTION_CHARACTERS = 300;
+
+export interface Verdict extends Omit<Risk, 'isFarReaching'> {
+  kind: Kind;
+  /** Markdown. */
+  lacks: string[];
+  ambiguity: Level;
+  /** Why a maintainer has to decide something first. Markdown. */
+  designReasons: string[];
+  suggestedLabels: (typeof LABELS)[number][];
+  likelyFiles: Likely[];
+}
+
+const higher = (a: Level, b: Level = 'low'): Level => (LEVELS.indexOf(a) < LEVELS.indexOf(b) ? b : a);
+
+/**
+ * `candidates` is absent where no repository was searched. The model reads a stranger's text, so it may reorder the
+ * candidates and add caution, and can neither name another file nor take caution away.
+ */
+export function verdictOn(issue: IssueText, labels: string[], candidates?: Likely[], opinion?: Opinion): Verdict {
+  const chosen = (opinion?.files ?? []).flatMap((path) => candidates?.find((file) => file.path === path) ?? []);
+  const likelyFiles = [...new Set([...chosen, ...(candidates ?? [])])].slice(0, MOST_FILES);
+  const [byRules, byModel] = [
+    riskOf(issue, labels, pathsOf(candidates ?? [])),
+    riskOf(issue, labels, pathsOf(likelyFiles)),
+  ];
+  const { isFarReaching, ...found } = higher(byRules.risk, byModel.risk) === byRules.risk ? byRules : byModel;
+  const risk = higher(found.risk, opinion?.risk);
+  const riskReasons = [...found.riskReasons, ...(risk === found.risk ? [] : ['the language model rates it so'])];
+
+  const { kind, lacks, score, openQuestion } = gapsIn(issue, labels, candidates?.length === 0);
+  const ambiguity = higher(ambiguityOf(score), opinion?.ambiguity);
+  const questions = (opinion && opinion.ambiguity !== 'low' ? opinion.questions : [])
+    .filter((question) => question.trim())
+    .slice(0, MOST_QUESTIONS)
+    .map((question) => `The language model asks: ${asCode(question.slice(0, QUESTION_CHARACTERS).toWellFormed())}`);
+
+  const designReasons = [
+    openQuestion && `it leaves a choice open (${asCode(openQuestion)})`,
+    isFarReaching && 'it may reach far',
+    kind === 'change' && found.sensitive.length > 0 && 'it asks for new behaviour in a sensitive area',
+    opinion?.needsDesign && 'the language model sees a choice between designs',
+  ].filter((reason) => typeof reason === 'string');
+  const [isUnclear, needsDesign] = [ambiguity !== 'low', designReasons.length > 0];
+  const applies = {
+    'agent-ready': !isUnclear && !needsDesign && risk === 'low',
+    'needs-human-clarification': isUnclear,
+    'needs-design': needsDesign,
+  };
+  return {
+    ...{ kind, lacks: [...lacks, ...questions], ambiguity, risk, riskReasons, sensitive: found.sensitive },
+    ...{ designReasons, suggestedLabels: LABELS.filter((label) => applies[label]), likelyFiles },
+  };
+}
+
+/** None for an issue that has one of ours: it has been triaged, by a person or by the run whose label started this one. */
+export const labelsToAdd = (suggested: string[], present: string[]): string[] =>
+  present.some((label) => LABELS.some((ours) => ours === label.toLowerCase())) ? [] : suggested;

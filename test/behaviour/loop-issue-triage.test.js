@@ -1,0 +1,76 @@
+import { apiOf, behaviour } from '../support/api.js';
+import { connected } from '../support/connected.js';
+import { examplesOf } from '../support/github.js';
+import { loopOf, routedRun, untilStatus } from '../support/loops.js';
+import { scripted } from '../support/model-endpoint.js';
+import { eventually } from '../support/processes.js';
+import { git, writeFiles } from '../support/shell.js';
+
+const api = apiOf();
+const LOOP = 'agent_ready_issue_triage';
+const FILES = {
+  'AGENTS.md': 'Run the tests before you commit.\n',
+  'src/total.js': 'export function roundTotal(amount) {\n  return Math.floor(amount * 100) / 100;\n}\n',
+  'src/view.js': 'show(`Cart: ${roundTotal(cart.amount)}`);\n',
+  'test/total.test.js': "test('rounds', () => expect(roundTotal(1)).toBe(1));\n",
+};
+const ISSUE = {
+  title: 'The cart total is rounded wrongly',
+  body: 'Calling `roundTotal(2.678)` returns 2.67 for every cart that I tried. It should return 2.68 instead.',
+};
+
+behaviour('issue triage', () => {
+  test('a new issue is labelled, answered and given a task pack, and its own label asks for nothing more', async () => {
+    const { github, project, send } = await connected(undefined, FILES);
+    const [note] = await project.addAll(['The cart total is rounded half up by roundTotal, as the accountants want']);
+    const loop = loopOf(project, LOOP);
+    await loop.enable({ mode: 'draft_output' });
+    const example = examplesOf('issues').find(({ action }) => action === 'opened');
+    const repository = { ...example.repository, full_name: github.remote.replace(/^[^/]+\//, '') };
+    const deliver = (action, labels) =>
+      send('issues', { action, repository, label: labels[0], issue: { ...example.issue, ...ISSUE, labels } });
+
+    await deliver('opened', []);
+    const { id, output, approvals } = await routedRun(api, loop, 'waiting_for_approval');
+    expect(output).toMatchObject({
+      ...{ risk: 'low', lacks: [], suggestedLabels: ['agent-ready'], usedModel: false, memoryIds: [note.id] },
+      ...{ instructions: ['AGENTS.md'], likelyTests: [{ path: 'test/total.test.js' }] },
+    });
+    expect(output.likelyFiles[0]).toEqual({ path: 'src/total.js', reason: expect.stringContaining('defines') });
+    expect(output.taskPack).toMatch(new RegExp(`untrusted[^]*2\\.678[^]*AGENTS.md[^]*${note.id}[^]*accountants`));
+    const { proposals } = await project.get('/proposals');
+    expect(proposals).toMatchObject([{ id: output.proposals[0].id, status: 'pending' }]);
+    expect(proposals[0].action.memory.text).toContain(note.id);
+    expect(JSON.stringify([proposals, approvals])).not.toContain('accountants');
+
+    for (const approval of approvals) await api.post(`/v1/loops/approvals/${approval.id}/approve`, {});
+    await untilStatus(api, id, 'succeeded');
+    expect(github.labels).toEqual(['agent-ready']);
+    expect(github.comments).toMatchObject([{ body: expect.stringContaining('`src/total.js`') }]);
+
+    await writeFiles(github.folder, { 'src/cart.js': 'export const cartTotal = roundTotal(cart.amount);\n' });
+    await git(github.folder, 'add', '.');
+    await git(github.folder, 'commit', '-m', 'Add the cart');
+    await deliver('labeled', [{ name: 'agent-ready' }]);
+    await eventually(async () => (await loop.runs()).length === 2);
+    const again = await routedRun(api, loop);
+    expect(again.output.searched.commit).not.toBe(output.searched.commit);
+    expect(again).toMatchObject({ approvals: [], output: { labels: null, comment: { reason: 'asked_before' } } });
+    expect((await project.get('/proposals')).proposals).toHaveLength(1);
+  });
+
+  test('without a repository it judges the text, and a model adds its questions', async () => {
+    const loop = loopOf(api.project(), LOOP);
+    const plain = await loop.run({ payload: { ...ISSUE, number: 7 }, dryRun: true });
+    expect(plain).toMatchObject({ status: 'succeeded', output: { searched: null, proposals: [{ id: null }] } });
+    expect(plain.output.report).toContain('memory repos connect');
+
+    await loop.post('budget', { tokens: 20_000 });
+    const opinion = scripted({ ambiguity: 'high', questions: ['Which currency?'], files: ['invented.js'] });
+    const { output } = await loop.run({ payload: { ...ISSUE, body: `${ISSUE.body} ${opinion}` } });
+    expect(output).toMatchObject({
+      ...{ usedModel: true, suggestedLabels: ['needs-human-clarification'], likelyFiles: [], proposals: [] },
+      lacks: [expect.stringContaining('Which currency?')],
+    });
+  });
+});

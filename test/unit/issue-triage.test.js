@@ -1,0 +1,191 @@
+import MarkdownIt from 'markdown-it';
+import { parseInput } from '#contracts';
+import { issueTriage } from '../../services/loops/catalogue/issue-triage/definition.ts';
+import { definedIn } from '../../services/loops/catalogue/issue-triage/digest.ts';
+import { findFiles } from '../../services/loops/catalogue/issue-triage/find-files.ts';
+import { readIssue } from '../../services/loops/catalogue/issue-triage/issue-text.ts';
+import { reportOf } from '../../services/loops/catalogue/issue-triage/report.ts';
+import { taskPackOf } from '../../services/loops/catalogue/issue-triage/task-pack.ts';
+import { LABELS, labelsToAdd, verdictOn } from '../../services/loops/catalogue/issue-triage/verdict.ts';
+import { fc, holds } from '../support/properties.js';
+
+const read = (title, body = '') => readIssue({ title, body });
+const filesAt = (...paths) => paths.map((path) => ({ path, reason: 'a reason' }));
+const CLEAR = 'Calling `roundTotal(2.675)` returns 2.67 for every cart that I tried. It should return 2.68 instead.';
+
+describe('the verdict', () => {
+  const [READY, UNCLEAR, DESIGN] = LABELS;
+  test.each([
+    ['Totals are wrong', CLEAR, [READY], 'low'],
+    ['Crash on start', '```\n$ shop serve --port 0\nTypeError: port is not a number\n```', [READY], 'low'],
+    ['Wrong sign in the total', CLEAR, [READY], 'low'],
+    ['It is broken', '', [UNCLEAR], 'low'],
+    ['Layout is wrong', '![shot](https://example.com/a.png)', [UNCLEAR], 'low'],
+    ['How do I round totals?', CLEAR, [UNCLEAR], 'low'],
+    ['Totals are wrong', `${CLEAR} Should we use decimals everywhere?`, [DESIGN], 'low'],
+    ['Totals are wrong', `${CLEAR} That is a breaking change.`, [DESIGN], 'medium'],
+    ['Totals are wrong', `${CLEAR}\n\`\`\`\noauth2 1.9\n\`\`\``, [], 'medium'],
+    ['Cannot log in when totals are wrong', CLEAR, [], 'high'],
+    ['Add refunds of totals', CLEAR, [DESIGN], 'high'],
+  ])('%s: %j', (title, body, suggestedLabels, risk) => {
+    expect(verdictOn(read(title, body), [])).toMatchObject({ suggestedLabels, risk });
+  });
+
+  test('a template that nobody filled in counts for nothing, however it is saved', () => {
+    const template = `<!-- Never paste a password.\nSay what you expected. -->\n### Steps to reproduce\n\n_No response_\n\n### Expected behaviour\n\n- [x] I have read the security policy and searched all the other issues for this one\n`;
+    const verdict = verdictOn(read('Export fails', template), []);
+    expect(verdict).toMatchObject({ ambiguity: 'high', risk: 'low' });
+    expect(verdict.lacks.join()).toMatch(/description.*Steps.*instead/);
+    expect(read('Export fails', `\uFEFF${template.replaceAll('\n', '\r\n')}`)).toEqual(read('Export fails', template));
+  });
+
+  test('the likely files and the labels bear on it', () => {
+    const on = (paths, labels = []) => verdictOn(read('Totals are wrong', CLEAR), labels, filesAt(...paths));
+    expect(on(['billing/total.go'])).toMatchObject({
+      risk: 'high',
+      sensitive: [{ area: 'billing', evidence: 'billing/total.go' }],
+    });
+    expect(on(['cart.go', 'billing/total.go'])).toMatchObject({ risk: 'medium', sensitive: [] });
+    expect(on(['cart.go'], ['security']).risk).toBe('high');
+    expect(on([]).suggestedLabels).toEqual([UNCLEAR]);
+  });
+
+  test('a model adds no file and takes no caution away, and no label of ours leads to another', () => {
+    const level = fc.constantFrom('low', 'medium', 'high');
+    const paths = ['cart.go', 'tax.go', 'auth/login.go', 'a.go', 'b.go', 'billing/pay.go'];
+    const opinions = fc.record({
+      ...{ ambiguity: level, risk: level, needsDesign: fc.boolean(), questions: fc.array(fc.string()) },
+      files: fc.shuffledSubarray([...paths, 'invented.go']),
+    });
+    const bodies = fc.constantFrom('', CLEAR, `${CLEAR} Thoughts?`, `${CLEAR} It logs my password.`);
+    holds(bodies, fc.shuffledSubarray(paths), opinions, (body, found, opinion) => {
+      const on = (labels, given) => verdictOn(read('Totals are wrong', body), labels, filesAt(...found), given);
+      const [alone, advised] = [on([]), on([], opinion)];
+      for (const scale of ['risk', 'ambiguity']) {
+        const rank = (verdict) => ['low', 'medium', 'high'].indexOf(verdict[scale]);
+        expect(rank(advised)).toBeGreaterThanOrEqual(rank(alone));
+      }
+      if (advised.suggestedLabels.includes(READY)) expect(alone.suggestedLabels).toEqual([READY]);
+      expect(found).toEqual(expect.arrayContaining(advised.likelyFiles.map(({ path }) => path)));
+      expect(on(alone.suggestedLabels)).toEqual(alone);
+      expect(labelsToAdd(advised.suggestedLabels, [LABELS[found.length % 3].toUpperCase()])).toEqual([]);
+    });
+  });
+});
+
+describe('likely files', () => {
+  const FILES = {
+    'src/cart/total.ts': 'export function roundTotal(cents: number) {\n  return Math.floor(cents);\n}\n',
+    'src/cart/view.ts': 'import { roundTotal } from "./total";\nshow(roundTotal(a), roundTotal(b), "total");\n',
+    'src/cart/total.spec.ts': 'it("gives cents", () => expect(roundTotal(1)).toBe(1));\n',
+    'pkg/stock/shelf.go':
+      'func (s *Shelf) Take() error {\n\treturn errors.New("nothing is left on shelf " + s.id)\n}\n',
+    'pkg/stock/order.go': '// Nothing is on the left shelf.\nfunc Place() error {\n}\n',
+    'shop/mail/send.py': 'def deliver(letter):\n    return post(letter)\n',
+    'shop/mail/queue.py': 'def drain(letters):\n    deliver(letters)\n',
+    'lib/cache.rb': '# 清空订单缓存\nclass Sweeper\nend\n',
+    'docs/totals.md': 'roundTotal rounds the total. A wrong total is rounded down.\n',
+    'node_modules/a/total.js': 'function roundTotal() {} // wrong total\n',
+  };
+  const codebase = (commits = []) => ({
+    files: async () => Object.entries(FILES).map(([path, text]) => ({ path, bytes: text.length, blob: text })),
+    text: async (path) => FILES[path],
+    log: async () => commits,
+  });
+
+  test.each([
+    ['`roundTotal` gives a wrong total', '', 'src/cart/total.ts', 'defines `roundTotal`'],
+    [
+      'Ordering fails',
+      'error: nothing is left on shelf 12',
+      'pkg/stock/shelf.go',
+      'has the quoted `nothing is left on`',
+    ],
+    [
+      'Crash',
+      'Traceback (most recent call last):\n  File "C:\\app\\shop\\mail\\queue.py", line 2\n  File "C:\\app\\shop\\mail\\send.py", line 2',
+      'shop/mail/send.py',
+      'stack trace',
+    ],
+    ['Slow', 'See shop.mail.queue.drain', 'shop/mail/queue.py', 'the issue names it'],
+    ['Typo', 'https://github.com/acme/shop/blob/main/lib/cache.rb#L1', 'lib/cache.rb', 'the issue names it'],
+    ['订单缓存没有清空', '', 'lib/cache.rb', 'lines 1-'],
+  ])('%s', async (title, body, path, reason) => {
+    const { files } = await findFiles(codebase(), read(title, body));
+    expect(files[0]).toEqual({ path, reason: expect.stringContaining(reason) });
+    expect(files.map((file) => file.path).join()).not.toMatch(/node_modules|spec/);
+  });
+
+  test('tests follow their file, history and memories count, and an unrelated issue finds nothing', async () => {
+    const issue = read('`roundTotal` gives a wrong total');
+    expect((await findFiles(codebase(), issue)).tests).toEqual([
+      { path: 'src/cart/total.spec.ts', reason: 'is named after `src/cart/total.ts`' },
+    ]);
+    const commits = [{ id: 'abcdef0123', subject: 'Mend a wrong total', paths: ['src/cart/view.ts'] }];
+    const { files } = await findFiles(codebase(commits), issue, {
+      anchors: [{ path: 'lib/cache.rb', memoryId: 'm_1' }],
+    });
+    const reasons = Object.fromEntries(files.map(({ path, reason }) => [path, reason]));
+    expect(reasons['src/cart/view.ts']).toContain('abcdef01');
+    expect(reasons['lib/cache.rb']).toContain('m_1');
+    expect(await findFiles(codebase(), read('Tulips need watering'))).toEqual({ files: [], tests: [], unread: 0 });
+  });
+
+  test('cached digests change nothing', async () => {
+    const [issue, digests] = [read('Totals are wrong', CLEAR), new Map()];
+    await findFiles(codebase(), read('Another shelf'), { digests });
+    expect(await findFiles(codebase(), issue, { digests })).toEqual(await findFiles(codebase(), issue));
+  });
+
+  test.each([
+    'pub(crate) async fn take_one(&self) {',
+    '    public static List<Item> take_one(int count) throws Empty {',
+    'static int *take_one(int count)\n{',
+    'export const take_one = () => 1;',
+    'shelf.take_one = function () {',
+    '  def self.take_one',
+    '  async take_one(count: number): Promise<void> {',
+  ])('%j is a definition', (line) => {
+    expect(definedIn(line)).toContain('take_one');
+    expect(definedIn('  const item = take_one(1);\n  take_one(2, () => {\n  if (empty) {')).toEqual([]);
+  });
+});
+
+test("an author's text never leaves its fence in the task pack, nor mentions or links in the report", () => {
+  const markdown = new MarkdownIt({ html: true, linkify: true });
+  const pieces = fc.constantFrom(
+    '```',
+    '````',
+    '~~~',
+    '\n',
+    '\r',
+    ' ',
+    '# ',
+    '`',
+    '<!--',
+    '-->',
+    '@evil',
+    'http://evil.com',
+    'password',
+  );
+  const texts = fc.array(pieces, { maxLength: 20 }).map((some) => some.join(''));
+  holds(texts, texts, (title, body) => {
+    const issue = read(title, body);
+    const opinion = { ambiguity: 'high', risk: 'low', questions: [body], files: [] };
+    const assessment = {
+      ...verdictOn(issue, [], filesAt(`a${title}`), opinion),
+      likelyTests: [],
+      searched: { commit: 'abc' },
+    };
+    const pack = taskPackOf({ ...assessment, issue, instructions: [], memories: [{ id: 'm_1', text: body }] });
+    for (const text of [pack, reportOf(assessment)])
+      expect(markdown.render(text).replace(/<code[^]*?<\/code>/g, '')).not.toContain('evil');
+  });
+});
+
+test('a payload may be a bare issue, and one without words is refused', () => {
+  const parse = (payload) => parseInput(issueTriage.payload, payload);
+  expect(parse({ title: 'A', body: null })).toEqual(parse({ issue: { title: 'A' } }));
+  for (const useless of [{}, { issue: { number: 1 } }, { title: ' ' }])
+    expect(() => parse(useless)).toThrow('--issue NUMBER');
+});
