@@ -123,12 +123,16 @@ describe('likely files', () => {
     ]);
     const commits = [{ id: 'abcdef0123', subject: 'Mend a wrong total', paths: ['src/cart/view.ts'] }];
     const { files } = await findFiles(codebase(commits), issue, {
-      anchors: [{ path: 'lib/cache.rb', memoryId: 'm_1' }],
+      anchors: [{ path: 'docs/totals.md', memoryId: 'm_1' }],
     });
     const reasons = Object.fromEntries(files.map(({ path, reason }) => [path, reason]));
     expect(reasons['src/cart/view.ts']).toContain('abcdef01');
-    expect(reasons['lib/cache.rb']).toContain('m_1');
-    expect(await findFiles(codebase(), read('Tulips need watering'))).toEqual({ files: [], tests: [], unread: 0 });
+    expect(reasons['docs/totals.md']).toContain('m_1');
+    expect(await findFiles(codebase(), read('Tulips need watering', 'Nothing is left to drink.'))).toEqual({
+      files: [],
+      tests: [],
+      unread: 0,
+    });
   });
 
   test('cached digests change nothing', async () => {

@@ -22,6 +22,10 @@ export interface Clues {
   terms: Map<string, number>;
   /** What may be a function, type or constant. */
   names: Map<string, number>;
+  /** Those of the names that are written as code. */
+  codeNames: Set<string>;
+  /** The title's terms, or all if it has none. */
+  subject: string[];
   places: Place[];
   /** Runs of words from messages, which the code may hold letter for letter. */
   phrases: string[];
@@ -31,7 +35,8 @@ export function cluesIn({ title, prose, code }: IssueText): Clues {
   const terms = new Map<string, number>();
   const raise = (weights: Map<string, number>, key: string, by: number) =>
     weights.set(key, (weights.get(key) ?? 0) + by);
-  for (const term of new Set(termsIn(title))) raise(terms, term, TITLE_WEIGHT);
+  const inTitle = [...new Set(termsIn(title))];
+  for (const term of inTitle) raise(terms, term, TITLE_WEIGHT);
   for (const [term, count] of countsOf(termsIn(prose))) raise(terms, term, 1 + Math.log(count) / 2);
   for (const [term, count] of countsOf(termsIn(code))) raise(terms, term, (1 + Math.log(count) / 2) / 2);
 
@@ -45,6 +50,8 @@ export function cluesIn({ title, prose, code }: IssueText): Clues {
   return {
     terms: heaviest(terms, MOST_TERMS),
     names: heaviest(names, MOST_NAMES),
+    codeNames: new Set([...namesIn(`${title}\n${prose}`), ...wordsIn(code)]),
+    subject: inTitle.length > 0 ? inTitle : [...terms.keys()],
     places: placesIn(text),
     phrases: phrasesIn(text),
   };

@@ -5,7 +5,7 @@ import { readIssue } from './issue-text.ts';
 import { publish, triage } from './triage.ts';
 
 const Payload = z.preprocess(
-  (given) => (typeof given === 'object' && given && 'issue' in given ? given : { issue: given }),
+  (given) => (typeof given === 'object' && given && 'issue' in given && given.issue ? given : { issue: given }),
   z.object({
     issue: Issue.refine(
       ({ title, body }) => title.trim() || body.trim(),

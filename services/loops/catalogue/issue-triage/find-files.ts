@@ -1,14 +1,16 @@
 import { isCode, isDocument, isTest } from '../paths.ts';
-import { cluesIn } from './clues.ts';
+import { cluesIn, type Clues } from './clues.ts';
 import type { IssueText } from './issue-text.ts';
 import { likelyTests } from './likely-tests.ts';
-import { scan, type Digests, type Readable } from './scan.ts';
+import { scan, type Digests, type Readable, type Scanned } from './scan.ts';
 import * as signs from './signals.ts';
 
 const COMMITS = 2000;
+/** A commit that touches more says little about any one file. */
+const MOST_FILES_OF_A_COMMIT = 12;
 const READ_CLOSELY = 30;
 const MOST_FILES = 5;
-const LEAST_SHARED_TERMS = 2;
+const LEAST_SHARE_OF_TITLE = 0.3;
 const LEAST_SHARE_OF_BEST = 0.25;
 /** A sign is given as a reason if it is this strong beside the strongest of its kind. */
 const WORTH_SAYING = 0.4;
@@ -54,7 +56,8 @@ export const pathsOf = (files: { path: string }[]): string[] => files.map(({ pat
 export async function findFiles(code: Readable, issue: IssueText, options: Options = {}): Promise<Found> {
   const { anchors = [], digests, most = MOST_FILES } = options;
   const clues = cluesIn(issue);
-  const [{ files, unread }, commits] = await Promise.all([scan(code, clues, digests), code.log({ limit: COMMITS })]);
+  const [{ files, unread }, log] = await Promise.all([scan(code, clues, digests), code.log({ limit: COMMITS })]);
+  const commits = log.filter(({ paths }) => paths.length <= MOST_FILES_OF_A_COMMIT);
   const weights = signs.weighTerms(clues, files);
   const sources = files.filter(({ path }) => !isTest(path));
   const signals: Signals = {
@@ -68,9 +71,8 @@ export async function findFiles(code: Readable, issue: IssueText, options: Optio
       anchors.map(({ path, memoryId }) => [path, { strength: 1, reason: `memory ${memoryId} is anchored to it` }]),
     ),
   };
-  const leastShared = Math.min(LEAST_SHARED_TERMS, clues.terms.size || 1);
   const isPointedAt = (path: string): boolean => signals.places!.has(path) || signals.memories!.has(path);
-  const bearing = pathsOf(files.filter(({ path, terms }) => terms.size >= leastShared || isPointedAt(path)));
+  const bearing = pathsOf(files.filter(({ path, terms }) => terms.size > 0 || isPointedAt(path)));
   const [testPaths, sourcePaths] = [bearing.filter(isTest), bearing.filter((path) => !isTest(path))];
 
   const close = pathsOf(ranked(sourcePaths, signals).slice(0, READ_CLOSELY));
@@ -84,12 +86,28 @@ export async function findFiles(code: Readable, issue: IssueText, options: Optio
   const likely = ranked(close, { phrases: signs.byPhrases(held), ...signals, passage })
     .filter(({ score }, _, [best]) => score >= LEAST_SHARE_OF_BEST * best!.score)
     .slice(0, most);
+
+  // Some file shares a word with any text at all, so one of the best must have more than that.
+  const best = new Set(pathsOf(likely.slice(0, MOST_FILES)));
+  const isFounded = files.some(
+    (file) =>
+      best.has(file.path) &&
+      (isPointedAt(file.path) || held.get(file.path)!.length > 0 || answers(clues, weights, file)),
+  );
+  if (!isFounded) return { files: [], tests: [], unread };
   const tests = ranked(testPaths, signals);
   return {
     files: likely.map(({ path, reason }) => ({ path, reason })),
     tests: likelyTests(likely.slice(0, MOST_FILES), tests, commits),
     unread,
   };
+}
+
+/** Whether it defines something that the issue writes as code, or has a fair share of the title's telling words. */
+function answers({ subject, codeNames }: Clues, weights: Map<string, number>, { terms, defined }: Scanned): boolean {
+  const worthOf = (some: string[]): number => some.reduce((sum, term) => sum + (weights.get(term) ?? 0), 0);
+  const shared = worthOf(subject.filter((term) => terms.has(term)));
+  return defined.some((name) => codeNames.has(name)) || shared > LEAST_SHARE_OF_TITLE * worthOf(subject);
 }
 
 export interface Ranked extends Likely {

@@ -12,7 +12,7 @@ const EXPECTATION =
 const ERROR_OUTPUT = /\b\w*(?:error|exception|warning)\b:|\btraceback\b|\bpanic:|\bsegmentation fault\b/i;
 const STEPS = /^\s*1[.)] |\b(?:reproduc\w+|repro|steps)\b|`[^`\n]*[ (=][^`\n]*`/im;
 const OUTCOME =
-  /\b(?:actual\w*|raises|throws|returns?|gives?|gets?|got|shows?|prints?|outputs?|results?|produces?|becomes?|says)\b/i;
+  /\b(?:actual\w*|raises|throws|succeeds|accepts|ignores|responds|nothing|returns?|gives?|gets?|got|shows?|prints?|outputs?|results?|produces?|becomes?|says)\b/i;
 const PICTURE = /!\[|<img\b|https?:\/\//;
 const OPEN_QUESTION =
   /\b(?:rfc|redesign|re-?architect\w*|design (?:decision|discussion|question)s?|what do you think|thoughts\?|open questions?|should we|trade-?offs?|pros and cons|option [ab12]|not sure (?:what|which|how) (?:the )?(?:best|right))(?!\w)/i;

@@ -1,10 +1,12 @@
 import type { Commit } from '../../repositories/codebase.ts';
+import { isCode } from '../paths.ts';
 import { asCode } from '../post-report.ts';
 import type { Likely, Ranked } from './find-files.ts';
 import { countsOf } from './terms.ts';
 
 const MOST_TESTS = 3;
-const MOST_FILES_OF_A_COMMIT = 12;
+const LEAST_SHARE_OF_BEST = 0.4;
+const SUPPORT = /(?:^|\/)(?:support|helpers?|fixtures|testdata|__mocks__)\/|(?:^|\/)(?:conftest|__init__)\.py$/;
 
 /** `tests/test_cart.py`, `cart.spec.ts` and `CartTest.java` are all about `cart`. */
 const subjectOf = (path: string): string =>
@@ -20,11 +22,12 @@ const foldersOf = (path: string): string[] => path.split('/').slice(0, -1);
 /** Tests that read like the issue, are named after a likely file, or have been changed with one. */
 export function likelyTests(files: Ranked[], tests: Ranked[], commits: Commit[]): Likely[] {
   const ties = files.map(({ path }, rank) => {
-    const own = commits.filter(({ paths }) => paths.length <= MOST_FILES_OF_A_COMMIT && paths.includes(path));
+    const own = commits.filter(({ paths }) => paths.includes(path));
     const together = countsOf(own.flatMap(({ paths }) => paths));
     return { path, subject: subjectOf(path), weight: 1 / (1 + rank), together, changes: own.length };
   });
   return tests
+    .filter(({ path }) => isCode(path) && !SUPPORT.test(path))
     .map((test) => {
       const subject = subjectOf(test.path);
       const signs = ties.flatMap(({ path, weight, together, changes, ...file }) => {
@@ -38,7 +41,7 @@ export function likelyTests(files: Ranked[], tests: Ranked[], commits: Commit[])
             reason: `is named after ${asCode(path)}`,
           },
           {
-            worth: (weight * times) / (changes + 2),
+            worth: times > 1 ? (weight * times) / (changes + 2) : 0,
             reason: `changed with ${asCode(path)} in ${times} of its last ${changes} commits`,
           },
         ];
@@ -52,6 +55,7 @@ export function likelyTests(files: Ranked[], tests: Ranked[], commits: Commit[])
       };
     })
     .sort((a, b) => b.score - a.score)
+    .filter(({ score }, _, [best]) => score >= LEAST_SHARE_OF_BEST * best!.score)
     .slice(0, MOST_TESTS)
     .map(({ path, reason }) => ({ path, reason }));
 }

@@ -11,6 +11,9 @@ const READ_AT_ONCE = 16;
 const NOT_SOURCE =
   /\.(?:png|jpe?g|gif|ico|svg|webp|pdf|eps|woff2?|[ot]tf|eot|mp[34]|zip|gz|bz2|xz|jar|wasm|so|dll|exe|bin|dat|[mp]o|pot|[ct]sv|log|ipynb)$/i;
 
+/** It repeats the words of every issue that was ever closed. */
+const CHANGE_LOG = /(?:^|\/)(?:change-?log|changes|history|news|release-?notes)(?:\.(?:md|rst|txt))?$/i;
+
 export type Readable = Pick<Codebase, 'files' | 'text' | 'log'>;
 /** By blob, for one who searches many commits of a repository. */
 export type Digests = Map<string, Digest>;
@@ -29,7 +32,9 @@ export async function scan(
   clues: Clues,
   digests?: Digests,
 ): Promise<{ files: Scanned[]; unread: number }> {
-  const all = (await code.files()).filter(({ path }) => !isGenerated(path) && !NOT_SOURCE.test(path));
+  const all = (await code.files()).filter(
+    ({ path }) => !isGenerated(path) && !NOT_SOURCE.test(path) && !CHANGE_LOG.test(path),
+  );
   let room = MOST_BYTES;
   const chosen = [...all.filter(({ path }) => isCode(path)), ...all.filter(({ path }) => !isCode(path))]
     .filter(({ bytes }) => bytes <= FILE_BYTES && (room -= bytes) >= 0)

@@ -5,8 +5,6 @@ import type { Scanned } from './scan.ts';
 import { countsOf, rarity, saturated, termsIn } from './terms.ts';
 
 const MOST_NAMESAKES = 5;
-/** A commit that touches more says little about any one file. */
-const MOST_FILES_OF_A_COMMIT = 12;
 const SIMILAR_COMMITS = 20;
 const PASSAGE_LINES = 30;
 const INDEX_FILE = /^(?:__init__|index|mod|main|lib)$/;
@@ -113,13 +111,11 @@ function longestRun(parts: string[], endings: Map<string, string[]>): string[] {
 
 /** The files of earlier commits whose subjects read like the issue. */
 export function byHistory({ terms }: Clues, commits: Commit[]): Signal {
-  const focused = commits
-    .filter(({ paths }) => paths.length <= MOST_FILES_OF_A_COMMIT)
-    .map((commit) => ({ commit, own: [...new Set(termsIn(commit.subject.slice(0, 200)))] }));
-  const holders = countsOf(focused.flatMap(({ own }) => own));
-  const similar = focused
+  const described = commits.map((commit) => ({ commit, own: [...new Set(termsIn(commit.subject.slice(0, 200)))] }));
+  const holders = countsOf(described.flatMap(({ own }) => own));
+  const similar = described
     .map(({ commit, own }) => {
-      const shared = sum(own.map((term) => (terms.get(term) ?? 0) * rarity(holders.get(term)!, focused.length)));
+      const shared = sum(own.map((term) => (terms.get(term) ?? 0) * rarity(holders.get(term)!, described.length)));
       return { commit, likeness: shared / Math.sqrt(own.length + 4) };
     })
     .sort((a, b) => b.likeness - a.likeness);
@@ -136,7 +132,7 @@ export function byHistory({ terms }: Clues, commits: Commit[]): Signal {
 
 /** What has often been changed of late will be changed again. */
 export function byChurn(commits: Commit[]): Signal {
-  const changes = countsOf(commits.flatMap(({ paths }) => (paths.length <= MOST_FILES_OF_A_COMMIT ? paths : [])));
+  const changes = countsOf(commits.flatMap(({ paths }) => paths));
   return new Map([...changes].map(([path, count]) => [path, { strength: Math.log1p(count) }]));
 }
 
