@@ -91,17 +91,21 @@ export class Codebase {
         '--encoding=UTF-8',
         `--max-count=${limit}`,
       ],
-      ...['--format=%x00%x00%H%x00%P%x00%cI%x00%B', mainline ? '--first-parent' : '--no-merges'],
+      ...['--format=%x00%x00%H%x00%P%x00%ct%x00%B', mainline ? '--first-parent' : '--no-merges'],
       ...[this.commit, ...(after ? [`^${after.commit}`] : []), '--'],
     );
     return (log ?? '')
       .split(/\0\0(?=[\da-f]{40,64}\0)/)
       .slice(1)
       .map((entry) => {
-        const [id = '', parents = '', committedAt = '', message = '', ...paths] = entry.split('\0');
+        const [id = '', parents = '', seconds = '', message = '', ...paths] = entry.split('\0');
         const [subject = '', ...body] = message.trim().split('\n');
         return {
-          ...{ id, parents: parents.split(' ').filter(Boolean), committedAt: new Date(committedAt).toISOString() },
+          ...{
+            id,
+            parents: parents.split(' ').filter(Boolean),
+            committedAt: new Date(1000 * Number(seconds)).toISOString(),
+          },
           ...{
             subject,
             body: body.join('\n').trim(),
