@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import MarkdownIt from 'markdown-it';
 import { parseInput } from '#contracts';
 import { issueTriage } from '../../services/loops/catalogue/issue-triage/definition.ts';
@@ -7,7 +8,9 @@ import { readIssue } from '../../services/loops/catalogue/issue-triage/issue-tex
 import { reportOf } from '../../services/loops/catalogue/issue-triage/report.ts';
 import { taskPackOf } from '../../services/loops/catalogue/issue-triage/task-pack.ts';
 import { LABELS, labelsToAdd, verdictOn } from '../../services/loops/catalogue/issue-triage/verdict.ts';
+import { Codebase } from '../../services/loops/repositories/codebase.ts';
 import { fc, holds } from '../support/properties.js';
+import { createRepository } from '../support/shell.js';
 
 const read = (title, body = '') => readIssue({ title, body });
 const filesAt = (...paths) => paths.map((path) => ({ path, reason: 'a reason' }));
@@ -36,7 +39,9 @@ describe('the verdict', () => {
     const verdict = verdictOn(read('Export fails', template), []);
     expect(verdict).toMatchObject({ ambiguity: 'high', risk: 'low' });
     expect(verdict.lacks.join()).toMatch(/description.*Steps.*instead/);
-    expect(read('Export fails', `\uFEFF${template.replaceAll('\n', '\r\n')}`)).toEqual(read('Export fails', template));
+    expect(read('Export fails', `\uFEFF\x1b[0m${template.replaceAll('\n', '\r\n')}`)).toEqual(
+      read('Export fails', template),
+    );
   });
 
   test('the likely files and the labels bear on it', () => {
@@ -133,6 +138,15 @@ describe('likely files', () => {
       tests: [],
       unread: 0,
     });
+  });
+
+  test('a commit with a broken time zone does not stop the search', async () => {
+    const cwd = await createRepository({ files: FILES });
+    const git = (args, input) => execFileSync('git', args.split(' '), { cwd, input, encoding: 'utf8' }).trim();
+    const broken = git('cat-file commit HEAD').replace(/ [+-]\d{4}$/gm, ' +051800');
+    const code = await Codebase.open(cwd, 'remote', git('hash-object -t commit -w --literally --stdin', broken));
+    const { files } = await findFiles(code, read('Totals are wrong', CLEAR)).finally(() => code.close());
+    expect(files[0].path).toBe('src/cart/total.ts');
   });
 
   test('cached digests change nothing', async () => {

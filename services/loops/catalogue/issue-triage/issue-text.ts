@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import type { Issue } from '../subjects.ts';
 
 /** GitHub's own limit. */
@@ -22,6 +23,11 @@ export interface IssueText {
   headings: string[];
 }
 
+const plain = (text: string, length: number): string =>
+  stripVTControlCharacters(text.slice(0, length))
+    .toWellFormed()
+    .replace(/^\uFEFF/, '');
+
 export function readIssue(issue: Pick<Issue, 'title' | 'body'>): IssueText {
   const parts = { body: [] as string[], prose: [] as string[], code: [] as string[], headings: [] as string[] };
   let [fence, heading]: (string | undefined)[] = [];
@@ -35,11 +41,7 @@ export function readIssue(issue: Pick<Issue, 'title' | 'body'>): IssueText {
     if (kind !== 'body') parts[kind].push(line);
     parts.body.push(line);
   };
-  for (let line of issue.body
-    .slice(0, BODY_CHARACTERS)
-    .toWellFormed()
-    .replace(/^\uFEFF/, '')
-    .split(/\r\n?|\n/)) {
+  for (let line of plain(issue.body, BODY_CHARACTERS).split(/\r\n?|\n/)) {
     if (fence) {
       if (line.trim().startsWith(fence)) fence = undefined;
       add(fence ? 'code' : 'body', line);
@@ -57,7 +59,7 @@ export function readIssue(issue: Pick<Issue, 'title' | 'body'>): IssueText {
     } else add(CODE_LINE.test(line) ? 'code' : 'prose', line);
   }
   return {
-    title: issue.title.slice(0, TITLE_CHARACTERS).toWellFormed().trim(),
+    title: plain(issue.title, TITLE_CHARACTERS).trim(),
     body: parts.body.join('\n').trim(),
     prose: parts.prose.join('\n'),
     code: parts.code.join('\n'),
