@@ -31,7 +31,7 @@ export async function plan({ runId, payload: { issue }, pack, can }: Context): P
   const { hindrance, checks } = await can.runner();
   if (hindrance) return { blocked: 'no_runner', summary: hindrance };
 
-  const { taskPack, risk, lacks, sensitive } = await assessIssue({ issue, pack, can });
+  const { taskPack, risk, lacks, sensitive, memoryIds } = await assessIssue({ issue, pack, can });
   const action: AgentRun = {
     type: 'run_agent',
     ...{ repository: code.remote, commit: code.commit, checks, issue: issue.number },
@@ -48,7 +48,7 @@ export async function plan({ runId, payload: { issue }, pack, can }: Context): P
     .filter(Boolean)
     .join(' ');
   const { approvalId, reason } = await can.request(action, riskReason);
-  const output = { risk, lacks, sensitive, plan: action };
+  const output = { risk, lacks, sensitive, memoryIds, plan: action };
   if (approvalId) return { output, summary: `It waits for approval to draft ${action.branch}.` };
   const summary = `It would ask for approval to draft ${action.branch} (${reason}). ${riskReason}`;
   return { output, summary, blocked: reason === 'dry_run' ? undefined : reason };
