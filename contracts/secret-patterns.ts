@@ -35,7 +35,11 @@ const TECHNICAL_WORD =
   /^(?:(?:sha|aes|rsa|base|utf|[hre]s|md|oauth|ed|pbkdf|argon|u?int)-?\d+[a-z-]*$|\d+-[a-z]+$|[a-z-]+-v\d+$)/i;
 
 /** Replaces what these patterns find, and what was `found` by other means. Small enough for a hook to load. */
-export function redactByPatterns(text: string, found: Range[] = []): { text: string; redactions: number } {
+export function redactByPatterns(
+  text: string,
+  found: Range[] = [],
+  keepLines = false,
+): { text: string; redactions: number } {
   const ranges = [...shapeRanges(text), ...assignedRanges(text), ...found].sort((a, b) => a[0] - b[0]);
   let [redacted, position, redactions] = ['', 0, 0];
   for (const [start, end] of ranges) {
@@ -43,6 +47,7 @@ export function redactByPatterns(text: string, found: Range[] = []): { text: str
       redacted += text.slice(position, start) + REDACTED;
       redactions++;
     }
+    if (keepLines) redacted += text.slice(Math.max(start, position), end).replace(/[^\n]+/g, '');
     position = Math.max(position, end);
   }
   return { text: redacted + text.slice(position), redactions };

@@ -4,8 +4,8 @@ import { redactByPatterns, type Range } from './secret-patterns.ts';
 const VENDOR_RULES = /-(aws|npm|slack|sendgrid|shopify|github|openai|anthropic|linear|1password)$/;
 
 /** Replaces every secret that it recognises, and leaves the rest of the text exactly as it is. */
-export function redactSecrets(text: string): { text: string; redactions: number } {
-  return redactByPatterns(text, vendorRanges(text));
+export function redactSecrets(text: string, { keepLines = false } = {}): { text: string; redactions: number } {
+  return redactByPatterns(text, vendorRanges(text), keepLines);
 }
 
 /**

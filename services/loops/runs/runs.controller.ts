@@ -160,7 +160,7 @@ export class RunsController {
     parseInput(run.loop.payload, event.payload);
     this.temporal.requireUsable();
     const [requester, { repository }] = [actorOf(caller), event];
-    const incoming = triggerOf({ ...event, type: 'manual', source: describeActor(requester) });
+    const incoming = await triggerOf({ ...event, type: 'manual', source: describeActor(requester) });
     return this.database.transaction(async (sql) => {
       await lockAdmission(sql);
       await insertTrigger(sql, project.id, incoming);

@@ -38,8 +38,8 @@ export class Router {
     private readonly runs: Runs,
   ) {}
 
-  route(project: ProjectIdentity, event: NewTrigger, options: Options = {}): Promise<Routing> {
-    const incoming = triggerOf(event);
+  async route(project: ProjectIdentity, event: NewTrigger, options: Options = {}): Promise<Routing> {
+    const incoming = await triggerOf(event);
     const { trigger } = incoming;
     return this.database.transaction(async (sql) => {
       await lockAdmission(sql);

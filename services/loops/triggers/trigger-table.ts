@@ -1,7 +1,7 @@
 import { ProblemError, TRUST_LEVELS, type Caller, type Fields, type Trigger, type Trust } from '#contracts';
-import { redactSecrets } from '#contracts/secrets';
 import type { Sql } from '#platform/database/database';
 import { newId, sha256 } from '#platform/ids';
+import { redactLines, safeLog } from '../long-text.ts';
 
 const SHOWN_PAYLOAD = 20_000;
 const LONGEST_NAMED_SECRET = 1000;
@@ -26,24 +26,29 @@ export function leastTrust(trust: Trust, other: Trust = trust): Trust {
 }
 
 /** A value is read with its name, which may be all that marks it as a secret: {"password": "…"}. */
-function redactField(name: string, value: unknown): unknown {
+async function redactField(name: string, value: unknown): Promise<unknown> {
+  if (typeof value === 'object' && value !== null) {
+    const fields: [string, unknown][] = [];
+    for (const [key, part] of Object.entries(value)) fields.push([key, await redactField(key, part)]);
+    return Array.isArray(value) ? fields.map(([, part]) => part) : Object.fromEntries(fields);
+  }
   if (typeof value !== 'string') return value;
-  const { text } = redactSecrets(value);
+  const text = await (name === 'log' ? safeLog(value) : redactLines(value));
   if (text.length > LONGEST_NAMED_SECRET) return text;
   const opening = `"${name}": "`;
-  const named = redactSecrets(`${opening}${text}"`).text;
+  const named = await redactLines(`${opening}${text}"`);
   return named.startsWith(opening) && named.endsWith('"') ? named.slice(opening.length, -1) : text;
 }
 
-export function triggerOf({
+export async function triggerOf({
   payload,
   dedupeKey,
   repository = null,
   causedBy = [],
   subject,
   ...event
-}: NewTrigger): Incoming {
-  const payloadJson = JSON.stringify(payload, redactField);
+}: NewTrigger): Promise<Incoming> {
+  const payloadJson = JSON.stringify(await redactField('', payload));
   const payloadHash = sha256(payloadJson);
   const trigger = {
     ...{ id: newId('g'), ...event, repository, causedBy, payloadHash, receivedAt: new Date().toISOString() },
