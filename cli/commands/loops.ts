@@ -95,6 +95,7 @@ export function loopCommands(program: Command, session: Session): void {
     .addOption(
       new Option('--pr <number>', 'fetch this pull request, with its diff').argParser(wholeNumber).conflicts('ciRun'),
     )
+    .addOption(new Option('--log <file>', 'a CI log for the payload, or - for stdin').conflicts('ciRun'))
     .option('--ci-run <id>', "fetch this workflow run, with its failed jobs' logs", wholeNumber);
   listing('runs', 'list runs, newest first', 'runs', RUN_STATUSES);
   subcommand('inspect <run>', "show a run's timeline and output", 'inspect');

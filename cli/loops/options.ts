@@ -9,6 +9,9 @@ import { usageError } from '../exit-codes.ts';
 import { note } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 
+/** How zip and gzip files begin. */
+const PACKED = /^(?:504b0304|1f8b)/;
+
 export interface ScopeOptions {
   repoRoot?: string;
   scopeType?: (typeof LOOP_SCOPES)[number];
@@ -49,7 +52,7 @@ export async function jsonOption<Value extends object>(
   if (given === undefined) return undefined;
   let value: unknown;
   try {
-    value = JSON.parse(given.startsWith('@') ? await readText(given.slice(1)) : given);
+    value = JSON.parse(given.startsWith('@') ? await readText(given.slice(1), LIMITS.logRequestBytes) : given);
   } catch (error) {
     throw error instanceof ProblemError
       ? error
@@ -60,18 +63,30 @@ export async function jsonOption<Value extends object>(
   return value as Value;
 }
 
-async function readText(file: string): Promise<string> {
+/** NUL is left out here, since JSON would take six bytes for each. */
+export async function logOption(file: string): Promise<string> {
+  try {
+    return (await readText(file, LIMITS.logBytes)).replaceAll('\0', '');
+  } catch (error) {
+    throw error instanceof ProblemError ? error : usageError(`--log: ${messageOf(error)}. Give a text file, or -.`);
+  }
+}
+
+async function readText(file: string, mostBytes: number): Promise<string> {
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of (file === '-' ? process.stdin : createReadStream(file)) as AsyncIterable<Buffer>) {
-    if ((bytes += chunk.length) > LIMITS.requestBytes)
+    if ((bytes += chunk.length) > mostBytes)
       throw new ProblemError(
         'too_large',
-        `${file} is over ${describeBytes(LIMITS.requestBytes)}. Send only the part that matters.`,
+        `${file} is over ${describeBytes(mostBytes)}. Send only the part that matters.`,
       );
     chunks.push(chunk);
   }
-  return new TextDecoder().decode(Buffer.concat(chunks));
+  const content = Buffer.concat(chunks);
+  if (PACKED.test(content.toString('hex', 0, 4))) throw usageError(`${file} is compressed. Unpack it first.`);
+  // As PowerShell's ">" saves it.
+  return new TextDecoder(content[0] === 0xff && content[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(content);
 }
 
 export function noteMore({ nextCursor }: { nextCursor: string | null }): void {

@@ -6,7 +6,7 @@ import { EXIT_CODES } from '../exit-codes.ts';
 import { clearProgress, minuteOf, note, progress, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { connectOwnCheckout } from './checkout.ts';
-import { jsonOption, noteMore, openScope, type ListOptions, type ScopeOptions } from './options.ts';
+import { jsonOption, logOption, noteMore, openScope, type ListOptions, type ScopeOptions } from './options.ts';
 import { renderPack, renderRun, renderTimeline } from './render.ts';
 
 const POLL_MS = 250;
@@ -19,11 +19,12 @@ interface StartOptions extends ScopeOptions {
 
 export async function run(
   session: Session,
-  options: StartOptions & { issue?: number; pr?: number; ciRun?: number },
+  options: StartOptions & { issue?: number; pr?: number; ciRun?: number; log?: string },
   loop: string,
 ): Promise<void> {
   const { issue, pr: pullRequest, ciRun, dryRun, reason } = options;
-  const payload = await jsonOption<Fields>('--trigger-payload', options.triggerPayload);
+  const given = await jsonOption<Fields>('--trigger-payload', options.triggerPayload);
+  const payload = options.log === undefined ? given : { ...given, log: await logOption(options.log) };
   const numbers = { issue, pullRequest, ciRun };
   const kind = (['issue', 'pullRequest', 'ciRun'] as const).find((name) => numbers[name] !== undefined);
   const { client, ...place } = await openScope(session, options);

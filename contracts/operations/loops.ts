@@ -131,6 +131,7 @@ export const loopOperations = {
     route: `POST ${P}/loops/{loop}/runs`,
     permission: writer,
     isSlow: true,
+    carriesLog: true,
     input: OfLoop.extend({
       payload: Fields.default({}),
       fetch: z
@@ -200,6 +201,7 @@ export const loopOperations = {
     summary: 'Route an event to the enabled loops that it concerns',
     route: `POST ${P}/loop-triggers`,
     permission: { ...writer, dryRunRole: 'reader' },
+    carriesLog: true,
     input: z.object({
       type: word(TRIGGER_TYPES).refine((type) => type !== 'manual', 'a manual run is not routed; run the loop instead'),
       payload: Fields.default({}),

@@ -21,6 +21,8 @@ export interface Operation {
   permission: Permission;
   /** It may take minutes to answer. */
   isSlow?: boolean;
+  /** Its request may be as large as `LIMITS.logRequestBytes`, and hold bytes that are not UTF-8. */
+  carriesLog?: boolean;
   input: z.ZodObject;
   output: z.ZodType;
 }

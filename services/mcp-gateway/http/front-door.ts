@@ -44,12 +44,10 @@ export class FrontDoor implements OnModuleInit {
     });
     // Whatever its Content-Type says: curl's default calls JSON a form.
     fastify.removeAllContentTypeParsers();
-    fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => {
+    fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (request, body, done) => {
+      const fatal = !('carriesLog' in request.routeOptions.config);
       try {
-        done(
-          null,
-          body.length === 0 ? {} : JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(body as Buffer)),
-        );
+        done(null, body.length === 0 ? {} : JSON.parse(new TextDecoder('utf-8', { fatal }).decode(body as Buffer)));
       } catch {
         done(new ProblemError('invalid_input', 'The body is not valid JSON in UTF-8.'));
       }

@@ -1,7 +1,7 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import type { FastifyInstance } from 'fastify';
-import { ProblemError, routes, type PublicOperationName } from '#contracts';
+import { LIMITS, operationNamed, ProblemError, routes, type PublicOperationName } from '#contracts';
 import { takesBody } from '#contracts/client';
 import { Dispatcher } from '../dispatcher.ts';
 import { inputFieldsOf } from './openapi.ts';
@@ -24,6 +24,7 @@ export class OperationRoutes implements OnModuleInit {
       fastify.route<{ Params: Record<string, string>; Querystring: Query }>({
         method,
         url: path.replace(/\{(\w+)\}/g, ':$1'),
+        ...(operationNamed(name).carriesLog && { bodyLimit: LIMITS.logRequestBytes, config: { carriesLog: true } }),
         handler: async (request, reply) => {
           const { project, ...inPath } = request.params;
           const given = takesBody(method) ? objectBody(request.body) : typedQuery(request.query, fields);

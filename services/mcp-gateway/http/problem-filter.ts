@@ -12,6 +12,8 @@ export class ProblemFilter implements ExceptionFilter {
     const reply = host.switchToHttp().getResponse<FastifyReply>();
     const problem = this.failures.toProblem(fromFramework(error) ?? error);
     if (problem.code === 'unauthenticated') reply.header('www-authenticate', 'Bearer');
+    // Left open, the rest of the body is read and dropped. Else a client that is still sending sees only a broken pipe.
+    if (problem.code === 'too_large' && reply.request.caller) reply.removeHeader('connection');
     reply.status(problem.status).type('application/problem+json').send(problem);
   }
 }
@@ -24,7 +26,7 @@ function fromFramework(error: unknown): ProblemError | undefined {
   if (status === 413) {
     return new ProblemError(
       'too_large',
-      `A request may be at most ${describeBytes(LIMITS.requestBytes)}, and a memory ${describeBytes(LIMITS.memoryBytes)}. Send less at a time.`,
+      `A request may be at most ${describeBytes(LIMITS.requestBytes)}, a CI log ${describeBytes(LIMITS.logBytes)} and a memory ${describeBytes(LIMITS.memoryBytes)}. Send less at a time.`,
     );
   }
   return status < 500 ? new ProblemError('invalid_input', error.message) : undefined;
