@@ -38,5 +38,8 @@ export const CiRun = z.object({
   commit: Optional,
   branch: Optional,
   attempt: z.int().optional(),
+  /** Such as push or pull_request. */
+  event: Optional,
+  createdAt: Optional,
 });
 export type CiRun = z.infer<typeof CiRun>;

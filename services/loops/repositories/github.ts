@@ -49,8 +49,8 @@ export class GitHub {
     return new GitHub(remote, octokit);
   }
 
-  /** A pull request comes with its diff, and a CI run with the logs of its failed jobs. */
-  subject(kind: 'issue' | 'pullRequest' | 'ciRun', number: number): Promise<Subject> {
+  /** A pull request comes with its diff, and a CI run with the logs of its failed jobs: of `attempt`, or its last that failed. */
+  subject(kind: 'issue' | 'pullRequest' | 'ciRun', number: number, attempt?: number): Promise<Subject> {
     const { place } = this;
     const { issues, pulls, actions } = this.octokit.rest;
     return this.explained(async () => {
@@ -61,16 +61,29 @@ export class GitHub {
         return { ...found, payload: { ...found.payload, diff: textOf(data).slice(0, MOST_CHARACTERS) } };
       }
       const found = ciRunSubject((await actions.getWorkflowRun({ ...place, run_id: number })).data);
+      const all = { ...place, run_id: number, filter: 'all', per_page: 100 } as const;
+      const failed = (await this.octokit.paginate(actions.listJobsForWorkflowRun, all)).filter(
+        ({ conclusion }) => conclusion === 'failure' || conclusion === 'timed_out',
+      );
+      const wanted = attempt ?? Math.max(1, ...failed.map(({ run_attempt = 1 }) => run_attempt));
       let log = '';
-      for (const { id, conclusion } of await this.octokit.paginate(actions.listJobsForWorkflowRun, {
-        ...place,
-        run_id: number,
-        per_page: 100,
-      })) {
-        if (log.length < MOST_CHARACTERS && (conclusion === 'failure' || conclusion === 'timed_out'))
+      for (const { id, run_attempt = wanted } of failed) {
+        if (log.length < MOST_CHARACTERS && run_attempt === wanted)
           log += `${textOf((await actions.downloadJobLogsForWorkflowRun({ ...place, job_id: id })).data)}\n`;
       }
-      return { ...found, payload: { ...found.payload, log: log.slice(-MOST_CHARACTERS) } };
+      const ciRun = { ...(found.payload.ciRun as Fields), attempt: wanted };
+      return { ...found, payload: { ciRun, log: log.slice(-MOST_CHARACTERS) } };
+    });
+  }
+
+  /** The newest 100 CI runs that passed in their last attempt: of a commit, or of a branch since a time. */
+  passedRuns(of: { commit: string } | { branch: string; since: string }): Promise<Fields[]> {
+    const filter =
+      'commit' in of ? { head_sha: of.commit } : { branch: of.branch, created: `>=${of.since.slice(0, 19)}Z` };
+    return this.explained(async () => {
+      const query = { ...this.place, ...filter, status: 'success', per_page: 100 } as const;
+      const { data } = await this.octokit.rest.actions.listWorkflowRunsForRepo(query);
+      return data.workflow_runs.map((run) => ciRunSubject(run).payload.ciRun as Fields);
     });
   }
 

@@ -29,6 +29,8 @@ const CiRun = z.object({
   conclusion: z.string().nullish(),
   head_sha: z.string(),
   head_branch: z.string().nullish(),
+  event: z.string().optional(),
+  created_at: z.string().optional(),
   run_attempt: z.int().optional(),
   repository: Repo,
   head_repository: Repo,
@@ -86,7 +88,9 @@ export function ciRunSubject(given: unknown): Subject {
   } = parseInput(CiRun, given);
   return {
     subject: `CI run ${id}`,
-    payload: { ciRun: { id, name, url, conclusion, commit, branch, attempt } },
+    payload: {
+      ciRun: { id, name, url, conclusion, commit, branch, attempt, event: run.event, createdAt: run.created_at },
+    },
     trust: trustIf(!!run.head_repository && run.head_repository.id === run.repository?.id),
   };
 }
