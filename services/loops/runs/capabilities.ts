@@ -114,6 +114,17 @@ export class Capabilities {
     return this.#means.projects.recordedCommands(this.#project.id);
   }
 
+  /** This loop's runs whose output has these fields, newest first and without dry runs. */
+  async runsWith(fields: Fields, limit: number): Promise<{ id: string; createdAt: string; output: Fields }[]> {
+    await this.#require('read_memory');
+    return this.#means.database.query(
+      `SELECT id, record->>'createdAt' AS "createdAt", output FROM loops.runs
+       WHERE project_id = $1 AND loop_id = $2 AND id <> $3 AND output @> $4 AND record->>'dryRun' = 'false'
+       ORDER BY key DESC LIMIT $5`,
+      [this.#project.id, this.#loop.id, this.#run.id, JSON.stringify(fields), limit],
+    );
+  }
+
   /** The default branch of the run's repository, freshly fetched. Null if none is connected, or it is empty. */
   async code(): Promise<Codebase | null> {
     await this.#require('read_repo');
@@ -126,10 +137,14 @@ export class Capabilities {
     return (this.#code ??= open());
   }
 
-  async github(): Promise<Pick<GitHub, 'remote' | 'subject'>> {
+  async github(): Promise<Pick<GitHub, 'remote' | 'subject' | 'passedRuns'>> {
     await this.#require('read_repo');
     const github = await this.#means.repositories.githubFor(this.#project.id, this.#run.repository);
-    return { remote: github.remote, subject: (kind, number) => github.subject(kind, number) };
+    return {
+      remote: github.remote,
+      subject: (...given) => github.subject(...given),
+      passedRuns: (of) => github.passedRuns(of),
+    };
   }
 
   /** The checks are the repository's own setting, so no payload chooses a command. */
