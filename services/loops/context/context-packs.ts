@@ -26,7 +26,7 @@ export class ContextPacks {
     { projectId, repository: remote }: { projectId: number; repository: string | null },
     { tokenBudget = 4000, limit = 24 } = {},
   ): Promise<LoopPack> {
-    const task = loop.task(payload).slice(0, TASK_LENGTH).toWellFormed();
+    const task = (payload === undefined ? loop.description : loop.task(payload)).slice(0, TASK_LENGTH).toWellFormed();
     const found = await api('search', { query: task, limit: 2 * limit });
     const warnings = found.warnings.map(({ message }) => message);
     const repository = await this.repositories.find(projectId, remote);

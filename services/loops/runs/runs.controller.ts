@@ -143,7 +143,9 @@ export class RunsController {
         'invalid_input',
         'That run is of another loop or project. Name the same as "memory loops inspect" shows.',
       );
-    const payload = parseInput(loop.payload, run ? await payloadOf(this.database, run.triggerId) : {});
+    const payload = run
+      ? parseInput(loop.payload, await payloadOf(this.database, run.triggerId))
+      : loop.payload.safeParse({}).data;
     const place = {
       projectId: context.project.id,
       repository: repository ? normaliseRemote(repository) : (run?.record.repository ?? null),
