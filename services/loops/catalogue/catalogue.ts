@@ -1,12 +1,20 @@
 import { ProblemError } from '#contracts';
 import type { LoopDefinition } from './definition.ts';
+import { ciFailureTriage } from './ci-failure-triage/definition.ts';
 import { draftPr } from './draft-pr/definition.ts';
 import { issueTriage } from './issue-triage/definition.ts';
 import { memoryEval } from './memory-eval/definition.ts';
 import { memoryHygiene } from './memory-hygiene/definition.ts';
 import { skillMining } from './skill-mining/definition.ts';
 
-export const CATALOGUE: LoopDefinition[] = [memoryHygiene, issueTriage, draftPr, skillMining, memoryEval];
+export const CATALOGUE: LoopDefinition[] = [
+  memoryHygiene,
+  ciFailureTriage,
+  issueTriage,
+  draftPr,
+  skillMining,
+  memoryEval,
+];
 
 export function loopNamed(name: string): LoopDefinition {
   const loop = CATALOGUE.find(({ id }) => id === name.trim().toLowerCase().replaceAll('-', '_'));

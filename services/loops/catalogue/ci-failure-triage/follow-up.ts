@@ -1,0 +1,39 @@
+import type { RawInput } from '#contracts';
+import { placeOf, shortened, type Triage } from './report.ts';
+
+const NAMED = 5;
+
+/** A task for what a change to the repository can mend, unless the class is only a guess. */
+export function followUpOf(triage: Triage): RawInput<'fileProposal'> | undefined {
+  const { classification, confidence, cause, signature, tests, files, command, ciRun, excerpt } = triage;
+  if (!cause || confidence === 'low' || (classification !== 'regression' && classification !== 'dependency'))
+    return undefined;
+  const what = classification === 'regression' ? 'a regression' : 'a dependency failure';
+  const summary = `Fix ${what} in CI: ${shortened(tests[0]?.name ?? cause.text)}`;
+  const details = {
+    Error: shortened(cause.text),
+    'Failing tests': tests
+      .slice(0, NAMED)
+      .map(({ name }) => name)
+      .join('; '),
+    Files: files.slice(0, NAMED).map(placeOf).join(', '),
+    'Done when this passes': command && shortened(command),
+  };
+  const text = [
+    summary,
+    ...Object.entries(details).flatMap(([name, value]) => (value ? `${name}: ${value}` : [])),
+  ].join('\n');
+  const memory = {
+    text,
+    summary,
+    type: 'task',
+    tags: ['ci-failure', classification],
+    externalId: `ci-failure ${signature}`,
+  };
+  const url = ciRun.url?.trim().slice(0, 2000);
+  return {
+    action: { type: 'add', memory },
+    reason: `CI failed with ${what}, as lines ${excerpt.startLine} to ${excerpt.endLine} of its log show.`,
+    evidence: [{ quote: cause.text, ...(url && { source: { kind: 'url', url } }) }],
+  };
+}

@@ -1,0 +1,108 @@
+import { ProblemError, type Fields } from '#contracts';
+import type { Codebase } from '../../repositories/codebase.ts';
+import type { Capabilities } from '../../runs/capabilities.ts';
+import { CiRun } from '../subjects.ts';
+import { distinct } from './culprits.ts';
+
+const MOST_EARLIER = 20;
+/** Each costs two calls to GitHub. */
+const MOST_FOLLOWED = 3;
+const MOST_COMMITS = 50;
+const FIXING_COMMITS = 5;
+
+/** An earlier run of this loop that found the same signature. */
+export interface Occurrence {
+  runId: string;
+  at: string;
+  ciRun: CiRun;
+  /** This run's commit descends from that one's. */
+  isInherited: boolean;
+  /** How it ended, where GitHub tells. */
+  passedOnRerun?: CiRun;
+  fix?: { ciRun: CiRun; commits: { id: string; subject: string }[] };
+}
+
+export interface History {
+  passedOnRerun: CiRun | null;
+  /** By the commits that only its branch has, or else by the failed commit. Null if that is not known. */
+  changedFiles: string[] | null;
+  earlier: Occurrence[];
+}
+
+export interface Sources {
+  can: Capabilities;
+  /** The default branch, and the commit that failed. */
+  code: Codebase | null;
+  failed: Codebase | null;
+  /** What could not be looked at, and what to do about it. */
+  missing: Set<string>;
+}
+
+/** The log alone gives a result, so a source that fails only leaves a note. */
+export async function unlessAway<Result>(missing: Set<string>, work: () => Promise<Result>): Promise<Result | null> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!(error instanceof ProblemError) || error.code === 'conflict') throw error;
+    missing.add(error.message);
+    return null;
+  }
+}
+
+/** Another event runs other code: a pull request's run tests its merge. */
+const isSameWorkflow = (run: CiRun, other: CiRun): boolean =>
+  run.id === other.id || (!!run.name && run.name === other.name && (run.event ?? other.event) === other.event);
+
+export async function historyOf(
+  sources: Sources,
+  ciRun: CiRun,
+  runs: { id: string; createdAt: string; output: Fields }[],
+): Promise<History> {
+  const { can, code, failed, missing } = sources;
+  const passes: Passes = async (run, of) => {
+    const found = code && (await unlessAway(missing, async () => (await can.github()).passedRuns(of)));
+    return (found ?? []).map((other) => CiRun.parse(other)).filter((other) => isSameWorkflow(run, other));
+  };
+  const rerunOf = async (run: CiRun): Promise<CiRun | undefined> =>
+    run.commit ? (await passes(run, { commit: run.commit }))[0] : undefined;
+
+  const others = runs
+    .map(({ id, createdAt, output }) => ({ runId: id, at: createdAt, ciRun: CiRun.parse(output.ciRun ?? {}) }))
+    .filter((other) => ciRun.id === undefined || other.ciRun.id !== ciRun.id);
+  const earlier: Occurrence[] = [];
+  for (const other of distinct(others, ({ runId, ciRun }) => ciRun.id ?? runId).slice(0, MOST_EARLIER)) {
+    const then = other.ciRun.commit && code ? await code.at(other.ciRun.commit) : null;
+    const isInherited =
+      !!then &&
+      !!failed &&
+      then.commit !== failed.commit &&
+      (await then.log({ limit: 1, after: failed, mainline: true })).length === 0;
+    const isFollowed = earlier.length < MOST_FOLLOWED;
+    const passedOnRerun = isFollowed ? await rerunOf(other.ciRun) : undefined;
+    const fix = isFollowed && !passedOnRerun ? await fixOf(other, then, passes) : undefined;
+    earlier.push({ ...other, isInherited, passedOnRerun, fix });
+  }
+  return { passedOnRerun: (await rerunOf(ciRun)) ?? null, changedFiles: await changedFiles(sources), earlier };
+}
+
+type Passes = (run: CiRun, of: { commit: string } | { branch: string; since: string }) => Promise<CiRun[]>;
+
+/** The next run to pass on its branch, and the commits that led there. */
+async function fixOf(
+  { ciRun, at }: Pick<Occurrence, 'ciRun' | 'at'>,
+  then: Codebase | null,
+  passes: Passes,
+): Promise<Occurrence['fix']> {
+  const next = ciRun.branch && (await passes(ciRun, { branch: ciRun.branch, since: ciRun.createdAt ?? at })).at(-1);
+  if (!next) return undefined;
+  const fixed = next.commit && (await then?.at(next.commit));
+  const commits = then && fixed ? await fixed.log({ limit: FIXING_COMMITS, after: then }) : [];
+  return { ciRun: next, commits: commits.map(({ id, subject }) => ({ id, subject })) };
+}
+
+async function changedFiles({ code, failed }: Sources): Promise<string[] | null> {
+  if (!code || !failed) return null;
+  const own = await failed.log({ limit: MOST_COMMITS, after: code });
+  const commits = own.length > 0 ? own : await failed.log({ limit: 1, mainline: true });
+  return [...new Set(commits.flatMap(({ paths }) => paths))];
+}
