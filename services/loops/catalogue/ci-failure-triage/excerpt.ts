@@ -7,16 +7,16 @@ export const EXCERPT_LINES = 40;
 const LEAD = 6;
 const MOST_MARKS = 20_000;
 /** Each further sign in a passage counts this much of the one before, so that many weak ones lose to one strong one. */
-const FURTHER = 0.5;
+const FURTHER = 0.3;
 const OUTSIDE_FAILED_STEP = 0.15;
 const IN_LATER_FAILED_STEP = 0.7;
 /** What the last lines of a failed step are worth for being that. */
-const AT_THE_END = 3;
+const AT_THE_END = 4;
 /** Far from the end of its step, a sign falls to this share: halfway there at `REACH` lines. */
 const FAR = 0.8;
 const REACH = 200;
 /** Later failures often follow from the first. */
-const FIRST_FAILURE = 1.5;
+const FIRST_FAILURE = 2;
 const REPEATED = 0.6;
 
 /** A line with a sign of failure. */
