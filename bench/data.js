@@ -65,6 +65,15 @@ export function longMemEval(folder) {
     });
 }
 
+/** Labelled pairs of sentences. A similarity of 4 or 5 out of 5 is a duplicate, and one of 3 is left unjudged. */
+export function sentencePairs(folder, name) {
+  return readLines(folder, `pairs/${name}.jsonl.gz`).map(({ a, b, label, score }) => ({
+    a,
+    b,
+    label: label ?? (score >= 4 ? 'duplicate' : score === 3 ? 'close' : 'different'),
+  }));
+}
+
 /** Distinct texts of a note's length: sentences of programming answers, then turns of conversations. */
 export function shortTexts(folder) {
   const sentences = stackOverflow(folder)[0].memories.flatMap(({ text }) => text.split(/(?<=[.!?]) /));

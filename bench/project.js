@@ -6,14 +6,16 @@ const agent = new Agent({ keepAlive: true });
 
 /** One project of a running server, through the public API. */
 export function projectOn({ url, token }, slug) {
-  async function call(path, body) {
+  const call = (path, body) => send(`/projects/${slug}${path}`, body);
+
+  async function send(path, body) {
     const options = {
       agent,
       method: body ? 'POST' : 'GET',
       headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
     };
     const response = await new Promise((resolve, reject) =>
-      request(`${url}/v1/projects/${slug}${path}`, options, resolve).on('error', reject).end(JSON.stringify(body)),
+      request(`${url}/v1${path}`, options, resolve).on('error', reject).end(JSON.stringify(body)),
     );
     const reply = await json(response);
     if (response.statusCode >= 300) throw new Error(reply.detail);
@@ -25,12 +27,26 @@ export function projectOn({ url, token }, slug) {
 
     suggest: async (query) => (await call('/suggestions', { query })).results,
 
+    async dryRun(loop) {
+      let run = await call(`/loops/${loop}/runs`, { dryRun: true });
+      while (!run.finishedAt) {
+        await sleep(100);
+        run = await send(`/loops/runs/${run.id}`);
+      }
+      if (run.status !== 'succeeded') throw new Error(`The run ended as ${run.status}: ${run.error}`);
+      return run.output;
+    },
+
+    /** Gives their ids. */
     async add(memories) {
+      const ids = [];
       for (let start = 0; start < memories.length; start += 1000) {
         const { results } = await call('/memories/batch', { memories: memories.slice(start, start + 1000) });
         const refused = results.find(({ error }) => error);
         if (refused) throw new Error(refused.error.detail);
+        ids.push(...results.map(({ id }) => id));
       }
+      return ids;
     },
 
     async embedded() {
@@ -44,8 +60,9 @@ export function projectOn({ url, token }, slug) {
     },
 
     async load(memories) {
-      await this.add(memories);
+      const ids = await this.add(memories);
       await this.embedded();
+      return ids;
     },
   };
 }
