@@ -1,7 +1,7 @@
-import { LIMITS, ProblemError, type Proposal, type ProposalAction } from '#contracts';
+import { LIMITS, ProblemError, type Proposal, type ProposalAction, type Relation } from '#contracts';
 import { addUnlessRepeated, edit } from '../memories/changes.ts';
 import type { Effects, ProjectWriter } from '../memories/project-writer.ts';
-import { selectVersions, type VersionRow } from '../memories/version-table.ts';
+import { currentVersions, selectVersions, type VersionRow } from '../memories/version-table.ts';
 import { canonicalJson, revisionTo, saysTheSame } from '../memories/version.ts';
 
 /** The memories that an action reads or changes. */
@@ -42,7 +42,7 @@ export async function applyAction(writer: ProjectWriter, { action, author }: Pro
   return memoryIdsOf(action);
 }
 
-/** The kept memory gains the others' tags and sources, and they leave the search. */
+/** The kept memory gains the others' tags, sources and links, and they leave the search. */
 async function merge(writer: ProjectWriter, action: Extract<ProposalAction, { type: 'merge' }>): Promise<void> {
   const all = [];
   for (const id of memoryIdsOf(action)) all.push(await writer.current(id));
@@ -64,9 +64,29 @@ async function merge(writer: ProjectWriter, action: Extract<ProposalAction, { ty
     },
     'merged',
   );
+  await inheritLinks(writer, kept, others);
   for (const other of others) {
     await writer.link({ type: 'duplicates', fromId: other.id, toId: kept.id });
     await writer.revise(other, { status: 'superseded' }, 'merged');
+  }
+}
+
+/** What the others contradict or relate to, the kept memory does too. What they replaced is their own history. */
+async function inheritLinks(writer: ProjectWriter, kept: VersionRow, others: VersionRow[]): Promise<void> {
+  const merged = new Set([kept, ...others].map(({ id }) => id));
+  const partnerOf = ({ fromId, toId }: Relation): string => (merged.has(fromId) ? toId : fromId);
+  const keyOf = (link: Relation): string => `${link.type} ${partnerOf(link)}`;
+  const links = others
+    .flatMap(({ relations }) => relations)
+    .filter((link) => ['contradicts', 'related_to'].includes(link.type) && !merged.has(partnerOf(link)));
+  const partners = await currentVersions(writer.sql, writer.project.id, links.map(partnerOf));
+  const linked = new Set(kept.relations.map(keyOf));
+  for (const link of links) {
+    const partner = partners.find(({ id }) => id === partnerOf(link));
+    if (partner?.status !== 'active' || linked.has(keyOf(link))) continue;
+    linked.add(keyOf(link));
+    const [fromId, toId] = link.fromId === partner.id ? [partner.id, kept.id] : [kept.id, partner.id];
+    await writer.link({ type: link.type, fromId, toId });
   }
 }
 
