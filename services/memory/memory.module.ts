@@ -16,6 +16,7 @@ import { MemoryReadsController } from './memories/memory-reads.controller.ts';
 import { MemoryWritesController } from './memories/memory-writes.controller.ts';
 import { Writes } from './memories/writes.ts';
 import { memoryMigrations } from './migrations.ts';
+import { Neighbours } from './pairs/neighbours.ts';
 import { PairChecks } from './pairs/pair-checks.ts';
 import { PairFinder } from './pairs/pair-finder.ts';
 import { OverviewController } from './projects/overview.controller.ts';
@@ -50,6 +51,7 @@ import { TransferController } from './transfer/transfer.controller.ts';
     Jobs,
     KeywordIndex,
     ModelWriting,
+    Neighbours,
     PairChecks,
     PairFinder,
     Projects,

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { Database, onlyRow, Parameters, type Sql } from '#platform/database/database';
 import { Embedder, toUnitLength } from '../embedding/embedder.ts';
@@ -91,8 +92,38 @@ export class VectorIndex implements OnModuleInit {
     return new Map(cached.flatMap((vectors) => vectors.cosinesToOpenings(mean, docs)));
   }
 
+  /** For those of a project's docs that are embedded, the docs nearest to their first passages, best first. */
+  async nearestToEach(docs: number[], projectId: number, limit: number): Promise<Map<number, number[]>> {
+    const scope = { projectIds: [projectId] };
+    const nearest = new Map<number, number[]>();
+    let cached: PackedVectors | undefined;
+    for (const doc of docs) {
+      cached ??= (await this.cachedFor(scope))?.[0];
+      const vector = cached ? cached.openingOf(doc) : await this.openingOf(doc);
+      if (!vector) continue;
+      const passages = cached?.nearest(vector, LEAST_CHUNKS) ?? (await this.scan(vector, scope, LEAST_CHUNKS));
+      const others = new Set(passages.sort((a, b) => b.cosine - a.cosine).map((passage) => passage.doc));
+      others.delete(doc);
+      nearest.set(doc, [...others].slice(0, limit));
+      await setImmediate();
+    }
+    return nearest;
+  }
+
+  /** For each pair of docs, by their first passages; 0 if one is not embedded. */
+  async cosinesBetween(pairs: [number, number][]): Promise<number[]> {
+    const opening = (doc: string): string =>
+      `(SELECT embedding FROM memory.vectors WHERE doc = ${doc} AND chunk = 0 AND space = $3)`;
+    const rows = await this.database.query<{ cosine: number | null }>(
+      `SELECT -(${opening('a')} <#> ${opening('b')}) AS cosine
+       FROM unnest($1::bigint[], $2::bigint[]) WITH ORDINALITY AS pair (a, b, place) ORDER BY place`,
+      [pairs.map(([a]) => a), pairs.map(([, b]) => b), this.space],
+    );
+    return rows.map(({ cosine }) => cosine ?? 0);
+  }
+
   /** The vector of a version's first passage, once it is embedded. */
-  async openingOf(doc: number): Promise<Float32Array | undefined> {
+  private async openingOf(doc: number): Promise<Float32Array | undefined> {
     const [row] = await this.database.query<{ vector: number[] }>(
       'SELECT embedding::real[] AS vector FROM memory.vectors WHERE doc = $1 AND chunk = 0 AND space = $2',
       [doc, this.space],

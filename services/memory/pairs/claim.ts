@@ -1,16 +1,45 @@
-import { stem } from 'porter2';
 import { isQuestion } from '../text/passages.ts';
 import { STOP_WORDS } from '../text/stop-words.ts';
+import { isValue, quantityOf } from './quantities.ts';
+import { COMMON_VERBS, familyOf, termOf } from './vocabulary.ts';
+
+/** A word that carries meaning, with its part in the sentence. */
+export interface Part {
+  term: string;
+  /** In lower case. */
+  written: string;
+  /** What sort of value it is, or the family of things that it belongs to. */
+  kind?: string;
+  /** It has a capital, or the shape of an identifier or a path. */
+  isName: boolean;
+  /** It tells which thing is meant: the B of "Queue B", the 17 of "ticket 17". */
+  isLabel: boolean;
+  /** The small words and marks between it and the part before. */
+  lead: string[];
+  sentence: number;
+  /** Counted through the whole text. */
+  clause: number;
+  /** It follows an "if" or the like. */
+  isCondition: boolean;
+  /** The number of the negation that governs it, from 1. */
+  denial?: number;
+}
 
 /** What a short text asserts, reduced to what tells it from its neighbours. */
 export interface Claim {
-  /** Stems and values, in order. Empty for a text that is too long to be one claim, or that asks. */
+  /** Empty for a text that is too long to be one claim. */
+  parts: Part[];
+  /** The terms of the parts. */
   words: string[];
-  /** Those of the words that name which thing is meant: the B of "Queue B", the 17 of "ticket 17". */
-  labels: string[];
-  negated: boolean;
-  /** The word right after its last negation: what "tabs, not spaces" denies. */
-  denied?: string;
+  terms: Set<string>;
+  /** The parts before the first verb. Empty for a command, and where no verb is known. */
+  subject: Part[];
+  /** It tells what is going on ("the worker is polling"), and not what holds. */
+  isEvent: boolean;
+  /** An event of "a" or "some" thing, so that a text with another detail may be about another one. */
+  isAnyone: boolean;
+  asks: boolean;
+  negations: number;
   /** Set if it says that something has changed. */
   change?: {
     /** The words before the cue: what has changed. */
@@ -20,65 +49,150 @@ export interface Claim {
   };
 }
 
-const LONGEST_CLAIM = 800;
+export const LONGEST_CLAIM = 800;
 const IDEOGRAPH = '[\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}]';
 const LETTER = `(?:(?!${IDEOGRAPH})[\\p{L}\\p{M}])`;
-/** An ideograph, an operator, a flag, a value such as `1.2` or `30s`, or a word such as `don't`, `c++` or `worker-3`. */
-const WORD = new RegExp(
-  `${IDEOGRAPH}|[<>!=]=|[<>]|(?<!\\S)--?[a-zA-Z][\\w-]*|[#v-]?\\d+(?:[.:]\\d+)*${LETTER}*|${LETTER}(?:${LETTER}|[-_]?\\d)*(?:['’]${LETTER}+|\\+\\+|#)?`,
+const TOKEN = new RegExp(
+  [
+    `${IDEOGRAPH}|[<>!=]=|[<>%),;]|(?<!\\S)\\(|[.!?:](?!\\S)|\\n`,
+    // A flag, a date, and a value such as `1.2`, `30s` or `10,000`.
+    `(?<![^\\s\`])--?[a-zA-Z][\\w-]*|\\d{4}-\\d\\d-\\d\\d|[#v-]?\\d+(?:[.:]\\d+|,\\d{3}(?!\\d))*${LETTER}*`,
+    // A word such as `don't`, `c++`, `worker-3`, `non-blocking` or `src/max_age.ts`.
+    `(?:[nN]on-)?${LETTER}(?:[_./]?${LETTER}|[-_./]?\\d)*(?:['’]${LETTER}+|\\+\\+|#)?`,
+  ].join('|'),
   'gu',
 );
-const NEGATION = /^(?:not|no|never|cannot|nobody|none|nothing|neither|without|avoid|dont|doesnt|\w+n't|不|没|禁)$/;
+const NEGATION =
+  /^(?:not|no|never|cannot|nobody|none|nothing|neither|without|avoid|unable|refuse[sd]|declined|lacks|dont|doesnt|\w+n't|不|没|禁)$/;
+const SENTENCE_END = /^[.!?\n]$/;
+const CLAUSE_END = /^(?:[,;:()]|but|because|since|so|although|though|which|whereas|instead)$/;
+/** After "and". */
+const CLAUSE_START = /^(?:is|are|was|were|do|does|must|there|it|we|no|not|never|\w+n't)$/;
+const OBJECT_START = /^(?:the$|an?$|its$|\d)/;
+const CONDITION = /^(?:if|when|whenever|unless|while|where)$/;
+const AUXILIARY = /^(?:is|are|was|were|has|have|had|do|does|did|must|should|shall|can|will|may|needs?|cannot|\w+n't)$/;
 const CHANGE_CUE =
   /^(?:now|currently|nowadays|anymore|updated?|correction|actually|changed|upgraded|downgraded|bumped|raised|lowered|increased|decreased|reduced)$/;
 const REPLACING_CUE = /^(?:instead|switched|moved|migrated|replaced|renamed)$/;
-const FILLER = /^(?:always|must|please|longer|still|really|shall|need|needs)$/;
+const FILLER =
+  /^(?:always|must|please|longer|still|really|shall|need|needs|every|ever|mostly|entirely|simply|basically|definitely|someone|somebody|anyone|persons?|people|something|anything|[%(),;.!?:\n])$/;
 const NUMBERED_THING =
-  /^(?:note|number|item|step|issue|ticket|pr|task|case|rule|fact|entry|memory|record|row|line|page|phase|part|chapter|day|week|sprint|build|run|worker|shard|service|queue|team|region|user|test|id)$/;
+  /^(?:note|number|item|step|issue|ticket|pr|task|case|rule|fact|entry|memory|record|row|line|page|phase|part|chapter|day|week|sprint|build|run|worker|shard|service|queue|team|region|user|test|id|option|example|method|tier|cluster|host|server|job)$/;
 /** Stop words to a search, but they turn a claim around. */
-const KEPT_STOP_WORDS = new Set(['before', 'after', 'more', 'or', 'from', 'only', 'until']);
-
-export const isValue = (word: string): boolean => /^[#v-]?\d/.test(word);
+const KEPT_STOP_WORDS = new Set(['before', 'after', 'more', 'most', 'or', 'from', 'only', 'until', 'same']);
+const QUESTION_WORD = /^(?:why|when|where|who)$/;
 
 export function claimOf(text: string): Claim {
-  const claim: Claim = { words: [], labels: [], negated: false };
-  if (text.length > LONGEST_CLAIM || isQuestion(text)) return claim;
-  let previous = '';
-  let isDenying = false;
-  for (const { 0: written, index, input } of text.normalize('NFKC').matchAll(WORD)) {
-    const word = written.toLowerCase().replace('’', "'").replace(/'s$/, '');
-    const isLetterName = /^[A-HJ-Z]$/.test(written) && previous !== '';
-    // At a clause's end, "on" is the opposite of "off".
-    const isSwitch = word === 'on' && /^(?:[.,;!]|\s*$| (?:by default|in|for)\b)/.test(input.slice(index + 2));
-    const replaces = REPLACING_CUE.test(word);
-    // "Update" is a cue as a note's first word; elsewhere it is a verb like any other.
-    const isCue =
-      replaces ||
-      (CHANGE_CUE.test(word) && (word !== 'update' || /^\s*update:/i.test(text))) ||
-      (previous === 'no' && word === 'longer');
-    if (NEGATION.test(word)) [claim.negated, isDenying] = [!claim.negated, true];
-    else if (isCue)
-      claim.change = {
-        subject: claim.change?.subject ?? (word === 'instead' ? [] : [...claim.words]),
-        replaces: replaces || !!claim.change?.replaces,
+  const tokens = text.length > LONGEST_CLAIM ? [] : (text.normalize('NFKC').trim().match(TOKEN) ?? []);
+  const words = tokens.map((token) => token.toLowerCase().replace('’', "'").replace(/'s$/, ''));
+  const asks = isQuestion(text);
+  const parts: Part[] = [];
+  let place: Pick<Part, 'sentence' | 'clause' | 'isCondition' | 'denial'> = {
+    sentence: 0,
+    clause: 0,
+    isCondition: false,
+  };
+  let lead: string[] = [];
+  let denials = 0;
+  let subject: Part[] | undefined;
+  let change: Claim['change'];
+
+  for (let index = 0; index < words.length; index++) {
+    const [word, token, previous, next] = [words[index]!, tokens[index]!, words[index - 1] ?? '', words[index + 1]];
+    const opens = previous === '' || previous === ':' || SENTENCE_END.test(previous);
+    const joinsClauses = word === 'and' && CLAUSE_START.test(next ?? '');
+    if (SENTENCE_END.test(word) || CLAUSE_END.test(word) || joinsClauses)
+      place = {
+        sentence: place.sentence + Number(SENTENCE_END.test(word)),
+        clause: place.clause + 1,
+        isCondition: false,
       };
-    else if (
-      isLetterName ||
-      isSwitch ||
-      KEPT_STOP_WORDS.has(word) ||
-      !(STOP_WORDS.has(word.replace("'", '')) || FILLER.test(word))
-    ) {
-      const term = /^[a-z]+$/.test(word) ? stem(word) : word;
+    if (CONDITION.test(word)) place.isCondition = true;
+    if (AUXILIARY.test(word) && !(word === 'may' && token !== word)) subject ??= [...parts];
+
+    const isLetterName = /^[A-HJ-Z]$/.test(token) && !opens;
+    if ((NEGATION.test(word) && !/^(?:only|just|matter)$/.test(next ?? '')) || (word === 'yet' && next === 'to')) {
+      place.denial = ++denials;
+      lead.push(word);
+      if (word === 'no' && next === 'one') index++;
+    } else if (isCue(words, index, token !== word && !opens)) {
+      change = {
+        subject: change?.subject ?? (word === 'instead' ? [] : parts.map(({ term }) => term)),
+        replaces: REPLACING_CUE.test(word) || !!change?.replaces,
+      };
+    } else if (isLetterName || isSwitch(words, index) || (asks && QUESTION_WORD.test(word)) || carriesMeaning(word)) {
+      const quantity = quantityOf(token, next);
+      const term = quantity?.term ?? termOf(word.replace(/^non-/, 'non'));
       const isNumberName =
-        isValue(word) &&
-        ((claim.words.length < 2 && !word.includes('.')) || NUMBERED_THING.test(previous) || word.startsWith('#'));
-      if (isLetterName || isNumberName || (/\d/.test(word) && !isValue(word))) claim.labels.push(term);
-      claim.words.push(term);
-      if (isDenying) [claim.denied, isDenying] = [term, false];
-    }
-    previous = word;
+        /^#?\d+$/.test(word) &&
+        !quantity?.takesNext &&
+        ((parts.length < 2 && !subject && lead.length === 0) || NUMBERED_THING.test(previous) || word.startsWith('#'));
+      const isName = !quantity && (/^\p{L}.*[\p{Lu}\d_./]/u.test(token) || (/^\p{Lu}/u.test(token) && !opens));
+      if (!isName && isVerb(words, index, lead)) subject ??= [...parts];
+      const isLabel = isLetterName || isNumberName || (/\d/.test(word) && !quantity);
+      const kind = quantity?.kind ?? familyOf(term);
+      parts.push({ term, written: word.replace(/^non-/, 'non'), kind, isName, isLabel, lead, ...place });
+      lead = [];
+      if (quantity?.takesNext || (next === 'from' && /^(?:far|different)$/.test(word))) index++;
+    } else lead.push(word);
   }
-  return claim;
+  const terms = parts.map(({ term }) => term);
+  const isEvent = tellsEvent(words);
+  const isIndefinite = /^(?:an?|some|several|many|there|no|nobody|someone|somebody|one|two|three|four|five)$/.test(
+    words[0] ?? '',
+  );
+  return {
+    ...{ parts, words: terms, terms: new Set(terms), subject: subject ?? [] },
+    ...{ isEvent, isAnyone: isEvent && isIndefinite, asks, negations: denials, change },
+  };
+}
+
+const carriesMeaning = (word: string): boolean =>
+  KEPT_STOP_WORDS.has(word) || !(STOP_WORDS.has(word.replace("'", '')) || FILLER.test(word));
+
+/** "Is polling", "is not polling" or "there is no worker polling", in a text of one sentence. */
+function tellsEvent(words: string[]): boolean {
+  if (words.slice(0, -1).some((word) => SENTENCE_END.test(word))) return false;
+  const reach = words[0] === 'there' ? words.length : 3;
+  const verb = words.findIndex((word) => /^(?:is|are)(?:n't)?$/.test(word));
+  return (
+    verb >= 0 &&
+    words.some(
+      (word, index) =>
+        index > verb &&
+        index < verb + reach &&
+        /^.{2,}(?<!th|str)ing$/.test(word) &&
+        !/^(?:the|an?)$/.test(words[index - 1]!),
+    )
+  );
+}
+
+function isVerb(words: string[], index: number, lead: string[]): boolean {
+  const [word, next = ''] = [words[index]!, words[index + 1]];
+  // A text opens with a verb only as a command: "run", but not "runs" or "enabled".
+  if (index === 0) return COMMON_VERBS.has(termOf(word)) && !/(?:s|ed|ing)$/.test(word);
+  if (COMMON_VERBS.has(termOf(word))) return !/^(?:the|an?)$/.test(lead.at(-1) ?? '');
+  if (lead.length > 0) return false;
+  return word.endsWith('ed')
+    ? /^(?:in|on|at|as|for|to)$/.test(next) || OBJECT_START.test(next)
+    : /[^s]s$/.test(word) && OBJECT_START.test(next);
+}
+
+function isCue(words: string[], index: number, isInName: boolean): boolean {
+  const word = words[index]!;
+  // "Update" is a cue as a note's heading; elsewhere it is a verb like any other.
+  if (word === 'update') return index === 0 && words[1] === ':';
+  return (
+    !isInName && (REPLACING_CUE.test(word) || CHANGE_CUE.test(word) || (word === 'longer' && words[index - 1] === 'no'))
+  );
+}
+
+/** At a clause's end, or after "turn", "on" is the opposite of "off". */
+function isSwitch(words: string[], index: number): boolean {
+  return (
+    words[index] === 'on' &&
+    (/^(?:[.,;!]|by|in|for)$/.test(words[index + 1] ?? '.') || /^(?:turn|switch)/.test(words[index - 1] ?? ''))
+  );
 }
 
 /** Of a claim's pairs of neighbouring words, the share that must survive a rewording. */
@@ -87,10 +201,11 @@ const SAME_ORDER = 0.5;
 /** Whether the words that two claims share stand in much the same order: "web calls billing" is not its reverse. */
 export function keepsOrder(a: Claim, b: Claim): boolean {
   const pairsOf = ({ words }: Claim, other: Claim): string[] => {
-    const shared = words.filter((word) => other.words.includes(word));
+    const shared = words.filter((word) => other.terms.has(word));
     return shared.slice(1).map((word, place) => `${shared[place]} ${word}`);
   };
-  return a.denied === b.denied && shareIn(pairsOf(a, b), pairsOf(b, a)) >= SAME_ORDER;
+  const firstDenied = ({ parts }: Claim): string | undefined => parts.find(({ denial }) => denial)?.term;
+  return firstDenied(a) === firstDenied(b) && shareIn(pairsOf(a, b), pairsOf(b, a)) >= SAME_ORDER;
 }
 
 /** Small words that change what is said however alike the rest is. */

@@ -1,25 +1,20 @@
-import { stem } from 'porter2';
 import type { PairKind } from '#contracts';
-import { isDecisive, isValue, keepsOrder, type Claim } from './claim.ts';
+import { absentFrom, isSpecific, standAlike } from './alignment.ts';
+import { isDecisive, keepsOrder, type Claim } from './claim.ts';
+import { denies, deniesEvent, opposes, oppositeOf } from './denial.ts';
+import { isValue } from './quantities.ts';
+import { substitution } from './substitution.ts';
 
 export interface Verdict {
   kind: PairKind;
   /** Quotes neither text. */
   reason: string;
-  /** The older value, where only a number differs and nothing says that it changed. */
-  unannouncedValue?: string;
+  /** The older and the newer value or name, where that is what differs and nothing says that it changed. */
+  unannounced?: [string, string];
 }
 
-const OPPOSITES =
-  `on/off up/down enable/disable allow/forbid allow/deny allow/block allowed/forbidden required/optional true/false before/after
-  safe/unsafe public/private sync/async synchronous/asynchronous include/exclude accept/reject pass/fail more/less
-  mutable/immutable supported/unsupported valid/invalid ascending/descending`
-    .split(/\s+/)
-    .map((pair) => pair.split('/').map(stem));
-
-/** Of the longer claim's words, the share that the other must have. */
-const SAME_TOPIC = 0.6;
-const PARAPHRASE = { cosine: 0.88, overlap: 0.5 };
+const STEP = /^(?:release|start|prepare|tag|bump|upgrade|update|merge|revert|fix|add|remove|drop)(?:e?d)?$/;
+const PARAPHRASE = { cosine: 0.88, cosineIfFuller: 0.85, overlap: 0.5 };
 
 interface Difference {
   onlyOlder: string[];
@@ -29,38 +24,40 @@ interface Difference {
 
 /** Decides how two memories stand to each other. In doubt it says nothing: a needless proposal costs a person's time. */
 export function classifyPair(older: Claim, newer: Claim, cosine = 0): Verdict | null {
-  if (older.words.length < 2 || newer.words.length < 2) return null;
+  if (older.words.length < 2 || newer.words.length < 2 || older.asks !== newer.asks) return null;
   const difference = differenceOf(older.words, newer.words);
-  const { onlyOlder, onlyNewer } = difference;
-  const namesAnotherThing =
-    onlyOlder.some((word) => older.labels.includes(word)) && onlyNewer.some((word) => newer.labels.includes(word));
-  // "Node 20 is what we use" opens with its value; only a cue tells that from a numbered thing.
-  if (namesAnotherThing && !newer.change) return null;
+  const conflict = older.asks ? null : conflictOf(older, newer, difference, cosine);
+  if (conflict || older.negations !== newer.negations) return conflict;
+  const isSame = older.words.join(' ') === newer.words.join(' ') && keepsOrder(older, newer);
+  return isSame || isParaphrase(older, newer, difference, cosine)
+    ? { kind: 'duplicate', reason: 'These two say the same.' }
+    : null;
+}
 
-  const opposite = OPPOSITES.find((pair) =>
-    pair.some((word, side) => onlyOlder.includes(word) && onlyNewer.includes(pair[1 - side]!)),
-  );
-  const deniesTheOther = older.denied !== newer.denied && older.negated && newer.negated && difference.overlap === 1;
-  if (
-    deniesTheOther ||
-    ((older.negated !== newer.negated) !== !!opposite && contradicts(older, newer, opposite ?? []))
-  ) {
+function conflictOf(older: Claim, newer: Claim, difference: Difference, cosine: number): Verdict | null {
+  const [shorter, longer] = older.parts.length <= newer.parts.length ? [older, newer] : [newer, older];
+  const isDenied = (a: Claim, b: Claim): boolean => denies(a, b) || deniesEvent(a, b, cosine);
+  if (isDenied(older, newer) || isDenied(newer, older) || opposes(shorter, longer)) {
     return newer.change
       ? { kind: 'update', reason: 'The newer memory says that the older no longer holds.' }
       : { kind: 'contradiction', reason: 'These two conflict: one contradicts what the other says.' };
   }
-  if (newer.change && announcesUpdate(older, newer.change, difference)) {
+  if (recordsStep(older)) return null;
+  if (newer.change && announcesUpdate(older, newer.change, difference))
     return { kind: 'update', reason: 'The newer memory announces a change to what the older says.' };
-  }
-  if (older.negated !== newer.negated || opposite || namesAnotherThing) return null;
-  if (older.words.length >= 3 && differInOneValue(older.words, newer.words)) {
-    const unannouncedValue = older.words.find((word, place) => word !== newer.words[place]);
-    return { kind: 'update', reason: 'The newer memory gives another value for the same thing.', unannouncedValue };
-  }
-  if (older.words.join(' ') === newer.words.join(' ') || isParaphrase(older, newer, difference, cosine)) {
-    return { kind: 'duplicate', reason: 'These two say the same.' };
-  }
-  return null;
+  const rivals = substitution(shorter, longer);
+  if (!rivals) return null;
+  const [replaced, replacing] = shorter === older ? rivals : [rivals[1], rivals[0]];
+  const unannounced: [string, string] = [replaced.written, replacing.written];
+  // Retiring the older memory must lose nothing but its value.
+  return isValue(replaced.term) && difference.onlyOlder.length === 1 && difference.onlyNewer.length === 1
+    ? { kind: 'update', reason: 'The newer memory gives another value for the same thing.', unannounced }
+    : { kind: 'contradiction', reason: 'These two give different values or names for one thing.', unannounced };
+}
+
+/** As a commit's subject does. The next such step corrects nothing. */
+function recordsStep({ parts: [first, second], subject }: Claim): boolean {
+  return first!.lead.length === 0 && STEP.test(first!.written) && (subject.length < 2 || second!.lead.length > 0);
 }
 
 function differenceOf(older: string[], newer: string[]): Difference {
@@ -74,13 +71,6 @@ function differenceOf(older: string[], newer: string[]): Difference {
   };
 }
 
-/** Apart from the negation, one must say all that the other says: "on replicas" and "never on primaries" agree. */
-function contradicts(older: Claim, newer: Claim, opposite: string[]): boolean {
-  const rest = ({ words }: Claim): string[] => words.filter((word) => !opposite.includes(word));
-  const { onlyOlder, onlyNewer, overlap } = differenceOf(rest(older), rest(newer));
-  return (onlyOlder.length === 0 || onlyNewer.length === 0) && overlap >= SAME_TOPIC;
-}
-
 function announcesUpdate(
   older: Claim,
   change: NonNullable<Claim['change']>,
@@ -92,28 +82,27 @@ function announcesUpdate(
   const replacesSomething = onlyNewer.length > 0 && (onlyOlder.length > 0 || change.replaces);
   // "CI now uses Docker" does not correct "CI uses Node 20".
   const replacesInKind = !onlyOlder.some(isValue) || onlyNewer.some(isValue);
-  return sameSubject && keepsMostOfOlder && replacesSomething && replacesInKind && overlap >= 0.25;
+  // With no subject before the cue, only the words in common tell that it is about the same.
+  const isClose = change.subject.length > 0 ? overlap >= 0.25 : overlap >= 0.4 && onlyOlder.length <= 1;
+  return sameSubject && keepsMostOfOlder && replacesSomething && replacesInKind && isClose;
 }
 
-function differInOneValue(older: string[], newer: string[]): boolean {
-  const differing = older.flatMap((word, place) => (word === newer[place] ? [] : [[word, newer[place] ?? '']]));
-  return older.length === newer.length && differing.length === 1 && differing.flat().every(isValue);
-}
-
-function isParaphrase(
-  older: Claim,
-  newer: Claim,
-  { onlyOlder, onlyNewer, overlap }: Difference,
-  cosine: number,
-): boolean {
+function isParaphrase(older: Claim, newer: Claim, { overlap }: Difference, cosine: number): boolean {
+  const [onlyOlder, onlyNewer] = [absentFrom(newer, older.parts), absentFrom(older, newer.parts)];
+  const isFuller = onlyOlder.length === 0 || onlyNewer.length === 0;
+  if (cosine < (isFuller ? PARAPHRASE.cosineIfFuller : PARAPHRASE.cosine) || overlap < PARAPHRASE.overlap) return false;
   // To a model "staging" and "production" are nearly the same, so one word swapped for another is never a paraphrase.
-  const swapsOneWord = onlyOlder.length === 1 && onlyNewer.length === 1;
+  const swapsOneWord =
+    Math.min(onlyOlder.length, onlyNewer.length) === 1 &&
+    (onlyOlder.length === onlyNewer.length ||
+      onlyOlder.some((a) => onlyNewer.some((b) => standAlike(older, a, newer, b))));
+  const namesOtherThings = [onlyOlder, onlyNewer].every((parts) => parts.some(isSpecific));
   const agreeInDetail = older.words.filter(isDecisive).join(' ') === newer.words.filter(isDecisive).join(' ');
   return (
-    cosine >= PARAPHRASE.cosine &&
-    overlap >= PARAPHRASE.overlap &&
     agreeInDetail &&
     !swapsOneWord &&
+    !namesOtherThings &&
+    !onlyOlder.some((part) => oppositeOf(part, newer, older)) &&
     keepsOrder(older, newer)
   );
 }

@@ -63,7 +63,7 @@ export class PairChecks implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   private async check(memory: VersionRow): Promise<void> {
-    const pairs = (await this.finder.pairsOf(memory)).slice(0, PROPOSALS_PER_WRITE);
+    const pairs = (await this.finder.pairsOf([memory])).slice(0, PROPOSALS_PER_WRITE);
     const project = pairs.length > 0 && (await this.projects.byId(memory.projectId));
     if (!project) return;
     await this.writes.runAs(FINDER, project, async (writer) => {

@@ -1,17 +1,16 @@
+import { setImmediate } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import type { Pair } from '#contracts';
 import { Database } from '#platform/database/database';
 import { Embedder } from '../embedding/embedder.ts';
-import { KeywordIndex } from '../index/keyword-index.ts';
 import { VectorIndex } from '../index/vector-index.ts';
 import { selectVersions, type VersionRow } from '../memories/version-table.ts';
 import { isNewer } from '../memories/version.ts';
-import { termsOf } from '../text/analyse.ts';
-import { claimOf } from './claim.ts';
+import { claimOf, LONGEST_CLAIM, type Claim } from './claim.ts';
 import { classifyPair } from './classify.ts';
+import { Neighbours } from './neighbours.ts';
 
-const NEIGHBOURS = 8;
-/** With this many neighbours that differ from it in one number, a memory is one of a series and corrects none. */
+/** With this many neighbours that differ from it in one value, a memory is one of a series and corrects none. */
 const SERIES = 3;
 
 export interface FoundPair extends Pair {
@@ -19,44 +18,74 @@ export interface FoundPair extends Pair {
   newer: VersionRow;
 }
 
-/** Finds a memory's duplicates, updates and contradictions among its nearest neighbours, by keyword and by meaning. */
+interface Lead {
+  memory: VersionRow;
+  doc: number;
+}
+
+/** Finds the duplicates, updates and contradictions of memories among their nearest neighbours. */
 @Injectable()
 export class PairFinder {
   constructor(
     private readonly database: Database,
     private readonly embedder: Embedder,
-    private readonly keywords: KeywordIndex,
+    private readonly neighbours: Neighbours,
     private readonly vectors: VectorIndex,
   ) {}
 
-  async pairsOf(memory: VersionRow): Promise<FoundPair[]> {
-    const claim = claimOf(memory.text);
-    if (memory.status !== 'active' || claim.words.length === 0) return [];
-    const scope = { projectIds: [memory.projectId] };
-    const vector = this.embedder.understands(memory.text) ? await this.vectors.openingOf(memory.doc) : undefined;
-    const near = vector ? await this.vectors.nearest(vector, scope, NEIGHBOURS + 1) : [];
-    const { hits } = await this.keywords.search(termsOf(memory.text), scope, NEIGHBOURS + 1);
-    const docs = [...hits, ...near].map(({ doc }) => doc).filter((doc) => doc !== memory.doc);
-    const neighbours = await selectVersions(
-      this.database,
-      'v.doc = ANY ($1) AND v.replaced_at IS NULL ORDER BY array_position($1, v.doc)',
-      [docs],
-    );
+  /** The memories are of one project. However many they are, this takes the same few queries. */
+  async pairsOf(memories: VersionRow[]): Promise<FoundPair[]> {
+    const claims = new Map(memories.map(({ doc, text }) => [doc, claimOf(text)]));
+    const claimed = memories.filter(({ doc, status }) => status === 'active' && claims.get(doc)!.words.length > 1);
+    const leads = await this.leadsOf(claimed, claims);
+    if (leads.length === 0) return [];
+    const rows = await selectVersions(this.database, 'v.doc = ANY ($1) AND v.replaced_at IS NULL', [
+      leads.map(({ doc }) => doc),
+    ]);
+    const others = new Map(rows.map((row) => [row.doc, row]));
+    const cosines = await this.vectors.cosinesBetween(leads.map(({ memory, doc }) => [memory.doc, doc]));
 
-    const pairs = neighbours.flatMap((other) => {
+    const found = leads.flatMap(({ memory, doc }, index) => {
+      const other = others.get(doc);
+      if (!other || (isCommit(memory) && isCommit(other))) return [];
       const [older, newer] = isNewer(memory, other) ? [other, memory] : [memory, other];
-      const verdict = classifyPair(
-        claimOf(older.text),
-        claimOf(newer.text),
-        near.find(({ doc }) => doc === other.doc)?.cosine,
-      );
+      const cosine = [older, newer].every(({ text }) => this.embedder.understands(text)) ? cosines[index] : 0;
+      const verdict = classifyPair(claims.get(older.doc)!, claims.get(newer.doc)!, cosine);
       if (!verdict || (verdict.kind === 'duplicate' && areTwoEvents(older, newer))) return [];
-      return { ...verdict, older, newer, olderId: older.id, newerId: newer.id };
+      return { memory, pair: { ...verdict, older, newer, olderId: older.id, newerId: newer.id } };
     });
-    const isSeries = pairs.filter((pair) => pair.unannouncedValue).length >= SERIES;
-    return pairs.filter((pair) => !(isSeries && pair.unannouncedValue));
+    return claimed.flatMap((memory) => {
+      const pairs = found.filter((entry) => entry.memory === memory).map(({ pair }) => pair);
+      const otherValues = new Set(pairs.map(({ unannounced }) => unannounced?.join(' ')).filter(Boolean));
+      return pairs.filter(({ unannounced }) => !(unannounced && otherValues.size >= SERIES));
+    });
+  }
+
+  /** The neighbours that could be part of a pair, whichever is newer and however close their vectors. Adds to `claims`. */
+  private async leadsOf(memories: VersionRow[], claims: Map<number, Claim>): Promise<Lead[]> {
+    const neighbours = await this.neighbours.of(memories);
+    const unread = [...new Set(neighbours.flat())].filter((doc) => !claims.has(doc));
+    const texts = await this.database.query<{ doc: number; text: string }>(
+      'SELECT doc, left(text, $2) AS text FROM memory.versions WHERE doc = ANY ($1)',
+      [unread, LONGEST_CLAIM + 1],
+    );
+    for (const { doc, text } of texts) claims.set(doc, claimOf(text));
+    const leads: Lead[] = [];
+    for (const [index, memory] of memories.entries()) {
+      const own = claims.get(memory.doc)!;
+      for (const doc of neighbours[index]!) {
+        const other = claims.get(doc);
+        if (other && (classifyPair(own, other, 1) ?? classifyPair(other, own, 1))) leads.push({ memory, doc });
+      }
+      // Embedded mode's store never waits, so nothing else would get a turn.
+      await setImmediate();
+    }
+    return leads;
   }
 }
+
+/** Commit messages are history: a later one neither repeats nor corrects an earlier. */
+const isCommit = ({ externalId }: VersionRow): boolean => !!externalId?.startsWith('commit:');
 
 /** The same words in another conversation, from another speaker or on another given date are a record of their own. */
 function areTwoEvents(a: VersionRow, b: VersionRow): boolean {

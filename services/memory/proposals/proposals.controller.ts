@@ -93,14 +93,10 @@ export class ProposalsController {
     const unknown = memoryIds.find((id) => !memories.some((memory) => memory.id === id));
     if (unknown) throw noSuchMemory(unknown, project.slug);
     const pairs = new Map<string, Output<'findPairs'>['pairs'][number]>();
-    for (const memory of memories) {
-      for (const found of await this.finder.pairsOf(memory)) {
-        const { kind, olderId, newerId, reason, older, newer } = found;
-        const action = isSettled(older, newerId) ? null : remedyFor(found);
-        pairs.set(`${older.doc} ${newer.doc}`, { kind, olderId, newerId, reason, action });
-      }
-      // Embedded mode's store never waits, so nothing else would get a turn.
-      await new Promise(setImmediate);
+    for (const found of await this.finder.pairsOf(memories)) {
+      const { kind, olderId, newerId, reason, older, newer } = found;
+      const action = isSettled(older, newerId) ? null : remedyFor(found);
+      pairs.set(`${older.doc} ${newer.doc}`, { kind, olderId, newerId, reason, action });
     }
     return { pairs: [...pairs.values()] };
   }

@@ -20,7 +20,8 @@ export function distinctEvidence(results: SearchResult[], leastShareOfBest: numb
     const rivals = [...fresh, ...similar].filter(
       (other) =>
         other.result.speaker === result.speaker &&
-        other.claim.negated === claim.negated &&
+        other.claim.asks === claim.asks &&
+        other.claim.negations === claim.negations &&
         !result.contradicts.includes(other.result.id),
     );
     if (rivals.some((other) => other.passage === passage || addsNothing(claim, other.claim))) continue;

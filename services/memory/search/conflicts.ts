@@ -51,7 +51,7 @@ export async function conflictsOf(
     const [a, b] = ids.map((id) => find(rows, projectId, id));
     if (!kind || !a || !b) return [];
     const [older, newer] = isNewer(a, b) ? [b, a] : [a, b];
-    const olderValue = classifyPair(claimOf(older.text), claimOf(newer.text))?.unannouncedValue;
+    const olderValue = classifyPair(claimOf(older.text), claimOf(newer.text))?.unannounced?.[0];
     return { kind, older, newer, asksForOlder: !!olderValue && query.terms.includes(olderValue) };
   });
   return { conflicts, partners };

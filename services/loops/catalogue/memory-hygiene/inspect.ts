@@ -6,7 +6,7 @@ import { whenIndexed } from '../indexed.ts';
 import { asCode } from '../post-report.ts';
 import { hasLowConfidence, isStale, relatedPairs, retirements, type Note, type Suggestion } from './findings.ts';
 
-const PAIRED_AT_ONCE = 50;
+const PAIRED_AT_ONCE = 100;
 /** Nobody works through more at a time. The next run files the next. */
 const MOST_PROPOSALS = 50;
 const MOST_CHECKED_BY_MODEL = 50;
@@ -64,6 +64,8 @@ export async function inspect({ can }: StepContext): Promise<StepResult> {
     summary,
     output: {
       ...findings,
+      // An outdated memory and its correction cannot both be true either.
+      contradictions: [...findings.contradictions, ...findings.outdated],
       summaries,
       proposals,
       report,
@@ -105,7 +107,7 @@ async function confirmed(
   const dismissed = new Set<FoundPair>();
   let checkedByModel = 0;
   for (const pair of found
-    .filter(({ kind, action }) => kind === 'contradiction' && action)
+    .filter(({ kind, action }) => kind !== 'duplicate' && action)
     .slice(0, MOST_CHECKED_BY_MODEL)) {
     const notes = await Promise.all(
       [pair.olderId, pair.newerId].map(async (id) => (await can.read('getMemory', { id })).text),

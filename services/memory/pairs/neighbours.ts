@@ -1,0 +1,96 @@
+import { Injectable } from '@nestjs/common';
+import { Database } from '#platform/database/database';
+import { bestOf } from '../index/bm25.ts';
+import { VectorIndex } from '../index/vector-index.ts';
+import type { VersionRow } from '../memories/version-table.ts';
+import { termsOf } from '../text/analyse.ts';
+
+const NEIGHBOURS = { byRareWords: 12, byCommonWords: 40, byMeaning: 8 };
+/** A term in more memories than this is left out, so the cost for one memory does not grow with the project. */
+const RARE = 100;
+/** The same limit for a memory that has too few rare terms to be found by. */
+const COMMON = 1500;
+/** Of the weight of a memory's terms, the share that a neighbour must have. */
+const LEAST_SHARE = 0.3;
+/** Of two neighbours with the same terms, the shorter is nearer. */
+const COST_PER_TERM = 0.03;
+
+interface Postings {
+  docs: number[];
+  lengths: number[];
+}
+
+/** Finds the memories worth comparing with others: by their rarer words, and by meaning where those are too few. */
+@Injectable()
+export class Neighbours {
+  constructor(
+    private readonly database: Database,
+    private readonly vectors: VectorIndex,
+  ) {}
+
+  /** For each of one project's memories, the docs of its neighbours, nearest first. */
+  async of(memories: VersionRow[]): Promise<number[][]> {
+    if (memories.length === 0) return [];
+    const { projectId } = memories[0]!;
+    const asked = memories.map(({ doc, text }) => ({ doc, terms: [...new Set(termsOf(text))] }));
+    const rare = await this.read(
+      projectId,
+      asked.flatMap(({ terms }) => terms),
+      RARE,
+    );
+    const vague = asked.filter(({ terms }) => isVague(terms, rare));
+    const common = await this.read(
+      projectId,
+      vague.flatMap(({ terms }) => terms.filter((term) => !rare.has(term))),
+      COMMON,
+    );
+    const all = new Map([...rare, ...common]);
+    const vaguest = vague.filter(({ terms }) => isVague(terms, all)).map(({ doc }) => doc);
+    const near = await this.vectors.nearestToEach(vaguest, projectId, NEIGHBOURS.byMeaning);
+
+    return asked.map((memory) => {
+      const [postings, count] = vague.includes(memory)
+        ? [all, NEIGHBOURS.byCommonWords]
+        : [rare, NEIGHBOURS.byRareWords];
+      const lists = memory.terms.flatMap((term) => postings.get(term) ?? []);
+      return [...new Set([...sharing(lists, memory.doc, count), ...(near.get(memory.doc) ?? [])])];
+    });
+  }
+
+  /** The postings of those terms that have no more than `most`. */
+  private async read(projectId: number, terms: string[], most: number): Promise<Map<string, Postings>> {
+    if (terms.length === 0) return new Map();
+    const rows = await this.database.query<{ term: string; list: Postings }>(
+      `SELECT term, list FROM unnest($2::text[]) AS asked (term), LATERAL (
+         SELECT json_build_object('docs', array_agg(doc), 'lengths', array_agg(length)) AS list
+         FROM (SELECT doc, length FROM memory.postings WHERE project_id = $1 AND live AND term = asked.term LIMIT ${most + 1}) AS first
+         HAVING count(*) BETWEEN 1 AND ${most}) AS lists`,
+      [projectId, [...new Set(terms)]],
+    );
+    return new Map(rows.map(({ term, list }) => [term, list]));
+  }
+}
+
+/** Its neighbours may share little but the terms that were left out. */
+function isVague(terms: string[], postings: Map<string, Postings>): boolean {
+  const leftOut = terms.filter((term) => !postings.has(term)).length;
+  const telling = terms.filter((term) => (postings.get(term)?.docs.length ?? 0) > 1).length;
+  return leftOut > 0 && telling < Math.max(3, leftOut);
+}
+
+function sharing(lists: Postings[], own: number, count: number): number[] {
+  const shared = lists.filter(({ docs }) => docs.length > 1);
+  const weightOf = ({ docs }: Postings): number => Math.log((2 * COMMON) / docs.length);
+  const least = LEAST_SHARE * shared.reduce((sum, list) => sum + weightOf(list), 0);
+  const sums = new Map<number, number>();
+  const scores = new Map<number, number>();
+  for (const list of shared) {
+    const weight = weightOf(list);
+    list.docs.forEach((doc, index) => {
+      const sum = (sums.get(doc) ?? 0) + weight;
+      sums.set(doc, sum);
+      if (sum >= least && doc !== own) scores.set(doc, sum / (1 + COST_PER_TERM * list.lengths[index]!));
+    });
+  }
+  return bestOf(scores, count).map(([doc]) => doc);
+}

@@ -1,0 +1,107 @@
+import { absentFrom, covers, standAlike, termBeside, wholeName } from './alignment.ts';
+import type { Claim, Part } from './claim.ts';
+import { isValue, refines } from './quantities.ts';
+import { ATTRIBUTES, EXCLUSIVE_VERBS, isSetting, OPEN_VERBS } from './vocabulary.ts';
+
+const DATE_KINDS = new Set(['year', 'month', 'date', 'decade']);
+const PREPOSITION = /^(?:in|on|at|by|to|for|with|of|as|into|about|through)$/;
+
+/** The parts, one of each claim, by which they give different answers to one question. */
+export function substitution(shorter: Claim, longer: Claim): [Part, Part] | undefined {
+  if (shorter.isAnyone && longer.isAnyone) return undefined;
+  const candidates = absentFrom(shorter, longer.parts).filter((part) => canAnswer(longer, part));
+  const pairs = absentFrom(longer, shorter.parts)
+    .filter((part) => canAnswer(shorter, part))
+    .flatMap((part) => {
+      const rival = candidates.find((other) => areRivals(shorter, part, longer, other));
+      return rival ? [[part, rival] as [Part, Part]] : [];
+    });
+  const [first] = pairs;
+  if (!first) return undefined;
+  // Two differences make two facts: "3 retries in 10 s" and "8 retries in an hour". The parts of a date are one.
+  const isOneDate = pairs.every(([part]) => DATE_KINDS.has(part.kind ?? '') || isDay(shorter, part));
+  const disputed = (isOneDate ? pairs : [first]).flatMap(([part, rival]) => [
+    ...wholeName(shorter, part),
+    ...wholeName(longer, rival),
+  ]);
+  const rest = shorter.parts.filter((part) => !disputed.includes(part));
+  if (rest.length < 2 && shorter.subject.length === 0) return undefined;
+  if (rest.some(({ term, denial }) => denial && longer.terms.has(term))) return undefined;
+  return covers(longer, shorter, shorter.parts, disputed) ? first : undefined;
+}
+
+function canAnswer({ parts, subject }: Claim, part: Part): boolean {
+  const isVersion = isValue(part.term) && (part.term.includes('.') || parts.indexOf(part) > 0) && !part.isLabel;
+  return (
+    !part.denial &&
+    !part.isCondition &&
+    !isSetting(part) &&
+    (isVersion || part.kind === 'month' || !subject.includes(part)) &&
+    (parts[0] !== part || (!!part.kind && part.lead.length > 0))
+  );
+}
+
+function areRivals(a: Claim, inA: Part, b: Claim, inB: Part): boolean {
+  const samePreposition = prepositionOf(inA) === prepositionOf(inB);
+  if (inA.kind && inA.kind === inB.kind) {
+    if (inA.isLabel || inB.isLabel || refines(inA.term, inB.term)) return false;
+    if (DATE_KINDS.has(inA.kind)) return true;
+    if (!isValue(inA.term))
+      return prepositionOf(inA) !== 'for' && !isListed(a, inA) && !isListed(b, inB) && standAlike(a, inA, b, inB);
+    return standAlike(a, inA, b, inB) || (inA.kind !== 'number' && inA.kind !== 'ordinal');
+  }
+  if (isValue(inA.term) && isValue(inB.term))
+    return (
+      [inA, inB].every(({ kind, isLabel }) => !isLabel && /^(?:number|year)$/.test(kind!)) &&
+      before(a, inA) === before(b, inB) &&
+      samePreposition &&
+      a.parts.length === b.parts.length
+    );
+  if (isValue(inA.term) || isValue(inB.term) || a.subject.length === 0 || !samePreposition) return false;
+  if (isListed(a, inA) || isListed(b, inB)) return false;
+  const verb = before(a, inA);
+  const isOwnValue = (claim: Claim, part: Part): boolean =>
+    claim.parts[claim.subject.length] === part &&
+    /^(?:is|are)$/.test(part.lead.at(-1) ?? '') &&
+    wholeName(claim, part).at(-1) === claim.parts.at(-1) &&
+    !/(?:ed|ing)$/.test(part.written);
+  if (isOwnValue(a, inA) && isOwnValue(b, inB))
+    return (
+      a.subject.some(({ term }) => ATTRIBUTES.has(term)) &&
+      ((inA.isName && inB.isName) || a.subject.some(({ term }) => /^(?:default|level|format)$/.test(term)))
+    );
+  // "Is a Go service" and "is a Python service".
+  if (inA.isName && inB.isName && isInDefinition(a, inA) && isInDefinition(b, inB)) return true;
+  return (
+    inA.isName &&
+    inB.isName &&
+    verb === before(b, inB) &&
+    EXCLUSIVE_VERBS.has(verb ?? '') &&
+    prepositionOf(inA) !== undefined &&
+    prepositionOf(inA) !== 'for'
+  );
+}
+
+const before = (claim: Claim, part: Part): string | undefined => termBeside(claim, part, -1);
+const prepositionOf = ({ lead }: Part): string | undefined => lead.findLast((word) => PREPOSITION.test(word));
+
+/** It is among the words right after "is a". */
+function isInDefinition({ parts, subject }: Claim, part: Part): boolean {
+  const [first, ...rest] = parts.slice(subject.length, parts.indexOf(part) + 1);
+  return /^(?:is|was) an?$/.test(first?.lead.join(' ') ?? '') && rest.every(({ lead }) => lead.length === 0);
+}
+
+function isDay({ parts }: Claim, part: Part): boolean {
+  return isValue(part.term) && [-1, 1].some((step) => parts[parts.indexOf(part) + step]?.kind === 'month');
+}
+
+/** One of several, as in "Node and Python", or an addition, as after "also" or "supports". */
+function isListed(claim: Claim, part: Part): boolean {
+  const next = claim.parts[claim.parts.indexOf(wholeName(claim, part).at(-1)!) + 1];
+  return (
+    claim.parts.some(({ lead }) => lead.includes('also')) ||
+    OPEN_VERBS.has(before(claim, part) ?? '') ||
+    part.lead.includes('and') ||
+    (!!next && (next.term === 'or' || (next.lead.includes('and') && (next.isName || !!next.kind))))
+  );
+}

@@ -1,0 +1,90 @@
+import { stem } from 'porter2';
+
+/** Groups are parted by spaces, and the words of a group by slashes. */
+const groupsOf = (list: string): string[][] => list.split(/\s+/).map((group) => group.split('/'));
+
+const SYNONYMS = new Map(
+  groupsOf(`repository/repo database/db directory/folder/dir configuration/config production/prod development/dev
+    environment/env documentation/docs application/app dependency/dep postgres/postgresql/pg kubernetes/k8s
+    node/nodejs javascript/js typescript/ts mongodb/mongo maximum/max minimum/min delete/remove/erase allow/permit
+    forbid/forbidden/prohibit/ban/disallow start/begin/began/begun big/large/huge small/little/tiny fast/quick
+    fix/repair buy/bought/purchase choose/chose/chosen/pick mandatory/compulsory/obligatory run/ran write/wrote/written
+    build/built send/sent keep/kept take/took/taken make/made go/went/gone give/gave/given hold/held lead/led
+    break/broke/broken find/found get/got teach/taught win/won lose/lost sell/sold pay/paid hide/hid/hidden
+    child/children/kid man/men/guy woman/women/lady phone/telephone image/picture/photo
+    talk/speak/spoke cut/slice/chop mix/stir/blend put/place near/beside/nearby problem/issue/trouble bug/defect okay/ok/fine bad/terrible/awful`).flatMap(
+    ([first, ...others]) => others.map((word) => [stem(word), stem(first!)] as const),
+  ),
+);
+
+/** One term for a word's forms and its common synonyms. */
+export function termOf(word: string): string {
+  const stemmed = /^[a-z]+$/.test(word) ? stem(word) : word;
+  return SYNONYMS.get(stemmed) ?? stemmed;
+}
+
+const termsOf = (list: string): Set<string> => new Set(list.split(/\s+/).map(termOf));
+
+/** Only states and rulings: "start the server" and "stop the server" are both good advice. */
+const OPPOSITES = new Set(
+  groupsOf(`on/off up/down enable/disable allow/forbid allow/deny allow/block grant/deny required/optional
+    mandatory/optional true/false before/after public/private internal/external sync/async synchronous/asynchronous
+    include/exclude accept/reject approve/reject pass/fail succeed/fail success/failure more/less more/fewer most/least
+    ascending/descending open/closed full/empty present/absent visible/hidden shown/hidden fast/slow faster/slower
+    high/low higher/lower highest/lowest big/small larger/smaller largest/smallest long/short longest/shortest
+    early/late earlier/later first/last oldest/newest best/worst better/worse good/bad right/wrong easy/hard
+    easy/difficult cheap/expensive strong/weak strict/lenient near/far inside/outside indoors/outdoors above/below
+    manual/automatic manually/automatically eager/lazy static/dynamic explicit/implicit local/remote online/offline
+    stateful/stateless uppercase/lowercase absolute/relative permanent/temporary stable/flaky same/different
+    supported/deprecated recommended/discouraged encouraged/discouraged free/paid win/lose alive/dead real/fictional
+    positive/negative major/minor common/rare always/rarely keep/delete add/delete day/night`)
+    .map((pair) => pair.map(termOf))
+    .flatMap(([a, b]) => [`${a} ${b}`, `${b} ${a}`]),
+);
+/** "In" and "im" negate only adjectives: "import" is no opposite of "port". */
+const NEGATING_PREFIX =
+  /^(?:un|non|dis(?!play|cover|patch|card|miss|clos)|i[nmlr](?=.*(?:ble|ive|ent|ant|ct|ete|id|ure|ate|al|ar)$))(?=.{4})/;
+
+export function areOpposites(a: { term: string; written: string }, b: { term: string; written: string }): boolean {
+  const negates = (written: string, term: string): boolean =>
+    NEGATING_PREFIX.test(written) && termOf(written.replace(NEGATING_PREFIX, '')) === term;
+  return OPPOSITES.has(`${a.term} ${b.term}`) || negates(a.written, b.term) || negates(b.written, a.term);
+}
+
+/** Things of which a team picks one for a job. */
+const FAMILIES = new Map(
+  groupsOf(`monday/tuesday/wednesday/thursday/friday/saturday/sunday hourly/daily/weekly/monthly/quarterly/yearly
+    npm/pnpm/yarn/bun pip/poetry/uv/pipenv/conda maven/gradle/bazel webpack/vite/rollup/esbuild/parcel
+    jest/vitest/mocha/jasmine pytest/unittest cypress/playwright/selenium react/vue/angular/svelte
+    postgres/mysql/mariadb/sqlite/mongodb/dynamodb/oracle/cassandra redis/memcached/valkey kafka/rabbitmq/nats/sqs
+    aws/gcp/azure/heroku/vercel/netlify github/gitlab/bitbucket jenkins/circleci/travis/buildkite
+    python/java/rust/ruby/kotlin/scala/php/golang/typescript/javascript django/flask/fastapi nginx/apache/caddy
+    json/yaml/toml/xml/protobuf grpc/graphql/soap tabs/spaces camelcase/pascalcase/snake_case/kebab-case
+    squash/rebase utc/cet/pst/est bcrypt/scrypt/argon2/md5 mit/gpl/bsd`).flatMap((family) =>
+    family.map((word) => [termOf(word), family[0]!] as const),
+  ),
+);
+export const familyOf = (term: string): string | undefined => FAMILIES.get(term);
+
+/** Where a statement holds. One that names such a place is an exception to one that does not. */
+export const isSetting = ({ written }: { written: string }): boolean =>
+  /^(?:production|prod|staging|development|dev|locally|sandbox|ci|windows|linux|macos|ios|android)$/.test(written);
+
+/** Verbs with room for one answer: what is owned by Payments is not owned by Search. */
+export const EXCLUSIVE_VERBS = termsOf(
+  `own maintain lead manage host live locate base store keep write create found direct author develop design make
+  name rename default set pin license deploy run listen born record produce publish release`,
+);
+/** Verbs with room for many. */
+export const OPEN_VERBS = termsOf('support accept include contain handle call read know like learn try');
+/** Nouns with one value at a time. */
+export const ATTRIBUTES = termsOf(
+  `default primary main owner maintainer lead manager author contact branch region zone timezone host port name format
+  language licence license level provider backend engine framework algorithm encoding currency prefix capital`,
+);
+/** Enough to tell where most notes' subjects end. */
+export const COMMON_VERBS = termsOf(
+  `use run live own require retry call send take keep store support return listen expire go happen start hold allow
+  depend default write read contain include accept serve handle maintain manage lead ship belong work play
+  enable disable forbid deny exclude reject`,
+);

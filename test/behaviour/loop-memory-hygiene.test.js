@@ -1,0 +1,65 @@
+import { apiOf, behaviour } from '../support/api.js';
+import { CONFLICT, DUPLICATE, loopOf, routedRun } from '../support/loops.js';
+
+const api = apiOf();
+const DETAIL = 'the vault code is kept in the red binder';
+
+behaviour('memory_hygiene', () => {
+  test('a change of memory leads to a report of ids and summaries, and to a merge that loses nothing', async () => {
+    const project = api.project();
+    const loop = loopOf(project);
+    const fillers = Array.from({ length: 15 }, (_, index) => `Filler ${index.toString(36).repeat(9)}`);
+    const added = await project.addAll([
+      ...CONFLICT,
+      'Sessions expire after 30 minutes',
+      'Sessions expire after two hours',
+      { text: DUPLICATE[0], tags: ['deploys'], sources: [{ path: 'RELEASING.md' }] },
+      { text: DUPLICATE[1], tags: ['calendar'], sources: [{ path: 'ci.yml' }] },
+      { text: `${'An account of an outage. '.repeat(10)}Since then ${DETAIL}.`, confidence: 0.2, importance: 1 },
+      ...fillers,
+    ]);
+    const [allowed, forbidden, older, newer, kept, merged, doubted] = added.map(({ id }) => id);
+    await project.post('/relations', { type: 'related_to', fromId: merged, toId: older });
+    await loop.enable();
+    await project.add('The change that starts the run');
+
+    const { output, trigger } = await routedRun(api, loop);
+    expect(trigger.type).toBe('memory_changed');
+    expect(output).toMatchObject({
+      duplicates: [[kept, merged]],
+      contradictions: [
+        [allowed, forbidden],
+        [older, newer],
+      ],
+      outdated: [[older, newer]],
+      lowConfidence: [doubted],
+    });
+    expect(output.report).toContain(`${doubted}: An account of an outage.`);
+    expect(JSON.stringify([output, await project.proposals()])).not.toContain(DETAIL);
+
+    await loop.post('disable');
+    const { id } = output.proposals.find(({ action }) => action.type === 'merge');
+    await project.post(`/proposals/${id}/approve`);
+    const link = expect.objectContaining({ type: 'related_to', fromId: kept, toId: older });
+    expect(await project.get(`/memories/${kept}`)).toMatchObject({
+      status: 'active',
+      tags: ['deploys', 'calendar'],
+      sources: [{ path: 'RELEASING.md' }, { path: 'ci.yml' }],
+      relations: expect.arrayContaining([link]),
+    });
+    expect((await project.get(`/memories/${merged}`)).status).toBe('superseded');
+    await project.post(`/proposals/${id}/undo`);
+    expect((await project.get(`/memories/${kept}`)).relations).toEqual([]);
+  });
+
+  test('a pair is found among many memories with the same words, and a series is left alone', async () => {
+    const project = api.project();
+    const added = await project.addAll([
+      ...Array.from({ length: 110 }, (_, index) => `Run vacuum on replicas of shard ${index}`),
+      ...[11, 12, 13, 14, 15].map((seconds) => `The nightly import took ${seconds} seconds`),
+      ...CONFLICT.map((text) => `${text} of shard 500`),
+    ]);
+    const { output } = await loopOf(project).run({ dryRun: true });
+    expect(output).toMatchObject({ contradictions: [added.slice(-2).map(({ id }) => id)], duplicates: [] });
+  });
+});
