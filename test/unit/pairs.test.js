@@ -74,7 +74,7 @@ describe.each([
     ['duplicate', 'The export stops at 10,000 rows', 'The export stops at 10k rows'],
     [null, 'CI uses Node 20', 'CI uses Node 20.11'],
     [null, 'The upload timeout is 30s', 'The download timeout is 60s'],
-    [null, 'The timeout is 30s', 'The timeout for uploads is 60s'],
+    [null, 'The request timeout is 30s', 'The request timeout for uploads is 60s'],
     [null, 'The pool size is 10', 'The pool size is 50 in production'],
     [null, 'The minimum pool size is 2', 'The maximum pool size is 20'],
     [null, 'Alert ops if the queue holds 100 jobs', 'Alert ops if the queue holds 30 MB'],

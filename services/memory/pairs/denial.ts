@@ -9,33 +9,38 @@ export function denies(claim: Claim, other: Claim): boolean {
   const denials = new Set(claim.parts.flatMap(({ denial }) => denial ?? []));
   return [...denials].some((denial) => {
     const scope = claim.parts.filter((part) => part.denial === denial);
-    const { clause, sentence } = scope[0]!;
-    // Two negations in one clause may cancel: "do not merge if the tests do not pass".
-    if (
-      claim.parts.some(
-        (part) => part.clause === clause && part.denial && part.denial !== denial && !part.lead.includes('and'),
-      )
-    )
-      return false;
-    const echoes = other.parts.filter(({ term }) => scope.some((part) => part.term === term));
-    if (echoes.length === 0 || echoes.some((echo) => echo.denial)) return false;
-    if (echoes.every(({ isCondition }) => isCondition) && !scope[0]!.isCondition) return false;
+    const head = scope[0]!;
     // A reason that follows is no part of what is denied.
-    const statement = claim.parts.filter((part) => part.sentence === sentence && part.clause <= clause);
+    const statement = claim.parts.filter(({ sentence, clause }) => sentence === head.sentence && clause <= head.clause);
+    if (statement.length < 2 || mayBeCancelled(head, claim) || !asserts(other, scope)) return false;
+    // "Never disable" agrees with "enable".
     if (absentFrom(other, scope).some((part) => oppositeOf(part, other, claim))) return false;
-    if (statement.length < 2) return false;
-    if (scope[0]!.isCondition && claim.terms.size !== other.terms.size) return false;
-    // "Without" only qualifies what is said, so the rest must be the same.
-    if (
-      scope[0]!.lead.includes('without') &&
-      (scope[0] === statement[0] || absentFrom(other, claim.parts).length + absentFrom(claim, other.parts).length > 0)
-    )
-      return false;
-    if (!other.terms.has(scope[0]!.term)) return false;
+    // "Without" and "if not" only qualify what is said, so the rest must be the same.
+    if (head.isCondition || head.lead.includes('without'))
+      return (
+        head !== statement[0] && claim.terms.size === other.terms.size && absentFrom(other, claim.parts).length === 0
+      );
     if (covers(other, claim, statement)) return true;
     // "Use mocks" and "never use mocks here" pull apart. To deny one event leaves room for a vaguer one.
     return !claim.isEvent && absentFrom(other, scope).length <= scope.length / 2 && covers(claim, other, other.parts);
   });
+}
+
+/** By another negation in its clause: "do not merge if the tests do not pass". */
+function mayBeCancelled(head: Part, { parts }: Claim): boolean {
+  return parts.some(
+    ({ clause, denial, lead }) => clause === head.clause && denial && denial !== head.denial && !lead.includes('and'),
+  );
+}
+
+/** It has the first of these words, denies none of them, and does not merely suppose them. */
+function asserts({ parts, terms }: Claim, scope: Part[]): boolean {
+  const echoes = parts.filter(({ term }) => scope.some((part) => part.term === term));
+  return (
+    terms.has(scope[0]!.term) &&
+    echoes.every(({ denial }) => !denial) &&
+    (scope[0]!.isCondition || echoes.some(({ isCondition }) => !isCondition))
+  );
 }
 
 /** One event can be told in other words, if it ends on the same thing and the embedding model vouches for it. */

@@ -4,6 +4,8 @@ import { isValue, refines } from './quantities.ts';
 import { ATTRIBUTES, EXCLUSIVE_VERBS, isSetting, OPEN_VERBS } from './vocabulary.ts';
 
 const DATE_KINDS = new Set(['year', 'month', 'date', 'decade']);
+/** Attributes whose value need not look like a name: "the default branch is main". */
+const TAKES_PLAIN_WORD = /^(?:default|level|format)$/;
 const PREPOSITION = /^(?:in|on|at|by|to|for|with|of|as|into|about|through)$/;
 
 /** The parts, one of each claim, by which they give different answers to one question. */
@@ -27,6 +29,10 @@ export function substitution(shorter: Claim, longer: Claim): [Part, Part] | unde
   const rest = shorter.parts.filter((part) => !disputed.includes(part));
   if (rest.length < 2 && shorter.subject.length === 0) return undefined;
   if (rest.some(({ term, denial }) => denial && longer.terms.has(term))) return undefined;
+  // "The timeout for uploads" is an exception to "the timeout".
+  const exceptions = absentFrom(shorter, longer.parts).filter(({ lead }) => lead.includes('for'));
+  if (exceptions.some((part) => longer.subject.includes(part) || before(longer, part) === first[1].term))
+    return undefined;
   return covers(longer, shorter, shorter.parts, disputed) ? first : undefined;
 }
 
@@ -42,43 +48,39 @@ function canAnswer({ parts, subject }: Claim, part: Part): boolean {
 }
 
 function areRivals(a: Claim, inA: Part, b: Claim, inB: Part): boolean {
-  const samePreposition = prepositionOf(inA) === prepositionOf(inB);
-  if (inA.kind && inA.kind === inB.kind) {
-    if (inA.isLabel || inB.isLabel || refines(inA.term, inB.term)) return false;
-    if (DATE_KINDS.has(inA.kind)) return true;
-    if (!isValue(inA.term))
-      return prepositionOf(inA) !== 'for' && !isListed(a, inA) && !isListed(b, inB) && standAlike(a, inA, b, inB);
-    return standAlike(a, inA, b, inB) || (inA.kind !== 'number' && inA.kind !== 'ordinal');
+  if (inA.kind === inB.kind && DATE_KINDS.has(inA.kind ?? '')) return !inA.isLabel && !inB.isLabel;
+  if (isValue(inA.term) || isValue(inB.term)) return areRivalValues(a, inA, b, inB);
+  const preposition = prepositionOf(inA);
+  if (preposition === 'for' || isListed(a, inA) || isListed(b, inB)) return false;
+  if (inA.kind && inA.kind === inB.kind) return standAlike(a, inA, b, inB);
+  if (a.subject.length === 0 || preposition !== prepositionOf(inB)) return false;
+
+  const areNames = inA.isName && inB.isName;
+  if (isWholePredicate(a, inA) && isWholePredicate(b, inB)) {
+    const attributes = a.subject.filter(({ term }) => ATTRIBUTES.has(term));
+    return attributes.some(({ term }) => areNames || TAKES_PLAIN_WORD.test(term));
   }
-  if (isValue(inA.term) && isValue(inB.term))
-    return (
-      [inA, inB].every(({ kind, isLabel }) => !isLabel && /^(?:number|year)$/.test(kind!)) &&
-      before(a, inA) === before(b, inB) &&
-      samePreposition &&
-      a.parts.length === b.parts.length
-    );
-  if (isValue(inA.term) || isValue(inB.term) || a.subject.length === 0 || !samePreposition) return false;
-  if (isListed(a, inA) || isListed(b, inB)) return false;
-  const verb = before(a, inA);
-  const isOwnValue = (claim: Claim, part: Part): boolean =>
+  // "Is a Go service" and "is a Python service".
+  if (isInDefinition(a, inA) && isInDefinition(b, inB)) return areNames;
+  const verb = before(a, inA) ?? '';
+  return areNames && !!preposition && verb === before(b, inB) && EXCLUSIVE_VERBS.has(verb);
+}
+
+function areRivalValues(a: Claim, inA: Part, b: Claim, inB: Part): boolean {
+  if (inA.isLabel || inB.isLabel || refines(inA.term, inB.term)) return false;
+  // A port can look like a year.
+  const isBare = ({ kind }: Part): boolean => /^(?:number|year|ordinal)$/.test(kind ?? '');
+  if (inA.kind === inB.kind) return !isBare(inA) || standAlike(a, inA, b, inB);
+  return isBare(inA) && isBare(inB) && before(a, inA) === before(b, inB) && a.parts.length === b.parts.length;
+}
+
+/** It is all that follows "is". */
+function isWholePredicate(claim: Claim, part: Part): boolean {
+  return (
     claim.parts[claim.subject.length] === part &&
     /^(?:is|are)$/.test(part.lead.at(-1) ?? '') &&
     wholeName(claim, part).at(-1) === claim.parts.at(-1) &&
-    !/(?:ed|ing)$/.test(part.written);
-  if (isOwnValue(a, inA) && isOwnValue(b, inB))
-    return (
-      a.subject.some(({ term }) => ATTRIBUTES.has(term)) &&
-      ((inA.isName && inB.isName) || a.subject.some(({ term }) => /^(?:default|level|format)$/.test(term)))
-    );
-  // "Is a Go service" and "is a Python service".
-  if (inA.isName && inB.isName && isInDefinition(a, inA) && isInDefinition(b, inB)) return true;
-  return (
-    inA.isName &&
-    inB.isName &&
-    verb === before(b, inB) &&
-    EXCLUSIVE_VERBS.has(verb ?? '') &&
-    prepositionOf(inA) !== undefined &&
-    prepositionOf(inA) !== 'for'
+    !/(?:ed|ing)$/.test(part.written)
   );
 }
 
