@@ -14,6 +14,8 @@ export interface Verdict {
 }
 
 const STEP = /^(?:release|start|prepare|tag|bump|upgrade|update|merge|revert|fix|add|remove|drop)(?:e?d)?$/;
+/** Of the shorter claim's words. Most neighbours have fewer, and need no closer look. */
+const LEAST_SHARED = 0.3;
 const PARAPHRASE = { cosine: 0.88, cosineIfFuller: 0.85, overlap: 0.5 };
 
 interface Difference {
@@ -26,6 +28,8 @@ interface Difference {
 export function classifyPair(older: Claim, newer: Claim, cosine = 0): Verdict | null {
   if (older.words.length < 2 || newer.words.length < 2 || older.asks !== newer.asks) return null;
   const difference = differenceOf(older.words, newer.words);
+  const sharedWords = older.terms.size - difference.onlyOlder.length;
+  if (sharedWords < LEAST_SHARED * Math.min(older.terms.size, newer.terms.size)) return null;
   const conflict = older.asks ? null : conflictOf(older, newer, difference, cosine);
   if (conflict || older.negations !== newer.negations) return conflict;
   const isSame = older.words.join(' ') === newer.words.join(' ') && keepsOrder(older, newer);

@@ -11,7 +11,7 @@ const RARE = 100;
 /** The same limit for a memory that has too few rare terms to be found by. */
 const COMMON = 1500;
 /** Of the weight of a memory's terms, the share that a neighbour must have. */
-const LEAST_SHARE = 0.3;
+const LEAST_SHARE = 0.4;
 /** Of two neighbours with the same terms, the shorter is nearer. */
 const COST_PER_TERM = 0.03;
 
@@ -87,9 +87,10 @@ function sharing(lists: Postings[], own: number, count: number): number[] {
   for (const list of shared) {
     const weight = weightOf(list);
     list.docs.forEach((doc, index) => {
+      const isEnough = sums.has(doc) || shared.length <= 2;
       const sum = (sums.get(doc) ?? 0) + weight;
       sums.set(doc, sum);
-      if (sum >= least && doc !== own) scores.set(doc, sum / (1 + COST_PER_TERM * list.lengths[index]!));
+      if (isEnough && sum >= least && doc !== own) scores.set(doc, sum / (1 + COST_PER_TERM * list.lengths[index]!));
     });
   }
   return bestOf(scores, count).map(([doc]) => doc);
