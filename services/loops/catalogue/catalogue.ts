@@ -1,6 +1,7 @@
 import { ProblemError } from '#contracts';
 import type { LoopDefinition } from './definition.ts';
 import { ciFailureTriage } from './ci-failure-triage/definition.ts';
+import { contextPackRefresh } from './context-pack-refresh/definition.ts';
 import { draftPr } from './draft-pr/definition.ts';
 import { issueTriage } from './issue-triage/definition.ts';
 import { memoryEval } from './memory-eval/definition.ts';
@@ -8,6 +9,7 @@ import { memoryHygiene } from './memory-hygiene/definition.ts';
 import { skillMining } from './skill-mining/definition.ts';
 
 export const CATALOGUE: LoopDefinition[] = [
+  contextPackRefresh,
   memoryHygiene,
   ciFailureTriage,
   issueTriage,

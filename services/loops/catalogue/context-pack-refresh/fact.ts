@@ -1,0 +1,58 @@
+import type { Place } from '#checkout/anchors/anchor';
+
+/** Something true of a repository. Its text holds no count, line or commit, so that it changes only with the fact. */
+export interface Fact {
+  /** `KIND` or `KIND:PATH`. It stays the same while the text changes. */
+  key: string;
+  type: 'command' | 'convention' | 'architecture';
+  summary: string;
+  text: string;
+  places: Place[];
+  /** What it rests on, where that is not a place. */
+  evidence?: string;
+}
+
+/** A file with its line endings made `\n`, and the paths of all the repository's files. */
+export interface Reading {
+  path: string;
+  text: string;
+  paths: ReadonlySet<string>;
+}
+
+const LINE_LENGTH = 200;
+
+export function clipped(text: string, length = LINE_LENGTH): string {
+  const line = text.replace(/\s+/g, ' ').trim();
+  return line.length > length ? `${line.slice(0, length - 1).toWellFormed()}…` : line;
+}
+
+export const code = (text: string): string => `\`${clipped(text.replaceAll('`', "'"))}\``;
+export const codes = (texts: string[]): string => texts.map(code).join(', ');
+export const bulleted = (lead: string, items: string[]): string =>
+  [lead, ...items.map((item) => `- ${item}`)].join('\n');
+
+/** The first line that matches, with what is indented under it or, for a table of TOML or INI, belongs to it. */
+export function blockAt({ path, text }: Omit<Reading, 'paths'>, start: RegExp): Place[] {
+  const lines = text.split('\n');
+  const first = lines.findIndex((line) => start.test(line.slice(0, LINE_LENGTH)));
+  if (first < 0) return [];
+  const opening = lines[first]!;
+  let last = first;
+  for (let index = first + 1; index < lines.length; index++) {
+    const line = lines[index]!;
+    if (!line.trim()) continue;
+    if (opening.startsWith('[') ? line.startsWith('[') : line.search(/\S/) <= opening.search(/\S/)) break;
+    last = index;
+  }
+  return [{ path, startLine: first + 1, endLine: last + 1 }];
+}
+
+// Users' files may hold anything where a table, a list or a text is expected.
+
+export function at(value: unknown, ...keys: string[]): unknown {
+  return keys.reduce((inner, key) => new Map(entriesOf(inner)).get(key), value);
+}
+export const entriesOf = (value: unknown): [string, unknown][] =>
+  typeof value === 'object' && value !== null ? Object.entries(value) : [];
+export const keysOf = (value: unknown): string[] => entriesOf(value).map(([key]) => key);
+export const textsOf = (value: unknown): string[] => [value].flat().filter((item) => typeof item === 'string');

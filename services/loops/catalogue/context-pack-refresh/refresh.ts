@@ -1,0 +1,146 @@
+import { LIMITS, type LoopPack, type Memory, type Proposal, type RawInput, type Source } from '#contracts';
+import { pages } from '#contracts/client';
+import type { Codebase } from '../../repositories/codebase.ts';
+import type { Capabilities } from '../../runs/capabilities.ts';
+import type { StepContext, StepResult } from '../definition.ts';
+import { asCode } from '../post-report.ts';
+import { clipped } from './fact.ts';
+import { describedByModel } from './layout.ts';
+import { externalIdOf, receiptOf, reconcile, type Change } from './reconcile.ts';
+import { staleWarnings } from './stale.ts';
+import { survey } from './survey.ts';
+
+const SHOWN_IN_REPORT = 10;
+const MOST_WARNINGS = 200;
+const NO_REPOSITORY =
+  'No repository is connected, or it is empty, so its commands, conventions and modules are unknown. Connect one with `memory repos connect URL`.';
+
+export async function refresh({ can, pack }: StepContext): Promise<StepResult> {
+  const code = await can.code();
+  const { paths, facts, unreadable } = code ? await survey(code) : { paths: [], facts: [], unreadable: [] };
+  const memories = await allMemories(can);
+  const stale = staleWarnings(memories, code ? { remote: code.remote, paths } : undefined);
+
+  const proposals = [];
+  let method = 'rules';
+  if (code) {
+    const situation = { remote: code.remote, facts, memories, unreadable: unreadable.map(({ path }) => path) };
+    for (const change of reconcile({ ...situation, proposals: await allProposals(can) })) {
+      const isMap = change.key === 'modules' && change.type !== 'deprecate';
+      const wording = isMap ? await describedByModel(can, change.fact, paths) : undefined;
+      if (wording) method = 'llm';
+      const { action, ...proposal } = await proposalOf(code, change, wording);
+      proposals.push({
+        ...(await can.propose({ action, ...proposal })),
+        key: change.key,
+        action,
+        reason: proposal.reason,
+      });
+    }
+  }
+
+  const filed = proposals.filter(({ status }) => status === 'pending').length;
+  const summary = `${code ? `${facts.length} facts at ${code.commit.slice(0, 8)}` : 'No repository'}. Proposals: ${filed} pending${proposals.length > filed ? `, ${proposals.length - filed} not filed` : ''}. Stale memories: ${stale.length}.`;
+  const report = [
+    '### Context pack refresh',
+    summary,
+    ...(code ? [] : [NO_REPOSITORY]),
+    ...listed(
+      'Proposed',
+      proposals.map(({ id, status, key, action }) => `${action.type} ${asCode(key)} (${id ?? status})`),
+      Infinity,
+    ),
+    ...listed(
+      'Stale',
+      stale.map(
+        ({ memoryId, summary, reason }) => `${asCode(`${memoryId}: ${clipped(summary, 80)}`)}: ${asCode(reason)}`,
+      ),
+    ),
+    ...listed(
+      'Could not be read',
+      unreadable.map(({ path, reason }) => `${asCode(path)}: ${asCode(reason)}`),
+    ),
+    describePack(pack),
+    method === 'llm' ? 'A language model described the modules.' : 'No language model had a part in this.',
+  ].join('\n\n');
+  return {
+    summary,
+    output: {
+      ...{ repository: code?.remote ?? null, commit: code?.commit ?? null, facts: facts.map(({ key }) => key) },
+      ...{ proposals, staleWarnings: stale.slice(0, MOST_WARNINGS), unreadable, packDiff: pack.diff, method, report },
+    },
+  };
+}
+
+async function proposalOf(code: Codebase, change: Change, wording?: string): Promise<RawInput<'fileProposal'>> {
+  const receipt = receiptOf(code.remote, change);
+  const at = `at ${code.commit.slice(0, 8)}`;
+  if (change.type === 'deprecate') {
+    const { memoryId } = change;
+    return {
+      action: { type: 'deprecate', memoryId },
+      reason: `The repository no longer says this, ${at}.`,
+      evidence: [{ memoryId }, receipt],
+    };
+  }
+  const { key, type, places, evidence: quote } = change.fact;
+  const [text, summary] = [wording ?? change.fact.text, clipped(change.fact.summary, 400)];
+  const sources: Source[] = [];
+  for (const place of places.slice(0, LIMITS.sources)) {
+    const source = await code.anchor(place);
+    if (source) sources.push(source);
+  }
+  if (sources.length === 0) sources.push({ kind: 'commit', commit: code.commit, repository: code.remote });
+  const evidence = [
+    { source: { ...sources[0]!, fingerprint: undefined }, quote: quote && clipped(quote, 400) },
+    receipt,
+  ];
+  const advice = change.replaces ? ` It replaces ${change.replaces}, which is out of date: reject that one.` : '';
+  if (change.type === 'update') {
+    const changes = { text, summary, sources, status: 'active', staleReason: null } as const;
+    return {
+      action: { type: 'update', memoryId: change.memoryId, changes },
+      reason: `The repository says otherwise ${at}.${advice}`,
+      evidence,
+    };
+  }
+  const memory = {
+    text,
+    summary,
+    type,
+    sources,
+    tags: ['context-pack'],
+    importance: 4,
+    externalId: externalIdOf(code.remote, key),
+  };
+  return { action: { type: 'add', memory }, reason: `Read from the repository ${at}.${advice}`, evidence };
+}
+
+/** With their texts only where this loop may have written them. */
+async function allMemories(can: Capabilities): Promise<Memory[]> {
+  const all = [];
+  for await (const { memories } of pages((cursor) =>
+    can.read('listMemories', { cursor, status: 'all', limit: LIMITS.page }),
+  ))
+    for (const memory of memories) all.push(memory.externalId?.startsWith('pack:') ? memory : { ...memory, text: '' });
+  return all;
+}
+
+async function allProposals(can: Capabilities): Promise<Proposal[]> {
+  const all = [];
+  for await (const { proposals } of pages((cursor) => can.read('listProposals', { cursor, limit: 200 })))
+    all.push(...proposals.filter(({ type, author }) => type === 'deprecate' || author.via === 'context_pack_refresh'));
+  return all;
+}
+
+function listed(title: string, items: string[], most = SHOWN_IN_REPORT): string[] {
+  const more = items.length > most ? [`and ${items.length - most} more`] : [];
+  return items.length > 0 ? [[`**${title}**`, ...items.slice(0, most), ...more].join('\n- ')] : [];
+}
+
+function describePack({ memories, estimatedTokens, diff }: LoopPack): string {
+  const since = diff
+    ? `Since the last run: ${diff.addedMemoryIds.length} added, ${diff.removedMemoryIds.length} removed, ${diff.changedMemoryIds.length} changed, ${diff.tokenDelta < 0 ? '' : '+'}${diff.tokenDelta} tokens.`
+    : 'There is no earlier one to compare it with.';
+  return `The pack holds ${memories.length} memories in about ${estimatedTokens} tokens. ${since}`;
+}
