@@ -70,7 +70,7 @@ export async function startGitHub(name = 'acme/shop', files = undefined) {
       ...{ PATH_INFO: url.pathname.replace(`/${name}.git`, '/.git'), QUERY_STRING: url.search.slice(1) },
       ...{ CONTENT_TYPE: request.headers['content-type'], HTTP_CONTENT_ENCODING: request.headers['content-encoding'] },
     };
-    const output = execFileSync('git', ['http-backend'], { env, input });
+    const output = execFileSync('git', ['http-backend'], { env, input, maxBuffer: Infinity });
     const end = output.indexOf('\r\n\r\n');
     return [200, output.subarray(end + 4), { 'content-type': /Content-Type: (.*)/.exec(output)[1] }];
   }
