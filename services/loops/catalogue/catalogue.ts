@@ -6,6 +6,7 @@ import { draftPr } from './draft-pr/definition.ts';
 import { issueTriage } from './issue-triage/definition.ts';
 import { memoryEval } from './memory-eval/definition.ts';
 import { memoryHygiene } from './memory-hygiene/definition.ts';
+import { reviewerDrift } from './reviewer-drift/definition.ts';
 import { skillMining } from './skill-mining/definition.ts';
 
 export const CATALOGUE: LoopDefinition[] = [
@@ -14,6 +15,7 @@ export const CATALOGUE: LoopDefinition[] = [
   ciFailureTriage,
   issueTriage,
   draftPr,
+  reviewerDrift,
   skillMining,
   memoryEval,
 ];

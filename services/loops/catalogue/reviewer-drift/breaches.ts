@@ -1,0 +1,136 @@
+import { posix } from 'node:path';
+import picomatch from 'picomatch';
+import { importsOf } from '../imports.ts';
+import { isProductCode } from '../modules.ts';
+import { isCode, isDocument, isGenerated, isInstructions, isManifest, isTest } from '../paths.ts';
+import { breathe, onlyIn, type FileChange, type Line } from './changes.ts';
+import { isUnder, wordsOf, type Finding, type Known, type Review } from './finding.ts';
+import { rulesIn, type Rule, type Term } from './rules.ts';
+
+const FOR_DEVELOPERS =
+  /(?:^|\/)[^/]*(?:architecture|conventions?|style|develop|hacking|review|guidelines|skill)[^/]*$/i;
+const RUNS_COMMANDS = /\.(?:sh|bash|ya?ml|mk)$|(?:^|\/)(?:[^./]+|package\.json)$/i;
+
+/** Each rule that a file's new lines break, once, at the first such line. */
+export async function breaches({ files, memories }: Review): Promise<Finding[]> {
+  const rules = [];
+  for (const memory of memories.filter(speaksToDevelopers)) {
+    rules.push(...rulesIn(memory.text).map((rule) => ({ rule, memory, breaks: testOf(rule) })));
+    await breathe();
+  }
+  const findings = new Map<string, Finding>();
+  for (const file of files) {
+    if ((isDocument(file.path) && !isCode(file.path)) || isGenerated(file.path)) continue;
+    const [added, removed] = [onlyIn(file.added, file.removed), onlyIn(file.removed, file.added)];
+    for (const { rule, memory, breaks } of rules) {
+      if (!applies(rule, memory, file.path)) continue;
+      if (added.length > 1000) await breathe();
+      const count = (lines: Line[]): Line[] => lines.filter((line) => breaks(file.path, line));
+      const lines = count(added).filter((line) => meetsCondition(rule, memory, file, line));
+      // Editing a line that broke the rule before is no new breach.
+      if (lines.length === 0 || count(added).length <= count(removed).length) continue;
+      const { number, text } = lines[0]!;
+      const key = JSON.stringify([file.path, number, rule.kind === 'ban' ? rule.term.text : rule.target]);
+      const others = lines.length > 1 ? `, here and on ${lines.length - 1} more of the file's new lines` : '';
+      if (!findings.has(key))
+        findings.set(key, {
+          kind: rule.kind === 'ban' ? 'broken_rule' : 'import_boundary',
+          severity: rule.isSoft || memory.staleReason ? 'low' : 'high',
+          message: `${rule.kind === 'ban' ? 'Goes against a rule' : 'Imports across a boundary'}${others}.${memory.staleReason ? ' The memory is marked stale.' : ''}`,
+          ...{ file: file.path, line: number, evidence: text.trim(), memoryId: memory.id, quote: rule.sentence },
+        });
+    }
+    await breathe();
+  }
+  return [...findings.values()];
+}
+
+/** A manual's "do not use" is advice to the product's users. */
+export const speaksToDevelopers = ({ type, sources }: Known): boolean =>
+  type !== 'documentation' || sources.length === 0 || sources.some(({ path = '' }) => FOR_DEVELOPERS.test(path));
+
+function applies(rule: Rule, { sources }: Known, path: string): boolean {
+  if (rule.outside.some((name) => isNamedBy(path, name))) return false;
+  if (
+    rule.kind === 'boundary' &&
+    (isNamedBy(path, rule.target) || (isTest(path) && !rule.within.some((name) => /test/i.test(name))))
+  )
+    return false;
+  if (rule.within.length > 0) return rule.within.some((name) => isNamedBy(path, name));
+  const anchors = sources.flatMap((source) => source.path ?? []);
+  const reaches = (anchor: string): boolean => {
+    if (isInstructions(anchor)) return /^(?:\.|docs?\/|[^/]+$)/.test(anchor) || isUnder(path, posix.dirname(anchor));
+    if (isDocument(anchor) || (posix.extname(anchor) && !isCode(anchor))) return true;
+    // "Use this instead of that" is anchored to this, which is the one place where that is right.
+    const isAlternative = isCode(anchor) && rule.kind === 'ban' && rule.hasAlternative;
+    return isUnder(path, anchor) || isAlternative || (rule.kind === 'boundary' && rule.outside.length > 0);
+  };
+  return anchors.length === 0 || anchors.some(reaches);
+}
+
+/** Whether a path lies in what a person calls `ui`, `src/ui/`, `app.models` or `src/**`. */
+function isNamedBy(path: string, name: string): boolean {
+  if (/^tests?$/i.test(name)) return isTest(path);
+  if (/^(?:production|library|source)$/i.test(name)) return isProductCode(path);
+  const wanted = name.toLowerCase().replace(/^\.?\/|^#|\/\*{0,2}$/g, '');
+  const lower = path.toLowerCase().replace(/^#/, '');
+  if (wanted.includes('*')) return wanted.split('*').length <= 5 && picomatch.isMatch(lower, [wanted, `**/${wanted}`]);
+  const forms = [wanted, wanted.replace(/\.\w{1,3}$/, ''), wanted.replace(/\.|::/g, '/')];
+  const segments = [`/${lower}/`, `/${lower.replace(/\.\w+$/, '')}/`];
+  return forms.some((form) => segments.some((whole) => whole.includes(`/${form}/`)));
+}
+
+function testOf(rule: Rule): (path: string, line: Line) => boolean {
+  if (rule.kind === 'ban') return usesTerm(rule.term);
+  // A relative import is resolved from the root, and a name such as `src/db` may be imported as `@/db`.
+  const names = [rule.target, rule.target.replace(/^src\//, '')];
+  return (path, { code }) => importsOf(path, code).some((target) => names.some((name) => isNamedBy(target, name)));
+}
+
+function usesTerm({ text, isPlain }: Term): (path: string, line: Line) => boolean {
+  const literal = text.replace(/\((?:\.{3}|…)?\)$/, '(');
+  const escaped = literal.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace(/ +/g, ' ?');
+  // "Never use floats" is about `float`.
+  const word = isPlain ? `${escaped.replace(/(?<=\w{4})s$/, 's?')}(?:32|64)?` : escaped;
+  const start = /^\w/.test(literal)
+    ? /^\w+$/.test(literal) && isPlain
+      ? '(?<![\\w.-])'
+      : '(?<![\\w-])'
+    : /^[=!]/.test(literal)
+      ? '(?<![=!])'
+      : '';
+  const use = new RegExp(`${start}${word}${/\w$/.test(literal) ? '(?![\\w-])' : literal.endsWith('=') ? '(?!=)' : ''}`);
+  const isInComments = /^(?:#|\/\/|@ts-|eslint-|TODO|FIXME|noqa|nolint|pragma)/.test(literal);
+  const isInStrings = /['"]|^[A-Z]+ /.test(literal);
+  const library = text.toLowerCase().replace(/\.js$/, '');
+  return (path, line) => {
+    if (isInComments) return use.test(line.text) && isCode(path);
+    if (isManifest(path) && line.code.toLowerCase().startsWith(`"${library}":`)) return true;
+    if (RUNS_COMMANDS.test(path))
+      return (
+        use.test(line.code) &&
+        (literal.includes(' ') ||
+          literal.startsWith('@') ||
+          new RegExp(`(?:^|run: |RUN |&& |": ")${escaped} `).test(line.code))
+      );
+    if (!isCode(path)) return false;
+    return (
+      use.test(isInStrings ? line.code : line.bare) ||
+      (line.code.toLowerCase().includes(library) &&
+        importsOf(path, line.code).some((target) => isUnder(target.toLowerCase(), library)))
+    );
+  };
+}
+
+/** "For money" or "when catching exceptions" must show in the hunk, unless the memory is anchored to this very code. */
+function meetsCondition(rule: Rule, { sources }: Known, file: FileChange, line: Line): boolean {
+  if (rule.kind !== 'ban' || sources.some(({ path }) => path && isUnder(file.path, path))) return true;
+  const wanted = [
+    ...wordsOf(rule.condition.replace(/\b(?:code(?:base)?|repo(?:sitory)?|project|anywhere|inside|our)\b/gi, '')),
+  ];
+  if (wanted.length === 0 || importsOf(file.path, line.code).length > 0) return true;
+  const near = file.added.filter(({ number }) => Math.abs(number - line.number) <= 10).map(({ text }) => text);
+  const hunk = file.hunks.find(({ added }) => added.length < 30 && added.includes(line));
+  const present = wordsOf([file.path, hunk?.text, ...near].join('\n'));
+  return wanted.some((word) => present.has(word));
+}

@@ -1,0 +1,133 @@
+import { parsePatch, type StructuredPatch } from 'diff';
+import { messageOf } from '#contracts';
+
+const LONGEST_LINE = 1000;
+const HASH_COMMENTS = /\.(?:pyi?|rb|sh|bash|ya?ml|toml|pl|r|exs?|tf|cfg|ini)$|(?:^|\/)[^./]+$/i;
+const STRING = /"(?:[^"\\]|\\.)*(?:"|\\?$)|'(?:[^'\\]|\\.)*'|`[^`]*`/g;
+
+export interface Line {
+  /** In the new file. For a removed line, where it would be. */
+  number: number;
+  oldNumber: number;
+  text: string;
+  /** Without comments. */
+  code: string;
+  /** Without comments, and with its strings emptied. */
+  bare: string;
+}
+
+export interface Hunk {
+  added: Line[];
+  removed: Line[];
+  /** With the lines around the change. */
+  text: string;
+}
+
+export interface FileChange {
+  path: string;
+  oldPath: string;
+  status: 'added' | 'deleted' | 'changed';
+  hunks: Hunk[];
+  added: Line[];
+  removed: Line[];
+}
+
+export interface Changes {
+  files: FileChange[];
+  /** The parts of the diff that were cut off or garbled. */
+  unreadable: string[];
+}
+
+export const breathe = (): Promise<void> => new Promise(setImmediate);
+
+/** File by file, so that one that is cut off does not take the others with it. */
+export async function readDiff(diff: string): Promise<Changes> {
+  // eslint-disable-next-line no-control-regex
+  const plain = diff.replace(/^\uFEFF|\x1b\[[\d;]*m|\r(?=\n)/g, '');
+  const changes: Changes = { files: [], unreadable: [] };
+  for (const part of plain.split(/(?<=\n)(?=diff --git )/)) {
+    try {
+      for (const patch of parsePatch(part)) if (patch.newFileName) changes.files.push(fileOf(patch));
+    } catch (error) {
+      changes.unreadable.push(`${part.slice(0, 200).split('\n')[0]}: ${messageOf(error).slice(0, 100)}`.toWellFormed());
+    }
+    await breathe();
+  }
+  return changes;
+}
+
+function fileOf({ oldFileName = '', newFileName = '', hunks: given, isCreate, isDelete }: StructuredPatch): FileChange {
+  const status =
+    isCreate || oldFileName === '/dev/null' ? 'added' : isDelete || newFileName === '/dev/null' ? 'deleted' : 'changed';
+  const [before, after] = [oldFileName.replace(/^a\//, ''), newFileName.replace(/^b\//, '')];
+  const path = status === 'deleted' ? before : after;
+  const hunks = given.map(({ oldStart, newStart, lines }): Hunk => {
+    const hunk = { added: [] as Line[], removed: [] as Line[], text: lines.join('\n') };
+    const side = (sign: string): string[] =>
+      lines.filter((line) => (line[0] ?? ' ') === ' ' || line[0] === sign).map((line) => line.slice(1, LONGEST_LINE));
+    const [olds, news] = [withoutComments(path, side('-')), withoutComments(path, side('+'))];
+    let [oldNumber, number] = [oldStart, newStart];
+    for (const line of lines) {
+      const sign = line[0] ?? ' ';
+      if (sign === '+' || sign === '-') {
+        const code = sign === '+' ? news[number - newStart]! : olds[oldNumber - oldStart]!;
+        const text = line.slice(1, LONGEST_LINE).toWellFormed();
+        hunk[sign === '+' ? 'added' : 'removed'].push({
+          number: Math.max(number, 1),
+          oldNumber,
+          text,
+          code,
+          bare: code.replace(STRING, '""'),
+        });
+      }
+      if (sign === ' ' || sign === '+') number++;
+      if (sign === ' ' || sign === '-') oldNumber++;
+    }
+    return hunk;
+  });
+  return {
+    ...{ path, oldPath: status === 'added' ? path : before, status, hunks },
+    ...{ added: hunks.flatMap(({ added }) => added), removed: hunks.flatMap(({ removed }) => removed) },
+  };
+}
+
+/** A hunk may begin inside a comment or a docstring, so a line that reads like prose is taken for one. */
+function withoutComments(path: string, lines: string[]): string[] {
+  const [isPython, mark] = [
+    /\.pyi?$/.test(path),
+    HASH_COMMENTS.test(path) ? /(?:^|\s)#/ : /(?:^|\s)\/[/*]|^\*(?: |\/|$)/,
+  ];
+  const firstQuotes = isPython ? lines.findIndex((line) => line.includes('"""')) : -1;
+  const opens =
+    /^\s*r?"""\S|[=(]\s*[rf]?"""/.test(lines[firstQuotes] ?? '') || /:\s*$/.test(lines[firstQuotes - 1] ?? ':');
+  let isInDocstring = firstQuotes >= 0 && !opens;
+  return lines.map((text) => {
+    const line = text.trim();
+    const quotes = isPython ? line.split('"""').length - 1 : 0;
+    const isDocstring = isInDocstring || quotes > 0;
+    if (quotes % 2 === 1) isInDocstring = !isInDocstring;
+    const comment = line.replace(STRING, (string) => '"'.repeat(string.length)).search(mark);
+    const code = comment < 0 ? line : line.slice(0, comment).trim();
+    const isProse =
+      isPython &&
+      !/^(?:if|elif|for|while|return|assert|from|import|raise|async|with|yield|and|or|not|except)\b/.test(code) &&
+      /`|(?:^| )[A-Za-z]+ [a-z]+ [a-z]+ [a-z]+/.test(
+        code
+          .replace(STRING, (string) => (string[0] === '`' ? '`' : '""'))
+          .replace(/\b(?:if|else|for|in|is|not|and|or|as)\b/g, '_'),
+      );
+    return isDocstring || isProse ? '' : code;
+  });
+}
+
+/** The lines of one side that the other does not have too, so that what is only moved or indented is no news. */
+export function onlyIn(lines: Line[], others: Line[]): Line[] {
+  const keyOf = ({ text }: Line): string => text.replace(/\s+/g, '');
+  const spare = new Map<string, number>();
+  for (const key of others.map(keyOf)) spare.set(key, (spare.get(key) ?? 0) + 1);
+  return lines.filter((line) => {
+    const left = spare.get(keyOf(line)) ?? 0;
+    spare.set(keyOf(line), left - 1);
+    return left <= 0;
+  });
+}

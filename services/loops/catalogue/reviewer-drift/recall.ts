@@ -1,0 +1,45 @@
+import { LIMITS, type Memory } from '#contracts';
+import type { Capabilities } from '../../runs/capabilities.ts';
+import { isGenerated } from '../paths.ts';
+import type { FileChange } from './changes.ts';
+
+/** A rule holds for code that shares no word with it but the one that it bans, so these are all read. */
+const BINDING_TYPES = ['convention', 'architecture', 'decision', 'constraint', 'rule'];
+const MOST_OF_A_TYPE = 300;
+const MOST_FILES = { anchored: 1000, searched: 25 };
+const QUERY_WORDS = 80;
+
+/** The memories anchored to the changed files, the binding ones, and what search finds for each file's change. */
+export async function recall(
+  can: Pick<Capabilities, 'read'>,
+  files: FileChange[],
+  repository?: string,
+): Promise<Memory[]> {
+  const found: Memory[] = [];
+  const own = files.filter(({ path }) => !isGenerated(path));
+  const paths = [...new Set(own.flatMap(({ path, oldPath }) => [path, oldPath]))].filter(
+    (path) => path.trim() && path.length <= 1000,
+  );
+  for (let start = 0; start < Math.min(paths.length, MOST_FILES.anchored); start += 100) {
+    const input = { paths: paths.slice(start, start + 100), repository, limit: LIMITS.searchResults };
+    found.push(...(await can.read('anchoredMemories', input)).memories);
+  }
+  for (const type of BINDING_TYPES)
+    found.push(...(await can.read('listMemories', { type, limit: MOST_OF_A_TYPE })).memories);
+  const outdated = new Set<string>();
+  for (const { path, added, removed } of own
+    .toSorted((a, b) => b.added.length - a.added.length)
+    .slice(0, MOST_FILES.searched)) {
+    const words = new Set([...added, ...removed].flatMap(({ code }) => code.match(/[A-Za-z_][\w.]{2,60}/g) ?? []));
+    const query = [path.slice(0, 1000), ...[...words].slice(0, QUERY_WORDS)].join(' ');
+    for (const result of words.size > 0 ? (await can.read('search', { query, limit: 10 })).results : []) {
+      found.push(result);
+      if (result.outdatedBy.length > 0) outdated.add(result.id);
+    }
+  }
+  const isForeign = ({ sources }: Memory): boolean =>
+    !!repository && sources.length > 0 && sources.every((source) => (source.repository ?? repository) !== repository);
+  return [...new Map(found.map((memory) => [memory.id, memory])).values()].filter(
+    (memory) => !outdated.has(memory.id) && !isForeign(memory),
+  );
+}
