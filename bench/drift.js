@@ -5,6 +5,7 @@ import { parseArgs } from 'node:util';
 import { deploy } from '../test/support/deployment.js';
 import { startGitHub } from '../test/support/github.js';
 import { cliFor } from '../test/support/shell.js';
+import { projectOn } from './project.js';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -58,13 +59,7 @@ try {
   for (const [index, commit] of commits.entries()) {
     if (process.stderr.isTTY) process.stderr.write(`\r${index + 1} of ${commits.length}\r`);
     const pullRequest = pullRequestOf(commit);
-    const { output } = await memory.json([
-      'loops',
-      'run',
-      'reviewer_drift_detection',
-      '--trigger-payload',
-      JSON.stringify({ pullRequest }),
-    ]);
+    const { output } = await projectOn(server, 'drift').runLoop('reviewer_drift_detection', { pullRequest });
     for (const { kind, file, line } of output.findings)
       found.push({ commit, kind, verdict: verdicts[`${commit.slice(0, 8)} ${kind} ${file}:${line}`] });
     if (values.findings && output.findings.length > 0)

@@ -27,14 +27,14 @@ export function projectOn({ url, token }, slug) {
 
     suggest: async (query) => (await call('/suggestions', { query })).results,
 
-    async dryRun(loop) {
-      let run = await call(`/loops/${loop}/runs`, { dryRun: true });
+    async runLoop(name, request) {
+      let run = await call(`/loops/${name}/runs`, request);
       while (!run.finishedAt) {
         await sleep(100);
         run = await send(`/loops/runs/${run.id}`);
       }
-      if (run.status !== 'succeeded') throw new Error(`The run ended as ${run.status}: ${run.error}`);
-      return run.output;
+      if (run.status !== 'succeeded') throw new Error(`${name} ended as ${run.status}: ${run.error}`);
+      return run;
     },
 
     /** Gives their ids. */

@@ -30,12 +30,10 @@ export async function refresh({ can, pack }: StepContext): Promise<StepResult> {
       const wording = isMap ? await describedByModel(can, change.fact, paths) : undefined;
       if (wording) method = 'llm';
       const { action, ...proposal } = await proposalOf(code, change, wording);
-      proposals.push({
-        ...(await can.propose({ action, ...proposal })),
-        key: change.key,
-        action,
-        reason: proposal.reason,
-      });
+      const filing = await can.propose({ action, ...proposal });
+      // A filed text becomes a memory whose id is not known yet, so a purge would not find it here.
+      const shown = filing.id && action.type === 'add' ? { type: action.type } : action;
+      proposals.push({ ...filing, key: change.key, action: shown, reason: proposal.reason });
     }
   }
 

@@ -10,7 +10,7 @@ const CLAIMS_NO_CHANGE =
   /^(?:refactor|style|docs?|chore)\b|\b(?:refactor\w*|clean ?up|tidy|renam\w+|typos?|reformat\w*|no (?:functional|behaviou?r(?:al)?) changes?)\b/i;
 const SETTING = /\b[A-Z][A-Z_]{2,60} ?[:=]|[Dd]efault|[Tt]imeout|[Ll]imit|[Rr]etr[yi]/;
 const EXPORTED =
-  /^(?:export (?:default |async |abstract )*(?:function\*?|class|const|let|enum) (\w+)|(?:async )?(?:def|class) ([A-Za-z]\w*)|func (?:\([^)]*\) )?([A-Z]\w*)|pub (?:async )?(?:fn|struct|enum) (\w+))/;
+  /^(?:export (?:default |async |abstract )*(?:function\*?|class|enum) (\w+)|(?:async )?(?:def|class) ([A-Za-z]\w*)|func (?:\([^)]*\) )?([A-Z]\w*)|pub (?:async )?(?:fn|struct|enum) (\w+))/;
 
 interface Edit {
   line: Line;

@@ -30,12 +30,13 @@ export async function breaches({ files, memories }: Review): Promise<Finding[]> 
       // Editing a line that broke the rule before is no new breach.
       if (lines.length === 0 || count(added).length <= count(removed).length) continue;
       const { number, text } = lines[0]!;
-      const key = JSON.stringify([file.path, number, rule.kind === 'ban' ? rule.term.text : rule.target]);
+      const key = JSON.stringify([file.path, number, rule.kind]);
       const others = lines.length > 1 ? `, here and on ${lines.length - 1} more of the file's new lines` : '';
-      if (!findings.has(key))
+      const severity = rule.isSoft || memory.staleReason ? 'low' : 'high';
+      if (!findings.has(key) || (severity === 'high' && findings.get(key)?.severity === 'low'))
         findings.set(key, {
           kind: rule.kind === 'ban' ? 'broken_rule' : 'import_boundary',
-          severity: rule.isSoft || memory.staleReason ? 'low' : 'high',
+          severity,
           message: `${rule.kind === 'ban' ? 'Goes against a rule' : 'Imports across a boundary'}${others}.${memory.staleReason ? ' The memory is marked stale.' : ''}`,
           ...{ file: file.path, line: number, evidence: text.trim(), memoryId: memory.id, quote: rule.sentence },
         });

@@ -128,7 +128,7 @@ async function propose(can: Capabilities, drifts: Drift[], { pullRequest }: Payl
       evidence: [{ source: { path: finding.file.slice(0, 1000), startLine: finding.line }, quote: finding.evidence }],
     });
     if (filing.status !== 'rejected' && filing.status !== 'undone')
-      proposals.push({ ...filing, action: { type: 'add', memory } });
+      proposals.push({ ...filing, key: fact.key, action: { type: 'add', ...(!filing.id && { memory }) } });
   }
   return proposals;
 }

@@ -25,7 +25,7 @@ export type Rule =
 // Code spans are masked as §0, §1 and so on, so that their words and stops are not read as the sentence's.
 const NAME = String.raw`(?:§\d+|[\w@#$.][\w@$./*:-]{0,80}(?:\(\))?)`;
 const ARTICLE = String.raw`(?:(?:the|a|an|new|any|raw|bare|plain|direct) (?!(?:in|type|for|or)\b)){0,2}`;
-const NOUN = String.raw`(?: (?:layer|module|package|folder|directory|library|code|service|function|method|type|keyword|syntax|statement|call|comment|macro|crate)s?)?`;
+const NOUN = String.raw`(?: (?:file|layer|module|package|folder|directory|library|code|service|function|method|type|keyword|syntax|statement|call|comment|macro|crate)s?)?`;
 const ITEM = `${ARTICLE}${NAME}${NOUN}`;
 const LIST = `(${ITEM}(?:(?:,? (?:or|and|nor|/)|,(?! (?:use|prefer|always|call|it|we|which|because|since|but|so|except|unless|only|not|never)\\b)) ${ITEM}){0,8})`;
 const NOT = String.raw`(?:never|(?:must|should|may|shall|do|does|can|will) ?(?:not|never)|(?:mustn|shouldn|don|doesn|can)'t|(?:is|are) not allowed to)(?: ever| directly)?`;
@@ -48,7 +48,7 @@ const BANS = [
   `^(?:no|never|forbidden:?|banned:?) ${LIST}`,
   `^${LIST} (?:(?:is|are) (?:forbidden|banned|prohibited|not allowed)|${NOT} be (?:used|called))`,
 ].map(pattern);
-const WITHIN = pattern(`\\b(?:in|inside|within|under) ${LIST}`);
+const WITHIN = pattern(`\\b(?:in|inside|within|under) (?:\\w+ (?=§))?${LIST}`);
 const OUTSIDE = pattern(
   `\\b(?:outside(?: of)?|(?:except|unless|other than|only|fine|allowed|ok) (?:in|for|inside|under)) ${LIST}`,
 );

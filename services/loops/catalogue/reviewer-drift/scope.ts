@@ -12,6 +12,10 @@ import { sentencesOf } from './rules.ts';
 
 const INLINE_TEST = /#\[(?:\w+::)?test\]|#\[cfg\(test\)\]|^assert(?:_eq|_ne)?!/;
 const ASKS_FOR_TESTS = /\b(?:add|write|include|needs?|requires?|have|with)\b[^.]{0,40}\btests?\b/i;
+const CI_FILE = /^\.(?:github|circleci|ci|husky)\/|^\.gitlab-ci/;
+const CI_PRIVILEGE =
+  /secrets\.|token|permissions:|: write|pull_request_target|workflow_run|\b(?:curl|wget|deploy|publish)\b/i;
+const OF_A_DATABASE = /migrat[^/]{0,80}(?:\/[^/]+)?$|\/versions\/|\.(?:sql|prisma|rb)$/i;
 const TOOLING = /(?:^|\/)(?:scripts?|tools|hack|migrations?)\/|\.config\.\w+$|\.d\.ts$|\.(?:sh|sql)$/;
 
 /** The lines that change what the code does: no comment, import, wording or move. */
@@ -119,21 +123,29 @@ export function sensitiveChanges({ files, memories }: Review): Finding[] {
     }
     if (isExample(file.path) || (file.hunks.length > 0 && ![...file.added, ...file.removed].some(({ code }) => code)))
       continue;
-    for (const { area } of sensitiveInPath(file.path)) areas.set(area, [...(areas.get(area) ?? []), file]);
+    // Most edits to CI are routine, and its files are plain to see. What counts is what it is allowed to do.
+    const isRoutine = CI_FILE.test(file.path) && !/deploy|release|publish|codeowners/i.test(file.path);
+    if (isRoutine && ![...file.added, ...file.removed].some(({ code }) => CI_PRIVILEGE.test(code))) continue;
+    const signs = sensitiveInPath(file.path).filter(
+      ({ area }) => area !== 'migrations' || OF_A_DATABASE.test(file.path),
+    );
+    for (const { area } of signs) areas.set(area, [...(areas.get(area) ?? []), file]);
   }
   for (const [area, touched] of areas) {
     const [file] = touched as [FileChange];
-    const memory = memories.find(
-      ({ sources, text }) =>
-        sources.some(({ path }) => path && isUnder(file.path, path)) &&
-        sensitiveInText(text).some((sign) => sign.area === area),
-    );
+    const memory = memories
+      .filter(({ externalId }) => !externalId?.startsWith('pack:'))
+      .find(
+        ({ sources, text }) =>
+          sources.some(({ path }) => path && isUnder(file.path, path)) &&
+          sensitiveInText(text).some((sign) => sign.area === area),
+      );
     findings.push({
       ...{
         kind: 'sensitive',
         severity: 'medium',
         file: file.path,
-        line: firstLineOf(file),
+        line: logicOf(file)[0]?.number ?? firstLineOf(file),
         memoryId: memory?.id ?? null,
         quote: memory?.summary,
       },

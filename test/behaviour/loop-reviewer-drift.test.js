@@ -1,0 +1,72 @@
+import { apiOf, behaviour } from '../support/api.js';
+import { connected } from '../support/connected.js';
+import { examplesOf } from '../support/github.js';
+import { loopOf, routedRun } from '../support/loops.js';
+import { scripted } from '../support/model-endpoint.js';
+import { git, writeFiles } from '../support/shell.js';
+
+const api = apiOf();
+const NAME = 'reviewer_drift_detection';
+
+behaviour(NAME, () => {
+  test("a pull request's diff is fetched and held against memory, and its new module proposed", async () => {
+    const { github, project, send } = await connected('codertocat/hello-world', {
+      'src/ui/page.js': 'show();\n',
+      'src/db/rows.js': 'read();\n',
+    });
+    const [boundary] = await project.addAll([
+      { text: 'src/ui must not import src/db.', sources: [{ path: 'src/ui' }] },
+    ]);
+    writeFiles(github.folder, {
+      'src/ui/page.js': "show();\nimport '../db/rows.js';\n",
+      'src/mail/send.js': 'send();\n',
+    });
+    await git(github.folder, 'add', '-A');
+    const { stdout: diff } = await git(github.folder, 'diff', '--cached');
+    github.answer = ({ headers }) => (headers.accept?.includes('diff') ? [200, diff] : undefined);
+    const loop = loopOf(project, NAME);
+    await loop.enable();
+    await send(
+      'pull_request',
+      examplesOf('pull_request').find(({ action, number }) => action === 'opened' && number === 2),
+    );
+
+    const { output, proposalIds } = await routedRun(api, loop);
+    expect(output.findings[0]).toMatchObject({
+      kind: 'import_boundary',
+      file: 'src/ui/page.js',
+      line: 2,
+      memoryId: boundary.id,
+    });
+    expect(output).toMatchObject({
+      method: 'rules',
+      report: expect.stringContaining('`src/ui/page.js:2`'),
+      comment: { reason: 'blocked_by_mode' },
+    });
+    expect((await project.get(`/proposals/${proposalIds[0]}`)).action.memory).toMatchObject({
+      type: 'architecture',
+      sources: [{ path: 'src/mail' }],
+    });
+  });
+
+  test('a bare diff needs no repository, a model adds to the rules, and what is no diff is refused', async () => {
+    const project = api.project();
+    const [ban, advice] = await project.addAll([
+      'Use date-fns instead of moment.',
+      { text: 'Handlers stay thin.', type: 'convention' },
+    ]);
+    const loop = loopOf(project, NAME);
+    await loop.post('budget', { tokens: 10_000 });
+    const findings = [{ file: 'a.js', line: 1, memoryId: advice.id, quote: 'Handlers stay thin', why: 'It is not' }];
+    const diff = "--- a/a.js\n+++ b/a.js\n@@ -0,0 +1 @@\n+import moment from 'moment';\n";
+    const { output } = await loop.run({ payload: { diff, pullRequest: { title: scripted({ findings }) } } });
+    expect(output).toMatchObject({ method: 'llm', report: expect.stringContaining('memory repos connect') });
+    expect(output.findings).toMatchObject([{ memoryId: ban.id }, { memoryId: advice.id, byModel: true }]);
+
+    expect(await loop.run({ payload: { diff: 'Some words' } })).toMatchObject({
+      status: 'failed',
+      error: expect.stringContaining('not a unified diff'),
+    });
+    expect((await project.try('POST', `/loops/${NAME}/runs`, {})).body.detail).toContain('nothing to review');
+  });
+});

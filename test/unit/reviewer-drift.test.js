@@ -1,0 +1,197 @@
+import { createTwoFilesPatch } from 'diff';
+import { readDiff } from '../../services/loops/catalogue/reviewer-drift/changes.ts';
+import { examine } from '../../services/loops/catalogue/reviewer-drift/examine.ts';
+import { secondReading } from '../../services/loops/catalogue/reviewer-drift/second-reader.ts';
+import { anyText, fc, holdsAsync } from '../support/properties.js';
+
+const patch = (path, before, after) =>
+  `diff --git a/${path} b/${path}\n${createTwoFilesPatch(`a/${path}`, `b/${path}`, before && `${before}\n`, after && `${after}\n`).replace(/^=+\n/, '')}`;
+const adding = (path, line) => patch(path, 'start();', `start();\n${line}`);
+const memoryOf = (memory, index) => ({
+  id: `m${index}`,
+  type: 'note',
+  summary: '',
+  sources: [],
+  staleReason: null,
+  ...(memory.text ? memory : { text: memory }),
+});
+const reviewOf = async (diff, memories = [], more = {}) => ({
+  title: '',
+  body: '',
+  files: (await readDiff(diff)).files,
+  memories: memories.map(memoryOf),
+  ...more,
+});
+const found = async (kinds, ...given) =>
+  (await examine(await reviewOf(...given))).findings.filter(({ kind }) => kinds.includes(kind));
+const RULES = ['broken_rule', 'import_boundary'];
+
+describe('a rule', () => {
+  test.each([
+    ['Never use console.log; use the logger.', 'src/a.ts', 'console.log(1);', '// console.log(1);'],
+    ['Use date-fns instead of moment.', 'src/a.ts', "import dayjs from 'moment';", "say('one moment');"],
+    ['Do not use `eval` or `new Function`', 'src/a.ts', 'const f = new Function(s);', 'evaluate(s);'],
+    ['Never use floats for money', 'money.py', 'total = float(x)', 'total = Decimal(x)'],
+    ['Prefer `pathlib` over `os.path`.', 'a.py', 'os.path.join(a)', 'os.pathsep'],
+    ['- **FORBIDDEN** `except Exception:`', 'a.py', 'except Exception:', 'except KeyError:'],
+    ['Avoid adding new `# noqa` comments.', 'a.py', 'x = 1  # noqa: E501', 'x = 1'],
+    ['ONLY use uv, NEVER pip', 'ci.yml', '- run: pip install a', '- run: uv add a'],
+    ['We don’t use lodash here', 'package.json', '"lodash": "^4",', '"ramda": "^1",'],
+    ['Use `===`, not `==`.', 'a.js', 'if (a == b) c();', 'if (a === b) c();'],
+    ['No `any` in production code.', 'src/a.ts', 'let a: any;', 'let many;'],
+    [
+      'src/ui must not import src/db.',
+      'src/ui/a.ts',
+      "import { q } from '../db/q.js';",
+      "import { q } from '../api/dbx.js';",
+    ],
+    ['The UI layer should never depend on the db layer', 'src/ui/a.ts', "const q = require('@/db');", "import './b';"],
+    [
+      '`shop.models` must not import from `shop.views`',
+      'shop/models/a.py',
+      'from ..views import page',
+      'from . import b',
+    ],
+    ['Do not import `internal/db` from `cmd/`.', 'cmd/a.go', '\t"github.com/acme/shop/internal/db"', '\t"fmt"'],
+    ['Only `store/` may import `pg`.', 'web/a.ts', "import pg from 'pg';", "import '../store/a';"],
+    [
+      'Code in src/domain must not import from src/infra or src/web.',
+      'src/domain/a.ts',
+      "} from '../web/x';",
+      "} from './x';",
+    ],
+  ])('%s', async (rule, file, breaking, keeping) => {
+    expect(await found(RULES, adding(file, breaking), [rule])).toMatchObject([{ file, line: 2, memoryId: 'm0' }]);
+    expect(await found(RULES, adding(file, keeping), [rule])).toEqual([]);
+  });
+
+  test.each([
+    ['Never use floating point.', 'a.ts', 'floating();'],
+    ['Use `logger` instead of `print`.', 'a.py', 'logger.info(1)'],
+    ['Never use `fetch` outside `src/http/`.', 'src/http/a.ts', 'fetch(u);'],
+    ['Never use `sleep()` in tests.', 'src/a.ts', 'sleep(1);'],
+    ['Never use floats for money', 'plot.py', 'x = float(y)'],
+    ['It is cached to avoid `reload()`.', 'a.ts', 'reload();'],
+    ['src/ui must not import src/db.', 'src/api/a.ts', "import '../db/q.js';"],
+    ['Use named exports, not `export *`, in package `index.ts` files.', 'src/all.ts', "export * from './a';"],
+    ['Never use `var`.', 'README.md', 'var a;'],
+    [{ text: 'Never use `var`.', sources: [{ path: 'web/AGENTS.md' }] }, 'api/a.js', 'var a;'],
+    [{ text: 'Never use `var`.', type: 'documentation', sources: [{ path: 'docs/tutorial.md' }] }, 'a.js', 'var a;'],
+  ])('%j does not reach %s', async (rule, file, line) => {
+    expect(await found(RULES, adding(file, line), [rule])).toEqual([]);
+  });
+
+  test('is not broken anew by editing a line that broke it', async () => {
+    expect(await found(RULES, patch('a.js', 'var a = b;', 'var a = c;'), ['Never use `var`.'])).toEqual([]);
+  });
+});
+
+describe('changed behaviour', () => {
+  const kinds = ['changed_behaviour'];
+  const retries = patch('src/queue.ts', 'const MAX_RETRIES = 3;', 'const MAX_RETRIES = 8;');
+
+  test('is a value that a memory states, or that the description hides', async () => {
+    const memory = { text: 'The queue retries 3 times.', sources: [{ path: 'src/queue.ts' }] };
+    expect(await found(kinds, retries, [memory])).toMatchObject([{ severity: 'high', memoryId: 'm0', line: 1 }]);
+    expect(await found(kinds, retries, [], { title: 'Refactor the queue' })).toMatchObject([
+      { severity: 'medium', memoryId: null },
+    ]);
+    expect(await found(kinds, retries, ['We have 3 regions.'], { title: 'Retry more often' })).toEqual([]);
+  });
+
+  test('is an edit within anchored lines, or an export that goes unmentioned', async () => {
+    const diff = patch('src/tax.ts', 'a();\nround(line);', 'a();\nround(total);');
+    const at = (startLine) => [{ text: 'Tax is rounded per line.', sources: [{ path: 'src/tax.ts', startLine }] }];
+    expect([await found(kinds, diff, at(2)), await found(kinds, diff, at(1))]).toMatchObject([
+      [{ line: 2, memoryId: 'm0' }],
+      [],
+    ]);
+    const gone = patch('src/a.ts', 'a();\nexport function total() {}', 'a();');
+    expect(await found(kinds, gone, [], { title: 'Speed up the cart' })).toHaveLength(1);
+  });
+});
+
+test('tests are missing for logic, and not for comments or where a test changes', async () => {
+  const [kinds, logic] = [['missing_tests'], adding('src/cart.ts', 'if (empty) return 0;')];
+  expect(await found(kinds, logic, ['Every fix needs a test.'], { paths: ['test/cart.test.ts'] })).toMatchObject([
+    { file: 'src/cart.ts', line: 2, memoryId: 'm0', message: expect.stringContaining('test/cart.test.ts') },
+  ]);
+  expect(await found(kinds, adding('src/cart.ts', '// Why'))).toEqual([]);
+  expect(await found(kinds, logic + adding('test/cart.test.ts', 'check();'))).toEqual([]);
+});
+
+test('a file is unrelated if neither the description nor the other files lead to it', async () => {
+  const diff =
+    adding('src/cart.ts', 'roundTotal();') +
+    adding('src/sum.ts', 'function roundTotal() {}') +
+    adding('src/mail.ts', 'send();');
+  expect(await found(['unrelated_change'], diff, [], { title: 'Fix the cart' })).toMatchObject([
+    { file: 'src/mail.ts' },
+  ]);
+  expect(await found(['unrelated_change'], diff)).toEqual([]);
+});
+
+test('sensitive code is named by its line, and an area once', async () => {
+  const diff =
+    adding('src/auth/a.py', 'get(u, verify=False)') +
+    adding('src/auth/b.py', 'b()') +
+    adding('tests/auth/a.py', 'eval(a)');
+  expect(await found(['sensitive'], diff)).toMatchObject([
+    { severity: 'high', line: 2 },
+    { message: expect.stringContaining('(auth), here and in 1 more') },
+  ]);
+});
+
+test('a change to CI is sensitive only if it bears on what CI may do', async () => {
+  const count = async (line) => (await found(['sensitive'], adding('.github/workflows/ci.yml', line))).length;
+  expect([await count('node: 22'), await count('contents: write')]).toEqual([0, 1]);
+});
+
+test('a new module or dependency is worth remembering, unless a rule forbids it', async () => {
+  const map = '- `src/db` imports none of the others\n- `src/ui` imports `src/db`';
+  const diff =
+    adding('src/db/a.ts', "import '../ui/a';") +
+    adding('src/ui/a.ts', "import '../db/a';") +
+    patch('src/mail/a.ts', '', 'a();');
+  const keys = async (...memories) =>
+    (await examine(await reviewOf(diff, memories, { paths: ['src/db/a.ts', 'src/ui/a.ts'] }))).drifts.map(
+      ({ fact }) => fact.key,
+    );
+  expect([await keys(map), await keys(map, 'db must not import ui')]).toEqual([
+    ['src/db>src/ui', 'src/mail'],
+    ['src/mail'],
+  ]);
+});
+
+test("a model's finding counts only with a real line and a memory's own words", async () => {
+  const good = { file: 'a.ts', line: 2, memoryId: 'm0', quote: 'Handlers stay thin', why: 'It is not' };
+  const findings = [good, { ...good, line: 9 }, { ...good, memoryId: 'm7' }, { ...good, quote: 'Handlers are short' }];
+  const review = await reviewOf(adding('a.ts', 'work();'), ['Handlers stay thin.']);
+  expect(await secondReading({ askModel: async () => JSON.stringify({ findings }) }, review)).toMatchObject([
+    { line: 2, byModel: true },
+  ]);
+});
+
+describe('a diff', () => {
+  test('reads the same with a BOM and CRLF, and loses only the file that is cut off', async () => {
+    const diff = adding('a.ts', 'one();') + adding('b.ts', 'two();');
+    expect(await readDiff(String.fromCharCode(0xfeff) + diff.replaceAll('\n', '\r\n'))).toEqual(await readDiff(diff));
+    expect(await readDiff(diff.replace('+1,2 @@', '+1,9 @@'))).toMatchObject({
+      files: [{ path: 'b.ts' }],
+      unreadable: [expect.stringContaining('a.ts')],
+    });
+  });
+
+  test('gives each added line its number in the new file, and any text can be examined', () => {
+    const lines = fc.array(fc.oneof(fc.constantFrom('a', 'b', '', '"""', '-- c'), fc.string()), { minLength: 1 });
+    return holdsAsync(lines, lines, anyText, async (before, after, text) => {
+      const review = await reviewOf(
+        patch('a.py', before.join('\n'), after.join('\n')),
+        [`Never use \`${text}\` in ${text}`],
+        { title: text },
+      );
+      for (const { number, text } of review.files[0].added) expect(after[number - 1]).toBe(text);
+      for (const { line } of (await examine(review)).findings) expect(line).toBeGreaterThan(0);
+    });
+  });
+});
