@@ -42,6 +42,8 @@ behaviour('context_pack_refresh', () => {
       'style',
     ]);
 
+    expect((await loop.run()).output.proposals).toEqual([]);
+
     await memory.json(['proposals', 'edit', ids['commands:Makefile'], '--text', 'Lint with make']);
     const approve = (key) => project.post(`/proposals/${ids[key]}/approve`, {});
     const [[npmId], [styleId]] = [

@@ -7,6 +7,7 @@ import { breathe, onlyIn, type FileChange, type Line } from './changes.ts';
 import { isUnder, wordsOf, type Finding, type Known, type Review } from './finding.ts';
 import { rulesIn, type Rule, type Term } from './rules.ts';
 
+const MOST_LINES = 50;
 const FOR_DEVELOPERS =
   /(?:^|\/)[^/]*(?:architecture|conventions?|style|develop|hacking|review|guidelines|skill)[^/]*$/i;
 const RUNS_COMMANDS = /\.(?:sh|bash|ya?ml|mk)$|(?:^|\/)(?:[^./]+|package\.json)$/i;
@@ -26,12 +27,15 @@ export async function breaches({ files, memories }: Review): Promise<Finding[]> 
       if (!applies(rule, memory, file.path)) continue;
       if (added.length > 1000) await breathe();
       const count = (lines: Line[]): Line[] => lines.filter((line) => breaks(file.path, line));
-      const lines = count(added).filter((line) => meetsCondition(rule, memory, file, line));
+      const lines = count(added)
+        .slice(0, MOST_LINES)
+        .filter((line) => meetsCondition(rule, memory, file, line));
       // Editing a line that broke the rule before is no new breach.
       if (lines.length === 0 || count(added).length <= count(removed).length) continue;
       const { number, text } = lines[0]!;
       const key = JSON.stringify([file.path, number, rule.kind]);
-      const others = lines.length > 1 ? `, here and on ${lines.length - 1} more of the file's new lines` : '';
+      const others =
+        lines.length > 1 ? `, here and on line ${lines[1]!.number}${lines.length > 2 ? ' and others' : ''}` : '';
       const severity = rule.isSoft || memory.staleReason ? 'low' : 'high';
       if (!findings.has(key) || (severity === 'high' && findings.get(key)?.severity === 'low'))
         findings.set(key, {

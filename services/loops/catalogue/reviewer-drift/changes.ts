@@ -3,7 +3,7 @@ import { messageOf } from '#contracts';
 
 const LONGEST_LINE = 1000;
 const HASH_COMMENTS = /\.(?:pyi?|rb|sh|bash|ya?ml|toml|pl|r|exs?|tf|cfg|ini)$|(?:^|\/)[^./]+$/i;
-const STRING = /"(?:[^"\\]|\\.)*(?:"|\\?$)|'(?:[^'\\]|\\.)*'|`[^`]*`/g;
+const STRING = /"(?:[^"\\]|\\.)*(?:"|\\?$)|(?<!\\)'(?:[^'\\]|\\.)*'|`[^`]*`/g;
 
 export interface Line {
   /** In the new file. For a removed line, where it would be. */

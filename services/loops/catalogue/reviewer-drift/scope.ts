@@ -129,7 +129,10 @@ export function sensitiveChanges({ files, memories }: Review): Finding[] {
     const signs = sensitiveInPath(file.path).filter(
       ({ area }) => area !== 'migrations' || OF_A_DATABASE.test(file.path),
     );
-    for (const { area } of signs) areas.set(area, [...(areas.get(area) ?? []), file]);
+    for (const { area } of signs) {
+      if (!areas.has(area)) areas.set(area, []);
+      areas.get(area)!.push(file);
+    }
   }
   for (const [area, touched] of areas) {
     const [file] = touched as [FileChange];
