@@ -74,6 +74,7 @@ describe('a rule', () => {
     ['It is cached to avoid `reload()`.', 'a.ts', 'reload();'],
     ['src/ui must not import src/db.', 'src/api/a.ts', "import '../db/q.js';"],
     ['Use named exports, not `export *`, in package `index.ts` files.', 'src/all.ts', "export * from './a';"],
+    [{ text: 'Use `let` instead of `var`', externalId: 'commit:github.com/acme/shop:1a2b' }, 'a.js', 'var a;'],
     ['Never use `var`.', 'README.md', 'var a;'],
     [{ text: 'Never use `var`.', sources: [{ path: 'web/AGENTS.md' }] }, 'api/a.js', 'var a;'],
     [{ text: 'Never use `var`.', type: 'documentation', sources: [{ path: 'docs/tutorial.md' }] }, 'a.js', 'var a;'],

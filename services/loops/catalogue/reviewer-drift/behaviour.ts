@@ -105,7 +105,7 @@ const isAnchored = ({ sources }: Known, { oldPath }: FileChange): boolean =>
   sources.some(({ path }) => path && isUnder(oldPath, path));
 
 /** What is copied from a manifest or a document follows it by itself. */
-const isMadeFromFiles = ({ externalId }: Known): boolean => /^(?:pack|doc):/.test(externalId ?? '');
+const isMadeFromFiles = ({ externalId }: Known): boolean => /^(?:pack|doc|commit):/.test(externalId ?? '');
 
 /** Lines that are the same but for one number, truth value or comparison. */
 function valueEdits({ added, removed }: Hunk): Edit[] {

@@ -50,9 +50,10 @@ export async function breaches({ files, memories }: Review): Promise<Finding[]> 
   return [...findings.values()];
 }
 
-/** A manual's "do not use" is advice to the product's users. */
-export const speaksToDevelopers = ({ type, sources }: Known): boolean =>
-  type !== 'documentation' || sources.length === 0 || sources.some(({ path = '' }) => FOR_DEVELOPERS.test(path));
+/** A manual's "do not use" is advice to the product's users, and a commit's "use X instead of Y" is about that commit. */
+export const speaksToDevelopers = ({ type, sources, externalId }: Known): boolean =>
+  !externalId?.startsWith('commit:') &&
+  (type !== 'documentation' || sources.length === 0 || sources.some(({ path = '' }) => FOR_DEVELOPERS.test(path)));
 
 function applies(rule: Rule, { sources }: Known, path: string): boolean {
   if (rule.outside.some((name) => isNamedBy(path, name))) return false;

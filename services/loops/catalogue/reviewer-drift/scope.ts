@@ -41,9 +41,11 @@ export function missingTests({ files, memories, paths }: Review): Finding[] {
   if (hasTests || !untested[0]) return [];
   const { file, logic } = untested[0];
   const { name } = posix.parse(file.path);
-  const home = paths?.find(
-    (path) => isTest(path) && posix.parse(path).name.replace(/^test_|[._-](?:test|spec)$|Tests?$/, '') === name,
-  );
+  const home = paths?.find((path) => {
+    const { name: own, dir } = posix.parse(path);
+    const isNamedAsTest = own !== name || /^(?:tests?|__tests__|specs?)$/.test(posix.basename(dir));
+    return isTest(path) && isNamedAsTest && own.replace(/^test_|[._-](?:test|spec)$|Tests?$/, '') === name;
+  });
   const rule = memories
     .filter(speaksToDevelopers)
     .flatMap((memory) => sentencesOf(memory.text).map(({ sentence }) => ({ memoryId: memory.id, quote: sentence })))
@@ -65,6 +67,7 @@ export function missingTests({ files, memories, paths }: Review): Finding[] {
 
 /** Code that shares no word with the description, and no name with the files that do. */
 export function unrelatedChanges({ files, title, body }: Review): Finding[] {
+  if (/^Merge (?:remote-tracking )?branch\b/.test(title)) return [];
   const described = wordsOf(`${title}\n${body.replace(/<!--[^]*?(?:-->|$)|^.*\[[ x]\].*$/gim, '')}`);
   const candidates = files
     .filter(({ path }) => !isGenerated(path) && !isDocument(path))
@@ -129,7 +132,7 @@ export function sensitiveChanges({ files, memories }: Review): Finding[] {
     const signs = sensitiveInPath(file.path).filter(
       ({ area }) => area !== 'migrations' || OF_A_DATABASE.test(file.path),
     );
-    for (const { area } of signs) {
+    for (const { area } of signs.slice(0, 1)) {
       if (!areas.has(area)) areas.set(area, []);
       areas.get(area)!.push(file);
     }
