@@ -66,6 +66,8 @@ function applies(rule: Rule, { sources }: Known, path: string): boolean {
   const anchors = sources.flatMap((source) => source.path ?? []);
   const reaches = (anchor: string): boolean => {
     if (isInstructions(anchor)) return /^(?:\.|docs?\/|[^/]+$)/.test(anchor) || isUnder(path, posix.dirname(anchor));
+    // A guide to writing tests is about tests.
+    if (isDocument(anchor) && /\btest(?:s|ing)?\b/i.test(anchor)) return isTest(path);
     if (isDocument(anchor) || (posix.extname(anchor) && !isCode(anchor))) return true;
     // "Use this instead of that" is anchored to this, which is the one place where that is right.
     const isAlternative = isCode(anchor) && rule.kind === 'ban' && rule.hasAlternative;

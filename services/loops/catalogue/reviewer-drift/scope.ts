@@ -14,7 +14,7 @@ const INLINE_TEST = /#\[(?:\w+::)?test\]|#\[cfg\(test\)\]|^assert(?:_eq|_ne)?!/;
 const ASKS_FOR_TESTS = /\b(?:add|write|include|needs?|requires?|have|with)\b[^.]{0,40}\btests?\b/i;
 const CI_FILE = /^\.(?:github|circleci|ci|husky)\/|^\.gitlab-ci/;
 const CI_PRIVILEGE =
-  /secrets\.|token|permissions:|: write|pull_request_target|workflow_run|\b(?:curl|wget|deploy|publish)\b/i;
+  /secrets\.|_token\b|permissions:|: write|pull_request_target|workflow_run|\b(?:curl|wget|deploy|publish)\b/i;
 const OF_A_DATABASE = /migrat[^/]{0,80}(?:\/[^/]+)?$|\/versions\/|\.(?:sql|prisma|rb)$/i;
 const TOOLING = /(?:^|\/)(?:scripts?|tools|hack|migrations?)\/|\.config\.\w+$|\.d\.ts$|\.(?:sh|sql)$/;
 
