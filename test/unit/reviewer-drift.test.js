@@ -177,6 +177,7 @@ describe('a diff', () => {
   test('reads the same with a BOM and CRLF, and loses only the file that is cut off', async () => {
     const diff = adding('a.ts', 'one();') + adding('b.ts', 'two();');
     expect(await readDiff(String.fromCharCode(0xfeff) + diff.replaceAll('\n', '\r\n'))).toEqual(await readDiff(diff));
+    expect(await readDiff(`${diff}   \n`)).toEqual(await readDiff(diff));
     expect(await readDiff(diff.replace('+1,2 @@', '+1,9 @@'))).toMatchObject({
       files: [{ path: 'b.ts' }],
       unreadable: [expect.stringContaining('a.ts')],

@@ -43,7 +43,7 @@ export const breathe = (): Promise<void> => new Promise(setImmediate);
 /** File by file, so that one that is cut off does not take the others with it. */
 export async function readDiff(diff: string): Promise<Changes> {
   // eslint-disable-next-line no-control-regex
-  const plain = diff.replace(/^\uFEFF|\x1b\[[\d;]*m|\r(?=\n)/g, '');
+  const plain = diff.replace(/^\uFEFF|\x1b\[[\d;]*m|\r(?=\n)/g, '').replace(/^ +$/gm, '');
   const changes: Changes = { files: [], unreadable: [] };
   for (const part of plain.split(/(?<=\n)(?=diff --git )/)) {
     try {
