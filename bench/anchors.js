@@ -1,9 +1,8 @@
 // Replays a repository's history, and holds what anchors say against git's own diffs. See docs/anchors.md.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { build } from 'esbuild';
+import { importSource } from './source.js';
 
 const REGION_LINES = [1, 2, 3, 5, 8, 13, 21, 34];
 const FILES_PER_STEP = 20;
@@ -25,20 +24,11 @@ if (!repository || !(commitCount >= 1 && span >= 1)) {
   process.exit(2);
 }
 
-const { outputFiles } = await build({
-  stdin: {
-    contents: ['anchor', 'locate', 'trees'].map((name) => `export * from './${name}.ts';`).join(''),
-    resolveDir: join(import.meta.dirname, '../checkout/anchors'),
-  },
-  bundle: true,
-  write: false,
-  platform: 'node',
-  format: 'esm',
-  external: ['tinyglobby'],
-});
-const { anchorOf, Checkout, fingerprintAt, locate } = await import(
-  `data:text/javascript;base64,${Buffer.from(outputFiles[0].contents).toString('base64')}`
-);
+const { anchorOf, Checkout, fingerprintAt, locate } = await importSource('checkout/anchors', [
+  'anchor',
+  'locate',
+  'trees',
+]);
 
 const git = (...args) => execFileSync('git', args, { cwd: repository, encoding: 'utf8', maxBuffer: 2 ** 30 });
 /** A number below `limit` that depends on nothing but the key, so that each run draws the same regions. */

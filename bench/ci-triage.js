@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { gunzipSync } from 'node:zlib';
-import { build } from 'esbuild';
+import { importSource } from './source.js';
 
 const LINES = 40;
 const EXIT_LINE = /The command .* exited with [1-9]|##\[error\]Process completed with exit code/;
@@ -19,20 +19,7 @@ if (!folder) {
   process.exit(2);
 }
 
-const { outputFiles } = await build({
-  stdin: {
-    contents: ['../../long-text', './excerpt'].map((name) => `export * from '${name}.ts';`).join(''),
-    resolveDir: join(import.meta.dirname, '../services/loops/catalogue/ci-failure-triage'),
-  },
-  bundle: true,
-  write: false,
-  platform: 'node',
-  format: 'esm',
-  banner: { js: `const require = process.getBuiltinModule;` },
-});
-const { safeLog, readLog } = await import(
-  `data:text/javascript;base64,${Buffer.from(outputFiles[0].contents).toString('base64')}`
-);
+const { safeLog, readLog } = await importSource('services/loops', ['long-text', 'catalogue/ci-failure-triage/excerpt']);
 
 const read = (...path) => gunzipSync(readFileSync(join(folder, ...path))).toString();
 const labelsOf = (set) =>

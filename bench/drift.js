@@ -59,7 +59,9 @@ try {
   for (const [index, commit] of commits.entries()) {
     if (process.stderr.isTTY) process.stderr.write(`\r${index + 1} of ${commits.length}\r`);
     const pullRequest = pullRequestOf(commit);
-    const { output } = await projectOn(server, 'drift').runLoop('reviewer_drift_detection', { pullRequest });
+    const { output } = await projectOn(server, 'drift').runLoop('reviewer_drift_detection', {
+      payload: { pullRequest },
+    });
     for (const { kind, file, line } of output.findings)
       found.push({ commit, kind, verdict: verdicts[`${commit.slice(0, 8)} ${kind} ${file}:${line}`] });
     if (values.findings && output.findings.length > 0)

@@ -22,7 +22,7 @@ async function score(server, name) {
   const texts = [...new Set(pairs.flatMap(({ a, b }) => [a, b]))];
   const ids = await project.load(texts.map((text) => ({ text })));
   const idOf = new Map(texts.map((text, index) => [text, ids[index]]));
-  const output = await project.dryRun('memory_hygiene');
+  const { output } = await project.runLoop('memory_hygiene', { dryRun: true });
   console.log(`${name}: ${pairs.length} pairs in ${texts.length} memories`);
   for (const [list, wanted] of Object.entries({ contradictions: 'contradiction', duplicates: 'duplicate' })) {
     const found = new Set(output[list].map(keyOf));
@@ -43,7 +43,7 @@ async function time(server) {
   for (const [index, size] of SIZES.entries()) {
     await project.load(texts.slice(SIZES[index - 1] ?? 0, size).map((text) => ({ text })));
     const started = performance.now();
-    const output = await project.dryRun('memory_hygiene');
+    const { output } = await project.runLoop('memory_hygiene', { dryRun: true });
     const seconds = ((performance.now() - started) / 1000).toFixed(1);
     const { inspected, contradictions, duplicates, summaries } = output;
     console.log(
@@ -64,7 +64,7 @@ try {
   // The first run starts Temporal, which is no part of the cost.
   const first = projectOn(server, 'first');
   await first.load([{ text: 'The first run starts Temporal' }]);
-  await first.dryRun('memory_hygiene');
+  await first.runLoop('memory_hygiene', { dryRun: true });
   for (const part of asked.length > 0 ? asked : [...SETS, 'cost'])
     await (part === 'cost' ? time(server) : score(server, part));
 } finally {

@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { gunzipSync } from 'node:zlib';
-import { build } from 'esbuild';
+import { importSource } from './source.js';
 
 const [K1, B] = [1.2, 0.75];
 const UNCLEAR = 2;
@@ -27,19 +27,9 @@ const modules = [
   'paths',
   '../repositories/codebase',
 ];
-const { outputFiles } = await build({
-  stdin: {
-    contents: modules.map((name) => `export * from './${name}.ts';`).join(''),
-    resolveDir: join(import.meta.dirname, '../services/loops/catalogue'),
-  },
-  bundle: true,
-  write: false,
-  platform: 'node',
-  format: 'esm',
-  external: ['tinyglobby'],
-});
-const { Codebase, findFiles, gapsIn, isCode, isTest, readIssue, riskOf } = await import(
-  `data:text/javascript;base64,${Buffer.from(outputFiles[0].contents).toString('base64')}`
+const { Codebase, findFiles, gapsIn, isCode, isTest, readIssue, riskOf } = await importSource(
+  'services/loops/catalogue',
+  modules,
 );
 
 const file = data.includes('.jsonl') ? data : join(data, 'issues.jsonl.gz');

@@ -49,7 +49,7 @@ async function follow(session: Session, client: Client, started: Run, wait: bool
   let run = started;
   while (wait && (run.status === 'queued' || run.status === 'running')) {
     progress(
-      `${run.id}: ${run.status === 'queued' ? 'waiting for Temporal, which a first run installs' : run.traces.at(-1)?.title}`,
+      `${run.id}: ${run.status === 'queued' ? 'waiting for Temporal, which a first run installs' : doingOf(run)}`,
     );
     await sleep(POLL_MS);
     run = await client.getRun({ id: run.id });
@@ -57,6 +57,14 @@ async function follow(session: Session, client: Client, started: Run, wait: bool
   clearProgress();
   session.print(run, () => renderRun(run));
   if (['failed', 'blocked', 'cancelled'].includes(run.status)) session.exitCode = EXIT_CODES.failed;
+}
+
+function doingOf({ traces }: Run): string {
+  const last = traces.findLast(({ type }) => type !== 'policy');
+  const seconds = Math.round((Date.now() - Date.parse(last?.at ?? '')) / 1000);
+  return last?.type === 'runner'
+    ? `the runner has worked for ${seconds} s`
+    : `running, ${Math.max(seconds, 0)} s into this step`;
 }
 
 export async function runs(session: Session, { loopId, status, limit, cursor }: ListOptions): Promise<void> {

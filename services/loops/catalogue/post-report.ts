@@ -9,8 +9,6 @@ export type Discussed = z.infer<typeof Discussed>;
 
 export const titleOf = ({ issue, pullRequest }: Discussed): string | undefined => (pullRequest ?? issue)?.title;
 
-export { asCode } from '#contracts/markdown';
-
 export async function postReport({ payload, output, can }: StepContext<Discussed>): Promise<StepResult> {
   const number = (payload.pullRequest ?? payload.issue)?.number;
   if (!number) return {};

@@ -39,8 +39,9 @@ export class ContextPacks {
     const pack = fit(found, files, { tokenBudget, limit });
     const [previous] = await this.database.query<{ id: string; pack: LoopPack }>(
       `SELECT id, context_pack AS pack FROM loops.runs WHERE project_id = $1 AND loop_id = $2 AND context_pack IS NOT NULL
-       AND record->>'repository' IS NOT DISTINCT FROM $3 ORDER BY key DESC LIMIT 1`,
-      [projectId, loop.id, remote],
+       AND coalesce(record->>'repository', $4) IS NOT DISTINCT FROM coalesce($3, $4) ORDER BY key DESC LIMIT 1`,
+      // A run that names no repository is about the project's only one.
+      [projectId, loop.id, remote, (await this.repositories.find(projectId, null))?.remote],
     );
     return {
       task,

@@ -1,6 +1,6 @@
 import { basename } from 'node:path/posix';
+import { asCode } from '#contracts/markdown';
 import { isCode, isLockFile, isTest } from '../paths.ts';
-import { asCode } from '../post-report.ts';
 import type { Failure } from './failure.ts';
 import type { NamedFile } from './culprits.ts';
 import type { History } from './history.ts';

@@ -1,4 +1,4 @@
-import { asCode } from '../post-report.ts';
+import { asCode } from '#contracts/markdown';
 import type { CiRun } from '../subjects.ts';
 import type { Verdict } from './classify.ts';
 import type { Failure } from './failure.ts';

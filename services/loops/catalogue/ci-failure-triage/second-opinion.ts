@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { asCode } from '#contracts/markdown';
 import type { Capabilities } from '../../runs/capabilities.ts';
 import { askJson } from '../ask-json.ts';
-import { asCode } from '../post-report.ts';
 import type { Verdict } from './classify.ts';
 import type { Failure } from './failure.ts';
 import { CLASSES } from './symptoms.ts';

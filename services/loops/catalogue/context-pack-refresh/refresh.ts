@@ -1,9 +1,9 @@
 import { LIMITS, type LoopPack, type Memory, type Proposal, type RawInput, type Source } from '#contracts';
 import { pages } from '#contracts/client';
+import { asCode } from '#contracts/markdown';
 import type { Codebase } from '../../repositories/codebase.ts';
 import type { Capabilities } from '../../runs/capabilities.ts';
 import type { StepContext, StepResult } from '../definition.ts';
-import { asCode } from '../post-report.ts';
 import { clipped } from './fact.ts';
 import { describedByModel } from './layout.ts';
 import { externalIdOf, receiptOf, reconcile, type Change } from './reconcile.ts';

@@ -1,8 +1,8 @@
 import { RUNNER_NOTES_FILE } from '#contracts';
+import { asCode } from '#contracts/markdown';
 import { BRANCH_PREFIX, describeConcern, describeDraft, type AgentRun, type Draft } from '../../drafts/draft.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { assessIssue } from '../issue-triage/assess.ts';
-import { asCode } from '../post-report.ts';
 import type { Issue } from '../subjects.ts';
 
 const TASK_LENGTH = 55_000;

@@ -1,6 +1,6 @@
+import { asCode } from '#contracts/markdown';
 import type { Commit } from '../../repositories/codebase.ts';
 import { isCode } from '../paths.ts';
-import { asCode } from '../post-report.ts';
 import type { Likely, Ranked } from './find-files.ts';
 import { countsOf } from './terms.ts';
 

@@ -1,4 +1,4 @@
-import { asCode } from '../post-report.ts';
+import { asCode } from '#contracts/markdown';
 import type { Assessment } from './assess.ts';
 import { listOf } from './task-pack.ts';
 

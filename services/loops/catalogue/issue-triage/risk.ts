@@ -1,4 +1,4 @@
-import { asCode } from '../post-report.ts';
+import { asCode } from '#contracts/markdown';
 import { sensitiveInPath, sensitiveInText, type Sensitive } from '../sensitive.ts';
 import type { Level } from './gaps.ts';
 import type { IssueText } from './issue-text.ts';

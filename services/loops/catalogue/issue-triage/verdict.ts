@@ -1,4 +1,4 @@
-import { asCode } from '../post-report.ts';
+import { asCode } from '#contracts/markdown';
 import { pathsOf, type Likely } from './find-files.ts';
 import { ambiguityOf, gapsIn, type Kind, type Level } from './gaps.ts';
 import type { IssueText } from './issue-text.ts';

@@ -1,9 +1,9 @@
 import { LIMITS, type Output, type Pair, type PairKind } from '#contracts';
 import { pages } from '#contracts/client';
+import { asCode } from '#contracts/markdown';
 import type { Capabilities } from '../../runs/capabilities.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { whenIndexed } from '../indexed.ts';
-import { asCode } from '../post-report.ts';
 import { hasLowConfidence, isStale, relatedPairs, retirements, type Note, type Suggestion } from './findings.ts';
 
 const PAIRED_AT_ONCE = 100;

@@ -1,6 +1,6 @@
+import { asCode } from '#contracts/markdown';
 import { importsOf } from '../imports.ts';
 import { isProductCode, moduleImported, moduleOf, modulesOf, readDependencies } from '../modules.ts';
-import { asCode } from '../post-report.ts';
 import { firstLineOf, isUnder, type Finding, type Review } from './finding.ts';
 
 export interface Drift {

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { LIMITS, ProblemError } from '#contracts';
+import { asCode } from '#contracts/markdown';
 import type { Codebase } from '../../repositories/codebase.ts';
 import type { Capabilities } from '../../runs/capabilities.ts';
 import type { StepContext, StepResult } from '../definition.ts';
-import { asCode } from '../post-report.ts';
 import { PullRequest } from '../subjects.ts';
 import type { Drift } from './architecture.ts';
 import { readDiff } from './changes.ts';

@@ -36,7 +36,8 @@ export async function mine({ payload, can }: StepContext<Payload>): Promise<Step
   const known = recipes.length > 0 ? await knownSkills(can) : new Set();
   const fresh = recipes.filter((recipe) => !known.has(externalIdOf(recipe)));
 
-  const [skills, proposals] = [[], []] as [(Recipe & { wordedBy: string })[], object[]];
+  const skills: (Recipe & { wordedBy: string })[] = [];
+  const proposals = [];
   for (const found of fresh.slice(0, MOST_PROPOSALS)) {
     const wording = await askJson(can, Wording, {
       instructions:
