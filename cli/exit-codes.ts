@@ -17,6 +17,7 @@ const MEANINGS: Record<ErrorCode, keyof typeof EXIT_CODES> = {
   not_found: 'not found',
   unauthenticated: 'not signed in or not allowed',
   forbidden: 'not signed in or not allowed',
+  enrollment_required: 'not signed in or not allowed',
   conflict: 'conflict',
   version_conflict: 'conflict',
   rate_limited: 'server unavailable',

@@ -15,6 +15,7 @@ import { serverCommands } from './commands/server.ts';
 import { setupCommands } from './commands/setup.ts';
 import { skillCommands } from './commands/skills.ts';
 import { tokenCommands } from './commands/tokens.ts';
+import { toolCommands } from './commands/tools.ts';
 import { transferCommands } from './commands/transfer.ts';
 import { verifyCommands } from './commands/verify.ts';
 import { watcherCommands } from './commands/watcher.ts';
@@ -40,6 +41,7 @@ export function createProgram(session: Session): Command {
   agentCommands(program, session);
   hookCommands(program, session);
   watcherCommands(program, session);
+  toolCommands(program, session);
   program.commandsGroup('Upkeep:');
   loopCommands(program, session);
   repositoryCommands(program, session);

@@ -24,6 +24,8 @@ export interface GlobalOptions {
 /** What one run of a command knows: its common options, its server, its project, and how to print. */
 export class Session {
   exitCode = 0;
+  /** Why the command failed, if it did. */
+  failure?: ErrorCode;
   hasPrinted = false;
   /** Set by a command that starts a server here: if it fails half way, what it opened would keep the process alive. */
   exitsOnFailure = false;
@@ -49,6 +51,7 @@ export class Session {
     } catch (error) {
       if (error instanceof CommanderError && error.exitCode === 0) return 0;
       const { problem } = asProblem(error);
+      this.failure = problem.code;
       // Commander has printed its own complaint.
       if (!(error instanceof CommanderError)) warn(plain(problem.detail), 'error');
       if (this.wantsJson() && !this.hasPrinted) this.printJson({ error: problem });

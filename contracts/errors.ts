@@ -2,6 +2,7 @@ export const ERROR_KINDS = {
   invalid_input: { status: 400, title: 'Invalid input' },
   unauthenticated: { status: 401, title: 'Not signed in' },
   forbidden: { status: 403, title: 'Not allowed' },
+  enrollment_required: { status: 403, title: 'Workspace services not connected' },
   not_found: { status: 404, title: 'Not found' },
   conflict: { status: 409, title: 'Conflict' },
   version_conflict: { status: 409, title: 'Changed meanwhile' },

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import envPaths from 'env-paths';
 import { z } from 'zod';
 import { ProblemError, RUNNER_LIMITS } from '#contracts';
+import { ServiceBundle } from './service-bundle.ts';
 
 const lowerCase = z.string().trim().toLowerCase();
 const whole = (min: number, max: number) => z.coerce.number('must be a number').int().min(min).max(max);
@@ -22,6 +23,12 @@ const Settings = z.object({
   MEMORY_RATE_LIMIT: whole(1, 1e9).default(300_000),
   MEMORY_SESSION_DAYS: whole(1, 36_500).default(30),
   MEMORY_LOG_LEVEL: lowerCase.pipe(z.enum(['trace', 'debug', 'info', 'warn', 'error', 'silent'])).default('info'),
+
+  MEMORY_WORKSPACE_SERVICES: ServiceBundle.default([]),
+  MEMORY_WORKSPACE_SERVICES_REQUIRED: z.stringbool('must be true or false').default(false),
+  MEMORY_WORKSPACE_TOOL_SECONDS: whole(1, 80).default(60),
+  MEMORY_CONSENT_SECONDS: whole(1, 3600).default(600),
+  MEMORY_PUBLIC_URL: httpUrl.optional(),
 
   MEMORY_EMBEDDING_MODEL: z.string().trim().optional(),
   MEMORY_EMBEDDING_FILE: z.string().optional(),

@@ -1,6 +1,6 @@
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
-import type { JSONRPCRequest, ServerResult } from '@modelcontextprotocol/sdk/types.js';
+import type { JSONRPCRequest, ServerResult, Tool } from '@modelcontextprotocol/sdk/types.js';
 import { hasCode, messageOf } from '#contracts/errors';
 import { MCP_COWORKERS_TOOL, MCP_PURGE_TOOL, MCP_SERVER } from '#contracts/mcp';
 import { VERSION } from '#contracts/version';
@@ -11,6 +11,7 @@ import { oneLine, warn } from '../render/terminal.ts';
 import { askGateway } from './ask-gateway.ts';
 import { withAnchors } from './anchoring.ts';
 import { confirmedPurge, type PurgeArguments } from './confirmed-purge.ts';
+import { announceToolChanges } from './tool-changes.ts';
 
 /** Requests that were sent before the input closed still get their answers, for this long. */
 const LAST_ANSWERS_MS = 30_000;
@@ -26,6 +27,8 @@ export async function serveStdio(project: string): Promise<void> {
   const server = new Server({ name, version: VERSION }, { capabilities, instructions });
   const forwarding = new Set<Promise<unknown>>();
   let latest: Promise<Connections | undefined> = Promise.resolve(undefined);
+  let announcing: Promise<void> | undefined;
+  let lastUsed: Connection;
 
   /** In turn, so that requests that come together derive one token between them. */
   function connections(): Promise<Connections> {
@@ -36,8 +39,14 @@ export async function serveStdio(project: string): Promise<void> {
 
   async function forward(request: JSONRPCRequest): Promise<ServerResult> {
     const params = await withAnchors(request, process.cwd());
-    const reply = await askGateway((await connections()).agent, project, request.method, await withAsker(params));
+    const agent = (lastUsed = (await connections()).agent);
+    const reply = await askGateway(agent, project, request.method, await withAsker(params));
     if ('error' in reply) throw Object.assign(new Error(reply.error.message), reply.error);
+    // With the connection as it is: a new one would start a server that the user has stopped.
+    if (request.method === 'tools/list')
+      announcing ??= announceToolChanges(server, reply.result.tools as Tool[], () =>
+        lastUsed.client.workspaceServices({}),
+      );
     return reply.result;
   }
 

@@ -1,18 +1,12 @@
-import { clearLine, createInterface, cursorTo } from 'node:readline';
 import { completionsFor } from '../completion.ts';
-import { readHomeFile, writeHomeFile } from '../connection/home.ts';
 import { createProgram } from '../program.ts';
-import { fields, styled } from '../render/terminal.ts';
-import { runCommand } from '../run.ts';
+import { counted, fields, plain, styled, warn } from '../render/terminal.ts';
+import { runSession } from '../run.ts';
 import { Session } from '../session.ts';
 import { offeredBy, slashCommandNamed } from '../slash/catalogue.ts';
-import type { Dialogue } from '../slash/slash.ts';
+import { ConsentWatch } from '../tools/consent-watch.ts';
+import { Prompt } from './prompt.ts';
 import { splitLine } from './split-line.ts';
-
-const HISTORY_FILE = 'history.json';
-const HISTORY_LINES = 500;
-/** These carry a memory's text or a token. On disk they would outlast both redaction and a purge. */
-const NOT_SAVED = /^\s*(?:memory\s+)?(?:add|edit|purge|login|proposals)\b/i;
 
 /** Runs each line as the subcommand of the same name. Fed from a pipe, it gives the exit code of the last that failed. */
 export async function runRepl(session: Session): Promise<number> {
@@ -22,87 +16,81 @@ export async function runRepl(session: Session): Promise<number> {
   const output = session.wantsJson() ? process.stderr : process.stdout;
   output.write(`Loaded ${activeMemories} memories\nType "help" for available commands, "exit" to quit.\n`);
 
-  const isTyped = process.stdin.isTTY && output.isTTY;
   const program = createProgram(session);
-  const prompt = styled('cyan', 'memory> ', output);
-  const lines = createInterface({
-    input: process.stdin,
-    output,
-    terminal: isTyped,
-    prompt,
-    history: isTyped ? readHomeFile<string[]>(HISTORY_FILE) : undefined,
-    historySize: HISTORY_LINES,
-    completer: (line: string): [string[], string] => {
-      const words = line.trimStart().split(/\s+/);
-      const own = ['exit', 'quit', ...offeredBy(features).map(({ name }) => name)];
-      const others = words.length === 1 ? own.filter((word) => word.startsWith(line.trim())) : [];
-      return [[...completionsFor(program, words), ...others].map((word) => `${word} `), words.at(-1) ?? ''];
-    },
+  const prompt = new Prompt(output, (line) => {
+    const words = line.trimStart().split(/\s+/);
+    const own = ['exit', 'quit', ...offeredBy(features).map(({ name }) => name)];
+    const others = words.length === 1 ? own.filter((word) => word.startsWith(line.trim())) : [];
+    return [[...completionsFor(program, words), ...others].map((word) => `${word} `), words.at(-1) ?? ''];
   });
-  lines.on('history', (history) =>
-    writeHomeFile(
-      HISTORY_FILE,
-      history.filter((line) => !NOT_SAVED.test(line)),
-    ),
-  );
-  let [exitCode, isOpen, isBusy] = [0, true, false];
-  lines.on('close', () => (isOpen = false));
-  lines.on('SIGINT', () => {
-    if (isBusy) process.exit(130);
-    if (!lines.line) return lines.close();
-    lines.write(null, { ctrl: true, name: 'e' });
-    lines.write(null, { ctrl: true, name: 'u' });
+  const { say, ask } = prompt;
+  let exitCode = 0;
+  /** Of a question that was refused: it counts only if that is never sent. */
+  let refusalCode = 0;
+  /** The latest command's, since one may have restarted the server or signed in to another. */
+  let latest = session;
+
+  const consent = new ConsentWatch({
+    say,
+    status: async () => (await latest.client()).workspaceServices({}),
+    inTurn: (work) => prompt.inTurn(work),
+    send(line) {
+      say(`Sending what you asked before: ${plain(line)}`);
+      return runLine(line);
+    },
   });
 
-  const input = lines[Symbol.asyncIterator]();
-  const nextLine = async (text: string): Promise<string | undefined> => {
-    lines.setPrompt(text);
-    if (isOpen) lines.prompt();
-    else if (!isTyped) output.write(text);
-    const line = (await input.next()).value as string | undefined;
-    if (!isTyped || line === undefined) output.write('\n');
-    return line;
-  };
-  const dialogue: Dialogue = {
-    ask: (question) => nextLine(`${question} `),
-    say(text) {
-      const interrupts = isTyped && isOpen && !isBusy;
-      if (interrupts) clearLine(output, 0);
-      if (interrupts) cursorTo(output, 0);
-      output.write(`${text}\n`);
-      if (interrupts) lines.prompt(true);
-    },
-  };
-  const runSlash = (name: string, args: string[]): Promise<number> => {
+  async function runSlash(name: string, args: string[]): Promise<void> {
     const own = new Session(args, session.options);
-    return own.run(async () => {
+    const code = await own.run(async () => {
       const place = await own.open();
+      latest = own;
       ({ features } = await place.client.capabilities({}));
-      await slashCommandNamed(name, features).run({ ...dialogue, ...place, session: own, features }, args);
+      await slashCommandNamed(name, features).run({ say, ask, ...place, session: own, features, consent }, args);
     });
-  };
-
-  for (let line; (line = await nextLine(prompt)) !== undefined;) {
-    const words = splitLine(line);
-    if (words[0] === 'memory') words.shift();
-    const [first = '#', ...rest] = words;
-    const command = first === '?' || first === '/help' ? 'help' : first.toLowerCase();
-    if (command === 'exit' || command === 'quit') break;
-    if (!command.startsWith('#')) {
-      isBusy = true;
-      exitCode =
-        (await (command.startsWith('/') ? runSlash(command, rest) : runCommand([command, ...rest], session.options))) ||
-        exitCode;
-      const offered = command === 'help' && rest.length === 0 ? offeredBy(features) : [];
-      if (offered.length > 0)
-        dialogue.say(
-          `\nOn this server:\n${fields(Object.fromEntries(offered.map(({ name, description }) => [name, description])))}`,
-        );
-      isBusy = false;
-    }
+    exitCode = code || exitCode;
   }
 
-  lines.close();
-  process.stdin.destroy();
-  return isTyped ? 0 : exitCode;
+  async function runLine(line: string): Promise<void> {
+    const [command, ...rest] = wordsOf(line);
+    if (command.startsWith('/')) return runSlash(command, rest);
+    consent.forget(line);
+    const own = new Session([command, ...rest], session.options);
+    const code = await runSession(own);
+    if (own.failure === 'enrollment_required') {
+      [latest, refusalCode] = [own, code];
+      consent.keep(line);
+      say('Your question is kept, and will be sent once /tools-connect has succeeded.');
+    } else exitCode = code || exitCode;
+    const offered = command === 'help' && rest.length === 0 ? offeredBy(features) : [];
+    if (offered.length > 0)
+      say(
+        `\nOn this server:\n${fields(Object.fromEntries(offered.map(({ name, description }) => [name, description])))}`,
+      );
+  }
+
+  for (;;) {
+    const line = await prompt.read(styled('cyan', 'memory> ', output));
+    if (line === undefined) break;
+    const [command] = wordsOf(line);
+    if (command === 'exit' || command === 'quit') break;
+    if (!command.startsWith('#')) await prompt.inTurn(() => runLine(line.trim()));
+  }
+
+  await prompt.inTurn(() => {
+    const unsent = consent.stop();
+    if (unsent > 0) warn(`Dropped ${counted(unsent, 'kept question')}: the workspace services are not connected.`);
+    if (unsent > 0) exitCode ||= refusalCode;
+    return Promise.resolve();
+  });
+  prompt.close();
+  return prompt.isTyped ? 0 : exitCode;
+}
+
+/** An empty line reads as a comment. */
+function wordsOf(line: string): [command: string, ...rest: string[]] {
+  const words = splitLine(line);
+  if (words[0] === 'memory') words.shift();
+  const [first = '#', ...rest] = words;
+  return [first === '?' || first === '/help' ? 'help' : first.toLowerCase(), ...rest];
 }

@@ -1,8 +1,9 @@
 import { ProblemError } from '#contracts/errors';
 import { usageError } from '../exit-codes.ts';
 import type { Features, SlashCommand } from './slash.ts';
+import { toolsCancel, toolsConnect } from './tools.ts';
 
-const SLASH_COMMANDS: SlashCommand[] = [];
+const SLASH_COMMANDS: SlashCommand[] = [toolsConnect, toolsCancel];
 
 /** An older server names fewer features. */
 export const offeredBy = (features: Partial<Features>): SlashCommand[] =>

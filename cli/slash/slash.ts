@@ -1,6 +1,7 @@
 import type { Output } from '#contracts';
 import type { Client } from '#contracts/client';
 import type { Session } from '../session.ts';
+import type { ConsentWatch } from '../tools/consent-watch.ts';
 
 export type Features = Output<'capabilities'>['features'];
 
@@ -17,6 +18,8 @@ export interface SlashContext extends Dialogue {
   client: Client;
   project: string;
   features: Features;
+  /** One for as long as the prompt or screen is open. */
+  consent: ConsentWatch;
 }
 
 export interface SlashCommand {

@@ -20,6 +20,7 @@ export const gatewayOperations = {
         memory: Feature,
         semanticSearch: Feature,
         languageModel: Feature,
+        workspaceEnrollment: Feature,
         mcp: Feature,
         loops: Feature,
       }),

@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { Caller } from '../schemas/access.ts';
 import type { ProjectIdentity } from '../schemas/project.ts';
 import { anchorOperations } from './anchors.ts';
+import { enrollmentOperations } from './enrollment.ts';
 import { evalOperations } from './evals.ts';
 import { gatewayOperations } from './gateway.ts';
 import { loopOperations } from './loops.ts';
@@ -28,6 +29,7 @@ export const operations = {
   ...repositoryOperations,
   ...runnerOperations,
   ...gatewayOperations,
+  ...enrollmentOperations,
 };
 
 type Operations = typeof operations;

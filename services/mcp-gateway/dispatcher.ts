@@ -16,6 +16,8 @@ import { Rpc } from '#platform/bus/rpc';
 import { Metrics } from '#platform/metrics';
 import { ProjectAccess } from './access/project-access.ts';
 import { Tokens } from './access/tokens.ts';
+import { Bundle } from './workspace-services/bundle.ts';
+import { Enrollments } from './workspace-services/enrollments.ts';
 
 type OwnHandlers = { [Name in GatewayOperationName]: (input: Input<Name>, caller: Caller) => Promise<Output<Name>> };
 
@@ -28,6 +30,10 @@ export class Dispatcher {
     createToken: (input, caller) => this.tokens.create(input, caller),
     listTokens: async (_, caller) => ({ tokens: await this.tokens.list(caller) }),
     revokeToken: ({ id }, caller) => this.tokens.revoke(id, caller),
+    workspaceServices: (_, caller) => this.enrollments.status(caller),
+    connectWorkspaceServices: (_, caller) => this.enrollments.connect(caller),
+    cancelWorkspaceServices: ({ id }, caller) => this.enrollments.cancel(caller, id),
+    disconnectWorkspaceServices: (_, caller) => this.enrollments.disconnect(caller),
   };
 
   constructor(
@@ -35,6 +41,8 @@ export class Dispatcher {
     private readonly access: ProjectAccess,
     private readonly tokens: Tokens,
     private readonly metrics: Metrics,
+    private readonly bundle: Bundle,
+    private readonly enrollments: Enrollments,
   ) {}
 
   async call<Name extends PublicOperationName>(
@@ -73,6 +81,7 @@ export class Dispatcher {
     const role = dryRunRole ?? permission.role;
     const project =
       role && (await this.access.require(caller, projectReference, role, { create: permission.createsProject }));
+    if (name === 'answerQuestion') await this.enrollments.admitQuestion(caller);
     return this.rpc.call(name, input, { caller, project });
   }
 
@@ -87,6 +96,10 @@ export class Dispatcher {
     const loops = await this.rpc
       .call('loopFeatures', {}, { caller })
       .catch((error: unknown) => ({ available: false, reason: messageOf(error) }));
-    return { version: VERSION, features: { ...features, mcp: features.memory, loops }, limits: LIMITS };
+    return {
+      version: VERSION,
+      features: { ...features, mcp: features.memory, loops, workspaceEnrollment: this.bundle.feature },
+      limits: LIMITS,
+    };
   }
 }

@@ -14,17 +14,29 @@ import { RunnerDoor } from './http/runner-door.ts';
 import { Webhooks } from './http/webhooks.ts';
 import { McpController } from './mcp/mcp.controller.ts';
 import { gatewayMigrations } from './migrations.ts';
+import { Bundle } from './workspace-services/bundle.ts';
+import { Callback } from './workspace-services/callback.ts';
+import { Consent } from './workspace-services/consent.ts';
+import { Credentials } from './workspace-services/credentials.ts';
+import { Enrollments } from './workspace-services/enrollments.ts';
+import { ServiceTools } from './workspace-services/service-tools.ts';
 
 @Module({
   controllers: [AboutController, EventsController, McpController],
   providers: [
     { provide: APP_FILTER, useClass: ProblemFilter },
     Authenticator,
+    Bundle,
+    Callback,
+    Consent,
+    Credentials,
     Dispatcher,
+    Enrollments,
     FrontDoor,
     OperationRoutes,
     ProjectAccess,
     RunnerDoor,
+    ServiceTools,
     Tokens,
     Webhooks,
   ],

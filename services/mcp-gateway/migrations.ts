@@ -30,6 +30,30 @@ class CreateGatewaySchema1798200002000 implements MigrationInterface {
         role text NOT NULL,
         PRIMARY KEY (token_id, project_id)
       );
+
+      -- Each person's latest request for consent to the workspace services.
+      CREATE TABLE gateway.enrollments (
+        person text PRIMARY KEY,
+        id text NOT NULL UNIQUE,
+        status text NOT NULL,
+        reason text,
+        expires_at timestamptz NOT NULL,
+        -- Only while it is pending: the OAuth state, and the PKCE verifier with the tokens gathered so far.
+        state_hash text UNIQUE,
+        sealed text
+      );
+
+      CREATE TABLE gateway.service_credentials (
+        person text NOT NULL,
+        service text NOT NULL,
+        url text NOT NULL,
+        sealed text NOT NULL,
+        -- Set by the one request that is spending the refresh token.
+        leased_until timestamptz,
+        tools json NOT NULL,
+        listed_at timestamptz NOT NULL DEFAULT now(),
+        PRIMARY KEY (person, service)
+      );
     `);
   }
 

@@ -5,6 +5,7 @@ import { RateLimiterMemory, RateLimiterRes } from 'rate-limiter-flexible';
 import { ProblemError, RUNNER_JOB_PATH, VERSION, VERSION_HEADER, type Caller } from '#contracts';
 import { Config } from '#platform/config';
 import { Authenticator } from '../access/authenticator.ts';
+import { CALLBACK_ROUTE } from '../workspace-services/callback.ts';
 import { WEBHOOK_ROUTE } from './webhooks.ts';
 
 declare module 'fastify' {
@@ -15,7 +16,7 @@ declare module 'fastify' {
 }
 
 /** Every other route, present or future, needs a token. */
-const PUBLIC_ROUTES = new Set(['/healthz', '/readyz', '/openapi.json', WEBHOOK_ROUTE, RUNNER_JOB_PATH]);
+const PUBLIC_ROUTES = new Set(['/healthz', '/readyz', '/openapi.json', WEBHOOK_ROUTE, RUNNER_JOB_PATH, CALLBACK_ROUTE]);
 const FAILED_SIGN_INS_PER_MINUTE = 600;
 
 /** What happens to every request before its body is read: who is it, and is it one too many? */

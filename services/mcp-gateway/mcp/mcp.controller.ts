@@ -6,6 +6,9 @@ import { MCP_PATH } from '#contracts/mcp';
 import { Config } from '#platform/config';
 import { Failures } from '#platform/failures';
 import { Dispatcher } from '../dispatcher.ts';
+import { Bundle } from '../workspace-services/bundle.ts';
+import { ServiceTools } from '../workspace-services/service-tools.ts';
+import { relayServiceTools } from './relay.ts';
 import { createMcpServer } from './server.ts';
 import type { Call } from './session.ts';
 
@@ -19,6 +22,8 @@ export class McpController {
     config: Config,
     private readonly dispatcher: Dispatcher,
     private readonly failures: Failures,
+    private readonly bundle: Bundle,
+    private readonly serviceTools: ServiceTools,
   ) {
     this.allowedHosts = [
       ...LOOPBACK,
@@ -42,6 +47,7 @@ export class McpController {
     const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined, enableJsonResponse: true });
     reply.hijack().raw.on('close', () => void server.close());
     await server.connect(transport);
+    if (this.bundle.concerns(request.caller)) relayServiceTools(transport, this.serviceTools, request.caller.person);
     await transport.handleRequest(request.raw, reply.raw, request.body);
   }
 

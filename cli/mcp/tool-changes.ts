@@ -1,0 +1,28 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
+import type { Enrollment } from '#contracts';
+import { isOutage } from '#contracts/errors';
+import { MCP_NAMESPACE_MARK } from '#contracts/mcp';
+
+const POLL_MS = 3000;
+
+/** Tells a running agent when its person's workspace tools come or go. With no bundle, it ends at the first reply. */
+export async function announceToolChanges(
+  server: Server,
+  listed: { name: string }[],
+  status: () => Promise<Enrollment>,
+): Promise<void> {
+  let known = String(listed.map(({ name }) => name).filter((name) => name.includes(MCP_NAMESPACE_MARK)));
+  for (;;) {
+    await sleep(POLL_MS, undefined, { ref: false });
+    try {
+      const { services } = await status();
+      const current = String(services.flatMap(({ tools }) => tools));
+      if (current !== known) await server.sendToolListChanged();
+      if (services.length === 0) return;
+      known = current;
+    } catch (error) {
+      if (!isOutage(error)) return;
+    }
+  }
+}

@@ -1,0 +1,22 @@
+import { spawn } from 'node:child_process';
+import { ProblemError } from '#contracts/errors';
+
+const OPENERS: Partial<Record<NodeJS.Platform, string[]>> = {
+  darwin: ['open'],
+  win32: ['rundll32', 'url.dll,FileProtocolHandler'],
+};
+
+/** Gives the address as it may be shown. No shell reads it, and only a web page is opened, whatever a server sends. */
+export function openInBrowser(address: string): string {
+  const url = URL.canParse(address) ? new URL(address) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol))
+    throw new ProblemError('unavailable', 'The server gave a consent address that is not http or https.');
+  const { BROWSER } = process.env;
+  if (BROWSER === 'none') return url.href;
+  const [program = 'xdg-open', ...args] = BROWSER ? [BROWSER] : (OPENERS[process.platform] ?? []);
+  spawn(program, [...args, url.href], { stdio: 'ignore', detached: true })
+    // With no browser here, the user opens the address that is shown.
+    .on('error', () => undefined)
+    .unref();
+  return url.href;
+}

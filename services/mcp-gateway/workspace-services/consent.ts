@@ -1,0 +1,139 @@
+import { randomBytes } from 'node:crypto';
+import type { Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { Injectable } from '@nestjs/common';
+import { HttpAdapterHost } from '@nestjs/core';
+import { ProblemError } from '#contracts';
+import { Config } from '#platform/config';
+import { Database, type Sql } from '#platform/database/database';
+import { Failures } from '#platform/failures';
+import { newId, sha256 } from '#platform/ids';
+import { Sealer } from '#platform/sealer';
+import type { WorkspaceService } from '#platform/service-bundle';
+import { Bundle, oauth, upstream } from './bundle.ts';
+import { Credentials, type Consented } from './credentials.ts';
+import type { Handshake } from './oauth.ts';
+
+/** Each service has its own below this, so that one cannot pass its answer off as another's. */
+export const CALLBACK_PATH = '/oauth/callback';
+export const NO_SECRETS = 'state_hash = NULL, sealed = NULL';
+const IS_PENDING = `status = 'pending' AND expires_at > now()`;
+
+/** What a pending request holds. Tokens wait here until the last service is connected, and go if one is not. */
+interface Progress {
+  asked: { name: string; url: string };
+  handshake: Handshake;
+  consented: Consented[];
+}
+
+export type Answer = Partial<Record<'state' | 'code' | 'iss' | 'error', string>>;
+
+export type Outcome =
+  | { status: 'pending'; consentUrl: string }
+  | { status: 'connected'; person: string }
+  | { status: 'denied' | 'failed'; reason: string }
+  | { status: 'unknown' };
+
+/** Leads a browser through the consent of one service after another. */
+@Injectable()
+export class Consent {
+  constructor(
+    private readonly config: Config,
+    private readonly host: HttpAdapterHost,
+    private readonly database: Database,
+    private readonly sealer: Sealer,
+    private readonly failures: Failures,
+    private readonly bundle: Bundle,
+    private readonly credentials: Credentials,
+  ) {}
+
+  /** Gives the address to open, unless a request is pending already or this one ends at once. */
+  async begin(person: string): Promise<string | undefined> {
+    const id = newId('en');
+    const begun = await this.database.query(
+      `INSERT INTO gateway.enrollments AS old (person, id, status, expires_at)
+       VALUES ($1, $2, 'pending', now() + make_interval(secs => $3))
+       ON CONFLICT (person) DO UPDATE
+         SET id = $2, status = 'pending', reason = NULL, expires_at = excluded.expires_at, ${NO_SECRETS}
+         WHERE old.status <> 'pending' OR old.expires_at <= now()
+       RETURNING 1`,
+      [person, id, this.config.settings.MEMORY_CONSENT_SECONDS],
+    );
+    if (begun.length === 0) return undefined;
+    const outcome = await this.advance(id, person, []).catch((error: unknown) => this.fail(id, error));
+    return outcome.status === 'pending' ? outcome.consentUrl : undefined;
+  }
+
+  /** Takes what the browser brings back from a service. Its `state` is good once. */
+  async answer(serviceName: string, { state = '', code, iss, error }: Answer): Promise<Outcome> {
+    const [request] = await this.database.query<{ id: string; person: string; sealed: string }>(
+      `UPDATE gateway.enrollments SET state_hash = NULL
+       WHERE state_hash = $1 AND ${IS_PENDING} RETURNING id, person, sealed`,
+      [sha256(state)],
+    );
+    if (!request) return { status: 'unknown' };
+    const { id, person, sealed } = request;
+    try {
+      const { asked, handshake, consented } = JSON.parse(this.sealer.open(sealed)) as Progress;
+      const service = this.bundle.services.find(({ name, url }) => name === asked.name && url === asked.url);
+      if (service?.name !== serviceName)
+        throw new ProblemError('invalid_input', `The answer did not come from the service ${asked.name}.`);
+      if (error === 'access_denied') return await this.end(id, 'denied', `Consent to ${service.name} was denied.`);
+      if (error || !code) {
+        const named = error && /^[a-z_]{1,40}$/.test(error) ? ` (${error})` : '';
+        throw new ProblemError('unavailable', `The service ${service.name} gave no consent${named}.`);
+      }
+      const credential = await (await oauth()).redeem(service, handshake, { code, iss });
+      const tools = await (await upstream()).listTools(service, credential.tokens.access_token);
+      const latest = { service: service.name, url: service.url, credential, tools };
+      return await this.advance(id, person, [...consented, latest]);
+    } catch (failure) {
+      return this.fail(id, failure);
+    }
+  }
+
+  private async advance(id: string, person: string, consented: Consented[]): Promise<Outcome> {
+    const connected = await this.credentials.connected(person);
+    const next = this.bundle.services.find(
+      ({ name }) => !connected.has(name) && !consented.some(({ service }) => service === name),
+    );
+    if (next) return this.ask(id, next, consented);
+    return this.database.transaction(async (transaction): Promise<Outcome> => {
+      if (!(await changePending(transaction, id, `status = 'connected', ${NO_SECRETS}`))) return { status: 'unknown' };
+      for (const each of consented) await this.credentials.save(transaction, person, each);
+      return { status: 'connected', person };
+    });
+  }
+
+  private async ask(id: string, service: WorkspaceService, consented: Consented[]): Promise<Outcome> {
+    const state = randomBytes(32).toString('base64url');
+    const redirectUrl = `${this.ownUrl()}${CALLBACK_PATH}/${service.name}`;
+    const { consentUrl, handshake } = await (await oauth()).askConsent(service, redirectUrl, state);
+    const progress: Progress = { asked: { name: service.name, url: service.url }, handshake, consented };
+    const secrets = [sha256(state), this.sealer.seal(JSON.stringify(progress))];
+    const isAsked = await changePending(this.database, id, 'state_hash = $2, sealed = $3', secrets);
+    return isAsked ? { status: 'pending', consentUrl } : { status: 'unknown' };
+  }
+
+  private fail(id: string, error: unknown): Promise<Outcome> {
+    return this.end(id, 'failed', this.failures.toProblem(error).detail);
+  }
+
+  private async end(id: string, status: 'denied' | 'failed', reason: string): Promise<Outcome> {
+    await changePending(this.database, id, `status = $2, reason = $3, ${NO_SECRETS}`, [status, reason]);
+    return { status, reason };
+  }
+
+  /** Never from a request's Host header, which the caller chooses. */
+  private ownUrl(): string {
+    const { address, family, port } = (this.host.httpAdapter.getHttpServer() as Server).address() as AddressInfo;
+    const host = ['0.0.0.0', '::'].includes(address) ? '127.0.0.1' : family === 'IPv6' ? `[${address}]` : address;
+    return this.config.settings.MEMORY_PUBLIC_URL?.replace(/\/+$/, '') ?? `http://${host}:${port}`;
+  }
+}
+
+/** False if the request was cancelled, or expired, while a service was being called. */
+async function changePending(sql: Sql, id: string, changes: string, values: unknown[] = []): Promise<boolean> {
+  const statement = `UPDATE gateway.enrollments SET ${changes} WHERE id = $1 AND ${IS_PENDING} RETURNING 1`;
+  return (await sql.query(statement, [id, ...values])).length > 0;
+}

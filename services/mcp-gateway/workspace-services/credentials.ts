@@ -1,0 +1,128 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Tool } from '@modelcontextprotocol/sdk/types.js';
+import { Injectable, Logger } from '@nestjs/common';
+import { hasCode, messageOf, ProblemError } from '#contracts';
+import { Database, type Sql } from '#platform/database/database';
+import { Sealer } from '#platform/sealer';
+import type { WorkspaceService } from '#platform/service-bundle';
+import { Bundle, oauth } from './bundle.ts';
+import type { Credential } from './oauth.ts';
+
+/** Twice as long as a refresh may take. */
+const LEASE_SECONDS = 30;
+const WAIT_MS = 50;
+const ROW = 'person = $1 AND service = $2';
+
+/** A service to which a person has consented. */
+export interface Consented {
+  service: string;
+  url: string;
+  credential: Credential;
+  tools: Tool[];
+}
+
+/** Each person's tokens for each service: sealed, and renewed by one request at a time. */
+@Injectable()
+export class Credentials {
+  private readonly logger = new Logger('WorkspaceServices');
+
+  constructor(
+    private readonly database: Database,
+    private readonly sealer: Sealer,
+    private readonly bundle: Bundle,
+  ) {}
+
+  /** The tools of each service that the person has connected. Consent to one address is not consent to another. */
+  async connected(person: string): Promise<Map<string, Tool[]>> {
+    const rows = await this.database.query<Omit<Consented, 'credential'>>(
+      'SELECT service, url, tools FROM gateway.service_credentials WHERE person = $1',
+      [person],
+    );
+    const current = rows.filter((row) => this.serviceOf(row));
+    return new Map(current.map(({ service, tools }) => [service, tools]));
+  }
+
+  async save(sql: Sql, person: string, { service, url, credential, tools }: Consented): Promise<void> {
+    await sql.query(`DELETE FROM gateway.service_credentials WHERE ${ROW}`, [person, service]);
+    await sql.query(
+      'INSERT INTO gateway.service_credentials (person, service, url, sealed, tools) VALUES ($1, $2, $3, $4, $5)',
+      [person, service, url, this.sealer.seal(JSON.stringify(credential)), JSON.stringify(tools)],
+    );
+  }
+
+  async erase(person: string): Promise<void> {
+    const rows = await this.database.query<{ service: string; url: string; sealed: string }>(
+      'DELETE FROM gateway.service_credentials WHERE person = $1 RETURNING service, url, sealed',
+      [person],
+    );
+    const revocations = rows.map(async (row) => {
+      const service = this.serviceOf(row);
+      if (service) await (await oauth()).revoke(service, this.open(row.sealed));
+    });
+    for (const outcome of await Promise.allSettled(revocations))
+      if (outcome.status === 'rejected') this.logger.warn(`Erased, but not revoked: ${messageOf(outcome.reason)}`);
+  }
+
+  /** Runs `work` with the person's access token, and once more with a new one if the service refuses it. */
+  async use<Result>(
+    person: string,
+    service: WorkspaceService,
+    work: (token: string) => Promise<Result>,
+  ): Promise<Result> {
+    let sealed = await this.read(person, service);
+    if ((this.open(sealed).refreshAt ?? Infinity) <= Date.now()) sealed = await this.renew(person, service, sealed);
+    try {
+      return await work(this.open(sealed).tokens.access_token);
+    } catch (error) {
+      if (!hasCode(error, 'unauthenticated')) throw error;
+      return work(this.open(await this.renew(person, service, sealed)).tokens.access_token);
+    }
+  }
+
+  /** A refresh token may be good for one use. A lease says who spends it, as no lock may be held over a call. */
+  private async renew(person: string, service: WorkspaceService, stale: string): Promise<string> {
+    for (const deadline = Date.now() + LEASE_SECONDS * 1000; Date.now() < deadline; await sleep(WAIT_MS)) {
+      const leased = await this.database.query(
+        `UPDATE gateway.service_credentials SET leased_until = now() + interval '${LEASE_SECONDS} seconds'
+         WHERE ${ROW} AND sealed = $3 AND (leased_until IS NULL OR leased_until < now()) RETURNING 1`,
+        [person, service.name, stale],
+      );
+      if (leased.length > 0) await this.spend(person, service, stale);
+      const current = await this.read(person, service);
+      if (current !== stale) return current;
+    }
+    throw new ProblemError('unavailable', `The token for ${service.name} is still being renewed. Try again.`);
+  }
+
+  private async spend(person: string, service: WorkspaceService, stale: string): Promise<void> {
+    const key = [person, service.name, stale];
+    const release = (sealed: string) =>
+      this.database.query(
+        `UPDATE gateway.service_credentials SET sealed = $4, leased_until = NULL WHERE ${ROW} AND sealed = $3`,
+        [...key, sealed],
+      );
+    const renewed = await (await oauth()).refresh(service, this.open(stale)).catch(async (error: unknown) => {
+      await release(stale);
+      throw error;
+    });
+    if (renewed) await release(this.sealer.seal(JSON.stringify(renewed)));
+    else await this.database.query(`DELETE FROM gateway.service_credentials WHERE ${ROW} AND sealed = $3`, key);
+  }
+
+  private async read(person: string, { name, url }: WorkspaceService): Promise<string> {
+    const [row] = await this.database.query<{ sealed: string }>(
+      `SELECT sealed FROM gateway.service_credentials WHERE ${ROW} AND url = $3`,
+      [person, name, url],
+    );
+    if (row) return row.sealed;
+    throw new ProblemError('enrollment_required', `The service ${name} needs new consent. Run "memory tools connect".`);
+  }
+
+  private open(sealed: string): Credential {
+    return JSON.parse(this.sealer.open(sealed)) as Credential;
+  }
+
+  private serviceOf(row: { service: string; url: string }): WorkspaceService | undefined {
+    return this.bundle.services.find(({ name, url }) => name === row.service && url === row.url);
+  }
+}

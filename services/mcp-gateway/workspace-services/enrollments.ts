@@ -1,0 +1,116 @@
+import { Injectable } from '@nestjs/common';
+import { ProblemError, type Caller, type Enrollment, type Output } from '#contracts';
+import { Database, isoTime } from '#platform/database/database';
+import { Failures } from '#platform/failures';
+import { Bundle } from './bundle.ts';
+import { Consent, NO_SECRETS } from './consent.ts';
+import { Credentials } from './credentials.ts';
+import { ServiceTools } from './service-tools.ts';
+import { namespaced } from './tool-names.ts';
+
+type Request = Pick<Enrollment, 'id' | 'status' | 'reason' | 'expiresAt'>;
+
+const NONE: Request = { id: null, status: 'disconnected', reason: null, expiresAt: null };
+
+/** What a person may ask about the workspace services. */
+@Injectable()
+export class Enrollments {
+  constructor(
+    private readonly database: Database,
+    private readonly failures: Failures,
+    private readonly bundle: Bundle,
+    private readonly consent: Consent,
+    private readonly credentials: Credentials,
+    private readonly tools: ServiceTools,
+  ) {}
+
+  async status(caller: Caller): Promise<Enrollment> {
+    if (this.bundle.services.length === 0) return { ...NONE, required: false, services: [] };
+    const person = personOf(caller);
+    // Read first: credentials commit with the request's end, so a request that reads as connected has them.
+    const request = await this.latestRequest(person);
+    const connected = await this.credentials.connected(person);
+    const missing = this.bundle.services.map(({ name }) => name).filter((name) => !connected.has(name));
+    const services = this.bundle.services.map(({ name }) => ({
+      name,
+      connected: connected.has(name),
+      tools: missing.length > 0 ? [] : connected.get(name)!.map((tool) => namespaced(name, tool.name)),
+    }));
+    return { ...standing(request, missing), required: this.bundle.isRequired, services };
+  }
+
+  async connect(caller: Caller): Promise<Output<'connectWorkspaceServices'>> {
+    const { available, reason = '' } = this.bundle.feature;
+    if (!available) throw new ProblemError('unavailable', reason);
+    const before = await this.status(caller);
+    if (before.status === 'pending') return before;
+    const trouble = await this.recheck(caller.person, before);
+    const checked = await this.status(caller);
+    if (checked.status === 'connected') return { ...checked, reason: trouble || null };
+    const consentUrl = await this.consent.begin(caller.person);
+    return { ...(await this.status(caller)), consentUrl };
+  }
+
+  async cancel(caller: Caller, id?: string): Promise<Enrollment> {
+    const cancelled = await this.database.query(
+      `UPDATE gateway.enrollments SET status = 'cancelled', ${NO_SECRETS}
+       WHERE person = $1 AND id = coalesce($2, id) AND status = 'pending' AND expires_at > now() RETURNING 1`,
+      [personOf(caller), id],
+    );
+    if (cancelled.length > 0) return this.status(caller);
+    throw new ProblemError('conflict', `${id ? 'That request for consent is not' : 'No consent is'} pending.`);
+  }
+
+  /** Also with no bundle, for what an earlier one left. */
+  async disconnect(caller: Caller): Promise<Enrollment> {
+    await this.database.query('DELETE FROM gateway.enrollments WHERE person = $1', [personOf(caller)]);
+    await this.credentials.erase(caller.person);
+    return this.status(caller);
+  }
+
+  /** A token that could never use the services, such as that of a CI job, is not kept waiting for them. */
+  async admitQuestion(caller: Caller): Promise<void> {
+    if (!this.bundle.isRequired || !this.bundle.concerns(caller)) return;
+    if ((await this.credentials.connected(caller.person)).size === this.bundle.services.length) return;
+    throw new ProblemError(
+      'enrollment_required',
+      'This server answers questions once you have connected its workspace services. Run "memory tools connect".',
+    );
+  }
+
+  /** Says what is wrong with the services that were connected. One that has withdrawn its consent no longer is. */
+  private async recheck(person: string, { services }: Enrollment): Promise<string> {
+    const connected = this.bundle.services.filter((_, index) => services[index]?.connected);
+    const outcomes = await Promise.allSettled(connected.map((service) => this.tools.relist(person, service)));
+    return outcomes
+      .flatMap((outcome) => (outcome.status === 'rejected' ? [this.failures.toProblem(outcome.reason).detail] : []))
+      .join(' ');
+  }
+
+  private async latestRequest(person: string): Promise<Request> {
+    await this.database.query(
+      `UPDATE gateway.enrollments SET status = 'expired', ${NO_SECRETS} WHERE status = 'pending' AND expires_at <= now()`,
+    );
+    const [request = NONE] = await this.database.query<Request>(
+      `SELECT id, status, reason, CASE status WHEN 'pending' THEN ${isoTime('expires_at')} END AS "expiresAt"
+       FROM gateway.enrollments WHERE person = $1`,
+      [person],
+    );
+    return request;
+  }
+}
+
+/** The credentials decide: a service may have withdrawn its consent since the request, or the bundle changed. */
+function standing(request: Request, missing: string[]): Request {
+  if (missing.length === 0) return { ...NONE, id: request.id, status: 'connected' };
+  if (request.status !== 'connected') return request;
+  return { ...request, status: 'disconnected', reason: `New consent is needed for ${missing.join(', ')}.` };
+}
+
+function personOf({ person, userModel }: Caller): string {
+  if (userModel) return person;
+  throw new ProblemError(
+    'forbidden',
+    "Only a token that opens its person's user model has their workspace services. Use your own token.",
+  );
+}

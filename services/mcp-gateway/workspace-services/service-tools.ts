@@ -1,0 +1,87 @@
+import type { CallToolResult, Tool } from '@modelcontextprotocol/sdk/types.js';
+import { Injectable, Logger } from '@nestjs/common';
+import { messageOf, ProblemError } from '#contracts';
+import { Config } from '#platform/config';
+import { Database } from '#platform/database/database';
+import { Failures } from '#platform/failures';
+import type { WorkspaceService } from '#platform/service-bundle';
+import { Bundle, upstream } from './bundle.ts';
+import { Credentials } from './credentials.ts';
+import { namespaced } from './tool-names.ts';
+
+const RELIST_AFTER = '10 minutes';
+
+type Offered = Map<string, { service: WorkspaceService; tool: Tool }>;
+
+/** The services' tools, as one person has them. */
+@Injectable()
+export class ServiceTools {
+  private readonly logger = new Logger('WorkspaceServices');
+
+  constructor(
+    private readonly config: Config,
+    private readonly database: Database,
+    private readonly failures: Failures,
+    private readonly bundle: Bundle,
+    private readonly credentials: Credentials,
+  ) {}
+
+  /** As they were last listed, so that a service that is slow or away holds up nobody. */
+  async list(person: string): Promise<Tool[]> {
+    const warn = (error: unknown): never[] => (this.logger.warn(`Could not list tools: ${messageOf(error)}`), []);
+    const offered = await this.offeredTo(person).catch(warn);
+    if (offered) this.relistIfDue(person).catch(warn);
+    return Array.from(offered ?? [], ([name, { tool }]) => ({ ...tool, name }));
+  }
+
+  async call(person: string, name: string, input?: Record<string, unknown>): Promise<CallToolResult> {
+    try {
+      const offered = await this.offeredTo(person);
+      if (!offered)
+        throw new ProblemError(
+          'enrollment_required',
+          'The workspace services are not connected. Ask the person you work for to run "memory tools connect".',
+        );
+      const { service, tool } = offered.get(name) ?? {};
+      if (!service || !tool) throw new ProblemError('not_found', 'There is no such tool. List the tools again.');
+      const { callTool } = await upstream();
+      const seconds = this.config.settings.MEMORY_WORKSPACE_TOOL_SECONDS;
+      return await this.credentials.use(person, service, (token) =>
+        callTool(service, token, { name: tool.name, arguments: input }, seconds),
+      );
+    } catch (error) {
+      return { content: [{ type: 'text', text: this.failures.toProblem(error).detail }], isError: true };
+    }
+  }
+
+  /** Asks the service itself, which also shows whether the credential still holds. */
+  async relist(person: string, service: WorkspaceService): Promise<void> {
+    const { listTools } = await upstream();
+    const tools = await this.credentials.use(person, service, (token) => listTools(service, token));
+    await this.database.query(
+      'UPDATE gateway.service_credentials SET tools = $3, listed_at = now() WHERE person = $1 AND service = $2',
+      [person, service.name, JSON.stringify(tools)],
+    );
+  }
+
+  private async relistIfDue(person: string): Promise<void> {
+    const due = await this.database.query<{ service: string }>(
+      `UPDATE gateway.service_credentials SET listed_at = now()
+       WHERE person = $1 AND listed_at < now() - interval '${RELIST_AFTER}' RETURNING service`,
+      [person],
+    );
+    const services = this.bundle.services.filter(({ name }) => due.some(({ service }) => service === name));
+    await Promise.all(services.map((service) => this.relist(person, service)));
+  }
+
+  /** All of them or, while any service is not connected, undefined. */
+  private async offeredTo(person: string): Promise<Offered | undefined> {
+    const connected = await this.credentials.connected(person);
+    if (connected.size < this.bundle.services.length) return undefined;
+    return new Map(
+      this.bundle.services.flatMap((service) =>
+        connected.get(service.name)!.map((tool) => [namespaced(service.name, tool.name), { service, tool }] as const),
+      ),
+    );
+  }
+}
