@@ -252,26 +252,26 @@ behaviour('loops', () => {
       'issue',
     );
 
-    const failed = await loop.run({ payload: { issue: { number: 1, title: 'Which database does the ledger use?' } } });
-    expect(failed).toMatchObject({ status: 'failed', error: expect.stringContaining('memory repos connect') });
-    expect(failed.contextPack.memories[0]).toMatchObject({
+    const titled = await loop.run({ payload: { issue: { number: 1, title: 'Which database does the ledger use?' } } });
+    expect(titled).toMatchObject({ status: 'succeeded', output: { comment: { reason: 'not_on_github' } } });
+    expect(titled.contextPack.memories[0]).toMatchObject({
       memoryId: ledger.id,
       reason: expect.stringContaining('match 1'),
     });
-    expect(failed.contextPack.diff.addedMemoryIds).toContain(ledger.id);
+    expect(titled.contextPack.diff.addedMemoryIds).toContain(ledger.id);
     const small = await memory.json([
       'loops',
       'context-pack',
       'memory_eval',
       '--run-id',
-      failed.id,
+      titled.id,
       '--token-budget',
       '5',
     ]);
     expect(small.exclusions[0]).toMatchObject({ memoryId: ledger.id, reason: 'over the budget' });
 
     await project.post('/purge', { id: ledger.id });
-    for (const { id } of [empty, failed])
+    for (const { id } of [empty, titled])
       await eventually(async () => !JSON.stringify(await api.get(`/v1/loops/runs/${id}`)).includes('ACID'));
   });
 

@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { hasCode } from '#contracts';
+import type { Capabilities } from '../runs/capabilities.ts';
 import type { StepContext, StepResult } from './definition.ts';
 
 const Discussion = z.object({ number: z.int().min(1), title: z.string().optional() });
@@ -9,15 +11,24 @@ export type Discussed = z.infer<typeof Discussed>;
 
 export const titleOf = ({ issue, pullRequest }: Discussed): string | undefined => (pullRequest ?? issue)?.title;
 
+/** Undefined if no repository is connected, or it is only a folder. */
+export async function remoteOnGitHub(can: Capabilities): Promise<string | undefined> {
+  try {
+    return (await can.github()).remote;
+  } catch (error) {
+    if (!hasCode(error, 'not_found')) throw error;
+    return undefined;
+  }
+}
+
+export const NOT_ON_GITHUB = { approvalId: null, reason: 'not_on_github' };
+
 export async function postReport({ payload, output, can }: StepContext<Discussed>): Promise<StepResult> {
   const number = (payload.pullRequest ?? payload.issue)?.number;
   if (!number) return {};
-  const action = {
-    type: 'github_comment',
-    repository: (await can.github()).remote,
-    number,
-    body: String(output.report),
-  } as const;
+  const repository = await remoteOnGitHub(can);
+  if (!repository) return { output: { comment: NOT_ON_GITHUB } };
+  const action = { type: 'github_comment', repository, number, body: String(output.report) } as const;
   return {
     output: {
       comment: { ...action, ...(await can.request(action, 'Whoever can read the repository will see the report.')) },

@@ -2,6 +2,7 @@ import { LIMITS, type RawInput, type Source } from '#contracts';
 import { sha256 } from '#platform/ids';
 import type { Capabilities, Filing } from '../../runs/capabilities.ts';
 import type { StepContext, StepResult } from '../definition.ts';
+import { NOT_ON_GITHUB, remoteOnGitHub } from '../post-report.ts';
 import type { Issue } from '../subjects.ts';
 import { assessIssue, type Assessment } from './assess.ts';
 import { readIssue } from './issue-text.ts';
@@ -64,7 +65,9 @@ async function proposeTaskPack(
 export async function publish({ payload: { issue }, output, can }: StepContext<{ issue: Issue }>): Promise<StepResult> {
   const assessment = output as unknown as Assessment;
   if (!issue.number || !assessment.searched) return {};
-  const place = { repository: assessment.searched.repository, number: issue.number };
+  const repository = await remoteOnGitHub(can);
+  if (!repository) return { output: { labels: null, comment: NOT_ON_GITHUB } };
+  const place = { repository, number: issue.number };
   const once = async (...request: Parameters<Capabilities['hasAsked']>) => ({
     ...request[0],
     ...((await can.hasAsked(...request))

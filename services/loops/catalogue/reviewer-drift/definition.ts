@@ -15,7 +15,11 @@ export const reviewerDrift = defineLoop({
   task: ({ pullRequest }) => pullRequest?.title.trim() || 'conventions, architecture and rules for changing the code',
   steps: {
     review,
-    post: ({ payload: { pullRequest }, ...context }) =>
-      postReport({ ...context, payload: pullRequest?.number ? { pullRequest: { number: pullRequest.number } } : {} }),
+    // Every push starts a review, and one that found nothing is not worth a person's approval.
+    async post({ payload, ...context }) {
+      const number = payload.pullRequest?.number;
+      const hasFindings = (context.output.findings as unknown[]).length > 0;
+      return number && hasFindings ? postReport({ ...context, payload: { pullRequest: { number } } }) : {};
+    },
   },
 });
