@@ -69,4 +69,18 @@ behaviour(NAME, () => {
     });
     expect((await project.try('POST', `/loops/${NAME}/runs`, {})).body.detail).toContain('nothing to review');
   });
+
+  test('a repository that cannot be fetched holds up no loop that can do without it', async () => {
+    const { github, project } = await connected();
+    github.stop();
+    const payloads = {
+      [NAME]: { diff: '--- a/a.js\n+++ b/a.js\n@@ -0,0 +1 @@\n+run();\n' },
+      agent_ready_issue_triage: { title: 'The total is rounded wrongly' },
+      context_pack_refresh: {},
+      ci_failure_triage: { log: 'npm ERR! code ERESOLVE' },
+    };
+    const runs = Object.entries(payloads).map(([name, payload]) => loopOf(project, name).run({ payload }));
+    for (const run of await Promise.all(runs))
+      expect(run).toMatchObject({ status: 'succeeded', output: { report: expect.stringContaining('cannot fetch') } });
+  });
 });

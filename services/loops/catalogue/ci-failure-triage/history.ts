@@ -1,6 +1,7 @@
-import { ProblemError, type Fields } from '#contracts';
+import type { Fields } from '#contracts';
 import type { Codebase } from '../../repositories/codebase.ts';
 import type { Capabilities } from '../../runs/capabilities.ts';
+import { unlessAway } from '../away.ts';
 import { CiRun } from '../subjects.ts';
 import { distinct } from './culprits.ts';
 
@@ -38,17 +39,6 @@ export interface Sources {
   missing: Set<string>;
 }
 
-/** The log alone gives a result, so a source that fails only leaves a note. */
-export async function unlessAway<Result>(missing: Set<string>, work: () => Promise<Result>): Promise<Result | null> {
-  try {
-    return await work();
-  } catch (error) {
-    if (!(error instanceof ProblemError) || error.code === 'conflict') throw error;
-    missing.add(error.message);
-    return null;
-  }
-}
-
 /** Another event runs other code: a pull request's run tests its merge. */
 const isSameWorkflow = (run: CiRun, other: CiRun): boolean =>
   run.id === other.id || (!!run.name && run.name === other.name && (run.event ?? other.event) === other.event);
@@ -59,8 +49,11 @@ export async function historyOf(
   runs: { id: string; createdAt: string; output: Fields }[],
 ): Promise<History> {
   const { can, code, failed, missing } = sources;
+  // Once it has failed it is not asked again, since each call may wait for its time limit.
+  let mayAskGitHub = !!code;
   const passes: Passes = async (run, of) => {
-    const found = code && (await unlessAway(missing, async () => (await can.github()).passedRuns(of)));
+    const found = mayAskGitHub ? await unlessAway(missing, async () => (await can.github()).passedRuns(of)) : null;
+    mayAskGitHub = !!found;
     return (found ?? []).map((other) => CiRun.parse(other)).filter((other) => isSameWorkflow(run, other));
   };
   const rerunOf = async (run: CiRun): Promise<CiRun | undefined> =>

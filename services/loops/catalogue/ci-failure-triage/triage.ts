@@ -1,13 +1,14 @@
 import { ProblemError, type Fields } from '#contracts';
 import { safeLog } from '../../long-text.ts';
 import type { Capabilities } from '../../runs/capabilities.ts';
+import { unlessAway } from '../away.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { CiRun } from '../subjects.ts';
 import { classify } from './classify.ts';
 import { failureIn } from './failure.ts';
 import { namedFiles } from './culprits.ts';
 import { followUpOf } from './follow-up.ts';
-import { historyOf, unlessAway, type Sources } from './history.ts';
+import { historyOf, type Sources } from './history.ts';
 import type { Payload } from './payload.ts';
 import { recall } from './recall.ts';
 import { reportOf, shortened, type Triage } from './report.ts';

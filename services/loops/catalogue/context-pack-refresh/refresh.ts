@@ -3,6 +3,7 @@ import { pages } from '#contracts/client';
 import { asCode } from '#contracts/markdown';
 import type { Codebase } from '../../repositories/codebase.ts';
 import type { Capabilities } from '../../runs/capabilities.ts';
+import { unlessAway, whyNoCode } from '../away.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { clipped } from './fact.ts';
 import { describedByModel } from './layout.ts';
@@ -12,11 +13,10 @@ import { survey } from './survey.ts';
 
 const SHOWN_IN_REPORT = 10;
 const MOST_WARNINGS = 200;
-const NO_REPOSITORY =
-  'No repository is connected, or it is empty, so its commands, conventions and modules are unknown. Connect one with `memory repos connect URL`.';
 
 export async function refresh({ can, pack }: StepContext): Promise<StepResult> {
-  const code = await can.code();
+  const missing = new Set<string>();
+  const code = await unlessAway(missing, () => can.code());
   const { paths, facts, unreadable } = code ? await survey(code) : { paths: [], facts: [], unreadable: [] };
   const memories = await allMemories(can);
   const stale = staleWarnings(memories, code ? { remote: code.remote, paths } : undefined);
@@ -38,11 +38,11 @@ export async function refresh({ can, pack }: StepContext): Promise<StepResult> {
   }
 
   const filed = proposals.filter(({ status }) => status === 'pending').length;
-  const summary = `${code ? `${facts.length} facts at ${code.commit.slice(0, 8)}` : 'No repository'}. Proposals: ${filed} pending${proposals.length > filed ? `, ${proposals.length - filed} not filed` : ''}. Stale memories: ${stale.length}.`;
+  const summary = `${code ? `${facts.length} facts at ${code.commit.slice(0, 8)}` : 'No repository was read'}. Proposals: ${filed} pending${proposals.length > filed ? `, ${proposals.length - filed} not filed` : ''}. Stale memories: ${stale.length}.`;
   const report = [
     '### Context pack refresh',
     summary,
-    ...(code ? [] : [NO_REPOSITORY]),
+    ...(code ? [] : [`Commands, conventions and modules are unknown. ${whyNoCode(missing)}`]),
     ...listed(
       'Proposed',
       proposals.map(({ id, status, key, action }) => `${action.type} ${asCode(key)} (${id ?? status})`),

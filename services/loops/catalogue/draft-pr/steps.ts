@@ -31,7 +31,7 @@ export async function plan({ runId, payload: { issue }, pack, can }: Context): P
   const { hindrance, checks } = await can.runner();
   if (hindrance) return { blocked: 'no_runner', summary: hindrance };
 
-  const { taskPack, risk, lacks, sensitive, memoryIds } = await assessIssue({ issue, pack, can });
+  const { taskPack, risk, lacks, sensitive, memoryIds } = await assessIssue({ issue, pack, can, code });
   const action: AgentRun = {
     type: 'run_agent',
     ...{ repository: code.remote, commit: code.commit, checks, issue: issue.number },

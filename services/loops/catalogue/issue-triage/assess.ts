@@ -25,18 +25,20 @@ export interface Assessment extends Verdict {
   taskPack: string;
 }
 
-/** It only reads: the loop that calls it needs `read_memory`, `read_repo` and, for a model's opinion, `use_model`. */
+/** It only reads: the loop that calls it needs `read_memory` and, for a model's opinion, `use_model`. */
 export async function assessIssue({
   issue,
   pack,
   can,
+  code,
 }: {
   issue: Issue;
   pack: LoopPack;
   can: Capabilities;
+  code: Codebase | null;
 }): Promise<Assessment> {
   const text = readIssue(issue);
-  const [code, memories] = [await can.code(), await memoriesOf(pack, can)];
+  const memories = await memoriesOf(pack, can);
   const anchors = memories.flatMap(({ id, sources }) =>
     sources.flatMap(({ path, repository = code?.remote }) =>
       path && repository === code?.remote ? { path, memoryId: id } : [],

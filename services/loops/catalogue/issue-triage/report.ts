@@ -1,4 +1,4 @@
-import { asCode } from '#contracts/markdown';
+import { whyNoCode } from '../away.ts';
 import type { Assessment } from './assess.ts';
 import { listOf } from './task-pack.ts';
 
@@ -14,7 +14,7 @@ export function summaryOf({
 }
 
 /** It may be posted in public, so it holds no text of a memory. */
-export function reportOf(assessment: Reported): string {
+export function reportOf(assessment: Reported, missing: Iterable<string> = []): string {
   const { lacks, riskReasons, designReasons, likelyFiles, likelyTests, searched, usedModel } = assessment;
   const section = (heading: string, lines: string[]): string[] =>
     lines.length > 0 ? [[`**${heading}**`, ...lines].join('\n')] : [];
@@ -39,9 +39,7 @@ export function reportOf(assessment: Reported): string {
           ...section('Likely files', orUnknown(listOf(likelyFiles))),
           ...section('Likely tests', orUnknown(listOf(likelyTests))),
         ]
-      : [
-          `Likely files and tests are unknown, and the risk rests on the text alone: no repository is connected, or it is empty. Run ${asCode('memory repos connect URL')}.`,
-        ]),
+      : [`Likely files and tests are unknown, and the risk rests on the text alone. ${whyNoCode(missing)}`]),
     method.filter(Boolean).join(' '),
   ].join('\n\n');
 }

@@ -1,6 +1,7 @@
 import { LIMITS, type RawInput, type Source } from '#contracts';
 import { sha256 } from '#platform/ids';
 import type { Capabilities, Filing } from '../../runs/capabilities.ts';
+import { unlessAway } from '../away.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { NOT_ON_GITHUB, remoteOnGitHub } from '../post-report.ts';
 import type { Issue } from '../subjects.ts';
@@ -15,10 +16,16 @@ const REMEMBERED_CHARACTERS = 4000;
 type Proposed = Pick<RawInput<'fileProposal'>, 'action' | 'reason'>;
 
 export async function triage({ payload: { issue }, pack, can }: StepContext<{ issue: Issue }>): Promise<StepResult> {
-  const assessment = await assessIssue({ issue, pack, can });
-  const isReady = assessment.suggestedLabels.includes('agent-ready');
+  const missing = new Set<string>();
+  const code = await unlessAway(missing, () => can.code());
+  const assessment = await assessIssue({ issue, pack, can, code });
+  // A later run can give the pack its files.
+  const isReady = assessment.suggestedLabels.includes('agent-ready') && missing.size === 0;
   const proposals = isReady ? [await proposeTaskPack(issue, assessment, can)] : [];
-  return { summary: summaryOf(assessment), output: { ...assessment, proposals, report: reportOf(assessment) } };
+  return {
+    summary: summaryOf(assessment),
+    output: { ...assessment, proposals, report: reportOf(assessment, missing) },
+  };
 }
 
 /** Once for each wording of an issue. It names memories and does not copy them, so that it cannot outlive their texts. */

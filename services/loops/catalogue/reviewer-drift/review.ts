@@ -3,6 +3,7 @@ import { LIMITS, ProblemError } from '#contracts';
 import { asCode } from '#contracts/markdown';
 import type { Codebase } from '../../repositories/codebase.ts';
 import type { Capabilities } from '../../runs/capabilities.ts';
+import { unlessAway, whyNoCode } from '../away.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { PullRequest } from '../subjects.ts';
 import type { Drift } from './architecture.ts';
@@ -28,7 +29,8 @@ export type Payload = z.infer<typeof Payload>;
 
 export async function review({ payload, can }: StepContext<Payload>): Promise<StepResult> {
   const { pullRequest } = payload;
-  const code = await can.code();
+  const missing = new Set<string>();
+  const code = await unlessAway(missing, () => can.code());
   const base = pullRequest?.baseCommit ? await code?.at(pullRequest.baseCommit) : null;
   const diff = await diffOf(can, payload, base);
   const { files, unreadable } = await readDiff(diff.slice(0, LONGEST_DIFF));
@@ -56,11 +58,7 @@ export async function review({ payload, can }: StepContext<Payload>): Promise<St
   const proposals = await propose(can, drifts, payload, code);
 
   const notes = [
-    ...(code
-      ? []
-      : [
-          'No repository is connected, so new modules and existing tests are unknown. Connect one with `memory repos connect URL`.',
-        ]),
+    ...(code ? [] : [`New modules and existing tests are unknown. ${whyNoCode(missing)}`]),
     ...(memories.length > 0
       ? []
       : [
@@ -103,6 +101,8 @@ async function diffOf(can: Capabilities, { pullRequest, diff }: Payload, base?: 
   if (pullRequest?.number)
     return z.string().parse((await (await can.github()).subject('pullRequest', pullRequest.number)).payload.diff);
   if (head) return '';
+  // Nothing can be said without the mirror, so its failure is the step's.
+  await can.code();
   throw new ProblemError(
     'invalid_input',
     'No connected repository has these two commits. Give the "diff" too, or --pr NUMBER.',
