@@ -47,6 +47,11 @@ behaviour(NAME, () => {
       type: 'architecture',
       sources: [{ path: 'src/mail' }],
     });
+
+    await project.post(`/proposals/${proposalIds[0]}/reject`, {});
+    const again = await loop.run({ payload: { diff: diff.replaceAll('send.js', 'post.js') } });
+    expect(again.output.findings).toContainEqual(expect.objectContaining({ kind: 'architecture_drift' }));
+    expect(again.output.proposals).toEqual([]);
   });
 
   test('a bare diff needs no repository, a model adds to the rules, and what is no diff is refused', async () => {

@@ -3,9 +3,13 @@ import { placeOf, shortened, type Triage } from './report.ts';
 
 const NAMED = 5;
 
+/** The tag of the tasks. */
+export const FOLLOW_UP = 'ci-failure';
+export const externalIdOf = ({ signature }: Triage): string => `${FOLLOW_UP} ${signature}`;
+
 /** A task for what a change to the repository can mend, unless the class is only a guess. */
 export function followUpOf(triage: Triage): RawInput<'fileProposal'> | undefined {
-  const { classification, confidence, cause, signature, tests, files, command, ciRun, excerpt } = triage;
+  const { classification, confidence, cause, tests, files, command, ciRun, excerpt } = triage;
   if (!cause || confidence === 'low' || (classification !== 'regression' && classification !== 'dependency'))
     return undefined;
   const what = classification === 'regression' ? 'a regression' : 'a dependency failure';
@@ -27,8 +31,8 @@ export function followUpOf(triage: Triage): RawInput<'fileProposal'> | undefined
     text,
     summary,
     type: 'task',
-    tags: ['ci-failure', classification],
-    externalId: `ci-failure ${signature}`,
+    tags: [FOLLOW_UP, classification],
+    externalId: externalIdOf(triage),
   };
   const url = ciRun.url?.trim().slice(0, 2000);
   return {

@@ -1,13 +1,14 @@
-import { ProblemError, type Fields } from '#contracts';
+import { ProblemError } from '#contracts';
 import { safeLog } from '../../long-text.ts';
-import type { Capabilities } from '../../runs/capabilities.ts';
+import type { Capabilities, Filing } from '../../runs/capabilities.ts';
 import { unlessAway } from '../away.ts';
 import type { StepContext, StepResult } from '../definition.ts';
+import { knownAdditions, propose } from '../proposing.ts';
 import { CiRun } from '../subjects.ts';
 import { classify } from './classify.ts';
 import { failureIn } from './failure.ts';
 import { namedFiles } from './culprits.ts';
-import { followUpOf } from './follow-up.ts';
+import { externalIdOf, FOLLOW_UP, followUpOf } from './follow-up.ts';
 import { historyOf, type Sources } from './history.ts';
 import type { Payload } from './payload.ts';
 import { recall } from './recall.ts';
@@ -40,7 +41,7 @@ export async function triage({ payload, can }: StepContext<Payload>): Promise<St
   };
   return {
     summary: `${found.classification}${cause ? `: ${shortened(cause.text)}` : ''}`,
-    output: { ...found, repository, proposals: await proposalsFor(can, found, runs), report: reportOf(found) },
+    output: { ...found, repository, proposals: await proposalsFor(can, found), report: reportOf(found) },
   };
 }
 
@@ -70,11 +71,11 @@ async function sourcesFor(can: Capabilities, { commit }: CiRun): Promise<Sources
 }
 
 /** One task for a signature, however often it fails. */
-async function proposalsFor(can: Capabilities, found: Triage, runs: { output: Fields }[]): Promise<Fields[]> {
+async function proposalsFor(can: Capabilities, found: Triage): Promise<Filing[]> {
   const followUp = followUpOf(found);
   if (!followUp) return [];
-  const filed = runs.flatMap(({ output }) => output.proposals as { id: string | null }[]).find(({ id }) => id);
-  if (filed) return [{ id: filed.id, status: 'filed_before' }];
-  const filing = await can.propose(followUp);
-  return filing.status === 'blocked_by_mode' ? [] : [{ ...filing, action: followUp.action, reason: followUp.reason }];
+  const [known, externalId] = [await knownAdditions(can, FOLLOW_UP), externalIdOf(found)];
+  if (known.has(externalId)) return [known.get(externalId) ?? []].flat();
+  const filing = await propose(can, followUp);
+  return filing.status === 'blocked_by_mode' ? [] : [filing];
 }

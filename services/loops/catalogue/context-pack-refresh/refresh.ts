@@ -1,10 +1,10 @@
 import { LIMITS, type LoopPack, type Memory, type Proposal, type RawInput, type Source } from '#contracts';
-import { pages } from '#contracts/client';
 import { asCode } from '#contracts/markdown';
 import type { Codebase } from '../../repositories/codebase.ts';
 import type { Capabilities } from '../../runs/capabilities.ts';
 import { unlessAway, whyNoCode } from '../away.ts';
 import type { StepContext, StepResult } from '../definition.ts';
+import { eachMemory, eachProposal, propose } from '../proposing.ts';
 import { clipped } from './fact.ts';
 import { describedByModel } from './layout.ts';
 import { externalIdOf, receiptOf, reconcile, type Change } from './reconcile.ts';
@@ -29,11 +29,7 @@ export async function refresh({ can, pack }: StepContext): Promise<StepResult> {
       const isMap = change.key === 'modules' && change.type !== 'deprecate';
       const wording = isMap ? await describedByModel(can, change.fact, paths) : undefined;
       if (wording) method = 'llm';
-      const { action, ...proposal } = await proposalOf(code, change, wording);
-      const filing = await can.propose({ action, ...proposal });
-      // A filed text becomes a memory whose id is not known yet, so a purge would not find it here.
-      const shown = filing.id && action.type === 'add' ? { type: action.type } : action;
-      proposals.push({ ...filing, key: change.key, action: shown, reason: proposal.reason });
+      proposals.push({ ...(await propose(can, await proposalOf(code, change, wording))), key: change.key });
     }
   }
 
@@ -117,17 +113,15 @@ async function proposalOf(code: Codebase, change: Change, wording?: string): Pro
 /** With their texts only where this loop may have written them. */
 async function allMemories(can: Capabilities): Promise<Memory[]> {
   const all = [];
-  for await (const { memories } of pages((cursor) =>
-    can.read('listMemories', { cursor, status: 'all', limit: LIMITS.page }),
-  ))
-    for (const memory of memories) all.push(memory.externalId?.startsWith('pack:') ? memory : { ...memory, text: '' });
+  for await (const memory of eachMemory(can, { status: 'all' }))
+    all.push(memory.externalId?.startsWith('pack:') ? memory : { ...memory, text: '' });
   return all;
 }
 
 async function allProposals(can: Capabilities): Promise<Proposal[]> {
   const all = [];
-  for await (const { proposals } of pages((cursor) => can.read('listProposals', { cursor, limit: 200 })))
-    all.push(...proposals.filter(({ type, author }) => type === 'deprecate' || author.via === 'context_pack_refresh'));
+  for await (const proposal of eachProposal(can))
+    if (proposal.type === 'deprecate' || proposal.author.via === 'context_pack_refresh') all.push(proposal);
   return all;
 }
 

@@ -1,9 +1,10 @@
-import { LIMITS, type RawInput, type Source } from '#contracts';
+import type { RawInput, Source } from '#contracts';
 import { sha256 } from '#platform/ids';
 import type { Capabilities, Filing } from '../../runs/capabilities.ts';
 import { unlessAway } from '../away.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { NOT_ON_GITHUB, remoteOnGitHub } from '../post-report.ts';
+import { knownAdditions, propose } from '../proposing.ts';
 import type { Issue } from '../subjects.ts';
 import { assessIssue, type Assessment } from './assess.ts';
 import { readIssue } from './issue-text.ts';
@@ -13,15 +14,13 @@ import { labelsToAdd } from './verdict.ts';
 
 const REMEMBERED_CHARACTERS = 4000;
 
-type Proposed = Pick<RawInput<'fileProposal'>, 'action' | 'reason'>;
-
 export async function triage({ payload: { issue }, pack, can }: StepContext<{ issue: Issue }>): Promise<StepResult> {
   const missing = new Set<string>();
   const code = await unlessAway(missing, () => can.code());
   const assessment = await assessIssue({ issue, pack, can, code });
   // A later run can give the pack its files.
   const isReady = assessment.suggestedLabels.includes('agent-ready') && missing.size === 0;
-  const proposals = isReady ? [await proposeTaskPack(issue, assessment, can)] : [];
+  const proposals = isReady ? await proposeTaskPack(issue, assessment, can) : [];
   return {
     summary: summaryOf(assessment),
     output: { ...assessment, proposals, report: reportOf(assessment, missing) },
@@ -29,16 +28,11 @@ export async function triage({ payload: { issue }, pack, can }: StepContext<{ is
 }
 
 /** Once for each wording of an issue. It names memories and does not copy them, so that it cannot outlive their texts. */
-async function proposeTaskPack(
-  issue: Issue,
-  assessment: Assessment,
-  can: Capabilities,
-): Promise<Filing & Partial<Proposed>> {
+async function proposeTaskPack(issue: Issue, assessment: Assessment, can: Capabilities): Promise<Filing[]> {
   const text = readIssue(issue);
   const externalId = `${TASK_PACK}:${sha256(JSON.stringify([assessment.searched?.repository, issue.number, text.title, text.body]))}`;
-  const { proposals } = await can.read('listProposals', { limit: LIMITS.page });
-  const earlier = proposals.find(({ action }) => action.type === 'add' && action.memory.externalId === externalId);
-  if (earlier) return { id: earlier.id, status: earlier.status };
+  const known = await knownAdditions(can, TASK_PACK);
+  if (known.has(externalId)) return [known.get(externalId) ?? []].flat();
 
   // The fix will most likely change this file, and the pack then goes stale by itself.
   const [likeliest] = assessment.likelyFiles;
@@ -50,7 +44,7 @@ async function proposeTaskPack(
   const isCut = text.body.length > REMEMBERED_CHARACTERS;
   const body = isCut ? `${text.body.slice(0, REMEMBERED_CHARACTERS).toWellFormed()}\n[The issue goes on.]` : text.body;
   const memories = assessment.memoryIds.map((id) => ({ id }));
-  const proposed: Proposed = {
+  const proposal: RawInput<'fileProposal'> = {
     action: {
       type: 'add',
       memory: {
@@ -64,8 +58,9 @@ async function proposeTaskPack(
       },
     },
     reason: 'The issue seems clear and of low risk. The pack quotes its author: read that before you approve.',
+    evidence: sources.map((source) => ({ source })),
   };
-  return { ...(await can.propose({ ...proposed, evidence: sources.map((source) => ({ source })) })), ...proposed };
+  return [await propose(can, proposal)];
 }
 
 /** Setting a label starts the loop again, so nothing is asked for twice: a report only when the verdict has changed. */

@@ -1,9 +1,9 @@
-import { LIMITS, type Output, type Pair, type PairKind } from '#contracts';
-import { pages } from '#contracts/client';
+import type { Output, Pair, PairKind } from '#contracts';
 import { asCode } from '#contracts/markdown';
 import type { Capabilities } from '../../runs/capabilities.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { whenIndexed } from '../indexed.ts';
+import { eachMemory, propose } from '../proposing.ts';
 import { hasLowConfidence, isStale, relatedPairs, retirements, type Note, type Suggestion } from './findings.ts';
 
 const PAIRED_AT_ONCE = 100;
@@ -46,13 +46,12 @@ export async function inspect({ can }: StepContext): Promise<StepResult> {
   ];
   const proposals = [];
   for (const { memoryIds, ...proposal } of suggestions) {
-    const filing = await can.propose({
+    const filing = await propose(can, {
       ...proposal,
       evidence: memoryIds.map((memoryId) => ({ memoryId, quote: summaries[memoryId] })),
     });
     // What a person has turned down is not brought up again.
-    if (filing.status !== 'rejected' && filing.status !== 'undone')
-      proposals.push({ ...filing, action: proposal.action, reason: proposal.reason });
+    if (filing.status !== 'rejected' && filing.status !== 'undone') proposals.push(filing);
     if (proposals.length >= MOST_PROPOSALS) break;
   }
 
@@ -82,9 +81,9 @@ const inWords = (name: string): string => name.replace(/[A-Z]/g, (letter) => ` $
 /** Newest first, and without their texts. */
 async function activeNotes(can: Capabilities): Promise<Note[]> {
   const notes: Note[] = [];
-  for await (const { memories } of pages((cursor) => can.read('listMemories', { cursor, limit: LIMITS.page }))) {
-    for (const { id, summary, tags, importance, confidence, staleReason, updatedAt, relations, thread } of memories)
-      notes.push({ id, summary, tags, importance, confidence, staleReason, updatedAt, relations, thread });
+  for await (const memory of eachMemory(can)) {
+    const { id, summary, tags, importance, confidence, staleReason, updatedAt, relations, thread } = memory;
+    notes.push({ id, summary, tags, importance, confidence, staleReason, updatedAt, relations, thread });
   }
   return notes;
 }

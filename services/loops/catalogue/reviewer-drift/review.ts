@@ -1,10 +1,11 @@
 import { z } from 'zod';
-import { LIMITS, ProblemError } from '#contracts';
+import { ProblemError } from '#contracts';
 import { asCode } from '#contracts/markdown';
 import type { Codebase } from '../../repositories/codebase.ts';
 import type { Capabilities } from '../../runs/capabilities.ts';
 import { unlessAway, whyNoCode } from '../away.ts';
 import type { StepContext, StepResult } from '../definition.ts';
+import { knownAdditions, propose } from '../proposing.ts';
 import { PullRequest } from '../subjects.ts';
 import type { Drift } from './architecture.ts';
 import { readDiff } from './changes.ts';
@@ -17,6 +18,7 @@ const LONGEST_DIFF = 4 * 2 ** 20;
 const MOST_FINDINGS = 100;
 const SHOWN_IN_REPORT = 25;
 const MOST_PROPOSALS = 3;
+const DRIFT = 'drift';
 
 export const Payload = z
   .object({ pullRequest: PullRequest.optional(), diff: z.string().nullish() })
@@ -55,7 +57,7 @@ export async function review({ payload, can }: StepContext<Payload>): Promise<St
   const isNews = ({ file, line, memoryId }: Finding): boolean =>
     !byRules.some((other) => other.file === file && other.line === line && other.memoryId === memoryId);
   const all = [...byRules, ...(byModel ?? []).filter(isNews)].sort(bySeverity);
-  const proposals = await propose(can, drifts, payload, code);
+  const proposals = await proposeFacts(can, drifts, payload, code);
 
   const notes = [
     ...(code ? [] : [`New modules and existing tests are unknown. ${whyNoCode(missing)}`]),
@@ -69,8 +71,8 @@ export async function review({ payload, can }: StepContext<Payload>): Promise<St
       : ['Without a title or description, it is unknown whether a change is unrelated.']),
     ...(diff.length > LONGEST_DIFF ? ['Only the first 4 MB of the diff were read.'] : []),
     ...unreadable.slice(0, 5).map((part) => `Could not be read: ${asCode(part)}`),
-    ...proposals.map(
-      ({ id, status }) => `An architecture memory is proposed (${id ?? status}). Approve it once this is merged.`,
+    ...proposals.flatMap(({ id }) =>
+      id ? `An architecture memory is proposed (${id}). Approve it once this is merged.` : [],
     ),
     byModel ? 'A language model read it too.' : 'No language model read it, so only rules that name code were checked.',
   ];
@@ -109,26 +111,27 @@ async function diffOf(can: Capabilities, { pullRequest, diff }: Payload, base?: 
   );
 }
 
-async function propose(can: Capabilities, drifts: Drift[], { pullRequest }: Payload, code: Codebase | null) {
+async function proposeFacts(can: Capabilities, drifts: Drift[], { pullRequest }: Payload, code: Codebase | null) {
   if (drifts.length === 0) return [];
-  const { memories } = await can.read('listMemories', { tags: ['drift'], status: 'all', limit: LIMITS.page });
+  const known = await knownAdditions(can, DRIFT);
+  const externalIdOf = ({ key }: Drift['fact']): string => `${DRIFT}:${code?.remote ?? ''}:${key}`.slice(0, 1500);
   const proposals = [];
-  for (const { fact, finding } of drifts.slice(0, MOST_PROPOSALS)) {
-    const externalId = `drift:${code?.remote ?? ''}:${fact.key}`.slice(0, 1500);
-    if (memories.some((memory) => memory.externalId === externalId)) continue;
+  for (const { fact, finding } of drifts
+    .filter(({ fact }) => !known.has(externalIdOf(fact)))
+    .slice(0, MOST_PROPOSALS)) {
+    const externalId = externalIdOf(fact);
     const source = (await code?.anchor({ path: fact.folder })) ?? {
       kind: 'file',
       path: fact.folder,
       repository: code?.remote,
     };
-    const memory = { text: fact.text, type: 'architecture', tags: ['drift'], externalId, sources: [source] };
-    const filing = await can.propose({
+    const memory = { text: fact.text, type: 'architecture', tags: [DRIFT], externalId, sources: [source] };
+    const filing = await propose(can, {
       action: { type: 'add', memory },
       reason: `${pullRequest?.number ? `Pull request ${pullRequest.number}` : 'A reviewed diff'} changes the architecture. Approve this once it is merged.`,
       evidence: [{ source: { path: finding.file.slice(0, 1000), startLine: finding.line }, quote: finding.evidence }],
     });
-    if (filing.status !== 'rejected' && filing.status !== 'undone')
-      proposals.push({ ...filing, key: fact.key, action: { type: 'add', ...(!filing.id && { memory }) } });
+    proposals.push({ ...filing, key: fact.key });
   }
   return proposals;
 }

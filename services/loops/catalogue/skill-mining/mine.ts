@@ -1,13 +1,13 @@
 import { parsePatch } from 'diff';
 import { z } from 'zod';
-import { hasCode, LIMITS, type ProposalAction } from '#contracts';
-import { pages } from '#contracts/client';
+import { hasCode, type ProposalAction } from '#contracts';
 import { SKILL, skillText } from '#contracts/skill';
 import { sha256 } from '#platform/ids';
 import type { Draft } from '../../drafts/draft.ts';
 import type { Capabilities } from '../../runs/capabilities.ts';
 import { askJson } from '../ask-json.ts';
 import type { StepContext, StepResult } from '../definition.ts';
+import { knownAdditions } from '../proposing.ts';
 import type { Payload } from './definition.ts';
 import { commandsInText, companionsIn, recipeOf, type Change } from './from-changes.ts';
 import { recoveriesAmong, routinesIn } from './from-sessions.ts';
@@ -33,7 +33,7 @@ export async function mine({ payload, can }: StepContext<Payload>): Promise<Step
     ...routinesIn(sessions),
     ...companions,
   ];
-  const known = recipes.length > 0 ? await knownSkills(can) : new Set();
+  const known = recipes.length > 0 ? await knownAdditions(can, SKILL) : new Map();
   const fresh = recipes.filter((recipe) => !known.has(externalIdOf(recipe)));
 
   const skills: (Recipe & { wordedBy: string })[] = [];
@@ -106,16 +106,4 @@ function pathsIn(diff: string): string[] {
   return parsePatch(diff).flatMap(({ newFileName: name }) =>
     name && name !== '/dev/null' ? name.replace(/^b\//, '') : [],
   );
-}
-
-/** Whatever became of them: a skill that was rejected, or retired later, is not proposed again. */
-async function knownSkills(can: Capabilities): Promise<Set<unknown>> {
-  const known = new Set();
-  for await (const { proposals } of pages((cursor) => can.read('listProposals', { cursor, limit: LIMITS.page })))
-    for (const { action } of proposals) if (action.type === 'add') known.add(action.memory.externalId);
-  for await (const { memories } of pages((cursor) =>
-    can.read('listMemories', { type: SKILL, status: 'all', cursor, limit: LIMITS.page }),
-  ))
-    for (const { externalId } of memories) known.add(externalId);
-  return known;
 }

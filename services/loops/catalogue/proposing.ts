@@ -1,0 +1,43 @@
+import { LIMITS, type Memory, type Proposal, type RawInput } from '#contracts';
+import { pages } from '#contracts/client';
+import type { Capabilities, Filing } from '../runs/capabilities.ts';
+
+type Reader = Pick<Capabilities, 'read'>;
+type Filter = Omit<RawInput<'listMemories'>, 'cursor' | 'limit'>;
+type Proposed = RawInput<'fileProposal'>;
+
+export type Shown = Filing & { action: Proposed['action'] | { type: 'add' }; reason: Proposed['reason'] };
+
+/** Newest first. */
+export async function* eachMemory(can: Reader, filter: Filter = {}): AsyncGenerator<Memory> {
+  for await (const page of pages((cursor) => can.read('listMemories', { ...filter, cursor, limit: LIMITS.page })))
+    yield* page.memories;
+}
+
+/** Newest first, and of any status. */
+export async function* eachProposal(can: Reader): AsyncGenerator<Proposal> {
+  for await (const page of pages((cursor) => can.read('listProposals', { cursor, limit: LIMITS.page })))
+    yield* page.proposals;
+}
+
+/**
+ * The externalIds that were proposed or stored with this tag, whatever became of them, each with its proposal if it
+ * has one. The queue knows a proposal by its text, so one that was rejected would come back in other words.
+ */
+export async function knownAdditions(can: Reader, tag: string): Promise<Map<string, Filing | undefined>> {
+  const known = new Map<string, Filing | undefined>();
+  for await (const { externalId } of eachMemory(can, { tags: [tag], status: 'all' }))
+    if (externalId) known.set(externalId, undefined);
+  for await (const { id, status, action } of eachProposal(can)) {
+    const externalId = action.type === 'add' && action.memory.externalId;
+    if (externalId && !known.get(externalId)) known.set(externalId, { id, status });
+  }
+  return known;
+}
+
+/** As an output shows it. A filed text becomes a memory whose id is not known yet, so a purge would not find it there. */
+export async function propose(can: Pick<Capabilities, 'propose'>, proposal: Proposed): Promise<Shown> {
+  const { action, reason } = proposal;
+  const filing = await can.propose(proposal);
+  return { ...filing, action: filing.id && action.type === 'add' ? { type: 'add' } : action, reason };
+}
