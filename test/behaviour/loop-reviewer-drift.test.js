@@ -59,14 +59,19 @@ behaviour(NAME, () => {
     const [ban, advice] = await project.addAll([
       'Use date-fns instead of moment.',
       { text: 'Handlers stay thin.', type: 'convention' },
+      { text: 'Never use `run()`.', type: 'task', sources: [{ path: 'a.js' }] },
     ]);
     const loop = loopOf(project, NAME);
     await loop.post('budget', { tokens: 10_000 });
     const findings = [{ file: 'a.js', line: 1, memoryId: advice.id, quote: 'Handlers stay thin', why: 'It is not' }];
-    const diff = "--- a/a.js\n+++ b/a.js\n@@ -0,0 +1 @@\n+import moment from 'moment';\n";
+    const diff = "--- a/a.js\n+++ b/a.js\n@@ -0,0 +1,2 @@\n+import moment from 'moment';\n+run();\n";
     const { output } = await loop.run({ payload: { diff, pullRequest: { title: scripted({ findings }) } } });
     expect(output).toMatchObject({ method: 'llm', report: expect.stringContaining('memory repos connect') });
-    expect(output.findings).toMatchObject([{ memoryId: ban.id }, { memoryId: advice.id, byModel: true }]);
+    expect(output.findings).toMatchObject([
+      { memoryId: ban.id },
+      { memoryId: advice.id, byModel: true },
+      { kind: 'missing_tests' },
+    ]);
 
     expect(await loop.run({ payload: { diff: 'Some words' } })).toMatchObject({
       status: 'failed',

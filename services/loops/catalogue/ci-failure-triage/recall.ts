@@ -1,4 +1,5 @@
 import type { Capabilities } from '../../runs/capabilities.ts';
+import { TASK_PACK } from '../issue-triage/task-pack.ts';
 import type { Failure } from './failure.ts';
 import type { NamedFile } from './culprits.ts';
 
@@ -39,7 +40,9 @@ export async function recall(can: Capabilities, { cause, tests }: Failure, files
   const query = [cause.text, ...names].join('\n');
   const { results } = await can.read('search', { query, limit: SEARCHED });
   return results
-    .filter(({ text, outdatedBy }) => outdatedBy.length === 0 && isAbout(query, text))
+    .filter(
+      ({ text, tags, outdatedBy }) => outdatedBy.length === 0 && !tags.includes(TASK_PACK) && isAbout(query, text),
+    )
     .slice(0, SHOWN)
     .map(({ id, text, excerpt = text, staleReason }) => ({
       memoryId: id,

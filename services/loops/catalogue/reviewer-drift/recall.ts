@@ -39,7 +39,8 @@ export async function recall(
   }
   const isForeign = ({ sources }: Memory): boolean =>
     !!repository && sources.length > 0 && sources.every((source) => (source.repository ?? repository) !== repository);
+  // A task quotes an issue or a log, which anyone may have written, and says nothing of how the code has to be.
   return [...new Map(found.map((memory) => [memory.id, memory])).values()].filter(
-    (memory) => !outdated.has(memory.id) && !isForeign(memory),
+    (memory) => memory.type !== 'task' && !outdated.has(memory.id) && !isForeign(memory),
   );
 }
