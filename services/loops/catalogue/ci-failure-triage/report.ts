@@ -1,4 +1,5 @@
 import { asCode } from '#contracts/markdown';
+import { section } from '../section.ts';
 import type { CiRun } from '../subjects.ts';
 import type { Verdict } from './classify.ts';
 import type { Failure } from './failure.ts';
@@ -32,10 +33,7 @@ export const shortened = (text: string): string =>
   text.length > LINE_LENGTH ? `${text.slice(0, LINE_LENGTH).toWellFormed()}…` : text;
 export const placeOf = ({ path, line }: NamedFile): string => (line ? `${path}:${line}` : path);
 
-function section(title: string, items: string[]): string {
-  const more = items.length > SHOWN ? [`and ${items.length - SHOWN} more`] : [];
-  return items.length > 0 ? [`**${title}**`, ...items.slice(0, SHOWN), ...more].join('\n- ') : '';
-}
+const listed = (title: string, items: string[]): string[] => section(title, items, SHOWN);
 
 function describeRun({ name, branch, commit }: CiRun): string {
   const parts = [name && asCode(name), branch && `on ${asCode(branch)}`, commit && `at ${asCode(commit.slice(0, 10))}`];
@@ -71,27 +69,27 @@ export function reportOf(triage: Triage): string {
       .filter(Boolean)
       .join('\n\n'),
     ADVICE[classification],
-    section(
+    ...listed(
       'Evidence',
       evidence.map(({ reason, line }) => (line ? `${reason} (line ${line})` : reason)),
     ),
-    section(
+    ...listed(
       'Failing tests',
       triage.tests.map(({ name }) => asCode(name)),
     ),
-    section(
+    ...listed(
       'Files',
       triage.files.map((file) => asCode(placeOf(file))),
     ),
-    section('Seen before', triage.earlier.map(describeEarlier)),
-    section(
+    ...listed('Seen before', triage.earlier.map(describeEarlier)),
+    ...listed(
       'From memory',
       triage.memories.map(
         ({ memoryId, text, isStale }) => asCode(`${memoryId}: ${text}`) + (isStale ? ' (stale)' : ''),
       ),
     ),
     `**Lines ${excerpt.startLine} to ${excerpt.endLine}**\n${fenced(excerpt)}`,
-    section('Not looked at', triage.missing.map(asCode)),
+    ...listed('Not looked at', triage.missing.map(asCode)),
     method === 'llm' ? 'Made by rules and a language model.' : 'Made by rules, without a language model.',
   ]
     .filter(Boolean)

@@ -5,6 +5,7 @@ import type { Capabilities } from '../../runs/capabilities.ts';
 import { unlessAway, whyNoCode } from '../away.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { eachMemory, eachProposal, propose } from '../proposing.ts';
+import { section } from '../section.ts';
 import { clipped } from './fact.ts';
 import { describedByModel } from './layout.ts';
 import { externalIdOf, receiptOf, reconcile, type Change } from './reconcile.ts';
@@ -39,20 +40,21 @@ export async function refresh({ can, pack }: StepContext): Promise<StepResult> {
     '### Context pack refresh',
     summary,
     ...(code ? [] : [`Commands, conventions and modules are unknown. ${whyNoCode(missing)}`]),
-    ...listed(
+    ...section(
       'Proposed',
       proposals.map(({ id, status, key, action }) => `${action.type} ${asCode(key)} (${id ?? status})`),
-      Infinity,
     ),
-    ...listed(
+    ...section(
       'Stale',
       stale.map(
         ({ memoryId, summary, reason }) => `${asCode(`${memoryId}: ${clipped(summary, 80)}`)}: ${asCode(reason)}`,
       ),
+      SHOWN_IN_REPORT,
     ),
-    ...listed(
+    ...section(
       'Could not be read',
       unreadable.map(({ path, reason }) => `${asCode(path)}: ${asCode(reason)}`),
+      SHOWN_IN_REPORT,
     ),
     describePack(pack),
     method === 'llm' ? 'A language model described the modules.' : 'No language model had a part in this.',
@@ -123,11 +125,6 @@ async function allProposals(can: Capabilities): Promise<Proposal[]> {
   for await (const proposal of eachProposal(can))
     if (proposal.type === 'deprecate' || proposal.author.via === 'context_pack_refresh') all.push(proposal);
   return all;
-}
-
-function listed(title: string, items: string[], most = SHOWN_IN_REPORT): string[] {
-  const more = items.length > most ? [`and ${items.length - most} more`] : [];
-  return items.length > 0 ? [[`**${title}**`, ...items.slice(0, most), ...more].join('\n- ')] : [];
 }
 
 function describePack({ memories, estimatedTokens, diff }: LoopPack): string {

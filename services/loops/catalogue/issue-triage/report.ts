@@ -1,4 +1,5 @@
 import { whyNoCode } from '../away.ts';
+import { section } from '../section.ts';
 import type { Assessment } from './assess.ts';
 import { listOf } from './task-pack.ts';
 
@@ -16,11 +17,7 @@ export function summaryOf({
 /** It may be posted in public, so it holds no text of a memory. */
 export function reportOf(assessment: Reported, missing: Iterable<string> = []): string {
   const { lacks, riskReasons, designReasons, likelyFiles, likelyTests, searched, usedModel } = assessment;
-  const section = (heading: string, lines: string[]): string[] =>
-    lines.length > 0 ? [[`**${heading}**`, ...lines].join('\n')] : [];
-  const bullets = (items: string[]): string[] => items.map((item) => `- ${item}`);
-  const orUnknown = (lines: string[]): string[] =>
-    lines.length > 0 ? lines : ['- Unknown: nothing matches the issue.'];
+  const orUnknown = (lines: string[]): string[] => (lines.length > 0 ? lines : ['Unknown: nothing matches the issue.']);
   const method = [
     searched && `Searched at ${searched.commit.slice(0, 8)}.`,
     searched?.unread && `Files left unread for their size or number: ${searched.unread}.`,
@@ -31,9 +28,9 @@ export function reportOf(assessment: Reported, missing: Iterable<string> = []): 
   return [
     '### Issue triage',
     summaryOf(assessment),
-    ...section('What it lacks', bullets(lacks)),
-    ...section('Risk', bullets(riskReasons)),
-    ...section('Why it needs design', bullets(designReasons)),
+    ...section('What it lacks', lacks),
+    ...section('Risk', riskReasons),
+    ...section('Why it needs design', designReasons),
     ...(searched
       ? [
           ...section('Likely files', orUnknown(listOf(likelyFiles))),

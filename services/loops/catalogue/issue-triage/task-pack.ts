@@ -1,4 +1,5 @@
 import { asBlock, asCode } from '#contracts/markdown';
+import { bullets } from '../section.ts';
 import type { Likely } from './find-files.ts';
 import type { IssueText } from './issue-text.ts';
 
@@ -16,7 +17,7 @@ export interface Task {
   memories: { id: string; text?: string }[];
 }
 
-export const listOf = (likely: Likely[]): string[] => likely.map(({ path, reason }) => `- ${asCode(path)}: ${reason}`);
+export const listOf = (likely: Likely[]): string[] => likely.map(({ path, reason }) => `${asCode(path)}: ${reason}`);
 
 export function taskPackOf({ issue, number, lacks, likelyFiles, likelyTests, instructions, memories }: Task): string {
   const section = (heading: string, lines: string[], between = '\n'): string[] =>
@@ -37,9 +38,9 @@ export function taskPackOf({ issue, number, lacks, likelyFiles, likelyTests, ins
     ),
     ...section(
       'Likely files (from a search, so check them)',
-      likelyFiles.length > 0 ? listOf(likelyFiles) : ['Unknown.'],
+      likelyFiles.length > 0 ? [bullets(listOf(likelyFiles))] : ['Unknown.'],
     ),
-    ...section('Likely tests', likelyTests.length > 0 ? listOf(likelyTests) : ['Unknown.']),
+    ...section('Likely tests', likelyTests.length > 0 ? [bullets(listOf(likelyTests))] : ['Unknown.']),
     ...section(
       'What the team remembers',
       memories.map(({ id, text }) => (text ? `Memory ${id}:\n\n${asBlock(text)}` : `Memory ${id}`)),

@@ -4,6 +4,7 @@ import type { Capabilities } from '../../runs/capabilities.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { whenIndexed } from '../indexed.ts';
 import { eachMemory, propose } from '../proposing.ts';
+import { section } from '../section.ts';
 import { hasLowConfidence, isStale, relatedPairs, retirements, type Note, type Suggestion } from './findings.ts';
 
 const PAIRED_AT_ONCE = 100;
@@ -125,16 +126,13 @@ function reportOf(
   findings: Record<string, (string | string[])[]>,
   summaries: Record<string, string>,
 ): string {
-  const sections = Object.entries(findings).flatMap(([name, found]) => {
-    const lines = found.slice(0, SHOWN_IN_REPORT).map(
-      (ids) =>
-        `- ${[ids]
-          .flat()
-          .map((id) => asCode(`${id}: ${summaries[id] ?? ''}`))
-          .join(' and ')}`,
-    );
-    const more = found.length > lines.length ? [`- and ${found.length - lines.length} more`] : [];
-    return found.length > 0 ? [[`**${inWords(name)}**`, ...lines, ...more].join('\n')] : [];
-  });
+  const describe = (ids: string | string[]): string =>
+    [ids]
+      .flat()
+      .map((id) => asCode(`${id}: ${summaries[id] ?? ''}`))
+      .join(' and ');
+  const sections = Object.entries(findings).flatMap(([name, found]) =>
+    section(inWords(name), found.map(describe), SHOWN_IN_REPORT),
+  );
   return ['### Memory hygiene', summary, ...sections].join('\n\n');
 }

@@ -1,3 +1,4 @@
+import { setImmediate as breathe } from 'node:timers/promises';
 import { parsePatch, type StructuredPatch } from 'diff';
 import { messageOf } from '#contracts';
 
@@ -37,8 +38,6 @@ export interface Changes {
   /** The parts of the diff that were cut off or garbled. */
   unreadable: string[];
 }
-
-export const breathe = (): Promise<void> => new Promise(setImmediate);
 
 /** File by file, so that one that is cut off does not take the others with it. */
 export async function readDiff(diff: string): Promise<Changes> {

@@ -1,7 +1,7 @@
+import { setImmediate as breathe } from 'node:timers/promises';
 import { architectureDrift, type Drift } from './architecture.ts';
 import { changedBehaviour } from './behaviour.ts';
 import { breaches } from './breaches.ts';
-import { breathe } from './changes.ts';
 import type { Finding, Review } from './finding.ts';
 import { missingTests, sensitiveChanges, unrelatedChanges } from './scope.ts';
 

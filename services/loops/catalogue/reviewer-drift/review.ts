@@ -6,6 +6,7 @@ import type { Capabilities } from '../../runs/capabilities.ts';
 import { unlessAway, whyNoCode } from '../away.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { knownAdditions, propose } from '../proposing.ts';
+import { bullets } from '../section.ts';
 import { PullRequest } from '../subjects.ts';
 import type { Drift } from './architecture.ts';
 import { readDiff } from './changes.ts';
@@ -77,8 +78,7 @@ export async function review({ payload, can }: StepContext<Payload>): Promise<St
     byModel ? 'A language model read it too.' : 'No language model read it, so only rules that name code were checked.',
   ];
   const summary = `Findings: ${all.length}, in ${files.length} changed files held against ${memories.length} memories.`;
-  const more = all.length > SHOWN_IN_REPORT ? [`- and ${all.length - SHOWN_IN_REPORT} more`] : [];
-  const list = [...all.slice(0, SHOWN_IN_REPORT).map(describe), ...more].join('\n');
+  const list = bullets(all.map(describe), SHOWN_IN_REPORT);
   return {
     summary,
     output: {
@@ -138,7 +138,7 @@ async function proposeFacts(can: Capabilities, drifts: Drift[], { pullRequest }:
 
 function describe({ kind, severity, file, line, message, evidence, memoryId, quote }: Finding): string {
   return [
-    `- **${kind.replace('_', ' ')}** (${severity}) ${asCode(`${file}:${line}`)}: ${message}`,
+    `**${kind.replace('_', ' ')}** (${severity}) ${asCode(`${file}:${line}`)}: ${message}`,
     ...(evidence ? [asCode(evidence.slice(0, 160))] : []),
     ...(memoryId ? [asCode(`${memoryId}: ${quote?.slice(0, 240)}`)] : []),
   ]
