@@ -56,6 +56,7 @@ behaviour('context_pack_refresh', () => {
       { path: 'package.json', startLine: 2, fingerprint: expect.any(String) },
     ]);
     await commit({ 'src/cart/more.js': 'export const more = 1;\n' });
+    await project.indexed();
     const second = await loop.run();
     expect(second.output).toMatchObject({
       proposals: [],
