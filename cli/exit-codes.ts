@@ -12,6 +12,9 @@ export const EXIT_CODES = {
 
 const MEANINGS: Record<ErrorCode, keyof typeof EXIT_CODES> = {
   internal: 'failed',
+  model_failed: 'failed',
+  model_reply_invalid: 'failed',
+  model_timeout: 'failed',
   invalid_input: 'bad usage or input',
   too_large: 'bad usage or input',
   not_found: 'not found',

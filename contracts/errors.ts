@@ -10,6 +10,9 @@ export const ERROR_KINDS = {
   rate_limited: { status: 429, title: 'Too many requests' },
   internal: { status: 500, title: 'Internal error' },
   unavailable: { status: 503, title: 'Unavailable' },
+  model_failed: { status: 502, title: 'The language model failed' },
+  model_reply_invalid: { status: 502, title: "The language model's reply is not usable" },
+  model_timeout: { status: 504, title: 'The language model timed out' },
 } as const;
 
 export type ErrorCode = keyof typeof ERROR_KINDS;

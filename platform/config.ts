@@ -59,6 +59,7 @@ const Settings = z.object({
   MEMORY_LLM_MODEL: z.string().trim().optional(),
   MEMORY_LLM_API_KEY: z.string().trim().optional(),
   MEMORY_LLM_DAILY_TOKENS: whole(0, 1e12).default(1_000_000),
+  MEMORY_LLM_TIMEOUT_SECONDS: whole(1, 50).default(40),
   DEEPSEEK_API_KEY: z.string().trim().optional(),
   DEEPSEEK_BASE_URL: httpUrl.default('https://api.deepseek.com'),
   DEEPSEEK_MODEL: z.string().trim().default('deepseek-chat'),
