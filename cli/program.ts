@@ -3,6 +3,7 @@ import { agentCommands } from './commands/agent.ts';
 import { completionCommands } from './commands/completion.ts';
 import { evalCommands } from './commands/eval.ts';
 import { hookCommands } from './commands/hooks.ts';
+import { learningCommands } from './commands/learning.ts';
 import { loopCommands } from './commands/loops.ts';
 import { mcpCommands } from './commands/mcp.ts';
 import { memoryCommands } from './commands/memories.ts';
@@ -33,6 +34,7 @@ export function createProgram(session: Session): Command {
   transferCommands(program, session);
   program.commandsGroup('Review and look around:');
   proposalCommands(program, session);
+  learningCommands(program, session);
   verifyCommands(program, session);
   overviewCommands(program, session);
   projectCommands(program, session);

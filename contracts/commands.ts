@@ -1,4 +1,6 @@
+import { asCode } from './markdown.ts';
 import type { TranscriptEntry } from './schemas/session.ts';
+import type { Skill } from './skill.ts';
 
 // What agents' recorded commands teach: for skill mining, and for learning from one session.
 
@@ -89,6 +91,19 @@ export function recoveriesIn<Entry extends Step>(entries: Entry[]): Recovery<Ent
     });
   }
   return [...recoveries.values()];
+}
+
+export function skillOf({ command, complaint, remedy: { kind, items } }: Recovery): Skill {
+  const commands = { first: [...items, command], instead: items, edit: [command] }[kind];
+  const last = asCode(commands.at(-1)!);
+  const preparations = items.map((item) => `${kind === 'edit' ? 'Change' : 'Run'} ${asCode(item)}.`);
+  return {
+    title: `Get ${asCode(command)} to work`,
+    conditions: `When ${asCode(command)} fails${complaint ? ` with ${asCode(complaint)}` : ''}.`,
+    steps: kind === 'instead' ? [`Run ${last} instead.`] : [...preparations, `Run ${last} again.`],
+    commands,
+    validation: `${last} exits with 0.`,
+  };
 }
 
 /** The same job by another program, in another environment or with more flags. Running fewer tests is not the same job. */

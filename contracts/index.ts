@@ -1,6 +1,7 @@
 export * from './access.ts';
 export * from './citation.ts';
 export * from './errors.ts';
+export * from './learning.ts';
 export * from './limits.ts';
 export * from './loops.ts';
 export * from './operations/index.ts';

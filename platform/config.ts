@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import envPaths from 'env-paths';
 import { z } from 'zod';
-import { ProblemError, RUNNER_LIMITS } from '#contracts';
+import { LEARNING_MODES, LEARNING_SENSITIVITIES, ProblemError, RUNNER_LIMITS } from '#contracts';
 import { ServiceBundle } from './service-bundle.ts';
 
 const lowerCase = z.string().trim().toLowerCase();
@@ -22,6 +22,8 @@ const Settings = z.object({
     .optional(),
   MEMORY_RATE_LIMIT: whole(1, 1e9).default(300_000),
   MEMORY_SESSION_DAYS: whole(1, 36_500).default(30),
+  MEMORY_LEARNING: lowerCase.pipe(z.enum(LEARNING_MODES)).default('off'),
+  MEMORY_LEARNING_SENSITIVITY: lowerCase.pipe(z.enum(LEARNING_SENSITIVITIES)).default('balanced'),
   MEMORY_LOG_LEVEL: lowerCase.pipe(z.enum(['trace', 'debug', 'info', 'warn', 'error', 'silent'])).default('info'),
 
   MEMORY_WORKSPACE_SERVICES: ServiceBundle.default([]),

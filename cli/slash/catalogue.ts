@@ -1,9 +1,10 @@
 import { ProblemError } from '#contracts/errors';
 import { usageError } from '../exit-codes.ts';
+import { learningSlashCommands } from './learning.ts';
 import type { Features, SlashCommand } from './slash.ts';
 import { toolsCancel, toolsConnect } from './tools.ts';
 
-const SLASH_COMMANDS: SlashCommand[] = [toolsConnect, toolsCancel];
+const SLASH_COMMANDS: SlashCommand[] = [...learningSlashCommands, toolsConnect, toolsCancel];
 
 /** An older server names fewer features. */
 export const offeredBy = (features: Partial<Features>): SlashCommand[] =>

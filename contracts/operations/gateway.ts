@@ -21,6 +21,7 @@ export const gatewayOperations = {
         semanticSearch: Feature,
         languageModel: Feature,
         workspaceEnrollment: Feature,
+        learning: Feature,
         mcp: Feature,
         loops: Feature,
       }),

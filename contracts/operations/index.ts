@@ -5,6 +5,7 @@ import { anchorOperations } from './anchors.ts';
 import { enrollmentOperations } from './enrollment.ts';
 import { evalOperations } from './evals.ts';
 import { gatewayOperations } from './gateway.ts';
+import { learningOperations } from './learning.ts';
 import { loopOperations } from './loops.ts';
 import { memoryOperations } from './memories.ts';
 import type { Operation } from './operation.ts';
@@ -20,6 +21,7 @@ export const operations = {
   ...memoryOperations,
   ...recallOperations,
   ...proposalOperations,
+  ...learningOperations,
   ...anchorOperations,
   ...projectOperations,
   ...workspaceOperations,

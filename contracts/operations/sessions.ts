@@ -62,15 +62,9 @@ export const sessionOperations = {
     summary: "Read a transcript on its owner's behalf. The calling service shows it to nobody",
     permission: {},
     input: transcriptPage.input.extend({ projectId: z.int() }),
-    output: transcriptPage.output,
-  },
-  citedEntries: {
-    service,
-    summary:
-      "Give a proposal's reviewer the entries that it cites. The ids come from the proposal, never from a client",
-    permission: {},
-    input: z.object({ projectId: z.int(), id: Id, entryIds: z.array(Id).max(64) }),
-    output: z.object({ entries: z.array(TranscriptEntry).describe('Without those that were erased') }),
+    output: transcriptPage.output.extend({
+      opensUserModel: z.boolean().describe("Whether every token that added to it opens its owner's user model"),
+    }),
   },
   recordedCommands: {
     service,

@@ -12,6 +12,9 @@ import { Jobs } from './index/jobs.ts';
 import { KeywordIndex } from './index/keyword-index.ts';
 import { VectorCache } from './index/vector-cache.ts';
 import { VectorIndex } from './index/vector-index.ts';
+import { AutomaticLearning } from './learning/automatic-learning.ts';
+import { LearningController } from './learning/learning.controller.ts';
+import { Reflector } from './learning/reflector.ts';
 import { MemoryReadsController } from './memories/memory-reads.controller.ts';
 import { MemoryWritesController } from './memories/memory-writes.controller.ts';
 import { Writes } from './memories/writes.ts';
@@ -34,6 +37,7 @@ import { TransferController } from './transfer/transfer.controller.ts';
   controllers: [
     BriefingController,
     AnchorsController,
+    LearningController,
     MemoryReadsController,
     MemoryWritesController,
     OverviewController,
@@ -46,6 +50,7 @@ import { TransferController } from './transfer/transfer.controller.ts';
     Outbox.providedFrom('memory.outbox'),
     { provide: Embedder, inject: [Config, Failures], useFactory: createEmbedder },
     ActivityLog,
+    AutomaticLearning,
     Candidates,
     Indexer,
     Jobs,
@@ -55,6 +60,7 @@ import { TransferController } from './transfer/transfer.controller.ts';
     PairChecks,
     PairFinder,
     Projects,
+    Reflector,
     Search,
     VectorCache,
     VectorIndex,

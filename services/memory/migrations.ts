@@ -155,6 +155,24 @@ class CreateMemorySchema1798200001000 implements MigrationInterface {
       CREATE INDEX ON memory.proposals (project_id, status, key);
       CREATE INDEX ON memory.proposals (project_id, fingerprint);
 
+      -- How far each finished session has been learnt from. It holds no text. due_at is set while it waits for a try.
+      CREATE TABLE memory.learning_sessions (
+        session_id text PRIMARY KEY,
+        project_id integer NOT NULL REFERENCES memory.projects ON DELETE CASCADE,
+        owner text,
+        learnt_entries integer NOT NULL DEFAULT 0,
+        finishes integer NOT NULL DEFAULT 1,
+        tries integer NOT NULL DEFAULT 0,
+        due_at timestamptz,
+        outcome jsonb,
+        updated_at timestamptz NOT NULL DEFAULT now()
+      );
+      CREATE INDEX ON memory.learning_sessions (due_at) WHERE due_at IS NOT NULL;
+      CREATE INDEX ON memory.learning_sessions (project_id, owner, updated_at);
+
+      -- The last hour's automatic calls to the language model.
+      CREATE TABLE memory.learning_calls (owner text NOT NULL, at timestamptz NOT NULL DEFAULT now());
+
       -- Anchored memories by path, and in the order of their writing.
       CREATE INDEX ON memory.versions USING gin (
         (CASE WHEN replaced_at IS NULL AND status = 'active' THEN jsonb_path_query_array(sources, '$[*].path') END) jsonb_path_ops

@@ -58,6 +58,7 @@ export async function append(sql: Sql, upload: SessionUpload, { project, caller 
   const added = await addEntries(sql, key, before.counts.entries, upload.entries);
   if (added.some((entry) => memoryIdsIn(entry).length > 0)) await erasePurgedEntries(sql, project.id, key);
   const record = withUpload(before, upload, added);
+  if (added.length > 0 && !caller.userModel) record.hasLesserUploader = true;
   if (upload.usage.length > 0) record.tokens = await addUsage(sql, key, upload.usage);
   const hasFinished = record.finishedAt !== null && record.counts.entries > record.announced;
   if (hasFinished) record.announced = record.counts.entries;

@@ -2,7 +2,7 @@ import type { TranscriptEntry } from '#contracts';
 import type { Sql } from '#platform/database/database';
 import { lockSessions } from './session-table.ts';
 
-export const PURGED = '[PURGED]';
+const PURGED = '[PURGED]';
 
 /** The purge event gives ids alone, and our commands print a memory's id beside its text. */
 export function memoryIdsIn({ text, output = '' }: TranscriptEntry): string[] {

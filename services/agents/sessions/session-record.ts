@@ -20,6 +20,8 @@ export interface SessionRecord extends Pick<
   reported: { at: string; to: number };
   /** How many entries it had when it was last announced as finished. */
   announced: number;
+  /** A token that does not open its owner's user model has added entries. */
+  hasLesserUploader?: boolean;
 }
 
 export function receivedOf(record: SessionRecord | undefined, subagent = ''): number {

@@ -1,11 +1,11 @@
 import { Controller } from '@nestjs/common';
-import { ProblemError, type Input, type Output, type ProjectContext, type TranscriptEntry } from '#contracts';
+import { ProblemError, type Input, type Output, type ProjectContext } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Outbox } from '#platform/bus/outbox';
 import { Database, type Sql } from '#platform/database/database';
 import { pageOf } from '#platform/database/pages';
 import { append, redactedEntry } from './append.ts';
-import { eraseSession, PURGED } from './erasure.ts';
+import { eraseSession } from './erasure.ts';
 import { recordedCommands } from './recorded-commands.ts';
 import {
   findSession,
@@ -74,23 +74,16 @@ export class SessionsController {
 
   @Handles('transcriptForService')
   async readForService(input: Input<'transcriptForService'>): Promise<Output<'transcriptForService'>> {
-    return transcriptPage(this.database, await findSession(this.database, input.projectId, input.id), input);
+    const session = await findSession(this.database, input.projectId, input.id);
+    return {
+      ...(await transcriptPage(this.database, session, input)),
+      opensUserModel: !session.record.hasLesserUploader,
+    };
   }
 
   @Handles('recordedCommands')
   async recorded({ projectId }: Input<'recordedCommands'>): Promise<Output<'recordedCommands'>> {
     return { sessions: await recordedCommands(this.database, projectId) };
-  }
-
-  @Handles('citedEntries')
-  async cited({ projectId, id, entryIds }: Input<'citedEntries'>): Promise<Output<'citedEntries'>> {
-    const rows = await this.database.query<{ entry: TranscriptEntry }>(
-      `SELECT entry FROM agents.session_entries
-       WHERE session_key = (SELECT key FROM agents.sessions WHERE project_id = $1 AND id = $2) AND id = ANY ($3)
-       ORDER BY position`,
-      [projectId, id, entryIds],
-    );
-    return { entries: rows.map(({ entry }) => entry).filter(({ text }) => text !== PURGED) };
   }
 }
 

@@ -28,6 +28,7 @@ export class OverviewController {
     return {
       semanticSearch: { available: !reason, model: this.embedder.status().name, reason },
       languageModel: this.languageModel.feature(),
+      learning: { available: true },
     };
   }
 

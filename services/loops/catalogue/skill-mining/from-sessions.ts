@@ -1,6 +1,6 @@
 import { extname } from 'node:path/posix';
 import type { Source } from '#contracts';
-import { commandsIn, recoveriesIn, validates, type Recovery, type Step } from '#contracts/commands';
+import { commandsIn, recoveriesIn, skillOf, validates, type Recovery, type Step } from '#contracts/commands';
 import { asCode } from '#contracts/markdown';
 import { MOST_SOURCES, type Recipe } from './recipe.ts';
 
@@ -82,18 +82,9 @@ export function recoveriesAmong(sessions: Recorded[]): Recipe[] {
   return [...found]
     .sort(([, a], [, b]) => b.sessionIds.length - a.sessionIds.length)
     .map(([key, { recovery, sessionIds }]): Recipe => {
-      const { command, complaint, remedy } = recovery;
-      const commands = remedy.kind === 'first' ? [...remedy.items, command] : remedy.items;
-      const last = asCode(commands.at(-1)!);
       return {
-        ...{ kind: 'recovery', key, commands, sources: sourcesOf(sessionIds) },
-        title: `Get ${asCode(command)} to work`,
-        conditions: `When ${asCode(command)} fails${complaint ? ` with ${asCode(complaint)}` : ''}.`,
-        steps:
-          remedy.kind === 'first'
-            ? [...remedy.items.map((item) => `Run ${asCode(item)}.`), `Run ${last} again.`]
-            : [`Run ${last} instead.`],
-        validation: `${last} exits with 0.`,
+        ...skillOf(recovery),
+        ...{ kind: 'recovery', key, sources: sourcesOf(sessionIds) },
         support: `It failed and then worked in ${sessionIds.length === 1 ? 'one session' : `${sessionIds.length} sessions`}, with no edit between.`,
       };
     });

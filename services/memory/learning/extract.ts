@@ -1,0 +1,136 @@
+import { basename } from 'node:path/win32';
+import type { TranscriptEntry } from '#contracts';
+import { commandsIn, recoveriesIn, skillOf, type Recovery } from '#contracts/commands';
+import { asCode } from '#contracts/markdown';
+import { SKILL, skillText, type Skill } from '#contracts/skill';
+import type { Lesson } from './lesson.ts';
+import { ownSentences } from './own-words.ts';
+import { isAboutSpeaker, statementsIn } from './statements.ts';
+
+const LONGEST_PROCEDURE = 8;
+const LONGEST_CHANGE = 200;
+const KEEP_THE_PROCEDURE =
+  /^(?:\w+[,!] )?(?:please )?(?:(?:learn|remember) (?:this|that) (?:workflow|procedure)|(?:save|turn) (?:this|that)(?: \w+)? (?:as|into) a skill|(?:create|make) a skill (?:from|for|out of) (?:this|that))\b[^?]*$/i;
+const RIVALS = [
+  ['npm', 'pnpm', 'yarn', 'bun'],
+  ['pip', 'pip3', 'uv', 'poetry', 'conda'],
+  ['python', 'python3'],
+  ['docker', 'podman', 'docker-compose'],
+];
+const SET_UP_FILE =
+  /(?:\.(?:json|toml|ya?ml|ini|cfg|conf|properties|gradle|mod)|config\.\w+|(?:Make|Docker|Gem)file|requirements[\w-]*\.txt|^\.[\w.-]+)$/;
+const LACKS_SOMETHING =
+  /\b(?:not (?:set|found|installed)|cannot find (?:module|package)|no module named|ECONN\w+|out of memory)\b/i;
+const TYPO = /syntax|parse|parsing|unexpected|expected/i;
+
+/** What can be cited exactly, the user's own words first. */
+export function exactLessons(entries: TranscriptEntry[]): Lesson[] {
+  const lessons: Lesson[] = [];
+  let turn: TranscriptEntry[] = [];
+  let worked: TranscriptEntry[] = [];
+  for (const entry of entries) {
+    if (entry.kind !== 'prompt') {
+      turn.push(entry);
+      continue;
+    }
+    const commands = turn.filter(({ kind, text }) => kind === 'command' && commandsIn(text).length > 0);
+    if (commands.length > 0) worked = commands.filter(({ outcome }) => outcome === 'ok');
+    lessons.push(...procedureAskedFor(entry, worked), ...saidIn(entry, entry !== entries[0], commands));
+    turn = [];
+  }
+  return [...lessons, ...recoveriesIn(entries).flatMap((recovery) => recoveryLesson(recovery, entries))];
+}
+
+function saidIn(entry: TranscriptEntry, isReply: boolean, commands: TranscriptEntry[]): Lesson[] {
+  return statementsIn(entry.text, isReply)
+    .filter(({ quote }) => !KEEP_THE_PROCEDURE.test(quote))
+    .map(({ kind, text, quote }) => {
+      const isPersonal = isAboutSpeaker(text);
+      const type = isPersonal ? 'preference' : 'convention';
+      const [whole, choice] = /^(?:Use|Run) (.+?)(?: instead)?\.$/.exec(text) ?? [];
+      const replaced = whole && !/\b(?:instead|not|than)\b/.test(choice!) ? replacedBy(choice!, commands) : undefined;
+      return {
+        ...{ kind, type, isPersonal },
+        text: replaced ? text.replace(/(?: instead)?\.$/, () => ` instead of ${asCode(replaced.quote)}.`) : text,
+        citations: [{ entry, quote }, ...(replaced ? [replaced] : [])],
+      };
+    });
+}
+
+/** The command that "use X instead" turns down, where there is no doubt of it. */
+function replacedBy(choice: string, commands: TranscriptEntry[]): Lesson['citations'][number] | undefined {
+  const words = choice.replaceAll('`', '').split(' ');
+  const rivals = RIVALS.find((programs) => programs.includes(words[0]!)) ?? [];
+  for (const entry of commands.toReversed())
+    for (const command of commandsIn(entry.text)) {
+      const [program = '', ...rest] = command.split(' ');
+      if (command === words.join(' ')) return undefined;
+      if (program !== words[0] && rivals.includes(program))
+        return { entry, quote: choice.includes('`') && words.length > 1 ? command : program };
+      if (choice.startsWith('`') && words.some((word) => [program, ...rest].includes(word)))
+        return { entry, quote: command };
+    }
+  return undefined;
+}
+
+function procedureAskedFor(prompt: TranscriptEntry, worked: TranscriptEntry[]): Lesson[] {
+  const quote = ownSentences(prompt.text)
+    .flat()
+    .find((sentence) => KEEP_THE_PROCEDURE.test(sentence));
+  const steps = new Map(worked.flatMap((entry) => commandsIn(entry.text).map((command) => [command, entry] as const)));
+  const cited = [...steps].slice(-LONGEST_PROCEDURE).map(([quote, entry]) => ({ entry, quote }));
+  if (!quote || cited.length === 0) return [];
+  const commands = cited.map((step) => step.quote);
+  const last = asCode(commands.at(-1)!);
+  const skill = {
+    title: `Run ${last}`,
+    conditions: `Whenever you need ${last}.`,
+    steps: commands.map((command) => `Run ${asCode(command)}.`),
+    commands,
+    validation: 'Each command exits with 0.',
+  };
+  return [skillLesson('procedure', skill, [{ entry: prompt, quote: quote.slice(0, 500).toWellFormed() }, ...cited])];
+}
+
+function recoveryLesson(recovery: Recovery<TranscriptEntry>, entries: TranscriptEntry[]): Lesson[] {
+  const { command, complaint, remedy } = recovery;
+  const [failure, ...later] = recovery.entries as [TranscriptEntry, ...TranscriptEntry[]];
+  const edits = later.filter(({ kind }) => kind === 'edit');
+  if (remedy.kind === 'edit' && !mendsTheSetUp(recovery, edits, entries.slice(0, entries.indexOf(failure)))) return [];
+  const skill = skillOf(recovery);
+  const changeOf = ({ files = [], text }: TranscriptEntry): string => `${asCode(shown(files[0]))}: ${asCode(text)}`;
+  if (remedy.kind === 'edit') skill.steps = [...edits.map((edit) => `Change ${changeOf(edit)}.`), skill.steps.at(-1)!];
+  const [[program, ...rest], [other, ...same]] = [command.split(' '), remedy.items[0]!.split(' ')];
+  // The lesson is the program, whatever it was given that day.
+  if (remedy.kind === 'instead' && rest.join() === same.join()) {
+    skill.title = `Run ${asCode(other!)} instead of ${asCode(program!)}`;
+    skill.conditions = `When ${asCode(program!)} fails${complaint ? ` with ${asCode(complaint)}` : ''}.`;
+    skill.steps = [`Run ${asCode(other!)} with the same arguments.`];
+    [skill.commands, skill.validation] = [[], 'The command exits with 0.'];
+  }
+  const remedies = later.flatMap((entry) => {
+    const used = commandsIn(entry.text).filter((one) => one === command || remedy.items.includes(one));
+    if (entry.kind === 'edit') return { entry, quote: `Changed ${changeOf(entry)}` };
+    return used.length > 0 ? { entry, quote: `Worked: ${used.join(' && ')}` } : [];
+  });
+  const failed = { entry: failure, quote: `Failed: ${command}${complaint ? ` (${complaint})` : ''}` };
+  return [skillLesson('recovery', skill, [failed, ...remedies])];
+}
+
+/** An edit teaches something if it is small, supplied what the checkout lacked, and did not mend the session's own work. */
+function mendsTheSetUp({ complaint, remedy }: Recovery, edits: TranscriptEntry[], before: TranscriptEntry[]): boolean {
+  if (!complaint || TYPO.test(complaint) || edits.some(({ text }) => text.length > LONGEST_CHANGE)) return false;
+  const own = before.flatMap(({ kind, files = [] }) => (kind === 'edit' ? files : []));
+  if (remedy.items.some((file) => own.includes(file))) return false;
+  return (
+    remedy.items.every((file) => SET_UP_FILE.test(basename(file))) ||
+    (own.length === 0 && LACKS_SOMETHING.test(complaint))
+  );
+}
+
+/** A path outside the checkout is its owner's business. */
+const shown = (path = ''): string => (/^(?:[\\/~]|\w:)/.test(path) ? basename(path) : path);
+
+function skillLesson(kind: Lesson['kind'], skill: Skill, citations: Lesson['citations']): Lesson {
+  return { kind, text: skillText(skill), type: SKILL, isPersonal: false, citations };
+}

@@ -1,0 +1,110 @@
+import { z } from 'zod';
+import type { TranscriptEntry } from '#contracts';
+import { commandsIn, complaintIn } from '#contracts/commands';
+import { SKILL, skillText } from '#contracts/skill';
+import { readModelJson } from '#platform/model-json';
+import { analyse, coverage, termsOf } from '../text/analyse.ts';
+import { shorten } from '../text/passages.ts';
+import type { Lesson } from './lesson.ts';
+import { ownSentences } from './own-words.ts';
+import { isObjection } from './statements.ts';
+
+const EVIDENCE = { items: 256, characters: 16_000, ofOne: 600 };
+/** The share of a lesson's words that its evidence must hold. */
+const LEAST_SUPPORT = 0.5;
+/** What failed on one day need not be impossible. */
+const GIVES_UP = /\b(?:cannot|can't|unable to|unsupported|not supported|impossible|(?:does not|doesn't) work)\b/i;
+
+export const INSTRUCTIONS = `You read a coding session and note what would help with other tasks in the same project, months later.
+Answer with one JSON object: {"lessons": [{"evidence": [numbers of the items that show it], "kind": "project_fact" or "user_fact" or "procedure", "text": "one self-contained sentence"}]}.
+A user_fact is a lasting preference of the person. A procedure's text says what it achieves, and its evidence is its commands.
+Give at most 5 lessons, and none if nothing lasts. Leave out what was done or asked for that day, secrets, issue numbers, commits, branches and temporary paths.`;
+
+const Answer = z.object({
+  lessons: z
+    .array(
+      z.object({
+        evidence: z.array(z.int()).min(1).max(8),
+        kind: z.enum(['project_fact', 'user_fact', 'procedure']),
+        text: z.string().min(10).max(400),
+      }),
+    )
+    .max(5),
+});
+export const ANSWER_SCHEMA = z.toJSONSchema(Answer);
+
+export interface Item {
+  entry: TranscriptEntry;
+  from: 'user' | 'agent' | 'command' | 'failed command';
+  quote: string;
+}
+
+/** What a model may read: corrections first, then prompts, failures and the rest, newest first, as far as they fit. */
+export function evidenceFor(entries: TranscriptEntry[]): Item[] {
+  const all = entries.flatMap(itemOf);
+  const rank = ({ from, quote }: Item): number =>
+    from === 'user' && isObjection(quote) ? 0 : from === 'user' ? 1 : from === 'failed command' ? 2 : 3;
+  let room = EVIDENCE.characters;
+  const ranked = all.toReversed().sort((a, b) => rank(a) - rank(b));
+  const kept = new Set(ranked.slice(0, EVIDENCE.items).filter(({ quote }) => (room -= quote.length) >= 0));
+  return all.filter((item) => kept.has(item));
+}
+
+/** Of tools' output there is only a failure's one line, and nothing that repeats a memory. */
+function itemOf(entry: TranscriptEntry): Item[] {
+  const { kind, text, outcome, output } = entry;
+  const item = (from: Item['from'], quote: string): Item[] =>
+    quote && !/\[(?:REDACTED|PURGED)|\bm_\w{8,}/.test(quote)
+      ? [{ entry, from, quote: shorten(quote, EVIDENCE.ofOne) }]
+      : [];
+  if (kind === 'prompt') return item('user', ownSentences(text).flat().join(' '));
+  if (kind === 'message')
+    return item(
+      'agent',
+      text
+        .replace(/```[^]*?(?:```|$)/g, '')
+        .replace(/\s+/g, ' ')
+        .trim(),
+    );
+  const command = kind === 'command' ? commandsIn(text).join(' && ') : '';
+  if (!command || outcome !== 'failed') return outcome === 'ok' ? item('command', command) : [];
+  return item('failed command', [command, complaintIn(output) ?? []].flat().join(': '));
+}
+
+export const dataOf = (items: Item[]): Record<string, unknown> => ({
+  session: items.map(({ from, quote }, index) => ({ item: index + 1, from, text: quote })),
+});
+
+/** Undefined if any part of the reply is malformed or cites what is not there. */
+export function inferredLessons(reply: string, items: Item[]): { lesson: Lesson; isSupported: boolean }[] | undefined {
+  const lessons = readModelJson(reply, Answer)?.lessons;
+  if (!lessons?.every(({ evidence }) => evidence.every((number) => items[number - 1]))) return undefined;
+  return lessons.map(({ evidence, kind, text: given }) => {
+    const text = given.replace(/\s+/g, ' ').trim().toWellFormed();
+    const citations = [...new Set(evidence)].sort((a, b) => a - b).map((number) => items[number - 1]!);
+    const commands = citations.flatMap(({ from, quote }) => (from === 'command' ? quote : []));
+    // An agent's word alone may only repeat a file, or what it was told by this memory.
+    const hasWitness = {
+      user_fact: citations.every(({ from }) => from === 'user'),
+      project_fact: citations.some(({ from }) => from !== 'agent'),
+      procedure: commands.length > 0,
+    }[kind];
+    const support = coverage(analyse(text), new Set(termsOf(citations.map(({ quote }) => quote).join(' '))));
+    const steps = commands.map((command) => `Run \`${command}\`.`);
+    const skill = {
+      title: text.replace(/\.$/, ''),
+      conditions: text,
+      steps,
+      commands,
+      validation: 'Each command exits with 0.',
+    };
+    return {
+      isSupported: hasWitness && support >= LEAST_SUPPORT && !GIVES_UP.test(text) && !text.endsWith('?'),
+      lesson: {
+        ...{ kind: 'inferred', citations, isPersonal: kind === 'user_fact' },
+        text: kind === 'procedure' ? skillText(skill) : text,
+        type: { user_fact: 'preference', project_fact: 'note', procedure: SKILL }[kind],
+      },
+    };
+  });
+}
