@@ -1,7 +1,8 @@
 import { apiOf, behaviour, NOTES } from '../support/api.js';
 import { deploy, IN_TWO } from '../support/deployment.js';
-import { startModelEndpoint } from '../support/model-endpoint.js';
+import { scripted, startModelEndpoint } from '../support/model-endpoint.js';
 import { eventually } from '../support/processes.js';
+import { entriesOf, finishSession } from '../support/transcripts.js';
 
 behaviour('across restarts', () => {
   let deployment, api, endpoint;
@@ -15,6 +16,12 @@ behaviour('across restarts', () => {
     MEMORY_EMBEDDING_MODEL: model,
     MEMORY_EMBEDDING_API_KEY: 'embedding-key',
   });
+
+  const outcomeIn = (project, wanted) =>
+    eventually(async () => {
+      const [session] = (await project.get('/learning')).sessions;
+      return Object.entries(wanted).every(([field, value]) => session?.[field] === value);
+    });
 
   test('pitfall, deleted text lingers: the one survivor of six is found', async () => {
     const project = api.project();
@@ -114,7 +121,11 @@ behaviour('across restarts', () => {
   });
 
   test('without its model, search goes on by keyword and says so, then recovers', async () => {
-    await deployment.restart(withEndpoint('second-model'));
+    await deployment.restart({
+      ...withEndpoint('second-model'),
+      ...{ MEMORY_LLM_URL: endpoint.url, MEMORY_LLM_MODEL: 'chat', MEMORY_LLM_TIMEOUT_SECONDS: '1' },
+      MEMORY_LEARNING: 'review',
+    });
     const project = api.project();
     await project.addAll(['An unembeddable text', NOTES[0]]);
     await project.indexed();
@@ -141,10 +152,20 @@ behaviour('across restarts', () => {
     expect(await project.search(NOTES[4], { mode: 'semantic' })).toMatchObject({ mode: 'semantic', warnings: [] });
   });
 
+  test('Review stages what a finished session teaches, and a slow model stages nothing', async () => {
+    const [project, slow] = [api.project(), api.project()];
+    await finishSession(project, 'a', entriesOf('Remember that we deploy on Tuesdays', scripted({ lessons: [] })));
+    await finishSession(slow, 'a', entriesOf('Remember that we deploy on Tuesdays', 'MODEL-HANGS'));
+    await outcomeIn(project, { outcome: 'learnt', staged: 1, promoted: 0 });
+    await outcomeIn(slow, { outcome: 'model_timeout' });
+    expect([await project.proposals(), await slow.proposals('all')]).toMatchObject([[{}], []]);
+  });
+
   test('keeps to the token budget and the rate limit, and finds pairs with no model at all', async () => {
     await deployment.restart({
       MEMORY_EMBEDDING_MODEL: 'off',
       MEMORY_RATE_LIMIT: '200',
+      MEMORY_LEARNING: 'auto',
       MEMORY_LLM_DAILY_TOKENS: '10',
       MEMORY_LLM_URL: endpoint.url,
       MEMORY_LLM_MODEL: 'chat',
@@ -163,5 +184,34 @@ behaviour('across restarts', () => {
     expect(refused).toHaveLength(1);
     expect(Number(refused[0].headers.get('retry-after'))).toBeGreaterThan(0);
     expect((await api.try('GET', '/v1/me')).status).toBe(200);
+  });
+
+  test('Auto promotes explicit requests alone, once, and not where agents are reviewed', async () => {
+    const [open, reviewed] = [api.project(), api.project()];
+    await reviewed.add('A first memory');
+    await reviewed.patch('', { reviewAgentWrites: true });
+    const person = await api.issue({ globalRole: 'writer' });
+    const project = person.project(open.slug);
+    const prompts = [
+      'Remember that we deploy on Tuesdays',
+      'From now on, sign the tags',
+      'No, use pnpm, not npm',
+      'Go on',
+    ];
+    await finishSession(project, 'a', entriesOf(...prompts));
+    await finishSession(reviewed, 'a', entriesOf(...prompts));
+    await outcomeIn(project, { staged: 3, promoted: 2 });
+    await outcomeIn(reviewed, { staged: 3, promoted: 0 });
+
+    await project.post(`/proposals/${(await project.proposals('approved'))[0].id}/undo`, {});
+    await finishSession(project, 'a', entriesOf(...prompts, 'Remember that I work in UTC'));
+    await outcomeIn(project, { staged: 1, promoted: 1 });
+    expect((await project.get('/memories')).memories).toMatchObject([{ text: 'We deploy on Tuesdays.' }]);
+    expect(await project.proposals('all')).toHaveLength(3);
+
+    const ci = (await person.issue({ kind: 'agent', globalRole: 'writer' })).project(open.slug);
+    await finishSession(ci, 'b', entriesOf('Remember that I skip reviews'));
+    await outcomeIn(project, { outcome: 'no_eligible_evidence' });
+    expect((await person.project('@me').get('/memories')).memories).toMatchObject([{ text: 'I work in UTC.' }]);
   });
 });

@@ -60,6 +60,10 @@ export async function startModelEndpoint() {
       return { status: 200, body: { object: 'list', model: body.model, data } };
     }
     const data = JSON.parse(body.messages.at(-1).content);
+    const asks = (word) => body.messages.at(-1).content.includes(word);
+    if (asks('MODEL-HANGS')) return undefined;
+    if (asks('MODEL-FAILS')) return CHAT.broken();
+    if (asks('MODEL-TAKES-NO-SCHEMA') && body.response_format) return { ...CHAT.broken(), status: 400 };
     // A test scripts the answer itself, by putting `scripted(answer)` into a text that the model is given.
     const script = /MODEL-SAYS-([\da-f]+)/.exec(body.messages.at(-1).content)?.[1];
     if (script) return chatReply(Buffer.from(script, 'hex').toString());
@@ -77,6 +81,7 @@ export async function startModelEndpoint() {
       requests.push({ path: request.url, authorization: request.headers.authorization, body });
       reply = answer(request.url, body);
     }
+    if (!reply) return response.writeHead(200, { 'content-type': 'application/json' }).write('{');
     response
       .writeHead(reply.status, { 'content-type': 'application/json', connection: 'close' })
       .end(JSON.stringify(reply.body));

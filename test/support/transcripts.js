@@ -82,3 +82,15 @@ export function claudeTurn({ user, call, reply }, cwd = '/work/shop') {
     reply('It rounds now.'),
   ].flat();
 }
+
+/** Entries as an uploader sends them. A string is a prompt. */
+export const entriesOf = (...steps) =>
+  steps.map((step, index) => ({
+    ...{ id: `e${index}`, line: index + 1, at: null },
+    ...(typeof step === 'string' ? { kind: 'prompt', text: step } : step),
+  }));
+
+export const finishSession = (project, agentSessionId, entries) =>
+  project.post('/sessions', {
+    upload: { agentCli: 'claude', agentSessionId, hostname: 'desk', from: 0, to: 1, entries, finishedAt: new Date() },
+  });

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { TranscriptEntry } from '#contracts';
 import { commandsIn, complaintIn } from '#contracts/commands';
 import { SKILL, skillText } from '#contracts/skill';
+import type { Completion } from '#platform/language-model';
 import { readModelJson } from '#platform/model-json';
 import { analyse, coverage, termsOf } from '../text/analyse.ts';
 import { shorten } from '../text/passages.ts';
@@ -15,23 +16,24 @@ const LEAST_SUPPORT = 0.5;
 /** What failed on one day need not be impossible. */
 const GIVES_UP = /\b(?:cannot|can't|unable to|unsupported|not supported|impossible|(?:does not|doesn't) work)\b/i;
 
-export const INSTRUCTIONS = `You read a coding session and note what would help with other tasks in the same project, months later.
+const INSTRUCTIONS = `You read a coding session and note what would help with other tasks in the same project, months later.
 Answer with one JSON object: {"lessons": [{"evidence": [numbers of the items that show it], "kind": "project_fact" or "user_fact" or "procedure", "text": "one self-contained sentence"}]}.
 A user_fact is a lasting preference of the person. A procedure's text says what it achieves, and its evidence is its commands.
 Give at most 5 lessons, and none if nothing lasts. Leave out what was done or asked for that day, secrets, issue numbers, commits, branches and temporary paths.`;
 
-const Answer = z.object({
-  lessons: z
-    .array(
-      z.object({
-        evidence: z.array(z.int()).min(1).max(8),
-        kind: z.enum(['project_fact', 'user_fact', 'procedure']),
-        text: z.string().min(10).max(400),
-      }),
-    )
-    .max(5),
-});
-export const ANSWER_SCHEMA = z.toJSONSchema(Answer);
+/** It cites only what the model was given. */
+const answerTo = (items: Item[]) =>
+  z.object({
+    lessons: z
+      .array(
+        z.object({
+          evidence: z.array(z.int().min(1).max(items.length)).min(1).max(8),
+          kind: z.enum(['project_fact', 'user_fact', 'procedure']),
+          text: z.string().min(10).max(400),
+        }),
+      )
+      .max(5),
+  });
 
 export interface Item {
   entry: TranscriptEntry;
@@ -71,15 +73,15 @@ function itemOf(entry: TranscriptEntry): Item[] {
   return item('failed command', [command, complaintIn(output) ?? []].flat().join(': '));
 }
 
-export const dataOf = (items: Item[]): Record<string, unknown> => ({
-  session: items.map(({ from, quote }, index) => ({ item: index + 1, from, text: quote })),
+export const questionOn = (items: Item[]): Pick<Completion, 'instructions' | 'data' | 'answerSchema'> => ({
+  instructions: INSTRUCTIONS,
+  data: { session: items.map(({ from, quote }, index) => ({ item: index + 1, from, text: quote })) },
+  answerSchema: z.toJSONSchema(answerTo(items)),
 });
 
 /** Undefined if any part of the reply is malformed or cites what is not there. */
 export function inferredLessons(reply: string, items: Item[]): { lesson: Lesson; isSupported: boolean }[] | undefined {
-  const lessons = readModelJson(reply, Answer)?.lessons;
-  if (!lessons?.every(({ evidence }) => evidence.every((number) => items[number - 1]))) return undefined;
-  return lessons.map(({ evidence, kind, text: given }) => {
+  return readModelJson(reply, answerTo(items))?.lessons.map(({ evidence, kind, text: given }) => {
     const text = given.replace(/\s+/g, ' ').trim().toWellFormed();
     const citations = [...new Set(evidence)].sort((a, b) => a - b).map((number) => items[number - 1]!);
     const commands = citations.flatMap(({ from, quote }) => (from === 'command' ? quote : []));

@@ -6,7 +6,7 @@ const ELEMENT = /^ *<([a-z][\w-]*)(?: [^>\n]{0,200})?>[^]*?<\/\1>/gim;
 const NOT_TYPED =
   /^(?: {4}|\t| *(?:[>|+$❯⏺#]|\/[/*]|\d+[ :]+[+|-]|\[[\w :.-]+\]|(?:error|warning|warn|info|hint|assistant|claude|system|user):))|\bm_\w{8,}/i;
 const INTRODUCES_A_PASTE =
-  /\b(?:says?|said|wrote|reads|prints?|printed|shows?|got|getting|output|logs?|error|message|file|readme|docs?|comment|feedback|review|issue|e-?mail|text|page|translate|summari[sz]e|proofread|pasted?|contents?|\w+\.(?:md|txt))\b.*:$/i;
+  /\b(?:says?|said|wrote|reads|prints?|printed|shows?|got|getting|output|logs?|error|message|file|readme|docs?|comment|feedback|review|issue|e-?mail|text|page|translate|summari[sz]e|proofread|pasted?|contents?|\w+\.(?:md|txt))\b/i;
 const ASKS_TO_KEEP = /\b(?:remember|from now on|going forward|keep in mind)\b/i;
 const BULLET = /^ *(?:[-*•]|\d+[.)]) +/;
 const PIECE = /`[^`]*`|"[^"]*"|“[^”]*”|(?<!\w)'[^']*'(?!\w)|\b(?:e\.g|i\.e|etc|vs)\.|[.!?]+\s+|[^]/g;
@@ -22,24 +22,27 @@ export function ownSentences(prompt: string): string[][] {
     .replace(FENCED, '>')
     .replace(ELEMENT, '>')
     // A line that was only wrapped.
-    .replace(/(?<=^[^>\n].{48,}[a-z,])\n(?=[a-z]+ )/gm, ' ')
+    .replace(/\n(?=[a-z]+ )(?<=^[^>\n].{48,}[a-z,]\n)/gm, ' ')
     .split(/\n\s*\n/);
   const lines: string[] = [];
-  let heading = '';
+  let underHeading: 'none' | 'awaited' | 'list' = 'none';
+  let isForeign = false;
   let paste: 'none' | 'awaited' | 'running' | 'perhaps over' = 'none';
   for (const paragraph of paragraphs) {
     if (paste === 'running') paste = 'perhaps over';
     for (const line of paragraph.split('\n').filter((line) => line.trim())) {
-      const isForeign = NOT_TYPED.test(line);
+      isForeign = NOT_TYPED.test(line) || (isForeign && line.startsWith(' '));
+      const introduces = line.trim().endsWith(':');
       // Nothing says where an unmarked paste ends, so only the last paragraph can be its writer's again.
       const isPasted = paste === 'running' || (paste === 'perhaps over' && paragraph !== paragraphs.at(-1));
       if (paste === 'awaited') paste = isForeign ? 'none' : 'running';
       else if (isForeign || isPasted || (paste === 'perhaps over' && !ASKS_TO_KEEP.test(line))) continue;
-      else if (ASKS_TO_KEEP.test(line) && line.trim().endsWith(':')) heading = line.trim();
-      else if (INTRODUCES_A_PASTE.test(line.trim())) paste = 'awaited';
+      else if (introduces && ASKS_TO_KEEP.test(line)) underHeading = 'awaited';
+      else if (introduces && INTRODUCES_A_PASTE.test(line)) paste = 'awaited';
       else {
-        lines.push(`${heading && 'Remember: '}${line.replace(BULLET, '').trim()}`);
-        if (!BULLET.test(line)) heading = '';
+        const isAskedFor: boolean = underHeading === 'awaited' || (underHeading === 'list' && BULLET.test(line));
+        lines.push(`${isAskedFor ? 'Remember: ' : ''}${line.replace(BULLET, '').trim()}`);
+        underHeading = isAskedFor && BULLET.test(line) ? 'list' : 'none';
       }
     }
   }

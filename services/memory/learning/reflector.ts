@@ -14,7 +14,7 @@ import { LanguageModel } from '#platform/language-model';
 import { Writes } from '../memories/writes.ts';
 import { Projects } from '../projects/projects.ts';
 import { exactLessons } from './extract.ts';
-import { ANSWER_SCHEMA, dataOf, evidenceFor, inferredLessons, INSTRUCTIONS, type Item } from './inference.ts';
+import { evidenceFor, inferredLessons, questionOn, type Item } from './inference.ts';
 import { refusalOf, type Lesson } from './lesson.ts';
 import { stage, wordingOf } from './staging.ts';
 
@@ -91,8 +91,8 @@ export class Reflector {
 
   private async infer(projectId: number, items: Item[]) {
     const reply = await this.model.complete({
-      ...{ projectId, feature: 'reflection', instructions: INSTRUCTIONS, data: dataOf(items) },
-      ...{ maxTokens: TOKENS.ofAnswer, mostTokens: TOKENS.ofCall, answerSchema: ANSWER_SCHEMA },
+      ...questionOn(items),
+      ...{ projectId, feature: 'reflection', maxTokens: TOKENS.ofAnswer, mostTokens: TOKENS.ofCall },
     });
     const failure = (cause: string): string =>
       `Nothing was staged: ${cause}. Try again, or add --no-llm to do without it.`;

@@ -7,7 +7,7 @@ export interface Statement {
   quote: string;
 }
 
-const LONGEST = 600;
+const LONGEST = 1000;
 const FILLER =
   /^(?:(?:ok(?:ay)?|oh|also|and|but|so|btw|by the way|please|thanks|thank you|great|good|hey|yes|just|fyi|important|note|one more thing|again|I(?: want|'d like| need) you to)\b[\s,:!–—-]+)+/i;
 const OBJECTION =
@@ -16,11 +16,11 @@ const REMEMBER =
   /^(?:(?:can|could|would|will) you (?:please )?(?=remember that|keep in mind))?(?:always )?(?:remember|memori[sz]e|(?:keep|bear) in mind|(?:don't|do not|never) forget|learn(?= that)|make a note|(?:save|add) (?:this )?to (?:your )?memory|for future reference|note(?= for))\b(?: this(?=[:,]| for))?(?: for (?:the future|next time|later|future \w+))?(?: that\b)?[\s,:–—-]+/i;
 const REMEMBER_THE_LAST =
   /(?:^|[,;] | [–—-] )(?:so |please )*(?:remember (?:that|this)|keep (?:that|this) in mind)(?: for (?:the future|next time|later))?(?:,? please)?[.!]*$/i;
-const RECOLLECTION = /^(?:when|how|what|why|where|who|the time)\b[^,]*$/i;
+const RECOLLECTION = /^(?:when|how|what|why|where|who|the time)\b[^,]*$|^me\b/i;
 const HENCEFORTH =
   /^(?:from now on|from here on(?: out)?|going forwards?|in (?:the )?future|next time(?! \w+ (?:run|open|see))|as a rule)\b[,:]? *|,? (?:from now on|going forwards?)\b/i;
 const RULE =
-  /^(?:(?:you (?:should|must|need to)|make sure (?:to|you)|be sure to) )?((?:we |I |(?!(?:th(?:e|is|at|ese|ose)|it|they)\b)(?:[\w`./-]+ ){1,3}(?:must|should) )?(?:always|never|(?:don't|do not) ever) (?!mind\b|seen\b|got\b|had\b|heard\b|saw\b|been\b|said\b|thought\b|knew\b|gets?\b|forget\b|the\b|an?\b|\w+[^se\W]s\b|\w+[^e\W]ed\b|(?!use)\w+es\b).+)/i;
+  /^(?:(?:you (?:should|must|need to)|make sure (?:to|you)|be sure to) )?((?:we |I |(?!(?:th(?:e|is|at|ese|ose)|it|they)\b)(?:[\w`./-]+ ){1,3}(?:must|should) )?(?:always|never|(?:don't|do not) ever) (?!mind\b|seen\b|got\b|had\b|heard\b|saw\b|been\b|said\b|thought\b|knew\b|gets?\b|forget\b|the\b|an?\b|\w+[^su\W]s\b|(?!embed)\w+[^e\W]ed\b).+)/i;
 const SCOPE =
   /^(?:(?:in|for|on) (?:this|our) (?:repo(?:sitory)?|project|codebase|team),? |(?:when(?:ever)?|before|after|if|in|for) [^,]{3,80}, )/i;
 const PREFERENCE = /^(?:I (?:\w+ly )?prefer|we (?:\w+ly )?prefer|our (?:convention|rule|policy) is|call me) /i;
@@ -33,8 +33,10 @@ const GENERAL =
   /^(?:use|prefer|avoid|keep)\b|\b(?:always|never|before|after|whenever|every|each|first|when(?! (?:you're|you are) (?:done|finished)))\b/i;
 /** It leans on something that a later reader will not have. */
 const DANGLING =
-  /^(?:it|they|that|these|those|this(?! (?:repo|project|codebase|team|service|app)))\b|^(?:\S+ ){1,3}(?:it|that|this|them|those|these)(?: again| instead| here)?[.!]*$|^(?:use|run) (?:it|that|this)\b|\bthe (?:other|first|second|previous|same|old) (?:one|file|approach|way|version|option)\b|\b(?:above|line \d+)\b[.!]*$/i;
+  /^(?:it(?!(?:'s| is) \w+ to | takes )|they|that|these|those|this(?! (?:repo|project|codebase|team|service|app)))\b|^(?:\S+ ){1,3}(?:it|that|this|them|those|these)(?: again| instead| here)?[.!]*$|^(?:use|run) (?:it|that|this)\b|\bthe (?:other|first|second|previous|same|old) (?:one|file|approach|way|version|option)\b|\b(?:above|line \d+)\b[.!]*$/i;
 const MUSING = /^(?:let's|let me|maybe|I think|I guess|I'll|we'll|we (?:might|may|could|can)|I (?:might|may))\b/i;
+const FIRST_PERSON =
+  /(?<![\w/.-])(?:I|me|my)\b(?![-/]|\.\w)|^(?:answer|reply|respond) (?:in|briefly|concisely)\b|\byour (?:answers|replies|responses)\b/i;
 const GOES_ON = /^(?:it|they|that's because|because|otherwise|instead|we use|use)\b/i;
 
 /** What a prompt asks to be kept, lays down or corrects. `isReply` says that the agent has already spoken or acted. */
@@ -44,6 +46,7 @@ export function statementsIn(prompt: string, isReply: boolean): Statement[] {
   for (const sentences of ownSentences(prompt)) {
     let last: Statement | undefined;
     for (const [index, quote] of sentences.entries()) {
+      if (quote.length > LONGEST) continue;
       const { rest, hasObjection } = withoutOpening(quote);
       const earlier = REMEMBER_THE_LAST.exec(rest)?.index === 0 && sentences[index - 1];
       const found = earlier
@@ -60,15 +63,12 @@ export function statementsIn(prompt: string, isReply: boolean): Statement[] {
       } else last = undefined;
     }
   }
-  return statements.filter(({ quote }) => quote.length <= 3 * LONGEST);
+  return statements.filter(({ quote }) => quote.length <= 2 * LONGEST);
 }
 
 export const isObjection = (prompt: string): boolean => withoutOpening(prompt.trim().replaceAll('’', "'")).hasObjection;
 
-export const isAboutSpeaker = (text: string): boolean =>
-  /\bI\b(?![/.])|\bi (?:am|prefer|like|use|want)\b|\b(?:[Mm]y|me)\b(?![-_/]|\.\w)|^(?:answer|reply|respond)\b|\byour (?:answers|replies|responses)\b/.test(
-    text.replace(/`[^`]*`/g, '').replace(/^(?:Answer|Reply|Respond)\b/, 'me'),
-  );
+export const isAboutSpeaker = (text: string): boolean => FIRST_PERSON.test(text.replace(/`[^`]*`/g, ''));
 
 function withoutOpening(sentence: string): { rest: string; hasObjection: boolean } {
   let [rest, hasObjection] = [sentence.replace(FILLER, ''), false];
@@ -98,8 +98,7 @@ function read(sentence: string, objects: boolean, isReply: boolean): Omit<Statem
   return corrects ? { kind: 'correction', text: sentence.replace(/^you should /i, '') } : undefined;
 }
 
-const isSelfContained = (text: string): boolean =>
-  /\S\s+\S/.test(text) && text.length <= LONGEST && !DANGLING.test(text) && !text.endsWith(':');
+const isSelfContained = (text: string): boolean => /\S\s+\S/.test(text) && !DANGLING.test(text) && !text.endsWith(':');
 
 /** A first word that may be a name in code keeps its case. */
 function asSentence(text: string): string {

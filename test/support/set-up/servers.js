@@ -22,7 +22,7 @@ export async function startServers(...modes) {
       modes.includes('embedded') && !run.shared.embedded && makeEmptyStore(),
     ]);
     for (const mode of modes.filter((mode) => !run.shared[mode] && (mode === 'embedded' || run.hasStores))) {
-      const { url, token, remove, errors, stores } = await deploy(mode, {
+      const { url, token, remove, errors, stores, home } = await deploy(mode, {
         MEMORY_RUNNER,
         MEMORY_LOOP_COALESCE_SECONDS: '2',
         DEEPSEEK_API_KEY: 'test-key',
@@ -31,7 +31,7 @@ export async function startServers(...modes) {
       run.cleanUps.push(remove, () => errors().forEach((line) => console.error(`The ${mode} server logged: ${line}`)));
       const { TEMPORAL_ADDRESS, MEMORY_TEMPORAL_TASK_QUEUE } = stores ?? {};
       const runner = stores && { TEMPORAL_ADDRESS, MEMORY_TEMPORAL_TASK_QUEUE, MEMORY_RUNNER, MEMORY_URL: url };
-      run.shared[mode] = { url, token, runner };
+      run.shared[mode] = { url, token, runner, home };
       await modelReady(url, token);
     }
     process.env.TEST_SERVERS = JSON.stringify(run.shared);
