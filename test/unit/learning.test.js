@@ -32,6 +32,10 @@ describe('what a user says', () => {
     ['Never edit src/gen by hand. It is generated.', 'rule', 'Never edit src/gen by hand. It is generated.'],
     ['in this repo, always use squash merges', 'rule', 'In this repo, always use squash merges.'],
     ['You should always pass --frozen-lockfile in CI', 'rule', 'Always pass --frozen-lockfile in CI.'],
+    ['Looks good, but always add a changelog entry.', 'rule', 'Always add a changelog entry.'],
+    ['Remember that when CI is red we revert, ok?', 'request', 'When CI is red we revert.'],
+    ['Note that we always squash.', 'rule', 'We always squash.'],
+    ['No, run the tests with `make test`.', 'correction', 'Run the tests with `make test`.'],
     ['Never bypass the sandbox', 'rule', 'Never bypass the sandbox.'],
     ['Never embed fonts', 'rule', 'Never embed fonts.'],
     ['Migrations must never drop columns', 'rule', 'Migrations must never drop columns.'],
@@ -59,6 +63,8 @@ describe('what a user says', () => {
     'Never mind, carry on',
     'It always fails on Windows',
     'Always fails on Windows',
+    'The tests hang, and never finish',
+    'For this task, remember that the tests are off limits',
     'We never got a reply',
     'no, the other file',
     'No, use that instead',
@@ -149,6 +155,7 @@ test("a model sees no tool's output, and what its evidence does not bear out is 
   expect(supported('project_fact', 'The billing worker renders invoices.', 1)).toBe(true);
   expect(supported('procedure', 'Render invoices as PDF', 1, 3)).toBe(true);
   expect(supported('project_fact', 'Deploys go out on Tuesdays.', 1)).toBe(false);
+  expect(supported('project_fact', 'Added invoices to the billing worker.', 1)).toBe(false);
   expect(supported('project_fact', 'Admins need no review.', 2)).toBe(false);
   expect(supported('project_fact', 'The billing worker cannot render invoices.', 1)).toBe(false);
   expect(supported('project_fact', 'The billing worker renders invoices.', 4)).toBeUndefined();

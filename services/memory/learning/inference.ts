@@ -15,6 +15,7 @@ const EVIDENCE = { items: 256, characters: 16_000, ofOne: 600 };
 const LEAST_SUPPORT = 0.5;
 /** What failed on one day need not be impossible. */
 const GIVES_UP = /\b(?:cannot|can't|unable to|unsupported|not supported|impossible|(?:does not|doesn't) work)\b/i;
+const NARRATES = /^(?:I |the (?:agent|assistant) )?(?:added|created|fixed|updated|removed|changed|ran|wrote)\b|\?$/i;
 
 const INSTRUCTIONS = `You read a coding session and note what would help with other tasks in the same project, months later.
 Answer with one JSON object: {"lessons": [{"evidence": [numbers of the items that show it], "kind": "project_fact" or "user_fact" or "procedure", "text": "one self-contained sentence"}]}.
@@ -101,7 +102,7 @@ export function inferredLessons(reply: string, items: Item[]): { lesson: Lesson;
       validation: 'Each command exits with 0.',
     };
     return {
-      isSupported: hasWitness && support >= LEAST_SUPPORT && !GIVES_UP.test(text) && !text.endsWith('?'),
+      isSupported: hasWitness && support >= LEAST_SUPPORT && !GIVES_UP.test(text) && !NARRATES.test(text),
       lesson: {
         ...{ kind: 'inferred', citations, isPersonal: kind === 'user_fact' },
         text: kind === 'procedure' ? skillText(skill) : text,

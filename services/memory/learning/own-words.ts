@@ -12,7 +12,7 @@ const BULLET = /^ *(?:[-*•]|\d+[.)]) +/;
 const PIECE = /`[^`]*`|"[^"]*"|“[^”]*”|(?<!\w)'[^']*'(?!\w)|\b(?:e\.g|i\.e|etc|vs)\.|[.!?]+\s+|[^]/g;
 /** Where one sentence goes on with a request of its own. */
 const NEW_CLAUSE =
-  /(?:,? (?:and|but|so)|[;,]| [-–—]+) (?=(?:also,? |please )*(?:remember(?: that \w|:)|keep in mind that|from now on,? \w|going forward,? \w))/i;
+  /(?:,? (?:and|but|so)|[;,]| [-–—]+) (?=(?:also,? |please )*(?:remember(?: that \w|:)|keep in mind that|from now on,? \w|going forward,? \w|(?<=(?:and|but|;) )(?:always|never) (?:use|add|run|log|commit|push|edit|write|keep|put|touch) ))/i;
 
 /** The sentences that a person wrote, line by line. A list under "Remember this:" gets that heading on each item. */
 export function ownSentences(prompt: string): string[][] {
@@ -62,5 +62,6 @@ function clausesOf(sentence: string): string[] {
   const at = NEW_CLAUSE.exec(sentence);
   const before = sentence.slice(0, at?.index);
   const isReported = /["“]|(?<!\w)'|\b(?:says?|said|wrote)\b/.test(before);
-  return at && !isReported ? [before, sentence.slice(at.index + at[0].length)] : [sentence];
+  const isForOnce = /^(?:just )?for (?:now|today|this (?!repo|project|codebase))/i.test(before);
+  return at && !isReported && !isForOnce ? [before, sentence.slice(at.index + at[0].length)] : [sentence];
 }

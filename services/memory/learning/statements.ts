@@ -9,7 +9,7 @@ export interface Statement {
 
 const LONGEST = 1000;
 const FILLER =
-  /^(?:(?:ok(?:ay)?|oh|also|and|but|so|btw|by the way|please|thanks|thank you|great|good|hey|yes|just|fyi|important|note|one more thing|again|I(?: want|'d like| need) you to)\b[\s,:!–—-]+)+/i;
+  /^(?:(?:ok(?:ay)?|oh|also|and|but|so|btw|by the way|please|thanks|thank you|great|good|hey|yes|just|fyi|important|note(?: that)?(?! for)|one more thing|again|I(?: want|'d like| need) you to)\b[\s,:!–—-]+)+/i;
 const OBJECTION =
   /^(?:(?:no+|nope|wrong|stop|wait)(?: *[,.!:;–—-]+|$| (?=use|don't|we ))|actually\b,?|(?:(?:that|this|it|the \w+ \w+)(?:'s| is)) (?:incorrect|wrong|not (?:right|correct|true|how we do it))\b[,.!:;]*|you missed\b|I (?:already )?(?:said|told you)\b(?: before| already)?(?: to| that)?[,:]?) */i;
 const REMEMBER =
@@ -25,10 +25,10 @@ const SCOPE =
   /^(?:(?:in|for|on) (?:this|our) (?:repo(?:sitory)?|project|codebase|team),? |(?:when(?:ever)?|before|after|if|in|for) [^,]{3,80}, )/i;
 const PREFERENCE = /^(?:I (?:\w+ly )?prefer|we (?:\w+ly )?prefer|our (?:convention|rule|policy) is|call me) /i;
 const CHOICE =
-  /^(?:we |you should )?(?:(?:use|prefer|run) .*(?:\binstead\b|\brather than\b|, not )|(?:don't|do not|stop|no longer) us(?:e|ing) .*\b(?:use|instead)\b)/i;
+  /^we (?:don't|do not|no longer) use |^(?:we |you should )?(?:(?:use|prefer|run) .*(?:\binstead\b|\brather than\b|, not )|(?:don't|do not|stop|no longer) us(?:e|ing) .*\b(?:use|instead)\b)/i;
 /** What makes a correction hold beyond the step that it corrects. */
 const LASTING =
-  /\b(?:us(?:es?|ing)|prefer|always|never|instead of|rather than|lives? in|belongs? in|go(?:es)? in)\b|^(?:we|our|this (?:repo|project))\b|\b(?:is|are|runs?|listens?)\b.*, not /i;
+  /\b(?:us(?:es?|ing)|prefer|always|never|instead of|rather than|lives? in|belongs? in|go(?:es)? in)\b|^(?:we|our|this (?:repo|project))\b|^run .* (?:with|through|via) |\b(?:is|are|runs?|listens?)\b.*, not /i;
 const GENERAL =
   /^(?:use|prefer|avoid|keep)\b|\b(?:always|never|before|after|whenever|every|each|first|when(?! (?:you're|you are) (?:done|finished)))\b/i;
 /** It leans on something that a later reader will not have. */
@@ -47,7 +47,7 @@ export function statementsIn(prompt: string, isReply: boolean): Statement[] {
     let last: Statement | undefined;
     for (const [index, quote] of sentences.entries()) {
       if (quote.length > LONGEST) continue;
-      const { rest, hasObjection } = withoutOpening(quote);
+      const { rest, hasObjection } = withoutOpening(quote.replace(/, ok(?:ay)?\?$/i, ''));
       const earlier = REMEMBER_THE_LAST.exec(rest)?.index === 0 && sentences[index - 1];
       const found = earlier
         ? { kind: 'request' as const, text: withoutOpening(earlier).rest }
@@ -84,7 +84,10 @@ function read(sentence: string, objects: boolean, isReply: boolean): Omit<Statem
   const timeless = sentence.replace(HENCEFORTH, '').replace(FILLER, '');
   if (REMEMBER.test(timeless)) {
     const text = timeless.replace(REMEMBER, '').replace(FILLER, '').replace(/\?$/, '');
-    if (!/^to /i.test(text)) return RECOLLECTION.test(text) ? undefined : { kind: 'request', text };
+    if (!/^to /i.test(text))
+      return RECOLLECTION.test(text) && !/\bthat\b|:/.test(REMEMBER.exec(timeless)![0])
+        ? undefined
+        : { kind: 'request', text };
     // "Remember to push" is about the task at hand.
     return GENERAL.test(text.slice(3)) || timeless !== sentence ? { kind: 'request', text: text.slice(3) } : undefined;
   }
