@@ -27,7 +27,7 @@ export async function learningState(session: Session) {
   const saved = isSaved ? parseEnv(new TextDecoder().decode(readFileSync(settingsFile()))) : {};
   const pending: Partial<Record<Setting, string>> = {};
   for (const name of NAMES) {
-    const value = (saved as NodeJS.Dict<string>)[SETTINGS[name].variable]?.trim().toLowerCase();
+    const value = saved[SETTINGS[name].variable]?.trim().toLowerCase();
     if (value && value !== status[name]) pending[name] = value;
   }
   return { ...status, pending };
