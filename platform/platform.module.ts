@@ -9,6 +9,7 @@ import { HealthController, Readiness } from './health.ts';
 import { LanguageModel } from './language-model.ts';
 import { Metrics } from './metrics.ts';
 import { RunnerHost } from './runner-host.ts';
+import { SavedSettings } from './saved-settings.ts';
 import { Sealer } from './sealer.ts';
 import { TemporalServer } from './temporal-server.ts';
 
@@ -25,17 +26,19 @@ export interface Adapters {
   bus: Bus;
   temporal: TemporalServer;
   runner: RunnerHost;
+  saved: SavedSettings;
 }
 
 @Module({})
 export class PlatformModule {
-  static with({ config, database, bus, temporal, runner }: Adapters): DynamicModule {
+  static with({ config, database, bus, temporal, runner, saved }: Adapters): DynamicModule {
     const providers = [
       { provide: Config, useValue: config },
       { provide: Database, useValue: database },
       { provide: Bus, useValue: bus },
       { provide: TemporalServer, useValue: temporal },
       { provide: RunnerHost, useValue: runner },
+      { provide: SavedSettings, useValue: saved },
       Parcels,
       Rpc,
       Failures,

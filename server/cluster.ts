@@ -7,6 +7,7 @@ import { Config, readClusterSettings, readSettings } from '#platform/config';
 import { Database, type Migration } from '#platform/database/database';
 import { JsonLogger } from '#platform/logger';
 import type { RunnerHost } from '#platform/runner-host';
+import type { SavedSettings } from '#platform/saved-settings';
 import type { TemporalServer } from '#platform/temporal-server';
 import { DEFAULT_PORT, migrationsOf, SERVICES, startApplication } from './application.ts';
 import { ADMIN_TOKEN_FILE, environmentOf, savedSecret } from './home.ts';
@@ -16,6 +17,15 @@ type ServiceName = keyof typeof SERVICES;
 
 /** A service of its own, which may be started only once there is a job. */
 const TEAMS_RUNNER: RunnerHost = { hindrance: () => undefined, reach: () => Promise.resolve() };
+
+const askOperator = (name: string): string => `Ask this server's operator to set ${name} and restart it.`;
+const OPERATORS_SETTINGS: SavedSettings = {
+  hindrance: askOperator,
+  next: () => undefined,
+  save(name) {
+    throw new ProblemError('forbidden', askOperator(name));
+  },
+};
 
 export const runCluster: ServerEntry['startCluster'] = async ({ home, port, services: requested }) => {
   const names = serviceNames(requested);
@@ -42,6 +52,7 @@ export const runCluster: ServerEntry['startCluster'] = async ({ home, port, serv
       bus,
       temporal: teamsTemporal(temporalSettings),
       runner: TEAMS_RUNNER,
+      saved: OPERATORS_SETTINGS,
     },
     [listenOn],
   );

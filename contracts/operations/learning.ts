@@ -20,16 +20,28 @@ const LearntProposal = Proposal.extend({
   text: z.string(),
 }).meta({ id: 'LearntProposal' });
 
+const Chosen = z.object({ mode: z.enum(LEARNING_MODES), sensitivity: z.enum(LEARNING_SENSITIVITIES) });
+const LearningSettings = Chosen.extend({
+  pending: z.object({ mode: z.string(), sensitivity: z.string() }).partial().describe('What the next start will take'),
+  isEditable: z.boolean().describe("False on a team's server, whose operator sets them"),
+});
+
 export const learningOperations = {
+  changeLearning: {
+    service,
+    summary: 'Save how the embedded server learns from its next start on, as an admin of all projects',
+    route: 'PATCH /v1/learning',
+    permission: { personOnly: true },
+    input: Chosen.partial().strict(),
+    output: LearningSettings,
+  },
   learningStatus: {
     service,
     summary: 'How this server learns from finished sessions, and what became of your latest ones',
     route: `GET ${P}/learning`,
     permission: { role: 'reader' },
     input: Nothing,
-    output: z.object({
-      mode: z.enum(LEARNING_MODES),
-      sensitivity: z.enum(LEARNING_SENSITIVITIES),
+    output: LearningSettings.extend({
       sessions: z.array(
         z.object({
           id: z.string(),

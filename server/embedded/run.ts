@@ -12,6 +12,7 @@ import { ADMIN_TOKEN_FILE, savedSecret, SECRET_KEY_FILE } from '../home.ts';
 import { stopOnSignal } from '../signals.ts';
 import { LOCK_FILE } from './lock.ts';
 import { EmbeddedRunner } from './runner.ts';
+import { SettingsFile } from './settings-file.ts';
 import { dataFolder, keepDailySnapshot } from './snapshots.ts';
 import { openStore } from './store.ts';
 import { EmbeddedTemporal } from './temporal.ts';
@@ -40,7 +41,14 @@ export async function runEmbedded(
   const config = new Config({ ...settings, MEMORY_SECRET_KEY, MEMORY_LOCAL_REPOSITORIES }, home, token);
   const temporal = new EmbeddedTemporal(home);
   const runner = new EmbeddedRunner(config, temporal);
-  const adapters = { config, database: store.database, bus: new InProcessBus(), temporal, runner };
+  const adapters = {
+    config,
+    database: store.database,
+    bus: new InProcessBus(),
+    temporal,
+    runner,
+    saved: new SettingsFile(home),
+  };
   const ports = settings.MEMORY_PORT === undefined ? [DEFAULT_PORT, 0] : [settings.MEMORY_PORT];
   const application = await startApplication(services, adapters, ports).catch(async (error: unknown) => {
     await store.close();

@@ -15,6 +15,7 @@ import { VectorIndex } from './index/vector-index.ts';
 import { AutomaticLearning } from './learning/automatic-learning.ts';
 import { LearningController } from './learning/learning.controller.ts';
 import { Reflector } from './learning/reflector.ts';
+import { LearningSettingsController } from './learning/settings.controller.ts';
 import { MemoryReadsController } from './memories/memory-reads.controller.ts';
 import { MemoryWritesController } from './memories/memory-writes.controller.ts';
 import { Writes } from './memories/writes.ts';
@@ -38,6 +39,7 @@ import { TransferController } from './transfer/transfer.controller.ts';
     BriefingController,
     AnchorsController,
     LearningController,
+    LearningSettingsController,
     MemoryReadsController,
     MemoryWritesController,
     OverviewController,

@@ -122,14 +122,16 @@ behaviour('learning', () => {
     const remote = cliFor(server);
     expect((await remote(['learning', 'auto'])).stderr).toContain('operator to set MEMORY_LEARNING=auto');
     expect(existsSync(join(remote.env.MEMORY_HOME, 'settings.env'))).toBe(false);
-    if (globalThis.MODE !== 'embedded') return;
+    const [reader, change] = [await api.issue({ globalRole: 'reader' }), { sensitivity: 'eager' }];
+    expect((await reader.try('PATCH', '/v1/learning', change)).status).toBe(403);
+    if (globalThis.MODE !== 'embedded')
+      return expect((await api.try('PATCH', '/v1/learning', change)).body.detail).toContain('operator');
 
-    const home = scratchFolder('home');
-    writeFileSync(join(home, 'server.json'), readFileSync(join(server.home, 'server.json')));
-    const memory = cliWith({ MEMORY_HOME: home, MEMORY_LEARNING_SENSITIVITY: 'balanced' });
-    const { stdout } = await memory([], { input: '/learning\n/learning\n/learning\n/learning-sensitivity\n' });
-    expect(stdout).toMatch(/Review after a restart[^]*Auto after[^]*Learning: Off\n[^]*Eager after[^]*overrides/);
-    expect(readFileSync(join(home, 'settings.env'), 'utf8')).toBe(
+    const { stdout } = await cliWith({ MEMORY_HOME: server.home })([], {
+      input: '/learning\n/learning\n/learning\n/learning-sensitivity\n',
+    });
+    expect(stdout).toMatch(/Review after a restart[^]*Auto after[^]*Learning: Off\n[^]*Eager after/);
+    expect(readFileSync(join(server.home, 'settings.env'), 'utf8')).toBe(
       'MEMORY_LEARNING=off\nMEMORY_LEARNING_SENSITIVITY=eager\n',
     );
   });

@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { saveSetting } from '../../cli/learning/settings.ts';
+import { saveSetting } from '../../server/embedded/settings-file.ts';
 import { admit } from '../../services/memory/learning/admission.ts';
 import { exactLessons } from '../../services/memory/learning/extract.ts';
 import { evidenceFor, inferredLessons } from '../../services/memory/learning/inference.ts';

@@ -6,10 +6,12 @@ import { Rpc } from '#platform/bus/rpc';
 import { Config } from '#platform/config';
 import { Database, isoTime } from '#platform/database/database';
 import { pageOf } from '#platform/database/pages';
+import { SavedSettings } from '#platform/saved-settings';
 import { redact } from '../memories/redact.ts';
 import { selectProposals } from '../proposals/proposal-table.ts';
 import { readRun } from './read-run.ts';
 import { Reflector } from './reflector.ts';
+import { learningSettings } from './settings.controller.ts';
 import { asLearnt, LEARNT } from './staging.ts';
 
 const SESSIONS_SHOWN = 10;
@@ -18,6 +20,7 @@ const SESSIONS_SHOWN = 10;
 export class LearningController {
   constructor(
     private readonly config: Config,
+    private readonly saved: SavedSettings,
     private readonly database: Database,
     private readonly rpc: Rpc,
     private readonly reflector: Reflector,
@@ -33,8 +36,7 @@ export class LearningController {
        FROM memory.learning_sessions WHERE project_id = $1 AND owner = $2 ORDER BY updated_at DESC LIMIT ${SESSIONS_SHOWN}`,
       [project.id, caller.person],
     );
-    const { MEMORY_LEARNING: mode, MEMORY_LEARNING_SENSITIVITY: sensitivity } = this.config.settings;
-    return { mode, sensitivity, sessions: rows.map(({ session }) => session) };
+    return { ...learningSettings(this.config, this.saved), sessions: rows.map(({ session }) => session) };
   }
 
   @Handles('reflect')
