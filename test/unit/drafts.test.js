@@ -45,6 +45,17 @@ test('what is sensitive is read from the commit', async () => {
   await expect(changesOf(mirror, commit, 100)).rejects.toThrow('its diff is over');
 });
 
+test.each(['.github/workflows/unit_test.yml', '.github/actions/docs/action.yml', 'AGENTS.md', '.claude/settings.json'])(
+  'a change of %s is held',
+  (path) => expect(concernsOf([{ path, mode: '100644', lines: ['+x'] }])).toMatchObject([{ area: 'infrastructure' }]),
+);
+
+test('a file whose name is not UTF-8 does not pass unread', async () => {
+  const [before, after] = ['"a/caf\\351.sql"', '"b/caf\\351.sql"'];
+  const patch = `diff --git ${before} ${after}\nnew file mode 100644\n--- /dev/null\n+++ ${after}\n@@ -0,0 +1 @@\n+DROP TABLE users\n`;
+  await expect(changesOf(mirror, await commitOf(patch), 100_000)).rejects.toThrow('not UTF-8');
+});
+
 test.each(['../outside', '.git/hooks/pre-push'])('a patch that writes %s is thrown away', async (path) => {
   const patch = `diff --git a/${path} b/${path}\nnew file mode 100755\n--- /dev/null\n+++ b/${path}\n@@ -0,0 +1 @@\n+x\n`;
   await expect(commitOf(patch)).rejects.toThrow('thrown away');

@@ -66,6 +66,7 @@ export const sensitiveInText = (text: string): Sensitive[] => matching('words', 
 export const sensitiveInLine = (line: string): Sensitive[] => matching('code', line);
 
 export function sensitiveInPath(path: string): Sensitive[] {
-  if (isTest(path) || isDocument(path)) return [];
+  // CI runs a workflow whatever it is called.
+  if ((isTest(path) || isDocument(path)) && !/^\.(?:github\/(?:workflows|actions)|circleci|ci|husky)\//.test(path)) return [];
   return matching('path', path.replace(/(?<=[a-z\d])(?=[A-Z])|_/g, '-').toLowerCase());
 }

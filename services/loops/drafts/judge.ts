@@ -1,4 +1,5 @@
 import { redactSecrets } from '#contracts/secrets';
+import { isInstructions } from '../catalogue/paths.ts';
 import { sensitiveInLine, sensitiveInPath, type Area } from '../catalogue/sensitive.ts';
 
 const MOST_CONCERNS = 20;
@@ -33,6 +34,7 @@ export function concernsOf(files: ChangedFile[]): Concern[] {
       redactSecrets(added).redactions > 0 && { area: 'secrets', evidence: 'what looks like a credential' },
       mode === '000000' && { area: 'deletion', evidence: 'the file is deleted' },
       STEERING.test(path) && { area: 'infrastructure', evidence: 'settings of tools' },
+      isInstructions(path) && { area: 'infrastructure', evidence: 'instructions for agents' },
       !ORDINARY_MODES.includes(mode) && { area: 'unreadable', evidence: 'a link or submodule' },
       lines === null && { area: 'unreadable', evidence: 'a binary file' },
     ];

@@ -74,6 +74,8 @@ export async function changesOf(
   const files: ChangedFile[] = [];
   let diff = '';
   for (const [, mode = '', path = ''] of entries) {
+    // git would find no file by the name as it was decoded, and its lines would pass unread.
+    if (path.includes('\uFFFD')) throw refusal(`the name ${path} is not UTF-8`);
     const section = await compare(['--patch'], path);
     const hunks = section.indexOf('\n@@ ');
     const isBinary = hunks < 0 && section.includes('\nBinary files ');
