@@ -5,6 +5,8 @@ import { hasCode } from '#contracts/errors';
 /** Ends the whole group when descriptor 3 closes, which also happens if this process is killed. */
 const LEASHED = '(cat <&3; kill -9 0) >/dev/null 2>&1 & exec sh -c "$1" 3<&-';
 
+const LAST_OUTPUT_MS = 1000;
+
 export interface CommandOptions {
   cwd: string;
   env: NodeJS.ProcessEnv;
@@ -46,13 +48,18 @@ export async function runCommand(command: string, options: CommandOptions): Prom
     for (const stream of child.stdio) stream?.destroy();
   };
   let isLate = false;
-  const timer = setTimeout(() => {
+  let timer = setTimeout(() => {
     isLate = true;
     giveUp();
   }, seconds * 1000);
   signal.addEventListener('abort', giveUp);
+  child.on('exit', () => {
+    endGroup();
+    clearTimeout(timer);
+    timer = setTimeout(giveUp, LAST_OUTPUT_MS);
+  });
   try {
-    await once(child.on('exit', endGroup), 'close');
+    await once(child, 'close');
   } finally {
     clearTimeout(timer);
     signal.removeEventListener('abort', giveUp);

@@ -78,6 +78,12 @@ test('the agent keeps to its time, and its key stays with it', async () => {
   expect((await resultOf('echo "$AGENT_KEY" > a.js', { environment })).failure).toContain("runner's own secrets");
 });
 
+test("a daemon that keeps the agent's output open does not use up its time", async () => {
+  const daemon = `child_process.spawn('sleep', ['60'], { detached: true, stdio: 'inherit' })`;
+  const { said } = await resultOf(`node -p "const daemon = ${daemon}; daemon.unref(); daemon.pid"`, { minutes: 0.3 });
+  expect(process.kill(Number(said))).toBe(true);
+});
+
 test('the runner does not start beside a credential or another service', async () => {
   const memory = cliWith({ MEMORY_HOME: scratchFolder() });
   expect((await memory(['serve', '--service', 'runner'], { env: { NATS_URL: 'nats://x' } })).stderr).toContain(
