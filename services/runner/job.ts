@@ -19,14 +19,17 @@ export function doJob(
       MEMORY_TASK_FILE: files.task,
       MEMORY_DRAFT_COMMIT: job.commit,
       MEMORY_DRAFT_BRANCH: job.branch,
+      // The clone has no remote to get them from, so git-lfs would fail the checkout.
+      GIT_LFS_SKIP_SMUDGE: '1',
     };
     const withoutSecrets = (text: string): string =>
       agent.secrets.reduce((rest, secret) => rest.replaceAll(secret, '[secret]'), text).replaceAll('\0', '');
     const run = async (command: string, environment = agent.environment): Promise<CommandResult> => {
       const seconds = Math.max(deadline - Date.now(), 0) / 1000;
       const env = { ...environment, ...variables };
-      const result = await runCommand(command, { cwd: files.clone, env, seconds, signal, kept: KEPT });
-      return { ...result, output: withoutSecrets(result.output) };
+      const result = await runCommand(command, { cwd: files.clone, env, seconds, signal, kept: 4 * KEPT });
+      // Cut afterwards, since half of a secret would not be found.
+      return { ...result, output: withoutSecrets(result.output).slice(-KEPT).toWellFormed() };
     };
     const failed = (what: string, { ending, output }: CommandResult): RunnerResult => ({
       failure: `${what} ${ending}${output && `: ${output}`}`,
