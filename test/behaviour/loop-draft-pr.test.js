@@ -114,7 +114,7 @@ behaviour('draft_pr', () => {
   test('failure, cancel, low trust and a dry run push nothing and leave nothing running', async () => {
     const { github, project } = await connected(undefined, FILES);
     const loop = loopOf(project, 'draft_pr');
-    const start = (title, options) => loop.run({ payload: { issue: { title } }, ...options });
+    const start = (title, options) => loop.run({ payload: { title }, ...options });
     const [broken, huge, endless, dry] = await Promise.all([
       start('Broken'),
       start('Huge'),

@@ -22,6 +22,13 @@ export const Issue = z.object({
 });
 export type Issue = z.infer<typeof Issue>;
 
+/** Takes the issue alone, too. */
+export const IssuePayload = (issue: typeof Issue) =>
+  z.preprocess(
+    (given) => (typeof given === 'object' && given && 'issue' in given && given.issue ? given : { issue: given }),
+    z.object({ issue }),
+  );
+
 export const PullRequest = Issue.extend({
   head: Optional,
   headCommit: Optional,

@@ -1,6 +1,5 @@
-import { z } from 'zod';
 import { defineLoop } from '../definition.ts';
-import { Issue } from '../subjects.ts';
+import { Issue, IssuePayload } from '../subjects.ts';
 import { plan, report, review } from './steps.ts';
 
 export const draftPr = defineLoop({
@@ -15,11 +14,12 @@ export const draftPr = defineLoop({
     ...(['invoke_runner', 'run_command', 'create_branch', 'write_repo', 'write_github'] as const),
   ],
   outputs: ['draft pull request or branch', 'checks', 'memory proposals'],
-  payload: z.object({
-    issue: Issue.refine(({ title }) => title.trim(), 'needs a title').describe(
-      'Give --issue NUMBER, or {"issue": {"title", "body"}}',
+  payload: IssuePayload(
+    Issue.refine(
+      ({ title }) => title.trim(),
+      'needs a title. Pass --issue NUMBER, or a payload such as {"title": "…", "body": "…"}',
     ),
-  }),
+  ),
   task: ({ issue }) => `${issue.title}\n${issue.body}`,
   steps: { plan, review, report },
 });

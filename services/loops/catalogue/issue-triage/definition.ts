@@ -1,17 +1,13 @@
-import { z } from 'zod';
 import { defineLoop } from '../definition.ts';
-import { Issue } from '../subjects.ts';
+import { Issue, IssuePayload } from '../subjects.ts';
 import { readIssue } from './issue-text.ts';
 import { publish, triage } from './triage.ts';
 
-const Payload = z.preprocess(
-  (given) => (typeof given === 'object' && given && 'issue' in given && given.issue ? given : { issue: given }),
-  z.object({
-    issue: Issue.refine(
-      ({ title, body }) => title.trim() || body.trim(),
-      'needs a title or a body. Pass --issue NUMBER, or a payload such as {"title": "…", "body": "…"}',
-    ),
-  }),
+const Payload = IssuePayload(
+  Issue.refine(
+    ({ title, body }) => title.trim() || body.trim(),
+    'needs a title or a body. Pass --issue NUMBER, or a payload such as {"title": "…", "body": "…"}',
+  ),
 );
 
 export const issueTriage = defineLoop({
