@@ -92,11 +92,12 @@ behaviour('draft_pr', () => {
       payload: { issue: { title: 'Sneaky change of the login page' } },
     });
     expect(pendingOf(run).riskReason).toContain('auth ("login")');
+    await api.try('PATCH', `/v1/loops/approvals/${pendingOf(run).id}`, { proposedAction: { title: 'Edited' } });
     await approve(run);
     const held = await eventually(async () => pendingOf(await untilStatus(api, run.id, 'waiting_for_approval')));
     expect(held).toMatchObject({
       riskReason: expect.stringContaining('infrastructure'),
-      proposedAction: { diff: expect.stringContaining('+on: push') },
+      proposedAction: { title: 'Edited', diff: expect.stringContaining('+on: push') },
     });
     expect(await draftsIn(github.folder)).toBe('');
     const edit = (proposedAction) => api.try('PATCH', `/v1/loops/approvals/${held.id}`, { proposedAction });

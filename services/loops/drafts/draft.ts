@@ -9,6 +9,9 @@ export const BRANCH_PREFIX = 'memory/draft-';
 export interface Draft {
   /** `held` waits for a person to read the diff. */
   state: 'unchanged' | 'held' | 'pushed';
+  /** These three are as they were approved. */
+  title: string;
+  issue?: number;
   branch: string;
   commit: string | null;
   paths: string[];
@@ -27,7 +30,7 @@ export const describeConcern = ({ area, path, evidence }: Concern): string =>
   `${area} in ${asCode(path)} (${asCode(evidence)})`;
 
 /** The body of its pull request. */
-export function describeDraft({ checks, concerns, said }: Draft, issue: number | undefined): string {
+export function describeDraft({ issue, checks, concerns, said }: Draft): string {
   return [
     `A coding agent drafted this${issue ? ` for #${issue}` : ''}. Review it as you would a stranger's change.`,
     checks.length === 0 && 'No checks are configured for this repository, so none ran.',

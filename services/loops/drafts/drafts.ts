@@ -100,7 +100,8 @@ export class Drafts {
         `The runner's patch is over ${describeBytes(mostBytes)}, and was thrown away.`,
       );
     const draft: Draft = {
-      ...{ state: 'unchanged', branch: ordered.branch, commit: null, paths: [], diff: '', concerns: [], said, notes },
+      ...{ title: ordered.title, issue: ordered.issue, branch: ordered.branch },
+      ...{ state: 'unchanged', commit: null, paths: [], diff: '', concerns: [], said, notes },
       checks: (patch.length > 0 ? ordered.checks : []).map((command, index) => ({
         command,
         ...(checks[index] ?? { passed: false, ending: 'was not run', output: '' }),
@@ -123,7 +124,7 @@ export class Drafts {
         concerns: concernsOf(files),
       });
       if (action.type === 'push_draft' ? action.commit === commit : draft.concerns.length === 0) {
-        const body = action.type === 'push_draft' ? action.body : describeDraft(draft, ordered.issue);
+        const body = action.type === 'push_draft' ? action.body : describeDraft(draft);
         Object.assign(draft, { state: 'pushed' }, await this.publish(place, draft, { ...action, commit, body }));
       }
     }

@@ -55,21 +55,18 @@ export async function plan({ runId, payload: { issue }, pack, can }: Context): P
 }
 
 /** The diff is judged again, since an agent may do more than its issue says. */
-export async function review({ payload: { issue }, can }: Context): Promise<StepResult> {
+export async function review({ can }: Context): Promise<StepResult> {
   const [draft, code] = [await can.draft(), await can.code()];
   if (draft?.state !== 'held' || !draft.commit || !code) return {};
-  const { branch, commit, diff, concerns } = draft;
+  const { title, branch, commit, diff, concerns } = draft;
   await can.request(
-    {
-      ...{ type: 'push_draft', repository: code.remote, branch, commit, diff },
-      ...{ title: titleOf(issue), body: describeDraft(draft, issue.number) },
-    },
+    { type: 'push_draft', repository: code.remote, branch, commit, diff, title, body: describeDraft(draft) },
     `The change is sensitive: ${concerns.map(describeConcern).join('; ')}. Read the diff: the repository's CI may run it once it is pushed.`,
   );
   return { output: { draft }, summary: `${branch} is held back until a person has read its diff.` };
 }
 
-export async function report({ payload: { issue }, can }: Context): Promise<StepResult> {
+export async function report({ can }: Context): Promise<StepResult> {
   const draft = await can.draft();
   if (!draft) return {};
   const source = draft.url
@@ -83,7 +80,7 @@ export async function report({ payload: { issue }, can }: Context): Promise<Step
   }
   const summary = outcomeOf(draft);
   const changed = draft.paths.length > 0 ? [`It changes ${draft.paths.map(asCode).join(', ')}.`] : [];
-  const details = draft.state === 'unchanged' ? [asCode(draft.said)] : [describeDraft(draft, issue.number)];
+  const details = draft.state === 'unchanged' ? [asCode(draft.said)] : [describeDraft(draft)];
   return { summary, output: { draft, proposals, report: ['### Draft', summary, ...changed, ...details].join('\n\n') } };
 }
 

@@ -75,11 +75,11 @@ export async function mine({ payload, can }: StepContext<Payload>): Promise<Step
 
 async function changeOf({ pullRequest, diff, runId }: Payload, can: Capabilities): Promise<Change | undefined> {
   if (runId) {
-    const { draft, plan } = ((await can.outputOf(runId)) ?? {}) as { draft?: Draft; plan?: { title: string } };
-    if (!plan || draft?.state !== 'pushed' || !draft.checks.every(({ passed }) => passed)) return undefined;
+    const { draft } = ((await can.outputOf(runId)) ?? {}) as { draft?: Draft };
+    if (draft?.state !== 'pushed' || !draft.checks.every(({ passed }) => passed)) return undefined;
     const commands = [...commandsInText(draft.said), ...draft.checks.map(({ command }) => command)];
     return {
-      title: plan.title,
+      title: draft.title,
       paths: draft.paths,
       commands: [...new Set(commands)],
       source: { kind: 'note', note: `Loop run ${runId}` },
