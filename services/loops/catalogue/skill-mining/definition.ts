@@ -4,7 +4,8 @@ import { PullRequest } from '../subjects.ts';
 import { mine } from './mine.ts';
 
 const Payload = z.object({
-  pullRequest: PullRequest.optional(),
+  // GitHub always says whether it is merged. Who types one by hand means it as an example.
+  pullRequest: PullRequest.extend({ merged: z.boolean().default(true) }).optional(),
   diff: z.string().optional(),
   runId: z.string().optional(),
 });

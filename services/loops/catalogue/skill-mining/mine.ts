@@ -1,4 +1,3 @@
-import { parsePatch } from 'diff';
 import { z } from 'zod';
 import { hasCode, type ProposalAction } from '#contracts';
 import { SKILL, skillText } from '#contracts/skill';
@@ -8,6 +7,7 @@ import type { Capabilities } from '../../runs/capabilities.ts';
 import { askJson } from '../ask-json.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { knownAdditions } from '../proposing.ts';
+import { readDiff } from '../reviewer-drift/changes.ts';
 import type { Payload } from './definition.ts';
 import { commandsInText, companionsIn, recipeOf, type Change } from './from-changes.ts';
 import { recoveriesAmong, routinesIn } from './from-sessions.ts';
@@ -63,7 +63,7 @@ export async function mine({ payload, can }: StepContext<Payload>): Promise<Step
     });
   }
   const examined = { sessions: sessions.length, commits: history.length, changes: change ? 1 : 0 };
-  const summary = `${skills.length} new of ${recipes.length} recipes found in ${examined.sessions} sessions, ${examined.commits} commits${change ? ' and one accepted change' : ''}.`;
+  const summary = `${skills.length} new of ${recipes.length} recipes found in ${examined.sessions} sessions, ${examined.commits} commits${change ? ' and one accepted change' : ''}.${caveatOn(payload, change)}`;
   const sections = skills.map(
     (skill) => `${skillText(skill).replace(/^(#+) /gm, '$1### ')}\n\nEvidence: ${skill.support}`,
   );
@@ -71,6 +71,11 @@ export async function mine({ payload, can }: StepContext<Payload>): Promise<Step
     summary,
     output: { skills, proposals, examined, report: ['### Skills', summary, ...sections].join('\n\n') },
   };
+}
+
+function caveatOn({ pullRequest }: Payload, change: Change | undefined): string {
+  if (pullRequest && !change) return ' The pull request is not merged, and was passed over.';
+  return change?.paths.length === 0 ? ' No file could be read from its diff.' : '';
 }
 
 async function changeOf({ pullRequest, diff, runId }: Payload, can: Capabilities): Promise<Change | undefined> {
@@ -87,8 +92,10 @@ async function changeOf({ pullRequest, diff, runId }: Payload, can: Capabilities
   }
   if (!pullRequest?.merged) return undefined;
   const { title, body, number, url } = pullRequest;
+  const { files } = await readDiff(diff ?? (await diffOf(number, can)));
+  const paths = files.flatMap(({ path, status }) => (status === 'deleted' ? [] : path));
   return {
-    ...{ title, commands: commandsInText(body), paths: pathsIn(diff ?? (await diffOf(number, can))) },
+    ...{ title, commands: commandsInText(body), paths },
     source: url ? { kind: 'url', url } : { kind: 'note', note: `Pull request ${number ?? title}` },
   };
 }
@@ -100,10 +107,4 @@ async function diffOf(number: number | undefined, can: Capabilities): Promise<st
     if (hasCode(error, 'not_found') || hasCode(error, 'too_large')) return '';
     throw error;
   }
-}
-
-function pathsIn(diff: string): string[] {
-  return parsePatch(diff).flatMap(({ newFileName: name }) =>
-    name && name !== '/dev/null' ? name.replace(/^b\//, '') : [],
-  );
 }
