@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { readSettings } from '#platform/config';
 import { concernsOf } from '../../services/loops/drafts/judge.ts';
@@ -31,6 +31,24 @@ test("a folder's mirror follows its default branch, whatever is checked out", as
     (await git(folder, 'rev-parse', 'main')).stdout,
     'main',
   ]);
+});
+
+test('a folder may be empty, shallow and detached, and one that is gone says so', async () => {
+  const [other, copy] = [scratchFolder(), new Mirror(scratchFolder())];
+  const url = pathToFileURL(other).href;
+  const fetch = () => copy.fetch({ url, remote: 'local/shop' });
+  await git(other, 'init', '-q');
+  expect(await fetch()).toBe(null);
+  await git(other, 'fetch', '-q', '--depth=1', pathToFileURL(folder).href, 'unmerged');
+  await git(other, 'checkout', '-q', 'FETCH_HEAD');
+  const head = await fetch();
+  expect(`${head}\n`).toBe((await git(other, 'rev-parse', 'HEAD')).stdout);
+  const patch = '--- a/a.js\n+++ b/a.js\n@@ -1 +1 @@\n-one\n+1\n';
+  const commit = await commitPatch(copy, Buffer.from(patch), { base: head, message: 'Draft', at: '2025-01-01' });
+  await copy.pushNewBranch(url, undefined, { branch: 'memory/draft-1', commit });
+  expect(await fetch()).toBe(head);
+  rmSync(other, { recursive: true });
+  await expect(fetch()).rejects.toMatchObject({ code: 'not_found' });
 });
 
 test('what is sensitive is read from the commit', async () => {

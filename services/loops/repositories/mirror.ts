@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
@@ -26,18 +27,23 @@ export class Mirror {
     const run = async (...args: string[]): Promise<string> => String(await this.git(args, { env })).trim();
     const fetch = (...refs: string[]) =>
       run('fetch', '--quiet', '--prune', '--no-tags', '--update-shallow', url, ...refs);
-    const isFolder = url.startsWith('file:');
+    const folder = url.startsWith('file:') ? fileURLToPath(url) : undefined;
+    if (folder && !existsSync(folder))
+      throw new ProblemError('not_found', 'The connected folder is gone. Name its new place with "memory repos connect FOLDER".');
     try {
       await run('init', '--quiet', '--template=');
       // Anchors name a repository by its remote, never by a folder.
-      await run('config', 'remote.origin.url', isFolder ? `https://${remote}` : url);
-      await fetch(`+refs/heads/*:${BRANCHES}/*`, ...(isFolder ? ['+refs/remotes/*:refs/fetched/*'] : []));
-      if (!(await run('for-each-ref', '--count=1', BRANCHES))) return null;
-      if (isFolder) {
-        const { name, commit } = await defaultBranchIn(fileURLToPath(url));
+      await run('config', 'remote.origin.url', folder ? `https://${remote}` : url);
+      await fetch(`+refs/heads/*:${BRANCHES}/*`, ...(folder ? ['+refs/remotes/*:refs/fetched/*'] : []));
+      if (folder) {
+        const { name, commit } = await defaultBranchIn(folder);
+        if (!commit) return null;
+        // A detached checkout's commit may be on no branch.
+        await run('cat-file', '-e', commit).catch(() => fetch(commit));
         await run('update-ref', `${BRANCHES}/${name}`, commit);
         await run('symbolic-ref', TIP, `${BRANCHES}/${name}`);
-      } else await run('remote', 'set-head', 'origin', '--auto');
+      } else if (await run('for-each-ref', '--count=1', BRANCHES)) await run('remote', 'set-head', 'origin', '--auto');
+      else return null;
       return await run('rev-parse', TIP);
     } catch (error) {
       throw new ProblemError('unavailable', `git cannot fetch it: ${messageOf(error)}`);
