@@ -4,6 +4,7 @@ import type { ServiceDefinition } from '#platform/platform.module';
 import { Announcer } from './approvals/announcer.ts';
 import { ApprovalsController } from './approvals/approvals.controller.ts';
 import { Approvals } from './approvals/approvals.ts';
+import { ApprovedActions } from './approvals/approved-actions.ts';
 import { ContextPacks } from './context/context-packs.ts';
 import { Drafts } from './drafts/drafts.ts';
 import { JobsController } from './drafts/jobs.controller.ts';
@@ -15,6 +16,7 @@ import { Repositories } from './repositories/repositories.ts';
 import { Erasure } from './runs/erasure.ts';
 import { Errands } from './runs/errands.ts';
 import { Executor } from './runs/executor.ts';
+import { OpenRuns } from './runs/open-runs.ts';
 import { LoopProposalsController } from './runs/proposals.controller.ts';
 import { RunsController } from './runs/runs.controller.ts';
 import { Runs } from './runs/runs.ts';
@@ -42,6 +44,7 @@ import { TriggersController } from './triggers/triggers.controller.ts';
     Outbox.providedFrom('loops.outbox'),
     Announcer,
     Approvals,
+    ApprovedActions,
     ContextPacks,
     Dispatcher,
     Drafts,
@@ -49,6 +52,7 @@ import { TriggersController } from './triggers/triggers.controller.ts';
     Errands,
     Executor,
     Mirrors,
+    OpenRuns,
     OwnEvents,
     Projects,
     Repositories,

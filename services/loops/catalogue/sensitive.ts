@@ -67,6 +67,7 @@ export const sensitiveInLine = (line: string): Sensitive[] => matching('code', l
 
 export function sensitiveInPath(path: string): Sensitive[] {
   // CI runs a workflow whatever it is called.
-  if ((isTest(path) || isDocument(path)) && !/^\.(?:github\/(?:workflows|actions)|circleci|ci|husky)\//.test(path)) return [];
+  if ((isTest(path) || isDocument(path)) && !/^\.(?:github\/(?:workflows|actions)|circleci|ci|husky)\//.test(path))
+    return [];
   return matching('path', path.replace(/(?<=[a-z\d])(?=[A-Z])|_/g, '-').toLowerCase());
 }

@@ -29,7 +29,10 @@ export class Mirror {
       run('fetch', '--quiet', '--prune', '--no-tags', '--update-shallow', url, ...refs);
     const folder = url.startsWith('file:') ? fileURLToPath(url) : undefined;
     if (folder && !existsSync(folder))
-      throw new ProblemError('not_found', 'The connected folder is gone. Name its new place with "memory repos connect FOLDER".');
+      throw new ProblemError(
+        'not_found',
+        'The connected folder is gone. Name its new place with "memory repos connect FOLDER".',
+      );
     try {
       await run('init', '--quiet', '--template=');
       // Anchors name a repository by its remote, never by a folder.

@@ -12,7 +12,7 @@ import {
 } from '#contracts';
 import type { Database, Transaction } from '#platform/database/database';
 import type { Completion, LanguageModel } from '#platform/language-model';
-import { selectApprovals, type Approvals } from '../approvals/approvals.ts';
+import type { Approvals } from '../approvals/approvals.ts';
 import type { LoopDefinition } from '../catalogue/definition.ts';
 import type { Draft } from '../drafts/draft.ts';
 import type { Drafts } from '../drafts/drafts.ts';
@@ -24,8 +24,9 @@ import type { GitHub } from '../repositories/github.ts';
 import type { Mirrors } from '../repositories/mirrors.ts';
 import type { Repositories } from '../repositories/repositories.ts';
 import type { Settings } from '../settings/settings.ts';
+import { earlierRuns, runsWithOutput, wasAskedBefore } from './history.ts';
 import { linkProposal } from './proposals.controller.ts';
-import { addCost, addTrace, selectRuns, toSummary, type RunRecord } from './run-table.ts';
+import { addCost, addTrace, type RunRecord } from './run-table.ts';
 import type { Runs } from './runs.ts';
 
 const MEMORY_READS = [
@@ -39,7 +40,6 @@ const MEMORY_READS = [
   'proposalStatuses',
   'projectStatus',
 ] as const;
-const HISTORY_RUNS = 1000;
 
 /** What became of something that a loop wanted to file. */
 export type Filing =
@@ -78,19 +78,7 @@ export class Capabilities {
   /** The project's earlier runs, newest first, with the proposals that each was first to file. */
   async history(): Promise<(RunSummary & { proposalIds: string[] })[]> {
     await this.#require('read_memory');
-    const { database } = this.#means;
-    const runs = await selectRuns(database, `project_id = $1 AND id <> $2 ORDER BY key DESC LIMIT ${HISTORY_RUNS}`, [
-      this.#project.id,
-      this.#run.id,
-    ]);
-    const links = await database.query<{ id: string; runId: string }>(
-      'SELECT id, run_id AS "runId" FROM loops.proposals WHERE run_id = ANY ($1)',
-      [runs.map(({ record }) => record.id)],
-    );
-    return runs.map((run) => ({
-      ...toSummary(run),
-      proposalIds: links.flatMap(({ id, runId }) => (runId === run.record.id ? id : [])),
-    }));
+    return earlierRuns(this.#means.database, this.#project.id, this.#run);
   }
 
   async previousOutput(): Promise<Fields | undefined> {
@@ -117,12 +105,7 @@ export class Capabilities {
   /** This loop's runs whose output has these fields, newest first and without dry runs. */
   async runsWith(fields: Fields, limit: number): Promise<{ id: string; createdAt: string; output: Fields }[]> {
     await this.#require('read_memory');
-    return this.#means.database.query(
-      `SELECT id, record->>'createdAt' AS "createdAt", output FROM loops.runs
-       WHERE project_id = $1 AND loop_id = $2 AND id <> $3 AND output @> $4 AND record->>'dryRun' = 'false'
-       ORDER BY key DESC LIMIT $5`,
-      [this.#project.id, this.#loop.id, this.#run.id, JSON.stringify(fields), limit],
-    );
+    return runsWithOutput(this.#means.database, this.#project.id, this.#run, fields, limit);
   }
 
   /** The default branch of the run's repository, freshly fetched. Null if none is connected, or it is empty. */
@@ -224,13 +207,7 @@ export class Capabilities {
   /** Whether another run of this loop has asked for the like on this issue, for this reason, and waits or was answered. */
   async hasAsked(action: Extract<GatedAction, { number: number }>, riskReason: string): Promise<boolean> {
     await this.#require('read_memory');
-    const { type, repository, number } = action;
-    const earlier = await selectApprovals(this.#means.database, 'project_id = $1 AND run_id <> $2 AND record @> $3', [
-      this.#project.id,
-      this.#run.id,
-      JSON.stringify({ loopId: this.#loop.id, riskReason, proposedAction: { type, repository, number } }),
-    ]);
-    return earlier.some(({ record }) => ['pending', 'approved', 'rejected'].includes(record.status));
+    return wasAskedBefore(this.#means.database, this.#project.id, this.#run, action, riskReason);
   }
 
   /** For the executor, once the step has ended. */

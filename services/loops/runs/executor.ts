@@ -1,14 +1,11 @@
 import { Injectable } from '@nestjs/common';
-import { describeAction, hasCode, parseInput, ProblemError, type ProjectIdentity, type RunStatus } from '#contracts';
+import { hasCode, parseInput, type RunStatus } from '#contracts';
 import { Database } from '#platform/database/database';
 import { LanguageModel } from '#platform/language-model';
 import { Approvals, selectApprovals } from '../approvals/approvals.ts';
-import { loopNamed } from '../catalogue/catalogue.ts';
-import type { LoopDefinition } from '../catalogue/definition.ts';
 import { ContextPacks } from '../context/context-packs.ts';
 import { Drafts } from '../drafts/drafts.ts';
 import { jobOf } from '../drafts/job-table.ts';
-import { actionsNeededFor, decide } from '../policy.ts';
 import { Projects } from '../projects.ts';
 import { Mirrors } from '../repositories/mirrors.ts';
 import { Repositories } from '../repositories/repositories.ts';
@@ -17,18 +14,14 @@ import { reasonsToStop } from '../settings/resolve.ts';
 import { Settings } from '../settings/settings.ts';
 import { payloadOf } from '../triggers/trigger-table.ts';
 import { Capabilities } from './capabilities.ts';
-import { addTrace, amendRun, isUnfinished, type RunRecord, type RunRow } from './run-table.ts';
+import { OpenRuns } from './open-runs.ts';
+import { addTrace, amendRun, type RunRecord } from './run-table.ts';
 import { Runs } from './runs.ts';
 
 const CONTEXT_STEP = 'context';
 
 /** What a workflow does next. */
 export type Next = { step: string } | { job: string } | { carryOut: string } | { waitMs: number } | { hasEnded: true };
-
-interface Opened extends RunRow {
-  loop: LoopDefinition;
-  project: ProjectIdentity;
-}
 
 /** What a run's workflow has done for it. Each method may be called again after a crash, and reads where the run stands. */
 @Injectable()
@@ -38,6 +31,7 @@ export class Executor {
     private readonly projects: Projects,
     private readonly settings: Settings,
     private readonly runs: Runs,
+    private readonly openRuns: OpenRuns,
     private readonly approvals: Approvals,
     private readonly packs: ContextPacks,
     private readonly repositories: Repositories,
@@ -47,7 +41,7 @@ export class Executor {
   ) {}
 
   async advance(runId: string): Promise<Next> {
-    const opened = await this.open(runId);
+    const opened = await this.openRuns.byId(runId);
     if (!opened) return { hasEnded: true };
     const { loop, project } = opened;
     return this.runs
@@ -88,7 +82,7 @@ export class Executor {
   }
 
   async runStep(runId: string, name: string): Promise<void> {
-    const opened = await this.openUnlessStopped(runId);
+    const opened = await this.openRuns.unlessStopped(runId);
     if (!opened || opened.record.stepsDone.includes(name)) return;
     const { loop, project, record, triggerId } = opened;
     const api = this.projects.apiFor(project, loop.id);
@@ -124,28 +118,6 @@ export class Executor {
     });
   }
 
-  async orderJob(runId: string, approvalId: string): Promise<{ ticket: string; taskQueue: string } | null> {
-    const { action, projectId } = (await this.approved(runId, approvalId)) ?? {};
-    return action?.type === 'run_agent'
-      ? this.drafts.order({ runId, projectId: projectId! }, approvalId, action)
-      : null;
-  }
-
-  async carryOut(runId: string, approvalId: string): Promise<void> {
-    const approved = await this.approved(runId, approvalId);
-    if (!approved) return;
-    const { action, projectId } = approved;
-    const result =
-      action.type === 'run_agent' || action.type === 'push_draft'
-        ? await this.drafts.carryOut({ runId, projectId }, action)
-        : await (await this.repositories.githubFor(projectId, action.repository)).carryOut(action, approvalId);
-    // Even if the run was cancelled meanwhile: it has happened.
-    await this.database.transaction(async (sql) => {
-      await this.approvals.amend(sql, approvalId, { result });
-      await addTrace(sql, runId, 'action', `Done: ${describeAction(action)}`, result);
-    });
-  }
-
   async noteRetry(runId: string, what: string, attempt: number, cause: string): Promise<void> {
     await this.runs
       .whileUnfinished(runId, (sql) => addTrace(sql, runId, 'retry', `${what} failed in attempt ${attempt}: ${cause}`))
@@ -165,37 +137,6 @@ export class Executor {
     const status = (await this.runs.byId(runId))?.status;
     if (status === 'queued') await this.end(runId, 'failed', error);
     return status !== 'running' && status !== 'waiting_for_approval';
-  }
-
-  /** What is done is what Postgres holds as approved, whatever woke the workflow. */
-  private async approved(runId: string, approvalId: string) {
-    const opened = await this.openUnlessStopped(runId);
-    const [row] = await selectApprovals(this.database, 'id = $1 AND run_id = $2', [approvalId, runId]);
-    if (!opened || row?.record.status !== 'approved' || row.record.result) return undefined;
-    const action = row.record.proposedAction;
-    const standing = { ...opened.record, declared: opened.loop.capabilities };
-    if (
-      !action ||
-      action.type === 'enable_loop' ||
-      !actionsNeededFor(action).every((needed) => decide(needed, standing).allowed)
-    )
-      throw new ProblemError('forbidden', 'The policy does not allow the approved action.');
-    return { action, projectId: opened.projectId };
-  }
-
-  /** A retry may come minutes after `advance` has looked. */
-  private async openUnlessStopped(runId: string): Promise<Opened | undefined> {
-    const opened = await this.open(runId);
-    if (!opened) return undefined;
-    const { loop, projectId, record } = opened;
-    const settings = await this.settings.effective(loop, { projectId, repository: record.repository });
-    return reasonsToStop(settings, record).length > 0 ? undefined : opened;
-  }
-
-  private async open(runId: string): Promise<Opened | undefined> {
-    const run = await this.runs.byId(runId);
-    if (!run || !isUnfinished(run.status)) return undefined;
-    return { ...run, loop: loopNamed(run.record.loopId), project: await this.projects.byId(run.projectId) };
   }
 }
 

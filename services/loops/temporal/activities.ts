@@ -1,13 +1,15 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { Failures } from '#platform/failures';
 import { withHeartbeats } from '#platform/temporal-worker';
+import { ApprovedActions } from '../approvals/approved-actions.ts';
 import { Executor } from '../runs/executor.ts';
 import { OwnEvents } from '../triggers/own-events.ts';
 import { Temporal } from './temporal.ts';
 
 const WORTH_A_RETRY = ['unavailable', 'rate_limited', 'internal'];
 
-export type Activities = Pick<Executor, 'advance' | 'runStep' | 'orderJob' | 'carryOut' | 'end'> &
+export type Activities = Pick<Executor, 'advance' | 'runStep' | 'end'> &
+  Pick<ApprovedActions, 'orderJob' | 'carryOut'> &
   Pick<OwnEvents, 'routeScheduled'>;
 
 /** Gives Temporal the activities. */
@@ -18,12 +20,13 @@ export class Wiring implements OnModuleInit {
   constructor(
     private readonly temporal: Temporal,
     private readonly executor: Executor,
+    private readonly actions: ApprovedActions,
     private readonly events: OwnEvents,
     private readonly failures: Failures,
   ) {}
 
   onModuleInit(): void {
-    const { executor, temporal } = this;
+    const { executor, actions, temporal } = this;
     temporal.activities = {
       advance: (runId) => this.asActivity(() => executor.advance(runId)),
       runStep: (runId, step) =>
@@ -32,12 +35,12 @@ export class Wiring implements OnModuleInit {
           what: `Step ${step}`,
         }),
       carryOut: (runId, id) =>
-        this.asActivity(() => this.alone(id, () => executor.carryOut(runId, id)), {
+        this.asActivity(() => this.alone(id, () => actions.carryOut(runId, id)), {
           runId,
           what: 'The approved action',
         }),
       orderJob: (runId, id) =>
-        this.asActivity(() => executor.orderJob(runId, id), { runId, what: 'Calling the runner' }),
+        this.asActivity(() => actions.orderJob(runId, id), { runId, what: 'Calling the runner' }),
       end: (...given) => this.asActivity(() => executor.end(...given)),
       routeScheduled: (...given) => this.asActivity(() => this.events.routeScheduled(...given)),
     } satisfies Activities;

@@ -1,0 +1,39 @@
+import { Injectable } from '@nestjs/common';
+import type { ProjectIdentity } from '#contracts';
+import { loopNamed } from '../catalogue/catalogue.ts';
+import type { LoopDefinition } from '../catalogue/definition.ts';
+import { Projects } from '../projects.ts';
+import { reasonsToStop } from '../settings/resolve.ts';
+import { Settings } from '../settings/settings.ts';
+import { isUnfinished, type RunRow } from './run-table.ts';
+import { Runs } from './runs.ts';
+
+interface OpenRun extends RunRow {
+  loop: LoopDefinition;
+  project: ProjectIdentity;
+}
+
+/** Finds a run only while there may be work to do for it. */
+@Injectable()
+export class OpenRuns {
+  constructor(
+    private readonly projects: Projects,
+    private readonly settings: Settings,
+    private readonly runs: Runs,
+  ) {}
+
+  async byId(runId: string): Promise<OpenRun | undefined> {
+    const run = await this.runs.byId(runId);
+    if (!run || !isUnfinished(run.status)) return undefined;
+    return { ...run, loop: loopNamed(run.record.loopId), project: await this.projects.byId(run.projectId) };
+  }
+
+  /** A retry, or the runner, may come long after the workflow has looked. */
+  async unlessStopped(runId: string): Promise<OpenRun | undefined> {
+    const run = await this.byId(runId);
+    if (!run) return undefined;
+    const { loop, projectId, record } = run;
+    const settings = await this.settings.effective(loop, { projectId, repository: record.repository });
+    return reasonsToStop(settings, record).length > 0 ? undefined : run;
+  }
+}
