@@ -21,6 +21,7 @@ const FILES = {
       echo '- Amounts of tax are kept in whole cents' > .memory-notes.md; echo 'I ran \`npm run generate\`. cc @everyone' ;;
     *Sneaky*) mkdir -p .github/workflows; echo 'on: push' > .github/workflows/x.yml ;;
     *Endless*) sleep 600 & echo "$! $(pwd)" > ${outside}/endless; wait ;;
+    *Queued*) touch ${outside}/queued ;;
     *Huge*) seq 100000 > numbers.txt ;;
     *Broken*) echo 'out of credit'; exit 3 ;;
   esac`,
@@ -135,9 +136,21 @@ behaviour('draft_pr', () => {
       () => existsSync(join(outside, 'endless')) && readFileSync(join(outside, 'endless'), 'utf8'),
     );
     const [pid, clone] = started.trim().split(' ');
+
+    // One that waits behind it is not begun once its loop has been disabled.
+    const trusted = { type: 'agent_ready_issue', subject: 'queued', payload: { title: 'Queued' } };
+    const { runId: queued } = decisionOf(await project.post('/loop-triggers', trusted), 'draft_pr');
+    await approve(await untilStatus(api, queued, 'waiting_for_approval'));
+    await eventually(async () =>
+      (await api.get(`/v1/loops/runs/${queued}`)).traces.some(({ type }) => type === 'runner'),
+    );
+    expect(await untilStatus(api, runId, 'blocked')).toMatchObject({ blockedReasons: ['low_trust'], approvals: [] });
+    await loop.post('disable');
+
     await api.post(`/v1/loops/runs/${endless.id}/cancel`, {});
     await eventually(async () => !(await isAlive(pid)) && !existsSync(clone));
-    expect(await untilStatus(api, runId, 'blocked')).toMatchObject({ blockedReasons: ['low_trust'], approvals: [] });
+    expect((await untilStatus(api, queued, 'blocked')).blockedReasons).toEqual(['loop_not_enabled']);
+    expect(existsSync(join(outside, 'queued'))).toBe(false);
     expect(await draftsIn(github.folder)).toBe('');
     expect(
       (await fetch(`${server.url}/runner/job`, { headers: { authorization: `Bearer ${server.token}` } })).status,

@@ -3,6 +3,7 @@ import { ProblemError, type Input, type Output, type RunnerJob } from '#contract
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
 import { sha256 } from '#platform/ids';
+import { OpenRuns } from '../runs/open-runs.ts';
 
 function opened<Row>([row]: Row[]): Row {
   if (!row) throw new ProblemError('unauthenticated', 'This ticket opens no job. Its run may have ended.');
@@ -11,12 +12,17 @@ function opened<Row>([row]: Row[]): Row {
 
 @Controller()
 export class JobsController {
-  constructor(private readonly database: Database) {}
+  constructor(
+    private readonly database: Database,
+    private readonly openRuns: OpenRuns,
+  ) {}
 
   @Handles('runnerJob')
   async job({ ticket }: Input<'runnerJob'>): Promise<RunnerJob> {
-    const query = 'SELECT job FROM loops.jobs WHERE ticket_hash = $1';
-    return opened(await this.database.query<{ job: RunnerJob }>(query, [sha256(ticket)])).job;
+    const query = 'SELECT job, run_id AS "runId" FROM loops.jobs WHERE ticket_hash = $1';
+    const [row] = await this.database.query<{ job: RunnerJob; runId: string }>(query, [sha256(ticket)]);
+    // The kill switch may have been thrown while the job waited for the runner.
+    return opened(row && (await this.openRuns.unlessStopped(row.runId)) ? [row] : []).job;
   }
 
   @Handles('runnerJobPart')
