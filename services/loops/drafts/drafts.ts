@@ -49,6 +49,12 @@ export class Drafts {
     return this.runner.hindrance();
   }
 
+  /** A job that waits in Temporal outlasts embedded mode's runner, and is not ordered again. */
+  async reachRunnerIfNeeded(): Promise<void> {
+    const waiting = await this.database.prepared.query('SELECT run_id FROM loops.jobs WHERE result IS NULL LIMIT 1');
+    if (waiting.length > 0 && !this.hindrance()) await this.runner.reach();
+  }
+
   /** An earlier ticket of the run is void from now on. */
   async order(
     { runId, projectId }: Place,

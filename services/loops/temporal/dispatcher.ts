@@ -1,6 +1,7 @@
 import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
 import { BackgroundLoop } from '#platform/background-loop';
 import { Database } from '#platform/database/database';
+import { Drafts } from '../drafts/drafts.ts';
 import { Errands } from '../runs/errands.ts';
 import { Executor } from '../runs/executor.ts';
 import { UNFINISHED } from '../runs/run-table.ts';
@@ -17,6 +18,7 @@ export class Dispatcher implements OnModuleInit, OnApplicationBootstrap, OnModul
     private readonly database: Database,
     private readonly temporal: Temporal,
     private readonly executor: Executor,
+    private readonly drafts: Drafts,
     private readonly errands: Errands,
   ) {}
 
@@ -57,6 +59,7 @@ export class Dispatcher implements OnModuleInit, OnApplicationBootstrap, OnModul
       await this.temporal
         .call((client) => client.workflow.start('loopRun', this.optionsOf(id)))
         .catch(unless('WorkflowExecutionAlreadyStartedError'));
+    if (runs.length > 0) await this.drafts.reachRunnerIfNeeded();
   }
 
   private optionsOf(runId: string) {
