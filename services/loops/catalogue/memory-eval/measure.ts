@@ -1,4 +1,5 @@
-import { hasCode, LIMITS, VERSION, type EvalResult, type EvalRun } from '#contracts';
+import { hasCode, LIMITS, VERSION, type Activity, type EvalResult, type EvalRun } from '#contracts';
+import { pages } from '#contracts/client';
 import { sha256 } from '#platform/ids';
 import { LOOPS_PERSON } from '../../projects.ts';
 import type { Capabilities } from '../../runs/capabilities.ts';
@@ -7,6 +8,7 @@ import { whenIndexed } from '../indexed.ts';
 import { loopMetrics, meanOf, scoresOf, TOP, trendOf, type Metrics } from './metrics.ts';
 
 const MOST_QUERIES = 100;
+const MOST_PAGES = 20;
 const SCORES = {
   recallProxy: 'recall_proxy',
   precisionProxy: 'precision_proxy',
@@ -17,10 +19,7 @@ const NO_TOKENS = { input_tokens: 0, output_tokens: 0, total_tokens: 0 };
 
 export async function measure({ runId, pack, can }: StepContext): Promise<StepResult> {
   const { model } = await whenIndexed(can);
-  const { activity } = await can.read('listActivity', { limit: LIMITS.page });
-  const asked = activity.filter(
-    ({ actor, kind }) => !actor.startsWith(`${LOOPS_PERSON} (`) && ['search', 'context', 'query'].includes(kind),
-  );
+  const asked = await teamsQueries(can);
   // The oldest asking of each, since the latest would compare today with today.
   const queries = new Map(asked.flatMap(({ query, memoryIds }) => (query ? [[query, memoryIds] as const] : [])));
   const results: EvalResult[] = [];
@@ -57,6 +56,21 @@ export async function measure({ runId, pack, can }: StepContext): Promise<StepRe
   ].join('\n');
   const contextPack = { memories: pack.memories.length, estimatedTokens: pack.estimatedTokens, diff: pack.diff };
   return { summary, output: { queries: results.length, metrics, trend, contextPack, evalRunId, report } };
+}
+
+/** Newest first. Loops' searches, this one's above all, and bulk changes may fill pages of the log between them. */
+async function teamsQueries(can: Capabilities): Promise<Activity[]> {
+  const asked: Activity[] = [];
+  let pagesRead = 0;
+  for await (const { activity } of pages((cursor) => can.read('listActivity', { cursor, limit: LIMITS.page }))) {
+    asked.push(
+      ...activity.filter(
+        ({ actor, kind }) => !actor.startsWith(`${LOOPS_PERSON} (`) && ['search', 'context', 'query'].includes(kind),
+      ),
+    );
+    if (asked.length >= LIMITS.page || ++pagesRead === MOST_PAGES) break;
+  }
+  return asked;
 }
 
 async function askAgain(can: Capabilities, query: string, foundThen: string[]): Promise<EvalResult> {
