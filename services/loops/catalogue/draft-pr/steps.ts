@@ -49,7 +49,7 @@ export async function plan({ runId, payload: { issue }, pack, can }: Context): P
     .join(' ');
   const { approvalId, reason } = await can.request(action, riskReason);
   const output = { risk, lacks, sensitive, memoryIds, plan: action };
-  if (approvalId) return { output, summary: `It waits for approval to draft ${action.branch}.` };
+  if (approvalId) return { output, summary: `It asked for approval to draft ${action.branch}.` };
   const summary = `It would ask for approval to draft ${action.branch} (${reason}). ${riskReason}`;
   return { output, summary, blocked: reason === 'dry_run' ? undefined : reason };
 }
