@@ -18,7 +18,7 @@ test('saved histories replay, and one that the workflow would not have made does
   const failed = [];
   for await (const { workflowId, error } of Worker.runReplayHistories({ workflowBundle }, histories))
     if (error) failed.push(workflowId);
-  expect([histories.length, failed]).toEqual([5, ['altered']]);
+  expect([histories.length, failed]).toEqual([6, ['altered']]);
 });
 
 describeIn('cluster', "embedded mode's Temporal", () => {
