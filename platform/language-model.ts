@@ -25,6 +25,11 @@ export interface Completion {
 
 type Outcome = ({ text: string } | { failure: string; code: ErrorCode }) & { tokens: number };
 
+/** For the question and the longest answer together. */
+export function estimateTokens({ instructions, data, maxTokens }: Completion): number {
+  return Math.ceil((instructions.length + JSON.stringify(data).length) / CHARACTERS_PER_TOKEN) + maxTokens;
+}
+
 /** Any OpenAI-compatible endpoint, within a daily budget of tokens. Every caller has a way to do without it. */
 @Injectable()
 export class LanguageModel {
@@ -44,21 +49,14 @@ export class LanguageModel {
       : { available: false, reason: NOT_CONFIGURED };
   }
 
-  async complete({
-    projectId,
-    feature,
-    instructions,
-    data,
-    maxTokens,
-    mostTokens = Infinity,
-    answerSchema,
-  }: Completion): Promise<Outcome> {
+  async complete(completion: Completion): Promise<Outcome> {
+    const { projectId, feature, instructions, data, maxTokens, mostTokens = Infinity, answerSchema } = completion;
     if (!this.endpoint) return { failure: NOT_CONFIGURED, code: 'unavailable', tokens: 0 };
     const { url, key, model } = this.endpoint;
     const content = JSON.stringify(data, (_, value: unknown) =>
       typeof value === 'string' ? redactSecrets(value).text : value,
     );
-    const estimate = Math.ceil((instructions.length + content.length) / CHARACTERS_PER_TOKEN) + maxTokens;
+    const estimate = estimateTokens(completion);
     if (estimate > mostTokens)
       return { failure: 'too little is left of its token budget', code: 'rate_limited', tokens: 0 };
     const spend = (tokens: number): Promise<void> => this.record(projectId, feature, model, tokens);

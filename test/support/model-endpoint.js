@@ -67,6 +67,7 @@ export async function startModelEndpoint() {
     // A test scripts the answer itself, by putting `scripted(answer)` into a text that the model is given.
     const script = /MODEL-SAYS-([\da-f]+)/.exec(body.messages.at(-1).content)?.[1];
     if (script) return chatReply(Buffer.from(script, 'hex').toString());
+    if (body.messages.at(-1).content.includes('MODEL-BREAKS')) return CHAT.broken();
     // Hygiene asks whether two notes can both be true.
     if (data.notes) return chatReply('No.');
     if (!data.query || !data.memories) return CHAT.garbled();
@@ -79,6 +80,9 @@ export async function startModelEndpoint() {
     if (request.method === 'POST') {
       const body = await json(request);
       requests.push({ path: request.url, authorization: request.headers.authorization, body });
+      // A text that holds this word gets the start of a reply, and no more.
+      if (body.messages?.at(-1).content.includes('MODEL-STALLS'))
+        return response.writeHead(200, { 'content-type': 'application/json' }).write('{');
       reply = answer(request.url, body);
     }
     if (!reply) return response.writeHead(200, { 'content-type': 'application/json' }).write('{');
