@@ -1,7 +1,8 @@
 import { ProblemError, type Proposal, type Input, type ProposalStatus } from '#contracts';
 import type { Effects, ProjectWriter } from '../memories/project-writer.ts';
+import { canonicalJson } from '../memories/version.ts';
 import { applyAction, memoryIdsOf, revertEffects } from './actions.ts';
-import { bind } from './filing.ts';
+import { bind, fileProposal, type Filing } from './filing.ts';
 import { isOvertakenAnchorProposal, proposalById } from './proposal-table.ts';
 
 export type Decision = keyof typeof DECISIONS;
@@ -20,9 +21,21 @@ async function approve(writer: ProjectWriter, id: string, note?: string): Promis
       `${changed} has changed since ${id} was filed. Edit the proposal to bind it to the new version, or reject it.`,
     );
   }
+  const { versions, relations } = writer.effects;
+  const [earlierVersions, earlierRelations] = [versions.length, relations.length];
   const memoryIds = await applyAction(writer, proposal);
   writer.announce('proposal.approved', memoryIds, id);
-  return settle(writer, { ...proposal, memoryIds }, 'approved', note, writer.effects);
+  const effects = { versions: versions.slice(earlierVersions), relations: relations.slice(earlierRelations) };
+  return settle(writer, { ...proposal, memoryIds }, 'approved', note, effects);
+}
+
+/** Files and approves at once, however full the queue is. If the same proposal waits there, that one is approved. */
+export async function enact(writer: ProjectWriter, filing: Filing, note: string): Promise<Proposal> {
+  const { id, action, boundVersions } = await fileProposal(writer, filing, Infinity);
+  const wanted = await bind(writer, filing.action);
+  if (canonicalJson([action, boundVersions]) !== canonicalJson([filing.action, wanted.boundVersions]))
+    await editProposal(writer, id, { action: filing.action });
+  return approve(writer, id, note);
 }
 
 async function reject(writer: ProjectWriter, id: string, note?: string): Promise<Proposal> {

@@ -7,7 +7,7 @@ import { countPending, proposalById, selectProposals } from './proposal-table.ts
 
 const MOST_PENDING = 500;
 
-interface Filing {
+export interface Filing {
   action: ProposalAction;
   reason: string;
   evidence: Evidence[];
@@ -20,6 +20,7 @@ interface Filing {
 export async function fileProposal(
   writer: ProjectWriter,
   { action, reason, evidence, pair, fingerprint: given }: Filing,
+  mostPending = MOST_PENDING,
 ): Promise<Proposal> {
   const { sql, project } = writer;
   const { boundVersions, texts } = await bind(writer, action);
@@ -30,7 +31,7 @@ export async function fileProposal(
     [project.id, fingerprint],
   );
   if (earlier) return earlier.proposal;
-  if ((await countPending(sql, project.id)) >= MOST_PENDING) {
+  if ((await countPending(sql, project.id)) >= mostPending) {
     throw new ProblemError(
       'conflict',
       `${MOST_PENDING} proposals already wait in project ${project.slug}. A person must review some first.`,
