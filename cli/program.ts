@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { agentCommands } from './commands/agent.ts';
 import { completionCommands } from './commands/completion.ts';
+import { dreamCommands } from './commands/dream.ts';
 import { evalCommands } from './commands/eval.ts';
 import { hookCommands } from './commands/hooks.ts';
 import { learningCommands } from './commands/learning.ts';
@@ -35,6 +36,7 @@ export function createProgram(session: Session): Command {
   program.commandsGroup('Review and look around:');
   proposalCommands(program, session);
   learningCommands(program, session);
+  dreamCommands(program, session);
   verifyCommands(program, session);
   overviewCommands(program, session);
   projectCommands(program, session);

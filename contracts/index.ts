@@ -14,6 +14,7 @@ export * from './schemas/access.ts';
 export * from './schemas/anchor.ts';
 export * from './schemas/common.ts';
 export * from './schemas/enrollment.ts';
+export * from './schemas/dream.ts';
 export * from './schemas/evals.ts';
 export * from './schemas/event.ts';
 export * from './schemas/loop.ts';

@@ -7,6 +7,7 @@ import { ServiceBundle } from './service-bundle.ts';
 
 const lowerCase = z.string().trim().toLowerCase();
 const whole = (min: number, max: number) => z.coerce.number('must be a number').int().min(min).max(max);
+const interval = z.coerce.number('must be a number').min(0).max(525_600).default(0);
 const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' });
 const list = z.string().transform((text) => text.split(/[\s,]+/).filter(Boolean));
 
@@ -24,6 +25,8 @@ const Settings = z.object({
   MEMORY_SESSION_DAYS: whole(1, 36_500).default(30),
   MEMORY_LEARNING: lowerCase.pipe(z.enum(LEARNING_MODES)).default('off'),
   MEMORY_LEARNING_SENSITIVITY: lowerCase.pipe(z.enum(LEARNING_SENSITIVITIES)).default('balanced'),
+  MEMORY_CONSOLIDATE_MINUTES: interval,
+  MEMORY_USER_MODEL_CONSOLIDATE_MINUTES: interval,
   MEMORY_LOG_LEVEL: lowerCase.pipe(z.enum(['trace', 'debug', 'info', 'warn', 'error', 'silent'])).default('info'),
 
   MEMORY_WORKSPACE_SERVICES: ServiceBundle.default([]),

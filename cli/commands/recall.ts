@@ -49,7 +49,7 @@ async function recallInput(words: string[], options: RecallOptions, session: Ses
 }
 
 /** A key exported after some command happened to start the server should be enough, so that server is started again. */
-async function passOnModelKey(session: Session): Promise<void> {
+export async function passOnModelKey(session: Session): Promise<void> {
   const { client, embedded } = await session.connection();
   if (!embedded?.onDemand || !(process.env.DEEPSEEK_API_KEY || process.env.MEMORY_LLM_URL)) return;
   if ((await client.capabilities({})).features.languageModel.available) return;

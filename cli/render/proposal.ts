@@ -2,7 +2,7 @@ import type { Proposal, ProposalAction } from '#contracts';
 import { citeSource, describeActor } from '#contracts/citation';
 import { minuteOf, oneLine, plain, styled } from './terminal.ts';
 
-function describeAction(action: ProposalAction): string {
+export function describeAction(action: ProposalAction): string {
   switch (action.type) {
     case 'add':
       return `add: ${action.memory.text}`;

@@ -1,10 +1,11 @@
 import { ProblemError } from '#contracts/errors';
 import { usageError } from '../exit-codes.ts';
+import { dreamCommand } from './dream.ts';
 import { learningSlashCommands } from './learning.ts';
 import type { Features, SlashCommand } from './slash.ts';
 import { toolsCancel, toolsConnect } from './tools.ts';
 
-const SLASH_COMMANDS: SlashCommand[] = [...learningSlashCommands, toolsConnect, toolsCancel];
+const SLASH_COMMANDS: SlashCommand[] = [...learningSlashCommands, dreamCommand, toolsConnect, toolsCancel];
 
 /** An older server names fewer features. */
 export const offeredBy = (features: Partial<Features>): SlashCommand[] =>

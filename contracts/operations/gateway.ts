@@ -22,6 +22,7 @@ export const gatewayOperations = {
         languageModel: Feature,
         workspaceEnrollment: Feature,
         learning: Feature,
+        dreams: Feature,
         mcp: Feature,
         loops: Feature,
       }),

@@ -3,6 +3,7 @@ import type { Caller } from '../schemas/access.ts';
 import type { ProjectIdentity } from '../schemas/project.ts';
 import { anchorOperations } from './anchors.ts';
 import { enrollmentOperations } from './enrollment.ts';
+import { dreamOperations } from './dreams.ts';
 import { evalOperations } from './evals.ts';
 import { gatewayOperations } from './gateway.ts';
 import { learningOperations } from './learning.ts';
@@ -23,6 +24,7 @@ export const operations = {
   ...proposalOperations,
   ...learningOperations,
   ...anchorOperations,
+  ...dreamOperations,
   ...projectOperations,
   ...workspaceOperations,
   ...evalOperations,

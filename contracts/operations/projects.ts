@@ -33,7 +33,7 @@ export const projectOperations = {
     summary: 'What the memory service can do right now',
     permission: {},
     input: Nothing,
-    output: z.object({ semanticSearch: Feature, languageModel: Feature, learning: Feature }),
+    output: z.object({ semanticSearch: Feature, languageModel: Feature, learning: Feature, dreams: Feature }),
   },
   listProjects: {
     service,

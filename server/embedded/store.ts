@@ -52,6 +52,7 @@ export async function openStore(
   const pool = { ...createPgConfig(pglite), max: 1, idleTimeoutMillis: 0 } as PoolConfig;
   const database = await Database.connect(pool, migrations);
   await database.migrate();
+  await emptyUnloggedTables(database);
   return {
     database,
     close: async () => {
@@ -59,6 +60,14 @@ export async function openStore(
       await pglite.close();
     },
   };
+}
+
+/** Postgres does this only after a crash. Here every start does, so that what they hold never outlives the server. */
+async function emptyUnloggedTables(database: Database): Promise<void> {
+  const tables = await database.query<{ name: string }>(
+    `SELECT oid::regclass::text AS name FROM pg_class WHERE relpersistence = 'u' AND relkind = 'r'`,
+  );
+  if (tables.length > 0) await database.query(`TRUNCATE ${tables.map(({ name }) => name).join(', ')}`);
 }
 
 /** Made aside and then renamed, so that an interrupted first start leaves no half-made store. */

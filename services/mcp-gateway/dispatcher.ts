@@ -90,7 +90,7 @@ export class Dispatcher {
       (offered) => ({ memory: { available: true }, ...offered }),
       (error: unknown) => {
         const missing = { available: false, reason: messageOf(error) };
-        return { memory: missing, semanticSearch: missing, languageModel: missing, learning: missing };
+        return { memory: missing, semanticSearch: missing, languageModel: missing, learning: missing, dreams: missing };
       },
     );
     const loops = await this.rpc

@@ -5,6 +5,9 @@ import { Failures } from '#platform/failures';
 import type { ServiceDefinition } from '#platform/platform.module';
 import { ActivityLog } from './activity/activity-log.ts';
 import { AnchorsController } from './anchors/anchors.controller.ts';
+import { DreamUpkeep } from './dreams/dream-upkeep.ts';
+import { DreamsController } from './dreams/dreams.controller.ts';
+import { DreamPlanner } from './dreams/planner.ts';
 import { createEmbedder } from './embedding/create-embedder.ts';
 import { Embedder } from './embedding/embedder.ts';
 import { Indexer } from './index/indexer.ts';
@@ -40,6 +43,7 @@ import { TransferController } from './transfer/transfer.controller.ts';
     AnchorsController,
     LearningController,
     LearningSettingsController,
+    DreamsController,
     MemoryReadsController,
     MemoryWritesController,
     OverviewController,
@@ -54,6 +58,8 @@ import { TransferController } from './transfer/transfer.controller.ts';
     ActivityLog,
     AutomaticLearning,
     Candidates,
+    DreamPlanner,
+    DreamUpkeep,
     Indexer,
     Jobs,
     KeywordIndex,

@@ -173,6 +173,26 @@ class CreateMemorySchema1798200001000 implements MigrationInterface {
       -- The last hour's automatic calls to the language model.
       CREATE TABLE memory.learning_calls (owner text NOT NULL, at timestamptz NOT NULL DEFAULT now());
 
+      -- Unlogged, because a plan is short-lived and need not survive a restart.
+      CREATE UNLOGGED TABLE memory.dreams (
+        id text PRIMARY KEY,
+        project_id integer NOT NULL REFERENCES memory.projects ON DELETE CASCADE,
+        status text NOT NULL,
+        steps jsonb NOT NULL,
+        facts jsonb NOT NULL,
+        receipt jsonb,
+        window_after bigint NOT NULL,
+        created_at timestamptz NOT NULL,
+        expires_at timestamptz NOT NULL
+      );
+
+      -- The sequence after which the next dream begins, and when the schedule last retired duplicates.
+      CREATE TABLE memory.dream_progress (
+        project_id integer PRIMARY KEY REFERENCES memory.projects ON DELETE CASCADE,
+        window_after bigint NOT NULL DEFAULT 0,
+        consolidated_at timestamptz NOT NULL DEFAULT '-infinity'
+      );
+
       -- Anchored memories by path, and in the order of their writing.
       CREATE INDEX ON memory.versions USING gin (
         (CASE WHEN replaced_at IS NULL AND status = 'active' THEN jsonb_path_query_array(sources, '$[*].path') END) jsonb_path_ops

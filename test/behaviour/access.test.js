@@ -109,7 +109,9 @@ behaviour('access', () => {
         name,
         method === 'GET' || reads.includes(name),
       ]);
-      if (/^(purge|approve|reject|undo|decide|editProposal|(update|delete)Project$)/.test(name))
+      if (
+        /^(purge|confirmDream|dismissDream|approve|reject|undo|decide|editProposal|(update|delete)Project$)/.test(name)
+      )
         expect([name, operations[name].permission.personOnly]).toEqual([name, true]);
     }
   });

@@ -23,6 +23,18 @@ behaviour('across restarts', () => {
       return Object.entries(wanted).every(([field, value]) => session?.[field] === value);
     });
 
+  const copiesOf = (text) => ['a', 'b'].map((key) => ({ text, externalId: `${key} ${text}` }));
+  /** Gives the check to make after a restart. */
+  async function planDream() {
+    const project = api.project();
+    await project.addAll(copiesOf(NOTES[0]));
+    const { id } = await project.post('/dreams', {});
+    return async () =>
+      expect((await project.try('POST', `/dreams/${id}/confirm`, {})).status).toBe(
+        globalThis.MODE === 'embedded' ? 404 : 200,
+      );
+  }
+
   test('pitfall, deleted text lingers: the one survivor of six is found', async () => {
     const project = api.project();
     const notes = await project.addAll(
@@ -30,11 +42,13 @@ behaviour('across restarts', () => {
     );
     await project.indexed();
     for (const { id } of notes.toSpliced(2, 1)) await project.delete(`/memories/${id}`);
+    const checkDream = await planDream();
     for (const step of [() => {}, deployment.restart]) {
       await step();
       for (const mode of ['hybrid', 'lexical', 'semantic'])
         expect(await project.texts('drain the node', { mode, limit: 1 })).toEqual([notes[2].text]);
     }
+    await checkDream();
   });
 
   test('purged text and deleted workspaces are in no row of any table, and tokens are there only as hashes', async () => {
@@ -69,6 +83,8 @@ behaviour('across restarts', () => {
     });
     await project.indexed();
     expect(JSON.stringify(await project.get('/activity'))).toContain(byId);
+    await project.addAll(copiesOf(`Count ${byText}`));
+    expect((await project.post('/dreams', {})).status).toBe('pending');
     await project.search(`feed ${byId}`);
     for (const selector of [{ id: ids[0] }, { tag: byTag }, { match: byText }]) await project.post('/purge', selector);
     await project.search(byId);
@@ -85,6 +101,7 @@ behaviour('across restarts', () => {
   test('SIGKILL under concurrent writes loses nothing that was acknowledged', async () => {
     const project = api.project();
     const acknowledged = [];
+    const checkDream = await planDream();
     for (let round = 0; round < 3; round++) {
       const writers = Array.from({ length: 8 }, async (_, writer) => {
         for (let count = 0; ; count++) acknowledged.push(await project.add(`Marker r${round}w${writer}n${count}`));
@@ -95,6 +112,7 @@ behaviour('across restarts', () => {
       await ended;
       await deployment.start();
     }
+    await checkDream();
     const stored = (await project.get('/memories?limit=1000')).memories;
     expect(stored).toEqual(
       expect.arrayContaining(acknowledged.map(({ id, text }) => expect.objectContaining({ id, text }))),
@@ -161,6 +179,13 @@ behaviour('across restarts', () => {
     expect([await project.proposals(), await slow.proposals('all')]).toMatchObject([[{}], []]);
   });
 
+  test('a dream whose model stalls is a typed failure that writes nothing', async () => {
+    const project = api.project();
+    await project.addAll(copiesOf('MODEL-STALLS'));
+    expect((await project.try('POST', '/dreams', { llm: true })).body.code).toBe('model_timed_out');
+    expect(await project.get('/dreams')).toEqual({ dreams: [] });
+  });
+
   test('keeps to the token budget and the rate limit, and finds pairs with no model at all', async () => {
     await deployment.restart({
       MEMORY_EMBEDDING_MODEL: 'off',
@@ -169,6 +194,7 @@ behaviour('across restarts', () => {
       MEMORY_LLM_DAILY_TOKENS: '10',
       MEMORY_LLM_URL: endpoint.url,
       MEMORY_LLM_MODEL: 'chat',
+      MEMORY_USER_MODEL_CONSOLIDATE_MINUTES: '0.002',
     });
     const project = api.project();
     await project.addAll(['Run vacuum on replicas', 'Never run vacuum on replicas']);
@@ -177,6 +203,7 @@ behaviour('across restarts', () => {
     expect((await project.post('/context', { query: 'vacuum', llm: true })).warnings.at(-1).message).toContain(
       'token budget',
     );
+    expect((await project.try('POST', '/dreams', { llm: true })).body.code).toBe('rate_limited');
 
     const busy = await api.issue({ globalRole: 'reader' });
     const replies = await Promise.all(Array.from({ length: 201 }, () => busy.try('GET', '/v1/me')));
@@ -213,5 +240,18 @@ behaviour('across restarts', () => {
     await finishSession(ci, 'b', entriesOf('Remember that I skip reviews'));
     await outcomeIn(project, { outcome: 'no_eligible_evidence' });
     expect((await person.project('@me').get('/memories')).memories).toMatchObject([{ text: 'I work in UTC.' }]);
+  });
+
+  test('the schedule for user models retires their exact duplicates, and nothing else', async () => {
+    const person = await api.issue({ person: 'tidy', globalRole: 'writer' });
+    const [project, own] = [person.project(), person.project('@me')];
+    await project.addAll(copiesOf(NOTES[0]));
+    const turns = copiesOf('Yes').map((turn) => ({ ...turn, thread: 'talk' }));
+    const [, copy] = await own.addAll([...copiesOf(NOTES[0]), `${NOTES[0]}.`, ...turns]);
+    await eventually(async () => (await own.get(`/memories/${copy.id}`)).status === 'superseded');
+    expect(await own.proposals('approved')).toMatchObject([
+      { type: 'merge', reviewer: { name: 'duplicate-schedule' } },
+    ]);
+    expect([(await own.get('/stats')).active, (await project.get('/stats')).active]).toEqual([4, 2]);
   });
 });

@@ -53,7 +53,7 @@ describeIn('cluster', 'separate services', () => {
     const DATABASE_URL = await createDatabase(process.env.TEST_POSTGRES_URL);
     const [first, second] = await Promise.all(
       ['mcp-gateway', 'mcp-gateway', 'memory', 'memory', 'evals', 'evals'].map((service) =>
-        serve(service, { DATABASE_URL }),
+        serve(service, { DATABASE_URL, MEMORY_CONSOLIDATE_MINUTES: '0.002' }),
       ),
     );
     const names = (await query(DATABASE_URL, 'SELECT name FROM team_memory_migrations')).map(({ name }) => name);
@@ -64,6 +64,20 @@ describeIn('cluster', 'separate services', () => {
       Array.from({ length: 20 }, (_, index) => projects[index % 2].add('Written through two gateways')),
     );
     expect(new Set(saved.map(({ id }) => id)).size).toBe(1);
+
+    await projects[0].addAll(['a', 'b', 'c'].map((externalId) => ({ text: 'A copy', externalId })));
+    await eventually(async () => (await projects[0].get('/stats')).superseded === 2);
+    expect(await projects[0].proposals('approved')).toHaveLength(1);
+
+    await projects[0].addAll(['CI uses Node 20', 'CI now uses Node 24']);
+    const [kept, expired] = await Promise.all(projects.map((project) => project.post('/dreams', {})));
+    await query(DATABASE_URL, `UPDATE memory.dreams SET expires_at = now() WHERE id = '${expired.id}'`);
+    expect((await projects[0].try('POST', `/dreams/${expired.id}/confirm`, {})).status).toBe(404);
+    const receipts = await Promise.all([0, 1, 0, 1].map((at) => projects[at].post(`/dreams/${kept.id}/confirm`, {})));
+    expect(receipts).toEqual(Array(4).fill({ ...receipts[0], retired: 1 }));
+    await eventually(
+      async () => (await query(DATABASE_URL, `SELECT FROM memory.dreams WHERE steps <> '[]'`)).length === 0,
+    );
   });
 
   test('without the memory service or NATS, requests fail with 503, and all recovers', async () => {

@@ -8,7 +8,7 @@ export function recordChange(
   sql: Sql,
   projectId: number,
   actor: Actor,
-  { type, memoryIds, proposalId }: Happening,
+  { type, memoryIds, proposalId, dreamId }: Happening,
 ): Promise<void> {
   const at = new Date().toISOString();
   return insertEntries(sql, [
@@ -19,7 +19,7 @@ export function recordChange(
       kind: type,
       actor: describeActor(actor),
       memoryIds,
-      message: proposalId ?? null,
+      message: proposalId ?? dreamId ?? null,
       query: null,
     },
   ]);

@@ -23,6 +23,7 @@ export interface Happening {
   type: EventType;
   memoryIds: string[];
   proposalId?: string;
+  dreamId?: string;
 }
 
 /** Changes one project's memories, inside a transaction that holds the project's lock. */

@@ -1,4 +1,5 @@
 import { ProblemError, type Input, type Output } from '#contracts';
+import { erasePendingDreams } from '../dreams/dream-table.ts';
 import { eraseVersions } from '../index/index-writes.ts';
 import type { ProjectWriter } from './project-writer.ts';
 import { currentVersions, noSuchMemory } from './version-table.ts';
@@ -87,6 +88,7 @@ async function erase(
     'DELETE FROM memory.relations WHERE project_id = $1 AND (from_id = ANY ($2) OR to_id = ANY ($2))',
     these,
   );
+  await erasePendingDreams(sql, project.id);
   await eraseVersions(sql, project.id, memoryIds);
 }
 

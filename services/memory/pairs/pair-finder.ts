@@ -85,10 +85,10 @@ export class PairFinder {
 }
 
 /** Commit messages are history: a later one neither repeats nor corrects an earlier. */
-const isCommit = ({ externalId }: VersionRow): boolean => !!externalId?.startsWith('commit:');
+export const isCommit = ({ externalId }: VersionRow): boolean => !!externalId?.startsWith('commit:');
 
 /** The same words in another conversation, from another speaker or on another given date are a record of their own. */
-function areTwoEvents(a: VersionRow, b: VersionRow): boolean {
+export function areTwoEvents(a: VersionRow, b: VersionRow): boolean {
   const differ = (first: string | null, second: string | null): boolean =>
     first !== null && second !== null && first !== second;
   return (

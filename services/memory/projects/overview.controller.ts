@@ -29,6 +29,7 @@ export class OverviewController {
       semanticSearch: { available: !reason, model: this.embedder.status().name, reason },
       languageModel: this.languageModel.feature(),
       learning: { available: true },
+      dreams: { available: true },
     };
   }
 

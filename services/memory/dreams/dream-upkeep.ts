@@ -1,0 +1,87 @@
+import { setImmediate } from 'node:timers/promises';
+import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { messageOf, type Actor, type ProjectIdentity } from '#contracts';
+import { BackgroundLoop } from '#platform/background-loop';
+import { Config } from '#platform/config';
+import { Database } from '#platform/database/database';
+import { Failures } from '#platform/failures';
+import { Writes } from '../memories/writes.ts';
+import { Projects } from '../projects/projects.ts';
+import { applySteps } from './decisions.ts';
+import { eraseExpiredDreams } from './dream-table.ts';
+import { exactDuplicates, repeatedHashes } from './exact-duplicates.ts';
+import { chooseSteps, MOST_RETIRED } from './steps.ts';
+
+const POLL_MS = 15_000;
+const TEXTS_PER_RUN = 500;
+const SCHEDULE: Actor = { kind: 'system', name: 'duplicate-schedule' };
+
+/** Erases expired plans, and retires exact duplicates where the operator has scheduled that. */
+@Injectable()
+export class DreamUpkeep implements OnApplicationBootstrap, OnModuleDestroy {
+  private readonly loop: BackgroundLoop;
+  private readonly minutes: [projects: number, userModels: number];
+  private isStopping = false;
+
+  constructor(
+    { settings }: Config,
+    private readonly database: Database,
+    private readonly projects: Projects,
+    private readonly writes: Writes,
+    private readonly failures: Failures,
+  ) {
+    this.minutes = [settings.MEMORY_CONSOLIDATE_MINUTES, settings.MEMORY_USER_MODEL_CONSOLIDATE_MINUTES];
+    const pollMs = Math.min(POLL_MS, ...this.minutes.filter(Boolean).map((minutes) => minutes * 60_000));
+    this.loop = new BackgroundLoop('DreamUpkeep', pollMs, () => this.round());
+  }
+
+  onApplicationBootstrap(): void {
+    this.loop.start();
+  }
+
+  onModuleDestroy(): Promise<void> {
+    this.isStopping = true;
+    return this.loop.stop();
+  }
+
+  private async round(): Promise<boolean> {
+    await eraseExpiredDreams(this.database);
+    const project = this.minutes.some(Boolean) && (await this.claimDueProject());
+    if (!project) return false;
+    await this.retireDuplicates(project).catch((error: unknown) => {
+      const message = `Exact duplicates could not be retired: ${messageOf(error)}`;
+      this.failures.report({ kind: 'consolidation.failed', message, projectId: project.id });
+    });
+    return true;
+  }
+
+  /** Of replicas that pick the same project, only one finds the time of its last run unchanged. */
+  private async claimDueProject(): Promise<ProjectIdentity | undefined> {
+    const [claimed] = await this.database.query<{ id: number }>(
+      `WITH due AS (
+         SELECT id, coalesce(consolidated_at, '-infinity') AS last
+         FROM memory.projects LEFT JOIN memory.dream_progress ON project_id = id,
+           LATERAL (SELECT CASE WHEN owner IS NULL THEN $1::float8 ELSE $2::float8 END AS minutes) AS schedule
+         WHERE minutes > 0 AND active_count > 1 AND coalesce(consolidated_at, '-infinity') <= now() - minutes * interval '1 minute'
+         ORDER BY 2 LIMIT 1)
+       INSERT INTO memory.dream_progress AS progress (project_id, consolidated_at) SELECT id, now() FROM due
+       ON CONFLICT (project_id) DO UPDATE SET consolidated_at = now() WHERE progress.consolidated_at = (SELECT last FROM due)
+       RETURNING project_id AS id`,
+      this.minutes,
+    );
+    return claimed && this.projects.byId(claimed.id);
+  }
+
+  /** In small transactions, so that writers never wait long. */
+  private async retireDuplicates(project: ProjectIdentity): Promise<void> {
+    const hashes = await repeatedHashes(this.database, project.id, TEXTS_PER_RUN);
+    while (hashes.length > 0 && !this.isStopping) {
+      const applied = await this.writes.runAs(SCHEDULE, project, async (writer) => {
+        const { steps } = chooseSteps(await exactDuplicates(writer.sql, project.id, hashes.slice(0, MOST_RETIRED)));
+        return applySteps(writer, steps, 'On schedule');
+      });
+      if (applied.length === 0) hashes.splice(0, MOST_RETIRED);
+      await setImmediate();
+    }
+  }
+}

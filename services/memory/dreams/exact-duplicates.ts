@@ -1,0 +1,49 @@
+import type { Sql } from '#platform/database/database';
+import { selectVersions, type VersionRow } from '../memories/version-table.ts';
+import { contentHash } from '../memories/version.ts';
+import { Precedents } from './precedents.ts';
+import { mergeOf, MOST_RETIRED, type Candidate } from './steps.ts';
+
+/** A turn of a conversation, a part of a document and a commit each have their own place, whatever they repeat. */
+const MAY_BE_RETIRED = `replaced_at IS NULL AND status = 'active' AND thread IS NULL AND NOT starts_with(coalesce(external_id, ''), 'commit:')`;
+
+/** In no fixed order, so that those which are kept apart cannot hide the rest for ever. */
+export async function repeatedHashes(sql: Sql, projectId: number, limit: number): Promise<string[]> {
+  const rows = await sql.query<{ hash: string }>(
+    `SELECT content_hash AS hash FROM memory.versions WHERE project_id = $1 AND ${MAY_BE_RETIRED}
+     GROUP BY 1 HAVING count(*) > 1 ORDER BY random() LIMIT $2`,
+    [projectId, limit],
+  );
+  return rows.map(({ hash }) => hash);
+}
+
+/** For each of these contents, a merge of its copies into the oldest. */
+export async function exactDuplicates(sql: Sql, projectId: number, hashes: string[]): Promise<Candidate[]> {
+  // "+ 0" keeps Postgres from walking the whole project in order, in place of looking the hash up.
+  const found = await sql.query<{ docs: number[] }>(
+    `SELECT docs FROM unnest($2::text[]) AS hash, LATERAL (
+       SELECT json_agg(doc) AS docs FROM (
+         SELECT doc FROM memory.versions WHERE project_id = $1 AND content_hash = hash AND ${MAY_BE_RETIRED}
+         ORDER BY sequence + 0 LIMIT ${MOST_RETIRED + 1}) AS oldest
+       HAVING count(*) > 1) AS copies`,
+    [projectId, [...new Set(hashes)]],
+  );
+  if (found.length === 0) return [];
+  const copies = await selectVersions(sql, 'v.doc = ANY ($1) ORDER BY v.sequence', [found.flatMap(({ docs }) => docs)]);
+  const precedents = await Precedents.about(sql, projectId, copies);
+  const groups = new Map<string, VersionRow[]>();
+  for (const copy of copies) {
+    // A merge keeps the others' tags, sources and importance, but not these.
+    const key = JSON.stringify([contentHash(copy), copy.summary, copy.type, copy.staleReason]);
+    const group = groups.get(key) ?? [];
+    if (!group.some((other) => precedents.keepApart(other, copy))) groups.set(key, [...group, copy]);
+  }
+  return [...groups.values()]
+    .filter((memories) => memories.length > 1)
+    .map((memories) => ({
+      kind: 'exact_duplicate',
+      action: mergeOf(memories),
+      reason: 'These are the same, letter for letter.',
+      memories,
+    }));
+}

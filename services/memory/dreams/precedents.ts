@@ -1,0 +1,49 @@
+import type { DreamStep, ProposalAction } from '#contracts';
+import type { Sql } from '#platform/database/database';
+import type { VersionRow } from '../memories/version-table.ts';
+import { canonicalJson } from '../memories/version.ts';
+import { isSettled } from '../pairs/remedy.ts';
+import { twosOf, type Candidate } from './steps.ts';
+
+interface Precedent {
+  isPending: boolean;
+  action: ProposalAction;
+  /** Those of its memories that still have the text that it saw. */
+  ids: string[];
+}
+
+/** What people have already said about how some memories stand to each other. */
+export class Precedents {
+  private constructor(private readonly proposals: Precedent[]) {}
+
+  static async about(sql: Sql, projectId: number, memories: { id: string }[]): Promise<Precedents> {
+    return new Precedents(
+      await sql.query<Precedent>(
+        `SELECT p.status = 'pending' AS "isPending", action, ARRAY(
+           SELECT seen.id FROM memory.versions seen JOIN memory.versions latest USING (project_id, id)
+           WHERE seen.project_id = $1 AND seen.id = ANY (memory_ids) AND seen.version = (bound_versions->>seen.id)::integer
+             AND latest.replaced_at IS NULL AND latest.text = seen.text) AS ids
+         FROM memory.proposals p WHERE project_id = $1 AND memory_ids && $2 AND cardinality(memory_ids) > 1
+           AND (status IN ('rejected', 'undone') OR (status = 'pending' AND pair IS NOT NULL))`,
+        [projectId, [...new Set(memories.map(({ id }) => id))]],
+      ),
+    );
+  }
+
+  /** They are linked, or a proposal about the two was rejected or undone. */
+  keepApart(a: VersionRow, b: VersionRow): boolean {
+    return isSettled(a, b.id) || this.aboutBoth(a, b).some(({ isPending }) => !isPending);
+  }
+
+  /** A finding whose proposal waits with another remedy, as after an edit, is left to the queue. */
+  allow({ memories, pair, action }: Pick<DreamStep, 'pair' | 'action'> & Pick<Candidate, 'memories'>): boolean {
+    const isOtherRemedy = (waiting: Precedent): boolean => canonicalJson(waiting.action) !== canonicalJson(action);
+    return twosOf(memories).every(
+      ([a, b]) => !this.keepApart(a, b) && !(pair && this.aboutBoth(a, b).some(isOtherRemedy)),
+    );
+  }
+
+  private aboutBoth(a: VersionRow, b: VersionRow): Precedent[] {
+    return this.proposals.filter(({ ids }) => ids.includes(a.id) && ids.includes(b.id));
+  }
+}
