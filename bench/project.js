@@ -23,6 +23,8 @@ export function projectOn({ url, token }, slug) {
   }
 
   return {
+    call,
+
     search: (query, options) => call('/search', { query, limit: 10, ...options }),
 
     suggest: async (query) => (await call('/suggestions', { query })).results,

@@ -12,6 +12,7 @@ export const EXIT_CODES = {
 
 const MEANINGS: Record<ErrorCode, keyof typeof EXIT_CODES> = {
   internal: 'failed',
+  model_over_budget: 'failed',
   model_failed: 'failed',
   model_reply_invalid: 'failed',
   model_timeout: 'failed',

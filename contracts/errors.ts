@@ -9,6 +9,7 @@ export const ERROR_KINDS = {
   too_large: { status: 413, title: 'Too large' },
   rate_limited: { status: 429, title: 'Too many requests' },
   internal: { status: 500, title: 'Internal error' },
+  model_over_budget: { status: 429, title: "The language model's budget is used up" },
   unavailable: { status: 503, title: 'Unavailable' },
   model_failed: { status: 502, title: 'The language model failed' },
   model_reply_invalid: { status: 502, title: "The language model's reply is not usable" },

@@ -58,7 +58,7 @@ export class LanguageModel {
     );
     const estimate = estimateTokens(completion);
     if (estimate > mostTokens)
-      return { failure: 'too little is left of its token budget', code: 'rate_limited', tokens: 0 };
+      return { failure: 'too little is left of its token budget', code: 'model_over_budget', tokens: 0 };
     const spend = (tokens: number): Promise<void> => this.record(projectId, feature, model, tokens);
 
     // Booked before the call, so that calls at the same moment cannot all fit the same remainder.
@@ -67,7 +67,7 @@ export class LanguageModel {
       await spend(-estimate);
       return {
         failure: "today's token budget for the language model is used up; raise MEMORY_LLM_DAILY_TOKENS or wait",
-        code: 'rate_limited',
+        code: 'model_over_budget',
         tokens: 0,
       };
     }

@@ -23,7 +23,7 @@ export const dreamOperations = {
     permission: reviewer,
     isSlow: true,
     input: z.object({
-      llm: z.boolean().default(false).describe('Send the memories to the language model'),
+      llm: z.boolean().default(false).describe('Send the memories to the language model, if there is one'),
       mostTokens: z.int().min(0).optional().describe('The estimate that was agreed to: a dearer call is not made'),
     }),
     output: Dream,

@@ -80,6 +80,11 @@ behaviour('a dream', () => {
     await refusedWhole(() => project.post(`/proposals/${id}/reject`, {}));
     await refusedWhole(() => project.patch(`/memories/${project.ids[3]}`, { tags: ['ci'] }));
     expect((await project.post('/dreams', {})).steps.map(({ kind }) => kind)).toEqual(['exact_duplicate', 'update']);
+
+    await project.indexed();
+    const waiting = (await project.proposals()).find(({ finding }) => finding === 'update');
+    await project.patch(`/proposals/${waiting.id}`, { action: { type: 'deprecate', memoryId: project.ids[3] } });
+    expect((await project.post('/dreams', {})).steps.map(({ kind }) => kind)).toEqual(['exact_duplicate']);
   });
 
   test('says what it may cost, sends only when told to, and offers the replacement that the model wrote', async () => {

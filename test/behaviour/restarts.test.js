@@ -28,7 +28,8 @@ behaviour('across restarts', () => {
   async function planDream() {
     const project = api.project();
     await project.addAll(copiesOf(NOTES[0]));
-    const { id } = await project.post('/dreams', {});
+    const { id, model } = await project.post('/dreams', { llm: true });
+    expect(model).toBeNull();
     return async () =>
       expect((await project.try('POST', `/dreams/${id}/confirm`, {})).status).toBe(
         globalThis.MODE === 'embedded' ? 404 : 200,
@@ -203,7 +204,7 @@ behaviour('across restarts', () => {
     expect((await project.post('/context', { query: 'vacuum', llm: true })).warnings.at(-1).message).toContain(
       'token budget',
     );
-    expect((await project.try('POST', '/dreams', { llm: true })).body.code).toBe('rate_limited');
+    expect((await project.try('POST', '/dreams', { llm: true })).body.code).toBe('model_over_budget');
 
     const busy = await api.issue({ globalRole: 'reader' });
     const replies = await Promise.all(Array.from({ length: 201 }, () => busy.try('GET', '/v1/me')));

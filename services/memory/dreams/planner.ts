@@ -11,7 +11,7 @@ import {
 } from '#contracts';
 import { Database, type Sql } from '#platform/database/database';
 import { newId } from '#platform/ids';
-import { estimateTokens, LanguageModel, type ModelFailure } from '#platform/language-model';
+import { estimateTokens, LanguageModel } from '#platform/language-model';
 import type { VersionRow } from '../memories/version-table.ts';
 import { contentHash } from '../memories/version.ts';
 import { Writes } from '../memories/writes.ts';
@@ -25,12 +25,6 @@ import { questionAbout, synthesesIn } from './synthesis.ts';
 import { moveWindow, nextWindow } from './window.ts';
 
 const FEWEST_FOR_MODEL = 2;
-const FAILURE_CODES: Record<ModelFailure['kind'], ErrorCode> = {
-  not_configured: 'unavailable',
-  over_budget: 'rate_limited',
-  timed_out: 'model_timed_out',
-  failed: 'model_failed',
-};
 
 type Suggestions = Pick<Plan, 'model' | 'tokens' | 'discarded'> & { candidates: Candidate[] };
 const NO_SUGGESTIONS: Suggestions = { model: null, tokens: 0, discarded: 0, candidates: [] };
@@ -49,7 +43,6 @@ export class DreamPlanner {
   async estimate(project: ProjectIdentity): Promise<DreamEstimate> {
     const { memories, tooLong, bytes } = await nextWindow(this.database, project.id);
     const { model = null } = this.model.feature();
-    const wouldCall = model && memories.length >= FEWEST_FOR_MODEL;
     return {
       project: project.slug,
       activeMemories: (await this.projects.byId(project.id))?.activeMemories ?? 0,
@@ -57,7 +50,7 @@ export class DreamPlanner {
       tooLong,
       bytes,
       model,
-      mostTokens: wouldCall ? estimateTokens(questionAbout(project.id, memories)) : 0,
+      mostTokens: this.canAskAbout(memories) ? estimateTokens(questionAbout(project.id, memories)) : 0,
     };
   }
 
@@ -71,9 +64,7 @@ export class DreamPlanner {
     const copies = await exactDuplicates(this.database, project.id, memories.map(contentHash));
     const pairs = await this.finder.pairsOf(memories);
     const { candidates, ...spent } =
-      llm && memories.length >= FEWEST_FOR_MODEL
-        ? await this.askModel(project, memories, pairs, mostTokens)
-        : NO_SUGGESTIONS;
+      llm && this.canAskAbout(memories) ? await this.askModel(project, memories, pairs, mostTokens) : NO_SUGGESTIONS;
 
     const conflictsLast = pairs.toSorted(
       (a, b) => Number(a.kind === 'contradiction') - Number(b.kind === 'contradiction'),
@@ -95,6 +86,10 @@ export class DreamPlanner {
     });
   }
 
+  private canAskAbout(memories: VersionRow[]): boolean {
+    return this.model.feature().available && memories.length >= FEWEST_FOR_MODEL;
+  }
+
   private async askModel(
     project: ProjectIdentity,
     memories: VersionRow[],
@@ -110,7 +105,7 @@ export class DreamPlanner {
     const noPlan = (code: ErrorCode, cause: string): ProblemError =>
       new ProblemError(code, `No plan was made: ${cause}. Dream again, with or without the model.`);
     const reply = await this.model.complete(question);
-    if ('failure' in reply) throw noPlan(FAILURE_CODES[reply.kind], reply.failure);
+    if ('failure' in reply) throw noPlan(reply.code, reply.failure);
     const read = synthesesIn(reply.text, memories, pairs);
     if ('refusal' in read)
       throw noPlan('model_reply_refused', `the language model's reply was refused (${read.refusal})`);

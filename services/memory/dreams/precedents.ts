@@ -8,7 +8,7 @@ import { twosOf, type Candidate } from './steps.ts';
 interface Precedent {
   isPending: boolean;
   action: ProposalAction;
-  /** Those of its memories that still have the text that it saw. */
+  /** Those of its memories that still have the text that it saw, and those of its pair that an edit took out. */
   ids: string[];
 }
 
@@ -22,8 +22,9 @@ export class Precedents {
         `SELECT p.status = 'pending' AS "isPending", action, ARRAY(
            SELECT seen.id FROM memory.versions seen JOIN memory.versions latest USING (project_id, id)
            WHERE seen.project_id = $1 AND seen.id = ANY (memory_ids) AND seen.version = (bound_versions->>seen.id)::integer
-             AND latest.replaced_at IS NULL AND latest.text = seen.text) AS ids
-         FROM memory.proposals p WHERE project_id = $1 AND memory_ids && $2 AND cardinality(memory_ids) > 1
+             AND latest.replaced_at IS NULL AND latest.text = seen.text
+           UNION SELECT named FROM unnest(ARRAY[pair->>'olderId', pair->>'newerId']) AS named WHERE named <> ALL (memory_ids)) AS ids
+         FROM memory.proposals p WHERE project_id = $1 AND memory_ids && $2 AND (cardinality(memory_ids) > 1 OR pair IS NOT NULL)
            AND (status IN ('rejected', 'undone') OR (status = 'pending' AND pair IS NOT NULL))`,
         [projectId, [...new Set(memories.map(({ id }) => id))]],
       ),
