@@ -38,7 +38,7 @@ export function readReply(written: string, texts: Map<string, string>): Reply | 
   const prose = [...groups.map(({ reason }) => reason), ...replacements.map(({ text }) => text)];
   // JSON.parse silently keeps the last of two members with one name.
   const membersWritten = written.match(STRING_OR_MEMBER)!.filter((token) => token.endsWith(':')).length;
-  const faults = {
+  const faults: Record<string, boolean> = {
     'it repeats a member of an object': membersWritten !== [reply, ...groups].flatMap(Object.keys).length,
     'it names a memory that it was not given': keys.some((key) => !texts.has(key)),
     'it names a memory twice': new Set(keys).size < keys.length,
