@@ -44,14 +44,14 @@ export async function decide(
 
 /** Asks until it gets one of the answers, or its first letter. Undefined if the input ends. */
 export async function choose<Answer extends string>(
-  { ask }: Dialogue,
+  dialogue: Dialogue,
   question: string,
   answers: Answer[],
   onEnter?: Answer,
 ): Promise<Answer | undefined> {
   const offered = answers.map((answer) => (answer === onEnter ? answer.toUpperCase() : answer)).join('/');
   for (;;) {
-    const typed = (await ask(`${question} [${offered}]`))?.trim().toLowerCase();
+    const typed = (await dialogue.ask(`${question} [${offered}]`))?.trim().toLowerCase();
     const answer = typed === '' ? onEnter : answers.find((word) => word === typed || word[0] === typed);
     if (answer || typed === undefined) return answer;
   }
