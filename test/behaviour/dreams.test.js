@@ -120,7 +120,7 @@ behaviour('a dream', () => {
   });
 
   test.each([
-    ['is malformed', scripted('Sure! Here is my ZANZIBAR plan'), 'model_reply_refused'],
+    ['is malformed', scripted('Sure! Here is my ZANZIBAR plan'), 'model_reply_invalid'],
     ['fails', 'MODEL-BREAKS', 'model_failed'],
   ])('whose model %s is a typed failure that writes nothing', async (_, text, code) => {
     const project = await projectOf([...COPIES, text]);

@@ -183,7 +183,7 @@ behaviour('across restarts', () => {
   test('a dream whose model stalls is a typed failure that writes nothing', async () => {
     const project = api.project();
     await project.addAll(copiesOf('MODEL-STALLS'));
-    expect((await project.try('POST', '/dreams', { llm: true })).body.code).toBe('model_timed_out');
+    expect((await project.try('POST', '/dreams', { llm: true })).body.code).toBe('model_timeout');
     expect(await project.get('/dreams')).toEqual({ dreams: [] });
   });
 

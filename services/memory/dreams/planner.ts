@@ -108,7 +108,7 @@ export class DreamPlanner {
     if ('failure' in reply) throw noPlan(reply.code, reply.failure);
     const read = synthesesIn(reply.text, memories, pairs);
     if ('refusal' in read)
-      throw noPlan('model_reply_refused', `the language model's reply was refused (${read.refusal})`);
+      throw noPlan('model_reply_invalid', `the language model's reply was refused (${read.refusal})`);
     return { ...read, model: this.model.feature().model ?? null, tokens: reply.tokens };
   }
 }

@@ -111,7 +111,7 @@ export class AutomaticLearning implements OnModuleInit, OnApplicationBootstrap, 
     try {
       const { proposals, abstained } = await reflect(!isLastTry && (await this.bookCall(session.owner))).catch(
         (error: unknown) => {
-          if (hasCode(error, 'rate_limited')) return reflect(false);
+          if (hasCode(error, 'model_over_budget')) return reflect(false);
           throw error;
         },
       );
