@@ -1,19 +1,25 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
+import reactHooks from 'eslint-plugin-react-hooks';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 import { importRules } from './scripts/import-rules.js';
 
 export default defineConfig(
-  { ignores: ['dist', 'target', 'coverage'] },
+  { ignores: ['dist', 'target', 'coverage', 'web/.next', 'web/out', 'web/next-env.d.ts'] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   {
-    files: ['**/*.ts'],
+    files: ['**/*.{ts,tsx}'],
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     plugins: { layout: { rules: { imports: importRules } } },
     rules: { 'layout/imports': 'error', eqeqeq: 'error', 'no-console': 'error' },
+  },
+  {
+    files: ['web/**/*.{ts,tsx}'],
+    plugins: { 'react-hooks': reactHooks },
+    rules: { 'react-hooks/rules-of-hooks': 'error', 'react-hooks/exhaustive-deps': 'error' },
   },
   { files: ['test/**'], languageOptions: { globals: globals.jest } },
 );

@@ -8,6 +8,7 @@ import { learningCommands } from './commands/learning.ts';
 import { loopCommands } from './commands/loops.ts';
 import { mcpCommands } from './commands/mcp.ts';
 import { memoryCommands } from './commands/memories.ts';
+import { openCommand } from './commands/open.ts';
 import { overviewCommands } from './commands/overview.ts';
 import { projectCommands } from './commands/projects.ts';
 import { proposalCommands } from './commands/proposals.ts';
@@ -39,6 +40,7 @@ export function createProgram(session: Session): Command {
   dreamCommands(program, session);
   verifyCommands(program, session);
   overviewCommands(program, session);
+  openCommand(program, session);
   projectCommands(program, session);
   program.commandsGroup('Agents:');
   setupCommands(program, session);

@@ -1,7 +1,7 @@
 import { isProblem, ProblemError } from './errors.ts';
 import type { Output, ProjectOperationName, PublicOperationName, RawInput } from './operations/index.ts';
 import type { Method } from './operations/operation.ts';
-import { routes } from './routes.ts';
+import { routes } from '#contracts/routes';
 
 export interface HttpRequest {
   method: Method;

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { transform } from '@swc/core';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { build } from 'esbuild';
+import { buildWeb } from './build-web.js';
 
 const shared = { bundle: true, platform: 'node', format: 'esm', target: 'node20', logLevel: 'warning' };
 
@@ -17,17 +18,14 @@ const decoratorMetadata = {
   },
 };
 
-/** Works out the route table now, so that the CLI starts without loading every schema. */
+/** Works out the route table now, so that the CLI and the dashboard start without loading every schema. */
+const { outputFiles } = await build({ ...shared, entryPoints: ['contracts/routes.ts'], write: false });
+const { routes } = await import(`data:text/javascript;base64,${Buffer.from(outputFiles[0].text).toString('base64')}`);
+const routesModule = `export const routes = ${JSON.stringify(routes)};`;
 const precomputedRoutes = {
   name: 'precomputed-routes',
   setup(bundler) {
-    bundler.onLoad({ filter: /[\\/]contracts[\\/]routes\.ts$/ }, async ({ path }) => {
-      const { outputFiles } = await build({ ...shared, entryPoints: [path], write: false });
-      const { routes } = await import(
-        `data:text/javascript;base64,${Buffer.from(outputFiles[0].text).toString('base64')}`
-      );
-      return { contents: `export const routes = ${JSON.stringify(routes)};`, loader: 'js' };
-    });
+    bundler.onLoad({ filter: /[\\/]contracts[\\/]routes\.ts$/ }, () => ({ contents: routesModule, loader: 'js' }));
   },
 };
 
@@ -53,7 +51,9 @@ const command = {
   plugins: [precomputedRoutes],
 };
 
-await rm('dist', { recursive: true, force: true });
+for (const folder of ['dist/cli', 'dist/server']) await rm(folder, { recursive: true, force: true });
+// First, so that a failure here leaves nothing that looks built.
+await buildWeb(routesModule);
 await Promise.all([
   build({
     ...shared,

@@ -10,6 +10,7 @@ const ALLOWED = {
   services: ['contracts', 'platform', 'checkout'],
   server: ['contracts', 'platform', 'services'],
   cli: ['contracts', 'checkout', 'engine'],
+  web: ['contracts'],
   engine: ['contracts', 'platform', 'checkout'],
 };
 

@@ -3,7 +3,7 @@ import { execSync } from 'node:child_process';
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 
-const SOURCES = ['contracts', 'platform', 'checkout', 'services', 'server', 'cli', 'scripts'];
+const SOURCES = ['contracts', 'platform', 'checkout', 'services', 'server', 'cli', 'web', 'scripts'];
 
 const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 const filesIn = (folder) => readdirSync(folder, { recursive: true }).map((name) => join(folder, name));

@@ -1,7 +1,7 @@
 import { hasCode } from '#contracts/errors';
 import { usageError } from '../exit-codes.ts';
 import { counted } from '../render/terminal.ts';
-import { openInBrowser } from '../tools/browser.ts';
+import { openInBrowser } from '../browser.ts';
 import { describeEnrollment, invitation } from '../tools/enrollment.ts';
 import type { SlashCommand } from './slash.ts';
 

@@ -4,7 +4,7 @@ import { hasCode } from '#contracts/errors';
 import { EXIT_CODES } from '../exit-codes.ts';
 import { note, oneLine } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
-import { openInBrowser } from './browser.ts';
+import { openInBrowser } from '../browser.ts';
 import { describeEnrollment, invitation, POLL_MS } from './enrollment.ts';
 
 const describe = (enrollment: Enrollment): string => describeEnrollment(enrollment, 'memory tools ');

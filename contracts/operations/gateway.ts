@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Caller, Token } from '../schemas/access.ts';
-import { Id, InstantInput, Label, Nothing } from '../schemas/common.ts';
+import { Id, Instant, InstantInput, Label, Nothing } from '../schemas/common.ts';
 import { Feature } from '../schemas/project.ts';
 import { CALLER_KINDS, ROLES } from '../vocabulary.ts';
 import type { OperationTable } from './operation.ts';
@@ -74,5 +74,13 @@ export const gatewayOperations = {
     permission: { personOnly: true },
     input: z.object({ id: Id }),
     output: Token,
+  },
+  createSignInLink: {
+    service,
+    summary: 'Make a code that signs a browser in to the dashboard as the caller, once',
+    route: 'POST /v1/sign-in-links',
+    permission: { personOnly: true },
+    input: Nothing,
+    output: z.object({ code: z.string(), expiresAt: Instant }),
   },
 } as const satisfies OperationTable;

@@ -232,6 +232,14 @@ export const loopOperations = {
     input: Filter.extend({ runId: Id.optional(), status: word(APPROVAL_STATUSES).optional() }),
     output: z.object({ approvals: z.array(Approval), nextCursor: NextCursor }),
   },
+  getApproval: {
+    service,
+    summary: 'Read an approval',
+    route: 'GET /v1/loops/approvals/{id}',
+    permission: byId,
+    input: z.object({ id: Id }),
+    output: Approval,
+  },
   approveAction: {
     service,
     summary: 'Approve an action, as an operator; it is then carried out',

@@ -53,6 +53,7 @@ export const memoryOperations = {
       status: z.enum([...MEMORY_STATUSES, 'all']).default('active'),
       tags: Tags.optional(),
       type: MemoryType.optional(),
+      stale: z.boolean().optional().describe('Only those that are stale, or only those that are not'),
       asOf: ClosingInstantInput.optional(),
     }),
     output: z.object({ memories: z.array(Memory), nextCursor: NextCursor }),

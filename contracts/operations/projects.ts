@@ -97,6 +97,19 @@ export const projectOperations = {
       languageModelTokens: z.int().describe('Spent for this project in the last 30 days'),
     }),
   },
+  projectGrowth: {
+    service,
+    summary: 'How many active memories are anchored and how many stale, and how many were added each day',
+    route: `GET ${P}/growth`,
+    permission: { role: 'reader' },
+    input: Nothing,
+    output: z.object({
+      active: z.int(),
+      anchored: z.int(),
+      stale: z.int(),
+      days: z.array(z.object({ day: z.iso.date(), added: z.int() })).describe('The last 30, in UTC'),
+    }),
+  },
   listActivity: {
     service,
     summary: 'The activity and error log, newest first',

@@ -14,6 +14,8 @@ import {
 } from '#contracts';
 import { Rpc } from '#platform/bus/rpc';
 import { Metrics } from '#platform/metrics';
+import { Authenticator } from './access/authenticator.ts';
+import { BrowserSessions } from './access/browser-sessions.ts';
 import { ProjectAccess } from './access/project-access.ts';
 import { Tokens } from './access/tokens.ts';
 import { Bundle } from './workspace-services/bundle.ts';
@@ -30,6 +32,7 @@ export class Dispatcher {
     createToken: (input, caller) => this.tokens.create(input, caller),
     listTokens: async (_, caller) => ({ tokens: await this.tokens.list(caller) }),
     revokeToken: ({ id }, caller) => this.tokens.revoke(id, caller),
+    createSignInLink: async (_, caller) => this.sessions.makeLink(await this.authenticator.tokenHashOf(caller)),
     workspaceServices: (_, caller) => this.enrollments.status(caller),
     connectWorkspaceServices: (_, caller) => this.enrollments.connect(caller),
     cancelWorkspaceServices: ({ id }, caller) => this.enrollments.cancel(caller, id),
@@ -40,6 +43,8 @@ export class Dispatcher {
     private readonly rpc: Rpc,
     private readonly access: ProjectAccess,
     private readonly tokens: Tokens,
+    private readonly authenticator: Authenticator,
+    private readonly sessions: BrowserSessions,
     private readonly metrics: Metrics,
     private readonly bundle: Bundle,
     private readonly enrollments: Enrollments,

@@ -2,8 +2,11 @@ import { Module } from '@nestjs/common';
 import { APP_FILTER } from '@nestjs/core';
 import type { ServiceDefinition } from '#platform/platform.module';
 import { Authenticator } from './access/authenticator.ts';
+import { BrowserSessions } from './access/browser-sessions.ts';
 import { ProjectAccess } from './access/project-access.ts';
 import { Tokens } from './access/tokens.ts';
+import { DashboardFiles } from './dashboard/files.ts';
+import { SignInController } from './dashboard/sign-in.controller.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { AboutController } from './http/about.controller.ts';
 import { EventsController } from './http/events.controller.ts';
@@ -22,14 +25,16 @@ import { Enrollments } from './workspace-services/enrollments.ts';
 import { ServiceTools } from './workspace-services/service-tools.ts';
 
 @Module({
-  controllers: [AboutController, EventsController, McpController],
+  controllers: [AboutController, EventsController, McpController, SignInController],
   providers: [
     { provide: APP_FILTER, useClass: ProblemFilter },
     Authenticator,
+    BrowserSessions,
     Bundle,
     Callback,
     Consent,
     Credentials,
+    DashboardFiles,
     Dispatcher,
     Enrollments,
     FrontDoor,

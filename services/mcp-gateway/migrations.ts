@@ -31,6 +31,14 @@ class CreateGatewaySchema1798200002000 implements MigrationInterface {
         PRIMARY KEY (token_id, project_id)
       );
 
+      -- One-time links and the sessions that they open. The admin token has a hash and no row, so there is no foreign key.
+      CREATE TABLE gateway.browser_sessions (
+        secret_hash text PRIMARY KEY,
+        kind text NOT NULL,
+        token_hash text NOT NULL,
+        expires_at timestamptz NOT NULL
+      );
+
       -- Each person's latest request for consent to the workspace services.
       CREATE TABLE gateway.enrollments (
         person text PRIMARY KEY,

@@ -59,3 +59,15 @@ export async function findNats() {
   await mustRun('dpkg-deb', ['-x', (await readdir(cwd)).find((name) => name.endsWith('.deb')), '.'], { cwd });
   return own;
 }
+
+/** An installed Chromium, or else Debian's, which only root can install. */
+export async function findChromium() {
+  const find = () => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => onPath(name)).find(Boolean);
+  if (find()) return find();
+  if (!onPath('apt-get') || process.getuid() !== 0) throw new Error('there is no chromium on the PATH; install it');
+  console.error("Installing Debian's Chromium (once)…");
+  await run('apt-get', ['update', '-qq']);
+  const options = ['-y', '-qq', '--no-install-recommends', '-o', 'Dpkg::Options::=--force-unsafe-io'];
+  await mustRun('apt-get', ['install', ...options, 'chromium'], { env: { DEBIAN_FRONTEND: 'noninteractive' } });
+  return find();
+}

@@ -54,6 +54,12 @@ export class ApprovalsController {
     return { approvals: rows.map(toApproval), nextCursor };
   }
 
+  @Handles('getApproval')
+  async get({ id }: Input<'getApproval'>, { caller }: CallContext): Promise<Approval> {
+    const [found] = await selectApprovals(this.database, 'id = $1', [id]);
+    return toApproval(requireFound(found, 'approval', caller, 'reader'));
+  }
+
   @Handles('approveAction')
   approve(input: Input<'approveAction'>, { caller }: CallContext): Promise<Approval> {
     return this.decide('approved', input, caller);

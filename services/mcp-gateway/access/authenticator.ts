@@ -1,8 +1,11 @@
 import { Injectable } from '@nestjs/common';
+import type { FastifyRequest } from 'fastify';
 import { ProblemError, type Caller } from '#contracts';
+import { CSRF_HEADER } from '#contracts/dashboard';
 import { Config } from '#platform/config';
-import { Database } from '#platform/database/database';
+import { Database, onlyRow } from '#platform/database/database';
 import { sha256 } from '#platform/ids';
+import { BrowserSessions } from './browser-sessions.ts';
 import { selectTokens } from './token-table.ts';
 
 const OWNER: Caller = {
@@ -30,15 +33,30 @@ export class Authenticator {
   constructor(
     config: Config,
     private readonly database: Database,
+    private readonly sessions: BrowserSessions,
   ) {
     this.adminHash = config.adminToken && sha256(config.adminToken);
   }
 
-  async callerOf(authorization: string | undefined): Promise<Caller> {
+  async callerOf(request: Pick<FastifyRequest, 'headers'>): Promise<Caller> {
+    const { authorization, [CSRF_HEADER]: csrfToken } = request.headers;
+    if (!authorization && csrfToken) return this.callerWith(await this.sessions.tokenHashOf(request));
     const secret = /^Bearer +(\S+)$/i.exec(authorization ?? '')?.[1];
     if (!secret) throw refusal('Send a token, as "Authorization: Bearer TOKEN".');
-    // Hashes are compared, so the time taken says nothing about the secret.
-    const hash = sha256(secret);
+    return this.callerWith(sha256(secret));
+  }
+
+  async tokenHashOf({ tokenId }: Caller): Promise<string> {
+    if (tokenId === null) return this.adminHash!;
+    const rows = await this.database.query<{ hash: string }>(
+      'SELECT secret_hash AS hash FROM gateway.tokens WHERE id = $1',
+      [tokenId],
+    );
+    return onlyRow(rows).hash;
+  }
+
+  /** Hashes are compared, so the time taken says nothing about the secret. */
+  async callerWith(hash: string): Promise<Caller> {
     if (hash === this.adminHash) return OWNER;
     const [token] = await selectTokens(this.database.prepared, 'secret_hash = $1', [hash]);
     if (!token) throw refusal('This server does not know that token. Check it, or ask an admin for a new one.');

@@ -51,7 +51,7 @@ export class EventsController implements OnModuleDestroy {
       projectId: id,
       turn: Promise.resolve(),
       reauthorise: async () => {
-        const caller = await this.authenticator.callerOf(request.headers.authorization);
+        const caller = await this.authenticator.callerOf(request);
         if (stream.projectId === UNKNOWN_PROJECT_ID)
           stream.projectId = (await this.access.require(caller, reference, 'reader')).id;
       },

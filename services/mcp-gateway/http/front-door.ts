@@ -3,8 +3,10 @@ import { HttpAdapterHost } from '@nestjs/core';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { RateLimiterMemory, RateLimiterRes } from 'rate-limiter-flexible';
 import { ProblemError, RUNNER_JOB_PATH, VERSION, VERSION_HEADER, type Caller } from '#contracts';
+import { BROWSER_SESSION_PATH } from '#contracts/dashboard';
 import { Config } from '#platform/config';
 import { Authenticator } from '../access/authenticator.ts';
+import { DASHBOARD_ROUTES } from '../dashboard/files.ts';
 import { CALLBACK_ROUTE } from '../workspace-services/callback.ts';
 import { WEBHOOK_ROUTE } from './webhooks.ts';
 
@@ -16,15 +18,19 @@ declare module 'fastify' {
 }
 
 /** Every other route, present or future, needs a token. */
-const PUBLIC_ROUTES = new Set(['/healthz', '/readyz', '/openapi.json', WEBHOOK_ROUTE, RUNNER_JOB_PATH, CALLBACK_ROUTE]);
-const FAILED_SIGN_INS_PER_MINUTE = 600;
+const PUBLIC_ROUTES = new Set([
+  ...['/healthz', '/readyz', '/openapi.json', WEBHOOK_ROUTE, RUNNER_JOB_PATH, CALLBACK_ROUTE],
+  ...DASHBOARD_ROUTES,
+]);
+const SIGN_INS_PER_MINUTE = 600;
 
 /** What happens to every request before its body is read: who is it, and is it one too many? */
 @Injectable()
 export class FrontDoor implements OnModuleInit {
   private readonly logger = new Logger('Http');
   private readonly perToken: RateLimiterMemory;
-  private readonly failedSignIns = new RateLimiterMemory({ points: FAILED_SIGN_INS_PER_MINUTE, duration: 60 });
+  /** Counts a browser's every try, and a token's only when it fails. */
+  private readonly signIns = new RateLimiterMemory({ points: SIGN_INS_PER_MINUTE, duration: 60 });
 
   constructor(
     config: Config,
@@ -58,11 +64,12 @@ export class FrontDoor implements OnModuleInit {
   private async admit(request: FastifyRequest, reply: FastifyReply): Promise<void> {
     reply.headers({ [VERSION_HEADER]: VERSION, 'x-content-type-options': 'nosniff', 'cache-control': 'no-store' });
     if (PUBLIC_ROUTES.has(request.routeOptions.url ?? '')) return;
+    if (request.routeOptions.url === BROWSER_SESSION_PATH) return consume(this.signIns, request.ip, reply);
     try {
-      request.caller = await this.authenticator.callerOf(request.headers.authorization);
+      request.caller = await this.authenticator.callerOf(request);
     } catch (error) {
       if (error instanceof ProblemError && error.code === 'unauthenticated')
-        await consume(this.failedSignIns, request.ip, reply);
+        await consume(this.signIns, request.ip, reply);
       throw error;
     }
     await consume(this.perToken, request.caller.tokenId ?? 'admin', reply);

@@ -46,13 +46,14 @@ function objectBody(body: unknown = {}): object {
   throw new ProblemError('invalid_input', 'The body must be a JSON object.');
 }
 
-/** A query string holds only text; the operation's schema says which values are numbers or lists. */
+/** A query string holds only text; the operation's schema says which values are numbers, flags or lists. */
 function typedQuery(query: Query, fields: Record<string, { type?: unknown }>): object {
   const given = Object.entries(query).filter(([, value]) => value !== '');
   return Object.fromEntries(
     given.map(([name, value]): [string, unknown] => {
       const type = fields[name]?.type;
       if (type === 'array') return [name, String(value).split(',')];
+      if (type === 'boolean' && /^(true|false)$/.test(String(value))) return [name, value === 'true'];
       return [name, type === 'integer' && /^-?\d+$/.test(String(value)) ? Number(value) : value];
     }),
   );

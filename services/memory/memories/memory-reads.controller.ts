@@ -30,7 +30,7 @@ export class MemoryReadsController {
 
   @Handles('listMemories')
   async list(
-    { status, tags, type, asOf, ...paging }: Input<'listMemories'>,
+    { status, tags, type, stale, asOf, ...paging }: Input<'listMemories'>,
     { project }: ProjectContext,
   ): Promise<Output<'listMemories'>> {
     const parameters = new Parameters();
@@ -38,6 +38,7 @@ export class MemoryReadsController {
     if (status !== 'all') conditions.push(`v.status = ${parameters.add(status)}`);
     if (tags) conditions.push(`v.tags @> ${parameters.add(cleanTags(tags))}`);
     if (type) conditions.push(`v.type = ${parameters.add(type)}`);
+    if (stale !== undefined) conditions.push(`v.stale_reason IS ${stale ? 'NOT NULL' : 'NULL'}`);
     const { rows, nextCursor } = await pageOfVersions(this.database, {
       conditions,
       parameters,

@@ -10,6 +10,7 @@ import { countPending } from '../proposals/proposal-table.ts';
 import { Projects } from './projects.ts';
 
 const TOP_TAGS = 25;
+const GROWTH_DAYS = 30;
 
 @Controller()
 export class OverviewController {
@@ -67,6 +68,24 @@ export class OverviewController {
       ...onlyRow(rows),
       languageModelTokens: await this.languageModel.spentLastMonth(project.id),
     };
+  }
+
+  @Handles('projectGrowth')
+  async growth(_input: Input<'projectGrowth'>, { project }: ProjectContext): Promise<Output<'projectGrowth'>> {
+    const total = (column: string): string => `(SELECT coalesce(sum(${column}), 0)::bigint FROM daily) AS ${column}`;
+    const rows = await this.database.query<Output<'projectGrowth'>>(
+      `WITH daily AS (
+         SELECT (created_at AT TIME ZONE 'UTC')::date AS day, count(*) AS added, count(*) FILTER (WHERE status = 'active') AS active,
+           count(*) FILTER (WHERE status = 'active' AND sources <> '[]' AND sources @? '$[*].fingerprint') AS anchored,
+           count(stale_reason) FILTER (WHERE status = 'active') AS stale
+         FROM memory.versions WHERE project_id = $1 AND replaced_at IS NULL GROUP BY 1
+       ), days AS (SELECT (now() AT TIME ZONE 'UTC')::date - back AS day FROM generate_series(0, ${GROWTH_DAYS - 1}) AS back)
+       SELECT ${['active', 'anchored', 'stale'].map(total).join(', ')},
+         json_agg(json_build_object('day', day, 'added', coalesce(added, 0)) ORDER BY day) AS days
+       FROM days LEFT JOIN daily USING (day)`,
+      [project.id],
+    );
+    return onlyRow(rows);
   }
 
   @Handles('listActivity')

@@ -1,0 +1,5 @@
+export const DASHBOARD_PATH = '/app';
+/** A browser signs in by POST, and out by DELETE. */
+export const BROWSER_SESSION_PATH = '/browser-session';
+/** The half of a browser's session that its page keeps. The other half is a cookie that no script can read. */
+export const CSRF_HEADER = 'x-csrf-token';

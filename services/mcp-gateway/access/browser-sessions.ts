@@ -1,0 +1,83 @@
+import { randomBytes } from 'node:crypto';
+import { Injectable } from '@nestjs/common';
+import type { FastifyRequest } from 'fastify';
+import { ProblemError } from '#contracts';
+import { CSRF_HEADER } from '#contracts/dashboard';
+import { Database, isoTime, onlyRow } from '#platform/database/database';
+import { sha256 } from '#platform/ids';
+
+const LINK_SECONDS = 120;
+export const SESSION_SECONDS = 14 * 86_400;
+
+type Request = Pick<FastifyRequest, 'headers'>;
+
+const newSecret = (): string => randomBytes(32).toString('hex');
+
+/** Browsers share cookies between the ports of a host, and two servers may run on one. */
+export const cookieNameFor = ({ headers }: Request): string =>
+  `memory_session_${sha256(headers.host ?? '').slice(0, 8)}`;
+
+/** It takes both halves, so neither another site's request nor a cookie that reached another port opens anything. */
+function sessionHashOf(request: Request): string {
+  const cookie = new RegExp(`(?:^|; *)${cookieNameFor(request)}=(\\w+)`).exec(request.headers.cookie ?? '')?.[1];
+  return sha256(`${cookie} ${String(request.headers[CSRF_HEADER])}`);
+}
+
+/** A link or a session stands for a token, by that token's hash, and so ends with it. */
+@Injectable()
+export class BrowserSessions {
+  constructor(private readonly database: Database) {}
+
+  async makeLink(tokenHash: string): Promise<{ code: string; expiresAt: string }> {
+    const code = newSecret();
+    return { code, expiresAt: await this.store('link', sha256(code), tokenHash, LINK_SECONDS) };
+  }
+
+  /** Gives the hash of its token, once. */
+  async spendLink(code: string): Promise<string> {
+    const [link] = await this.database.query<{ tokenHash: string }>(
+      `DELETE FROM gateway.browser_sessions WHERE kind = 'link' AND secret_hash = $1 AND expires_at > now() RETURNING token_hash AS "tokenHash"`,
+      [sha256(code)],
+    );
+    if (!link)
+      throw new ProblemError(
+        'unauthenticated',
+        'This link has been used or has expired. Run "memory open" for another.',
+      );
+    return link.tokenHash;
+  }
+
+  async open(tokenHash: string): Promise<{ cookie: string; csrfToken: string }> {
+    const [cookie, csrfToken] = [newSecret(), newSecret()];
+    await this.store('session', sha256(`${cookie} ${csrfToken}`), tokenHash, SESSION_SECONDS);
+    return { cookie, csrfToken };
+  }
+
+  async tokenHashOf(request: Request): Promise<string> {
+    const [session] = await this.database.prepared.query<{ tokenHash: string }>(
+      `SELECT token_hash AS "tokenHash" FROM gateway.browser_sessions WHERE kind = 'session' AND secret_hash = $1 AND expires_at > now()`,
+      [sessionHashOf(request)],
+    );
+    if (!session) throw new ProblemError('unauthenticated', 'Your session has ended. Sign in again.');
+    return session.tokenHash;
+  }
+
+  async close(request: Request): Promise<void> {
+    await this.database.query('DELETE FROM gateway.browser_sessions WHERE secret_hash = $1', [sessionHashOf(request)]);
+  }
+
+  private async store(
+    kind: 'link' | 'session',
+    secretHash: string,
+    tokenHash: string,
+    seconds: number,
+  ): Promise<string> {
+    const rows = await this.database.query<{ expiresAt: string }>(
+      `WITH expired AS (DELETE FROM gateway.browser_sessions WHERE expires_at <= now())
+       INSERT INTO gateway.browser_sessions VALUES ($1, $2, $3, now() + make_interval(secs => $4))
+       RETURNING ${isoTime('expires_at')} AS "expiresAt"`,
+      [secretHash, kind, tokenHash, seconds],
+    );
+    return onlyRow(rows).expiresAt;
+  }
+}

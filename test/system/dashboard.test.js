@@ -1,0 +1,174 @@
+import { apiOf, describeIn, NOTES, uniqueName } from '../support/api.js';
+import { newPage, startBrowser } from '../support/browser.js';
+import { deploy, IN_TWO } from '../support/deployment.js';
+import { comparisonOf, runOf } from '../support/evals.js';
+import { startGitHub } from '../support/github.js';
+import { CONFLICT, loopOf, untilStatus } from '../support/loops.js';
+import { eventually } from '../support/processes.js';
+import { cliFor } from '../support/shell.js';
+
+const MARKUP = '<img src=x onerror=alert(1)> **stays** text';
+
+// On a deployment of its own, since the kill switch stops every project's loops.
+describeIn('cluster', 'the dashboard', () => {
+  let deployment, browser, github, api, project, page;
+  const open = async (path, on = page) => {
+    await on.goto(`${deployment.url}/app/${path}${path.includes('?') ? '&' : '?'}project=${project.slug}`);
+    await on.settled();
+  };
+  const propose = (text) =>
+    project.post('/proposals', { action: { type: 'add', memory: { text } }, reason: 'It came up twice' });
+
+  beforeAll(async () => {
+    [deployment, browser, github] = await Promise.all([
+      deploy('cluster', { MEMORY_EMBEDDING_MODEL: 'off' }, IN_TWO),
+      startBrowser(),
+      startGitHub(),
+    ]);
+    api = apiOf(deployment);
+    project = api.project();
+    await project.addAll(NOTES);
+    page = await newPage(browser);
+  }, 600_000);
+  afterEach(() => expect(page.complaints.splice(0)).toEqual([]));
+  afterAll(() => Promise.all([browser?.close(), deployment?.remove(), github?.stop()]));
+
+  test("signs in by the link of `memory open`, and keeps the cookie from the page's scripts", async () => {
+    const { url } = await cliFor(deployment, { MEMORY_PROJECT: project.slug }).json(['open']);
+    await page.goto(url);
+    await page.shows('Active memories');
+    expect([page.url().includes('code='), await page.evaluate('document.cookie')]).toEqual([false, '']);
+  });
+
+  test('searches by keyboard, edits, shows the diff, and deletes and restores', async () => {
+    await page.keyboard.press('2');
+    await page.shows('Rotate the signing');
+    await page.keyboard.press('/');
+    await page.keyboard.type('invoices');
+    await page.keyboard.press('Enter');
+    await page.getByText('Rotate the signing').waitFor({ state: 'detached' });
+    expect(page.url()).toContain('q=invoices');
+    await page.getByRole('link', { name: /Invoices are rendered/ }).click();
+    await page.press('Edit');
+    await page.getByLabel('Text').fill(`Invoices are rendered to HTML ${MARKUP}`);
+    expect(await page.barriers()).toEqual([]);
+    await page.press('Save');
+    await page.locator('del', { hasText: 'PDF' }).waitFor();
+    expect([await page.locator('main img').count(), (await project.texts('invoices'))[0]]).toEqual([
+      0,
+      `Invoices are rendered to HTML ${MARKUP}`,
+    ]);
+    await page.press('Delete');
+    await page.press('Restore');
+    await page.shows('Version 4: restored');
+    expect(await page.barriers()).toEqual([]);
+  });
+
+  test('a proposal appears by itself, and is edited, approved and undone on a phone', async () => {
+    await page.setViewportSize({ width: 375, height: 700 });
+    await open('review/');
+    await page.shows('Nothing waits');
+    await propose('Refunds need two approvers');
+    await page.getByRole('link', { name: /Refunds need two/ }).click({ timeout: 20_000 });
+    await page.press('Edit');
+    await page.getByLabel('Text').fill('Refunds need three approvers');
+    await page.press('Save');
+    await page.locator('ins', { hasText: 'three' }).waitFor();
+    await page.press('Approve');
+    await page.shows('This was approved by owner');
+    expect(await project.texts('refunds')).toEqual(['Refunds need three approvers']);
+    expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(375);
+    expect(await page.barriers()).toEqual([]);
+    await page.press('Undo');
+    await page.shows('This was undone');
+    expect(await project.texts('refunds')).toEqual([]);
+    await page.setViewportSize({ width: 1360, height: 860 });
+  });
+
+  test('runs a loop, approves what it waits for, and throws the kill switch', async () => {
+    await project.post('/repositories', { url: github.url, token: github.token });
+    const loop = loopOf(project, 'agent_ready_issue_triage');
+    await open('automations/?loop=memory_eval');
+    await page.press('Enable');
+    await page.getByLabel('Mode').selectOption('draft_output');
+    await page.getByRole('dialog').getByRole('button', { name: 'Enable' }).click();
+    await page.shows('Mode and schedule');
+    await page.press('Run now');
+    await page.press('Run');
+    await page.shows('Memory evaluation');
+
+    const run = await loopOf(project, 'memory_eval').run({ fetch: { kind: 'issue', number: 1 } });
+    await open(`automations/?run=${run.id}`);
+    expect(await page.barriers()).toEqual([]);
+    await page.getByRole('link', { name: 'Review this' }).click();
+    await page.getByRole('button', { name: 'Approve' }).waitFor();
+    await page.keyboard.press('a');
+    await untilStatus(api, run.id, 'succeeded');
+    expect(github.comments).toHaveLength(1);
+
+    await open('automations/');
+    await page.getByRole('switch', { name: 'Kill switch' }).click();
+    await page.shows('The kill switch is on');
+    expect((await loop.settings()).killSwitch).toBe(true);
+  });
+
+  test('every page is free of barriers and errors, in the dark theme too', async () => {
+    await project.addAll(CONFLICT);
+    await project.post('/evals/runs', { run: runOf([[true], [false]]) });
+    await project.post('/evals/comparisons', { comparison: comparisonOf([[false]], [[true]]) });
+    for (const hostname of ['one', 'two'])
+      await project.post('/workspaces', {
+        repository: 'r',
+        hostname,
+        worktreePath: '/w',
+        branch: 'main',
+        task: MARKUP,
+        dirtyFiles: ['a.js'],
+        dirtyCount: 1,
+      });
+    const [{ id }] = await eventually(async () => (await project.proposals()).length > 0 && project.proposals());
+    const pages = [
+      '',
+      'memories/',
+      'query/?q=ledger',
+      `review/?item=${id}`,
+      'agents/',
+      'automations/',
+      'evals/',
+      'activity/',
+      'settings/',
+      'settings/?tab=learning',
+    ];
+    for (const [index, path] of pages.entries()) {
+      await page.emulateMedia({ colorScheme: index % 2 ? 'light' : 'dark' });
+      await open(path);
+      expect([path, await page.barriers()]).toEqual([path, []]);
+    }
+    expect(await page.getByLabel('Mode').isDisabled()).toBe(true);
+  });
+
+  test('a reader signs in with a token, may change nothing, and is signed out when it is revoked', async () => {
+    const { token, id } = (
+      await api.issue({ person: uniqueName(), grants: [{ project: project.slug, role: 'reader' }] })
+    ).issued;
+    const proposal = await propose('Readers do not decide');
+    const reader = await newPage(browser);
+    await open(`review/?item=${proposal.id}`, reader);
+    await reader.getByLabel('Token').fill(token);
+    await reader.press('Sign in');
+    await reader.shows('Deciding this needs the writer role');
+    await reader.keyboard.press('a');
+    for (const [key, text] of [
+      ['2', 'Rotate the signing'],
+      ['6', 'memory_hygiene'],
+    ]) {
+      await reader.keyboard.press(key);
+      await reader.shows(text);
+      expect(await reader.locator('main').locator('button, [role=switch]').count()).toBe(0);
+    }
+    expect([(await project.get(`/proposals/${proposal.id}`)).status, reader.complaints]).toEqual(['pending', []]);
+    await api.delete(`/v1/tokens/${id}`);
+    await reader.keyboard.press('8');
+    await reader.shows('This token was revoked');
+  });
+});

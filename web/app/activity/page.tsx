@@ -1,0 +1,3 @@
+export { Activity as default } from '../../features/activity/activity.tsx';
+
+export const metadata = { title: 'Activity' };

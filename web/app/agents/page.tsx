@@ -1,0 +1,3 @@
+export { Agents as default } from '../../features/agents/agents.tsx';
+
+export const metadata = { title: 'Agents' };

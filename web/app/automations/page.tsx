@@ -1,0 +1,3 @@
+export { Automations as default } from '../../features/automations/automations.tsx';
+
+export const metadata = { title: 'Automations' };

@@ -1,0 +1,3 @@
+export { Memories as default } from '../../features/memories/memories.tsx';
+
+export const metadata = { title: 'Memories' };

@@ -1,0 +1,3 @@
+export { Review as default } from '../../features/review/review.tsx';
+
+export const metadata = { title: 'Review' };

@@ -1,0 +1,3 @@
+export { Settings as default } from '../../features/settings/settings.tsx';
+
+export const metadata = { title: 'Settings' };

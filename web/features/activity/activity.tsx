@@ -1,0 +1,69 @@
+'use client';
+import { Group, Text } from '@mantine/core';
+import type { Activity as Entry } from '#contracts';
+import { Choice, Page } from '../../kit/layout.tsx';
+import { MemoryLink, TextLink } from '../../kit/links.tsx';
+import { Pager, Rows } from '../../kit/rows.tsx';
+import { Empty, Loaded } from '../../kit/states.tsx';
+import { Tag, When } from '../../kit/text.tsx';
+import { useCall } from '../../server/calls.ts';
+import { useFilters } from '../../shell/place.ts';
+
+const IDS_SHOWN = 3;
+
+export function Activity() {
+  const [{ level, cursor }] = useFilters();
+  const onlyErrors = level === 'error';
+  const log = useCall('listActivity', { cursor, level: onlyErrors ? 'error' : undefined }, { keepsLast: true });
+  return (
+    <Page
+      title="Activity"
+      about="Changes, searches and errors of the last 90 days."
+      actions={<Choice name="level" label="Level" options={{ all: 'Everything', error: 'Errors' }} />}
+    >
+      <Loaded query={log}>
+        {({ activity, nextCursor }) => (
+          <>
+            <Rows
+              label="Activity"
+              rows={activity}
+              empty={<Empty title={onlyErrors ? 'No errors' : 'Nothing has happened yet'} />}
+              columns={[
+                { title: 'When', cell: ({ at }) => <When at={at} /> },
+                {
+                  title: 'What',
+                  cell: ({ kind, level }) => <Tag tone={level === 'error' ? 'bad' : undefined}>{kind}</Tag>,
+                },
+                { title: 'Who', cell: ({ actor }) => actor },
+                { title: 'Details', isWide: true, cell: (entry) => <Details {...entry} /> },
+              ]}
+            />
+            <Pager next={nextCursor} />
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+const Details = ({ kind, query, message, memoryIds }: Entry) => (
+  <Group gap="0 10px">
+    {query && <span>“{query}”</span>}
+    {message &&
+      (kind.startsWith('proposal.') ? (
+        <TextLink page="/review/" query={{ item: message, status: 'all' }}>
+          {message}
+        </TextLink>
+      ) : (
+        <span>{message}</span>
+      ))}
+    {memoryIds.slice(0, IDS_SHOWN).map((id) => (
+      <MemoryLink key={id} id={id} />
+    ))}
+    {memoryIds.length > IDS_SHOWN && (
+      <Text inherit c="dimmed">
+        and {memoryIds.length - IDS_SHOWN} more
+      </Text>
+    )}
+  </Group>
+);

@@ -1,0 +1,16 @@
+import type { EvalResult } from '#contracts';
+
+/** The first stage at which a failed item went wrong, as far as its scores tell. */
+export function stageOfFailure({
+  scores,
+  memory_ids,
+  groups,
+}: Pick<EvalResult, 'scores' | 'memory_ids' | 'groups'>): string {
+  const isShort = (...names: string[]): boolean => names.some((name) => (scores[name] ?? 1) < 1);
+  const isAny = (...names: string[]): boolean => names.some((name) => (scores[name] ?? 0) > 0);
+  if (groups.some((group) => /^eval_type:(?:command|agent_build)/.test(group))) return 'task';
+  if (memory_ids.length === 0) return 'nothing recalled';
+  if (isShort('recall_at_k', 'tag_recall_at_k', 'file_recall_at_k', 'recall_proxy')) return 'retrieval';
+  if (isAny('stale_citations', 'stale_assertion_hits')) return 'staleness';
+  return 'topic_recall' in scores ? 'briefing' : 'recall_proxy' in scores ? 'ranking' : 'answer';
+}

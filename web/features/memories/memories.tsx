@@ -1,0 +1,164 @@
+'use client';
+import { Button, Group, NativeSelect, Text } from '@mantine/core';
+import { useHotkeys } from '@mantine/hooks';
+import { useState } from 'react';
+import type { Memory } from '#contracts';
+import { describeActor } from '#contracts/citation';
+import { MEMORY_STATUSES } from '#contracts/vocabulary';
+import { SearchBox } from '../../kit/forms.tsx';
+import { Page } from '../../kit/layout.tsx';
+import { To } from '../../kit/links.tsx';
+import { Pager, Rows } from '../../kit/rows.tsx';
+import { Empty, Loaded, Notice } from '../../kit/states.tsx';
+import { counted, Status, Tag, When } from '../../kit/text.tsx';
+import { useCall } from '../../server/calls.ts';
+import { useFilters, usePlace } from '../../shell/place.ts';
+import { AddMemory } from './editor.tsx';
+import { MemoryPage } from './memory-page.tsx';
+
+const PAGE = 50;
+const TAGS_SHOWN = 3;
+const STATUSES = [...MEMORY_STATUSES, 'all'] as const;
+
+export function Memories() {
+  const [{ id }] = useFilters();
+  return id ? <MemoryPage key={id} id={id} /> : <MemoryList />;
+}
+
+function MemoryList() {
+  const { may } = usePlace();
+  const [{ q = '', status = 'active', tag, type, cursor }, change] = useFilters();
+  const [isAdding, setAdding] = useState(false);
+  useHotkeys([['n', () => setAdding(may('writer'))]]);
+  const filter = { tags: tag ? [tag] : undefined, type, limit: PAGE };
+  const listing = {
+    ...filter,
+    cursor,
+    status: STATUSES.find((known) => known === status),
+    stale: status === 'stale' || undefined,
+  };
+  const listed = useCall('listMemories', listing, { enabled: !q, keepsLast: true });
+  const found = useCall('search', { ...filter, query: q }, { enabled: !!q, isStill: true });
+  const stats = useCall('projectStats', {}).data;
+  const picker = (name: string, value: string | undefined, values: string[] = []) => (
+    <NativeSelect
+      size="xs"
+      w={140}
+      aria-label={name}
+      value={value ?? ''}
+      onChange={({ target }) => change({ [name]: target.value })}
+      data={[{ value: '', label: `Any ${name}` }, ...new Set([...values, ...(value ? [value] : [])])]}
+    />
+  );
+  const nothing =
+    tag || type || q || status !== 'active' ? (
+      <Empty title="No memory matches">Try fewer filters, or other words.</Empty>
+    ) : (
+      <Empty title="Nothing is remembered yet">Add a memory here, or run “memory ingest” in a checkout.</Empty>
+    );
+
+  return (
+    <Page
+      title="Memories"
+      about={stats && `${counted(stats.active, 'active memory', 'active memories')}`}
+      actions={
+        may('writer') && (
+          <Button onClick={() => setAdding(true)} aria-keyshortcuts="n" title="Press N">
+            Add memory
+          </Button>
+        )
+      }
+    >
+      <Group gap="xs">
+        <SearchBox label="Search memories" />
+        <NativeSelect
+          size="xs"
+          w={120}
+          aria-label="status"
+          disabled={!!q}
+          value={q ? 'active' : status}
+          onChange={({ target }) => change({ status: target.value })}
+          data={['active', 'stale', ...STATUSES.slice(1)]}
+        />
+        {picker(
+          'type',
+          type,
+          stats?.types.map(({ type }) => type),
+        )}
+        {picker(
+          'tag',
+          tag,
+          stats?.topTags.map(({ tag }) => tag),
+        )}
+      </Group>
+      {q ? (
+        <Loaded query={found}>
+          {({ results, insufficientEvidence, warnings }) => (
+            <>
+              {warnings.map(({ code, message }) => (
+                <Notice key={code} tone="warn">
+                  {message}
+                </Notice>
+              ))}
+              {insufficientEvidence && results.length > 0 && (
+                <Notice>Nothing answers this well. These are the nearest.</Notice>
+              )}
+              <MemoryRows memories={results} empty={nothing} />
+            </>
+          )}
+        </Loaded>
+      ) : (
+        <Loaded query={listed}>
+          {({ memories, nextCursor }) => (
+            <>
+              <MemoryRows memories={memories} empty={nothing} />
+              <Pager next={nextCursor} />
+            </>
+          )}
+        </Loaded>
+      )}
+      {isAdding && <AddMemory close={() => setAdding(false)} />}
+    </Page>
+  );
+}
+
+const MemoryRows = ({ memories, empty }: { memories: Memory[]; empty: React.ReactNode }) => (
+  <Rows
+    label="Memories"
+    rows={memories}
+    empty={empty}
+    columns={[
+      {
+        title: 'Memory',
+        isWide: true,
+        cell: ({ id, summary, status, staleReason }) => (
+          <>
+            <To query={{ id }}>{summary}</To>{' '}
+            {status !== 'active' ? <Status value={status} /> : staleReason && <Status value="stale" />}
+          </>
+        ),
+      },
+      { title: 'Type', cell: ({ type }) => type },
+      {
+        title: 'Tags',
+        cell: ({ tags }) => (
+          <Group gap={4} wrap="nowrap">
+            {tags.slice(0, TAGS_SHOWN).map((tag) => (
+              <Tag key={tag}>{tag}</Tag>
+            ))}
+            {tags.length > TAGS_SHOWN && `+${tags.length - TAGS_SHOWN}`}
+          </Group>
+        ),
+      },
+      {
+        title: 'Author',
+        cell: ({ author }) => (
+          <Text inherit c="dimmed" maw={160} truncate>
+            {describeActor(author)}
+          </Text>
+        ),
+      },
+      { title: 'Changed', cell: ({ updatedAt }) => <When at={updatedAt} /> },
+    ]}
+  />
+);

@@ -1,0 +1,102 @@
+import { Button, Stack, Text } from '@mantine/core';
+import { useHotkeys } from '@mantine/hooks';
+import { useState } from 'react';
+import type { Memory } from '#contracts';
+import { describeActor } from '#contracts/citation';
+import { Page, Panel } from '../../kit/layout.tsx';
+import { TextLink } from '../../kit/links.tsx';
+import { Failure, Loaded, Notice } from '../../kit/states.tsx';
+import { Cited, Facts, Status, Tag, Tags, Verbatim, When } from '../../kit/text.tsx';
+import { useCall, useChange } from '../../server/calls.ts';
+import { usePlace } from '../../shell/place.ts';
+import { EditMemory } from './editor.tsx';
+import { Relations } from './relations.tsx';
+import { Versions } from './versions.tsx';
+
+export function MemoryPage({ id }: { id: string }) {
+  return <Loaded query={useCall('getMemory', { id })}>{(memory) => <Shown memory={memory} />}</Loaded>;
+}
+
+function Shown({ memory }: { memory: Memory }) {
+  const { id, summary, text, status, staleReason, sources, relations } = memory;
+  const mayWrite = usePlace().may('writer');
+  const [isEditing, setEditing] = useState(false);
+  const [remove, restore] = [useChange('deleteMemory'), useChange('restoreMemory')];
+  useHotkeys([['e', () => setEditing(mayWrite && status !== 'deleted')]]);
+  const actions = mayWrite && (
+    <>
+      {status !== 'deleted' && (
+        <Button variant="default" loading={remove.isPending} onClick={() => remove.mutate({ id })}>
+          Delete
+        </Button>
+      )}
+      {status !== 'active' && (
+        <Button variant="default" loading={restore.isPending} onClick={() => restore.mutate({ id })}>
+          Restore
+        </Button>
+      )}
+      {status !== 'deleted' && (
+        <Button onClick={() => setEditing(true)} aria-keyshortcuts="e" title="Press E">
+          Edit
+        </Button>
+      )}
+    </>
+  );
+  return (
+    <Page title={summary} about={id} back={<TextLink query={{ id: null }}>Memories</TextLink>} actions={actions}>
+      <Failure error={remove.error ?? restore.error} />
+      {status !== 'active' && (
+        <Notice tone="warn">This memory is {status}, so no search finds it. It can be restored.</Notice>
+      )}
+      {staleReason && <Notice tone="warn">Stale: {staleReason}</Notice>}
+      <div className="with-aside">
+        <Stack>
+          <Panel title="Text">
+            <Verbatim>{text}</Verbatim>
+          </Panel>
+          {relations.length > 0 && <Relations memory={memory} />}
+          <Versions memory={memory} />
+        </Stack>
+        <Stack>
+          <Panel title="Details">
+            <Facts
+              of={{
+                ...{
+                  Status: <Status value={status} />,
+                  Type: memory.type,
+                  Tags: memory.tags.length > 0 && <Tags values={memory.tags} />,
+                },
+                ...{
+                  Importance: `${memory.importance} of 5`,
+                  Confidence: memory.confidence,
+                  Author: describeActor(memory.author),
+                },
+                ...{ Speaker: memory.speaker, Thread: memory.thread, Occurred: <When at={memory.occurredAt} /> },
+              }}
+            />
+          </Panel>
+          <Panel title="Code anchors and sources">
+            {sources.map((source, index) => (
+              <div key={index}>
+                <Verbatim>
+                  <Cited source={source} /> {source.fingerprint && <Tag tone="accent">anchored</Tag>}
+                </Verbatim>
+                {source.path && (
+                  <Text size="xs" c="dimmed">
+                    {[source.repository, source.commit?.slice(0, 8)].filter(Boolean).join(' at ')}
+                  </Text>
+                )}
+              </div>
+            ))}
+            {sources.length === 0 && (
+              <Text size="sm" c="dimmed">
+                None. A memory that is added with --file PATH:FROM-TO goes stale when that code changes.
+              </Text>
+            )}
+          </Panel>
+        </Stack>
+      </div>
+      {isEditing && <EditMemory memory={memory} close={() => setEditing(false)} />}
+    </Page>
+  );
+}

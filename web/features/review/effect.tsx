@@ -1,0 +1,86 @@
+import { Stack, Text } from '@mantine/core';
+import type { ReactNode } from 'react';
+import type { Memory, ProposalAction } from '#contracts';
+import { MemoryLink } from '../../kit/links.tsx';
+import { Loaded } from '../../kit/states.tsx';
+import { inWords, Tags, Verbatim } from '../../kit/text.tsx';
+import { useCall } from '../../server/calls.ts';
+import { Differences } from '../memories/versions.tsx';
+
+interface Props {
+  action: ProposalAction;
+  /** Of each memory, as the proposal saw it. */
+  versions: Record<string, number>;
+  project?: string;
+}
+
+/** What an action does to the memories, as a diff. */
+export function Effect({ action, versions, project }: Props) {
+  const about = (
+    verb: string,
+    id: string,
+    show: (memory: Memory) => ReactNode = ({ text }) => <Verbatim>{text}</Verbatim>,
+  ) => <Seen key={id} {...{ verb, id, project, show }} version={versions[id]} />;
+  const struck = ({ text }: Memory) => (
+    <Verbatim>
+      <del>{text}</del>
+    </Verbatim>
+  );
+  switch (action.type) {
+    case 'add':
+      return (
+        <Stack gap={6}>
+          <Verbatim>
+            <ins>{action.memory.text}</ins>
+          </Verbatim>
+          <Tags values={[...new Set([action.memory.type ?? 'note', ...(action.memory.tags ?? [])])]} />
+        </Stack>
+      );
+    case 'update':
+      return about('Changes', action.memoryId, (memory) => (
+        <>
+          {(action.changes.text ?? memory.text) === memory.text && <Verbatim>{memory.text}</Verbatim>}
+          <Differences before={memory} after={action.changes} />
+        </>
+      ));
+    case 'deprecate':
+      return [
+        about('Retires', action.memoryId, struck),
+        action.supersededBy && about('In favour of', action.supersededBy),
+      ];
+    case 'merge':
+      return [
+        about(
+          'Keeps',
+          action.keepId,
+          action.text ? (memory) => <Differences before={memory} after={{ text: action.text }} /> : undefined,
+        ),
+        ...action.mergeIds.map((id) => about('Merges into it', id, struck)),
+      ];
+    case 'link':
+      return [about('Notes that', action.relation.fromId), about(inWords(action.relation.type), action.relation.toId)];
+  }
+}
+
+function Seen({
+  verb,
+  id,
+  version,
+  project,
+  show,
+}: {
+  verb: string;
+  id: string;
+  version?: number;
+  project?: string;
+  show: (memory: Memory) => ReactNode;
+}) {
+  return (
+    <Stack gap={4}>
+      <Text size="xs" c="dimmed">
+        {verb} <MemoryLink id={id} project={project} />
+      </Text>
+      <Loaded query={useCall('getMemory', { id, version, project })}>{show}</Loaded>
+    </Stack>
+  );
+}

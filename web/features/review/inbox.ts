@@ -1,0 +1,102 @@
+import type { Approval, Dream, Proposal } from '#contracts';
+import { describeActor } from '#contracts/citation';
+import { describeAction } from '#contracts/loops';
+import { USER_MODEL } from '#contracts/project-reference';
+import { counted } from '../../kit/text.tsx';
+import { useCall } from '../../server/calls.ts';
+import { useQueues } from './waiting.ts';
+
+export const KINDS = {
+  all: 'Everything',
+  proposal: 'Proposals',
+  reflection: 'Reflections',
+  dream: 'Dream plans',
+  approval: 'Approvals',
+};
+export const PAGE = 100;
+
+export interface Item {
+  id: string;
+  kind: Exclude<keyof typeof KINDS, 'all'>;
+  label: string;
+  title: string;
+  by: string;
+  at: string;
+  status: string;
+  /** Set for one of the person's own user model. */
+  from?: string;
+  approval?: Approval;
+}
+
+export const titleOf = ({ action, reason }: Proposal): string =>
+  action.type === 'add' ? (action.memory.summary ?? action.memory.text) : reason;
+
+const ofApproval = (approval: Approval): Item => ({
+  ...{
+    id: approval.id,
+    kind: 'approval',
+    label: 'approval',
+    status: approval.status,
+    at: approval.createdAt,
+    by: approval.loopId,
+    approval,
+  },
+  title: approval.proposedAction
+    ? describeAction(approval.proposedAction).replace(/^./, (letter) => letter.toUpperCase())
+    : 'Erased by a purge',
+});
+
+const ofDream = ({ id, status, steps, examined, author, createdAt }: Dream): Item => ({
+  ...{ id, kind: 'dream', label: 'dream plan', status, at: createdAt, by: describeActor(author) },
+  title: `${steps.length > 0 ? counted(steps.length, 'step') : 'A plan'} for ${counted(examined, 'memory', 'memories')}`,
+});
+
+/** The newest of every queue as one list. What holds a run open or soon expires comes first. */
+export function useInbox(status: 'pending' | 'all', limit: number) {
+  const queues = useQueues();
+  const page = { status, limit };
+  const options = (enabled: boolean) => ({ enabled, keepsLast: true });
+  const own = { ...page, project: USER_MODEL };
+  const proposals = useCall('listProposals', page, options(true));
+  const personal = useCall('listProposals', own, options(queues.personal));
+  const learnt = useCall('listReflections', page, options(queues.reflections));
+  const learntOwn = useCall('listReflections', own, options(queues.reflections && queues.personal));
+  const approvals = useCall(
+    'listApprovals',
+    { limit, status: status === 'all' ? undefined : status },
+    options(queues.approvals),
+  );
+  const dreams = useCall('listDreams', {}, options(queues.dreams));
+
+  const learntIds = new Set([learnt, learntOwn].flatMap(({ data }) => data?.proposals.map(({ id }) => id) ?? []));
+  const ofProposal =
+    (from?: string) =>
+    (proposal: Proposal): Item => ({
+      ...{
+        id: proposal.id,
+        status: proposal.status,
+        at: proposal.createdAt,
+        by: describeActor(proposal.author),
+        title: titleOf(proposal),
+        from,
+      },
+      ...(learntIds.has(proposal.id)
+        ? { kind: 'reflection', label: 'reflection' }
+        : { kind: 'proposal', label: proposal.type }),
+    });
+  const isUrgent = ({ kind, status }: Item): number =>
+    Number(status === 'pending' && (kind === 'approval' || kind === 'dream'));
+  const items = [
+    ...(approvals.data?.approvals.map(ofApproval) ?? []),
+    ...(dreams.data?.dreams.map(ofDream).filter((item) => status === 'all' || item.status === status) ?? []),
+    ...(proposals.data?.proposals.map(ofProposal()) ?? []),
+    ...(personal.data?.proposals.map(ofProposal(USER_MODEL)) ?? []),
+  ].sort((a, b) => isUrgent(b) - isUrgent(a) || b.at.localeCompare(a.at));
+  const all = [proposals, personal, learnt, learntOwn, approvals, dreams];
+  return {
+    items,
+    isLoading: all.some(({ isLoading }) => isLoading),
+    error: all.find(({ error }) => error)?.error ?? null,
+    hasMore: [proposals, personal, approvals].some(({ data }) => data?.nextCursor),
+  };
+}

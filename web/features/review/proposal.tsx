@@ -1,0 +1,138 @@
+import { Divider, Stack, Text, Textarea } from '@mantine/core';
+import { useState } from 'react';
+import type { Evidence, Proposal, ProposalAction } from '#contracts';
+import { describeActor } from '#contracts/citation';
+import { FormDialog } from '../../kit/forms.tsx';
+import { Panel } from '../../kit/layout.tsx';
+import { MemoryLink } from '../../kit/links.tsx';
+import { Loaded, Notice } from '../../kit/states.tsx';
+import { Cited, Patch, Status, Verbatim, When } from '../../kit/text.tsx';
+import { useCall, useChange } from '../../server/calls.ts';
+import { usePlace } from '../../shell/place.ts';
+import { Decisions, type Decision } from './decisions.tsx';
+import { Effect } from './effect.tsx';
+
+const HEADINGS = {
+  add: 'Add a memory',
+  update: 'Update a memory',
+  deprecate: 'Retire a memory',
+  merge: 'Merge memories',
+  link: 'Link two memories',
+};
+
+export function ProposalCard({ id, project }: { id: string; project?: string }) {
+  return (
+    <Loaded query={useCall('getProposal', { id, project })}>
+      {(proposal) => <Shown proposal={proposal} project={project} />}
+    </Loaded>
+  );
+}
+
+function Shown({ proposal, project }: { proposal: Proposal; project?: string }) {
+  const { id, type, status, action, reason, evidence, reviewer } = proposal;
+  const { may } = usePlace();
+  const [isEditing, setEditing] = useState(false);
+  const [approve, reject, undo] = [
+    useChange('approveProposal'),
+    useChange('rejectProposal'),
+    useChange('undoProposal'),
+  ];
+  const which = { id, project };
+  const offered: Partial<Record<Proposal['status'], Decision[]>> = {
+    pending: [
+      { label: 'Approve', key: 'a', act: () => approve.mutate(which) },
+      ...(type === 'deprecate' || type === 'link'
+        ? []
+        : [{ label: 'Edit', key: 'e' as const, act: () => setEditing(true) }]),
+      { label: 'Reject', key: 'x', act: () => reject.mutate(which) },
+    ],
+    approved: [{ label: 'Undo', key: 'u', act: () => undo.mutate(which) }],
+    rejected: [{ label: 'Undo', key: 'u', act: () => undo.mutate(which) }],
+  };
+  const latest = [approve, reject, undo].sort((a, b) => b.submittedAt - a.submittedAt).slice(0, 1);
+  return (
+    <Panel
+      title={HEADINGS[type]}
+      about={
+        <>
+          {describeActor(proposal.author)} · <When at={proposal.createdAt} />
+        </>
+      }
+      actions={<Status value={status} />}
+    >
+      <Verbatim>{reason}</Verbatim>
+      <Divider label="Change" labelPosition="left" />
+      <Effect action={action} versions={proposal.boundVersions} project={project} />
+      {evidence.length > 0 && <Divider label="Evidence" labelPosition="left" />}
+      {evidence.map((item, index) => (
+        <Cites key={index} {...item} project={project} />
+      ))}
+      {reviewer && status !== 'pending' && (
+        <Notice>
+          This was {status} by {describeActor(reviewer)} <When at={proposal.decidedAt} />. {proposal.note}
+        </Notice>
+      )}
+      <Decisions
+        offered={offered[status] ?? []}
+        needs={project || may('writer') ? undefined : 'writer'}
+        changes={latest}
+      />
+      {isEditing && <EditProposal {...which} action={action} close={() => setEditing(false)} />}
+    </Panel>
+  );
+}
+
+const Cites = ({ memoryId, quote, source, diff, project }: Evidence & { project?: string }) => (
+  <Stack gap={4}>
+    <Text size="xs" c="dimmed" className="verbatim">
+      {memoryId && <MemoryLink id={memoryId} project={project} />} {source && <Cited source={source} />}
+    </Text>
+    {quote && <Verbatim isCode>{quote}</Verbatim>}
+    {diff && <Patch diff={diff} />}
+  </Stack>
+);
+
+function reworded(action: ProposalAction, text: string): ProposalAction {
+  if (action.type === 'add') return { ...action, memory: { ...action.memory, text, summary: undefined } };
+  if (action.type === 'update') return { ...action, changes: { ...action.changes, text } };
+  return action.type === 'merge' ? { ...action, text } : action;
+}
+
+function EditProposal({
+  id,
+  project,
+  action,
+  close,
+}: {
+  id: string;
+  project?: string;
+  action: ProposalAction;
+  close: () => void;
+}) {
+  const edit = useChange('editProposal', close);
+  const proposed =
+    action.type === 'add'
+      ? action.memory.text
+      : action.type === 'update'
+        ? action.changes.text
+        : action.type === 'merge' && action.text;
+  const targetId = action.type === 'update' ? action.memoryId : action.type === 'merge' ? action.keepId : '';
+  const target = useCall('getMemory', { id: targetId, project }, { enabled: !proposed });
+  const field = (text: string) => (
+    <Textarea name="text" label="Text" defaultValue={text} required rows={10} resize="vertical" data-autofocus />
+  );
+  return (
+    <FormDialog
+      title="Edit the proposal"
+      verb="Save"
+      change={edit}
+      close={close}
+      submit={({ text = '' }) => edit.mutate({ id, project, action: reworded(action, text) })}
+    >
+      {proposed ? field(proposed) : <Loaded query={target}>{({ text }) => field(text)}</Loaded>}
+      <Text size="sm" c="dimmed">
+        It still waits for approval afterwards.
+      </Text>
+    </FormDialog>
+  );
+}

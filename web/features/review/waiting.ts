@@ -1,0 +1,35 @@
+import { USER_MODEL } from '#contracts/project-reference';
+import { useCall } from '../../server/calls.ts';
+import { usePlace } from '../../shell/place.ts';
+
+const MOST_COUNTED = 100;
+
+/** Which queues the inbox draws on here. */
+export function useQueues(): { personal: boolean; approvals: boolean; dreams: boolean; reflections: boolean } {
+  const { me, project, features } = usePlace();
+  const isTeams = project !== USER_MODEL;
+  return {
+    ...{ personal: isTeams && me.userModel, approvals: isTeams && features.loops.available },
+    ...{ dreams: features.dreams.available, reflections: features.learning.available },
+  };
+}
+
+/** How much waits for a decision. */
+export function useWaiting() {
+  const queues = useQueues();
+  const status = useCall('projectStatus', {}).data;
+  const personal = useCall('projectStatus', { project: USER_MODEL }, { enabled: queues.personal }).data;
+  const asked = useCall(
+    'listApprovals',
+    { status: 'pending', limit: MOST_COUNTED },
+    { enabled: queues.approvals },
+  ).data;
+  const plans = useCall('listDreams', {}, { enabled: queues.dreams }).data?.dreams.filter(
+    ({ status }) => status === 'pending',
+  );
+  const [proposals, approvals] = [
+    (status?.pendingProposals ?? 0) + (personal?.pendingProposals ?? 0),
+    asked?.approvals.length ?? 0,
+  ];
+  return { status, proposals, approvals, total: proposals + approvals + (plans?.length ?? 0) };
+}

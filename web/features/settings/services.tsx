@@ -1,0 +1,100 @@
+import { Anchor, Button, Group, Stack } from '@mantine/core';
+import { USER_MODEL } from '#contracts/project-reference';
+import { Panel } from '../../kit/layout.tsx';
+import { Rows } from '../../kit/rows.tsx';
+import { Empty, Failure, Loaded, Notice } from '../../kit/states.tsx';
+import { Status, When } from '../../kit/text.tsx';
+import { useCall, useChange } from '../../server/calls.ts';
+import { usePlace } from '../../shell/place.ts';
+
+export function Services() {
+  const { project, features } = usePlace();
+  const { available, reason } = features.workspaceEnrollment;
+  return (
+    <Stack>
+      <Panel title="Workspace services" about="Other MCP servers, whose tools your agents get once you have consented.">
+        {available ? <Enrollment /> : <Empty title="This server has none">{reason}</Empty>}
+      </Panel>
+      {project !== USER_MODEL && features.loops.available && <Repositories />}
+    </Stack>
+  );
+}
+
+function Enrollment() {
+  const [connect, cancel, disconnect] = [
+    useChange('connectWorkspaceServices'),
+    useChange('cancelWorkspaceServices'),
+    useChange('disconnectWorkspaceServices'),
+  ];
+  const consentUrl = connect.data?.consentUrl;
+  return (
+    <Loaded query={useCall('workspaceServices', {})}>
+      {({ status, reason, services }) => (
+        <>
+          {reason && <Notice tone="warn">{reason}</Notice>}
+          <Rows
+            label="Workspace services"
+            rows={services}
+            columns={[
+              { title: 'Service', cell: ({ name }) => name },
+              { title: 'State', cell: ({ connected }) => <Status value={connected ? 'connected' : status} /> },
+              { title: 'Tools', isWide: true, cell: ({ tools }) => tools.join(', ') },
+            ]}
+          />
+          {status === 'pending' && consentUrl && /^https?:/.test(consentUrl) && (
+            <Notice>
+              <Anchor href={consentUrl} target="_blank" rel="noreferrer">
+                Give your consent
+              </Anchor>
+              , then come back to this tab.
+            </Notice>
+          )}
+          <Failure error={connect.error ?? cancel.error ?? disconnect.error} />
+          <Group gap="xs">
+            {status !== 'connected' && (
+              <Button loading={connect.isPending} onClick={() => connect.mutate({})}>
+                {status === 'pending' ? 'Check again' : 'Connect'}
+              </Button>
+            )}
+            {status === 'pending' && (
+              <Button variant="default" onClick={() => cancel.mutate({})}>
+                Cancel
+              </Button>
+            )}
+            {status === 'connected' && (
+              <Button variant="default" loading={disconnect.isPending} onClick={() => disconnect.mutate({})}>
+                Disconnect
+              </Button>
+            )}
+          </Group>
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function Repositories() {
+  return (
+    <Panel title="Repositories" about="What the loops read, and where code anchors are checked.">
+      <Loaded query={useCall('listRepositories', {})}>
+        {({ repositories }) => (
+          <Rows
+            label="Repositories"
+            rows={repositories}
+            empty={<Empty title="None is connected">An admin runs “memory repos connect URL”.</Empty>}
+            columns={[
+              { title: 'Repository', cell: ({ remote }) => remote },
+              { title: 'Commit', cell: ({ head }) => head?.slice(0, 8) },
+              { title: 'Fetched', cell: ({ fetchedAt }) => <When at={fetchedAt} /> },
+              {
+                title: 'Checks, or what went wrong',
+                isWide: true,
+                cell: ({ failure, checks }) => failure ?? checks.join('; '),
+              },
+            ]}
+          />
+        )}
+      </Loaded>
+    </Panel>
+  );
+}

@@ -1,0 +1,34 @@
+import { Anchor } from '@mantine/core';
+import Link from 'next/link';
+import { useSearchParams } from 'next/navigation';
+import type { ComponentProps } from 'react';
+import { queryOf, usePlace, type Values } from '../shell/place.ts';
+
+type Props = Omit<ComponentProps<'a'>, 'href' | 'ref'> & { page?: string; query?: Values };
+
+/** A link within the project. Without a page, it changes this one's filters. */
+export function To({ page, query, ...rest }: Props) {
+  const { project } = usePlace();
+  const filters = Object.fromEntries(useSearchParams());
+  return (
+    <Link href={(page ?? '') + queryOf({ project, ...(!page && filters), ...query })} prefetch={false} {...rest} />
+  );
+}
+
+export const TextLink = (props: Props) => <Anchor renderRoot={(root) => <To {...root} {...props} />} />;
+
+export const MemoryLink = ({ id, project, children = id }: { id: string; project?: string; children?: string }) => (
+  <TextLink page="/memories/" query={{ id, ...(project && { project }) }}>
+    {children}
+  </TextLink>
+);
+
+/** A stored address is a link only if it is a web page's. */
+export const OutsideLink = ({ url }: { url: string }) =>
+  /^https?:\/\//i.test(url) ? (
+    <Anchor href={url} target="_blank" rel="noreferrer">
+      {url}
+    </Anchor>
+  ) : (
+    <>{url}</>
+  );

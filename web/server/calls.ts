@@ -1,0 +1,54 @@
+import { keepPreviousData, useMutation, useQuery, useQueryClient, type QueryClient } from '@tanstack/react-query';
+import type { Output, PublicOperationName } from '#contracts';
+import type { ClientInput } from '#contracts/client';
+import { routes } from '#contracts/routes';
+import { usePlace } from '../shell/place.ts';
+import { client } from './client.ts';
+
+/** The project is the one being shown, unless another is named. */
+export type CallInput<Name extends PublicOperationName> = Omit<ClientInput<Name>, 'project'> & { project?: string };
+
+interface Options {
+  enabled?: boolean;
+  /** For searches, which are logged and may cost tokens: they are asked once, and not again at every event. */
+  isStill?: boolean;
+  /** For lists: the last page stays until the next is there. */
+  keepsLast?: boolean;
+}
+
+function call<Name extends PublicOperationName>(
+  name: Name,
+  input: CallInput<Name>,
+  project: string,
+): Promise<Output<Name>> {
+  const whole = routes[name].path.includes('{project}') ? { ...input, project: input.project ?? project } : input;
+  return client[name](whole as ClientInput<Name>);
+}
+
+export const refreshAll = (queries: QueryClient): Promise<void> =>
+  queries.invalidateQueries({ predicate: ({ meta }) => !meta?.isStill }, { cancelRefetch: false });
+
+export function useCall<Name extends PublicOperationName>(
+  name: Name,
+  input: CallInput<Name>,
+  { enabled, isStill, keepsLast }: Options = {},
+) {
+  const { project } = usePlace();
+  return useQuery<Output<Name>>({
+    queryKey: [name, project, input],
+    queryFn: () => call(name, input, project),
+    ...{ enabled, meta: { isStill }, ...(isStill && { refetchOnWindowFocus: false, refetchInterval: false }) },
+    ...(keepsLast && { placeholderData: keepPreviousData }),
+  });
+}
+
+/** It is pending until what the page shows has caught up. */
+export function useChange<Name extends PublicOperationName>(name: Name, onDone?: (output: Output<Name>) => void) {
+  const { project } = usePlace();
+  const queries = useQueryClient();
+  return useMutation<Output<Name>, Error, CallInput<Name>>({
+    mutationFn: (input) => call(name, input, project),
+    onSuccess: (output) => onDone?.(output),
+    onSettled: () => queries.invalidateQueries({ predicate: ({ meta }) => !meta?.isStill }),
+  });
+}
