@@ -8,7 +8,7 @@ const LONGEST = 300;
 /** How many commands and edits later a success still answers a failure. */
 const PATIENCE = 8;
 const MOST_REMEDIES = 3;
-const PIECE = /'[^']*'|"(?:\\.|[^"\\])*"|&&|\|\||\d?>&\d|[;|]|\\.|[^'"&|;\\\s]+|\s+|./g;
+const PIECE = /'[^']*'|"(?:\\.|[^"\\])*"|&&|\|\||\d?>&\d|[\d&]?>\s*\/dev\/null|[;|]|\\.|[^'"&|;\\\s]+|\s+|./g;
 const LOOKS_AROUND =
   /^(?:cd|pwd|ls|tree|cat|head|tail|less|grep|rg|find|fd|sed|awk|wc|sort|diff|echo|printf|which|type|stat|file|env|date|sleep|ps|jq|true|test|mkdir|touch|cp|mv|memory|git(?! (?:submodule|lfs|fetch|clean)))(?: |$)/;
 const ONE_OFF =
@@ -38,15 +38,16 @@ export function commandsIn(line: string): string[] {
   for (const [piece] of line.matchAll(PIECE)) {
     if (piece === '&&' || piece === ';') [isPiped, parts[parts.length]] = [false, ''];
     else if (piece === '|' || piece === '||') isPiped = true;
-    else if (!isPiped && !/^\d?>(?:&\d|\/dev\/null)$/.test(piece)) parts[parts.length - 1] += piece.trim() || ' ';
+    else if (!isPiped && !/^[\d&]?>(?:&\d|\s*\/dev\/null)$/.test(piece)) parts[parts.length - 1] += piece.trim() || ' ';
   }
   const commands = parts.map((part) => part.trim());
   // What follows a move into a scratch folder is an experiment.
   if (commands.some((command) => /^cd \/(?:tmp|private|var)\b/.test(command))) return [];
-  const folder = commands.find((command) => /^cd [\w.][\w./-]*$/.test(command));
-  return commands
-    .filter((command) => command && command.length <= LONGEST && !LOOKS_AROUND.test(command) && !ONE_OFF.test(command))
-    .map((command) => (folder ? `(${folder} && ${command})` : command));
+  return commands.flatMap((command, index) => {
+    if (!command || command.length > LONGEST || LOOKS_AROUND.test(command) || ONE_OFF.test(command)) return [];
+    const moves = commands.slice(0, index).filter((earlier) => /^cd [\w.][\w./-]*$/.test(earlier));
+    return moves.length > 0 ? `(${[...moves, command].join(' && ')})` : command;
+  });
 }
 
 export const validates = (command: string): boolean => VALIDATES.test(command);

@@ -13,6 +13,7 @@ test.each([
   ['cd /home/me/shop && make fmt && make lint 2>&1 | tail -20', ['make fmt', 'make lint']],
   ['cd web && npm  test', ['(cd web && npm test)']],
   ['pytest -k "a && b" 2>/dev/null; echo done', ['pytest -k "a && b"']],
+  ['make &>/dev/null && cd web && npm ci > /dev/null 2>&1', ['make', '(cd web && npm ci)']],
   ['git status && cat a | grep b', []],
   ['cd /tmp/try && npm init -y', []],
   ['node /tmp/scratch.js', []],
