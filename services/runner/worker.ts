@@ -1,4 +1,13 @@
-import { messageOf, RUNNER_JOB_PATH, RunnerJob, runnerQueueOf, type RunnerResult } from '#contracts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  hasCode,
+  messageOf,
+  ProblemError,
+  RUNNER_JOB_PATH,
+  RunnerJob,
+  runnerQueueOf,
+  type RunnerResult,
+} from '#contracts';
 import type { Environment, Settings } from '#platform/config';
 import type { TemporalTarget } from '#platform/temporal-server';
 import { startWorker, withHeartbeats, type RunningWorker } from '#platform/temporal-worker';
@@ -7,6 +16,7 @@ import { removeAbandoned } from './clone.ts';
 import { doJob } from './job.ts';
 
 const REQUEST_MS = 90_000;
+const RESULT_RETRY_SECONDS = [1, 2, 5, 10, 20];
 
 interface Options {
   runner: string;
@@ -34,9 +44,16 @@ export async function startRunner({
           headers: { authorization: `Bearer ${ticket}` },
           signal: AbortSignal.any([signal, AbortSignal.timeout(REQUEST_MS)]),
         }).catch((error: unknown) => {
-          throw new Error(`The runner cannot reach the gateway (${messageOf(error)}). Check its MEMORY_URL.`);
+          throw new ProblemError(
+            'unavailable',
+            `The runner cannot reach the gateway (${messageOf(error)}). Check its MEMORY_URL.`,
+          );
         });
-        if (!response.ok) throw new Error(`The gateway refused the runner with HTTP ${response.status}.`);
+        if (!response.ok)
+          throw new ProblemError(
+            response.status > 500 ? 'unavailable' : 'forbidden',
+            `The gateway refused the runner with HTTP ${response.status}.`,
+          );
         return response.json();
       };
       const job = RunnerJob.parse(await ask(''));
@@ -44,7 +61,17 @@ export async function startRunner({
         for (let part = 0; part < job.parts; part++)
           yield Buffer.from(((await ask(`?part=${part}`)) as { bytes: string }).bytes, 'base64');
       }
-      await ask('', await doJob(job, pack(), { agent, minutes: settings.MEMORY_RUNNER_MINUTES, signal }));
+      const result = await doJob(job, pack(), { agent, minutes: settings.MEMORY_RUNNER_MINUTES, signal });
+      // An agent's work is too dear to do again because the gateway was restarting.
+      for (const seconds of RESULT_RETRY_SECONDS) {
+        try {
+          return void (await ask('', result));
+        } catch (error) {
+          if (!hasCode(error, 'unavailable')) throw error;
+          await sleep(1000 * seconds, undefined, { signal });
+        }
+      }
+      await ask('', result);
     });
   return startWorker(temporal, {
     taskQueue: runnerQueueOf(settings.MEMORY_TEMPORAL_TASK_QUEUE),
