@@ -42,6 +42,7 @@ export const ProjectEvent = z
     project: z.string(),
     memoryIds: z.array(z.string()),
     proposalId: z.string().optional(),
+    proposalIds: z.array(z.string()).optional().describe('Those that a purge erased'),
     dreamId: z.string().optional(),
     workspaceId: z.string().optional(),
     sessionId: z.string().optional(),

@@ -88,6 +88,8 @@ behaviour('skill_mining', () => {
       payload: { pullRequest, diff: `--- a/a.proto\n+++ b/a.proto\n@@ -1 +1 @@\n-a\n+b\n${cutOff}` },
     });
     expect(output.skills).toMatchObject([{ title: wording.title, commands: ['make proto'], wordedBy: 'model' }]);
+    await project.post('/purge', { match: wording.title, dryRun: false });
+    await eventually(async () => !(await api.get(`/v1/loops/runs/${id}`)).output.skills);
 
     // Events are taken in order, so once another loop's success has started a run, this one's own has been passed over.
     await loopOf(project, 'memory_eval').run();

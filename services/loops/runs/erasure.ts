@@ -41,14 +41,14 @@ export class Erasure implements OnModuleInit, OnApplicationBootstrap, OnModuleDe
   }
 
   /** Whatever a run keeps of a memory stands beside its id. A step that is under way may have read it, so that run ends too. */
-  private erasePurged({ projectId, project: slug, memoryIds, at }: ProjectEvent): Promise<void> {
+  private erasePurged({ projectId, project: slug, memoryIds, proposalIds = [], at }: ProjectEvent): Promise<void> {
     const project = { id: projectId, slug, owner: null, reviewAgentWrites: false };
     return this.database.transaction(async (sql) => {
       const runs = await selectRuns(
         sql,
-        `project_id = $1 AND ((status = 'running' AND created_at <= $3) OR EXISTS (
+        `project_id = $1 AND ((status = 'running' AND created_at <= $3) OR id IN (SELECT run_id FROM loops.proposals WHERE id = ANY ($4)) OR EXISTS (
            SELECT FROM unnest($2::text[]) AS purged (id) WHERE strpos(concat(output, context_pack), to_json(purged.id)::text) > 0)) FOR UPDATE`,
-        [projectId, memoryIds, at],
+        [projectId, memoryIds, at, proposalIds],
       );
       const ids = runs.map(({ record }) => record.id);
       for (const { status, record } of runs)

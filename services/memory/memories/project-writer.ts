@@ -23,6 +23,7 @@ export interface Happening {
   type: EventType;
   memoryIds: string[];
   proposalId?: string;
+  proposalIds?: string[];
   dreamId?: string;
 }
 

@@ -31,8 +31,9 @@ export async function purge(writer: ProjectWriter, request: Purge): Promise<Outp
   }
   await erase(writer, request, memoryIds, proposalIds);
   // In pieces, because an event must fit into one message of the bus.
-  for (let start = 0; start < memoryIds.length; start += 1000) {
-    writer.happenings.push({ type: 'memory.purged', memoryIds: memoryIds.slice(start, start + 1000) });
+  for (let start = 0; start < Math.max(memoryIds.length, proposalIds.length); start += 1000) {
+    const pieceOf = (ids: string[]): string[] => ids.slice(start, start + 1000);
+    writer.happenings.push({ type: 'memory.purged', memoryIds: pieceOf(memoryIds), proposalIds: pieceOf(proposalIds) });
   }
   return { dryRun: false, memoryIds, proposalIds, sample: [] };
 }
