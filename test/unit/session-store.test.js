@@ -39,15 +39,14 @@ beforeAll(async () => {
 });
 afterAll(() => postgres.close());
 
-test('a service gets the cited entries alone, and none that was purged', async () => {
-  const { id } = await upload(1, 'a', [entry('a'), entry('b'), entry('c', 'm_0123456789ab holds this')]);
+test("a service reads a session in pages, in its own project alone, and nothing that was purged", async () => {
+  const { id } = await upload(1, 'a', [entry('a'), entry('b', 'm_0123456789ab holds this'), entry('c')]);
   await erasePurgedMemories(database, 1, ['m_0123456789ab']);
-  expect((await sessions.cited({ projectId: 1, id, entryIds: ['b', 'c'] })).entries).toEqual([entry('b')]);
-  expect((await sessions.cited({ projectId: 2, id, entryIds: ['b'] })).entries).toEqual([]);
   expect(await sessions.readForService({ projectId: 1, id, limit: 2 })).toMatchObject({
-    entries: { length: 2 },
+    entries: [entry('a'), entry('b', '[PURGED]')],
     nextCursor: '2',
   });
+  await expect(sessions.readForService({ projectId: 2, id, limit: 2 })).rejects.toMatchObject({ code: 'not_found' });
 });
 
 test('an end is announced once, and again if entries were late', async () => {

@@ -98,7 +98,12 @@ export class Executor {
     const pack =
       contextPack ??
       (await this.packs.choose(api, loop, payload, { projectId: project.id, repository: record.repository }));
-    const result = await loop.steps[name]?.({ runId, payload, output, pack, can }).finally(() => can.close());
+    let result;
+    try {
+      result = await loop.steps[name]?.({ runId, payload, output, pack, can });
+    } finally {
+      await can.close();
+    }
 
     await runs.whileUnfinished(runId, async (sql, { record: { stepsDone, summary } }) => {
       await sql.query('UPDATE loops.runs SET output = output || $2, context_pack = $3 WHERE id = $1', [
