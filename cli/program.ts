@@ -1,12 +1,16 @@
 import type { Command } from 'commander';
 import { agentCommands } from './commands/agent.ts';
+import { backupCommands } from './commands/backup.ts';
 import { completionCommands } from './commands/completion.ts';
 import { dreamCommands } from './commands/dream.ts';
+import { embeddingCommands } from './commands/embeddings.ts';
 import { evalCommands } from './commands/eval.ts';
 import { hookCommands } from './commands/hooks.ts';
 import { learningCommands } from './commands/learning.ts';
+import { loginCommands } from './commands/login.ts';
 import { loopCommands } from './commands/loops.ts';
 import { mcpCommands } from './commands/mcp.ts';
+import { memberCommands } from './commands/members.ts';
 import { memoryCommands } from './commands/memories.ts';
 import { openCommand } from './commands/open.ts';
 import { overviewCommands } from './commands/overview.ts';
@@ -56,7 +60,11 @@ export function createProgram(session: Session): Command {
   evalCommands(program, session);
   program.commandsGroup('Server and access:').helpCommand('help [command]', 'show how to use a command');
   serverCommands(program, session);
+  embeddingCommands(program, session);
+  backupCommands(program, session);
+  loginCommands(program, session);
   tokenCommands(program, session);
+  memberCommands(program, session);
   mcpCommands(program, session);
   completionCommands(program, session);
 

@@ -16,6 +16,24 @@ export interface ServerInfo {
   onDemand: boolean;
 }
 
+export interface BackupOptions {
+  home: string;
+  file: string;
+  /** The database at DATABASE_URL, and not the home's store. */
+  isCluster: boolean;
+  replaces: boolean;
+  onProgress: (step: string) => void;
+}
+
+export interface BackupSummary {
+  file: string;
+  rows: number;
+  createdAt: string;
+  version: string;
+  /** Where the embedded store that a restore replaced is now. */
+  movedAside?: string;
+}
+
 /** The server's bundle, which the CLI loads by path to become a server. Each server runs until it is signalled. */
 export interface ServerEntry {
   /** Gives null if another process holds this home. */
@@ -32,4 +50,10 @@ export interface ServerEntry {
   }): Promise<{ url: string; services: string[] }>;
   /** Throws what a start with these settings would complain of. */
   checkSettings(home: string): void;
+  backUp(options: BackupOptions): Promise<BackupSummary>;
+  restore(options: BackupOptions): Promise<BackupSummary>;
+  /** Gives the names of the migrations that it applied. */
+  migrate(home: string): Promise<string[]>;
+  /** Gives the model's folder. */
+  downloadModel(home: string, onProgress: (share: number) => void): Promise<string>;
 }

@@ -2,6 +2,7 @@ import { Injectable, Logger } from '@nestjs/common';
 import { Subject } from 'rxjs';
 import { ProblemError, type Problem } from '#contracts';
 import { newId } from './ids.ts';
+import { currentIds } from './tracing.ts';
 
 export interface Failure {
   kind: string;
@@ -25,7 +26,7 @@ export class Failures {
   /** An unexpected error is logged in full, and the caller gets only a reference to it. */
   toProblem(error: unknown, projectId?: number): Problem {
     if (error instanceof ProblemError) return error.problem;
-    const message = `The server failed unexpectedly. Its log has the cause, next to reference ${newId('r')}.`;
+    const message = `The server failed unexpectedly. Its log has the cause, next to reference ${currentIds().requestId ?? newId('r')}.`;
     this.logger.error(error);
     this.report({ kind: 'request.failed', message, projectId });
     return new ProblemError('internal', message).problem;

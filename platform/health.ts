@@ -1,38 +1,56 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Controller, Get, Injectable, Res, type OnModuleDestroy } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { messageOf } from '#contracts';
 import { Bus } from './bus/bus.ts';
 import { Database } from './database/database.ts';
 
-/** What must hold for this process to do its work. A check throws if it does not. */
+/** It throws if something is wrong. */
+type Check = () => unknown;
+type Findings = Record<string, string>;
+
+const CHECK_MS = 4000;
+
+/** What must hold for this process to do its work, and what it can do without. */
 @Injectable()
 export class Readiness implements OnModuleDestroy {
-  private readonly checks = new Map<string, () => unknown>();
+  private readonly required = new Map<string, Check>();
+  private readonly observed = new Map<string, Check>();
 
   constructor(database: Database, bus: Bus) {
-    this.require('database', () => database.query('SELECT 1'));
-    this.require('bus', () => bus.isConnected() || Promise.reject(new Error('NATS cannot be reached.')));
+    this.required.set('database', () => database.query('SELECT 1'));
+    this.required.set('bus', () => bus.isConnected() || Promise.reject(new Error('NATS cannot be reached.')));
   }
 
-  require(name: string, check: () => unknown): void {
-    this.checks.set(name, check);
+  observe(name: string, check: Check): void {
+    this.observed.set(name, check);
   }
 
   onModuleDestroy(): void {
-    this.require('process', () => Promise.reject(new Error('It is shutting down.')));
+    this.required.set('process', () => Promise.reject(new Error('It is shutting down.')));
   }
 
-  async failures(): Promise<Record<string, string>> {
-    const failures: Record<string, string> = {};
-    for (const [name, check] of this.checks) {
-      try {
-        await check();
-      } catch (error) {
-        failures[name] = messageOf(error);
-      }
-    }
-    return failures;
+  async findings(): Promise<{ failures: Findings; degraded: Findings }> {
+    const [failures, degraded] = await Promise.all([failuresOf(this.required), failuresOf(this.observed)]);
+    return { failures, degraded };
   }
+}
+
+async function failuresOf(checks: Map<string, Check>): Promise<Findings> {
+  const failures: Findings = {};
+  const late = sleep(CHECK_MS, 'It does not answer.', { ref: false });
+  await Promise.all(
+    [...checks].map(async ([name, check]) => {
+      const failure = await Promise.race([
+        late,
+        Promise.resolve()
+          .then(check)
+          .then(() => undefined, messageOf),
+      ]);
+      if (failure) failures[name] = failure;
+    }),
+  );
+  return failures;
 }
 
 @Controller()
@@ -46,8 +64,9 @@ export class HealthController {
 
   @Get('readyz')
   async ready(@Res({ passthrough: true }) reply: FastifyReply): Promise<object> {
-    const failures = await this.readiness.failures();
-    if (Object.keys(failures).length === 0) return { status: 'ok' };
+    const { failures, degraded } = await this.readiness.findings();
+    if (Object.keys(failures).length === 0)
+      return Object.keys(degraded).length === 0 ? { status: 'ok' } : { status: 'degraded', degraded };
     reply.status(503);
     return { status: 'unavailable', failures };
   }

@@ -3,6 +3,7 @@ import type { ErrorCode, Feature } from '#contracts';
 import { Config, type Settings } from './config.ts';
 import { Database, onlyRow } from './database/database.ts';
 import { Failures } from './failures.ts';
+import { Metrics } from './metrics.ts';
 import { describeEndpointFailure, openAiClient, statusOf } from './openai-client.ts';
 import { redactSecrets } from '#contracts/secrets';
 
@@ -39,7 +40,14 @@ export class LanguageModel {
     private readonly config: Config,
     private readonly database: Database,
     private readonly failures: Failures,
+    metrics: Metrics,
   ) {
+    metrics.sample(
+      'memory_model_tokens_today',
+      'What the language model has spent today',
+      ['feature', 'model'],
+      'SELECT feature, model, sum(tokens)::bigint AS value FROM platform.model_spend WHERE day = current_date GROUP BY 1, 2',
+    );
     this.endpoint = endpointOf(config.settings);
   }
 

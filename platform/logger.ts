@@ -1,6 +1,7 @@
 import type { LoggerService } from '@nestjs/common';
 import { destination, pino, type Logger } from 'pino';
 import { messageOf } from '#contracts';
+import { currentIds } from './tracing.ts';
 
 /** JSON lines for Nest's `Logger`. Callers log ids and messages, never a memory's text or a query. */
 export class JsonLogger implements LoggerService {
@@ -34,6 +35,6 @@ export class JsonLogger implements LoggerService {
   private write(level: 'debug' | 'info' | 'warn' | 'error', message: unknown, rest: unknown[]): void {
     // Only the stack: a database error's other fields hold the statement's parameters.
     const stack = message instanceof Error ? message.stack : undefined;
-    this.lines[level]({ context: rest.at(-1), stack }, messageOf(message));
+    this.lines[level]({ context: rest.at(-1), ...currentIds(), stack }, messageOf(message));
   }
 }

@@ -1,9 +1,11 @@
 import { Injectable } from '@nestjs/common';
-import { collectDefaultMetrics, Histogram, Registry } from 'prom-client';
+import { collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
+import { Database } from './database/database.ts';
 
 @Injectable()
 export class Metrics {
   readonly registry = new Registry();
+  private readonly queries = new Map<string, string[]>();
 
   readonly operationSeconds = new Histogram({
     name: 'memory_operation_seconds',
@@ -12,8 +14,24 @@ export class Metrics {
     registers: [this.registry],
   });
 
-  constructor() {
+  constructor(private readonly database: Database) {
     // The default samples the event loop 100 times a second, which keeps an idle laptop busy.
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 1000 });
+  }
+
+  /** A gauge that is read from Postgres at each scrape: a column for each label, and `value`. A name may be given again. */
+  sample(name: string, help: string, labelNames: string[], query: string): void {
+    if (this.queries.has(name)) return void this.queries.get(name)!.push(query);
+    const queries = [query];
+    this.queries.set(name, queries);
+    const gauge = new Gauge({
+      ...{ name, help, labelNames, registers: [this.registry] },
+      collect: async () => {
+        // While Postgres is away, the other metrics matter most.
+        const rows = await this.database.query<{ value: number }>(queries.join(' UNION ALL ')).catch(() => []);
+        gauge.reset();
+        for (const { value, ...labels } of rows) gauge.set(labels, value);
+      },
+    });
   }
 }

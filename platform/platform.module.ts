@@ -16,7 +16,10 @@ import { TemporalServer } from './temporal-server.ts';
 /** What a service gives the server. */
 export interface ServiceDefinition {
   module: Type;
+  schema: string;
   migrations: Migration[];
+  /** SQL that drops what a backup knew of its old surroundings. */
+  afterRestore?: string[];
 }
 
 /** What differs between the two modes. */

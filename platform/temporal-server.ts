@@ -2,6 +2,7 @@ export interface TemporalTarget {
   address: string;
   namespace: string;
   apiKey?: string;
+  tls?: false | { serverRootCACertificate?: Buffer; clientCertPair?: { crt: Buffer; key: Buffer } };
 }
 
 /** Where workflows run: the team's Temporal, or one that embedded mode starts. */

@@ -1,4 +1,6 @@
 import 'reflect-metadata';
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
@@ -7,7 +9,9 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import { hasCode, LIMITS, ProblemError } from '#contracts';
 import type { Migration } from '#platform/database/database';
 import { platformMigrations } from '#platform/database/migrations';
+import { Metrics } from '#platform/metrics';
 import { PlatformModule, type Adapters, type ServiceDefinition } from '#platform/platform.module';
+import { exportTraces } from '#platform/tracing';
 import { agentsService } from '../services/agents/agents.module.ts';
 import { evalsService } from '../services/evals/evals.module.ts';
 import { loopsService } from '../services/loops/loops.module.ts';
@@ -36,6 +40,10 @@ export async function startApplication(
   adapters: Adapters,
   ports: number[],
 ): Promise<{ url: string; close: () => Promise<void> }> {
+  const { OTEL_EXPORTER_OTLP_ENDPOINT, OTEL_EXPORTER_OTLP_TRACES_ENDPOINT } = process.env;
+  const flushTraces =
+    (OTEL_EXPORTER_OTLP_ENDPOINT || OTEL_EXPORTER_OTLP_TRACES_ENDPOINT) &&
+    (await exportTraces(services.map(({ schema }) => schema).join('+')));
   const application = await NestFactory.create<NestFastifyApplication>(
     {
       module: ApplicationModule,
@@ -57,14 +65,31 @@ export async function startApplication(
   application.connectMicroservice({ strategy: adapters.bus.server });
   await application.init();
   await application.startAllMicroservices();
-  const url = await listen(application, adapters.config.settings.MEMORY_HOST, ports);
+  const { MEMORY_HOST: host, MEMORY_METRICS_PORT: metricsPort } = adapters.config.settings;
+  const metrics = metricsPort ? await serveMetrics(application.get(Metrics), host, metricsPort) : undefined;
+  const url = await listen(application, host, ports);
   return {
     url,
     close: async () => {
       await application.close();
       await adapters.bus.close();
+      metrics?.close();
+      if (flushTraces) await flushTraces();
     },
   };
+}
+
+/** On a port of its own, which needs no token and is never published. */
+async function serveMetrics({ registry }: Metrics, host: string, port: number): Promise<Server> {
+  const server = createServer((request, response) => {
+    if (request.url !== '/metrics') return void response.writeHead(404).end();
+    registry.metrics().then(
+      (text) => response.writeHead(200, { 'content-type': registry.contentType }).end(text),
+      () => response.writeHead(500).end(),
+    );
+  }).listen(port, host);
+  await once(server, 'listening');
+  return server;
 }
 
 async function listen(application: NestFastifyApplication, host: string, ports: number[]): Promise<string> {

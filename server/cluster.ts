@@ -1,17 +1,18 @@
 import { join } from 'node:path';
 import { Logger } from '@nestjs/common';
-import { messageOf, ProblemError } from '#contracts';
+import { ProblemError } from '#contracts';
 import type { ServerEntry } from '#contracts/embedded';
 import { NatsBus } from '#platform/bus/nats-bus';
 import { Config, readClusterSettings, readSettings } from '#platform/config';
-import { Database, type Migration } from '#platform/database/database';
 import { JsonLogger } from '#platform/logger';
 import type { RunnerHost } from '#platform/runner-host';
 import type { SavedSettings } from '#platform/saved-settings';
-import type { TemporalServer } from '#platform/temporal-server';
+import type { TemporalServer, TemporalTarget } from '#platform/temporal-server';
 import { DEFAULT_PORT, migrationsOf, SERVICES, startApplication } from './application.ts';
 import { ADMIN_TOKEN_FILE, environmentOf, savedSecret } from './home.ts';
+import { connectToPostgres } from './postgres.ts';
 import { stopOnSignal } from './signals.ts';
+import { temporalTargetOf } from './temporal-target.ts';
 
 type ServiceName = keyof typeof SERVICES;
 
@@ -31,7 +32,11 @@ export const runCluster: ServerEntry['startCluster'] = async ({ home, port, serv
   const names = serviceNames(requested);
   const environment = environmentOf(home);
   const settings = readSettings(environment);
-  const { DATABASE_URL, NATS_URL, ...temporalSettings } = readClusterSettings(environment);
+  const stores = readClusterSettings(environment);
+  const temporal = stores.TEMPORAL_ADDRESS ? temporalTargetOf(stores.TEMPORAL_ADDRESS, stores) : undefined;
+  const qdrant = stores.QDRANT_URL
+    ? { url: stores.QDRANT_URL, apiKey: stores.QDRANT_API_KEY, searchSeconds: stores.MEMORY_QDRANT_SECONDS }
+    : undefined;
   Logger.overrideLogger(new JsonLogger(settings.MEMORY_LOG_LEVEL, process.stderr.fd));
 
   const isGateway = names.includes('mcp-gateway');
@@ -41,39 +46,35 @@ export const runCluster: ServerEntry['startCluster'] = async ({ home, port, serv
     Logger.warn(`MEMORY_ADMIN_TOKEN is unset, so the admin's token is in ${join(home, ADMIN_TOKEN_FILE)}`, 'Server');
   }
   const services = names.map((name) => SERVICES[name]);
-  const database = await openDatabase(DATABASE_URL, migrationsOf(services));
-  const bus = await NatsBus.connect(NATS_URL);
+  const database = await connectToPostgres(stores.DATABASE_URL, migrationsOf(services), { isService: true });
+  const bus = await NatsBus.connect(stores.NATS_URL, 1000 * stores.MEMORY_SILENCE_SECONDS);
   const listenOn = port ?? (isGateway ? (settings.MEMORY_PORT ?? DEFAULT_PORT) : settings.MEMORY_HEALTH_PORT);
   const application = await startApplication(
     services,
     {
-      config: new Config(settings, home, adminToken),
+      config: new Config(settings, home, adminToken, qdrant),
       database,
       bus,
-      temporal: teamsTemporal(temporalSettings),
+      temporal: teamsTemporal(temporal),
       runner: TEAMS_RUNNER,
       saved: OPERATORS_SETTINGS,
     },
     [listenOn],
   );
   stopOnSignal(async () => {
+    // Other replicas take new calls, and those under way finish while all that they need still runs.
+    if (!isGateway) await bus.server.close();
     await application.close();
     await database.close();
   });
   return { url: application.url, services: names };
 };
 
-function teamsTemporal(
-  settings: Omit<ReturnType<typeof readClusterSettings>, 'DATABASE_URL' | 'NATS_URL'>,
-): TemporalServer {
-  const { TEMPORAL_ADDRESS: address, TEMPORAL_NAMESPACE: namespace, TEMPORAL_API_KEY: apiKey } = settings;
+function teamsTemporal(target: TemporalTarget | undefined): TemporalServer {
   const missing = "Loops need Temporal. Set TEMPORAL_ADDRESS in the loops service's environment, and restart it.";
   return {
-    hindrance: () => (address ? undefined : missing),
-    reach: () =>
-      address
-        ? Promise.resolve({ address, namespace, apiKey })
-        : Promise.reject(new ProblemError('unavailable', missing)),
+    hindrance: () => (target ? undefined : missing),
+    reach: () => (target ? Promise.resolve(target) : Promise.reject(new ProblemError('unavailable', missing))),
   };
 }
 
@@ -88,16 +89,4 @@ function serviceNames(requested: string[]): ServiceName[] {
       `There is no service "${unknown}". Choose from: ${known.join(', ')}, runner.`,
     );
   return known.filter((name) => names.includes(name));
-}
-
-async function openDatabase(connectionString: string, migrations: Migration[]): Promise<Database> {
-  try {
-    const database = await Database.connect({ connectionString, max: 10, connectionTimeoutMillis: 10_000 }, migrations);
-    await database.migrate();
-    return database;
-  } catch (error) {
-    const advice =
-      'Check DATABASE_URL, that pgvector is installed, and that this user may create schemas and the vector extension.';
-    throw new ProblemError('unavailable', `Cannot use Postgres: ${messageOf(error).replace(/\.$/, '')}. ${advice}`);
-  }
 }

@@ -20,3 +20,15 @@ export const startCluster: ServerEntry['startCluster'] = async (options) => {
 export const checkSettings: ServerEntry['checkSettings'] = (home) => {
   readSettings(environmentOf(home));
 };
+
+export const backUp: ServerEntry['backUp'] = async (options) => (await import('./backup/places.ts')).backUp(options);
+export const restore: ServerEntry['restore'] = async (options) => (await import('./backup/places.ts')).restore(options);
+export const migrate: ServerEntry['migrate'] = async (home) => (await import('./backup/places.ts')).migrate(home);
+
+export const downloadModel: ServerEntry['downloadModel'] = async (home, onProgress) => {
+  const settings = readSettings(environmentOf(home));
+  const { modelFilesOf } = await import('../services/memory/embedding/model-files.ts');
+  const files = modelFilesOf(settings.MEMORY_EMBEDDING_MODEL, settings.MEMORY_EMBEDDING_FILE, settings);
+  await files.fetch(onProgress);
+  return files.folder;
+};

@@ -9,9 +9,17 @@ import { JsonLogger } from '#platform/logger';
 import { startRunner } from '../services/runner/worker.ts';
 import { environmentOf } from './home.ts';
 import { stopOnSignal } from './signals.ts';
+import { temporalTargetOf } from './temporal-target.ts';
 
 /** Code that the runner runs can read the runner's environment. */
-const NEVER_HELD = ['DATABASE_URL', 'NATS_URL', 'MEMORY_ADMIN_TOKEN', 'MEMORY_SECRET_KEY', 'MEMORY_TOKEN'];
+const NEVER_HELD = [
+  'DATABASE_URL',
+  'NATS_URL',
+  'QDRANT_API_KEY',
+  'MEMORY_ADMIN_TOKEN',
+  'MEMORY_SECRET_KEY',
+  'MEMORY_TOKEN',
+];
 
 export const runRunner: ServerEntry['startCluster'] = async ({ home, port, services }) => {
   const environment = environmentOf(home);
@@ -24,11 +32,7 @@ export const runRunner: ServerEntry['startCluster'] = async ({ home, port, servi
   const { MEMORY_RUNNER: runner, MEMORY_URL: gatewayUrl, ...given } = readRunnerSettings(environment);
   Logger.overrideLogger(new JsonLogger(settings.MEMORY_LOG_LEVEL, process.stderr.fd));
 
-  const temporal = {
-    address: given.TEMPORAL_ADDRESS,
-    namespace: given.TEMPORAL_NAMESPACE,
-    apiKey: given.TEMPORAL_API_KEY,
-  };
+  const temporal = temporalTargetOf(given.TEMPORAL_ADDRESS, given);
   const worker = await startRunner({ runner, gatewayUrl, temporal, settings, environment }).catch((error: unknown) => {
     throw new ProblemError('unavailable', `Cannot use Temporal: ${messageOf(error)}. Check TEMPORAL_ADDRESS.`);
   });

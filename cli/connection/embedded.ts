@@ -45,6 +45,19 @@ export async function restartServer(server: ServerInfo): Promise<ServerInfo> {
   return startDetached(Number(new URL(server.url).port), server.onDemand);
 }
 
+/** For work that needs the store to itself. A server that ran before runs again afterwards, in the background. */
+export async function whileStopped<Result>(work: () => Promise<Result>): Promise<Result> {
+  const server = await runningServer();
+  if (!server) return work();
+  progress('Stopping the server meanwhile…');
+  await stopServer(server);
+  try {
+    return await work();
+  } finally {
+    await startDetached(Number(new URL(server.url).port), server.onDemand);
+  }
+}
+
 export async function stopServer({ pid }: ServerInfo): Promise<void> {
   if (isAlive(pid)) process.kill(pid, 'SIGTERM');
   let deadline = Date.now() + PATIENCE_MS;

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ModelStatus } from '#contracts';
+import type { EmbeddingStatus, ModelStatus, SpaceStatus } from '#contracts';
 import type { Client } from '#contracts/client';
-import { clearProgress, oneLine, progress, warn } from '../render/terminal.ts';
+import { ProblemError } from '#contracts/errors';
+import { clearProgress, counted, fields, oneLine, progress, warn } from '../render/terminal.ts';
 
 const POLL_MS = 200;
 
@@ -19,5 +20,32 @@ export async function waitForIndexing(client: Client, project: string): Promise<
     if (pending === 0 && !isStarting) return clearProgress();
     progress(isStarting ? `Embedding model: ${describeModel(model)}` : `Embedding: ${pending} to go`);
     await sleep(POLL_MS);
+  }
+}
+
+export function describeEmbeddings({ index, serving, next }: EmbeddingStatus): string {
+  const describe = ({ model, passages, pending }: SpaceStatus): string =>
+    `${describeModel(model)}; ${counted(passages, 'passage')}, ${pending} to go`;
+  const held = index.reason ?? (index.collection && `${counted(index.points ?? 0, 'point')} in ${index.collection}`);
+  return fields({
+    index: [index.kind, held].filter(Boolean).join(': '),
+    model: describe(serving),
+    'moving to': next && describe(next),
+  });
+}
+
+/** Shows progress until all is indexed. The server goes on if this is interrupted. */
+export async function followReindexing(client: Client, begun: EmbeddingStatus): Promise<EmbeddingStatus> {
+  for (let status = begun; ; status = await client.embeddingStatus({})) {
+    const { model, pending } = status.next ?? status.serving;
+    if (model.state === 'unavailable') {
+      const advice = status.next
+        ? `Searches still use ${status.serving.model.name}; name that with --model to call the move off.`
+        : 'The server keeps trying.';
+      throw new ProblemError('unavailable', `${model.name} cannot be used: ${model.reason}. ${advice}`);
+    }
+    if (!status.next && pending === 0) return (clearProgress(), status);
+    progress(status.index.reason ?? (model.state === 'ready' ? `Indexing: ${pending} to go` : describeModel(model)));
+    await sleep(5 * POLL_MS);
   }
 }

@@ -2,12 +2,14 @@ import type { z } from 'zod';
 import type { Caller } from '../schemas/access.ts';
 import type { ProjectIdentity } from '../schemas/project.ts';
 import { anchorOperations } from './anchors.ts';
-import { enrollmentOperations } from './enrollment.ts';
 import { dreamOperations } from './dreams.ts';
+import { embeddingOperations } from './embeddings.ts';
+import { enrollmentOperations } from './enrollment.ts';
 import { evalOperations } from './evals.ts';
 import { gatewayOperations } from './gateway.ts';
 import { learningOperations } from './learning.ts';
 import { loopOperations } from './loops.ts';
+import { memberOperations } from './members.ts';
 import { memoryOperations } from './memories.ts';
 import type { Operation } from './operation.ts';
 import { projectOperations } from './projects.ts';
@@ -26,6 +28,7 @@ export const operations = {
   ...anchorOperations,
   ...dreamOperations,
   ...projectOperations,
+  ...embeddingOperations,
   ...workspaceOperations,
   ...evalOperations,
   ...sessionOperations,
@@ -33,8 +36,12 @@ export const operations = {
   ...repositoryOperations,
   ...runnerOperations,
   ...gatewayOperations,
+  ...memberOperations,
   ...enrollmentOperations,
 };
+
+export type { EmbeddingStatus, SpaceStatus } from './embeddings.ts';
+export type { AuditRecord, Member } from './members.ts';
 
 type Operations = typeof operations;
 type NamesWhere<Shape> = { [Name in OperationName]: Operations[Name] extends Shape ? Name : never }[OperationName];

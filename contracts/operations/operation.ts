@@ -6,6 +6,8 @@ export type Method = 'GET' | 'POST' | 'PATCH' | 'DELETE';
 export interface Permission {
   /** In the project that the route names. Without one, any valid token may call, and sees only what it may read. */
   role?: Role;
+  /** In every project, for what concerns the whole server. */
+  globalRole?: Role;
   personOnly?: boolean;
   /** A dry run changes nothing, so this lesser role will do, and an agent may ask for it. */
   dryRunRole?: Role;

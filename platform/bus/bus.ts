@@ -9,6 +9,8 @@ export abstract class Bus {
   abstract readonly client: Pick<ClientProxy, 'send'>;
   /** A larger message travels by reference. */
   abstract readonly maxMessageBytes: number;
+  /** A handler that sends neither its reply nor a pulse for this long has died. Absent where it cannot die alone. */
+  readonly silenceMs?: number;
 
   /** Resolves once the event cannot be lost. */
   abstract publish(event: ProjectEvent): Promise<void>;

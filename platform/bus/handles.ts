@@ -7,13 +7,18 @@ import {
   type NestInterceptor,
 } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { from, lastValueFrom, type Observable } from 'rxjs';
+import { from, interval, lastValueFrom, map, merge, takeUntil, type Observable } from 'rxjs';
 import { subjectOf, type Context, type Input, type OperationName, type Output, type ProjectContext } from '#contracts';
 import { Failures } from '../failures.ts';
+import { openScope } from '../tracing.ts';
+import { Bus } from './bus.ts';
 import { Parcels, type Parcel } from './parcels.ts';
-import type { RpcReply, RpcRequest } from './rpc.ts';
+import { PULSE, type RpcMessage, type RpcReply, type RpcRequest } from './rpc.ts';
 
-type Message = Parcel<RpcRequest> & { opened?: RpcRequest };
+const PULSE_MS = 1000;
+const OPERATION = Symbol('operation');
+
+type Message = RpcMessage & { opened?: RpcRequest };
 
 const messageOf = (execution: ExecutionContext): Message => execution.switchToRpc().getData<Message>();
 const RequestPart = createParamDecorator((part: keyof RpcRequest, execution) => messageOf(execution).opened?.[part]);
@@ -21,12 +26,28 @@ const RequestPart = createParamDecorator((part: keyof RpcRequest, execution) => 
 @Injectable()
 class ParcelInterceptor implements NestInterceptor {
   constructor(
+    private readonly bus: Bus,
     private readonly parcels: Parcels,
     private readonly failures: Failures,
   ) {}
 
-  intercept(execution: ExecutionContext, handler: CallHandler): Observable<Parcel<RpcReply>> {
-    return from(this.answer(messageOf(execution), handler));
+  intercept(execution: ExecutionContext, handler: CallHandler): Observable<Parcel<RpcReply> | typeof PULSE> {
+    const message = messageOf(execution);
+    const scope = openScope(Reflect.getMetadata(OPERATION, execution.getHandler()) as string, message.carrier);
+    const answer = scope.run(async () => {
+      const reply = await this.answer(message, handler);
+      scope.end('content' in reply && 'problem' in reply.content ? reply.content.problem.code : undefined);
+      return reply;
+    });
+    return this.bus.silenceMs
+      ? merge(
+          interval(PULSE_MS).pipe(
+            map((): typeof PULSE => PULSE),
+            takeUntil(answer),
+          ),
+          answer,
+        )
+      : from(answer);
   }
 
   private async answer(message: Message, handler: CallHandler): Promise<Parcel<RpcReply>> {
@@ -47,6 +68,7 @@ export function Handles<Name extends OperationName>(name: Name) {
     key: string,
     descriptor: TypedPropertyDescriptor<Method>,
   ): void => {
+    Reflect.defineMetadata(OPERATION, subjectOf(name), descriptor.value!);
     RequestPart('input')(target, key, 0);
     RequestPart('context')(target, key, 1);
     UseInterceptors(ParcelInterceptor)(target, key, descriptor);

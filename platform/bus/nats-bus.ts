@@ -31,6 +31,7 @@ export class NatsBus extends Bus {
     options: NodeConnectionOptions,
     private readonly connection: NatsConnection,
     private readonly manager: JetStreamManager,
+    override readonly silenceMs: number,
   ) {
     super();
     this.server = new ServerNats({ ...options, queue: 'team-memory', gracefulShutdown: true });
@@ -40,7 +41,7 @@ export class NatsBus extends Bus {
     void this.followStatus();
   }
 
-  static async connect(urls: string[]): Promise<NatsBus> {
+  static async connect(urls: string[], silenceMs: number): Promise<NatsBus> {
     const options = connectionOptions(urls);
     let connection: NatsConnection | undefined;
     try {
@@ -49,7 +50,7 @@ export class NatsBus extends Bus {
       const streams = await manager.streams.names(SUBJECTS).next();
       if (!streams.includes(STREAM))
         await manager.streams.add({ name: STREAM, subjects: [SUBJECTS], max_age: nanos(RETENTION_MS) });
-      return new NatsBus(options, connection, manager);
+      return new NatsBus(options, connection, manager, silenceMs);
     } catch (error) {
       await connection?.close();
       throw new ProblemError(
@@ -112,6 +113,8 @@ function connectionOptions(urls: string[]): NodeConnectionOptions {
     servers: servers.map((server) => server.host),
     maxReconnectAttempts: -1,
     reconnectTimeWait: 500,
+    // A server that vanished without closing the connection is noticed after two of these.
+    pingInterval: 10_000,
     ...(user && (pass ? { user, pass } : { token: user })),
     ...(servers[0]?.protocol === 'tls:' && { tls: {} }),
   };

@@ -3,6 +3,7 @@ import type { ProjectEvent } from '#contracts';
 import { BackgroundLoop } from '../background-loop.ts';
 import { Database, type Transaction } from '../database/database.ts';
 import { newId } from '../ids.ts';
+import { Metrics } from '../metrics.ts';
 import { Bus } from './bus.ts';
 
 const BATCH = 200;
@@ -22,8 +23,16 @@ export class Outbox implements OnApplicationBootstrap, OnModuleDestroy {
   ) {}
 
   static providedFrom(table: string): Provider {
-    const useFactory = (database: Database, bus: Bus): Outbox => new Outbox(table, database, bus);
-    return { provide: Outbox, inject: [Database, Bus], useFactory };
+    const useFactory = (database: Database, bus: Bus, metrics: Metrics): Outbox => {
+      metrics.sample(
+        'memory_outbox_depth',
+        'Events that wait for the bus',
+        ['outbox'],
+        `SELECT '${table}' AS outbox, count(*) AS value FROM ${table}`,
+      );
+      return new Outbox(table, database, bus);
+    };
+    return { provide: Outbox, inject: [Database, Bus, Metrics], useFactory };
   }
 
   onApplicationBootstrap(): void {

@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { firstValueFrom, timeout } from 'rxjs';
+import { filter, firstValueFrom, identity, timeout } from 'rxjs';
 import {
   operationNamed,
   operations,
@@ -12,6 +12,7 @@ import {
   type Output,
   type Problem,
 } from '#contracts';
+import { currentCarrier, type Carrier } from '../tracing.ts';
 import { Bus } from './bus.ts';
 import { Parcels, type Parcel } from './parcels.ts';
 
@@ -19,6 +20,11 @@ export interface RpcRequest {
   input: unknown;
   context: CallContext;
 }
+
+export type RpcMessage = Parcel<RpcRequest> & { carrier?: Carrier };
+
+/** What a handler sends each second until it has its reply. */
+export const PULSE = 'working';
 
 /** A problem is an ordinary reply, because Nest's NATS transport hides what an exception says. */
 export type RpcReply<Result = unknown> = { result: Result } | { problem: Problem };
@@ -40,9 +46,15 @@ export class Rpc {
     context: Context<Name>,
   ): Promise<Output<Name>> {
     const request = await this.parcels.wrap<RpcRequest>({ input, context });
-    const replies = this.bus.client.send<Parcel<RpcReply<Output<Name>>>>(subjectOf(name), request);
+    const message: RpcMessage = { ...request, carrier: currentCarrier() };
+    const replies = this.bus.client.send<Parcel<RpcReply<Output<Name>>> | typeof PULSE>(subjectOf(name), message);
+    const { silenceMs } = this.bus;
     const parcel = await firstValueFrom(
-      replies.pipe(timeout(operationNamed(name).isSlow ? SLOW_TIMEOUT_MS : TIMEOUT_MS)),
+      replies.pipe(
+        silenceMs ? timeout(silenceMs) : identity,
+        filter((reply) => reply !== PULSE),
+        timeout(operationNamed(name).isSlow ? SLOW_TIMEOUT_MS : TIMEOUT_MS),
+      ),
     ).catch(() => {
       throw new ProblemError(
         'unavailable',

@@ -16,8 +16,9 @@ export interface Transaction extends Sql {
 
 /** Any number will do, as long as every release uses the same. */
 const MIGRATION_LOCK = 7_411_001;
+export const MIGRATIONS_TABLE = 'team_memory_migrations';
 const CONNECTION_LOST =
-  /ECONNREFUSED|ECONNRESET|ENOTFOUND|EAI_AGAIN|Connection terminated|timeout exceeded when trying to connect|terminating connection|database system is (starting up|shutting down)/;
+  /ECONNREFUSED|ECONNRESET|ENOTFOUND|EAI_AGAIN|Connection terminated|timeout exceeded when trying to connect|terminating connection|database system is (starting up|shutting down|in recovery|not yet accepting)|EPIPE|ETIMEDOUT|EHOSTUNREACH|not queryable|Query runner already released/;
 
 export class Database implements Sql {
   private constructor(private readonly source: DataSource) {}
@@ -27,19 +28,31 @@ export class Database implements Sql {
       type: 'postgres',
       extra: pool,
       migrations,
-      migrationsTableName: 'team_memory_migrations',
+      migrationsTableName: MIGRATIONS_TABLE,
       parseInt8: true,
     });
     return new Database(await source.initialize());
   }
 
   /** Replicas that start together take turns, and those that come later find nothing left to do. */
-  async migrate(): Promise<void> {
-    await this.withRunner(async (runner) => {
-      await inTransaction(runner, async () => {
-        await runner.query('SELECT pg_advisory_xact_lock($1)', [MIGRATION_LOCK]);
-        await new MigrationExecutor(this.source, runner).executePendingMigrations();
-      });
+  migrate(): Promise<string[]> {
+    return this.migrating(async (executor) => (await executor.executePendingMigrations()).map(({ name }) => name));
+  }
+
+  /** Makes the schemas anew as the `applied` migrations left them, fills them, and brings them up to date: all or nothing. */
+  rebuild(
+    schemas: string[],
+    applied: string[],
+    steps: Record<'fill' | 'finish', (sql: Sql) => Promise<void>>,
+  ): Promise<void> {
+    return this.migrating(async (executor, sql) => {
+      await sql.query(`DROP SCHEMA IF EXISTS ${schemas.join(', ')} CASCADE`);
+      await sql.query(`DROP TABLE IF EXISTS ${MIGRATIONS_TABLE}`);
+      for (const migration of await executor.getPendingMigrations())
+        if (applied.includes(migration.name)) await executor.executeMigration(migration);
+      await steps.fill(sql);
+      await executor.executePendingMigrations();
+      await steps.finish(sql);
     });
   }
 
@@ -88,6 +101,17 @@ export class Database implements Sql {
 
   close(): Promise<void> {
     return this.source.destroy();
+  }
+
+  private migrating<Result>(work: (executor: MigrationExecutor, sql: Sql) => Promise<Result>): Promise<Result> {
+    return this.withRunner((runner) =>
+      inTransaction(runner, async () => {
+        await runner.query('SELECT pg_advisory_xact_lock($1)', [MIGRATION_LOCK]);
+        return work(new MigrationExecutor(this.source, runner), {
+          query: (text, parameters) => rowsOf(runner, text, parameters),
+        });
+      }),
+    );
   }
 
   private async withRunner<Result>(work: (runner: QueryRunner) => Promise<Result>): Promise<Result> {

@@ -5,13 +5,13 @@ import { tryLock } from 'fs-native-extensions';
 export const LOCK_FILE = 'server.lock';
 
 /**
- * Takes the home for this process until it ends. The kernel holds the lock, so it is never stale after a crash and
+ * Takes the home for this process until it ends or calls what it is given. The kernel holds the lock, so it is never stale after a crash and
  * never lost while the process is busy.
  */
-export function lockHome(home: string): boolean {
+export function lockHome(home: string): (() => void) | undefined {
   mkdirSync(home, { recursive: true, mode: 0o700 });
   const descriptor = openSync(join(home, LOCK_FILE), 'a', 0o600);
-  if (tryLock(descriptor)) return true;
+  if (tryLock(descriptor)) return () => closeSync(descriptor);
   closeSync(descriptor);
-  return false;
+  return undefined;
 }

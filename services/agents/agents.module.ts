@@ -15,4 +15,8 @@ import { WorkspacesController } from './workspaces/workspaces.controller.ts';
 })
 class AgentsModule {}
 
-export const agentsService: ServiceDefinition = { module: AgentsModule, migrations: agentsMigrations };
+export const agentsService: ServiceDefinition = {
+  module: AgentsModule,
+  schema: 'agents',
+  migrations: agentsMigrations,
+};

@@ -7,4 +7,4 @@ import { RecordsController } from './records/records.controller.ts';
 @Module({ controllers: [RecordsController], providers: [ProjectErasure] })
 class EvalsModule {}
 
-export const evalsService: ServiceDefinition = { module: EvalsModule, migrations: evalsMigrations };
+export const evalsService: ServiceDefinition = { module: EvalsModule, schema: 'evals', migrations: evalsMigrations };

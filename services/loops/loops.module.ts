@@ -1,5 +1,6 @@
 import { Module } from '@nestjs/common';
 import { Outbox } from '#platform/bus/outbox';
+import { Metrics } from '#platform/metrics';
 import type { ServiceDefinition } from '#platform/platform.module';
 import { Announcer } from './approvals/announcer.ts';
 import { ApprovalsController } from './approvals/approvals.controller.ts';
@@ -64,6 +65,15 @@ import { TriggersController } from './triggers/triggers.controller.ts';
     Wiring,
   ],
 })
-class LoopsModule {}
+class LoopsModule {
+  constructor(metrics: Metrics) {
+    metrics.sample(
+      'memory_loop_runs',
+      'The runs that are kept',
+      ['loop', 'status'],
+      'SELECT loop_id AS loop, status, count(*) AS value FROM loops.runs GROUP BY 1, 2',
+    );
+  }
+}
 
-export const loopsService: ServiceDefinition = { module: LoopsModule, migrations: loopsMigrations };
+export const loopsService: ServiceDefinition = { module: LoopsModule, schema: 'loops', migrations: loopsMigrations };

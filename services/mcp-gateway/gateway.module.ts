@@ -1,8 +1,10 @@
 import { Module } from '@nestjs/common';
 import { APP_FILTER } from '@nestjs/core';
 import type { ServiceDefinition } from '#platform/platform.module';
+import { Audit } from './access/audit.ts';
 import { Authenticator } from './access/authenticator.ts';
 import { BrowserSessions } from './access/browser-sessions.ts';
+import { Members } from './access/members.ts';
 import { ProjectAccess } from './access/project-access.ts';
 import { Tokens } from './access/tokens.ts';
 import { DashboardFiles } from './dashboard/files.ts';
@@ -17,6 +19,10 @@ import { RunnerDoor } from './http/runner-door.ts';
 import { Webhooks } from './http/webhooks.ts';
 import { McpController } from './mcp/mcp.controller.ts';
 import { gatewayMigrations } from './migrations.ts';
+import { OwnOperations } from './own-operations.ts';
+import { AccessTokens } from './sign-in/access-tokens.ts';
+import { IdentityProvider } from './sign-in/provider.ts';
+import { SingleSignOnController } from './sign-in/single-sign-on.controller.ts';
 import { Bundle } from './workspace-services/bundle.ts';
 import { Callback } from './workspace-services/callback.ts';
 import { Consent } from './workspace-services/consent.ts';
@@ -25,9 +31,11 @@ import { Enrollments } from './workspace-services/enrollments.ts';
 import { ServiceTools } from './workspace-services/service-tools.ts';
 
 @Module({
-  controllers: [AboutController, EventsController, McpController, SignInController],
+  controllers: [AboutController, EventsController, McpController, SignInController, SingleSignOnController],
   providers: [
     { provide: APP_FILTER, useClass: ProblemFilter },
+    AccessTokens,
+    Audit,
     Authenticator,
     BrowserSessions,
     Bundle,
@@ -38,7 +46,10 @@ import { ServiceTools } from './workspace-services/service-tools.ts';
     Dispatcher,
     Enrollments,
     FrontDoor,
+    IdentityProvider,
+    Members,
     OperationRoutes,
+    OwnOperations,
     ProjectAccess,
     RunnerDoor,
     ServiceTools,
@@ -48,4 +59,8 @@ import { ServiceTools } from './workspace-services/service-tools.ts';
 })
 class GatewayModule {}
 
-export const gatewayService: ServiceDefinition = { module: GatewayModule, migrations: gatewayMigrations };
+export const gatewayService: ServiceDefinition = {
+  module: GatewayModule,
+  schema: 'gateway',
+  migrations: gatewayMigrations,
+};

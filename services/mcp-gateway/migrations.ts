@@ -39,6 +39,13 @@ class CreateGatewaySchema1798200002000 implements MigrationInterface {
         expires_at timestamptz NOT NULL
       );
 
+      CREATE TABLE gateway.audit (
+        key bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+        at timestamptz NOT NULL DEFAULT now(),
+        record jsonb NOT NULL
+      );
+      CREATE INDEX ON gateway.audit (at);
+
       -- Each person's latest request for consent to the workspace services.
       CREATE TABLE gateway.enrollments (
         person text PRIMARY KEY,

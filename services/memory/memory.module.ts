@@ -1,15 +1,12 @@
 import { Module } from '@nestjs/common';
 import { Outbox } from '#platform/bus/outbox';
-import { Config } from '#platform/config';
-import { Failures } from '#platform/failures';
 import type { ServiceDefinition } from '#platform/platform.module';
 import { ActivityLog } from './activity/activity-log.ts';
 import { AnchorsController } from './anchors/anchors.controller.ts';
 import { DreamUpkeep } from './dreams/dream-upkeep.ts';
 import { DreamsController } from './dreams/dreams.controller.ts';
 import { DreamPlanner } from './dreams/planner.ts';
-import { createEmbedder } from './embedding/create-embedder.ts';
-import { Embedder } from './embedding/embedder.ts';
+import { CommonTerms } from './index/common-terms.ts';
 import { Indexer } from './index/indexer.ts';
 import { Jobs } from './index/jobs.ts';
 import { KeywordIndex } from './index/keyword-index.ts';
@@ -30,11 +27,16 @@ import { OverviewController } from './projects/overview.controller.ts';
 import { ProjectsController } from './projects/projects.controller.ts';
 import { Projects } from './projects/projects.ts';
 import { ProposalsController } from './proposals/proposals.controller.ts';
+import { QdrantCopy } from './qdrant/copy.ts';
+import { Qdrant } from './qdrant/qdrant.ts';
 import { BriefingController } from './recall/briefing.controller.ts';
 import { ModelWriting } from './recall/model-writing.ts';
 import { RecallController } from './recall/recall.controller.ts';
 import { Candidates } from './search/candidates.ts';
 import { Search } from './search/search.ts';
+import { EmbeddingsController } from './spaces/embeddings.controller.ts';
+import { ModelMove } from './spaces/model-move.ts';
+import { Spaces } from './spaces/spaces.ts';
 import { TransferController } from './transfer/transfer.controller.ts';
 
 @Module({
@@ -44,6 +46,7 @@ import { TransferController } from './transfer/transfer.controller.ts';
     LearningController,
     LearningSettingsController,
     DreamsController,
+    EmbeddingsController,
     MemoryReadsController,
     MemoryWritesController,
     OverviewController,
@@ -54,22 +57,26 @@ import { TransferController } from './transfer/transfer.controller.ts';
   ],
   providers: [
     Outbox.providedFrom('memory.outbox'),
-    { provide: Embedder, inject: [Config, Failures], useFactory: createEmbedder },
     ActivityLog,
     AutomaticLearning,
     Candidates,
+    CommonTerms,
     DreamPlanner,
     DreamUpkeep,
     Indexer,
     Jobs,
     KeywordIndex,
+    ModelMove,
     ModelWriting,
     Neighbours,
     PairChecks,
     PairFinder,
     Projects,
+    Qdrant,
+    QdrantCopy,
     Reflector,
     Search,
+    Spaces,
     VectorCache,
     VectorIndex,
     Writes,
@@ -77,4 +84,10 @@ import { TransferController } from './transfer/transfer.controller.ts';
 })
 class MemoryModule {}
 
-export const memoryService: ServiceDefinition = { module: MemoryModule, migrations: memoryMigrations };
+export const memoryService: ServiceDefinition = {
+  module: MemoryModule,
+  schema: 'memory',
+  migrations: memoryMigrations,
+  // Its collections belong to the deployment that was backed up.
+  afterRestore: ['UPDATE memory.spaces SET collection = NULL', 'DELETE FROM memory.vector_changes'],
+};

@@ -4,7 +4,7 @@ import { useSearchParams } from 'next/navigation';
 import type { ComponentProps } from 'react';
 import { queryOf, usePlace, type Values } from '../shell/place.ts';
 
-type Props = Omit<ComponentProps<'a'>, 'href' | 'ref'> & { page?: string; query?: Values };
+type Props = Omit<ComponentProps<'a'>, 'href' | 'ref'> & { page?: string; query?: Values; scroll?: boolean };
 
 /** A link within the project. Without a page, it changes this one's filters. */
 export function To({ page, query, ...rest }: Props) {

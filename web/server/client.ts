@@ -1,6 +1,7 @@
 import { createClient, readReply } from '#contracts/client';
 import { BROWSER_SESSION_PATH, CSRF_HEADER } from '#contracts/dashboard';
 import { ProblemError } from '#contracts/errors';
+import { offersSingleSignOn, RESOURCE_METADATA_PATH } from '#contracts/sign-in';
 
 const CSRF_KEY = 'memory-csrf-token';
 
@@ -21,6 +22,9 @@ async function exchange(path: string, options: RequestInit): Promise<{ status: n
 }
 
 export const client = createClient(({ path, ...options }) => exchange(path, options));
+
+export const hasSingleSignOn = async (): Promise<boolean> =>
+  offersSingleSignOn(readReply(await exchange(RESOURCE_METADATA_PATH, {})));
 
 export async function signIn(secret: { code: string } | { token: string }): Promise<void> {
   const reply = readReply(await exchange(BROWSER_SESSION_PATH, { method: 'POST', body: JSON.stringify(secret) }));

@@ -2,13 +2,13 @@ import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy, type OnM
 import type { ProjectEvent } from '#contracts';
 import { BackgroundLoop } from '#platform/background-loop';
 import { Bus } from '#platform/bus/bus';
+import { Config } from '#platform/config';
 import { Database } from '#platform/database/database';
 import { Settings } from '../settings/settings.ts';
 import { Errands } from './errands.ts';
 import { isUnfinished, selectRuns, UNFINISHED } from './run-table.ts';
 import { Runs } from './runs.ts';
 
-const RETENTION_DAYS = 90;
 const HOUR_MS = 3_600_000;
 const ERASED = 'A purge erased its content.';
 
@@ -18,6 +18,7 @@ export class Erasure implements OnModuleInit, OnApplicationBootstrap, OnModuleDe
   private readonly loop = new BackgroundLoop('LoopRetention', HOUR_MS, () => this.dropOld());
 
   constructor(
+    private readonly config: Config,
     private readonly database: Database,
     private readonly bus: Bus,
     private readonly runs: Runs,
@@ -85,7 +86,7 @@ export class Erasure implements OnModuleInit, OnApplicationBootstrap, OnModuleDe
 
   /** A run that a budget without a period counts stays, or the budget would fill up again. */
   private async dropOld(): Promise<void> {
-    const old = `now() - interval '${RETENTION_DAYS} days'`;
+    const old = `now() - interval '${this.config.settings.MEMORY_LOG_DAYS} days'`;
     await this.database.query(
       `DELETE FROM loops.runs run WHERE created_at < ${old} AND NOT ${UNFINISHED} AND NOT EXISTS (
          SELECT FROM loops.settings WHERE loop_id = run.loop_id AND coalesce(project_id = run.project_id, true)

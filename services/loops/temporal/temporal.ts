@@ -3,6 +3,7 @@ import { Injectable, type BeforeApplicationShutdown, type OnModuleDestroy } from
 import type { Client } from '@temporalio/client';
 import { messageOf, ProblemError, type Feature } from '#contracts';
 import { Config } from '#platform/config';
+import { Readiness } from '#platform/health';
 import { TemporalServer } from '#platform/temporal-server';
 import { startWorker } from '#platform/temporal-worker';
 
@@ -28,6 +29,7 @@ export class Temporal implements OnModuleDestroy, BeforeApplicationShutdown {
   activities: object = {};
   readonly taskQueue: string;
 
+  private isWanted = false;
   private connecting?: Promise<Connected>;
   private connected?: Connected;
   private close?: (error: Error) => void;
@@ -36,7 +38,12 @@ export class Temporal implements OnModuleDestroy, BeforeApplicationShutdown {
   constructor(
     private readonly config: Config,
     private readonly server: TemporalServer,
+    readiness: Readiness,
   ) {
+    readiness.observe(
+      'temporal',
+      () => this.isWanted && !server.hindrance() && this.call((client) => client.workflowService.getSystemInfo({})),
+    );
     this.taskQueue = config.settings.MEMORY_TEMPORAL_TASK_QUEUE;
     this.closing.catch(() => undefined);
   }
@@ -53,6 +60,7 @@ export class Temporal implements OnModuleDestroy, BeforeApplicationShutdown {
 
   /** Connects and starts the worker, if that has not been done. */
   async start(): Promise<Client> {
+    this.isWanted = true;
     this.connecting ??= this.connect().catch((error: unknown) => {
       this.connecting = undefined;
       throw error instanceof ProblemError

@@ -8,7 +8,7 @@ import { sha256 } from '#platform/ids';
 import { BrowserSessions } from './browser-sessions.ts';
 import { selectTokens } from './token-table.ts';
 
-const OWNER: Caller = {
+export const OWNER: Caller = {
   tokenId: null,
   name: 'admin token',
   person: 'owner',

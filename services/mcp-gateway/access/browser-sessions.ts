@@ -5,6 +5,7 @@ import { ProblemError } from '#contracts';
 import { CSRF_HEADER } from '#contracts/dashboard';
 import { Database, isoTime, onlyRow } from '#platform/database/database';
 import { sha256 } from '#platform/ids';
+import { cookieOf } from '../http/cookies.ts';
 
 const LINK_SECONDS = 120;
 export const SESSION_SECONDS = 14 * 86_400;
@@ -13,13 +14,15 @@ type Request = Pick<FastifyRequest, 'headers'>;
 
 const newSecret = (): string => randomBytes(32).toString('hex');
 
+const linkHashOf = (code: string, challenge: string): string => sha256(JSON.stringify([code, challenge]));
+
 /** Browsers share cookies between the ports of a host, and two servers may run on one. */
 export const cookieNameFor = ({ headers }: Request): string =>
   `memory_session_${sha256(headers.host ?? '').slice(0, 8)}`;
 
 /** It takes both halves, so neither another site's request nor a cookie that reached another port opens anything. */
 function sessionHashOf(request: Request): string {
-  const cookie = new RegExp(`(?:^|; *)${cookieNameFor(request)}=(\\w+)`).exec(request.headers.cookie ?? '')?.[1];
+  const cookie = cookieOf(request, cookieNameFor(request));
   return sha256(`${cookie} ${String(request.headers[CSRF_HEADER])}`);
 }
 
@@ -28,16 +31,17 @@ function sessionHashOf(request: Request): string {
 export class BrowserSessions {
   constructor(private readonly database: Database) {}
 
-  async makeLink(tokenHash: string): Promise<{ code: string; expiresAt: string }> {
+  /** With a challenge, it is for the terminal that knows its verifier. */
+  async makeLink(tokenHash: string, challenge = ''): Promise<{ code: string; expiresAt: string }> {
     const code = newSecret();
-    return { code, expiresAt: await this.store('link', sha256(code), tokenHash, LINK_SECONDS) };
+    return { code, expiresAt: await this.store('link', linkHashOf(code, challenge), tokenHash, LINK_SECONDS) };
   }
 
   /** Gives the hash of its token, once. */
-  async spendLink(code: string): Promise<string> {
+  async spendLink(code: string, challenge = ''): Promise<string> {
     const [link] = await this.database.query<{ tokenHash: string }>(
       `DELETE FROM gateway.browser_sessions WHERE kind = 'link' AND secret_hash = $1 AND expires_at > now() RETURNING token_hash AS "tokenHash"`,
-      [sha256(code)],
+      [linkHashOf(code, challenge)],
     );
     if (!link)
       throw new ProblemError(

@@ -21,6 +21,7 @@ const DEFAULT_LIFETIME_MS = 90 * 86_400_000;
 /** With the caller's `isAdmin` and token id as $1 and $2. */
 const MANAGED_BY_CALLER = '($1 OR $2 = ANY (ancestors || id))';
 
+const newSecret = (): string => `tmem_${randomBytes(32).toString('hex')}`;
 const isAdmin = (caller: Caller): boolean => caller.globalRole === 'admin';
 
 @Injectable()
@@ -54,7 +55,7 @@ export class Tokens implements OnModuleInit {
     const grants = await this.grantsOf(request, caller);
 
     const id = newId('t');
-    const secret = `tmem_${randomBytes(32).toString('hex')}`;
+    const secret = newSecret();
     await this.database.query(
       `WITH token AS (
          INSERT INTO gateway.tokens (id, secret_hash, name, person, kind, global_role, expires_at, user_model, ancestors)
@@ -76,6 +77,16 @@ export class Tokens implements OnModuleInit {
       ],
     );
     return { ...onlyRow(await selectTokens(this.database, 'id = $1', [id])), token: secret };
+  }
+
+  /** For a token whose secret nobody was told, since none is kept. */
+  async replaceSecret(hash: string): Promise<string> {
+    const secret = newSecret();
+    await this.database.query('UPDATE gateway.tokens SET secret_hash = $2 WHERE secret_hash = $1', [
+      hash,
+      sha256(secret),
+    ]);
+    return secret;
   }
 
   list(caller: Caller): Promise<Token[]> {

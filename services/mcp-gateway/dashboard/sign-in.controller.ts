@@ -4,19 +4,18 @@ import { z } from 'zod';
 import { parseInput, ProblemError } from '#contracts';
 import { BROWSER_SESSION_PATH, CSRF_HEADER } from '#contracts/dashboard';
 import { sha256 } from '#platform/ids';
+import { Audit } from '../access/audit.ts';
 import { Authenticator } from '../access/authenticator.ts';
 import { BrowserSessions, cookieNameFor, SESSION_SECONDS } from '../access/browser-sessions.ts';
+import { setCookie } from '../http/cookies.ts';
 
 const Secret = z.string().trim().min(1).max(1000);
 const SignIn = z.union([z.object({ code: Secret }), z.object({ token: Secret })], 'give a code or a token');
 
-function setCookie(request: FastifyRequest, reply: FastifyReply, value: string, seconds: number): void {
+function setSession(request: FastifyRequest, reply: FastifyReply, value: string, seconds: number): void {
   // A proxy may end TLS, so the browser's own word counts.
-  const secure = request.headers.origin?.startsWith('https:') ? '; Secure' : '';
-  reply.header(
-    'set-cookie',
-    `${cookieNameFor(request)}=${value}; Path=/; Max-Age=${seconds}; HttpOnly; SameSite=Strict${secure}`,
-  );
+  const isSecure = !!request.headers.origin?.startsWith('https:');
+  setCookie(reply, cookieNameFor(request), value, { seconds, sameSite: 'Strict', isSecure });
 }
 
 @Controller()
@@ -24,6 +23,7 @@ export class SignInController {
   constructor(
     private readonly authenticator: Authenticator,
     private readonly sessions: BrowserSessions,
+    private readonly audit: Audit,
   ) {}
 
   @Post(BROWSER_SESSION_PATH)
@@ -32,17 +32,21 @@ export class SignInController {
     if (request.headers[CSRF_HEADER] === undefined) throw new ProblemError('forbidden', 'Sign in from the dashboard.');
     const given = parseInput(SignIn, request.body);
     const tokenHash = 'code' in given ? await this.sessions.spendLink(given.code) : sha256(given.token);
-    if ((await this.authenticator.callerWith(tokenHash)).kind !== 'person')
+    const caller = await this.authenticator.callerWith(tokenHash);
+    if (caller.kind !== 'person')
       throw new ProblemError('forbidden', "The dashboard is for people, and this token is an agent's. Use your own.");
-    const { cookie, csrfToken } = await this.sessions.open(tokenHash);
-    setCookie(request, reply, cookie, SESSION_SECONDS);
+    const { cookie, csrfToken } = await this.audit.around(
+      { caller, operation: 'openDashboard', isAlwaysKept: true },
+      () => this.sessions.open(tokenHash),
+    );
+    setSession(request, reply, cookie, SESSION_SECONDS);
     return { csrfToken };
   }
 
   @Delete(BROWSER_SESSION_PATH)
   async signOut(@Req() request: FastifyRequest, @Res({ passthrough: true }) reply: FastifyReply): Promise<object> {
     await this.sessions.close(request);
-    setCookie(request, reply, '', 0);
+    setSession(request, reply, '', 0);
     return {};
   }
 }

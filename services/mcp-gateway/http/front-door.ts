@@ -4,9 +4,15 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { RateLimiterMemory, RateLimiterRes } from 'rate-limiter-flexible';
 import { ProblemError, RUNNER_JOB_PATH, VERSION, VERSION_HEADER, type Caller } from '#contracts';
 import { BROWSER_SESSION_PATH } from '#contracts/dashboard';
+import { MCP_PATH } from '#contracts/mcp';
+import { RESOURCE_METADATA_PATH, SIGN_IN_CALLBACK_PATH, SIGN_IN_PATH, SIGN_IN_TOKEN_PATH } from '#contracts/sign-in';
 import { Config } from '#platform/config';
+import { openScope, REQUEST_ID_HEADER, type Scope } from '#platform/tracing';
 import { Authenticator } from '../access/authenticator.ts';
 import { DASHBOARD_ROUTES } from '../dashboard/files.ts';
+import { AccessTokens } from '../sign-in/access-tokens.ts';
+import { IdentityProvider } from '../sign-in/provider.ts';
+import { METADATA_ROUTES } from '../sign-in/single-sign-on.controller.ts';
 import { CALLBACK_ROUTE } from '../workspace-services/callback.ts';
 import { WEBHOOK_ROUTE } from './webhooks.ts';
 
@@ -14,6 +20,7 @@ declare module 'fastify' {
   interface FastifyRequest {
     /** Set on every route that is not public. */
     caller: Caller;
+    scope: Scope;
   }
 }
 
@@ -21,7 +28,9 @@ declare module 'fastify' {
 const PUBLIC_ROUTES = new Set([
   ...['/healthz', '/readyz', '/openapi.json', WEBHOOK_ROUTE, RUNNER_JOB_PATH, CALLBACK_ROUTE],
   ...DASHBOARD_ROUTES,
+  ...METADATA_ROUTES,
 ]);
+const SIGN_IN_ROUTES = [BROWSER_SESSION_PATH, SIGN_IN_PATH, SIGN_IN_CALLBACK_PATH, SIGN_IN_TOKEN_PATH];
 const SIGN_INS_PER_MINUTE = 600;
 
 /** What happens to every request before its body is read: who is it, and is it one too many? */
@@ -36,19 +45,18 @@ export class FrontDoor implements OnModuleInit {
     config: Config,
     private readonly host: HttpAdapterHost,
     private readonly authenticator: Authenticator,
+    private readonly accessTokens: AccessTokens,
+    private readonly provider: IdentityProvider,
   ) {
     this.perToken = new RateLimiterMemory({ points: config.settings.MEMORY_RATE_LIMIT, duration: 60 });
   }
 
   onModuleInit(): void {
     const fastify = this.host.httpAdapter.getInstance<FastifyInstance>();
+    fastify.addHook('onRequest', (request, reply, done) => this.follow(request, reply).run(done));
     fastify.addHook('onRequest', (request, reply) => this.admit(request, reply));
-    fastify.addHook('onResponse', (request, reply, done) => {
-      this.logger.debug(
-        `${request.method} ${request.routeOptions.url} ${reply.statusCode} ${Math.round(reply.elapsedTime)} ms`,
-      );
-      done();
-    });
+    // Reading the body has left the scope.
+    fastify.addHook('preValidation', (request, _reply, done) => request.scope.run(done));
     // Whatever its Content-Type says: curl's default calls JSON a form.
     fastify.removeAllContentTypeParsers();
     fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (request, body, done) => {
@@ -61,15 +69,34 @@ export class FrontDoor implements OnModuleInit {
     });
   }
 
+  /** Names the route and never the path or query, which may hold a user's words. */
+  private follow(request: FastifyRequest, reply: FastifyReply): Scope {
+    const name = `${request.method} ${request.routeOptions.url ?? '(no route)'}`;
+    const scope = (request.scope = openScope(name, request.headers));
+    reply.raw.setHeader(REQUEST_ID_HEADER, scope.requestId).once('close', () => {
+      const { statusCode } = reply.raw;
+      scope.run(() =>
+        this.logger[statusCode < 400 ? 'debug' : 'log'](`${name} ${statusCode} ${Math.round(reply.elapsedTime)} ms`),
+      );
+      scope.end(statusCode >= 500 ? `HTTP ${statusCode}` : undefined);
+    });
+    return scope;
+  }
+
   private async admit(request: FastifyRequest, reply: FastifyReply): Promise<void> {
     reply.headers({ [VERSION_HEADER]: VERSION, 'x-content-type-options': 'nosniff', 'cache-control': 'no-store' });
-    if (PUBLIC_ROUTES.has(request.routeOptions.url ?? '')) return;
-    if (request.routeOptions.url === BROWSER_SESSION_PATH) return consume(this.signIns, request.ip, reply);
+    const route = request.routeOptions.url ?? '';
+    if (PUBLIC_ROUTES.has(route)) return;
+    if (SIGN_IN_ROUTES.includes(route)) return consume(this.signIns, request.ip, reply);
     try {
-      request.caller = await this.authenticator.callerOf(request);
+      const signedIn = route === MCP_PATH ? await this.accessTokens.callerOf(request.headers.authorization) : undefined;
+      request.caller = signedIn ?? (await this.authenticator.callerOf(request));
     } catch (error) {
-      if (error instanceof ProblemError && error.code === 'unauthenticated')
-        await consume(this.signIns, request.ip, reply);
+      if (!(error instanceof ProblemError) || error.code !== 'unauthenticated') throw error;
+      await consume(this.signIns, request.ip, reply);
+      const { issuer, publicUrl } = this.provider;
+      if (issuer && route === MCP_PATH)
+        reply.header('www-authenticate', `Bearer resource_metadata="${publicUrl}${RESOURCE_METADATA_PATH}${MCP_PATH}"`);
       throw error;
     }
     await consume(this.perToken, request.caller.tokenId ?? 'admin', reply);

@@ -89,8 +89,11 @@ export function openApiDocument(): object {
   };
 }
 
-function describePermission({ role, personOnly }: Permission): string {
-  return `Needs ${personOnly ? "a person's" : 'a'} token${role ? ` with the ${role} role in the project` : ''}.`;
+function describePermission({ role, globalRole, personOnly }: Permission): string {
+  const where = role
+    ? ` with the ${role} role in the project`
+    : globalRole && ` with the ${globalRole} role in all projects`;
+  return `Needs ${personOnly ? "a person's" : 'a'} token${where ?? ''}.`;
 }
 
 /** Named schemas go to `components`, and the result refers to them there. */

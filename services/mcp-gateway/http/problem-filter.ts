@@ -11,7 +11,8 @@ export class ProblemFilter implements ExceptionFilter {
   catch(error: unknown, host: ArgumentsHost): void {
     const reply = host.switchToHttp().getResponse<FastifyReply>();
     const problem = this.failures.toProblem(fromFramework(error) ?? error);
-    if (problem.code === 'unauthenticated') reply.header('www-authenticate', 'Bearer');
+    if (problem.code === 'unauthenticated' && !reply.hasHeader('www-authenticate'))
+      reply.header('www-authenticate', 'Bearer');
     // Left open, the rest of the body is read and dropped. Else a client that is still sending sees only a broken pipe.
     if (problem.code === 'too_large' && reply.request.caller) reply.removeHeader('connection');
     reply.status(problem.status).type('application/problem+json').send(problem);

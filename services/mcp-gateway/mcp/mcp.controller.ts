@@ -27,6 +27,7 @@ export class McpController {
   ) {
     this.allowedHosts = [
       ...LOOPBACK,
+      hostnameOf(config.settings.MEMORY_PUBLIC_URL ?? ''),
       ...config.settings.MEMORY_ALLOWED_HOSTS.map((host) => hostnameOf(host.includes('://') ? host : `http://${host}`)),
     ];
   }

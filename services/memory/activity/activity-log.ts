@@ -9,6 +9,7 @@ import {
   type SearchReply,
 } from '#contracts';
 import { BackgroundLoop } from '#platform/background-loop';
+import { Config } from '#platform/config';
 import { Database, isoTime, onlyRow } from '#platform/database/database';
 import { Failures } from '#platform/failures';
 import { redactSecrets } from '#contracts/secrets';
@@ -19,7 +20,6 @@ const FLUSH_MS = 1000;
 const MOST_WAITING = 10_000;
 const QUERY_LENGTH = 300;
 const IDS_PER_RECALL = 10;
-const RETENTION_DAYS = 90;
 const HOUR_MS = 3_600_000;
 
 /** Searches and errors are logged in the background, so that no search waits for a write. Changes log themselves. */
@@ -30,12 +30,13 @@ export class ActivityLog implements OnApplicationBootstrap, OnApplicationShutdow
     new BackgroundLoop('ActivityLog', FLUSH_MS, () => this.flush()),
     new BackgroundLoop('ActivityLog', HOUR_MS, async () => {
       await this.database.query('DELETE FROM memory.activity WHERE at < now() - make_interval(days => $1)', [
-        RETENTION_DAYS,
+        this.config.settings.MEMORY_LOG_DAYS,
       ]);
     }),
   ];
 
   constructor(
+    private readonly config: Config,
     private readonly database: Database,
     failures: Failures,
   ) {

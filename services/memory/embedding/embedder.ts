@@ -28,12 +28,14 @@ const FIRST_RETRY_MS = 1000;
 const LONGEST_RETRY_MS = 60_000;
 /** A model that is on disk loads in less than this, and a search is better for waiting. */
 const LOADING_PATIENCE_MS = 3000;
+const LAST_CALLS_MS = 10_000;
 
 /** Keeps a model running: opens it in the background, says how it is, and opens it again after a failure. */
 export class Embedder {
   readonly becameReady = new Subject<void>();
-  readonly space: string;
   readonly concurrency: number;
+  /** Known once it has been ready. */
+  dimensions?: number;
   private state: Omit<ModelStatus, 'name'> = { state: 'off', reason: 'MEMORY_EMBEDDING_MODEL is "off"' };
   private opening: Promise<void> = Promise.resolve();
   private retry?: NodeJS.Timeout;
@@ -42,10 +44,8 @@ export class Embedder {
 
   constructor(
     private readonly model: EmbeddingModel | null,
-    private readonly prefixes: Record<Purpose, string>,
     private readonly failures: Failures,
   ) {
-    this.space = `${model?.identity}${prefixes.document && ` with prefix ${JSON.stringify(prefixes.document)}`}`;
     this.concurrency = model?.concurrency ?? 1;
     if (!model) return;
     this.state = { state: 'loading' };
@@ -74,11 +74,11 @@ export class Embedder {
   }
 
   /** Gives unit vectors, so that their dot product is their cosine. */
-  async embed(texts: string[], purpose: Purpose): Promise<Float32Array[]> {
+  async embed(texts: string[], purpose: Purpose, prefix: string): Promise<Float32Array[]> {
     if (!this.model) throw new Error(this.hindrance());
     try {
       const vectors = await this.model.embed(
-        texts.map((text) => this.prefixes[purpose] + text),
+        texts.map((text) => prefix + text),
         purpose,
       );
       return vectors.map(toUnitLength);
@@ -88,11 +88,15 @@ export class Embedder {
     }
   }
 
-  close(): Promise<void> {
+  /** After the calls that are under way. */
+  closeWhenIdle(): void {
+    setTimeout(() => this.close(), LAST_CALLS_MS).unref();
+  }
+
+  close(): void {
     this.closed = true;
     clearTimeout(this.retry);
     this.model?.close();
-    return Promise.resolve();
   }
 
   private async open(model: EmbeddingModel): Promise<void> {
@@ -100,7 +104,7 @@ export class Embedder {
       await model.open(
         (progress) => (this.state = progress < 1 ? { state: 'downloading', progress } : { state: 'loading' }),
       );
-      await model.embed(['Does it work?'], 'query');
+      this.dimensions = (await model.embed(['Does it work?'], 'query'))[0]?.length;
       this.state = { state: 'ready' };
       this.retryMs = FIRST_RETRY_MS;
       Logger.log(`${model.name} is ready`, 'Embedder');

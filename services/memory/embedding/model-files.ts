@@ -29,9 +29,7 @@ export interface ModelFiles {
   fetch(onProgress: (share: number) => void): Promise<void>;
 }
 
-export function modelFilesOf(settings: Settings): ModelFiles {
-  const given = settings.MEMORY_EMBEDDING_MODEL ?? DEFAULT.name;
-  const weights = settings.MEMORY_EMBEDDING_FILE ?? DEFAULT_WEIGHTS;
+export function modelFilesOf(given = DEFAULT.name, weights = DEFAULT_WEIGHTS, settings: Settings): ModelFiles {
   const hub = isAbsolute(given) || existsSync(given) ? undefined : HUB_NAME.exec(given)?.groups;
   if (!hub?.name) return inFolder(resolve(given), weights);
 

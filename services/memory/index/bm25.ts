@@ -6,6 +6,8 @@ export interface Postings {
   keys: number[];
   frequencies: number[];
   lengths: number[];
+  /** How many hold the term, if the lists are only the best of them. */
+  holders?: number;
 }
 
 export interface Corpus {
@@ -13,8 +15,8 @@ export interface Corpus {
   totalLength: number;
 }
 
-export function idfOf({ keys }: Postings, corpus: Corpus): number {
-  return Math.log(1 + (Math.max(corpus.size - keys.length, 0) + 0.5) / (keys.length + 0.5));
+export function idfOf({ keys, holders = keys.length }: Postings, corpus: Corpus): number {
+  return Math.log(1 + (Math.max(corpus.size - holders, 0) + 0.5) / (holders + 0.5));
 }
 
 /** The score of each document that holds any of the terms. */

@@ -1,10 +1,13 @@
 import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import { merge } from 'rxjs';
 import { BackgroundLoop } from '#platform/background-loop';
+import { Config } from '#platform/config';
 import { Database } from '#platform/database/database';
 import { Failures } from '#platform/failures';
-import { Embedder, RefusedTextError } from '../embedding/embedder.ts';
+import { RefusedTextError } from '../embedding/embedder.ts';
 import { ownSummary, type StoredVersion } from '../memories/version.ts';
+import { spacesInUse } from '../spaces/space-table.ts';
+import { Spaces, type Space } from '../spaces/spaces.ts';
 import { passagesOf } from '../text/passages.ts';
 import { Jobs } from './jobs.ts';
 import { VectorIndex } from './vector-index.ts';
@@ -13,41 +16,48 @@ const POLL_MS = 2000;
 const EXTRA_POLL_MS = 3_600_000;
 const BATCH = { memories: 32, passages: 128 };
 
+type Kind = 'embed' | 'refill';
 type Embeddable = Pick<StoredVersion, 'doc' | 'projectId' | 'id' | 'text' | 'summary' | 'speaker'>;
 type Document = Embeddable & { passages: string[] };
 
 /** Embeds in the background what writes have queued. */
 @Injectable()
 export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
-  private readonly loop = new BackgroundLoop('Indexer', POLL_MS, () => this.embedBatch());
+  private readonly loop = new BackgroundLoop('Indexer', POLL_MS, () => this.round());
   /** They join in once there is a backlog. */
   private readonly extraLoops: BackgroundLoop[];
 
   constructor(
     private readonly database: Database,
     private readonly jobs: Jobs,
-    private readonly embedder: Embedder,
+    private readonly spaces: Spaces,
     private readonly vectors: VectorIndex,
     private readonly failures: Failures,
+    { settings }: Config,
   ) {
     this.extraLoops = Array.from(
-      { length: embedder.concurrency - 1 },
-      () => new BackgroundLoop('Indexer', EXTRA_POLL_MS, () => this.embedBatch()),
+      { length: settings.MEMORY_EMBEDDING_WORKERS },
+      () => new BackgroundLoop('Indexer', EXTRA_POLL_MS, () => this.round()),
     );
   }
 
   onApplicationBootstrap(): void {
-    merge(this.jobs.added, this.embedder.becameReady).subscribe(() => this.loop.wake());
+    merge(this.jobs.added, this.spaces.changed).subscribe(() => this.loop.wake());
     for (const loop of [this.loop, ...this.extraLoops]) loop.start();
   }
 
   async onModuleDestroy(): Promise<void> {
-    await Promise.all([...[this.loop, ...this.extraLoops].map((loop) => loop.stop()), this.embedder.close()]);
+    await Promise.all([this.loop, ...this.extraLoops].map((loop) => loop.stop()));
   }
 
-  private async embedBatch(): Promise<boolean> {
-    if (this.embedder.status().state !== 'ready') return false;
-    const docs = await this.jobs.lease('embed', BATCH.memories);
+  private async round(): Promise<boolean> {
+    const { serving, filling } = this.spaces;
+    return (await this.embedBatch('embed', serving)) || (!!filling && this.embedBatch('refill', filling));
+  }
+
+  private async embedBatch(kind: Kind, space: Space): Promise<boolean> {
+    if (space.embedder.status().state !== 'ready') return false;
+    const docs = await this.jobs.lease(kind, BATCH.memories);
     if (docs.length === 0) return false;
     const versions = await this.database.query<Embeddable>(
       'SELECT doc, project_id AS "projectId", id, text, summary, speaker FROM memory.versions WHERE doc = ANY ($1) ORDER BY doc',
@@ -55,56 +65,60 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
     );
     const batch = firstBatchOf(versions);
     const others = docs.filter((doc) => !batch.some((document) => document.doc === doc));
-    if (batch.length === 0) await this.jobs.finish('embed', docs);
-    else if (others.length > 0) await this.jobs.release('embed', others);
-    if (docs.length === BATCH.memories || others.length > 0) for (const loop of this.extraLoops) loop.wake();
+    if (batch.length === 0) await this.jobs.finish(kind, docs);
+    else if (others.length > 0) await this.jobs.release(kind, others);
+    if (docs.length === BATCH.memories || others.length > 0)
+      for (const loop of this.extraLoops.slice(0, space.embedder.concurrency - 1)) loop.wake();
     try {
-      await this.embed(batch);
+      await this.embed(kind, space, batch);
     } catch (error) {
-      await this.jobs.release('embed', docs);
+      await this.jobs.release(kind, docs);
       throw error;
     }
     this.jobs.added.next();
     return true;
   }
 
-  private async embed(batch: Document[]): Promise<void> {
+  private async embed(kind: Kind, space: Space, batch: Document[]): Promise<void> {
     const [first] = batch;
     if (!first) return;
     let vectors: Float32Array[];
     try {
-      vectors = await this.embedder.embed(
+      vectors = await space.embedder.embed(
         batch.flatMap((document) => document.passages),
         'document',
+        space.choice.documentPrefix,
       );
     } catch (error) {
       if (!(error instanceof RefusedTextError)) throw error;
-      if (batch.length === 1) return this.giveUp(first, error);
-      for (const document of batch) await this.embed([document]);
+      if (batch.length === 1) return this.giveUp(kind, first, error);
+      for (const document of batch) await this.embed(kind, space, [document]);
       return;
     }
+    const docs = batch.map(({ doc }) => doc);
     await this.database.transaction(async (sql) => {
       await sql.query('SELECT 1 FROM memory.projects WHERE id = $1 FOR NO KEY UPDATE', [first.projectId]);
+      const inUse = await spacesInUse(sql, 'FOR SHARE');
+      if (inUse.find(({ key }) => key === space.key)?.state !== (kind === 'embed' ? 'serving' : 'filling'))
+        throw new Error('Another model has taken over.');
       await this.vectors.replace(
         sql,
+        space.key,
         batch.map(({ doc, passages }) => ({ doc, vectors: vectors.splice(0, passages.length) })),
       );
-      await this.jobs.finish(
-        'embed',
-        batch.map(({ doc }) => doc),
-        sql,
-      );
+      if (kind === 'embed' && inUse.length > 1) await this.jobs.passOn(sql, docs, 'refill');
+      await this.jobs.finish(kind, docs, sql);
     });
   }
 
   /** One text that the model refuses must not hold up the rest. The next start tries it again. */
-  private async giveUp({ doc, id, projectId }: Document, error: Error): Promise<void> {
+  private async giveUp(kind: Kind, { doc, id, projectId }: Document, error: Error): Promise<void> {
     this.failures.report({
       kind: 'embedding.failed',
       message: `${id} is found by keyword only: ${error.message}`,
       projectId,
     });
-    await this.jobs.finish('embed', [doc]);
+    await this.jobs.finish(kind, [doc]);
   }
 }
 

@@ -1,10 +1,15 @@
 import { Injectable } from '@nestjs/common';
 import { Database, onlyRow, Parameters } from '#platform/database/database';
 import { bestOf, bm25, idfOf, type Corpus, type Postings } from './bm25.ts';
-import { indexRowsOf, inProjects, isFiltered, versionInScope, type Scope } from './scope.ts';
+import { CommonTerms } from './common-terms.ts';
+import { inProjects, isFiltered, versionInScope, type Scope } from './scope.ts';
 
 const MOST_TERMS = 52;
 const THREADS = 50;
+/** Of a common term, only so many postings are read: those where it weighs most. */
+const HEAD = 1500;
+/** The best of what the heads suggest are then scored in full. */
+const RESCORED = 400;
 
 export interface KeywordHit {
   doc: number;
@@ -31,12 +36,27 @@ interface TermPostings extends Postings {
 /** Postgres reads the postings and this process scores them, which in embedded mode is twice as fast as SQL. */
 @Injectable()
 export class KeywordIndex {
-  constructor(private readonly database: Database) {}
+  constructor(
+    private readonly database: Database,
+    private readonly common: CommonTerms,
+  ) {}
 
   async search(queryTerms: string[], scope: Scope, limit: number): Promise<KeywordMatches> {
     const terms = [...new Set(queryTerms)].slice(0, MOST_TERMS);
-    const { postings, ...corpus } = await this.read(terms, scope);
+    // What passes a filter may stand anywhere in a list.
+    const head = isFiltered(scope) ? Infinity : HEAD;
+    const { postings, ...corpus } = await this.read(terms, scope, head);
     if (!postings) return NO_MATCHES;
+    const cut = postings.filter(({ keys }) => keys.length >= head);
+    if (cut.length > 0) {
+      await Promise.all(
+        cut.map(async (list) => (list.holders = await this.common.holdersOf(list.term, scope.projectIds, corpus.size))),
+      );
+      await this.complete(
+        cut,
+        bestOf(bm25(postings, corpus), RESCORED).map(([doc]) => doc),
+      );
+    }
     const scores = bm25(postings, corpus);
     const [passing, threadScores] = await Promise.all([
       isFiltered(scope) ? this.passing(scores, scope) : scores,
@@ -48,7 +68,11 @@ export class KeywordIndex {
     return { hits: [...hits.values()], threadScores, weights };
   }
 
-  private async read(terms: string[], scope: Scope): Promise<Corpus & { postings: TermPostings[] | null }> {
+  private async read(
+    terms: string[],
+    scope: Scope,
+    head: number,
+  ): Promise<Corpus & { postings: TermPostings[] | null }> {
     const parameters = new Parameters();
     return onlyRow(
       await this.database.prepared.query(
@@ -56,11 +80,40 @@ export class KeywordIndex {
            SELECT json_agg(list) FROM unnest(${parameters.add(terms)}::text[]) AS query (term), LATERAL (
              SELECT query.term, array_agg(doc) AS keys, array_agg(frequency) AS frequencies, array_agg(length) AS lengths,
                array_agg(thread_key) AS threads
-             FROM memory.postings WHERE ${indexRowsOf(scope, parameters)} AND term = query.term HAVING count(*) > 0) AS list
+             FROM unnest(${parameters.add(scope.projectIds)}::integer[]) AS project (id), LATERAL (
+               SELECT doc, frequency, length, thread_key FROM memory.postings WHERE project_id = project.id AND term = query.term ${scope.asOf ? '' : 'AND live'}
+               ${head < Infinity ? `ORDER BY length::real / frequency, doc DESC LIMIT ${head}` : 'OFFSET 0'}) AS head
+             HAVING count(*) > 0) AS list
          ) AS postings FROM memory.projects WHERE ${inProjects(scope, parameters, 'id')}`,
         parameters.values,
       ),
     );
+  }
+
+  /** Adds to lists that were cut short what they lack of these docs. */
+  private async complete(lists: TermPostings[], docs: number[]): Promise<void> {
+    const rows = await this.database.packed.query<{
+      doc: number;
+      term: string;
+      frequency: number;
+      length: number;
+      thread: number | null;
+    }>(
+      `SELECT doc, term, frequency, length, thread_key AS thread
+       FROM (SELECT * FROM memory.postings WHERE doc = ANY ($1) OFFSET 0) AS posting WHERE term = ANY ($2)`,
+      [docs, lists.map(({ term }) => term)],
+    );
+    for (const list of lists) {
+      const known = new Set(list.keys);
+      for (const { doc, frequency, length, thread } of rows.filter(
+        ({ doc, term }) => term === list.term && !known.has(doc),
+      )) {
+        list.keys.push(doc);
+        list.frequencies.push(frequency);
+        list.lengths.push(length);
+        list.threads.push(thread);
+      }
+    }
   }
 
   private async passing(scores: Map<number, number>, scope: Scope): Promise<Map<number, number>> {

@@ -11,6 +11,7 @@ const MOST_PASSAGES = 500_000;
 const HEADER_BYTES = 4;
 
 interface Cached {
+  space: number;
   vectors: PackedVectors;
   lastKey: number;
   purgedAt?: string;
@@ -37,7 +38,7 @@ export class VectorCache {
 
   /** Nothing while much is still to be read, which goes on in the background. */
   async upToDate(projectId: number, space: number): Promise<PackedVectors | undefined> {
-    const cached = this.use(projectId);
+    const cached = this.use(projectId, space);
     if (cached.isLoading) return undefined;
     if (await this.readPage(cached, projectId, space)) return cached.vectors;
     if (!cached.isLoading) void this.load(cached, projectId, space);
@@ -50,9 +51,10 @@ export class VectorCache {
     return cached?.isLoading ? undefined : cached?.vectors;
   }
 
-  private use(projectId: number): Cached {
+  private use(projectId: number, space: number): Cached {
     const known = this.byProject.get(projectId);
-    const cached = known ?? { vectors: new PackedVectors(), lastKey: 0, isLoading: false };
+    const cached =
+      known?.space === space ? known : { space, vectors: new PackedVectors(), lastKey: 0, isLoading: false };
     this.byProject.delete(projectId);
     let passages = [...this.byProject.values()].reduce((sum, { vectors }) => sum + vectors.size, cached.vectors.size);
     for (const [other, { vectors }] of this.byProject) {

@@ -1,7 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
-import { Injectable, type OnModuleInit } from '@nestjs/common';
-import { Database, onlyRow, Parameters, type Sql } from '#platform/database/database';
-import { Embedder, toUnitLength } from '../embedding/embedder.ts';
+import { Injectable } from '@nestjs/common';
+import { Database, Parameters, type Sql } from '#platform/database/database';
+import { toUnitLength } from '../embedding/embedder.ts';
+import { Qdrant } from '../qdrant/qdrant.ts';
+import { Spaces, type Space } from '../spaces/spaces.ts';
 import type { PackedVectors, PassageHit } from './packed-vectors.ts';
 import { docPassesFilters, indexRowsOf, isFiltered, type Scope } from './scope.ts';
 import { VectorCache } from './vector-cache.ts';
@@ -26,54 +28,44 @@ export interface VectorHit {
 const literal = (vector: Float32Array): string =>
   `[${Array.from(vector, (value) => Math.round(value * 1e6) / 1e6).join(',')}]`;
 
-/** Unit vectors of each version's passages. Only those of the current model's space are ever compared. */
+/** Unit vectors of each version's passages. Postgres keeps them; Qdrant, where there is one, finds the nearest. */
 @Injectable()
-export class VectorIndex implements OnModuleInit {
-  private space = 0;
-
+export class VectorIndex {
   constructor(
     private readonly database: Database,
-    private readonly embedder: Embedder,
+    private readonly spaces: Spaces,
     private readonly cache: VectorCache,
+    private readonly qdrant: Qdrant,
   ) {}
 
-  /** Queues whatever this model has not embedded, which after a change of model is everything. */
-  async onModuleInit(): Promise<void> {
-    if (this.embedder.status().state === 'off') return;
-    const rows = await this.database.query<{ key: number }>(
-      'INSERT INTO memory.spaces (model) VALUES ($1) ON CONFLICT (model) DO UPDATE SET model = excluded.model RETURNING key',
-      [this.embedder.space],
-    );
-    this.space = onlyRow(rows).key;
-    await this.database.query(
-      `INSERT INTO memory.jobs (doc, kind, project_id, bulk)
-       SELECT doc, 'embed', project_id, true FROM memory.versions v
-       WHERE status = 'active' AND NOT EXISTS (SELECT FROM memory.vectors WHERE doc = v.doc AND chunk = 0 AND space = $1)
-       ON CONFLICT DO NOTHING`,
-      [this.space],
-    );
-  }
-
   /** The caller holds the project's lock, so a version that was replaced or purged meanwhile is seen as such. */
-  async replace(sql: Sql, embedded: { doc: number; vectors: Float32Array[] }[]): Promise<void> {
+  async replace(sql: Sql, space: number, embedded: { doc: number; vectors: Float32Array[] }[]): Promise<void> {
     const chunks = embedded.flatMap(({ doc, vectors }) =>
       vectors.map((vector, chunk) => ({ doc, chunk, vector: literal(vector) })),
     );
-    await sql.query('DELETE FROM memory.vectors WHERE doc = ANY ($1)', [embedded.map(({ doc }) => doc)]);
+    await sql.query('DELETE FROM memory.vectors WHERE doc = ANY ($1) AND space = $2', [
+      embedded.map(({ doc }) => doc),
+      space,
+    ]);
     await sql.query(
       `INSERT INTO memory.vectors (doc, chunk, project_id, space, live, embedding)
        SELECT doc, chunk, project_id, $1, replaced_at IS NULL, vector::vector
        FROM unnest($2::bigint[], $3::integer[], $4::text[]) AS chunk (doc, chunk, vector) JOIN memory.versions USING (doc)`,
-      [this.space, chunks.map(({ doc }) => doc), chunks.map(({ chunk }) => chunk), chunks.map(({ vector }) => vector)],
+      [space, chunks.map(({ doc }) => doc), chunks.map(({ chunk }) => chunk), chunks.map(({ vector }) => vector)],
     );
   }
 
   /** The nearest memories, each by its best passage, best first. */
-  async nearest(query: Float32Array | Promise<Float32Array>, scope: Scope, limit: number): Promise<VectorHit[]> {
+  async nearest(
+    space: Space,
+    query: Float32Array | Promise<Float32Array>,
+    scope: Scope,
+    limit: number,
+  ): Promise<VectorHit[]> {
     const count = Math.max(limit * CHUNKS_PER_RESULT, LEAST_CHUNKS);
-    const [vector, cached] = await Promise.all([query, this.cachedFor(scope)]);
+    const [vector, cached] = await Promise.all([query, this.cachedFor(space, scope)]);
     const passages =
-      cached?.flatMap((vectors) => vectors.nearest(vector, count)) ?? (await this.scan(vector, scope, count));
+      cached?.flatMap((vectors) => vectors.nearest(vector, count)) ?? (await this.scan(space, vector, scope, count));
     const best = new Map<number, VectorHit>();
     for (const { doc, chunk, cosine } of passages) {
       const closeness = cosine - (chunk > 0 ? LATER_PASSAGE_DISCOUNT : 0);
@@ -95,13 +87,14 @@ export class VectorIndex implements OnModuleInit {
   /** For those of a project's docs that are embedded, the docs nearest to their first passages, best first. */
   async nearestToEach(docs: number[], projectId: number, limit: number): Promise<Map<number, number[]>> {
     const scope = { projectIds: [projectId] };
+    const space = this.spaces.serving;
     const nearest = new Map<number, number[]>();
     let cached: PackedVectors | undefined;
     for (const doc of docs) {
-      cached ??= (await this.cachedFor(scope))?.[0];
-      const vector = cached ? cached.openingOf(doc) : await this.openingOf(doc);
+      cached ??= (await this.cachedFor(space, scope))?.[0];
+      const vector = cached ? cached.openingOf(doc) : await this.openingOf(space, doc);
       if (!vector) continue;
-      const passages = cached?.nearest(vector, LEAST_CHUNKS) ?? (await this.scan(vector, scope, LEAST_CHUNKS));
+      const passages = cached?.nearest(vector, LEAST_CHUNKS) ?? (await this.scan(space, vector, scope, LEAST_CHUNKS));
       const others = new Set(passages.sort((a, b) => b.cosine - a.cosine).map((passage) => passage.doc));
       others.delete(doc);
       nearest.set(doc, [...others].slice(0, limit));
@@ -117,32 +110,33 @@ export class VectorIndex implements OnModuleInit {
     const rows = await this.database.query<{ cosine: number | null }>(
       `SELECT -(${opening('a')} <#> ${opening('b')}) AS cosine
        FROM unnest($1::bigint[], $2::bigint[]) WITH ORDINALITY AS pair (a, b, place) ORDER BY place`,
-      [pairs.map(([a]) => a), pairs.map(([, b]) => b), this.space],
+      [pairs.map(([a]) => a), pairs.map(([, b]) => b), this.spaces.serving.key],
     );
     return rows.map(({ cosine }) => cosine ?? 0);
   }
 
   /** The vector of a version's first passage, once it is embedded. */
-  private async openingOf(doc: number): Promise<Float32Array | undefined> {
+  private async openingOf(space: Space, doc: number): Promise<Float32Array | undefined> {
     const [row] = await this.database.query<{ vector: number[] }>(
       'SELECT embedding::real[] AS vector FROM memory.vectors WHERE doc = $1 AND chunk = 0 AND space = $2',
-      [doc, this.space],
+      [doc, space.key],
     );
     return row && Float32Array.from(row.vector);
   }
 
   /** The cache knows no filters. */
-  private async cachedFor(scope: Scope): Promise<PackedVectors[] | undefined> {
-    if (isFiltered(scope)) return undefined;
-    const cached = await Promise.all(scope.projectIds.map((projectId) => this.cache.upToDate(projectId, this.space)));
+  private async cachedFor(space: Space, scope: Scope): Promise<PackedVectors[] | undefined> {
+    if (isFiltered(scope) || this.qdrant.isUsed) return undefined;
+    const cached = await Promise.all(scope.projectIds.map((projectId) => this.cache.upToDate(projectId, space.key)));
     return cached.every((vectors) => vectors !== undefined) ? cached : undefined;
   }
 
-  private scan(vector: Float32Array, scope: Scope, count: number): Promise<PassageHit[]> {
+  private scan(space: Space, vector: Float32Array, scope: Scope, count: number): Promise<PassageHit[]> {
+    if (this.qdrant.isUsed) return this.qdrant.nearest(space.collection!, vector, scope, count);
     const parameters = new Parameters();
     return this.database.packed.query(
       `SELECT doc, chunk, -(embedding <#> ${parameters.add(literal(vector))}::vector) AS cosine FROM memory.vectors
-       WHERE ${indexRowsOf(scope, parameters)} AND space = ${parameters.add(this.space)} AND ${docPassesFilters(scope, parameters)}
+       WHERE ${indexRowsOf(scope, parameters)} AND space = ${parameters.add(space.key)} AND ${docPassesFilters(scope, parameters)}
        ORDER BY cosine DESC, doc DESC LIMIT ${parameters.add(count)}`,
       parameters.values,
     );
@@ -152,7 +146,7 @@ export class VectorIndex implements OnModuleInit {
     const rows = await this.database.packed.query<{ doc: number; cosine: number | null }>(
       `SELECT doc, -(embedding <#> (SELECT l2_normalize(sum(embedding)) FROM memory.vectors WHERE doc = ANY ($1) AND chunk = 0 AND space = $3)) AS cosine
        FROM memory.vectors WHERE doc = ANY ($2) AND chunk = 0 AND space = $3`,
-      [examples, docs, this.space],
+      [examples, docs, this.spaces.serving.key],
     );
     return new Map(rows.map(({ doc, cosine }) => [doc, cosine ?? 0]));
   }

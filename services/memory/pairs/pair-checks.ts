@@ -3,13 +3,13 @@ import { merge } from 'rxjs';
 import type { Actor } from '#contracts';
 import { BackgroundLoop } from '#platform/background-loop';
 import { Database } from '#platform/database/database';
-import { Embedder } from '../embedding/embedder.ts';
 import { Jobs } from '../index/jobs.ts';
 import { currentVersions, selectVersions, type VersionRow } from '../memories/version-table.ts';
 import { Writes } from '../memories/writes.ts';
 import { Projects } from '../projects/projects.ts';
 import { fileProposal } from '../proposals/filing.ts';
 import { countPending } from '../proposals/proposal-table.ts';
+import { Spaces } from '../spaces/spaces.ts';
 import { PairFinder } from './pair-finder.ts';
 import { isSettled, remedyFor } from './remedy.ts';
 
@@ -30,14 +30,14 @@ export class PairChecks implements OnApplicationBootstrap, OnModuleDestroy {
   constructor(
     private readonly database: Database,
     private readonly jobs: Jobs,
-    private readonly embedder: Embedder,
+    private readonly spaces: Spaces,
     private readonly finder: PairFinder,
     private readonly projects: Projects,
     private readonly writes: Writes,
   ) {}
 
   onApplicationBootstrap(): void {
-    merge(this.jobs.added, this.embedder.becameReady).subscribe(() => this.loop.wake());
+    merge(this.jobs.added, this.spaces.changed).subscribe(() => this.loop.wake());
     this.loop.start();
   }
 
@@ -46,7 +46,7 @@ export class PairChecks implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   private async checkBatch(): Promise<boolean> {
-    const hasNoVectorsComing = ['off', 'unavailable'].includes(this.embedder.status().state);
+    const hasNoVectorsComing = ['off', 'unavailable'].includes(this.spaces.serving.embedder.status().state);
     const docs = await this.jobs.lease('pair', BATCH, { onlyEmbedded: !hasNoVectorsComing });
     if (docs.length === 0) return false;
     for (const memory of await selectVersions(

@@ -2,10 +2,10 @@ import { setImmediate } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import type { Pair } from '#contracts';
 import { Database } from '#platform/database/database';
-import { Embedder } from '../embedding/embedder.ts';
 import { VectorIndex } from '../index/vector-index.ts';
 import { selectVersions, type VersionRow } from '../memories/version-table.ts';
 import { isNewer } from '../memories/version.ts';
+import { Spaces } from '../spaces/spaces.ts';
 import { claimOf, LONGEST_CLAIM, type Claim } from './claim.ts';
 import { classifyPair } from './classify.ts';
 import { Neighbours } from './neighbours.ts';
@@ -28,7 +28,7 @@ interface Lead {
 export class PairFinder {
   constructor(
     private readonly database: Database,
-    private readonly embedder: Embedder,
+    private readonly spaces: Spaces,
     private readonly neighbours: Neighbours,
     private readonly vectors: VectorIndex,
   ) {}
@@ -49,7 +49,9 @@ export class PairFinder {
       const other = others.get(doc);
       if (!other || (isCommit(memory) && isCommit(other))) return [];
       const [older, newer] = isNewer(memory, other) ? [other, memory] : [memory, other];
-      const cosine = [older, newer].every(({ text }) => this.embedder.understands(text)) ? cosines[index] : 0;
+      const cosine = [older, newer].every(({ text }) => this.spaces.serving.embedder.understands(text))
+        ? cosines[index]
+        : 0;
       const verdict = classifyPair(claims.get(older.doc)!, claims.get(newer.doc)!, cosine);
       if (!verdict || (verdict.kind === 'duplicate' && areTwoEvents(older, newer))) return [];
       return { memory, pair: { ...verdict, older, newer, olderId: older.id, newerId: newer.id } };

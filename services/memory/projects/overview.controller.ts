@@ -4,9 +4,9 @@ import { Handles } from '#platform/bus/handles';
 import { Database, isoTime, onlyRow } from '#platform/database/database';
 import { LanguageModel } from '#platform/language-model';
 import { ActivityLog } from '../activity/activity-log.ts';
-import { Embedder } from '../embedding/embedder.ts';
 import { Jobs } from '../index/jobs.ts';
 import { countPending } from '../proposals/proposal-table.ts';
+import { Spaces } from '../spaces/spaces.ts';
 import { Projects } from './projects.ts';
 
 const TOP_TAGS = 25;
@@ -18,16 +18,16 @@ export class OverviewController {
     private readonly database: Database,
     private readonly projects: Projects,
     private readonly jobs: Jobs,
-    private readonly embedder: Embedder,
+    private readonly spaces: Spaces,
     private readonly languageModel: LanguageModel,
     private readonly activity: ActivityLog,
   ) {}
 
   @Handles('memoryFeatures')
   features(): Output<'memoryFeatures'> {
-    const reason = this.embedder.hindrance();
+    const reason = this.spaces.serving.embedder.hindrance();
     return {
-      semanticSearch: { available: !reason, model: this.embedder.status().name, reason },
+      semanticSearch: { available: !reason, model: this.spaces.serving.embedder.status().name, reason },
       languageModel: this.languageModel.feature(),
       learning: { available: true },
       dreams: { available: true },
@@ -36,7 +36,7 @@ export class OverviewController {
 
   @Handles('projectStatus')
   async status(_input: Input<'projectStatus'>, { project }: ProjectContext): Promise<Output<'projectStatus'>> {
-    const model = this.embedder.status();
+    const model = this.spaces.serving.embedder.status();
     const pending = await this.jobs.pending(project.id, model.state === 'off' ? ['pair'] : ['embed', 'pair']);
     const row = await this.projects.byId(project.id);
     return {

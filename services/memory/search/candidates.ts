@@ -1,12 +1,11 @@
 import { Injectable } from '@nestjs/common';
 import { messageOf, type SearchMode, type Warning } from '#contracts';
-import { Config } from '#platform/config';
 import { Database, Parameters } from '#platform/database/database';
-import { Embedder } from '../embedding/embedder.ts';
 import { Jobs } from '../index/jobs.ts';
 import { KeywordIndex, NO_MATCHES, type KeywordMatches } from '../index/keyword-index.ts';
 import { versionInScope, type Scope } from '../index/scope.ts';
 import { VectorIndex, type VectorHit } from '../index/vector-index.ts';
+import { Spaces, type Space } from '../spaces/spaces.ts';
 import { NEIGHBOUR_REACH, type Candidate } from './context.ts';
 import { EXAMPLES, FLOOR_RANK, ranked, type Scores } from './fuse.ts';
 import type { AnalysedQuery } from './query.ts';
@@ -23,6 +22,8 @@ export interface Found {
   keyword: KeywordMatches;
   vector: VectorHit[];
   leastCosine: number;
+  /** What counts as evidence with the model that was used. */
+  minCosine: number;
   /** Every memory in scope had its chance to be found by meaning. */
   vectorsComplete: boolean;
   warnings: Warning[];
@@ -31,30 +32,27 @@ export interface Found {
 /** Stage 2. */
 @Injectable()
 export class Candidates {
-  private readonly leastCosine: number;
-
   constructor(
-    config: Config,
     private readonly database: Database,
-    private readonly embedder: Embedder,
+    private readonly spaces: Spaces,
     private readonly keywords: KeywordIndex,
     private readonly vectors: VectorIndex,
     private readonly jobs: Jobs,
-  ) {
-    this.leastCosine = config.settings.MEMORY_EMBEDDING_MIN_SIMILARITY * CANDIDATE_COSINE_SHARE;
-  }
+  ) {}
 
   async find(query: AnalysedQuery, scope: Scope, mode: SearchMode, limit: number): Promise<Found> {
+    const space = this.spaces.serving;
     const byKeyword = () => this.keywords.search(query.terms, scope, Math.max(limit, LEAST_KEYWORD_CANDIDATES));
     const byMeaning =
       mode === 'semantic'
         ? /[\p{L}\p{N}]/u.test(query.text)
-        : mode === 'hybrid' && query.units.length > 0 && this.embedder.understands(query.text);
+        : mode === 'hybrid' && query.units.length > 0 && space.embedder.understands(query.text);
     const [semantic, keyword] = await Promise.all([
-      byMeaning ? this.byMeaning(query, scope, limit) : undefined,
+      byMeaning ? this.byMeaning(space, query, scope, limit) : undefined,
       mode === 'semantic' ? undefined : byKeyword(),
     ]);
-    const { leastCosine } = this;
+    const { minSimilarity: minCosine } = space.choice;
+    const leastCosine = minCosine * CANDIDATE_COSINE_SHARE;
     if (!semantic || 'hindrance' in semantic) {
       const warnings = semantic
         ? [{ code: 'keyword_only', message: `Searched by keyword only: ${semantic.hindrance}.` }]
@@ -64,6 +62,7 @@ export class Candidates {
         keyword: keyword ?? (await byKeyword()),
         vector: [],
         leastCosine,
+        minCosine,
         vectorsComplete: false,
         warnings,
       };
@@ -73,6 +72,7 @@ export class Candidates {
       keyword: keyword ?? NO_MATCHES,
       vector: semantic.hits.filter(({ cosine }) => cosine >= leastCosine),
       leastCosine,
+      minCosine,
       vectorsComplete: semantic.backlog === 'none',
       warnings:
         semantic.backlog === 'bulk'
@@ -110,16 +110,16 @@ export class Candidates {
     );
   }
 
-  private async byMeaning(query: AnalysedQuery, scope: Scope, limit: number) {
-    await this.embedder.whenLoaded();
-    const hindrance = this.embedder.hindrance();
+  private async byMeaning(space: Space, query: AnalysedQuery, scope: Scope, limit: number) {
+    await space.embedder.whenLoaded();
+    const hindrance = space.embedder.hindrance();
     if (hindrance) return { hindrance };
     try {
       // The database is asked while the model works.
-      const vector = this.embedder.embed([query.text], 'query').then(([only]) => only!);
+      const vector = space.embedder.embed([query.text], 'query', space.choice.queryPrefix).then(([only]) => only!);
       const [backlog, hits] = await Promise.all([
         this.jobs.embeddingBacklog(scope.projectIds),
-        this.vectors.nearest(vector, scope, Math.max(limit, FLOOR_RANK)),
+        this.vectors.nearest(space, vector, scope, Math.max(limit, FLOOR_RANK)),
       ]);
       return { hits, backlog };
     } catch (error) {

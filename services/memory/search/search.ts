@@ -1,6 +1,5 @@
 import { Injectable } from '@nestjs/common';
 import type { SearchInput, SearchReply, SearchResult } from '#contracts';
-import { Config } from '#platform/config';
 import { Database } from '#platform/database/database';
 import type { Scope } from '../index/scope.ts';
 import { selectVersions, toMemory, type VersionRow } from '../memories/version-table.ts';
@@ -24,7 +23,6 @@ const LEAST_CONTENDERS = 100;
 @Injectable()
 export class Search {
   constructor(
-    private readonly config: Config,
     private readonly database: Database,
     private readonly candidates: Candidates,
   ) {}
@@ -63,9 +61,8 @@ export class Search {
     const final = scaledToBest(settleConflicts(sunk, conflicts));
     watch.lap('truth');
 
-    const minCosine = this.config.settings.MEMORY_EMBEDDING_MIN_SIMILARITY;
     const evidence = evidenceOf(candidates, found, coverages, query);
-    const standard = { minCosine, vectorsComplete: found.vectorsComplete };
+    const standard = { minCosine: found.minCosine, vectorsComplete: found.vectorsComplete };
     const { insufficient, ...abstain } = judge([...evidence.values()], standard);
     const isStrong = (doc: number): boolean => isStrongEvidence(evidence.get(doc), query.units.length, standard);
     // A strong memory is never told without what corrects or contradicts it.

@@ -1,16 +1,19 @@
-import { Button, Stack, Switch } from '@mantine/core';
+import { Button, Stack, Switch, Text } from '@mantine/core';
 import { useState } from 'react';
 import { USER_MODEL } from '#contracts/project-reference';
+import { FormDialog } from '../../kit/forms.tsx';
 import { Panel } from '../../kit/layout.tsx';
 import { Rows } from '../../kit/rows.tsx';
 import { Empty, Failure, Loaded } from '../../kit/states.tsx';
 import { When } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
 import { usePlace } from '../../shell/place.ts';
-import { IssueToken, rolesOf, stateOf } from './tokens.tsx';
+import { IssueToken, rolesOf } from './tokens.tsx';
 
 export function Members() {
-  const { project } = usePlace();
+  const { me, project } = usePlace();
+  const [leaving, setLeaving] = useState<string>();
+  const remove = useChange('removeMember', () => setLeaving(undefined));
   const [isAdding, setAdding] = useState(false);
   const [status, update] = [useCall('projectStatus', {}).data, useChange('updateProject')];
   const isTeams = project !== USER_MODEL;
@@ -18,35 +21,34 @@ export function Members() {
     <Stack>
       <Panel
         title="Members"
-        about="Whoever holds a token that works. To remove somebody, revoke theirs."
+        about="Whoever holds a token that works."
         actions={isTeams && <Button onClick={() => setAdding(true)}>Add a member</Button>}
       >
-        <Loaded query={useCall('listTokens', {})}>
-          {({ tokens }) => (
+        <Loaded query={useCall('listMembers', {})}>
+          {({ members }) => (
             <Rows
               label="Members"
-              rows={[
-                ...Map.groupBy(
-                  tokens.filter((token) => stateOf(token) === 'active'),
-                  ({ person }) => person,
-                ),
-              ].map(([id, held]) => ({ id, held }))}
+              rows={members}
               empty={<Empty title="Only you, so far">Add a member to give them a token of their own.</Empty>}
               columns={[
-                { title: 'Person', cell: ({ id }) => id },
+                { title: 'Person', cell: ({ person }) => person },
+                { title: 'Roles', isWide: true, cell: (member) => rolesOf(member).join(', ') },
+                { title: 'Agents', isNumber: true, cell: ({ agentTokens }) => agentTokens },
+                { title: 'Since', cell: ({ since }) => <When at={since} /> },
                 {
-                  title: 'Roles',
-                  isWide: true,
-                  cell: ({ held }) =>
-                    [...new Set(held.filter(({ kind }) => kind === 'person').flatMap(rolesOf))].join(', ') ||
-                    'only through agents',
+                  title: 'Action',
+                  cell: ({ person }) =>
+                    person !== me.person && (
+                      <Button
+                        variant="default"
+                        size="compact-xs"
+                        aria-label={`Remove ${person}`}
+                        onClick={() => setLeaving(person)}
+                      >
+                        Remove
+                      </Button>
+                    ),
                 },
-                {
-                  title: 'Agents',
-                  isNumber: true,
-                  cell: ({ held }) => held.filter(({ kind }) => kind === 'agent').length,
-                },
-                { title: 'Since', cell: ({ held }) => <When at={held[0]!.createdAt} /> },
               ]}
             />
           )}
@@ -63,6 +65,21 @@ export function Members() {
           />
           <Failure error={update.error} />
         </Panel>
+      )}
+      {leaving && (
+        <FormDialog
+          title={`Remove ${leaving}?`}
+          verb="Remove"
+          isDangerous
+          change={remove}
+          close={() => setLeaving(undefined)}
+          submit={() => remove.mutate({ person: leaving })}
+        >
+          <Text size="sm">
+            All their tokens stop working at once, their agents’ too. With single sign-on, take them out of their groups
+            as well.
+          </Text>
+        </FormDialog>
       )}
       {isAdding && <IssueToken kind="person" close={() => setAdding(false)} />}
     </Stack>

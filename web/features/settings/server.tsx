@@ -7,13 +7,14 @@ import { useCall } from '../../server/calls.ts';
 import { usePlace } from '../../shell/place.ts';
 
 export function Server() {
-  const { features, version } = usePlace();
+  const { me, features, version } = usePlace();
+  const { index, next } = useCall('embeddingStatus', {}, { enabled: !!me.globalRole }).data ?? {};
   const spent = useCall('projectStats', {}).data?.languageModelTokens;
   return (
     <Stack>
       <Panel
         title="Embeddings"
-        about="The server’s MEMORY_EMBEDDING_MODEL chooses the model. After a change, everything is embedded again."
+        about="“memory embeddings reindex” rebuilds the index or moves to another model, while searches go on."
       >
         <Loaded query={useCall('projectStatus', {})}>
           {({ activeMemories, indexing: { pending, model } }) => (
@@ -28,6 +29,9 @@ export function Server() {
                     </>
                   ),
                 },
+                'Moving to':
+                  next && `${next.model.name}: ${next.model.reason ?? `${count(next.pending)} memories to go`}`,
+                Index: index && [index.kind, index.reason].filter(Boolean).join(': '),
                 ...{ Memories: count(activeMemories), 'Still to index': count(pending) },
               }}
             />

@@ -12,10 +12,10 @@ import { Status, Verbatim, When } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
 import { usePlace } from '../../shell/place.ts';
 
-export const stateOf = ({ revokedAt, expiresAt }: Token): string =>
+const stateOf = ({ revokedAt, expiresAt }: Token): string =>
   revokedAt ? 'revoked' : expiresAt && Date.parse(expiresAt) <= Date.now() ? 'expired' : 'active';
 
-export const rolesOf = ({ globalRole, grants }: Token): string[] => [
+export const rolesOf = ({ globalRole, grants }: Pick<Token, 'globalRole' | 'grants'>): string[] => [
   ...(globalRole ? [`${globalRole} everywhere`] : []),
   ...grants.map(({ role, project }) => `${role} in ${project}`),
 ];

@@ -1,0 +1,51 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { readReply } from '#contracts/client';
+import { ProblemError } from '#contracts/errors';
+import { offersSingleSignOn, RESOURCE_METADATA_PATH, SIGN_IN_PATH, SIGN_IN_TOKEN_PATH } from '#contracts/sign-in';
+import { openInBrowser } from '../browser.ts';
+import { note, oneLine } from '../render/terminal.ts';
+import { send } from './http.ts';
+
+const PATIENCE_MINUTES = 10;
+
+export async function hasSingleSignOn(url: string): Promise<boolean> {
+  const reply = await send(url, { method: 'GET', path: RESOURCE_METADATA_PATH });
+  return reply.status === 200 && offersSingleSignOn(readReply(reply));
+}
+
+/** The browser brings a code back to a port on loopback. It is worth nothing without the verifier, which stays here. */
+export async function tokenByBrowser(url: string): Promise<string> {
+  const verifier = randomBytes(32).toString('hex');
+  const listener = createServer().listen(0, '127.0.0.1');
+  await once(listener, 'listening');
+  try {
+    const { port } = listener.address() as AddressInfo;
+    const challenge = createHash('sha256').update(verifier).digest('hex');
+    note(`Sign in with your browser, at ${openInBrowser(`${url}${SIGN_IN_PATH}?port=${port}&challenge=${challenge}`)}`);
+    const code = await new Promise<string>((resolve, reject) => {
+      const fail = (detail: string): void => reject(new ProblemError('unauthenticated', oneLine(detail)));
+      setTimeout(
+        () => fail(`Nobody signed in within ${PATIENCE_MINUTES} minutes. Try again.`),
+        PATIENCE_MINUTES * 60_000,
+      ).unref();
+      listener.on('request', (request, response) => {
+        const { code, error } = Object.fromEntries(new URLSearchParams(request.url?.replace(/^[^?]*/, '')));
+        if (!code && !error) return void response.writeHead(404).end();
+        response.writeHead(200, { 'content-type': 'text/plain; charset=utf-8', 'x-content-type-options': 'nosniff' });
+        response.end(`${error ?? 'You can close this page, and go back to the terminal.'}\n`, () =>
+          code ? resolve(code) : fail(error!),
+        );
+      });
+    });
+    return (
+      readReply(
+        await send(url, { method: 'POST', path: SIGN_IN_TOKEN_PATH, body: JSON.stringify({ code, verifier }) }),
+      ) as { token: string }
+    ).token;
+  } finally {
+    listener.close().closeAllConnections();
+  }
+}

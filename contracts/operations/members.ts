@@ -1,0 +1,59 @@
+import { z } from 'zod';
+import { Grant } from '../schemas/access.ts';
+import { Instant, Label, NextCursor, Nothing, pageInput } from '../schemas/common.ts';
+import { CALLER_KINDS, ROLES } from '../vocabulary.ts';
+import type { OperationTable } from './operation.ts';
+
+const service = 'gateway';
+const permission = { globalRole: 'admin', personOnly: true } as const;
+const Person = Label(200).toLowerCase();
+
+const Member = z.object({
+  person: z.string(),
+  globalRole: z.enum(ROLES).nullable(),
+  grants: z.array(Grant).describe('The highest that any of their tokens has'),
+  tokens: z.int(),
+  agentTokens: z.int(),
+  since: Instant,
+});
+export type Member = z.infer<typeof Member>;
+
+const AuditRecord = z.object({
+  at: Instant,
+  person: z.string(),
+  kind: z.enum(CALLER_KINDS),
+  tokenId: z.string().nullable(),
+  operation: z.string().describe('Its operationId, signIn or openDashboard'),
+  project: z.string().nullable(),
+  subject: z.string().nullable().describe('The ids and names of what was acted on'),
+  outcome: z.string().describe("ok, or a problem's code"),
+  requestId: z.string().nullable(),
+});
+export type AuditRecord = z.infer<typeof AuditRecord>;
+
+export const memberOperations = {
+  listMembers: {
+    service,
+    summary: 'List the people who hold a token that works',
+    route: 'GET /v1/members',
+    permission,
+    input: Nothing,
+    output: z.object({ members: z.array(Member) }),
+  },
+  removeMember: {
+    service,
+    summary: "Revoke all of a person's tokens, their agents' too",
+    route: 'DELETE /v1/members/{person}',
+    permission,
+    input: z.object({ person: Person }),
+    output: z.object({ person: z.string(), revokedTokens: z.int() }),
+  },
+  listAudit: {
+    service,
+    summary: 'Who signed in, decided, configured or was refused, newest first',
+    route: 'GET /v1/audit',
+    permission,
+    input: z.object({ ...pageInput(50), person: Person.optional() }),
+    output: z.object({ records: z.array(AuditRecord), nextCursor: NextCursor }),
+  },
+} as const satisfies OperationTable;

@@ -1,0 +1,29 @@
+import { z } from 'zod';
+import { ROLES, type Role } from '#contracts';
+
+/** Without a project, the role is for all of them. */
+export interface GroupRole {
+  group: string;
+  project?: string;
+  role: Role;
+}
+
+export const EVERYONE = '*';
+
+/** `GROUP=ROLE` or `GROUP=PROJECT:ROLE`, with semicolons or line ends between: a group's name may hold commas and `=`. */
+export const RoleMap = z.string().transform((text, context): GroupRole[] =>
+  text
+    .split(/[;\r\n]/)
+    .filter((entry) => entry.trim())
+    .flatMap((entry) => {
+      const [, group, project, name] = /^(.+)=\s*(?:([\w.-]+)\s*:\s*)?(\w+)$/.exec(entry.trim()) ?? [];
+      const role = ROLES.find((known) => known === name?.toLowerCase());
+      const isRunTogether = new RegExp(`[=:]\\s*(?:${ROLES.join('|')})\\s*,`, 'i').test(entry);
+      if (group && role && !isRunTogether) return { group: group.trim(), project: project?.toLowerCase(), role };
+      context.addIssue({
+        code: 'custom',
+        message: `must be GROUP=ROLE or GROUP=PROJECT:ROLE, with semicolons between, and one of ${ROLES.join(', ')}`,
+      });
+      return [];
+    }),
+);

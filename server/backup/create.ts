@@ -1,0 +1,74 @@
+import { createWriteStream } from 'node:fs';
+import { rename, rm } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
+import { createGzip } from 'node:zlib';
+import { VERSION } from '#contracts';
+import type { BackupSummary } from '#contracts/embedded';
+import { MIGRATIONS_TABLE, onlyRow, type Database, type Sql } from '#platform/database/database';
+import { FORMAT, type Head } from './format.ts';
+import { lastingTables, SCHEMAS } from './tables.ts';
+
+const FETCH = { leastRows: 20, mostRows: 5000, characters: 4 * 2 ** 20 };
+
+/** One moment of the whole store, while it goes on being used. The file appears whole or not at all. */
+export async function createBackup(
+  database: Database,
+  file: string,
+  onProgress: (step: string) => void,
+): Promise<BackupSummary> {
+  const draft = `${file}.${process.pid}.part`;
+  let rows = 0;
+  async function* lines(sql: Sql, head: Head): AsyncGenerator<string> {
+    yield linesOf([head]);
+    for (const table of await lastingTables(sql)) {
+      yield linesOf([{ table }]);
+      for await (const batch of rowsOf(sql, table)) {
+        onProgress(`Copying ${table}: ${(rows += batch.length)} rows in all`);
+        yield linesOf(batch);
+      }
+    }
+    yield linesOf([{ rows }]);
+  }
+  try {
+    const summary = await database.transaction(async (sql) => {
+      await sql.query('SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY');
+      await sql.query("SET LOCAL DateStyle = 'ISO'");
+      const head = await headOf(sql);
+      await pipeline(
+        lines(sql, head),
+        createGzip({ level: 1 }),
+        createWriteStream(draft, { mode: 0o600, flush: true }),
+      );
+      return { file, rows, createdAt: head.createdAt, version: head.version };
+    });
+    await rename(draft, file);
+    return summary;
+  } finally {
+    await rm(draft, { force: true });
+  }
+}
+
+const linesOf = (values: unknown[]): string => values.map((value) => `${JSON.stringify(value)}\n`).join('');
+
+async function headOf(sql: Sql): Promise<Head> {
+  const state = await sql.query<Pick<Head, 'migrations' | 'sequences'>>(
+    `SELECT (SELECT json_agg(name ORDER BY id) FROM ${MIGRATIONS_TABLE}) AS migrations,
+       coalesce(json_object_agg(format('%I.%I', schemaname, sequencename), last_value), '{}') AS sequences
+     FROM pg_sequences WHERE schemaname = ANY ($1) AND last_value IS NOT NULL`,
+    [SCHEMAS],
+  );
+  return { format: FORMAT, formatVersion: 1, version: VERSION, createdAt: new Date().toISOString(), ...onlyRow(state) };
+}
+
+/** A row is a few bytes or a whole CI log, so each fetch is sized by the one before. */
+async function* rowsOf(sql: Sql, table: string): AsyncGenerator<string[]> {
+  await sql.query(`DECLARE copied NO SCROLL CURSOR FOR SELECT (whole_row.*)::text AS row FROM ${table} AS whole_row`);
+  for (let count = FETCH.leastRows; ;) {
+    const batch = (await sql.query<{ row: string }>(`FETCH ${count} FROM copied`)).map(({ row }) => row);
+    if (batch.length === 0) break;
+    yield batch;
+    const isSmall = batch.reduce((sum, row) => sum + row.length, 0) < FETCH.characters;
+    count = isSmall ? Math.min(2 * count, FETCH.mostRows) : Math.max(count >> 1, FETCH.leastRows);
+  }
+  await sql.query('CLOSE copied');
+}

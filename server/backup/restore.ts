@@ -1,0 +1,88 @@
+import { createReadStream } from 'node:fs';
+import { createInterface } from 'node:readline';
+import { pipeline } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import { hasCode, messageOf, ProblemError } from '#contracts';
+import type { BackupSummary } from '#contracts/embedded';
+import type { Database, Sql } from '#platform/database/database';
+import { migrationsOf, SERVICES } from '../application.ts';
+import { Head, Marker } from './format.ts';
+import { lastingTables, SCHEMAS } from './tables.ts';
+
+const BATCH = { rows: 5000, characters: 4 * 2 ** 20 };
+
+const refusal = (cause: string): ProblemError => new ProblemError('invalid_input', `Nothing was restored: ${cause}.`);
+
+/** Puts a backup in place of all that the database holds, in one transaction. One of an earlier release is then migrated. */
+export async function restoreBackup(
+  database: Database,
+  file: string,
+  onProgress: (step: string) => void,
+): Promise<BackupSummary> {
+  const lines = linesIn(file);
+  const { data: head } = Head.safeParse((await lines.next()).value);
+  if (!head) throw refusal(`${file} is not a backup that this version of "memory backup create" reads`);
+  const known = migrationsOf(Object.values(SERVICES)).map((Migration) => new Migration().name);
+  if (!head.migrations.every((name) => known.includes(name)))
+    throw refusal(`the backup is of version ${head.version}. Restore it with that version or a later one`);
+
+  let rows = 0;
+  await database.rebuild(SCHEMAS, head.migrations, {
+    async fill(sql) {
+      rows = await load(sql, lines, onProgress);
+      for (const [name, value] of Object.entries(head.sequences))
+        await sql.query('SELECT setval($1::text::regclass, $2)', [name, value]);
+    },
+    async finish(sql) {
+      for (const { afterRestore = [] } of Object.values(SERVICES))
+        for (const statement of afterRestore) await sql.query(statement);
+    },
+  });
+  onProgress('Gathering statistics');
+  await database.query(`VACUUM ANALYZE ${(await lastingTables(database)).join(', ')}`);
+  return { file, rows, createdAt: head.createdAt, version: head.version };
+}
+
+async function* linesIn(file: string): AsyncGenerator<unknown> {
+  try {
+    for await (const line of createInterface({
+      input: pipeline(createReadStream(file), createGunzip(), () => undefined),
+    }))
+      yield JSON.parse(line);
+  } catch (error) {
+    throw refusal(
+      hasCode(error, 'ENOENT')
+        ? `there is no ${file}`
+        : `${file} is damaged, or is not a backup (${error instanceof SyntaxError ? 'it is not JSON' : messageOf(error)})`,
+    );
+  }
+}
+
+async function load(sql: Sql, lines: AsyncIterable<unknown>, onProgress: (step: string) => void): Promise<number> {
+  const tables = await lastingTables(sql);
+  let [table, batch, characters, rows, announced] = ['', [] as string[], 0, 0, -1];
+  const flush = async (): Promise<void> => {
+    if (batch.length === 0) return;
+    if (!tables.includes(table)) throw refusal('the backup has rows of a table that its version does not have');
+    await sql.query(
+      `INSERT INTO ${table} OVERRIDING SYSTEM VALUE SELECT (typed).* FROM (SELECT row::${table} AS typed FROM json_array_elements_text($1) AS row OFFSET 0) AS rows`,
+      [JSON.stringify(batch)],
+    );
+    onProgress(`Restoring ${table}: ${(rows += batch.length)} rows in all`);
+    [batch, characters] = [[], 0];
+  };
+  for await (const line of lines) {
+    if (typeof line === 'string') {
+      characters += line.length;
+      if (batch.push(line) >= BATCH.rows || characters >= BATCH.characters) await flush();
+      continue;
+    }
+    await flush();
+    const { data: marker } = Marker.safeParse(line);
+    if (!marker) throw refusal('the backup holds a line that is neither a row nor the name of a table');
+    if ('table' in marker) table = marker.table;
+    else announced = marker.rows;
+  }
+  if (rows !== announced || batch.length > 0) throw refusal('the backup has been cut short');
+  return rows;
+}

@@ -1,0 +1,32 @@
+import { messageOf, ProblemError } from '#contracts';
+import { Database, type Migration } from '#platform/database/database';
+
+/** The `application_name` of a running service. */
+export const SERVICE_CONNECTIONS = 'team-memory';
+
+/** A service also brings its schema up to date. */
+export async function connectToPostgres(
+  connectionString: string,
+  migrations: Migration[],
+  { isService }: { isService: boolean },
+): Promise<Database> {
+  const pool = {
+    connectionString,
+    max: 10,
+    connectionTimeoutMillis: 10_000,
+    keepAlive: true,
+    keepAliveInitialDelayMillis: 10_000,
+  };
+  try {
+    const database = await Database.connect(
+      { ...pool, application_name: isService ? SERVICE_CONNECTIONS : 'team-memory tool' },
+      migrations,
+    );
+    if (isService) await database.migrate();
+    return database;
+  } catch (error) {
+    const advice =
+      'Check DATABASE_URL, that pgvector is installed, and that this user may create schemas and the vector extension.';
+    throw new ProblemError('unavailable', `Cannot use Postgres: ${messageOf(error).replace(/\.$/, '')}. ${advice}`);
+  }
+}

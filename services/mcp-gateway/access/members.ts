@@ -1,0 +1,78 @@
+import { Injectable } from '@nestjs/common';
+import { ProblemError, roleCovers, type Caller, type Member, type Token } from '#contracts';
+import { Config } from '#platform/config';
+import { Database } from '#platform/database/database';
+import { sha256 } from '#platform/ids';
+import { requireRole, type Identity } from '../sign-in/identity.ts';
+import { Audit } from './audit.ts';
+import { OWNER } from './authenticator.ts';
+import { selectTokens } from './token-table.ts';
+import { Tokens } from './tokens.ts';
+
+const SINGLE_SIGN_ON = 'single sign-on';
+const UNEXPIRED = 'coalesce(expires_at > now(), true)';
+
+/** A member is whoever holds a token that works. */
+@Injectable()
+export class Members {
+  constructor(
+    private readonly config: Config,
+    private readonly database: Database,
+    private readonly tokens: Tokens,
+    private readonly audit: Audit,
+  ) {}
+
+  async list(): Promise<Member[]> {
+    const members = new Map<string, Member>();
+    for (const token of await selectTokens(this.database, `${UNEXPIRED} ORDER BY person, created_at`, [])) {
+      if (token.revokedAt) continue;
+      const { person, createdAt: since } = token;
+      const member = members.get(person) ?? { person, since, globalRole: null, grants: [], tokens: 0, agentTokens: 0 };
+      members.set(person, member);
+      member[token.kind === 'agent' ? 'agentTokens' : 'tokens']++;
+      if (token.globalRole && !roleCovers(member.globalRole, token.globalRole)) member.globalRole = token.globalRole;
+      for (const grant of token.grants)
+        if (!roleCovers(member.grants.find(({ projectId }) => projectId === grant.projectId)?.role, grant.role))
+          member.grants = [...member.grants.filter(({ projectId }) => projectId !== grant.projectId), grant];
+    }
+    return [...members.values()];
+  }
+
+  async remove(person: string, caller: Caller): Promise<{ person: string; revokedTokens: number }> {
+    if (person === caller.person)
+      throw new ProblemError('conflict', 'You cannot remove yourself. Ask another admin, or revoke one token.');
+    const revoked = await this.database.query(
+      `UPDATE gateway.tokens SET revoked_at = now() WHERE person = $1 AND revoked_at IS NULL AND ${UNEXPIRED} RETURNING 1`,
+      [person],
+    );
+    if (revoked.length === 0)
+      throw new ProblemError('not_found', 'Nobody of that name holds a token. List the members to see their names.');
+    return { person, revokedTokens: revoked.length };
+  }
+
+  /** Gives the hash of a new token. Those of earlier sign-ins end if they hold a role that the person has since lost. */
+  async signIn(identity: Identity): Promise<string> {
+    const { person } = identity;
+    const earlier = await selectTokens(
+      this.database,
+      `person = $1 AND name = $2 AND ancestors = '{}' AND revoked_at IS NULL AND ${UNEXPIRED}`,
+      [person, SINGLE_SIGN_ON],
+    );
+    for (const { id } of earlier.filter((token) => !covers(identity, token))) await this.tokens.revoke(id, OWNER);
+    const expiresAt = new Date(Date.now() + this.config.settings.MEMORY_OIDC_DAYS * 86_400_000).toISOString();
+    const issued = await this.audit.around(
+      { caller: { person, kind: 'person', tokenId: null }, operation: 'signIn', isAlwaysKept: true },
+      () => {
+        requireRole(identity);
+        return this.tokens.create({ ...identity, name: SINGLE_SIGN_ON, kind: 'person', expiresAt }, OWNER);
+      },
+    );
+    return sha256(issued.token);
+  }
+}
+
+function covers({ globalRole, grants }: Identity, token: Token): boolean {
+  const isKept = ({ project, role }: Token['grants'][number]): boolean =>
+    roleCovers(globalRole, role) || grants.some((grant) => grant.project === project && roleCovers(grant.role, role));
+  return (!token.globalRole || roleCovers(globalRole, token.globalRole)) && token.grants.every(isKept);
+}

@@ -1,0 +1,69 @@
+import { Injectable } from '@nestjs/common';
+import {
+  LIMITS,
+  messageOf,
+  VERSION,
+  type Caller,
+  type GatewayOperationName,
+  type Input,
+  type Output,
+} from '#contracts';
+import { Rpc } from '#platform/bus/rpc';
+import { Audit } from './access/audit.ts';
+import { Authenticator } from './access/authenticator.ts';
+import { BrowserSessions } from './access/browser-sessions.ts';
+import { Members } from './access/members.ts';
+import { Tokens } from './access/tokens.ts';
+import { Bundle } from './workspace-services/bundle.ts';
+import { Enrollments } from './workspace-services/enrollments.ts';
+
+type Handlers = { [Name in GatewayOperationName]: (input: Input<Name>, caller: Caller) => Promise<Output<Name>> };
+
+/** What the gateway answers itself. */
+@Injectable()
+export class OwnOperations {
+  readonly handlers: Handlers = {
+    capabilities: (_, caller) => this.capabilities(caller),
+    whoAmI: (_, caller) => Promise.resolve(caller),
+    createToken: (input, caller) => this.tokens.create(input, caller),
+    listTokens: async (_, caller) => ({ tokens: await this.tokens.list(caller) }),
+    revokeToken: ({ id }, caller) => this.tokens.revoke(id, caller),
+    createSignInLink: async (_, caller) => this.sessions.makeLink(await this.authenticator.tokenHashOf(caller)),
+    listMembers: async () => ({ members: await this.members.list() }),
+    removeMember: ({ person }, caller) => this.members.remove(person, caller),
+    listAudit: (input) => this.audit.list(input),
+    workspaceServices: (_, caller) => this.enrollments.status(caller),
+    connectWorkspaceServices: (_, caller) => this.enrollments.connect(caller),
+    cancelWorkspaceServices: ({ id }, caller) => this.enrollments.cancel(caller, id),
+    disconnectWorkspaceServices: (_, caller) => this.enrollments.disconnect(caller),
+  };
+
+  constructor(
+    private readonly rpc: Rpc,
+    private readonly tokens: Tokens,
+    private readonly members: Members,
+    private readonly audit: Audit,
+    private readonly authenticator: Authenticator,
+    private readonly sessions: BrowserSessions,
+    private readonly bundle: Bundle,
+    private readonly enrollments: Enrollments,
+  ) {}
+
+  private async capabilities(caller: Caller): Promise<Output<'capabilities'>> {
+    const features = await this.rpc.call('memoryFeatures', {}, { caller }).then(
+      (offered) => ({ memory: { available: true }, ...offered }),
+      (error: unknown) => {
+        const missing = { available: false, reason: messageOf(error) };
+        return { memory: missing, semanticSearch: missing, languageModel: missing, learning: missing, dreams: missing };
+      },
+    );
+    const loops = await this.rpc
+      .call('loopFeatures', {}, { caller })
+      .catch((error: unknown) => ({ available: false, reason: messageOf(error) }));
+    return {
+      version: VERSION,
+      features: { ...features, mcp: features.memory, loops, workspaceEnrollment: this.bundle.feature },
+      limits: LIMITS,
+    };
+  }
+}

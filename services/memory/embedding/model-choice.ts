@@ -1,0 +1,75 @@
+import { isAbsolute } from 'node:path';
+import { messageOf } from '#contracts';
+import type { Settings } from '#platform/config';
+import type { EmbeddingModel } from './embedder.ts';
+import { EndpointModel } from './endpoint-model.ts';
+import { LocalModel } from './local-model.ts';
+import { modelFilesOf } from './model-files.ts';
+
+/** All that it takes to run the same model again. It is stored, so it holds no key. */
+export interface ModelChoice {
+  model?: string;
+  /** Of the endpoint that serves it, if it is not local. */
+  host?: string;
+  file?: string;
+  pooling: string;
+  queryPrefix: string;
+  documentPrefix: string;
+  minSimilarity: number;
+}
+
+export interface ChosenModel {
+  /** Differs whenever two choices' vectors cannot be compared. */
+  identity: string;
+  name: string;
+  choice: ModelChoice;
+}
+
+export const isModelOff = (settings: Settings): boolean => settings.MEMORY_EMBEDDING_MODEL?.toLowerCase() === 'off';
+
+const hostOf = ({ MEMORY_EMBEDDING_URL: url }: Settings): string | undefined => url && new URL(url).hostname;
+
+export function configuredChoice(settings: Settings): ModelChoice {
+  return {
+    model: settings.MEMORY_EMBEDDING_MODEL,
+    host: hostOf(settings),
+    file: settings.MEMORY_EMBEDDING_FILE,
+    pooling: settings.MEMORY_EMBEDDING_POOLING,
+    queryPrefix: settings.MEMORY_EMBEDDING_QUERY_PREFIX,
+    documentPrefix: settings.MEMORY_EMBEDDING_DOCUMENT_PREFIX,
+    minSimilarity: settings.MEMORY_EMBEDDING_MIN_SIMILARITY,
+  };
+}
+
+/** Throws if there can be no such model. */
+export function identify(choice: ModelChoice, settings: Settings): ChosenModel {
+  const model = modelOf(choice, settings);
+  // A folder is kept by its whole path, since the next server may start elsewhere.
+  return {
+    identity: identityOf(model, choice),
+    name: model.name,
+    choice: isAbsolute(model.name) ? { ...choice, model: model.name } : choice,
+  };
+}
+
+/** The model that was chosen earlier or, where that can no longer be run, one that says why. */
+export function modelFor({ identity, name, choice }: ChosenModel, settings: Settings): EmbeddingModel {
+  try {
+    const model = modelOf(choice, settings);
+    if (identityOf(model, choice) !== identity) throw new Error('its files have changed');
+    return model;
+  } catch (error) {
+    const fail = (): Promise<never> => Promise.reject(new Error(messageOf(error)));
+    return { name, identity, latinOnly: false, concurrency: 1, open: fail, embed: fail, close: () => undefined };
+  }
+}
+
+const identityOf = ({ identity }: EmbeddingModel, { documentPrefix }: ModelChoice): string =>
+  `${identity}${documentPrefix && ` with prefix ${JSON.stringify(documentPrefix)}`}`;
+
+function modelOf({ model, host, file, pooling }: ModelChoice, settings: Settings): EmbeddingModel {
+  if (!host) return new LocalModel(modelFilesOf(model, file, settings), pooling, settings.MEMORY_EMBEDDING_WORKERS);
+  // No text goes to an endpoint that the operator has taken away.
+  if (host !== hostOf(settings)) throw new Error(`MEMORY_EMBEDDING_URL no longer names ${host}`);
+  return new EndpointModel(model!, settings.MEMORY_EMBEDDING_URL!, settings.MEMORY_EMBEDDING_API_KEY);
+}

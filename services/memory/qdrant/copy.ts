@@ -1,0 +1,110 @@
+import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { merge } from 'rxjs';
+import { BackgroundLoop } from '#platform/background-loop';
+import { Database, onlyRow, type Sql } from '#platform/database/database';
+import { Jobs } from '../index/jobs.ts';
+import { Spaces, type Space } from '../spaces/spaces.ts';
+import type { Passage } from './points.ts';
+import { Qdrant } from './qdrant.ts';
+
+const POLL_MS = 1000;
+/** How soon a collection that Qdrant has lost is noticed, if nothing is written. */
+const CHECK_MS = 5000;
+/** Qdrant cuts off a request of 5,000 vectors. */
+const BATCH = 500;
+/** Any number will do, as long as every release uses the same. */
+const COPY_LOCK = 7_411_002;
+
+const milliseconds = (time: string): string => `floor(extract(epoch FROM ${time}) * 1000)`;
+
+/**
+ * Makes Qdrant agree with Postgres about each passage that `vector_changes` names. One replica at a time does so, under
+ * a lock, or a slow one could write back what another has just erased.
+ */
+@Injectable()
+export class QdrantCopy implements OnApplicationBootstrap, OnModuleDestroy {
+  private readonly loop = new BackgroundLoop('QdrantCopy', POLL_MS, () => this.round());
+  private readonly checkedAt = new Map<string, number>();
+
+  constructor(
+    private readonly database: Database,
+    private readonly spaces: Spaces,
+    private readonly jobs: Jobs,
+    private readonly qdrant: Qdrant,
+  ) {}
+
+  onApplicationBootstrap(): void {
+    if (!this.qdrant.isUsed) return;
+    merge(this.jobs.added, this.spaces.changed).subscribe(() => this.loop.wake());
+    this.loop.start();
+  }
+
+  onModuleDestroy(): Promise<void> {
+    return this.loop.stop();
+  }
+
+  /** Writes every point again, over the old ones, so that searches go on meanwhile. */
+  async rebuild(space: number): Promise<void> {
+    if (!this.qdrant.isUsed) return;
+    await this.database.transaction(async (sql) => {
+      await sql.query('SELECT pg_advisory_xact_lock($1)', [COPY_LOCK]);
+      await sql.query('DELETE FROM memory.vector_changes WHERE space = $1 AND bulk', [space]);
+      await sql.query(
+        'INSERT INTO memory.vector_changes (space, doc, chunk, project_id, bulk) SELECT space, doc, chunk, project_id, true FROM memory.vectors WHERE space = $1',
+        [space],
+      );
+      await sql.query('UPDATE memory.spaces SET build = build + 1 WHERE key = $1', [space]);
+    });
+  }
+
+  private async round(): Promise<boolean> {
+    let hasMore = false;
+    for (const space of this.spaces.inUse()) {
+      if (!space.collection || !(await this.isThere(space, space.collection))) continue;
+      const { key, collection } = space;
+      hasMore = (await this.database.transaction((sql) => this.copyBatch(sql, key, collection))) || hasMore;
+    }
+    return hasMore;
+  }
+
+  private async isThere({ key, embedder: { dimensions } }: Space, collection: string): Promise<boolean> {
+    const checkedAt = this.checkedAt.get(collection);
+    if (checkedAt && Date.now() - checkedAt < CHECK_MS) return true;
+    const exists = await this.qdrant.has(collection);
+    if (!dimensions) return exists;
+    // Queued first: after a crash in between, a collection that exists would pass for a full one.
+    if (!exists) await this.rebuild(key);
+    if (!exists || !checkedAt) await this.qdrant.create(collection, dimensions);
+    this.checkedAt.set(collection, Date.now());
+    return true;
+  }
+
+  private async copyBatch(sql: Sql, space: number, collection: string): Promise<boolean> {
+    const { isOurs } = onlyRow(
+      await sql.query<{ isOurs: boolean }>('SELECT pg_try_advisory_xact_lock($1) AS "isOurs"', [COPY_LOCK]),
+    );
+    if (!isOurs) return false;
+    const rows = await sql.query<{ passage: Passage; isErased: boolean }>(
+      `WITH taken AS (
+         DELETE FROM memory.vector_changes WHERE key = ANY (ARRAY(SELECT key FROM memory.vector_changes WHERE space = $1 ORDER BY bulk, key LIMIT ${BATCH}))
+         RETURNING space, doc, chunk)
+       SELECT embedding IS NULL AS "isErased", json_build_object(
+         'doc', doc, 'chunk', chunk, 'projectId', v.project_id, 'vector', embedding::real[], 'tags', tags, 'type', type,
+         'occurredAt', ${milliseconds('occurred_at')}, 'replacedAt', ${milliseconds('replaced_at')},
+         'knownAt', ${milliseconds('CASE version WHEN 1 THEN least(created_at, updated_at) ELSE updated_at END')},
+         'build', (SELECT build FROM memory.spaces WHERE key = $1)) AS passage
+       FROM (SELECT DISTINCT * FROM taken) AS changed LEFT JOIN memory.vectors USING (space, doc, chunk) LEFT JOIN memory.versions v USING (doc)`,
+      [space],
+    );
+    const passagesOf = (isErased: boolean): Passage[] =>
+      rows.flatMap((row) => (row.isErased === isErased ? row.passage : []));
+    if (rows.length > 0) await this.qdrant.write(collection, passagesOf(false), passagesOf(true));
+    const [rebuilt] = await sql.query<{ build: number }>(
+      `UPDATE memory.spaces SET finished_build = build
+       WHERE key = $1 AND finished_build < build AND NOT EXISTS (SELECT FROM memory.vector_changes WHERE space = $1 AND bulk) RETURNING build`,
+      [space],
+    );
+    if (rebuilt) await this.qdrant.eraseBuildsBefore(collection, rebuilt.build);
+    return rows.length > 0;
+  }
+}

@@ -1,0 +1,72 @@
+import type { Schemas } from '@qdrant/js-client-rest';
+import { sha256 } from '#platform/ids';
+import type { Scope } from '../index/scope.ts';
+import { cleanTags } from '../memories/version.ts';
+
+/** More than the passages of the longest memory. */
+const CHUNKS_PER_DOC = 2 ** 16;
+/** The `replacedAt` of a current version. */
+const NEVER = Number.MAX_SAFE_INTEGER;
+
+export interface Passage {
+  doc: number;
+  chunk: number;
+  projectId: number;
+  vector: number[];
+  tags: string[];
+  type: string;
+  /** These three in milliseconds. */
+  occurredAt: number;
+  knownAt: number;
+  replacedAt: number | null;
+  /** Counts the rebuilds, so that one can remove the points that it did not write. */
+  build: number;
+}
+
+const range = { type: 'integer', lookup: false, range: true } as const;
+
+export const PAYLOAD_INDEXES: Record<string, Schemas['PayloadFieldSchema']> = {
+  project: { type: 'keyword', is_tenant: true },
+  labels: 'keyword',
+  occurredAt: range,
+  knownAt: range,
+  replacedAt: range,
+  build: range,
+};
+
+export const pointIdOf = ({ doc, chunk }: Pick<Passage, 'doc' | 'chunk'>): number => doc * CHUNKS_PER_DOC + chunk;
+export const passageAt = (id: number): Pick<Passage, 'doc' | 'chunk'> => ({
+  doc: Math.floor(id / CHUNKS_PER_DOC),
+  chunk: id % CHUNKS_PER_DOC,
+});
+
+/** Digests, since tags and types are people's words too. */
+const labelsOf = (tags: string[], type?: string): string[] =>
+  [...tags.map((tag) => `tag ${tag}`), ...(type ? [`type ${type}`] : [])].map((label) => sha256(label).slice(0, 16));
+
+export function pointOf(passage: Passage): Schemas['PointStruct'] {
+  const { vector, projectId, tags, type, occurredAt, knownAt, replacedAt, build } = passage;
+  const payload = {
+    project: String(projectId),
+    labels: labelsOf(tags, type),
+    occurredAt,
+    knownAt,
+    replacedAt: replacedAt ?? NEVER,
+    build,
+  };
+  return { id: pointIdOf(passage), vector, payload };
+}
+
+/** What `versionInScope` says in SQL. */
+export function filterOf({ projectIds, tags = [], type, since, until, asOf }: Scope): Schemas['Filter'] {
+  const timeOf = (instant?: string): number | undefined => (instant ? Date.parse(instant) : undefined);
+  return {
+    must: [
+      { key: 'project', match: { any: projectIds.map(String) } },
+      ...labelsOf(cleanTags(tags), type).map((value) => ({ key: 'labels', match: { value } })),
+      ...(since || until ? [{ key: 'occurredAt', range: { gte: timeOf(since), lte: timeOf(until) } }] : []),
+      ...(asOf ? [{ key: 'knownAt', range: { lte: timeOf(asOf) } }] : []),
+      { key: 'replacedAt', range: { gt: timeOf(asOf) ?? NEVER / 2 } },
+    ],
+  };
+}

@@ -1,0 +1,79 @@
+import { Injectable, Logger, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { BackgroundLoop } from '#platform/background-loop';
+import { Database } from '#platform/database/database';
+import { Jobs } from '../index/jobs.ts';
+import { Qdrant } from '../qdrant/qdrant.ts';
+import { serveFrom, spacesInUse } from './space-table.ts';
+import { Spaces } from './spaces.ts';
+
+const POLL_MS = 2000;
+/** By then every replica has stopped searching a retired space. */
+const GRACE_SECONDS = 30;
+const ERASED_AT_ONCE = 2000;
+
+/** Ends a move to another model: lets the new one take over once it has every memory, then erases the old one's vectors. */
+@Injectable()
+export class ModelMove implements OnApplicationBootstrap, OnModuleDestroy {
+  private readonly loop = new BackgroundLoop('ModelMove', POLL_MS, async () => {
+    await this.spaces.refresh();
+    await this.takeOverIfDue();
+    return this.eraseRetired();
+  });
+
+  constructor(
+    private readonly database: Database,
+    private readonly spaces: Spaces,
+    private readonly jobs: Jobs,
+    private readonly qdrant: Qdrant,
+  ) {}
+
+  onApplicationBootstrap(): void {
+    if (this.spaces.isOff) return;
+    this.spaces.changed.subscribe(() => this.loop.wake());
+    this.loop.start();
+  }
+
+  onModuleDestroy(): Promise<void> {
+    return this.loop.stop();
+  }
+
+  private async takeOverIfDue(): Promise<void> {
+    const { serving, filling } = this.spaces;
+    if (filling?.embedder.status().state !== 'ready') return;
+    // Without the old model, part of the new one's vectors is better than none.
+    if (serving.embedder.status().state !== 'unavailable' && (await this.jobs.pendingIn(filling.key, 'refill')) > 0)
+      return;
+    await this.spaces.change(async (sql) => {
+      if (!(await spacesInUse(sql)).some(({ key, state }) => key === filling.key && state === 'filling')) return;
+      await serveFrom(sql, filling.key);
+      Logger.log(`${filling.embedder.status().name} has taken over`, 'ModelMove');
+    });
+  }
+
+  private async eraseRetired(): Promise<boolean> {
+    const [due] = await this.database.query<{ key: number; collection: string | null }>(
+      `SELECT key, collection FROM memory.spaces WHERE state = 'retired' AND retired_at < now() - make_interval(secs => $1) LIMIT 1`,
+      [GRACE_SECONDS],
+    );
+    if (!due) return false;
+    if (due.collection && this.qdrant.isUsed) await this.qdrant.drop(due.collection);
+    await this.database.transaction(async (sql) => {
+      // Unless an admin has gone back to it meanwhile.
+      const kept = await sql.query(
+        `UPDATE memory.spaces SET collection = NULL WHERE key = $1 AND state = 'retired' RETURNING 1`,
+        [due.key],
+      );
+      if (kept.length === 0) return;
+      const erased = await sql.query(
+        `DELETE FROM memory.vectors WHERE space = $1 AND doc = ANY (ARRAY(
+           SELECT doc FROM memory.projects, LATERAL (SELECT doc FROM memory.vectors WHERE project_id = id AND space = $1 ORDER BY key LIMIT $2) AS first LIMIT $2))
+         RETURNING 1`,
+        [due.key, ERASED_AT_ONCE],
+      );
+      if (erased.length > 0) return;
+      await sql.query('DELETE FROM memory.vector_changes WHERE space = $1', [due.key]);
+      await sql.query(`UPDATE memory.spaces SET state = 'erased' WHERE key = $1`, [due.key]);
+    });
+    return true;
+  }
+}

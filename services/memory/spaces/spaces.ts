@@ -1,0 +1,98 @@
+import { Injectable, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
+import { Subject } from 'rxjs';
+import { Config } from '#platform/config';
+import { Database, type Sql } from '#platform/database/database';
+import { Failures } from '#platform/failures';
+import { Readiness } from '#platform/health';
+import { Embedder } from '../embedding/embedder.ts';
+import { configuredChoice, identify, isModelOff, modelFor, type ModelChoice } from '../embedding/model-choice.ts';
+import {
+  adoptSettings,
+  lockSpaces,
+  nameCollections,
+  queueUnembedded,
+  spacesInUse,
+  type SpaceRow,
+} from './space-table.ts';
+
+/** A model at work, and the vectors that it has made. Those of two spaces are never compared. */
+export interface Space extends Pick<SpaceRow, 'key' | 'collection'> {
+  choice: ModelChoice;
+  embedder: Embedder;
+}
+
+/** Runs the models that Postgres names, so that all replicas use the same. */
+@Injectable()
+export class Spaces implements OnModuleInit, OnApplicationShutdown {
+  /** A model became ready, or took over. */
+  readonly changed = new Subject<void>();
+  serving: Space;
+  filling?: Space;
+  readonly isOff: boolean;
+  private refreshing = Promise.resolve();
+
+  constructor(
+    private readonly config: Config,
+    private readonly database: Database,
+    private readonly failures: Failures,
+    readiness: Readiness,
+  ) {
+    this.isOff = isModelOff(config.settings);
+    this.serving = {
+      key: 0,
+      collection: null,
+      choice: configuredChoice(config.settings),
+      embedder: new Embedder(null, failures),
+    };
+    readiness.observe('embedding model', () => {
+      const hindrance = this.serving.embedder.hindrance();
+      if (hindrance && !this.isOff) throw new Error(hindrance);
+    });
+  }
+
+  async onModuleInit(): Promise<void> {
+    if (this.isOff) return;
+    const chosen = identify(this.serving.choice, this.config.settings);
+    await this.change((sql) => adoptSettings(sql, chosen));
+    await queueUnembedded(this.database, this.serving.key, 'embed');
+  }
+
+  onApplicationShutdown(): void {
+    for (const { embedder } of this.inUse()) embedder.close();
+  }
+
+  inUse(): Space[] {
+    return this.filling ? [this.serving, this.filling] : [this.serving];
+  }
+
+  async change(work: (sql: Sql) => Promise<void>): Promise<void> {
+    await this.database.transaction(async (sql) => {
+      await lockSpaces(sql);
+      await work(sql);
+      if (this.config.qdrant) await nameCollections(sql);
+    });
+    await this.refresh();
+  }
+
+  /** One at a time, or an earlier reading could undo a later one. */
+  refresh(): Promise<void> {
+    const read = async (): Promise<void> => this.follow(await spacesInUse(this.database));
+    return (this.refreshing = this.refreshing.then(read, read));
+  }
+
+  private follow(rows: SpaceRow[]): void {
+    const before = this.inUse();
+    const spaceOf = (row: SpaceRow | undefined): Space | undefined =>
+      row && { ...row, embedder: before.find(({ key }) => key === row.key)?.embedder ?? this.start(row) };
+    this.serving = spaceOf(rows.find(({ state }) => state === 'serving'))!;
+    this.filling = spaceOf(rows.find(({ state }) => state === 'filling'));
+    for (const { key, embedder } of before) if (!rows.some((row) => row.key === key)) embedder.closeWhenIdle();
+    if (before[0]!.key !== this.serving.key) this.changed.next();
+  }
+
+  private start(row: SpaceRow): Embedder {
+    const embedder = new Embedder(modelFor(row, this.config.settings), this.failures);
+    embedder.becameReady.subscribe(() => this.changed.next());
+    return embedder;
+  }
+}
