@@ -24,6 +24,7 @@ import { skillCommands } from './commands/skills.ts';
 import { tokenCommands } from './commands/tokens.ts';
 import { toolCommands } from './commands/tools.ts';
 import { transferCommands } from './commands/transfer.ts';
+import { tuiCommand } from './commands/tui.ts';
 import { verifyCommands } from './commands/verify.ts';
 import { watcherCommands } from './commands/watcher.ts';
 import { addCommonOptions, emptyProgram } from './empty-program.ts';
@@ -44,6 +45,7 @@ export function createProgram(session: Session): Command {
   dreamCommands(program, session);
   verifyCommands(program, session);
   overviewCommands(program, session);
+  tuiCommand(program, session);
   openCommand(program, session);
   projectCommands(program, session);
   program.commandsGroup('Agents:');

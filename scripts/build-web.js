@@ -40,7 +40,7 @@ export async function buildWeb(routesModule) {
 async function moveScriptsOut(page) {
   const scripts = [];
   const html = (await readFile(page, 'utf8')).replace(
-    /<script>([^]*?)<\/script>/g,
+    /<script(?: id="\w+")?>([^]*?)<\/script>/g,
     (_, code) => (scripts.push(code), ''),
   );
   const path = `_next/static/page-${digestOf(scripts).slice(0, 16)}.js`;

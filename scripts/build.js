@@ -37,6 +37,13 @@ const otherCommandsApart = {
   },
 };
 
+const withoutInkDebugger = {
+  name: 'without-ink-debugger',
+  setup(bundler) {
+    bundler.onLoad({ filter: /[\\/]ink[\\/]build[\\/]devtools\.js$/ }, () => ({ contents: '' }));
+  },
+};
+
 const command = {
   ...shared,
   outdir: 'dist/cli',
@@ -74,7 +81,13 @@ await Promise.all([
     banner: { js: "'use strict'; const moduleUrl = require('node:url').pathToFileURL(__filename).href;" },
     plugins: [precomputedRoutes, otherCommandsApart],
   }),
-  build({ ...command, entryPoints: ['cli/run.ts'] }),
+  build({
+    ...command,
+    entryPoints: ['cli/run.ts'],
+    // For the TUI: React's quicker build, and none of its debugger.
+    define: { 'process.env.NODE_ENV': '"production"' },
+    plugins: [...command.plugins, withoutInkDebugger],
+  }),
   // Apart, since shared chunks would make `memory` load more files at each start.
   build({ ...command, entryPoints: { memx: 'cli/memx.ts' }, chunkNames: 'memx-[name]-[hash]' }),
 ]);

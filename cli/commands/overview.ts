@@ -1,9 +1,8 @@
 import type { Command } from 'commander';
 import { wholeNumber } from '../arguments.ts';
+import { activityDetails } from '../render/activity.ts';
 import { minuteOf, note, oneLine, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
-
-const IDS_SHOWN = 3;
 
 export function overviewCommands(program: Command, session: Session): void {
   program
@@ -42,10 +41,7 @@ export function overviewCommands(program: Command, session: Session): void {
     .action(async ({ errors, limit, cursor }: { errors?: boolean; limit?: number; cursor?: string }) => {
       const { client, project } = await session.open();
       const page = await client.listActivity({ project, level: errors ? 'error' : undefined, limit, cursor });
-      const rows = page.activity.map(({ at, kind, actor, memoryIds, message, query }) => {
-        const ids = memoryIds.length > IDS_SHOWN ? `${memoryIds.length} memories` : memoryIds.join(' ');
-        return [minuteOf(at), kind, actor, [query && `"${query}"`, message, ids].filter(Boolean).join(' ')];
-      });
+      const rows = page.activity.map((entry) => [minuteOf(entry.at), entry.kind, entry.actor, activityDetails(entry)]);
       session.print(page, () => table(['time', 'what', 'who', 'details'], rows));
       if (page.nextCursor) note(`There is more: add --cursor ${page.nextCursor}`);
     });

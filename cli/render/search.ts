@@ -67,7 +67,7 @@ export function renderAnswer({ answer, citations }: Answer): string {
   return notes.length > 0 ? `${numbered}\n\n${notes.join('\n')}` : numbered;
 }
 
-function overviewOf({ analyse, candidates, abstain, milliseconds }: SearchExplanation): string {
+export function overviewOf({ analyse, candidates, abstain, milliseconds }: SearchExplanation): string {
   const period = analyse.period
     ? `; period ${analyse.period.from.slice(0, 10)} to ${analyse.period.to.slice(0, 10)}`
     : '';
@@ -81,7 +81,7 @@ function overviewOf({ analyse, candidates, abstain, milliseconds }: SearchExplan
   ].join('\n');
 }
 
-function stagesOf({ lexical, semantic, fused, context, truth }: ResultExplanation): string {
+export function stagesOf({ lexical, semantic, fused, context, truth }: ResultExplanation): string {
   const at = (stage: { score: number; rank: number } | null): string =>
     stage ? `${figure(stage.score)} (#${stage.rank})` : 'none';
   const boosts = Object.entries(context.boosts)

@@ -1,6 +1,6 @@
 import { styleText } from 'node:util';
 
-type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
+export type Style = 'bold' | 'dim' | 'inverse' | 'red' | 'green' | 'yellow' | 'cyan';
 
 const isColourful = (stream: NodeJS.WriteStream): boolean => stream.isTTY && stream.hasColors();
 
@@ -21,8 +21,16 @@ export function warn(message: string, level: 'warning' | 'error' = 'warning'): v
   note(`${styled(level === 'error' ? 'red' : 'yellow', `${level}:`, process.stderr)} ${message}`);
 }
 
+let noteTaker: ((message: string) => void) | undefined;
+
+/** While the TUI has the screen, nothing else may write on it. */
+export function divertNotes(taker: typeof noteTaker): void {
+  noteTaker = taker;
+}
+
 /** For the person, not for a pipe. */
 export function note(message: string): void {
+  if (noteTaker) return noteTaker(message);
   clearProgress();
   process.stderr.write(`${message}\n`);
 }
@@ -33,7 +41,8 @@ let quietSince: number | undefined;
 
 /** One line that rewrites itself on a terminal; elsewhere, a line every few seconds. */
 export function progress(message: string): void {
-  if (process.stderr.isTTY) {
+  if (noteTaker) noteTaker(oneLine(message));
+  else if (process.stderr.isTTY) {
     process.stderr.write(`\r\x1b[K${oneLine(message).slice(0, (process.stderr.columns || 80) - 1)}`);
     progressShown = true;
   } else if (performance.now() - (quietSince ??= performance.now()) >= QUIET_PROGRESS_MS) {

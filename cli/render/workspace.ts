@@ -3,7 +3,8 @@ import { listed, quotedName, WORKSPACE_LIMITS } from '#contracts/workspaces';
 import { fields, minuteOf, oneLine, styled, table } from './terminal.ts';
 
 const statusOf = ({ status, expired }: Workspace): string => (expired ? `${status} (expired)` : status);
-const branchOf = ({ branch, headCommit }: Workspace): string => branch ?? `detached at ${headCommit?.slice(0, 8)}`;
+export const branchOf = ({ branch, headCommit }: Workspace): string =>
+  branch ?? `detached at ${headCommit?.slice(0, 8)}`;
 
 export function renderWorkspace(workspace: Workspace): string {
   const { headCommit, baseCommit, dirtyFiles, dirtyCount, changes, changeCount, pushed } = workspace;

@@ -39,7 +39,7 @@ beforeAll(async () => {
 });
 afterAll(() => postgres.close());
 
-test("a service reads a session in pages, in its own project alone, and nothing that was purged", async () => {
+test('a service reads a session in pages, in its own project alone, and nothing that was purged', async () => {
   const { id } = await upload(1, 'a', [entry('a'), entry('b', 'm_0123456789ab holds this'), entry('c')]);
   await erasePurgedMemories(database, 1, ['m_0123456789ab']);
   expect(await sessions.readForService({ projectId: 1, id, limit: 2 })).toMatchObject({

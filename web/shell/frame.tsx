@@ -61,7 +61,7 @@ export function Frame({ children }: { children: ReactNode }) {
       <a className="skip" href="#page">
         Skip to the page
       </a>
-      <header className="side">
+      <aside className="side" aria-label="Project and pages">
         <Text fw={650} px={10} className="off-phone">
           Team Memory
         </Text>
@@ -103,7 +103,7 @@ export function Frame({ children }: { children: ReactNode }) {
             <ExitIcon />
           </ActionIcon>
         </Group>
-      </header>
+      </aside>
       <main id="page">
         {!isLive && (
           <Notice tone="warn" mb="md">

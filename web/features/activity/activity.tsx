@@ -18,7 +18,7 @@ export function Activity() {
   return (
     <Page
       title="Activity"
-      about="Changes, searches and errors of the last 90 days."
+      about="Changes, searches and errors, newest first."
       actions={<Choice name="level" label="Level" options={{ all: 'Everything', error: 'Errors' }} />}
     >
       <Loaded query={log}>

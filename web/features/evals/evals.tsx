@@ -65,12 +65,10 @@ function Suite({ suite }: { suite: string }) {
       {({ runs }) => {
         const metrics = [PASSED, ...new Set(runs.flatMap(({ summary }) => Object.keys(summary.metrics)))];
         const conditions = [...new Set(runs.map(({ condition }) => condition))];
-        const points = runs
-          .toReversed()
-          .map((run) => ({
-            when: new Date(run.created_at).toLocaleString('en', { dateStyle: 'short', timeStyle: 'medium' }),
-            [run.condition]: figureOf(run, metric),
-          }));
+        const points = runs.toReversed().map((run) => ({
+          when: new Date(run.created_at).toLocaleString('en', { dateStyle: 'short', timeStyle: 'medium' }),
+          [run.condition]: figureOf(run, metric),
+        }));
         const opened = run ?? runs[0]?.id;
         const isMixed = new Set(runs.map(({ suite_checksum }) => suite_checksum)).size > 1;
         return (

@@ -1,0 +1,95 @@
+import type { Approval, Proposal } from '#contracts';
+import { hasCode } from '#contracts/errors';
+import { describeAction as describeGated } from '#contracts/loops';
+import { USER_MODEL } from '#contracts/project-reference';
+import { decide, type Decision } from '../../learning/reflect.ts';
+import { renderApproval } from '../../loops/render.ts';
+import { renderProposal } from '../../render/proposal.ts';
+import { counted, plain, styled } from '../../render/terminal.ts';
+import { ago, PAGE, type Action, type Place, type Row, type Tab } from '../tab.ts';
+
+const MEMORIES_SHOWN = 6;
+
+export const reviewTab: Tab = {
+  title: 'Review',
+  async load(place, { cursor }) {
+    const { client, project, features } = place;
+    const waiting = { status: 'pending', limit: PAGE } as const;
+    const isFirstOfTeam = !cursor && project !== USER_MODEL;
+    const [{ proposals, nextCursor }, personal, asked] = await Promise.all([
+      client.listProposals({ ...waiting, project, cursor }),
+      isFirstOfTeam ? client.listProposals({ ...waiting, project: USER_MODEL }).catch(unlessForbidden) : undefined,
+      isFirstOfTeam && features.loops.available ? client.listApprovals({ ...waiting, project }) : undefined,
+    ]);
+    const approvals = asked?.approvals.map((approval) => approvalRow(place, approval)) ?? [];
+    const proposed = [
+      ...(personal?.proposals.map((proposal) => proposalRow({ ...place, project: USER_MODEL }, proposal)) ?? []),
+      ...proposals.map((proposal) => proposalRow(place, proposal)),
+    ];
+    return {
+      summary: `Waiting: ${counted(approvals.length, 'approval')}, ${counted(proposed.length, 'proposal')}`,
+      headings: ['age', 'kind', 'by', 'what'],
+      rows: [...approvals, ...proposed],
+      text: 'Nothing waits. Loops, reflections and reviewed agents put their proposals here.',
+      nextCursor,
+    };
+  },
+};
+
+function unlessForbidden(error: unknown): undefined {
+  if (!hasCode(error, 'forbidden')) throw error;
+}
+
+function proposalRow({ client, project }: Place, proposal: Proposal): Row {
+  const { id, type, action, reason, author, createdAt, memoryIds } = proposal;
+  const deciding = (key: string, decision: Decision): Action => ({
+    key,
+    label: decision,
+    async run() {
+      const { status } = await decide(client, project, decision, id);
+      return { said: `${id} is now ${status}.`, undo: decision === 'undo' ? undefined : deciding('u', 'undo') };
+    },
+  });
+  const title = action.type === 'add' ? (action.memory.summary ?? action.memory.text) : reason;
+  return {
+    key: id,
+    cells: [ago(createdAt), project === USER_MODEL ? `${type} (yours)` : type, author.via ?? author.name, title],
+    async detail() {
+      const touched = await Promise.all(
+        memoryIds.slice(0, MEMORIES_SHOWN).map((id) => client.getMemory({ project, id })),
+      );
+      const texts = touched.map(
+        ({ id, text }) => `${styled('cyan', id)} now says:\n${plain(text).replace(/^/gm, '  | ')}`,
+      );
+      return [renderProposal(proposal), ...texts].join('\n\n');
+    },
+    actions: [deciding('a', 'approve'), deciding('x', 'reject')],
+  };
+}
+
+function approvalRow({ client }: Place, approval: Approval): Row {
+  const { id, digest, proposedAction, loopId, createdAt } = approval;
+  const what = proposedAction ? describeGated(proposedAction) : 'erased by a purge';
+  const told = ({ status }: Approval) => ({ said: `${id} is now ${status}.` });
+  return {
+    key: id,
+    cells: [ago(createdAt), 'approval', loopId, what],
+    tone: 'yellow',
+    detail: () => renderApproval(approval),
+    actions: [
+      // With the digest of what is on the screen.
+      {
+        key: 'a',
+        label: 'approve',
+        question: `Approve ${id}? That cannot be undone.`,
+        run: () => client.approveAction({ id, digest }).then(told),
+      },
+      {
+        key: 'x',
+        label: 'reject',
+        question: `Reject ${id}? That ends its run.`,
+        run: () => client.rejectAction({ id }).then(told),
+      },
+    ],
+  };
+}

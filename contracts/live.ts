@@ -1,0 +1,45 @@
+const RECONNECT_MS = 2000;
+/** A bulk load sends thousands of events. */
+const REST_MS = 1000;
+
+const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+
+export interface Follower {
+  /** Fetches a path of the server, as the caller. */
+  open: (path: string) => Promise<Response>;
+  /** Reads again what is shown. */
+  refresh: () => Promise<unknown>;
+  setLive: (isLive: boolean) => void;
+  signal: AbortSignal;
+}
+
+/** Keeps a screen up to date with a project's events, through outages, until the signal ends it. */
+export async function followProject(project: string, { open, refresh, setLive, signal }: Follower): Promise<void> {
+  let [isDue, isRefreshing] = [false, false];
+  const refreshSoon = async (): Promise<void> => {
+    isDue = true;
+    if (isRefreshing) return;
+    isRefreshing = true;
+    while (isDue && !signal.aborted) {
+      isDue = false;
+      const began = Date.now();
+      await refresh();
+      await sleep(Math.max(REST_MS, 3 * (Date.now() - began)));
+    }
+    isRefreshing = false;
+  };
+  const follow = async (hasMissed: boolean): Promise<void> => {
+    const response = await open(`/v1/projects/${encodeURIComponent(project)}/events`);
+    if (hasMissed) void refreshSoon();
+    if (!response.ok || !response.body) return;
+    setLive(true);
+    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+    for (let read; !(read = await reader.read()).done;) if (read.value.includes('data:')) void refreshSoon();
+  };
+  for (let hasMissed = false; !signal.aborted; hasMissed = true) {
+    await follow(hasMissed).catch(() => undefined);
+    if (signal.aborted) return;
+    setLive(false);
+    await sleep(RECONNECT_MS);
+  }
+}
