@@ -1,21 +1,15 @@
 // Measures ranking, abstention and speed through the public API. See docs/benchmarks.md.
-import { chmodSync, rmSync } from 'node:fs';
 import { deploy } from '../test/support/deployment.js';
-import { scratchFolder } from '../test/support/processes.js';
 import { findNats, findPostgres } from '../test/support/programs.js';
 import { createDatabase, startPostgres } from '../test/support/stores.js';
 import { measureHooks, measureSuggestions } from './hooks.js';
 import { startPeer } from './peer.js';
 import { measureAbstention, measureSet, measureSetOnPeer } from './quality.js';
+import { inScratch, report } from './report.js';
 import { measureFootprint, measurePeer, measureProduct } from './speed.js';
 import { checkTokens, measureManager } from './watchers.js';
 
 const [folder, ...asked] = process.argv.slice(2);
-
-function report(title, figures) {
-  const rounded = Object.entries(figures).map(([name, value]) => `${name} ${Number(value.toPrecision(3))}`);
-  console.log(`${title}: ${rounded.join(', ')}`);
-}
 
 async function inMode(mode, measure) {
   const server = await deploy(mode);
@@ -80,14 +74,13 @@ if (!folder || asked.some((part) => !Object.hasOwn(PARTS, part))) {
   console.error(`Usage: npm run bench -- DATA_FOLDER [${Object.keys(PARTS).join('] [')}]`);
   process.exit(2);
 }
-process.env.TEST_SCRATCH = scratchFolder('team-memory-bench');
-chmodSync(process.env.TEST_SCRATCH, 0o755);
-process.env.TEST_NATS_SERVER = await findNats();
-const postgres = await startPostgres(await findPostgres());
-process.env.TEST_POSTGRES_URL = postgres.url;
-try {
-  for (const part of asked.length > 0 ? asked : ['quality', 'speed']) await PARTS[part]();
-} finally {
-  await postgres.stop();
-  rmSync(process.env.TEST_SCRATCH, { recursive: true, force: true });
-}
+await inScratch(async () => {
+  process.env.TEST_NATS_SERVER = await findNats();
+  const postgres = await startPostgres(await findPostgres());
+  process.env.TEST_POSTGRES_URL = postgres.url;
+  try {
+    for (const part of asked.length > 0 ? asked : ['quality', 'speed']) await PARTS[part]();
+  } finally {
+    await postgres.stop();
+  }
+});

@@ -9,10 +9,10 @@ import { encode, fingerprintCode } from './anchors/fingerprint.ts';
 import { git } from './git.ts';
 import { sectionsOf } from './sections.ts';
 
-const DOCUMENT = /\.(?:md|mdx|markdown)$/i;
+const DOCUMENT = /\.(?:md|mdx|markdown|rst)$/i;
 const NOT_OURS =
   /(?:^|\/)(?:node_modules|vendor|third_party)\/|(?:^|\/)(?:licen[cs]e(?:-mit|-apache)?|code[_-]of[_-]conduct)\.\w+$/i;
-const INSTRUCTIONS = /(?:^|\/)(?:agents|claude|gemini|copilot-instructions|contributing)\.md$/i;
+const INSTRUCTIONS = /(?:^|\/)(?:agents|claude|gemini|copilot-instructions|contributing)\.(?:md|rst)$/i;
 const DECISION_RECORD = /(?:^|\/)(?:adrs?|decisions?|decision-records)\/|(?:^|\/)adr[-_]?\d/i;
 const DOCUMENT_BYTES = 2 * 2 ** 20;
 const LABEL_LENGTH = 400;
@@ -25,7 +25,7 @@ export interface Repository {
 }
 
 /**
- * The Markdown files at or under `within` (a path from the root, or empty for all) that git does not ignore. Those
+ * The documents at or under `within` (a path from the root, or empty for all) that git does not ignore. Those
  * `passedOver` exist, but are somebody else's or not checked out.
  */
 export async function listDocuments(
@@ -57,19 +57,19 @@ export async function readDocument(repository: Repository, path: string): Promis
   // A link may lead out of the repository, and usually leads to a file that is read anyway.
   if (!stats?.isFile()) return [];
   if (stats.size > DOCUMENT_BYTES) throw new Error(`it is larger than ${describeBytes(DOCUMENT_BYTES)}`);
-  const markdown = new TextDecoder('utf-8', { fatal: true }).decode(await readFile(file));
+  const source = new TextDecoder('utf-8', { fatal: true }).decode(await readFile(file));
   const [type, tag] = INSTRUCTIONS.test(path)
     ? ['convention', 'instructions']
     : DECISION_RECORD.test(path)
       ? ['decision', 'adr']
       : ['documentation', 'docs'];
 
-  const sections = sectionsOf(markdown).map((section) => ({
+  const sections = sectionsOf(source, { isRestructured: /\.rst$/i.test(path) }).map((section) => ({
     ...section,
     trail: section.headings.join(' › ').slice(0, LABEL_LENGTH),
   }));
   const trails = sections.map(({ trail }) => trail);
-  const code = new Code(markdown);
+  const code = new Code(source);
   return sections.map(({ trail, text, startLine, endLine }) => {
     const print = fingerprintCode(code, path, { startLine, endLine });
     // Where a heading repeats, position would hand one section's identity to the next, so its text tells them apart.

@@ -1,4 +1,4 @@
-import MarkdownIt from 'markdown-it';
+import { markdownBlocks, restructuredBlocks } from './outline.ts';
 
 export interface Section {
   /** The headings above it, outermost first. */
@@ -12,18 +12,12 @@ export interface Section {
 /** A longer section is split between its blocks, so that a citation points at something a person can read. */
 const SECTION_LENGTH = 2400;
 const FRONT_MATTER = /^---[ \t]*\n(?:[\w-]+:.*\n)(?:.*\n)*?---[ \t]*(?=\n|$)/;
-// Only the block structure is needed.
-const parser = new MarkdownIt({ html: true }).disable([
-  'inline',
-  'linkify',
-  'replacements',
-  'smartquotes',
-  'text_join',
-]);
+/** What a reader does not see: comments, and reStructuredText's labels and directives of one line. */
+const UNSEEN = /<!--[^]*?(?:-->|$)|(?<=^|\n)\.\. .*/g;
 
-/** Splits Markdown by heading. A heading with nothing under it gives no section. */
-export function sectionsOf(markdown: string): Section[] {
-  const source = markdown.replace(/\r\n?/g, '\n').replace(FRONT_MATTER, (matter) => matter.replace(/.+/g, ''));
+/** Splits a document by heading. A heading with nothing under it gives no section. */
+export function sectionsOf(document: string, { isRestructured = false } = {}): Section[] {
+  const source = document.replace(/\r\n?/g, '\n').replace(FRONT_MATTER, (matter) => matter.replace(/.+/g, ''));
   const lines = source.split('\n');
   const sections: Section[] = [];
   const trail: string[] = [];
@@ -34,7 +28,7 @@ export function sectionsOf(markdown: string): Section[] {
     while (to > from && !lines[to - 1]?.trim()) to--;
     while (from < to && !lines[from]?.trim()) from++;
     const body = lines.slice(Math.max(from, open.bodyFrom), to).join('\n');
-    if (/[\p{L}\p{N}]/u.test(body.replace(/<!--[^]*?(?:-->|$)/g, ''))) {
+    if (/[\p{L}\p{N}]/u.test(body.replace(UNSEEN, ''))) {
       sections.push({
         headings: trail.filter(Boolean),
         text: lines.slice(from, to).join('\n'),
@@ -45,23 +39,21 @@ export function sectionsOf(markdown: string): Section[] {
     open = { from: end, bodyFrom: end };
   };
 
-  const tokens = parser.parse(source, {});
-  for (const [index, { type, tag, level, map }] of tokens.entries()) {
-    if (!map) continue;
-    const [start, end] = map;
-    if (type === 'heading_open' && level === 0) {
+  const blocks = isRestructured ? restructuredBlocks(source) : markdownBlocks(source);
+  for (const { start, end, heading } of blocks) {
+    if (heading) {
       closeAt(start);
-      trail.length = Number(tag.slice(1)) - 1;
-      trail.push(tokens[index + 1]?.content.replace(/\s+/g, ' ').trim() ?? '');
+      trail.length = heading.depth;
+      trail.push(heading.title);
       open.bodyFrom = end;
-    } else if (level === 0 || type === 'tr_open' || (type === 'list_item_open' && level === 1)) {
+    } else {
       const lengthTo = (line: number): number => lines.slice(open.from, line).join('\n').length;
       if (lengthTo(end) > SECTION_LENGTH && lengthTo(start) > SECTION_LENGTH / 4) closeAt(start);
     }
   }
   closeAt(lines.length);
   // A file of nothing but headings, as some instruction files are, says it all in them.
-  if (sections.length === 0 && tokens.filter(({ type }) => type === 'heading_open').length > 1) {
+  if (sections.length === 0 && blocks.filter(({ heading }) => heading).length > 1) {
     open = { from: 0, bodyFrom: 0 };
     trail.length = 0;
     closeAt(lines.length);

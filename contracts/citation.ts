@@ -30,3 +30,15 @@ export function cautionsOf(result: {
 export function describeActor({ kind, name, via }: Actor): string {
   return kind === 'agent' ? `${name} (agent${via ? ` ${via}` : ''})` : name;
 }
+
+/** An answer cites by id, and people read numbers. */
+export function withNumberedCitations(
+  answer: string,
+  citations: { memoryId: string }[],
+  mark = (number: string) => number,
+): string {
+  return citations.reduce(
+    (text, { memoryId }, index) => text.replaceAll(`[${memoryId}]`, () => mark(`[${index + 1}]`)),
+    answer,
+  );
+}

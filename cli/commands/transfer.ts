@@ -7,7 +7,7 @@ import type { IngestOptions } from '../transfer/ingest.ts';
 export function transferCommands(program: Command, session: Session): void {
   program
     .command('ingest')
-    .description("remember a repository's Markdown and commit messages; run it again to update")
+    .description("remember a repository's documents and commit messages; run it again to update")
     .argument('[paths...]', 'files or folders (default: the whole checkout)')
     .option('--exclude <glob>', "leave out these files, named from the repository's root; repeatable", repeatable, [])
     .option('--commits <n>', 'how many of the latest commits; 0 for none', wholeNumber, 1000)

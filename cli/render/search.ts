@@ -1,5 +1,5 @@
 import type { Answer, ResultExplanation, SearchExplanation, SearchReply, SearchResult } from '#contracts';
-import { cautionsOf, citeSource } from '#contracts/citation';
+import { cautionsOf, citeSource, withNumberedCitations } from '#contracts/citation';
 import { USER_MODEL } from '#contracts/project-reference';
 import { counted, oneLine, plain, styled } from './terminal.ts';
 
@@ -56,10 +56,7 @@ export function renderRawSearch({ results }: SearchReply): string {
 }
 
 export function renderAnswer({ answer, citations }: Answer): string {
-  const numbered = citations.reduce(
-    (text, { memoryId }, index) => text.replaceAll(`[${memoryId}]`, () => styled('cyan', `[${index + 1}]`)),
-    plain(answer),
-  );
+  const numbered = withNumberedCitations(plain(answer), citations, (number) => styled('cyan', number));
   const notes = citations.map(
     ({ memoryId, sources }, index) =>
       `${styled('cyan', `[${index + 1}]`)} ${oneLine([...sources.map(citeSource), memoryId].join(', '))}`,

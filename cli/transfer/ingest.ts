@@ -82,7 +82,7 @@ export async function ingest(
   }
   const outcomes = Object.entries(counts)
     .filter(([outcome, count]) => count > 0 || outcome === 'added')
-    .map(([outcome, count]) => `${count} ${outcome}`);
+    .map(([outcome, count]) => `${count} ${outcome === 'unchanged' ? 'already there' : outcome}`);
   session.print(
     { project: slug, ...found, ...counts },
     () => `Ingested ${summary} into ${slug}: ${outcomes.join(', ')}.`,
@@ -96,7 +96,7 @@ async function read(path: string, exclude: string[], commitLimit: number): Promi
   const within = pathFrom(repository.root, path) ?? '';
   const { wanted, passedOver } = await listDocuments(repository, within);
   if (isFile && wanted.length === 0)
-    throw usageError(`${path} is not Markdown, or git ignores it. For JSON, use "memory import".`);
+    throw usageError(`${path} is not Markdown or reStructuredText, or git ignores it. For JSON, use "memory import".`);
   const isExcluded = picomatch(
     exclude.flatMap((pattern) => [pattern, `${pattern.replace(/\/$/, '')}/**`]),
     { dot: true },

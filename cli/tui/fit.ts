@@ -44,7 +44,7 @@ export function wrapped(text: string, width: number): string[] {
     .flatMap((line) => {
       if (stringWidth(line) <= width) return line;
       // eslint-disable-next-line no-control-regex -- a label may be dimmed
-      const [lead = ''] = /^ +(?:\| )?|^(?:\x1b\[2m)?[a-z ]{2,16}: +(?:\x1b\[22m)?/.exec(line) ?? [];
+      const [lead = ''] = /^ +(?:\| )?|^(?:\x1b\[2m)?[^:\x1b]{2,22}: +(?:\x1b\[22m)?/.exec(line) ?? [];
       const indent = stringWidth(lead);
       if (indent > width / 2) return wrapAnsi(line, width, { hard: true }).split('\n');
       const again = lead.includes('|') ? lead : ' '.repeat(indent);

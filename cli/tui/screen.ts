@@ -109,7 +109,7 @@ export class Screen {
   private async command(key: string): Promise<void> {
     const { listing } = this;
     const action = this.actions.find((offered) => offered.key === key);
-    if (action?.question) this.toConfirm = action;
+    if (action?.question) this.confirm(action);
     else if (action) await this.act(action);
     else if (key === '<escape>' && !this.cover && listing.words) await this.search(listing, '');
     else if (key === '<escape>' || ((key === 'q' || key === '<enter>') && this.cover)) this.show(undefined);
@@ -120,6 +120,12 @@ export class Screen {
     else if (key === '/') await this.slash();
     else if (key === 's') await this.askForWords(listing.tab.searches ? listing : this.queryListing);
     else if ((key === 'n' || key === 'p') && listing.turn(key === 'n' ? 'older' : 'newer')) await this.open(listing);
+  }
+
+  /** With all that it is about on the screen. */
+  private confirm(action: Action): void {
+    this.toConfirm = action;
+    if (this.listing.row && !this.cover) this.show('detail');
   }
 
   private show(cover: Screen['cover'], scroll = 0): void {

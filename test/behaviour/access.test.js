@@ -1,7 +1,9 @@
 import { ROLES, operations, routes } from '#contracts';
 import { apiOf, behaviour, shared, uniqueName } from '../support/api.js';
 import { comparisonOf, runOf } from '../support/evals.js';
+import { loopOf } from '../support/loops.js';
 import { eventually } from '../support/processes.js';
+import { cliFor } from '../support/shell.js';
 
 const api = apiOf();
 const server = shared[globalThis.MODE];
@@ -34,13 +36,23 @@ const OWN_BODIES = {
   purgeMemories: { id: 'a' },
   setRepositoryChecks: { checks: [] },
   pauseLoop: { until: null },
+  reindexEmbeddings: { pooling: 'cls' },
+  setKillSwitch: { enabled: false },
+  changeLearning: {},
+  rateRun: { rating: 'useful' },
+  editAction: { proposedAction: {} },
+  createToken: { name: 'x', kind: 'agent', globalRole: 'admin' },
   routeTrigger: { type: 'ci_failed' },
   fileLoopProposal: { ...BODY, loopId: 'no_such_loop' },
   connectRepository: { url: `${server?.url}/acme/shop.git` },
 };
-const requestFor = (name, project) => {
+const requestFor = (name, project, id = 'a') => {
   const { method, path } = routes[name];
-  const filled = path.replace('{project}', project).replace('{id}', 'a').replace('{loop}', 'no_such_loop');
+  const filled = path
+    .replace('{project}', project)
+    .replace('{id}', id)
+    .replace('{loop}', 'no_such_loop')
+    .replace('{person}', 'nobody');
   if (method === 'GET') return [method, filled];
   if (method === 'DELETE') return [method, `${filled}?confirm=no&${new URLSearchParams(relation)}`];
   return [method, filled, OWN_BODIES[name] ?? BODY];
@@ -87,6 +99,79 @@ behaviour('access', () => {
         expect([name, (await holder.try(...requestFor(name, project))).status]).toEqual([name, 403]);
     }
     expect((await holder.get('/v1/projects')).projects).toMatchObject([{ slug: own, role }]);
+  });
+
+  test("outside a project's path, each operation is anyone's own, or needs a role that it checks", async () => {
+    const project = api.project();
+    await project.add('Private');
+    const approval = (await project.post('/loops/memory_hygiene/enable', {})).approval;
+    const run = await loopOf(project, 'memory_eval').run({ dryRun: true });
+    const proposal = await project.post('/loop-proposals', {
+      ...BODY,
+      loopId: 'memory_hygiene',
+      action: { type: 'add', memory: { text: 'x' } },
+    });
+    const ids = {
+      runs: run.id,
+      approvals: approval.id,
+      proposals: proposal.id,
+      tokens: (await api.issue({ globalRole: 'reader' })).issued.id,
+    };
+    const isOwn =
+      /^(capabilities|whoAmI|listProjects|searchProjects|listTokens|createSignInLink|getKillSwitch|\w*[wW]orkspaceServices)$/;
+    const names = Object.keys(routes).filter((name) => !routes[name].path.includes('{project}') && !isOwn.test(name));
+    const succeeding = async (holder) => {
+      const done = [];
+      for (const name of names) {
+        const { status } = await holder.try(...requestFor(name, '', ids[/(\w+)\/\{id\}/.exec(routes[name].path)?.[1]]));
+        if (status !== 403 && status !== 404) done.push(name);
+      }
+      return done;
+    };
+    const holding = (kind, roles) => api.issue({ kind, person: uniqueName(), ...roles });
+    const reading = ['getRun', 'getApproval', 'getLoopProposal'];
+    for (const kind of ['person', 'agent']) {
+      for (const role of ROLES)
+        expect(await succeeding(await holding(kind, { grants: [{ project: uniqueName(), role }] }))).toEqual([]);
+      expect(await succeeding(await holding(kind, { grants: [{ project: project.slug, role: 'reader' }] }))).toEqual(
+        reading,
+      );
+      expect(await succeeding(await holding(kind, { globalRole: 'reader' }))).toEqual(['embeddingStatus', ...reading]);
+    }
+    const writing = [
+      'embeddingStatus',
+      'getRun',
+      'cancelRun',
+      'replayRun',
+      'rateRun',
+      'getApproval',
+      'getLoopProposal',
+    ];
+    for (const [kind, globalRole] of [
+      ['person', 'writer'],
+      ['agent', 'admin'],
+    ])
+      expect(await succeeding(await holding(kind, { globalRole }))).toEqual(writing);
+  });
+
+  test('members are added, listed and removed from the CLI, and the audit log keeps that and their refusals', async () => {
+    const [person, project] = [uniqueName(), uniqueName()];
+    const memory = cliFor(server, { MEMORY_PROJECT: project });
+    const holder = api.as((await memory.json(['members', 'add', person.toUpperCase(), '--role', 'reader'])).token);
+    const agent = await holder.issue({ kind: 'agent', grants: [{ project, role: 'reader' }] });
+    await agent.project(project).try('POST', '/memories', { text: 'A private quokka' });
+    expect((await memory.json(['members'])).members).toContainEqual(
+      expect.objectContaining({ person, tokens: 1, agentTokens: 1 }),
+    );
+
+    expect(await memory.json(['members', 'remove', person])).toEqual({ person, revokedTokens: 2 });
+    expect((await agent.try('GET', '/v1/me')).status).toBe(401);
+    const { records } = await memory.json(['audit', '--person', person]);
+    expect(records).toMatchObject([
+      { operation: 'addMemory', outcome: 'forbidden', kind: 'agent', project },
+      { operation: 'createToken', outcome: 'ok', subject: expect.stringContaining(agent.issued.id) },
+    ]);
+    expect(JSON.stringify(records)).not.toMatch(new RegExp(`quokka|${agent.issued.token}`));
   });
 
   test('reading needs a reader, changing a writer, and erasing or deciding a person', () => {

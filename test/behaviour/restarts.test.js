@@ -2,6 +2,7 @@ import { apiOf, behaviour, NOTES } from '../support/api.js';
 import { deploy, IN_TWO } from '../support/deployment.js';
 import { scripted, startModelEndpoint } from '../support/model-endpoint.js';
 import { eventually } from '../support/processes.js';
+import { cliFor } from '../support/shell.js';
 import { entriesOf, finishSession } from '../support/transcripts.js';
 
 behaviour('across restarts', () => {
@@ -128,15 +129,36 @@ behaviour('across restarts', () => {
     const project = api.project();
     await project.addAll(NOTES);
     await project.indexed();
-    for (const model of ['first-model', 'second-model']) {
-      await deployment.restart(withEndpoint(model));
-      await project.indexed();
+    const isExact = async () => {
+      const { mode, results } = await project.search(NOTES[4], { mode: 'semantic', explain: true });
+      expect([mode, results[0].text, results[0].explain.semantic.score]).toEqual([
+        'semantic',
+        NOTES[4],
+        expect.closeTo(1),
+      ]);
+    };
+    /** Searches all the while, so that a moment without vectors, or with mixed ones, fails. */
+    const movedTo = async (model) => {
+      await eventually(async () => {
+        await isExact();
+        const { serving, next } = await api.get('/v1/embeddings');
+        return !next && serving.model.name === model && serving.pending === 0;
+      });
+      await isExact();
       const sent = endpoint.requests.filter(({ body }) => body.model === model);
       expect(sent.flatMap(({ body }) => body.input)).toEqual(expect.arrayContaining(NOTES));
       expect(sent[0]).toMatchObject({ path: '/v1/embeddings', authorization: 'Bearer embedding-key' });
-      const [best] = (await project.search(NOTES[4], { mode: 'semantic', explain: true })).results;
-      expect([best.text, best.explain.semantic.score]).toEqual([NOTES[4], expect.closeTo(1)]);
-    }
+    };
+    await deployment.restart(withEndpoint('first-model'));
+    await eventually(async () => (await project.get('/status')).indexing.model.state === 'ready');
+    await movedTo('first-model');
+
+    const moving = cliFor(deployment).json(['embeddings', 'reindex', '--model', 'second-model']);
+    const { id } = await project.add('Written during the move');
+    await movedTo('second-model');
+    expect(await moving).toMatchObject({ serving: { model: { name: 'second-model' } }, next: null });
+    await project.indexed();
+    expect((await project.search('during the move', { mode: 'semantic' })).results[0].id).toBe(id);
   });
 
   test('without its model, search goes on by keyword and says so, then recovers', async () => {

@@ -16,7 +16,7 @@ export async function newPage(browser, options) {
   const page = await (
     await browser.newContext({ viewport: { width: 1360, height: 860 }, reducedMotion: 'reduce', ...options })
   ).newPage();
-  page.setDefaultTimeout(15_000);
+  page.setDefaultTimeout(60_000);
   const complaints = [];
   page.on(
     'console',

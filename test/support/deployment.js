@@ -11,8 +11,8 @@ const EACH_APART = ['memory', 'agents', 'evals', 'loops', 'mcp-gateway'];
 /** For tests that restart everything many times, since each process takes seconds to start. */
 export const IN_TWO = ['memory,agents,evals,loops', 'mcp-gateway'];
 
-export async function startServer(args, env) {
-  const child = start(process.execPath, [CLI, ...args, '--port', '0', '--json'], { env });
+export async function startServer(args, env, port = 0) {
+  const child = start(process.execPath, [CLI, ...args, '--port', String(port), '--json'], { env });
   const [line] = await untilPrinted(child, 'stdout', /^.*\n/);
   return Object.assign(child, { url: JSON.parse(line).url });
 }
@@ -26,7 +26,7 @@ export async function deploy(mode, settings = {}, processesOfCluster = EACH_APAR
     home,
     async start(changed = {}) {
       processes = await deployment.launch({ MEMORY_HOME: home, ...settings, ...changed });
-      deployment.url = processes.at(-1).url;
+      Object.assign(deployment, { processes: [...processes], url: processes.at(-1)?.url });
     },
     async stop(signal) {
       return Promise.all(processes.splice(0).map((child) => stop(child, signal)));

@@ -75,6 +75,16 @@ export async function untilPrinted(child, stream, pattern) {
   }, String(pattern));
 }
 
+export const untilAnswering = (url) =>
+  eventually(
+    () =>
+      fetch(url).then(
+        ({ ok }) => ok,
+        () => false,
+      ),
+    url,
+  );
+
 export async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');

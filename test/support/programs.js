@@ -7,7 +7,7 @@ import { mustRun, run } from './processes.js';
 // Not under the home folder: as root, Postgres runs as another user, who must be able to read it.
 const TOOLS = join(tmpdir(), `team-memory-test-tools-${userInfo().uid}`);
 
-const onPath = (name, ...more) =>
+export const onPath = (name, ...more) =>
   [...process.env.PATH.split(delimiter), ...more].map((folder) => join(folder, name)).find(existsSync);
 
 /** The folder of a Postgres with pgvector: one that is installed, or else conda-forge's. */
@@ -17,31 +17,30 @@ export async function findPostgres() {
     const [bin, share] = (await mustRun(pgConfig, ['--bindir', '--sharedir'])).stdout.split('\n');
     if (existsSync(join(bin, 'initdb')) && existsSync(join(share, 'extension/vector.control'))) return bin;
   }
-  if (!onPath('micromamba')) throw new Error('there is no Postgres with pgvector, and no micromamba to install one');
-  console.error('Installing Postgres and pgvector from conda-forge (once)…');
-  await mustRun('micromamba', [
-    'create',
-    '-y',
-    '-q',
-    '-p',
-    own,
-    '-c',
-    'conda-forge',
-    'postgresql=18.6',
-    'pgvector=0.8.1',
-  ]);
-  return join(own, 'bin');
+  return installFromConda('postgres', 'postgresql=18.6', 'pgvector=0.8.1');
 }
 
-/** An installed `temporal`, or else conda-forge's. */
-export async function findTemporal() {
-  const own = join(TOOLS, 'temporal');
-  const found = onPath('temporal', join(own, 'bin'));
-  if (found) return found;
-  if (!onPath('micromamba')) throw new Error('there is no temporal, and no micromamba to install it');
-  console.error('Installing Temporal from conda-forge (once)…');
-  await mustRun('micromamba', ['create', '-y', '-q', '-p', own, '-c', 'conda-forge', 'temporalio-cli=1.7.0']);
-  return join(own, 'bin/temporal');
+async function installFromConda(name, ...packages) {
+  if (!onPath('micromamba')) throw new Error(`there is no ${name}, and no micromamba to install it`);
+  process.stderr.write(`Installing ${packages.join(' and ')} from conda-forge (once)…\n`);
+  await mustRun('micromamba', ['create', '-y', '-q', '-p', join(TOOLS, name), '-c', 'conda-forge', ...packages]);
+  return join(TOOLS, name, 'bin');
+}
+
+const CONDA_PACKAGES = {
+  temporal: 'temporalio-cli=1.7.0',
+  helm: 'kubernetes-helm=4.2.0',
+  'kube-apiserver': 'kubernetes-server=1.34.3',
+  etcd: 'etcd=3.4.16',
+  'docker-compose': 'docker-compose=5.5.1',
+  actionlint: 'actionlint=1.7.12',
+  tmux: 'tmux',
+};
+
+/** An installed program, or else conda-forge's. */
+export async function findProgram(name) {
+  const found = [join(TOOLS, name, 'bin', name), onPath(name)].find((path) => path && existsSync(path));
+  return found ?? join(await installFromConda(name, CONDA_PACKAGES[name]), name);
 }
 
 /** An installed nats-server, or else Debian's, unpacked without installing it. */
@@ -65,7 +64,7 @@ export async function findChromium() {
   const find = () => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => onPath(name)).find(Boolean);
   if (find()) return find();
   if (!onPath('apt-get') || process.getuid() !== 0) throw new Error('there is no chromium on the PATH; install it');
-  console.error("Installing Debian's Chromium (once)…");
+  process.stderr.write("Installing Debian's Chromium (once)…\n");
   await run('apt-get', ['update', '-qq']);
   const options = ['-y', '-qq', '--no-install-recommends', '-o', 'Dpkg::Options::=--force-unsafe-io'];
   await mustRun('apt-get', ['install', ...options, 'chromium'], { env: { DEBIAN_FRONTEND: 'noninteractive' } });

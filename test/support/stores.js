@@ -1,26 +1,56 @@
 import { randomBytes } from 'node:crypto';
-import { chownSync } from 'node:fs';
+import { chownSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pg from 'pg';
-import { freePort, mustRun, scratchFolder, start, stop, untilPrinted } from './processes.js';
+import { freePort, mustRun, scratchFolder, start, stop, untilAnswering, untilPrinted } from './processes.js';
+import { onPath } from './programs.js';
 
 const NOBODY = 65534;
 
-export async function startPostgres(bin) {
+/** With a login, as the official image sets one up. */
+export async function startPostgres(bin, { settings = [], login } = {}) {
   const folder = scratchFolder('postgres');
   // Postgres refuses to run as root.
   const user = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
   if (user.uid) chownSync(folder, NOBODY, NOBODY);
   const options = { ...user, cwd: folder };
-  await mustRun(
-    join(bin, 'initdb'),
-    ['-D', 'data', '-U', 'postgres', '-A', 'trust', '-E', 'UTF8', '--no-locale', '--no-sync'],
-    options,
-  );
+  if (login) writeFileSync(join(folder, 'password'), login.password);
+  const access = login
+    ? ['-U', login.user, '-A', 'scram-sha-256', '--pwfile', 'password']
+    : ['-U', 'postgres', '-A', 'trust'];
+  await mustRun(join(bin, 'initdb'), ['-D', 'data', ...access, '-E', 'UTF8', '--no-locale', '--no-sync'], options);
   const port = await freePort();
-  const server = start(join(bin, 'postgres'), ['-D', 'data', '-p', port, '-h', '127.0.0.1', '-k', ''], options);
-  await untilPrinted(server, 'stderr', /ready to accept connections/);
-  return { url: `postgres://postgres@127.0.0.1:${port}`, stop: () => stop(server, 'SIGINT') };
+  const args = ['-D', 'data', '-p', port, '-h', '127.0.0.1', '-k', '', ...settings];
+  const url = `postgres://${login ? `${login.user}:${login.password}` : 'postgres'}@127.0.0.1:${port}`;
+  // SIGQUIT ends all its processes at once, and the next start recovers as from a crash.
+  return restartable(
+    { url, port, stopWith: 'SIGINT', killWith: 'SIGQUIT' },
+    join(bin, 'postgres'),
+    args,
+    options,
+    (server) => untilPrinted(server, 'stderr', /ready to accept connections/),
+  );
+}
+
+/** A server that comes back on the same port and folder. */
+async function restartable(
+  { stopWith = 'SIGTERM', killWith = 'SIGKILL', ...facts },
+  program,
+  args,
+  options,
+  untilReady,
+) {
+  const store = {
+    ...facts,
+    async start() {
+      store.process = start(program, args, options);
+      await untilReady(store.process);
+    },
+    stop: () => stop(store.process, stopWith),
+    kill: () => stop(store.process, killWith),
+  };
+  await store.start();
+  return store;
 }
 
 export async function query(url, text) {
@@ -41,45 +71,49 @@ export async function createDatabase(postgresUrl) {
 
 /** With a password, since identity travels in the bus's messages. */
 export async function startNats(program) {
-  const [port, password, folder] = [await freePort(), randomBytes(8).toString('hex'), scratchFolder('nats')];
-  let server;
-  const nats = {
-    url: `nats://memory:${password}@127.0.0.1:${port}`,
-    async start() {
-      server = start(program, [
-        '-js',
-        '-sd',
-        folder,
-        '-a',
-        '127.0.0.1',
-        '-p',
-        port,
-        '--user',
-        'memory',
-        '--pass',
-        password,
-      ]);
-      await untilPrinted(server, 'stderr', /Server is ready/);
-    },
-    stop: () => stop(server),
-  };
-  await nats.start();
-  return nats;
+  const [port, password] = [await freePort(), randomBytes(8).toString('hex')];
+  const args = [
+    '-js',
+    '-sd',
+    scratchFolder('nats'),
+    '-a',
+    '127.0.0.1',
+    '-p',
+    port,
+    '--user',
+    'memory',
+    '--pass',
+    password,
+  ];
+  return restartable({ url: `nats://memory:${password}@127.0.0.1:${port}` }, program, args, {}, (server) =>
+    untilPrinted(server, 'stderr', /Server is ready/),
+  );
 }
 
-/** On a file, so that it can be stopped and started again. */
 export async function startTemporal(program) {
-  const [port, folder] = [await freePort(), scratchFolder('temporal')];
-  let server;
-  const temporal = {
-    address: `127.0.0.1:${port}`,
-    async start() {
-      const options = ['--headless', '--log-level', 'error', '--ip', '127.0.0.1', '--port', port];
-      server = start(program, ['server', 'start-dev', ...options, '--db-filename', join(folder, 'temporal.db')]);
-      await untilPrinted(server, 'stdout', /Server:/);
+  const port = await freePort();
+  const args = ['server', 'start-dev', '--headless', '--log-level', 'error', '--ip', '127.0.0.1', '--port', port];
+  args.push('--db-filename', join(scratchFolder('temporal'), 'temporal.db'));
+  return restartable({ address: `127.0.0.1:${port}`, stopWith: 'SIGKILL' }, program, args, {}, (server) =>
+    untilPrinted(server, 'stdout', /Server:/),
+  );
+}
+
+/** No package registry has Qdrant, so this needs a `qdrant` on the PATH. Gives nothing without one. */
+export async function startQdrant(settings = {}) {
+  const program = onPath('qdrant');
+  if (!program) return undefined;
+  const [port, folder] = [await freePort(), scratchFolder('qdrant')];
+  const env = {
+    ...{ QDRANT__SERVICE__API_KEY: randomBytes(8).toString('hex'), QDRANT__TELEMETRY_DISABLED: 'true', ...settings },
+    ...{
+      QDRANT__SERVICE__HOST: '127.0.0.1',
+      QDRANT__SERVICE__HTTP_PORT: port,
+      QDRANT__SERVICE__GRPC_PORT: await freePort(),
     },
-    stop: () => stop(server, 'SIGKILL'),
+    QDRANT__LOG_LEVEL: 'WARN',
   };
-  await temporal.start();
-  return temporal;
+  const url = `http://127.0.0.1:${port}`;
+  const facts = { folder, port, settings: { QDRANT_URL: url, QDRANT_API_KEY: env.QDRANT__SERVICE__API_KEY } };
+  return restartable(facts, program, [], { env, cwd: folder }, () => untilAnswering(`${url}/readyz`));
 }

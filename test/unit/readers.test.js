@@ -65,6 +65,18 @@ describe('Markdown sections', () => {
     ]);
   });
 
+  test.each(['\n', '\r\n'])('of reStructuredText take their depth from the order of their styles', (ending) => {
+    const text =
+      '.. _top:\n\n=====\nTitle\n=====\nIntro\n\nPart\n----\n\n::\n\n    Code\n    ----\n\nDeep\n~~~~\nA\n\n----\n\nB\n\nNext\n----\nC';
+    const sections = sectionsOf(text.replaceAll('\n', ending), { isRestructured: true });
+    expect(sections.map(({ headings, startLine, endLine }) => [headings.join('>'), startLine, endLine])).toEqual([
+      ['Title', 3, 6],
+      ['Title>Part', 8, 14],
+      ['Title>Part>Deep', 16, 22],
+      ['Title>Next', 24, 26],
+    ]);
+  });
+
   test('cite exactly their lines, and hold every paragraph once, with any line ending', () => {
     const block = fc.constantFrom(
       '# One',
@@ -74,18 +86,23 @@ describe('Markdown sections', () => {
       '- BODY item\n- other',
       '```\n# BODY\n```',
     );
-    holds(fc.array(block, { maxLength: 20, size: 'max' }), fc.constantFrom('\n', '\r\n'), (blocks, ending) => {
-      const lines = blocks.join('\n\n').split('\n');
-      const sections = sectionsOf(lines.join(ending));
-      for (const { text, startLine, endLine } of sections)
-        expect(text).toBe(lines.slice(startLine - 1, endLine).join('\n'));
-      expect(
-        sections
-          .map(({ text }) => text)
-          .join()
-          .match(/BODY/g),
-      ).toEqual(lines.join().match(/BODY/g));
-    });
+    holds(
+      fc.array(block, { maxLength: 20, size: 'max' }),
+      fc.constantFrom('\n', '\r\n'),
+      fc.boolean(),
+      (blocks, ending, isRestructured) => {
+        const lines = blocks.join('\n\n').split('\n');
+        const sections = sectionsOf(lines.join(ending), { isRestructured });
+        for (const { text, startLine, endLine } of sections)
+          expect(text).toBe(lines.slice(startLine - 1, endLine).join('\n'));
+        expect(
+          sections
+            .map(({ text }) => text)
+            .join()
+            .match(/BODY/g),
+        ).toEqual(lines.join().match(/BODY/g));
+      },
+    );
   });
 });
 

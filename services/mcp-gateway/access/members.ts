@@ -35,6 +35,9 @@ export class Members {
         if (!roleCovers(member.grants.find(({ projectId }) => projectId === grant.projectId)?.role, grant.role))
           member.grants = [...member.grants.filter(({ projectId }) => projectId !== grant.projectId), grant];
     }
+    // The admin token is a setting, and in no table.
+    const owner = members.get(OWNER.person);
+    if (owner) Object.assign(owner, { globalRole: OWNER.globalRole, tokens: owner.tokens + 1 });
     return [...members.values()];
   }
 

@@ -28,6 +28,12 @@ export class IdentityProvider {
 
   constructor(private readonly config: Config) {
     const { MEMORY_OIDC_ISSUER, MEMORY_OIDC_SCOPES, MEMORY_PUBLIC_URL } = config.settings;
+    // Here and not with the other settings, since only the gateway is given these two.
+    if (MEMORY_OIDC_ISSUER && !(MEMORY_PUBLIC_URL && config.settings.MEMORY_SECRET_KEY))
+      throw new ProblemError(
+        'invalid_input',
+        'Set MEMORY_PUBLIC_URL and MEMORY_SECRET_KEY along with MEMORY_OIDC_ISSUER.',
+      );
     this.issuer = MEMORY_OIDC_ISSUER;
     this.scopes = [...new Set(['openid', ...MEMORY_OIDC_SCOPES])];
     this.publicUrl = MEMORY_PUBLIC_URL?.replace(/\/+$/, '');

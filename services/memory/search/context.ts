@@ -42,7 +42,7 @@ const FACTORS = {
   when: 0.4,
   tag: 0.1,
   path: 0.2,
-  importanceStep: 0.02,
+  importanceStep: 0.08,
   recency: 0.01,
 };
 /** People tell of a thing in the days after it. */

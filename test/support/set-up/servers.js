@@ -3,7 +3,7 @@ import { delimiter, dirname, join } from 'node:path';
 import { deploy, makeEmptyStore } from '../deployment.js';
 import { startModelEndpoint } from '../model-endpoint.js';
 import { eventually, scratchFolder } from '../processes.js';
-import { findNats, findPostgres, findTemporal } from '../programs.js';
+import { findNats, findPostgres, findProgram } from '../programs.js';
 import { startPostgres, startTemporal } from '../stores.js';
 
 const MEMORY_RUNNER = 'sh agent.sh';
@@ -70,7 +70,7 @@ async function startStores() {
   let bin;
   try {
     process.env.TEST_NATS_SERVER = await findNats();
-    process.env.TEST_TEMPORAL = await findTemporal();
+    process.env.TEST_TEMPORAL = await findProgram('temporal');
     bin = await findPostgres();
   } catch (error) {
     if (process.env.CI) throw new Error(`CI may not skip the cluster's tests, but ${error.message}`, { cause: error });

@@ -34,7 +34,14 @@ export function Activity() {
                   title: 'What',
                   cell: ({ kind, level }) => <Tag tone={level === 'error' ? 'bad' : undefined}>{kind}</Tag>,
                 },
-                { title: 'Who', cell: ({ actor }) => actor },
+                {
+                  title: 'Who',
+                  cell: ({ actor }) => (
+                    <Text inherit maw={180} truncate title={actor}>
+                      {actor}
+                    </Text>
+                  ),
+                },
                 { title: 'Details', isWide: true, cell: (entry) => <Details {...entry} /> },
               ]}
             />

@@ -162,7 +162,7 @@ function Collision({
       <Stack gap={4} mt={4} fz="sm">
         {overlaps?.map(({ path, lines, detail }) => (
           <div key={path}>
-            {path} <Tag tone={LINES[lines][1]}>{LINES[lines][0]}</Tag> {detail}
+            {path} <Tag tone={LINES[lines][1]}>{LINES[lines][0]}</Tag> {detail.replace(/^\w+ lines: /, '')}
           </div>
         )) ?? message}
       </Stack>

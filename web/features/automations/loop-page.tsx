@@ -125,7 +125,8 @@ function Shown({ loop }: { loop: Output<'getLoop'> }) {
               {
                 title: 'Change',
                 isWide: true,
-                cell: ({ change, reason }) => [JSON.stringify(change), reason].filter(Boolean).join(' '),
+                cell: ({ change, reason }) =>
+                  [...Object.entries(change).map(describeChange), reason].filter(Boolean).join(', '),
               },
             ]}
           />
@@ -134,4 +135,9 @@ function Shown({ loop }: { loop: Output<'getLoop'> }) {
       {Dialog && <Dialog loop={loop} close={() => open(undefined)} />}
     </Page>
   );
+}
+
+function describeChange([name, value]: [string, unknown]): string {
+  if (name === 'enabled') return value ? 'enabled' : 'disabled';
+  return `${inWords(name)}: ${typeof value === 'string' ? inWords(value) : JSON.stringify(value ?? 'none').replaceAll('"', '')}`;
 }

@@ -1,6 +1,7 @@
 'use client';
 import { Checkbox, Group, NativeSelect, Stack, Text } from '@mantine/core';
 import type { SearchMode } from '#contracts';
+import { withNumberedCitations } from '#contracts/citation';
 import { SEARCH_MODES } from '#contracts/vocabulary';
 import { SearchBox } from '../../kit/forms.tsx';
 import { Choice, Page, Panel } from '../../kit/layout.tsx';
@@ -69,7 +70,7 @@ function Answer({ asked, llm }: { asked: Asked; llm: boolean }) {
                 {message}
               </Notice>
             ))}
-            <Verbatim>{answer}</Verbatim>
+            <Verbatim>{withNumberedCitations(answer, citations)}</Verbatim>
             <Stack gap={2}>
               {citations.map(({ memoryId, project, sources: [source] }, index) => (
                 <Text key={memoryId} size="sm" c="dimmed">

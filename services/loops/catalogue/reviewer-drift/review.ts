@@ -77,7 +77,7 @@ export async function review({ payload, can }: StepContext<Payload>): Promise<St
     ),
     byModel ? 'A language model read it too.' : 'No language model read it, so only rules that name code were checked.',
   ];
-  const summary = `Findings: ${all.length}, in ${files.length} changed files held against ${memories.length} memories.`;
+  const summary = `Findings: ${all.length}. Changed files: ${files.length}. Memories held against them: ${memories.length}.`;
   const list = bullets(all.map(describe), SHOWN_IN_REPORT);
   return {
     summary,

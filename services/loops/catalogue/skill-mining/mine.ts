@@ -63,7 +63,7 @@ export async function mine({ payload, can }: StepContext<Payload>): Promise<Step
     });
   }
   const examined = { sessions: sessions.length, commits: history.length, changes: change ? 1 : 0 };
-  const summary = `${skills.length} new of ${recipes.length} recipes found in ${examined.sessions} sessions, ${examined.commits} commits${change ? ' and one accepted change' : ''}.${caveatOn(payload, change)}`;
+  const summary = `Recipes: ${recipes.length}, of which ${skills.length} new, from ${examined.sessions} sessions, ${examined.commits} commits${change ? ' and one accepted change' : ''}.${caveatOn(payload, change)}`;
   const sections = skills.map(
     (skill) => `${skillText(skill).replace(/^(#+) /gm, '$1### ')}\n\nEvidence: ${skill.support}`,
   );

@@ -1,0 +1,53 @@
+import MarkdownIt from 'markdown-it';
+
+/** A place where a document may be split. Lines count from 0, and `end` is the first after it. */
+export interface Block {
+  start: number;
+  end: number;
+  heading?: { depth: number; title: string };
+}
+
+// Only the block structure is needed.
+const parser = new MarkdownIt({ html: true }).disable([
+  'inline',
+  'linkify',
+  'replacements',
+  'smartquotes',
+  'text_join',
+]);
+const ADORNMENT = /^([!-/:-@[-`{-~])\1{2,}\s*$/;
+
+const titleOf = (text = ''): string => text.replace(/\s+/g, ' ').trim();
+
+export function markdownBlocks(source: string): Block[] {
+  const tokens = parser.parse(source, {});
+  return tokens.flatMap(({ type, tag, level, map }, index): Block[] => {
+    if (!map) return [];
+    const [start, end] = map;
+    if (type === 'heading_open' && level === 0)
+      return [{ start, end, heading: { depth: Number(tag.slice(1)) - 1, title: titleOf(tokens[index + 1]?.content) } }];
+    return level === 0 || type === 'tr_open' || (type === 'list_item_open' && level === 1) ? [{ start, end }] : [];
+  });
+}
+
+/** In reStructuredText a title is underlined, perhaps overlined too, and each new style of line is one level deeper. */
+export function restructuredBlocks(source: string): Block[] {
+  const lines = source.split('\n');
+  const [blocks, styles]: [Block[], string[]] = [[], []];
+  for (let start = 0; start < lines.length; start++) {
+    const before = blocks.at(-1);
+    if (!/^\S/.test(lines[start]!) || (lines[start - 1]?.trim() && !before?.heading)) continue;
+    if (before && !before.heading) before.end = start;
+    const over = Number(ADORNMENT.test(lines[start]!));
+    const [title, under = ''] = [titleOf(lines[start + over]), lines[start + over + 1]];
+    if (!title || ADORNMENT.test(title) || !ADORNMENT.test(under)) {
+      blocks.push({ start, end: lines.length });
+      continue;
+    }
+    const style = `${over}${under[0]}`;
+    if (!styles.includes(style)) styles.push(style);
+    blocks.push({ start, end: start + over + 2, heading: { depth: styles.indexOf(style), title } });
+    start += over + 1;
+  }
+  return blocks;
+}

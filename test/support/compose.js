@@ -1,0 +1,90 @@
+import { cpSync } from 'node:fs';
+import { join } from 'node:path';
+import { eventually, freePort, ROOT, run, scratchFolder, start, stop } from './processes.js';
+import { findPostgres, findProgram } from './programs.js';
+import { query, startPostgres, startQdrant } from './stores.js';
+
+/** In a folder of its own, away from any .env of the developer's. */
+export async function composeConfig(env) {
+  const cwd = scratchFolder('compose');
+  cpSync(join(ROOT, 'docker-compose.yml'), join(cwd, 'docker-compose.yml'));
+  return run(await findProgram('docker-compose'), ['config', '--format', 'json'], { cwd, env });
+}
+
+/**
+ * Runs each service's command, environment and health check as processes. What is changed: hosts become loopback, ports
+ * free ones, and volumes scratch folders. Without a `qdrant` on the PATH, its URL is left out.
+ */
+export async function composeUp(services, image) {
+  const [running, ports] = [[], {}];
+  const down = () => Promise.all(running.map((end) => end()));
+  const postgresBin = await findPostgres();
+  const { POSTGRES_USER: user, POSTGRES_PASSWORD: password } = services.postgres.environment;
+  const programs = {
+    'nats-server': process.env.TEST_NATS_SERVER,
+    temporal: process.env.TEST_TEMPORAL,
+    pg_isready: join(postgresBin, 'pg_isready'),
+  };
+
+  async function launch(name, { command, environment = {}, volumes = [], healthcheck, build }) {
+    const own = (ports[name] ??= {
+      4222: await freePort(),
+      8222: await freePort(),
+      7233: await freePort(),
+      7411: await freePort(),
+    });
+    const folders = Object.fromEntries(volumes.map(({ target }) => [target, scratchFolder('volume')]));
+    const local = (text) =>
+      Object.entries(folders)
+        .reduce(
+          (changed, [target, folder]) => (changed.startsWith(target) ? changed.replace(target, folder) : changed),
+          text,
+        )
+        .replace(/\b([a-z]+):(\d{4})\b/, (_, host, port) => `127.0.0.1:${ports[host]?.[port]}`)
+        .replace(/^0\.0\.0\.0$/, '127.0.0.1')
+        .replace(/(?<=^|[:/])\d{4}(?=$|\/)/, (port) => own[port] ?? port);
+    const settings = Object.entries({ ...(build && image.env), ...environment }).filter(
+      ([key]) => key !== 'QDRANT_URL' || ports.qdrant,
+    );
+    const env = { QDRANT_URL: '', ...Object.fromEntries(settings.map(([key, value]) => [key, local(value)])) };
+    let child;
+    if (build) {
+      const asUser = process.getuid() === 0 ? { uid: image.uid, gid: image.gid } : {};
+      // Where nothing answers, so that only the image's own model will do.
+      const offline = {
+        HF_ENDPOINT: `http://127.0.0.1:${await freePort()}`,
+        HOME: image.env.MEMORY_HOME,
+        NODE_EXTRA_CA_CERTS: undefined,
+      };
+      child = start(image.program, command, { ...asUser, cwd: image.cwd, env: { ...env, ...offline } });
+    } else if (name === 'nats') child = start(programs[command[0]], command.slice(1).map(local), { env });
+    else if (name === 'temporal') child = start(programs.temporal, command.map(local), { env });
+    if (child) running.push(() => stop(child, 'SIGKILL'));
+    const [check, ...args] = healthcheck.test.slice(1).map(local);
+    await eventually(async () => {
+      if (child && child.exitCode !== null) throw new Error(`${name} ended: ${child.output.stderr}`);
+      // A check is a process too, so it is not tried while the service is still loading.
+      return (!build || child.output.stdout) && (await run(programs[check] ?? check, args)).code === 0;
+    }, `${name} to be healthy`);
+  }
+
+  try {
+    const postgres = await startPostgres(postgresBin, {
+      settings: services.postgres.command.slice(1),
+      login: { user, password },
+    });
+    const qdrant = await startQdrant(services.qdrant.environment);
+    running.push(postgres.stop, ...(qdrant ? [qdrant.kill] : []));
+    await query(`${postgres.url}/postgres`, `CREATE DATABASE ${user}`);
+    Object.assign(ports, { postgres: { 5432: postgres.port } }, qdrant && { qdrant: { 6333: qdrant.port } });
+    const wanted = Object.entries(services).filter(([name]) => name !== 'qdrant' || qdrant);
+    for (const areOurs of [false, true])
+      await Promise.all(
+        wanted.filter(([, { build }]) => !!build === areOurs).map(([name, service]) => launch(name, service)),
+      );
+    return { url: `http://127.0.0.1:${ports['mcp-gateway'][7411]}`, hasQdrant: !!qdrant, down };
+  } catch (error) {
+    await down();
+    throw error;
+  }
+}

@@ -1,0 +1,164 @@
+import { join } from 'node:path';
+import { auth } from '@modelcontextprotocol/sdk/client/auth.js';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import { apiOf, describeIn } from '../support/api.js';
+import { newPage, startBrowser } from '../support/browser.js';
+import { deploy, startServer } from '../support/deployment.js';
+import { CLI, freePort, ROOT, scratchFolder, start, stop, untilAnswering, untilPrinted } from '../support/processes.js';
+import { cliWith } from '../support/shell.js';
+
+const AGENT_CALLBACK = 'http://127.0.0.1/agent';
+
+/** Goes where a browser would, and gives the last address with its reply. It stops short of an address that `stopsAt`. */
+async function browse(first, login, stopsAt = () => false) {
+  const cookies = new Map();
+  for (let url = String(first), body; ;) {
+    if (stopsAt(url)) return { url };
+    const headers = { cookie: [...cookies.values()].join('; ') };
+    const response = await fetch(url, { method: body ? 'POST' : 'GET', body, headers, redirect: 'manual' });
+    for (const [pair] of response.headers.getSetCookie().map((line) => line.split(';')))
+      cookies.set(pair.split('=')[0], pair);
+    const [text, next] = [await response.text(), response.headers.get('location')];
+    body = text.includes('<form') ? new URLSearchParams({ login }) : undefined;
+    if (next) url = new URL(next, url).href;
+    else if (!body) return { url, status: response.status, text };
+  }
+}
+
+describeIn('cluster', 'single sign-on', () => {
+  let deployment, server, provider, api, url;
+  beforeAll(async () => {
+    const [port, providerPort] = [await freePort(), await freePort()];
+    url = `http://127.0.0.1:${port}`;
+    provider = start(process.execPath, [join(ROOT, 'test/support/identity-provider.js'), providerPort, url]);
+    deployment = await deploy('cluster', {}, []);
+    const settings = {
+      ...{
+        MEMORY_OIDC_ISSUER: `http://127.0.0.1:${providerPort}`,
+        MEMORY_PUBLIC_URL: url,
+        MEMORY_EMBEDDING_MODEL: 'off',
+      },
+      ...{ MEMORY_OIDC_CLIENT_ID: 'memory', MEMORY_OIDC_CLIENT_SECRET: 'client secret' },
+      MEMORY_OIDC_ROLES: 'admins=Admin; shop-team=shop:writer; support=shop:reader',
+    };
+    server = await startServer(
+      ['serve', '--service', 'memory,agents,gateway'],
+      { ...deployment.stores, ...settings },
+      port,
+    );
+    await untilAnswering(`${settings.MEMORY_OIDC_ISSUER}/jwks`);
+    api = apiOf({ url, token: deployment.token });
+    await api.project('shop').add('Invoices are rendered to PDF by the billing worker');
+  });
+  afterAll(() => Promise.all([server && stop(server), stop(provider), deployment?.remove()]));
+
+  async function login(as) {
+    const env = { MEMORY_HOME: scratchFolder('home'), BROWSER: 'none' };
+    const command = start(process.execPath, [CLI, 'login', url, '--sso'], { env });
+    await browse((await untilPrinted(command, 'stderr', /(http\S+)\n/))[1], as);
+    return { ...(await command.ended), memory: cliWith(env) };
+  }
+
+  test('`memory login` gives the roles of the groups, and a lost role ends the earlier sign-in', async () => {
+    const first = await login('Writer@example.com shop-team support other');
+    expect(first.stdout).toContain('as writer@example.com');
+    expect((await first.memory.json(['add', '--project', 'shop', 'Refunds need two approvers'])).author.name).toBe(
+      'writer@example.com',
+    );
+    expect((await first.memory(['list', '--project', 'other'])).code).toBe(4);
+
+    const second = await login('writer@example.com support');
+    expect((await second.memory(['add', '--project', 'shop', 'No more'])).code).toBe(4);
+    expect((await first.memory(['list', '--project', 'shop'])).stderr).toContain('revoked');
+  });
+
+  test.each([
+    ['stranger@example.com other', 'None of the groups'],
+    ['unverified@example.com admins', 'Verify your e-mail'],
+    ['owner admins', "the server's own"],
+    ['', 'access_denied'],
+  ])('"%s" is refused, and told why', async (as, message) => {
+    expect(await login(as)).toMatchObject({ code: 4, stderr: expect.stringContaining(message) });
+  });
+
+  test("a callback is nothing without its browser's cookie, nor a terminal's code without its verifier", async () => {
+    const callback = await browse(`${url}/sign-in`, 'a@example.com admins', (next) => next.includes('/callback?'));
+    expect(await browse(callback.url)).toMatchObject({ status: 401, text: expect.stringContaining('another browser') });
+    const begun = `${url}/sign-in?port=${await freePort()}&challenge=${'a'.repeat(64)}`;
+    const code = new URL(
+      (await browse(begun, 'a@example.com admins', (next) => next.includes('/?code='))).url,
+    ).searchParams.get('code');
+    for (const path of ['/sign-in/token', '/browser-session'])
+      expect(
+        (
+          await fetch(url + path, {
+            method: 'POST',
+            headers: { 'x-csrf-token': 'none' },
+            body: JSON.stringify({ code, verifier: 'guess' }),
+          })
+        ).status,
+      ).toBe(401);
+  });
+
+  test('the dashboard signs in with it, and the audit log says so', async () => {
+    const browser = await startBrowser();
+    try {
+      const page = await newPage(browser);
+      await page.goto(`${url}/app/`);
+      await page.getByRole('link', { name: /single sign-on/i }).click();
+      await page.locator('[name=login]').fill('admin@example.com admins');
+      await page.keyboard.press('Enter');
+      await page.shows('Active memories');
+      await page.shows('admin@example.com');
+    } finally {
+      await browser.close();
+    }
+    const { records } = await api.get('/v1/audit?person=admin@example.com');
+    expect(records).toContainEqual(expect.objectContaining({ operation: 'signIn', outcome: 'ok' }));
+  });
+
+  test("an MCP client finds the provider by the resource's metadata, and acts as its person's agent", async () => {
+    async function tokensFor(resource) {
+      const kept = {};
+      const authProvider = {
+        ...{ redirectUrl: AGENT_CALLBACK, clientMetadata: {}, clientInformation: () => ({ client_id: 'agent' }) },
+        ...{
+          tokens: () => kept.tokens,
+          saveTokens: (tokens) => (kept.tokens = tokens),
+          validateResourceURL: async () => new URL(resource),
+        },
+        ...{ codeVerifier: () => kept.verifier, saveCodeVerifier: (verifier) => (kept.verifier = verifier) },
+        redirectToAuthorization: async (to) =>
+          (kept.back = await browse(to, 'boss@example.com admins', (next) => next.startsWith(AGENT_CALLBACK))),
+      };
+      await auth(authProvider, { serverUrl: `${url}/mcp` });
+      await auth(authProvider, {
+        serverUrl: `${url}/mcp`,
+        authorizationCode: new URL(kept.back.url).searchParams.get('code'),
+      });
+      return { authorization: `Bearer ${kept.tokens.access_token}` };
+    }
+    const refused = await fetch(`${url}/mcp`, {
+      method: 'POST',
+      headers: await tokensFor('https://elsewhere.example/mcp'),
+    });
+    expect([refused.status, refused.headers.get('www-authenticate')]).toEqual([
+      401,
+      expect.stringContaining('resource_metadata='),
+    ]);
+
+    const headers = await tokensFor(`${url}/mcp`);
+    const client = new Client({ name: 'test', version: '1' });
+    await client.connect(
+      new StreamableHTTPClientTransport(new URL(`${url}/mcp?project=shop`), { requestInit: { headers } }),
+    );
+    await client.callTool({ name: 'memory_write', arguments: { text: 'Quokkas guard the warehouse' } });
+    await client.close();
+    expect((await api.project('shop').search('quokkas')).results[0].author).toMatchObject({
+      name: 'boss@example.com',
+      kind: 'agent',
+    });
+    expect((await fetch(`${url}/v1/tokens`, { headers })).status).toBe(401);
+  });
+});
