@@ -1,8 +1,7 @@
 // Times a dream without a model, in a large project of generated texts. See docs/dreams.md.
-import { rmSync } from 'node:fs';
 import { deploy } from '../test/support/deployment.js';
-import { scratchFolder } from '../test/support/processes.js';
 import { projectOn } from './project.js';
+import { inScratch } from './report.js';
 
 const size = Number(process.argv[2] ?? 100_000);
 const ROUNDS = 5;
@@ -14,25 +13,25 @@ const word = () => `w${Math.floor(20_000 ** random()).toString(36)}`.replace(/\d
 const memories = Array.from({ length: size }, () => ({ text: Array.from({ length: 10 }, word).join(' ') }));
 for (let index = 1; index < size; index += 200) memories[index] = { ...memories[index - 1], externalId: `${index}` };
 
-process.env.TEST_SCRATCH = scratchFolder('team-memory-bench');
-const server = await deploy('embedded', { MEMORY_EMBEDDING_MODEL: 'off' });
-try {
-  const { add, call } = projectOn(server, 'large');
-  await add(memories);
-  const times = {};
-  const timed = async (name, work) => {
-    const started = performance.now();
-    const result = await work();
-    (times[name] ??= []).push(Math.round(performance.now() - started));
-    return result;
-  };
-  for (let round = 0; round < ROUNDS; round++) {
-    await timed('estimate', () => call('/dream-estimate'));
-    const { id } = await timed('plan', () => call('/dreams', {}));
-    await timed('confirm', () => call(`/dreams/${id}/confirm`, {}));
+await inScratch(async () => {
+  const server = await deploy('embedded', { MEMORY_EMBEDDING_MODEL: 'off' });
+  try {
+    const { add, call } = projectOn(server, 'large');
+    await add(memories);
+    const times = {};
+    const timed = async (name, work) => {
+      const started = performance.now();
+      const result = await work();
+      (times[name] ??= []).push(Math.round(performance.now() - started));
+      return result;
+    };
+    for (let round = 0; round < ROUNDS; round++) {
+      await timed('estimate', () => call('/dream-estimate'));
+      const { id } = await timed('plan', () => call('/dreams', {}));
+      await timed('confirm', () => call(`/dreams/${id}/confirm`, {}));
+    }
+    for (const [name, taken] of Object.entries(times)) console.log(`${name}: ${taken.join(', ')} ms`);
+  } finally {
+    await server.remove();
   }
-  for (const [name, taken] of Object.entries(times)) console.log(`${name}: ${taken.join(', ')} ms`);
-} finally {
-  await server.remove();
-  rmSync(process.env.TEST_SCRATCH, { recursive: true, force: true });
-}
+});

@@ -1,10 +1,9 @@
 // Loads texts as memories, runs memory_hygiene dry, and scores or times it. See docs/benchmarks.md.
-import { rmSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { deploy } from '../test/support/deployment.js';
-import { scratchFolder } from '../test/support/processes.js';
 import { sentencePairs, shortTexts } from './data.js';
 import { projectOn } from './project.js';
+import { inScratch } from './report.js';
 
 const SETS = ['sick', 'fever-symmetric', 'stackexchange'];
 const SIZES = [1000, 10_000];
@@ -58,16 +57,16 @@ if (!folder || asked.some((part) => ![...SETS, 'cost'].includes(part))) {
   console.error(`Usage: npm run bench:hygiene -- DATA_FOLDER [${SETS.join('] [')}] [cost] [--findings]`);
   process.exit(2);
 }
-process.env.TEST_SCRATCH = scratchFolder('team-memory-bench');
-const server = await deploy('embedded');
-try {
-  // The first run starts Temporal, which is no part of the cost.
-  const first = projectOn(server, 'first');
-  await first.load([{ text: 'The first run starts Temporal' }]);
-  await first.runLoop('memory_hygiene', { dryRun: true });
-  for (const part of asked.length > 0 ? asked : [...SETS, 'cost'])
-    await (part === 'cost' ? time(server) : score(server, part));
-} finally {
-  await server.remove();
-  rmSync(process.env.TEST_SCRATCH, { recursive: true, force: true });
-}
+await inScratch(async () => {
+  const server = await deploy('embedded');
+  try {
+    // The first run starts Temporal, which is no part of the cost.
+    const first = projectOn(server, 'first');
+    await first.load([{ text: 'The first run starts Temporal' }]);
+    await first.runLoop('memory_hygiene', { dryRun: true });
+    for (const part of asked.length > 0 ? asked : [...SETS, 'cost'])
+      await (part === 'cost' ? time(server) : score(server, part));
+  } finally {
+    await server.remove();
+  }
+});

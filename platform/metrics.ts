@@ -17,6 +17,9 @@ export class Metrics {
   constructor(private readonly database: Database) {
     // The default samples the event loop 100 times a second, which keeps an idle laptop busy.
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 1000 });
+    // These would report that interval as lag.
+    for (const { name } of this.registry.getMetricsAsArray())
+      if (/^nodejs_eventloop_lag_\w+_seconds$/.test(name)) this.registry.removeSingleMetric(name);
   }
 
   /** A gauge that is read from Postgres at each scrape: a column for each label, and `value`. A name may be given again. */

@@ -28,6 +28,8 @@ export class Database implements Sql {
       type: 'postgres',
       extra: pool,
       migrations,
+      // Otherwise, for a user named like one of our schemas, the migrations' table is looked for in that one.
+      schema: 'public',
       migrationsTableName: MIGRATIONS_TABLE,
       parseInt8: true,
     });

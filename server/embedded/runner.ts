@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { ProblemError } from '#contracts';
 import { HOME_FILES } from '#contracts/embedded';
-import { SETTING_NAMES, type Config } from '#platform/config';
+import type { Config } from '#platform/config';
 import { RunnerHost } from '#platform/runner-host';
+import { SETTING_NAMES } from '#platform/settings';
 import type { TemporalServer } from '#platform/temporal-server';
 import { environmentOf } from '../home.ts';
 

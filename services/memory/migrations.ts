@@ -5,7 +5,7 @@ class CreateMemorySchema1798200001000 implements MigrationInterface {
 
   async up(runner: QueryRunner): Promise<void> {
     await runner.query(`
-      CREATE EXTENSION IF NOT EXISTS vector;
+      CREATE EXTENSION IF NOT EXISTS vector SCHEMA public;
       CREATE SCHEMA memory;
 
       -- A project's row is also its write lock, and holds the totals that BM25 needs.

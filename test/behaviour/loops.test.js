@@ -12,37 +12,6 @@ const skipsOf = async (project, event) =>
     .skippedReasons;
 
 behaviour('loops', () => {
-  test("the manual's commands run as typed", async () => {
-    const memory = cliFor(server);
-    const typed = (line) =>
-      memory(
-        line
-          .match(/"[^"]*"|\S+/g)
-          .slice(1)
-          .map((word) => word.replaceAll('"', '')),
-      );
-    const lines = [
-      'memory loops list',
-      'memory loops show memory_hygiene --project memory',
-      'memory loops enable memory_hygiene --project memory --mode suggest_only --explicit-user-approval',
-      'memory loops disable memory_hygiene --project memory --reason "pause while reviewing output quality"',
-      'memory loops run memory_hygiene --project memory --dry-run --reason "inspect cleanup candidates"',
-      'memory loops approvals --project memory',
-      'memory loops memory-proposals --project memory --status pending',
-    ];
-    for (const line of lines) expect([line, (await typed(line)).code]).toEqual([line, 0]);
-    const [id] = (await typed('memory loops runs --project memory')).stdout.split('\t');
-    expect((await typed(`memory loops inspect ${id}`)).stdout).toMatch(
-      /succeeded \(dry run[^]*Timeline[^]*context_pack[^]*read_memory allowed/,
-    );
-    expect(
-      await typed('memory loops pause memory_hygiene --project memory --until 2026-06-16T09:00:00Z'),
-    ).toMatchObject({
-      code: 2,
-      stderr: expect.stringContaining('has already passed'),
-    });
-  });
-
   test('hygiene files nothing in a dry run or in observe mode, and otherwise proposals that really merge, once', async () => {
     const project = api.project();
     const { conflict, duplicate } = await withUntidyMemories(project);

@@ -240,6 +240,8 @@ behaviour('search', () => {
     await project.indexed();
     expect((await search('renewing certificates'))[0]).toBe(NOTES[5]);
     await project.post('/purge', { tag: 'crowd' });
+    // Qdrant hears of it a moment later.
+    if (process.env.QDRANT_URL) await project.indexed();
     expect((await search('ledger database')).filter((text) => text !== NOTES[5])).toEqual([NOTES[0]]);
   });
 

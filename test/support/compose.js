@@ -62,7 +62,8 @@ export async function composeUp(services, image) {
     if (child) running.push(() => stop(child, 'SIGKILL'));
     const [check, ...args] = healthcheck.test.slice(1).map(local);
     await eventually(async () => {
-      if (child && child.exitCode !== null) throw new Error(`${name} ended: ${child.output.stderr}`);
+      if (child && (child.exitCode ?? child.signalCode) !== null)
+        throw new Error(`${name} ended: ${child.output.stderr}`);
       // A check is a process too, so it is not tried while the service is still loading.
       return (!build || child.output.stdout) && (await run(programs[check] ?? check, args)).code === 0;
     }, `${name} to be healthy`);

@@ -125,7 +125,7 @@ export function memxWith(settings = {}, files = {}) {
     return JSON.parse(stdout);
   };
   memx.read = (path) => readFileSync(join(cwd, path), 'utf8');
-  return Object.assign(memx, { cwd });
+  return Object.assign(memx, { cwd, env });
 }
 
 export const verdictsOf = ({ questions }) => questions.map(({ judge_verdict }) => judge_verdict);

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { readClusterSettings, readRunnerSettings, readSettings, SETTING_NAMES } from '#platform/config';
+import { readClusterSettings, readRunnerSettings, readSettings } from '#platform/config';
+import { SETTING_NAMES } from '#platform/settings';
 import { describeIn } from '../support/api.js';
 import { startKubernetes } from '../support/kubernetes.js';
 import { ROOT, run, scratchFolder } from '../support/processes.js';

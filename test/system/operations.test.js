@@ -9,6 +9,7 @@ import { deploy, startServer } from '../support/deployment.js';
 import { loopOf, untilStatus } from '../support/loops.js';
 import { eventually, freePort, scratchFolder, stop } from '../support/processes.js';
 import { cliFor, cliWith, createRepository } from '../support/shell.js';
+import { query } from '../support/stores.js';
 
 describeIn('cluster', 'a store that moves from a laptop to a cluster', () => {
   const file = join(scratchFolder(), 'laptop.backup.gz');
@@ -39,7 +40,7 @@ describeIn('cluster', 'a store that moves from a laptop to a cluster', () => {
     const notes = await project.addAll([...NOTES, { text: 'Odd "text", (with) \\ and\na line', tags: ['a b', '{c}'] }]);
     await project.patch(`/memories/${notes[1].id}`, { text: 'Deploys go out on Wednesday' });
     await project.delete(`/memories/${notes[2].id}`);
-    await project.post('/repositories', { url: await createRepository() });
+    await cliFor(laptop, {}, await createRepository()).json(['repos', 'connect', '.', '--project', 'shop']);
     waiting = await loopOf(project, 'draft_pr').run({
       payload: { title: 'Greet in the README', body: 'README.md should say good morning.' },
     });
@@ -98,12 +99,16 @@ describeIn('cluster', 'a store that moves from a laptop to a cluster', () => {
   });
 
   test('metrics tell of latency, index lag, the outbox, runs and spend', async () => {
+    await query(
+      operator.env.DATABASE_URL,
+      `INSERT INTO platform.model_spend (day, project_id, feature, model, tokens) VALUES (current_date, 1, 'query', 'chat', 7)`,
+    );
     const text = await (await fetch(metricsUrl)).text();
     for (const line of [
       /^memory_index_lag_seconds\{stage="embed"\} /m,
       /^memory_outbox_depth\{/m,
       /^memory_loop_runs\{.*blocked.*\} 1$/m,
-      /^memory_model_tokens_today\S* 0$/m,
+      /^memory_model_tokens_today\{.*\} 7$/m,
     ])
       expect(text).toMatch(line);
     const ofGateway = await fetch(`${gateway.url}/metrics`, { headers: { authorization: `Bearer ${cluster.token}` } });

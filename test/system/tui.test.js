@@ -8,8 +8,8 @@ import { openTerminal } from '../support/terminal.js';
 
 describeIn('cluster', 'the TUI, in tmux', () => {
   let deployment, project, terminal;
-  const launch = (before = '') =>
-    terminal.keys(`clear; ${before} '${process.execPath}' '${CLI}' tui --project memory; echo "ended $?"`, 'Enter');
+  const launch = (before, options) =>
+    terminal.keys(`clear; ${before} '${process.execPath}' '${CLI}' tui ${options}; echo "ended $?"`, 'Enter');
   const press = async (key, text) => (await terminal.keys(key), terminal.shows(text));
   const isRestored = async () =>
     expect(await terminal.tmux('display', '-p', '#{alternate_on} #{cursor_flag}')).toBe('0 1\n');
@@ -26,7 +26,7 @@ describeIn('cluster', 'the TUI, in tmux', () => {
       task: 'Round the tax',
     });
     terminal = await openTerminal({ MEMORY_HOME: deployment.home, CI: 'true' });
-    await launch('NO_COLOR=1');
+    await launch('NO_COLOR=1', '--project memory');
   }, 600_000);
   afterAll(() => Promise.all([terminal?.close(), deployment?.remove()]));
 
@@ -107,7 +107,7 @@ describeIn('cluster', 'the TUI, in tmux', () => {
   test('restores the terminal after q and after a signal, and refuses a pipe', async () => {
     await press('q', 'ended 0');
     await isRestored();
-    await launch();
+    await launch('', '');
     await terminal.shows('[Memories]');
     expect(await terminal.tmux('capture-pane', '-p', '-e')).toContain('\x1b');
     await terminal.tmux('run-shell', 'pkill -TERM -P #{pane_pid}');

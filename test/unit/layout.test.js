@@ -1,9 +1,8 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Linter } from 'eslint';
-import { readClusterSettings, readSettings, SETTING_NAMES } from '#platform/config';
+import { readClusterSettings, readSettings } from '#platform/config';
 import { importRules } from '../../scripts/import-rules.js';
-import { ROOT } from '../support/processes.js';
+import { ROOT, run } from '../support/processes.js';
 
 test.each([
   ['contracts/a.js', '#platform/ids', false],
@@ -44,9 +43,11 @@ describe('settings', () => {
       MEMORY_LOG_LEVEL: 'debug',
     });
   });
+});
 
-  test('are all in the manual', () => {
-    const manual = readFileSync(join(ROOT, 'docs/configuration.md'), 'utf8');
-    expect(SETTING_NAMES.filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
+test('the reference in the manual is what the code gives', async () => {
+  expect(await run(process.execPath, ['scripts/reference.js', '--check'], { cwd: ROOT })).toMatchObject({
+    code: 0,
+    stderr: '',
   });
 });

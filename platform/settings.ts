@@ -1,0 +1,227 @@
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
+import envPaths from 'env-paths';
+import { z } from 'zod';
+import { LEARNING_MODES, LEARNING_SENSITIVITIES, RUNNER_LIMITS } from '#contracts';
+import { RoleMap } from './role-map.ts';
+import { ServiceBundle } from './service-bundle.ts';
+
+const lowerCase = z.string().trim().toLowerCase();
+const whole = (min: number, max: number) => z.coerce.number('must be a number').int().min(min).max(max);
+const interval = z.coerce.number('must be a number').min(0).max(525_600).default(0);
+const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' });
+const flag = z.stringbool('must be true or false');
+const list = z.string().transform((text) => text.split(/[\s,]+/).filter(Boolean));
+
+/** `npm run reference` makes the manual's tables from these. `unset` words a default that is no plain value. */
+export const SETTING_GROUPS = {
+  server: {
+    MEMORY_HOST: z.string().default('127.0.0.1').describe('The address to listen on'),
+    MEMORY_PORT: whole(0, 65535).optional().meta({
+      description: "The gateway's port. If this is unset and 7411 is taken, the embedded server picks a free one",
+      unset: '7411',
+    }),
+    MEMORY_HEALTH_PORT: whole(0, 65535)
+      .default(0)
+      .meta({ description: 'The port for health checks, in a process without the gateway', unset: 'a free one' }),
+    MEMORY_METRICS_PORT: whole(1, 65535).optional().describe('A port that serves `/metrics` without a token'),
+    MEMORY_PUBLIC_URL: httpUrl.optional().meta({
+      description: 'The gateway as a browser reaches it, to come back from sign-in or consent',
+      unset: 'where the gateway listens',
+    }),
+    MEMORY_ALLOWED_HOSTS: lowerCase
+      .pipe(list)
+      .default([])
+      .describe('Host names besides loopback under which MCP is served, with commas between'),
+    MEMORY_ADMIN_TOKEN: z
+      .string()
+      .trim()
+      .regex(/^[\x21-\x7e]{32,}$/, 'must be at least 32 characters, with no spaces')
+      .optional()
+      .meta({
+        description: 'The token of the person `owner`, a global admin. At least 32 characters',
+        unset: 'made once, in `$MEMORY_HOME/admin-token`',
+      }),
+    MEMORY_SECRET_KEY: z
+      .string()
+      .trim()
+      .min(32, 'must be at least 32 characters')
+      .optional()
+      .meta({ description: "Encrypts other systems' tokens. At least 32 characters", unset: 'embedded: made once' }),
+    MEMORY_RATE_LIMIT: whole(1, 1e9).default(300_000).describe('Requests a minute for each token'),
+    MEMORY_SESSION_DAYS: whole(1, 36_500)
+      .default(30)
+      .describe("How long an agent's [session](watchers.md) is kept after its last upload"),
+    MEMORY_LOG_DAYS: whole(1, 36_500).default(90).describe("How long projects' activity and loops' runs are kept"),
+    MEMORY_AUDIT_DAYS: whole(1, 36_500).default(365).describe('How long the audit log is kept'),
+    MEMORY_LOG_LEVEL: lowerCase
+      .pipe(z.enum(['trace', 'debug', 'info', 'warn', 'error', 'silent']))
+      .default('info')
+      .describe('`debug`, which logs every request, `info`, `warn`, `error` or `silent`'),
+  },
+  stores: {
+    DATABASE_URL: z
+      .url({
+        protocol: /^postgres(ql)?$/,
+        error: 'must be set to a URL such as postgres://user@host/database',
+      })
+      .describe('Postgres with pgvector'),
+    NATS_URL: z
+      .string('must be set to a URL such as nats://host:4222')
+      .pipe(list)
+      .pipe(z.array(z.url({ protocol: /^(nats|tls)$/, error: 'must be a URL such as nats://host:4222' })))
+      .describe('NATS with JetStream: `nats://` or `tls://`, with any credentials, and commas between several'),
+    MEMORY_SILENCE_SECONDS: whole(2, 600)
+      .default(5)
+      .describe('When a call to a service that shows no sign of life fails'),
+    QDRANT_URL: httpUrl.optional().describe('Qdrant, for the memory service. Without it, pgvector is the index'),
+    QDRANT_API_KEY: z.string().trim().optional().describe('Its key'),
+    MEMORY_QDRANT_SECONDS: whole(1, 50)
+      .default(3)
+      .describe('When a search stops waiting for Qdrant, and goes by keyword'),
+  },
+  temporal: {
+    TEMPORAL_ADDRESS: z
+      .string()
+      .trim()
+      .optional()
+      .describe('Such as `temporal:7233`, for the loops service and the runner'),
+    TEMPORAL_NAMESPACE: z.string().trim().default('default').describe('It must exist'),
+    TEMPORAL_API_KEY: z.string().trim().optional().describe('Sent as a bearer token'),
+    TEMPORAL_TLS: flag.optional().meta({ description: '`true` or `false`', unset: 'on with a key or a file' }),
+    TEMPORAL_TLS_CA_FILE: z.string().optional().describe('A private authority, as PEM'),
+    TEMPORAL_TLS_CERT_FILE: z.string().optional().describe('A client certificate, as PEM'),
+    TEMPORAL_TLS_KEY_FILE: z.string().optional().describe('Its key'),
+  },
+  signIn: {
+    MEMORY_OIDC_ISSUER: httpUrl
+      .regex(/^https:|^http:\/\/(?:localhost|127\.0\.0\.1|\[::1\])(?:[:/]|$)/i, 'must be https, except on loopback')
+      .optional()
+      .describe('The provider. The gateway then needs `MEMORY_PUBLIC_URL` and `MEMORY_SECRET_KEY` too'),
+    MEMORY_OIDC_CLIENT_ID: z.string().trim().optional().describe("This server's client there"),
+    MEMORY_OIDC_CLIENT_SECRET: z.string().trim().optional().describe('Its secret, unless it is a public client'),
+    MEMORY_OIDC_ROLES: RoleMap.optional().describe(
+      '`GROUP=ROLE` or `GROUP=PROJECT:ROLE`, with semicolons between. The group `*` is everyone',
+    ),
+    MEMORY_OIDC_SCOPES: list
+      .default(['email', 'profile'])
+      .describe('Asked for besides `openid`. Some providers need `groups`'),
+    MEMORY_OIDC_NAME_CLAIM: z
+      .string()
+      .trim()
+      .default('email')
+      .describe('The claim that names a person. They must not be able to choose it'),
+    MEMORY_OIDC_GROUPS_CLAIM: z.string().trim().default('groups').describe('The claim that lists their groups'),
+    MEMORY_OIDC_AUDIENCE: z
+      .string()
+      .trim()
+      .optional()
+      .meta({ description: "What an MCP client's access token must be for", unset: 'the public URL with `/mcp`' }),
+    MEMORY_OIDC_DAYS: whole(1, 365).default(30).describe('How long a sign-in lasts'),
+  },
+  learning: {
+    MEMORY_LEARNING: lowerCase
+      .pipe(z.enum(LEARNING_MODES))
+      .default('off')
+      .describe('`review` or `auto` [learns](learning.md) from finished sessions'),
+    MEMORY_LEARNING_SENSITIVITY: lowerCase
+      .pipe(z.enum(LEARNING_SENSITIVITIES))
+      .default('balanced')
+      .describe('`conservative` admits fewer sessions, and `eager` more'),
+    MEMORY_CONSOLIDATE_MINUTES: interval.describe(
+      "How often a project's [exact duplicates](dreams.md#retiring-exact-duplicates-on-a-schedule) are retired; 0 is never",
+    ),
+    MEMORY_USER_MODEL_CONSOLIDATE_MINUTES: interval.describe('The same for user models'),
+  },
+  loops: {
+    MEMORY_APPROVAL_HOURS: z.coerce
+      .number('must be a number')
+      .positive()
+      .max(8760)
+      .default(168)
+      .describe('When an approval expires'),
+    MEMORY_APPROVAL_WEBHOOK_URL: httpUrl.optional().describe('A Slack incoming webhook, to announce approvals'),
+    MEMORY_LOOP_COALESCE_SECONDS: whole(0, 86_400).default(60).describe('How long a routed run waits for more events'),
+    MEMORY_LOOP_CONCURRENCY: whole(1, 1000).default(8).describe('Steps that one process runs at a time'),
+    MEMORY_TEMPORAL_TASK_QUEUE: z
+      .string()
+      .trim()
+      .default('team-memory-loops')
+      .describe('Give each deployment in a namespace its own'),
+    MEMORY_LOCAL_REPOSITORIES: flag
+      .optional()
+      .meta({ description: "Whether an admin may connect a folder on the server's disk", unset: 'embedded: `true`' }),
+    MEMORY_RUNNER: z
+      .string()
+      .trim()
+      .optional()
+      .describe("The [runner](drafts.md)'s agent: `claude`, `codex` or a shell command"),
+    MEMORY_RUNNER_MINUTES: z.coerce
+      .number('must be a number')
+      .positive()
+      .max(360)
+      .default(30)
+      .describe('For the agent and the checks together; at most 360'),
+    MEMORY_RUNNER_PASS_ENV: list.default([]).describe('Names of variables that the agent and the checks get too'),
+    MEMORY_DRAFT_DIFF_BYTES: whole(1, RUNNER_LIMITS.patchBytes)
+      .default(200_000)
+      .describe('The largest patch that the loops service takes from the runner'),
+  },
+  workspaceServices: {
+    MEMORY_WORKSPACE_SERVICES: ServiceBundle.default([]).describe('The [bundle](workspace-services.md), as JSON'),
+    MEMORY_WORKSPACE_SERVICES_REQUIRED: flag
+      .default(false)
+      .describe("Whether a person's questions are refused until they have connected it"),
+    MEMORY_WORKSPACE_TOOL_SECONDS: whole(1, 80).default(60).describe("How long a service's tool may take; at most 80"),
+    MEMORY_CONSENT_SECONDS: whole(1, 3600).default(600).describe('When pending consent expires'),
+  },
+  embedding: {
+    MEMORY_EMBEDDING_MODEL: z.string().trim().optional().meta({
+      description: "`OWNER/NAME[@REVISION]` on Hugging Face, a folder, the endpoint's name for a model, or `off`",
+      unset: '`Xenova/all-MiniLM-L6-v2`, pinned',
+    }),
+    MEMORY_EMBEDDING_FILE: z.string().optional().meta({
+      description: 'The weights, beside `tokenizer.json` and `tokenizer_config.json`. ONNX IR version 9 or lower',
+      unset: '`onnx/model_quantized.onnx`',
+    }),
+    MEMORY_EMBEDDING_POOLING: lowerCase
+      .pipe(z.enum(['mean', 'cls']))
+      .default('mean')
+      .describe('Or `cls`'),
+    MEMORY_EMBEDDING_QUERY_PREFIX: z.string().default('').describe('For a model that needs one, such as `"query: "`'),
+    MEMORY_EMBEDDING_DOCUMENT_PREFIX: z.string().default('').describe('Such as `"passage: "`'),
+    MEMORY_EMBEDDING_MIN_SIMILARITY: z.coerce
+      .number('must be a number')
+      .min(0)
+      .max(1)
+      .default(0.35)
+      .describe('The cosine that counts as evidence. Each model needs its own'),
+    MEMORY_EMBEDDING_WORKERS: whole(0, 8)
+      .default(() => Math.min(availableParallelism(), 4))
+      .meta({
+        description: 'Processes that embed a backlog at a low priority, and end with it. Each takes about 110 MB',
+        unset: 'one a core, up to 4',
+      }),
+    MEMORY_EMBEDDING_URL: httpUrl
+      .optional()
+      .describe('An OpenAI-compatible base URL, used in place of a local model. It receives all memories and queries'),
+    MEMORY_EMBEDDING_API_KEY: z.string().trim().optional().describe('Its key'),
+    MEMORY_MODEL_CACHE: z
+      .string()
+      .default(() => join(envPaths('team-memory', { suffix: '' }).cache, 'models'))
+      .meta({ description: 'Where downloads are kept', unset: '`team-memory/models` in your cache folder' }),
+    HF_ENDPOINT: httpUrl.default('https://huggingface.co').describe('Where they come from'),
+  },
+  languageModel: {
+    DEEPSEEK_API_KEY: z.string().trim().optional().describe('Enough by itself'),
+    DEEPSEEK_BASE_URL: httpUrl.default('https://api.deepseek.com').describe('Where it is sent'),
+    DEEPSEEK_MODEL: z.string().trim().default('deepseek-chat').describe('The model there'),
+    MEMORY_LLM_URL: httpUrl.optional().describe('Any OpenAI-compatible endpoint; it wins over DeepSeek'),
+    MEMORY_LLM_MODEL: z.string().trim().optional().describe('The model there'),
+    MEMORY_LLM_API_KEY: z.string().trim().optional().describe('Its key'),
+    MEMORY_LLM_DAILY_TOKENS: whole(0, 1e12).default(1_000_000).describe("The whole server's budget for a day"),
+    MEMORY_LLM_TIMEOUT_SECONDS: whole(1, 50).default(40).describe('How long one reply may take; at most 50'),
+  },
+};
+
+export const SETTING_NAMES = Object.values(SETTING_GROUPS).flatMap((group) => Object.keys(group));
