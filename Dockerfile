@@ -17,7 +17,7 @@ COPY --from=build /app/models models
 COPY --from=build /app/package.json ./
 COPY --from=build /app/dist dist
 RUN install -d -o 1000 -g 1000 /data && ln -s /app/dist/cli/memory.js /usr/local/bin/memory && chmod +x dist/cli/memory.js
-ENV NODE_ENV=production MEMORY_HOME=/data MEMORY_MODEL_CACHE=/app/models
+ENV NODE_ENV=production MEMORY_HOME=/data MEMORY_MODEL_CACHE=/data/models
 ENV MEMORY_HOST=0.0.0.0 MEMORY_PORT=7411 MEMORY_HEALTH_PORT=7411
 USER 1000:1000
 EXPOSE 7411

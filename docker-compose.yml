@@ -17,7 +17,8 @@ x-checked: &checked
 
 x-service: &service
   image: team-memory:0.1.0
-  build: .
+  # The gateway builds it: five builds of one tag would race.
+  pull_policy: never
   init: true
   restart: unless-stopped
   stop_grace_period: 20s
@@ -35,6 +36,7 @@ x-service: &service
 services:
   mcp-gateway:
     <<: *service
+    build: .
     command: [serve, --service, mcp-gateway]
     ports: ['${MEMORY_PUBLISH:-127.0.0.1:7411}:7411']
     environment:
@@ -52,6 +54,7 @@ services:
     depends_on:
       <<: *ready
       qdrant: { condition: service_healthy }
+    volumes: ['models:/data']
 
   agents:
     <<: *service
@@ -128,3 +131,4 @@ volumes:
   qdrant:
   temporal:
   mirrors:
+  models:

@@ -59,7 +59,9 @@ async function measure(size, server, stores) {
       throw new Error('By keyword only');
   };
   console.error('Warming up…');
-  for (const index of questions.keys()) await search(index).catch(() => sleep(1000));
+  // Until the vectors have been read in, a search scans them in Postgres, and slows that down.
+  for (const index of questions.keys())
+    if ((await millisecondsOf(() => search(index).catch(() => {}))) > 600) await sleep(5000);
   report(`${size}, 1 client searching`, await underLoad(1, search));
   report(`${size}, 50 clients searching`, await underLoad(50, search));
   const parts = { memory: server.processes[0], gateway: server.processes[1], NATS: server.nats.process, ...stores };

@@ -1,4 +1,5 @@
 import MarkdownIt from 'markdown-it';
+import { squeezed } from '#contracts/text';
 
 /** A place where a document may be split. Lines count from 0, and `end` is the first after it. */
 export interface Block {
@@ -15,9 +16,12 @@ const parser = new MarkdownIt({ html: true }).disable([
   'smartquotes',
   'text_join',
 ]);
-const ADORNMENT = /^([!-/:-@[-`{-~])\1{2,}\s*$/;
+const ADORNMENT = /^([!-/:-@[-`{-~])\1+\s*$/;
 
-const titleOf = (text = ''): string => text.replace(/\s+/g, ' ').trim();
+/** A line this long underlines any title. */
+const LONG_ENOUGH = 4;
+
+const titleOf = (text = ''): string => squeezed(text);
 
 export function markdownBlocks(source: string): Block[] {
   const tokens = parser.parse(source, {});
@@ -40,7 +44,12 @@ export function restructuredBlocks(source: string): Block[] {
     if (before && !before.heading) before.end = start;
     const over = Number(ADORNMENT.test(lines[start]!));
     const [title, under = ''] = [titleOf(lines[start + over]), lines[start + over + 1]];
-    if (!title || ADORNMENT.test(title) || !ADORNMENT.test(under)) {
+    if (
+      !title ||
+      ADORNMENT.test(title) ||
+      !ADORNMENT.test(under) ||
+      under.trim().length < Math.min(title.length, LONG_ENOUGH)
+    ) {
       blocks.push({ start, end: lines.length });
       continue;
     }

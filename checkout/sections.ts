@@ -13,7 +13,7 @@ export interface Section {
 const SECTION_LENGTH = 2400;
 const FRONT_MATTER = /^---[ \t]*\n(?:[\w-]+:.*\n)(?:.*\n)*?---[ \t]*(?=\n|$)/;
 /** What a reader does not see: comments, and reStructuredText's labels and directives of one line. */
-const UNSEEN = /<!--[^]*?(?:-->|$)|(?<=^|\n)\.\. .*/g;
+const UNSEEN = /<!--[^]*?(?:-->|$)|(?<=^|\n)\.\. (?!(?:note|warning|important|caution|danger|tip)::).*/g;
 
 /** Splits a document by heading. A heading with nothing under it gives no section. */
 export function sectionsOf(document: string, { isRestructured = false } = {}): Section[] {

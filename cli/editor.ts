@@ -3,7 +3,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { usageError } from './exit-codes.ts';
-import { note } from './render/terminal.ts';
+import { note } from './render/notes.ts';
 
 /** Opens the text in the user's editor and hands the result to `save`. If that fails, the draft is kept. */
 export async function editText<Result>(text: string, save: (edited: string) => Promise<Result>): Promise<Result> {

@@ -13,7 +13,8 @@ import type { Warning } from '#contracts';
 import { repositories } from './agents/repositories.ts';
 import { connect, type Connection } from './connection/connect.ts';
 import { exitCodeOf, usageError } from './exit-codes.ts';
-import { plain, warn } from './render/terminal.ts';
+import { warn } from './render/notes.ts';
+import { plain } from './render/terminal.ts';
 
 export interface GlobalOptions {
   project?: string;

@@ -1,5 +1,5 @@
 import type { Client } from '#contracts/client';
-import { hasCode } from '#contracts/errors';
+import { unless } from '#contracts/errors';
 import { WORKSPACE_LIMITS } from '#contracts/workspaces';
 import type { Connection } from './connection/connect.ts';
 import { queueFields, queueSummary } from './queue/commands.ts';
@@ -16,12 +16,12 @@ export async function showStatus(session: Session, { wait }: { wait?: boolean })
 }
 
 export async function readStatus({ client, url, embedded }: Connection, project: string) {
-  const [{ version, features }, caller, status, agents, watchers] = await Promise.all([
+  const [{ version, features }, caller, status, agents = null, watchers = null] = await Promise.all([
     client.capabilities({}),
     client.whoAmI({}),
     client.projectStatus({ project }),
-    agentSummary(client, project).catch(unlessAway),
-    watcherSummary(client, project).catch(unlessAway),
+    agentSummary(client, project).catch(unless('unavailable')),
+    watcherSummary(client, project).catch(unless('unavailable')),
   ]);
   const server = { url, version, pid: embedded?.pid, features };
   return { ...status, server, caller, agents, watchers, queue: queueSummary() };
@@ -51,9 +51,4 @@ export function describeStatus(status: Awaited<ReturnType<typeof readStatus>>): 
 async function agentSummary(client: Client, project: string): Promise<{ active: number; warnings: number }> {
   const { workspaces, warnings } = await client.listWorkspaces({ project, limit: WORKSPACE_LIMITS.compared });
   return { active: workspaces.length, warnings: warnings.length };
-}
-
-function unlessAway(error: unknown): null {
-  if (!hasCode(error, 'unavailable')) throw error;
-  return null;
 }

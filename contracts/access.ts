@@ -1,4 +1,4 @@
-import type { Actor, Caller } from './schemas/access.ts';
+import type { Actor, Caller, Token } from './schemas/access.ts';
 import { ROLES, type Role } from './vocabulary.ts';
 
 export function roleCovers(held: Role | null | undefined, needed: Role): boolean {
@@ -23,4 +23,16 @@ export function actorOf(caller: Caller): Actor {
   return caller.kind === 'agent'
     ? { kind: 'agent', name: caller.person, via: caller.name }
     : { kind: 'person', name: caller.person };
+}
+
+/** An agent that acts for a person never holds more than this. */
+export const agentsRole = (role: Role): Role => (role === 'reader' ? role : 'writer');
+
+export function describeRoles({ globalRole, grants }: Pick<Token, 'globalRole' | 'grants'>): string {
+  const granted = grants.map(({ project, role }) => `${role} in ${project}`);
+  return [...(globalRole ? [`${globalRole} in all projects`] : []), ...granted].join(', ');
+}
+
+export function tokenState({ revokedAt, expiresAt }: Token): 'active' | 'revoked' | 'expired' {
+  return revokedAt ? 'revoked' : expiresAt && Date.parse(expiresAt) <= Date.now() ? 'expired' : 'active';
 }

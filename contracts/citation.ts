@@ -1,5 +1,6 @@
 import type { Actor } from './schemas/access.ts';
 import type { Source } from './schemas/memory.ts';
+import type { Proposal } from './schemas/proposal.ts';
 
 /** A source as people cite it: `docs/search.md:12-30`, `commit 1a2b3c4d`. */
 export function citeSource({ path, startLine, endLine, commit, url, note }: Source): string {
@@ -42,3 +43,6 @@ export function withNumberedCitations(
     answer,
   );
 }
+
+export const titleOf = ({ action, reason }: Proposal): string =>
+  action.type === 'add' ? (action.memory.summary ?? action.memory.text) : reason;

@@ -55,6 +55,13 @@ export function hasCode(error: unknown, code: string): boolean {
   return typeof error === 'object' && error !== null && 'code' in error && error.code === code;
 }
 
+/** For `.catch`: these failures give nothing, and any other is thrown on. */
+export const unless =
+  (...codes: ErrorCode[]) =>
+  (error: unknown): undefined => {
+    if (!codes.some((code) => hasCode(error, code))) throw error;
+  };
+
 export function messageOf(error: unknown): string {
   // Node reports a refused connection to a name with several addresses as an error with no message of its own.
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);

@@ -1,4 +1,5 @@
 import type { Coworker, LineRange, Workspace } from './schemas/workspace.ts';
+import { listed } from './text.ts';
 
 export const WORKSPACE_LIMITS = {
   files: 1000,
@@ -10,13 +11,6 @@ export const WORKSPACE_LIMITS = {
   /** The active workspaces that are compared with each other. */
   compared: 200,
 } as const;
-
-const NAMED = 8;
-
-export function listed(items: string[], total = items.length): string {
-  const shown = items.slice(0, NAMED);
-  return shown.join(', ') + (total > shown.length ? ` and ${total - shown.length} more` : '');
-}
 
 /** Quoted if it could be misread in a sentence, or break its line. */
 export function quotedName(name: string): string {
@@ -48,7 +42,7 @@ export function describeCoworker(coworker: Coworker): string {
   return [
     describeWorker(coworker),
     sameWorktree && 'works in this same worktree and',
-    fileCount ? `is changing ${listed(files.map(describeFile), fileCount)}.` : 'has changed no file yet.',
+    fileCount ? `is changing ${listed(files.map(describeFile), { total: fileCount })}.` : 'has changed no file yet.',
     stale && `It was last heard from at ${lastHeartbeatAt.slice(0, 16)}Z.`,
   ]
     .filter(Boolean)

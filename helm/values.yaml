@@ -30,6 +30,12 @@ services:
 targetCpuPercent: 70
 nodeSelector: {}
 tolerations: []
+# For the services, the migration and the tools: a private authority for NODE_EXTRA_CA_CERTS, say, or a model's folder.
+extraVolumes: []
+extraVolumeMounts: []
+
+# An idle pod with the CLI and DATABASE_URL, in which to back up and restore.
+tools: { enabled: false }
 
 # The bundled stores have one node each, for a trial. Your own Postgres and NATS are named in existingSecret.
 storageClass: ''
@@ -68,7 +74,10 @@ ingress:
   className: ''
   host: ''
   tlsSecret: ''
-  annotations: {}
+  # Any other controller needs the same: a CI log is large, and a search with a language model slow.
+  annotations:
+    nginx.ingress.kubernetes.io/proxy-body-size: 64m
+    nginx.ingress.kubernetes.io/proxy-read-timeout: '400'
 
 networkPolicy:
   enabled: true

@@ -10,3 +10,7 @@ export function newId(prefix: string): string {
 export function sha256(text: string): string {
   return createHash('sha256').update(text).digest('hex');
 }
+
+export const newSecret = (): string => randomBytes(32).toString('hex');
+/** The prefix lets scanners, ours too, know one. */
+export const newToken = (): string => `tmem_${newSecret()}`;

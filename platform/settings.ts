@@ -33,6 +33,11 @@ export const SETTING_GROUPS = {
       .pipe(list)
       .default([])
       .describe('Host names besides loopback under which MCP is served, with commas between'),
+    MEMORY_TRUSTED_PROXIES: list
+      .default([])
+      .describe(
+        'Addresses or ranges whose `X-Forwarded-For` is believed, for rate limits. `uniquelocal` is all private ones',
+      ),
     MEMORY_ADMIN_TOKEN: z
       .string()
       .trim()

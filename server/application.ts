@@ -51,6 +51,7 @@ export async function startApplication(
     },
     new FastifyAdapter({
       bodyLimit: LIMITS.requestBytes,
+      trustProxy: adapters.config.settings.MEMORY_TRUSTED_PROXIES,
       routerOptions: { maxParamLength: 2000 },
       // Raised before any route or filter is reached.
       frameworkErrors: (_error: Error, _request: FastifyRequest, reply: FastifyReply) => {

@@ -1,10 +1,10 @@
-import { randomBytes } from 'node:crypto';
 import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseEnv } from 'node:util';
 import { HOME_FILES } from '#contracts/embedded';
 import { hasCode } from '#contracts/errors';
 import type { Environment } from '#platform/config';
+import { newToken } from '#platform/ids';
 
 export const ADMIN_TOKEN_FILE = 'admin-token';
 export const SECRET_KEY_FILE = 'secret-key';
@@ -22,7 +22,7 @@ export function savedSecret(home: string, name: string): string {
   if (!existsSync(file)) {
     mkdirSync(home, { recursive: true, mode: 0o700 });
     const draft = `${file}.${process.pid}`;
-    writeFileSync(draft, `tmem_${randomBytes(32).toString('hex')}\n`, { mode: 0o600, flush: true });
+    writeFileSync(draft, `${newToken()}\n`, { mode: 0o600, flush: true });
     try {
       // Unlike a rename, this leaves alone the token of a replica that was quicker.
       linkSync(draft, file);

@@ -1,3 +1,4 @@
+import type { ClientBase } from 'pg';
 import { messageOf, ProblemError } from '#contracts';
 import { Database, type Migration } from '#platform/database/database';
 
@@ -16,6 +17,9 @@ export async function connectToPostgres(
     connectionTimeoutMillis: 10_000,
     keepAlive: true,
     keepAliveInitialDelayMillis: 10_000,
+    // Or Postgres would keep the locks of a process whose machine has vanished for two hours.
+    onConnect: (client: ClientBase) =>
+      client.query('SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3'),
   };
   try {
     const database = await Database.connect(

@@ -47,8 +47,7 @@ jobs:
           for name in MEMORY_ADMIN_TOKEN MEMORY_SECRET_KEY POSTGRES_PASSWORD NATS_PASSWORD QDRANT_API_KEY; do
             echo "$name=$(openssl rand -hex 32)"
           done > .env
-      - run: docker compose build mcp-gateway
-      - run: docker compose up --wait --no-build
+      - run: docker compose up --build --wait
       - name: Do the main job
         run: |
           token=$(sed -n 's/^MEMORY_ADMIN_TOKEN=//p' .env)

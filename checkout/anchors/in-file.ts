@@ -33,7 +33,7 @@ export function findIntact(print: Fingerprint, code: Code): Copy | undefined {
 
 export const depthOf = ({ before, after }: Copy): number => before + after;
 
-export function outdoesTwins({ twinBefore, twinAfter }: Fingerprint, { before, after }: Copy): boolean {
+function outdoesTwins({ twinBefore, twinAfter }: Fingerprint, { before, after }: Copy): boolean {
   return (before > twinBefore && before >= TELLING_DEPTH) || (after > twinAfter && after >= TELLING_DEPTH);
 }
 

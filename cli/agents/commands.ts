@@ -1,5 +1,5 @@
 import type { Observation, Workspace } from '#contracts';
-import { hasCode, ProblemError } from '#contracts/errors';
+import { ProblemError, unless } from '#contracts/errors';
 import { usageError } from '../exit-codes.ts';
 import { renderListing, renderWorkspace } from '../render/workspace.ts';
 import type { Session } from '../session.ts';
@@ -43,10 +43,8 @@ export async function heartbeat(session: Session, options: WorkerOptions): Promi
 }
 
 export async function status(session: Session, options: StatusOptions): Promise<void> {
-  await refresh(session, options, false).catch((error: unknown) => {
-    // A reader may look, too.
-    if (!hasCode(error, 'forbidden')) throw error;
-  });
+  // A reader may look, too.
+  await refresh(session, options, false).catch(unless('forbidden'));
   const { client, project } = await session.open();
   const pageAt = (cursor?: string) =>
     client.listWorkspaces({ project, cursor, status: options.includeFinished ? 'all' : 'active' });

@@ -3,10 +3,11 @@ import { locate } from '#checkout/anchors/locate';
 import type { AnchoredMemory, AnchorReport, AnchorState } from '#contracts';
 import { citeSource } from '#contracts/citation';
 import { ANCHOR_STATES } from '#contracts/vocabulary';
-import { clearProgress, counted, memories, note, oneLine, progress, table } from '../render/terminal.ts';
+import { counted, memories, oneLine, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { Reporter, type TeamOutcome } from '#checkout/anchors/report';
 import { anchorPages, atSite, ownSources, type Site } from '#checkout/anchors/site';
+import { clearProgress, note, progress } from '../render/notes.ts';
 
 interface Result {
   id: string;

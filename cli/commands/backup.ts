@@ -6,7 +6,8 @@ import { remoteUrl } from '../connection/connect.ts';
 import { loadServer, whileStopped } from '../connection/embedded.ts';
 import { homeFolder } from '../connection/home.ts';
 import { usageError } from '../exit-codes.ts';
-import { clearProgress, counted, minuteOf, note, oneLine, progress } from '../render/terminal.ts';
+import { clearProgress, note, progress } from '../render/notes.ts';
+import { counted, minuteOf, oneLine } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 
 const CLUSTER = "the team's database at DATABASE_URL, in place of the embedded store";

@@ -2,7 +2,7 @@ import { Option, type Command } from 'commander';
 import type { RawInput } from '#contracts';
 import { loadServer } from '../connection/embedded.ts';
 import { homeFolder } from '../connection/home.ts';
-import { clearProgress, progress } from '../render/terminal.ts';
+import { clearProgress, progress } from '../render/notes.ts';
 import type { Session } from '../session.ts';
 import { describeEmbeddings, followReindexing } from '../transfer/indexing.ts';
 

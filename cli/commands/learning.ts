@@ -2,7 +2,7 @@ import { Option, type Command } from 'commander';
 import type { ProposalStatus } from '#contracts';
 import { PROPOSAL_STATUSES } from '#contracts/vocabulary';
 import type { ReflectOptions } from '../learning/reflect.ts';
-import { clearProgress, progress } from '../render/terminal.ts';
+import { clearProgress, progress } from '../render/notes.ts';
 import type { Session } from '../session.ts';
 
 const DECISIONS = {

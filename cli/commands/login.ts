@@ -6,7 +6,8 @@ import { connectionTo, LOGIN_FILE, serverUrl } from '../connection/connect.ts';
 import { homeFolder, writeHomeFile } from '../connection/home.ts';
 import { hasSingleSignOn, tokenByBrowser } from '../connection/single-sign-on.ts';
 import { usageError } from '../exit-codes.ts';
-import { note, oneLine, warn } from '../render/terminal.ts';
+import { note, warn } from '../render/notes.ts';
+import { oneLine } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 
 export function loginCommands(program: Command, session: Session): void {

@@ -1,22 +1,24 @@
 import type { Command } from 'commander';
+import { describeRoles } from '#contracts/access';
 import { wholeNumber } from '../arguments.ts';
-import { counted, minuteOf, note, oneLine, table } from '../render/terminal.ts';
+import { noteMore } from '../render/notes.ts';
+import { counted, minuteOf, oneLine, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
-import { issueToken, rolesOf, withRoleOptions, type CreateOptions } from './tokens.ts';
+import { issueToken, withRoleOptions, type CreateOptions } from './tokens.ts';
 
 export function memberCommands(program: Command, session: Session): void {
   const members = program.command('members').description("list, add or remove the team's people");
 
   members
     .command('list', { isDefault: true })
-    .description('list those who hold a token that works')
+    .description("list the team's people, with their roles")
     .action(async () => {
       const list = await (await session.client()).listMembers({});
       const rows = list.members.map((member) => [
         member.person,
         member.since.slice(0, 10),
         String(member.agentTokens),
-        rolesOf(member),
+        describeRoles(member),
       ]);
       session.print(list, () => table(['person', 'since', 'agents', 'roles'], rows));
     });
@@ -30,12 +32,11 @@ export function memberCommands(program: Command, session: Session): void {
 
   members
     .command('remove')
-    .description("revoke all of a person's tokens, their agents' too")
+    .description("revoke all of a person's tokens, their agents' too, and refuse their single sign-on")
     .argument('<person>')
     .action(async (person: string) => {
       const removed = await (await session.client()).removeMember({ person });
       session.print(removed, () => `Revoked ${counted(removed.revokedTokens, 'token')} of ${oneLine(removed.person)}.`);
-      note('If they use single sign-on, take them out of their groups too, or they can sign in again.');
     });
 
   program
@@ -53,6 +54,6 @@ export function memberCommands(program: Command, session: Session): void {
         ...[operation, outcome, project ?? '', subject ?? ''],
       ]);
       session.print(page, () => table(['time', 'who', 'what', 'outcome', 'project', 'subject'], rows));
-      if (page.nextCursor) note(`There is more: add --cursor ${page.nextCursor}`);
+      noteMore(page);
     });
 }

@@ -15,7 +15,8 @@ import {
 import { editText } from '../editor.ts';
 import { usageError } from '../exit-codes.ts';
 import { renderHistory, renderMemory, renderWritten } from '../render/memory.ts';
-import { counted, memories, minuteOf, note, oneLine, table } from '../render/terminal.ts';
+import { noteMore } from '../render/notes.ts';
+import { counted, memories, minuteOf, oneLine, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 
 interface ContentOptions {
@@ -120,7 +121,7 @@ export function memoryCommands(program: Command, session: Session): void {
           memory.summary,
         ]);
         session.print(page, () => table(['id', 'changed', 'status', 'tags', 'summary'], rows));
-        if (page.nextCursor) note(`There are more: add --cursor ${page.nextCursor}`);
+        noteMore(page);
       },
     );
 

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { DASHBOARD_PATH } from '#contracts/dashboard';
 import { openInBrowser } from '../browser.ts';
-import { note } from '../render/terminal.ts';
+import { note } from '../render/notes.ts';
 import type { Session } from '../session.ts';
 
 export function openCommand(program: Command, session: Session): void {

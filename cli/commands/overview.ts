@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { wholeNumber } from '../arguments.ts';
 import { activityDetails } from '../render/activity.ts';
-import { minuteOf, note, oneLine, table } from '../render/terminal.ts';
+import { noteMore } from '../render/notes.ts';
+import { minuteOf, oneLine, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 
 export function overviewCommands(program: Command, session: Session): void {
@@ -43,6 +44,6 @@ export function overviewCommands(program: Command, session: Session): void {
       const page = await client.listActivity({ project, level: errors ? 'error' : undefined, limit, cursor });
       const rows = page.activity.map((entry) => [minuteOf(entry.at), entry.kind, entry.actor, activityDetails(entry)]);
       session.print(page, () => table(['time', 'what', 'who', 'details'], rows));
-      if (page.nextCursor) note(`There is more: add --cursor ${page.nextCursor}`);
+      noteMore(page);
     });
 }

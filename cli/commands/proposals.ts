@@ -5,8 +5,9 @@ import { LIMITS } from '#contracts/limits';
 import { PROPOSAL_STATUSES } from '#contracts/vocabulary';
 import { commaList, wholeNumber } from '../arguments.ts';
 import { exitCodeOf, usageError } from '../exit-codes.ts';
+import { noteMore, warn } from '../render/notes.ts';
 import { renderProposal } from '../render/proposal.ts';
-import { note, oneLine, warn } from '../render/terminal.ts';
+import { oneLine } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 
 const DECISIONS = {
@@ -40,7 +41,7 @@ export function proposalCommands(program: Command, session: Session): void {
         page,
         () => page.proposals.map(renderProposal).join('\n\n') || `No ${status === 'all' ? '' : `${status} `}proposals.`,
       );
-      if (page.nextCursor) note(`There are more: add --cursor ${page.nextCursor}`);
+      noteMore(page);
     });
 
   proposals

@@ -4,8 +4,9 @@ import { SEARCH_MODES } from '#contracts/vocabulary';
 import { commaList, takingText, textOrInput, wholeNumber } from '../arguments.ts';
 import { restartServer } from '../connection/embedded.ts';
 import { usageError } from '../exit-codes.ts';
+import { note } from '../render/notes.ts';
 import { renderAnswer, renderRawSearch, renderSearch } from '../render/search.ts';
-import { note, plain } from '../render/terminal.ts';
+import { plain } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 
 interface RecallOptions {

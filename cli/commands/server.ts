@@ -5,7 +5,7 @@ import { commaList, portNumber } from '../arguments.ts';
 import { connectionTo } from '../connection/connect.ts';
 import { ensureServer, loadServer, runningServer, serveHere, stopServer } from '../connection/embedded.ts';
 import { homeFolder } from '../connection/home.ts';
-import { note, warn } from '../render/terminal.ts';
+import { note, warn } from '../render/notes.ts';
 import type { Session } from '../session.ts';
 import { waitForIndexing } from '../transfer/indexing.ts';
 

@@ -1,7 +1,9 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import type { Role, Token } from '#contracts';
+import type { Role } from '#contracts';
+import { describeRoles, tokenState } from '#contracts/access';
 import { CALLER_KINDS, ROLES } from '#contracts/vocabulary';
-import { note, oneLine, table } from '../render/terminal.ts';
+import { note } from '../render/notes.ts';
+import { oneLine, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 
 const UNIT_MS = { m: 60_000, h: 3_600_000, d: 86_400_000 };
@@ -39,9 +41,9 @@ export function tokenCommands(program: Command, session: Session): void {
         token.id,
         token.person,
         token.kind,
-        stateOf(token),
+        tokenState(token) === 'active' ? (token.expiresAt?.slice(0, 10) ?? 'never') : tokenState(token),
         token.name,
-        rolesOf(token),
+        describeRoles(token),
       ]);
       session.print(list, () => table(['id', 'person', 'kind', 'expires', 'name', 'roles'], rows));
     });
@@ -82,7 +84,7 @@ export async function issueToken(
   const created = await (await session.client()).createToken(request);
   note(
     oneLine(
-      `${created.id}: ${created.kind}, ${rolesOf(created)}, expires ${created.expiresAt?.slice(0, 10) ?? 'never'}. It is not shown again.`,
+      `${created.id}: ${created.kind}, ${describeRoles(created)}, expires ${created.expiresAt?.slice(0, 10) ?? 'never'}. It is not shown again.`,
     ),
   );
   session.print(created, () => created.token);
@@ -98,16 +100,4 @@ function expiryOf(expires: string | undefined): string | number | null | undefin
   if (expires?.toLowerCase() === 'never') return null;
   const [, count, unit] = /^(\d{1,5})([mhd])$/.exec(expires?.toLowerCase() ?? '') ?? [];
   return count ? Date.now() + Number(count) * UNIT_MS[unit as keyof typeof UNIT_MS] : expires;
-}
-
-export function rolesOf({ globalRole, grants }: Pick<Token, 'globalRole' | 'grants'>): string {
-  return [
-    ...(globalRole ? [`${globalRole} in all projects`] : []),
-    ...grants.map(({ project, role }) => `${role} in ${project}`),
-  ].join(', ');
-}
-
-function stateOf({ revokedAt, expiresAt }: Token): string {
-  if (revokedAt) return 'revoked';
-  return expiresAt && Date.parse(expiresAt) < Date.now() ? 'expired' : (expiresAt?.slice(0, 10) ?? 'never');
 }

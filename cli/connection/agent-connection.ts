@@ -1,5 +1,5 @@
 import { hostname } from 'node:os';
-import type { Role } from '#contracts';
+import { agentsRole } from '#contracts/access';
 import { hasCode } from '#contracts/errors';
 import { connectionTo, type Connection } from './connect.ts';
 import { readHomeFile, writeHomeFile } from './home.ts';
@@ -13,13 +13,12 @@ export async function asAgent(own: Connection): Promise<Connection> {
   const saved = savedAgent(own);
   if (saved && (await isValid(saved))) return saved;
 
-  const capped = (role: Role): Role => (role === 'reader' ? role : 'writer');
   const { token } = await own.client.createToken({
     name: `agents on ${hostname()}`.slice(0, 100),
     kind: 'agent',
     userModel: true,
-    globalRole: caller.globalRole && capped(caller.globalRole),
-    grants: caller.grants.map(({ project, role }) => ({ project, role: capped(role) })),
+    globalRole: caller.globalRole && agentsRole(caller.globalRole),
+    grants: caller.grants.map(({ project, role }) => ({ project, role: agentsRole(role) })),
   });
   writeHomeFile(AGENT_TOKEN_FILE, { derivedFrom: endOf(own), token });
   return connectionTo({ ...own, token });

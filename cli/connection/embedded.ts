@@ -5,7 +5,8 @@ import { fileURLToPath } from 'node:url';
 import { HOME_FILES, type ServerEntry, type ServerInfo } from '#contracts/embedded';
 import { hasCode, messageOf, ProblemError, type ErrorCode } from '#contracts/errors';
 import { isOlderVersion, VERSION } from '#contracts/version';
-import { clearProgress, note, progress } from '../render/terminal.ts';
+import { isAlive } from '../processes.ts';
+import { clearProgress, note, progress } from '../render/notes.ts';
 import { homeFolder, readHomeFile } from './home.ts';
 import { send } from './http.ts';
 
@@ -131,13 +132,5 @@ async function startDetached(port: number | undefined, onDemand: boolean): Promi
     clearProgress();
     if (child.connected) child.disconnect();
     child.unref();
-  }
-}
-
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
   }
 }

@@ -6,7 +6,8 @@ import { readReply } from '#contracts/client';
 import { ProblemError } from '#contracts/errors';
 import { offersSingleSignOn, RESOURCE_METADATA_PATH, SIGN_IN_PATH, SIGN_IN_TOKEN_PATH } from '#contracts/sign-in';
 import { openInBrowser } from '../browser.ts';
-import { note, oneLine } from '../render/terminal.ts';
+import { note } from '../render/notes.ts';
+import { oneLine } from '../render/terminal.ts';
 import { send } from './http.ts';
 
 const PATIENCE_MINUTES = 10;

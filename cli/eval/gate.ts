@@ -2,7 +2,7 @@ import { EvalComparison } from '#contracts';
 import { applyGate, loadPolicy } from '#engine/compare/gate';
 import { readJson, validated } from '#engine/user-files';
 import { EXIT_CODES } from '../exit-codes.ts';
-import { warn } from '../render/terminal.ts';
+import { warn } from '../render/notes.ts';
 import type { Session } from '../session.ts';
 import { describeVerdict } from './render.ts';
 

@@ -1,6 +1,7 @@
 import type { Client } from '#contracts/client';
 import { messageOf } from '#contracts/errors';
-import { oneLine, warn } from '../render/terminal.ts';
+import { warn } from '../render/notes.ts';
+import { oneLine } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { describeRecords } from './render.ts';
 

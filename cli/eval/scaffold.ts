@@ -6,15 +6,8 @@ import { activeMemories } from '#engine/run/conditions';
 import { draftItems, suiteFiles } from '#engine/suite/scaffold';
 import { SUITE_FILES } from '#engine/suite/suite';
 import { writeText } from '#engine/user-files';
-import {
-  clearProgress,
-  counted,
-  memories as countedMemories,
-  note,
-  oneLine,
-  progress,
-  table,
-} from '../render/terminal.ts';
+import { clearProgress, note, progress } from '../render/notes.ts';
+import { counted, memories as countedMemories, oneLine, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 
 export interface ScaffoldOptions {

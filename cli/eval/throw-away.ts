@@ -2,7 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { hasCode, messageOf, ProblemError, type ImportRecord } from '#contracts';
 import type { Client } from '#contracts/client';
 import { usageError } from '../exit-codes.ts';
-import { oneLine, progress, warn } from '../render/terminal.ts';
+import { progress, warn } from '../render/notes.ts';
+import { oneLine } from '../render/terminal.ts';
 import { inBatches } from '../transfer/batches.ts';
 
 /** Asked first, since a lesser token could make the project and then not remove it. */

@@ -1,4 +1,5 @@
-import { describeCoworker, listed, quotedName } from '#contracts/workspaces';
+import { listed } from '#contracts/text';
+import { describeCoworker, quotedName } from '#contracts/workspaces';
 import { readBriefing, sectionsOf } from '../agents/briefing.ts';
 import { memorySection, renderContext, type Section } from '../agents/context.ts';
 import type { HookEvent } from './event.ts';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readCheckout } from '#checkout/changes';
 import type { Coworker, Workspace } from '#contracts';
-import { hasCode } from '#contracts/errors';
+import { unless } from '#contracts/errors';
 import { announceEdit, sentNow } from '../agents/workspace.ts';
 import { enqueue, type JobKind } from '../queue/queue.ts';
 import { timeUsed } from './deadline.ts';
@@ -94,6 +94,4 @@ export class WorkspaceKeeper {
 const heartbeatKey = ({ place }: Site): string => `heartbeat ${place?.worktreePath}`;
 
 /** A token that may only read has no workspace, and is told and warned all the same. */
-function unlessReader(error: unknown): undefined {
-  if (!hasCode(error, 'forbidden')) throw error;
-}
+const unlessReader = unless('forbidden');

@@ -1,6 +1,8 @@
 import type { Approval, Fields } from '#contracts';
+import { noteMore } from '../render/notes.ts';
 import type { Session } from '../session.ts';
-import { jsonOption, noteMore, type ListOptions } from './options.ts';
+import { jsonOption } from './input.ts';
+import { type ListOptions } from './options.ts';
 import { renderApproval } from './render.ts';
 
 interface DecisionOptions {

@@ -3,7 +3,7 @@ import { pathToFileURL } from 'node:url';
 import { git } from '#checkout/git';
 import { remoteOf } from '#checkout/identity';
 import { hasCode } from '#contracts/errors';
-import { note } from '../render/terminal.ts';
+import { note } from '../render/notes.ts';
 import type { Session } from '../session.ts';
 
 /** Of the main worktree, which outlasts the others. Undefined outside git. */

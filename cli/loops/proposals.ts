@@ -1,8 +1,10 @@
 import type { Evidence, Fields, Proposal, ProposalAction } from '#contracts';
 import { usageError } from '../exit-codes.ts';
+import { noteMore } from '../render/notes.ts';
 import { renderProposal } from '../render/proposal.ts';
 import type { Session } from '../session.ts';
-import { jsonOption, noteMore, type ListOptions } from './options.ts';
+import { jsonOption } from './input.ts';
+import { type ListOptions } from './options.ts';
 
 interface ProposalOptions {
   candidate?: string;

@@ -3,10 +3,12 @@ import type { Fields, Run } from '#contracts';
 import type { Client } from '#contracts/client';
 import { ProblemError } from '#contracts/errors';
 import { EXIT_CODES } from '../exit-codes.ts';
-import { clearProgress, minuteOf, note, progress, table } from '../render/terminal.ts';
+import { clearProgress, note, noteMore, progress } from '../render/notes.ts';
+import { minuteOf, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { connectOwnCheckout } from './checkout.ts';
-import { jsonOption, logOption, noteMore, openScope, type ListOptions, type ScopeOptions } from './options.ts';
+import { jsonOption, logOption } from './input.ts';
+import { openScope, type ListOptions, type ScopeOptions } from './options.ts';
 import { renderPack, renderRun, renderTimeline } from './render.ts';
 
 const POLL_MS = 250;

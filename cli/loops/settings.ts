@@ -1,6 +1,7 @@
 import type { Loop } from '#contracts';
 import { usageError } from '../exit-codes.ts';
-import { fields, note, plain, table } from '../render/terminal.ts';
+import { note } from '../render/notes.ts';
+import { fields, plain, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { connectOwnCheckout } from './checkout.ts';
 import { openScope, type ScopeOptions } from './options.ts';

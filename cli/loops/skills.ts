@@ -8,7 +8,8 @@ import { ProblemError } from '#contracts/errors';
 import { LIMITS } from '#contracts/limits';
 import { SKILL, skillFile } from '#contracts/skill';
 import { EXIT_CODES } from '../exit-codes.ts';
-import { note, table, warn } from '../render/terminal.ts';
+import { note, warn } from '../render/notes.ts';
+import { table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 
 const NONE = 'There are no approved skills. "memory loops run skill_mining" proposes some.';

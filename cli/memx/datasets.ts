@@ -2,7 +2,8 @@ import { existsSync } from 'node:fs';
 import { ProblemError } from '#contracts/errors';
 import { cachePathOf, DATASET_NAMES, DATASETS, findDataset, urlOf } from '#engine/memx/datasets/catalogue';
 import { pullDataset } from '#engine/memx/datasets/download';
-import { clearProgress, table } from '../render/terminal.ts';
+import { clearProgress } from '../render/notes.ts';
+import { table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { terminalReporter } from './reporter.ts';
 

@@ -3,7 +3,7 @@ import { loadRun, RUN_FILE, type SavedRun } from '#engine/memx/saved-run';
 import { counted } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { renderQuestion } from './render-question.ts';
-import { clipped, grid, heading, paragraphs, stageName } from './text.ts';
+import { shortLine, grid, heading, paragraphs, stageName } from './text.ts';
 
 const IDS_SHOWN = 20;
 
@@ -44,12 +44,12 @@ function listFailures(session: Session, run: SavedRun): void {
               row.question_id,
               stageName(row.stage),
               row.category,
-              clipped(row.question_text, 60),
+              shortLine(row.question_text, 60),
             ]),
           ),
           heading('The first failure ("memx debug QUESTION" shows another)'),
           renderQuestion(first, run),
         )
-      : `No failure in ${total}. Show one by its id, as in "memx debug ${clipped(run.questions[0]?.question_id ?? '', 100)}".`,
+      : `No failure in ${total}. Show one by its id, as in "memx debug ${shortLine(run.questions[0]?.question_id ?? '', 100)}".`,
   );
 }

@@ -3,7 +3,7 @@ import type { StoredFact } from '#engine/memx/adapter';
 import type { EvidenceResult, QuestionResult } from '#engine/memx/results';
 import type { SavedRun } from '#engine/memx/saved-run';
 import { fields, oneLine, styled } from '../render/terminal.ts';
-import { clipped, grid, heading, paragraphs, stageName } from './text.ts';
+import { shortLine, grid, heading, paragraphs, stageName } from './text.ts';
 
 const LINE = 300;
 const CELL = 70;
@@ -15,7 +15,7 @@ export function renderQuestion(question: QuestionResult, run: SavedRun): string 
       category: question.category,
       asked: question.question_text,
       'expected (gold)': question.gold_answer,
-      'provider answer': clipped(question.candidate_answer, LINE) || '(empty)',
+      'provider answer': shortLine(question.candidate_answer, LINE) || '(empty)',
       judge: `${question.judge_verdict} (${run.judge_model ?? 'no model'})`,
       'judge reasoning': question.judge_reasoning,
       warning: question.warnings.join(' '),
@@ -31,7 +31,7 @@ export function renderQuestion(question: QuestionResult, run: SavedRun): string 
 function retrievedFacts({ retrieved_facts, evidence }: QuestionResult, topK: number): string {
   const lines = retrieved_facts.map((fact, index) => {
     const mark = evidence.some(({ rank }) => rank === index + 1) ? styled('green', '(evidence) ') : '';
-    return `${String(index + 1).padStart(3)}. ${mark}${clipped(fact, LINE)}`;
+    return `${String(index + 1).padStart(3)}. ${mark}${shortLine(fact, LINE)}`;
   });
   return [heading(`Retrieved facts (top ${topK})`), ...(lines.length > 0 ? lines : ['None.'])].join('\n');
 }
@@ -45,7 +45,7 @@ function outcomeOf({ diagnosis, judge_verdict }: QuestionResult): string {
 function evidenceOf({ evidence }: QuestionResult, topK: number): string | false {
   const lines = evidence.map(({ turn_id, content, rank }) => {
     const fate = rank && rank <= topK ? `retrieved at ${rank}` : 'not retrieved';
-    return `${oneLine(turn_id)}, ${fate}: ${clipped(content, 2 * LINE)}`;
+    return `${oneLine(turn_id)}, ${fate}: ${shortLine(content, 2 * LINE)}`;
   });
   return lines.length > 0 && [heading('Evidence'), ...lines].join('\n');
 }
@@ -84,7 +84,7 @@ function stateDiff({ case_id, diagnosis }: QuestionResult, { cases }: SavedRun):
     .map(([change, count]) => `${count} ${change.replace('_', ' ')}`);
   const supporting = diagnosis?.supporting_diff_entries ?? [];
   const entries = supporting.length > 0 ? supporting : diff.entries;
-  const cell = (fact?: StoredFact): string => (fact ? `[${fact.status}] ${clipped(fact.content, CELL)}` : '-');
+  const cell = (fact?: StoredFact): string => (fact ? `[${fact.status}] ${shortLine(fact.content, CELL)}` : '-');
   const title = `State diff, ${diff.pre_snapshot_label} to ${diff.post_snapshot_label}: ${counts.join(', ') || 'empty'}`;
   if (entries.length === 0) return heading(title);
   return [

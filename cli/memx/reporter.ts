@@ -1,5 +1,6 @@
 import type { Reporter } from '#engine/memx/benchmark';
-import { oneLine, progress, warn } from '../render/terminal.ts';
+import { progress, warn } from '../render/notes.ts';
+import { oneLine } from '../render/terminal.ts';
 
 /** Gives each warning once, though every question may raise it. */
 export function terminalReporter(): Reporter {

@@ -14,7 +14,8 @@ import { prepareRunFolder, RUN_FILE, saveRun, type SavedRun } from '#engine/memx
 import { questionIdsOf, sampleOf, withQuestions } from '#engine/memx/selection';
 import { summaryOf } from '#engine/memx/summary';
 import { usageError } from '../exit-codes.ts';
-import { clearProgress, counted, note } from '../render/terminal.ts';
+import { clearProgress, note } from '../render/notes.ts';
+import { counted } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { judgeModel, namedModel } from './models.ts';
 import { renderSummary } from './render-summary.ts';

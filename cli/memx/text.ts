@@ -1,13 +1,11 @@
+import { clipped } from '#contracts/text';
 import { STAGE_LABELS } from '#engine/memx/diagnosis';
 import type { Diagnosis } from '#engine/memx/results';
 import { oneLine, styled } from '../render/terminal.ts';
 
 export const heading = (text: string): string => styled('bold', text);
 
-export function clipped(text: string, length: number): string {
-  const line = oneLine(text);
-  return line.length > length ? `${line.slice(0, length - 1).toWellFormed()}…` : line;
-}
+export const shortLine = (text: string, length: number): string => clipped(oneLine(text), length);
 
 /** A report's table keeps its headings in a pipe too, since its figures mean nothing without them. */
 export function grid(headings: string[], given: string[][]): string {

@@ -1,4 +1,5 @@
 import { styleText } from 'node:util';
+import { clipped, squeezed } from '#contracts/text';
 
 export type Style = 'bold' | 'dim' | 'inverse' | 'red' | 'green' | 'yellow' | 'cyan';
 
@@ -10,51 +11,11 @@ export function plain(text: string): string {
 }
 
 export function oneLine(text: string): string {
-  return plain(text).replace(/\s+/g, ' ').trim();
+  return squeezed(plain(text));
 }
 
 export function styled(style: Style, text: string, stream: NodeJS.WriteStream = process.stdout): string {
   return isColourful(stream) ? styleText(style, text, { validateStream: false }) : text;
-}
-
-export function warn(message: string, level: 'warning' | 'error' = 'warning'): void {
-  note(`${styled(level === 'error' ? 'red' : 'yellow', `${level}:`, process.stderr)} ${message}`);
-}
-
-let noteTaker: ((message: string) => void) | undefined;
-
-/** While the TUI has the screen, nothing else may write on it. */
-export function divertNotes(taker: typeof noteTaker): void {
-  noteTaker = taker;
-}
-
-/** For the person, not for a pipe. */
-export function note(message: string): void {
-  if (noteTaker) return noteTaker(message);
-  clearProgress();
-  process.stderr.write(`${message}\n`);
-}
-
-const QUIET_PROGRESS_MS = 3000;
-let progressShown = false;
-let quietSince: number | undefined;
-
-/** One line that rewrites itself on a terminal; elsewhere, a line every few seconds. */
-export function progress(message: string): void {
-  if (noteTaker) noteTaker(oneLine(message));
-  else if (process.stderr.isTTY) {
-    process.stderr.write(`\r\x1b[K${oneLine(message).slice(0, (process.stderr.columns || 80) - 1)}`);
-    progressShown = true;
-  } else if (performance.now() - (quietSince ??= performance.now()) >= QUIET_PROGRESS_MS) {
-    quietSince = performance.now();
-    process.stderr.write(`${oneLine(message)}\n`);
-  }
-}
-
-export function clearProgress(): void {
-  if (progressShown) process.stderr.write('\r\x1b[K');
-  progressShown = false;
-  quietSince = undefined;
 }
 
 /** Aligned under headings on a terminal; tab-separated with no headings in a pipe. */
@@ -71,7 +32,7 @@ export function table(headings: string[], given: string[][]): string {
       .map((cell, column) => cell.padEnd(widths[column] ?? 0))
       .join('  ')
       .trimEnd();
-    return line.length > columns ? `${line.slice(0, columns - 1).toWellFormed()}…` : line;
+    return clipped(line, columns);
   };
   return [styled('dim', lineOf(headings.map((heading) => heading.toUpperCase()))), ...rows.map(lineOf)].join('\n');
 }

@@ -1,5 +1,6 @@
 import type { Workspace, WorkspaceWarning } from '#contracts';
-import { listed, quotedName, WORKSPACE_LIMITS } from '#contracts/workspaces';
+import { listed } from '#contracts/text';
+import { quotedName, WORKSPACE_LIMITS } from '#contracts/workspaces';
 import { fields, minuteOf, oneLine, styled, table } from './terminal.ts';
 
 const statusOf = ({ status, expired }: Workspace): string => (expired ? `${status} (expired)` : status);
@@ -16,7 +17,7 @@ export function renderWorkspace(workspace: Workspace): string {
     branch: branchOf(workspace),
     head: headCommit && `${headCommit.slice(0, 8)}, ${pushed ? 'pushed' : 'not pushed'}`,
     base: baseCommit?.slice(0, 8),
-    dirty: listed(dirtyFiles.map(quotedName), dirtyCount),
+    dirty: listed(dirtyFiles.map(quotedName), { total: dirtyCount }),
     unmerged: listed(committed),
     note: changeCount > changes.length && `only ${WORKSPACE_LIMITS.files} of ${changeCount} changed files are compared`,
     summary: workspace.finishSummary,

@@ -1,6 +1,7 @@
 import { completionsFor } from '../completion.ts';
 import { createProgram } from '../program.ts';
-import { counted, fields, plain, styled, warn } from '../render/terminal.ts';
+import { warn } from '../render/notes.ts';
+import { counted, fields, plain, styled } from '../render/terminal.ts';
 import { runSession } from '../run.ts';
 import { Session } from '../session.ts';
 import { offeredBy, slashCommandNamed } from '../slash/catalogue.ts';

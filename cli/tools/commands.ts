@@ -2,9 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Enrollment } from '#contracts';
 import { hasCode } from '#contracts/errors';
 import { EXIT_CODES } from '../exit-codes.ts';
-import { note, oneLine } from '../render/terminal.ts';
+import { oneLine } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { openInBrowser } from '../browser.ts';
+import { note } from '../render/notes.ts';
 import { describeEnrollment, invitation, POLL_MS } from './enrollment.ts';
 
 const describe = (enrollment: Enrollment): string => describeEnrollment(enrollment, 'memory tools ');

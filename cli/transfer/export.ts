@@ -5,7 +5,8 @@ import { pipeline } from 'node:stream/promises';
 import { once } from 'node:events';
 import { pages } from '#contracts/client';
 import { usageError } from '../exit-codes.ts';
-import { clearProgress, memories, oneLine, progress } from '../render/terminal.ts';
+import { clearProgress, progress } from '../render/notes.ts';
+import { memories, oneLine } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 
 export interface ExportOptions {

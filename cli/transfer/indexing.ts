@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { EmbeddingStatus, ModelStatus, SpaceStatus } from '#contracts';
 import type { Client } from '#contracts/client';
 import { ProblemError } from '#contracts/errors';
-import { clearProgress, counted, fields, oneLine, progress, warn } from '../render/terminal.ts';
+import { clearProgress, progress, warn } from '../render/notes.ts';
+import { counted, fields, oneLine } from '../render/terminal.ts';
 
 const POLL_MS = 200;
 

@@ -12,6 +12,7 @@ interface Host {
   ask(question: string): Promise<string | undefined>;
   /** Something has been said. */
   show(): void;
+  changed(): void;
   /** Sends a question that was kept for want of consent. */
   send(question: string): Promise<void>;
 }
@@ -65,7 +66,7 @@ export class Conversation {
       this.isBusy = true;
       await work().catch((error: unknown) => this.say(styled('red', plain(messageOf(error)))));
       this.isBusy = false;
-      this.host.show();
+      this.host.changed();
     }));
   }
 }

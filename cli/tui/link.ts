@@ -1,13 +1,17 @@
+import { hasCode, messageOf, unless } from '#contracts/errors';
 import { followProject } from '#contracts/live';
+import { USER_MODEL } from '#contracts/project-reference';
 import { connect } from '../connection/connect.ts';
-import type { Place } from './tab.ts';
+import { PAGE, type Place } from './tab.ts';
 
 /** For what no event tells of, such as heartbeats. */
 const POLL_MS = 5000;
+const AWAY = 'The server is away, so this may be out of date. Trying again; r starts your own.';
 
 /** The screen's server. An embedded one may come back on another port, so it is looked for anew after each break. */
 export class Link {
   isLive = true;
+  trouble = AWAY;
   /** The project's slug, for a reference to a remote. */
   name = '';
   waiting = 0;
@@ -25,13 +29,16 @@ export class Link {
 
   async count(): Promise<void> {
     const { client, project, features } = this.place;
-    const [status, asked] = await Promise.all([
+    const isTeams = project !== USER_MODEL;
+    const [status, personal, asked] = await Promise.all([
       client.projectStatus({ project }),
-      features.loops.available
-        ? client.listApprovals({ project, status: 'pending' }).catch(() => undefined)
+      isTeams ? client.projectStatus({ project: USER_MODEL }).catch(unless('forbidden')) : undefined,
+      isTeams && features.loops.available
+        ? client.listApprovals({ project, status: 'pending', limit: PAGE }).catch(unless('unavailable'))
         : undefined,
     ]);
-    [this.name, this.waiting] = [status.project, status.pendingProposals + (asked?.approvals.length ?? 0)];
+    this.name = status.project;
+    this.waiting = status.pendingProposals + (personal?.pendingProposals ?? 0) + (asked?.approvals.length ?? 0);
   }
 
   follow(refresh: () => Promise<void>, changed: () => void): void {
@@ -40,7 +47,11 @@ export class Link {
     void followProject(this.project, {
       ...{ refresh, signal },
       open: async (path) => {
-        if (!this.isLive) await this.connect({ start: false });
+        if (!this.isLive)
+          await this.connect({ start: false }).catch((error: unknown) => {
+            this.trouble = hasCode(error, 'unavailable') ? AWAY : messageOf(error);
+            throw error;
+          });
         return fetch(this.place.url + path, { headers: { authorization: `Bearer ${this.place.token}` }, signal });
       },
       setLive: (isLive) => ((this.isLive = isLive), changed()),

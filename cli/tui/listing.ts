@@ -1,4 +1,4 @@
-import { isOutage, messageOf } from '#contracts/errors';
+import { hasCode, messageOf } from '#contracts/errors';
 import { plain, styled } from '../render/terminal.ts';
 import type { Place, Row, Tab, View } from './tab.ts';
 
@@ -12,6 +12,7 @@ export class Listing {
   detail = '';
   private cursors: string[] = [];
   private readings = 0;
+  private finished = 0;
   private detailed?: Row;
 
   constructor(
@@ -21,6 +22,11 @@ export class Listing {
 
   get row(): Row | undefined {
     return this.view?.rows?.[this.index];
+  }
+
+  /** A search is logged, so it is made once. */
+  get isDue(): boolean {
+    return this.finished === this.readings && !(this.words && (this.view ?? this.failure));
   }
 
   get page(): number {
@@ -37,10 +43,11 @@ export class Listing {
       [this.view, this.failure] = [view, undefined];
       this.select(kept < 0 ? this.index : kept);
     } catch (error) {
-      if (reading === this.readings && !(isOutage(error) && this.view))
+      if (reading === this.readings && !(hasCode(error, 'unavailable') && this.view))
         [this.view, this.failure] = [undefined, plain(messageOf(error))];
       throw error;
     } finally {
+      this.finished = Math.max(this.finished, reading);
       this.changed();
     }
   }
@@ -78,6 +85,7 @@ export class Listing {
 
   private forget(): void {
     this.view = this.failure = undefined;
+    this.finished = ++this.readings;
     this.select(0);
   }
 }

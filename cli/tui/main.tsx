@@ -1,5 +1,5 @@
 import { render } from 'ink';
-import { divertNotes } from '../render/terminal.ts';
+import { divertNotes } from '../render/notes.ts';
 import { Link } from './link.ts';
 import { Screen } from './screen.ts';
 import { View } from './view.tsx';

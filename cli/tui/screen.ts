@@ -9,6 +9,8 @@ import { Listing } from './listing.ts';
 import type { Action } from './tab.ts';
 import { queryTab, TABS } from './tabs/index.ts';
 
+/** Longer than a keyboard waits before it repeats a key. */
+const HELD_MS = 700;
 const STEPS: Record<string, number | undefined> = {
   j: 1,
   '<down>': 1,
@@ -39,6 +41,7 @@ export class Screen {
   readonly conversation: Conversation;
   onChange = (): void => undefined;
   private isActing = false;
+  private last = { key: '', at: 0 };
 
   constructor(
     readonly link: Link,
@@ -49,14 +52,15 @@ export class Screen {
     this.conversation = new Conversation(link, {
       ask: (label) => this.read(label),
       show: () => (this.show('conversation', Infinity), this.onChange()),
+      changed: () => this.onChange(),
       send: (question) => this.search(this.queryListing, question),
     });
   }
 
   get actions(): Action[] {
-    const { view, row } = this.listing;
+    const { view, row, detail } = this.listing;
     if (this.cover && this.cover !== 'detail') return [];
-    return [...(row?.actions ?? []), ...(view?.actions ?? []), ...(this.undo ? [this.undo] : [])];
+    return [...((detail && row?.actions) || []), ...(view?.actions ?? []), ...(this.undo ? [this.undo] : [])];
   }
 
   /** The slash commands that the server offers, and that begin with what has been typed. */
@@ -77,14 +81,30 @@ export class Screen {
   /** A failure is on the tab itself. */
   async refresh({ searchesToo = false } = {}): Promise<void> {
     const { listing, link } = this;
-    await Promise.allSettled([
-      link.count(),
-      (searchesToo || !listing.words || !listing.view) && listing.load(link.place),
-    ]);
+    const shown = listing.row?.key;
+    await Promise.allSettled([link.count(), (searchesToo || listing.isDue) && listing.load(link.place)]);
+    // Somebody else has decided it, and the next row must not pass for it.
+    if (shown && listing === this.listing && listing.row?.key !== shown) {
+      this.toConfirm = undefined;
+      if (this.cover === 'detail') this.show(undefined);
+    }
     this.onChange();
   }
 
-  press(key: string): void {
+  /** Several at once were pasted, or typed blind, so they decide nothing and end with the line. */
+  pressAll(keys: string[]): void {
+    for (const key of keys) {
+      const isHeld = key === this.last.key && performance.now() - this.last.at < HELD_MS;
+      this.last = { key, at: performance.now() };
+      const decides =
+        !this.line &&
+        (this.toConfirm ? [this.toConfirm] : this.actions.filter((action) => action.key === key)).length > 0;
+      if (!decides || (keys.length === 1 && !isHeld)) this.press(key);
+      if (key === '<enter>') return;
+    }
+  }
+
+  private press(key: string): void {
     const { toConfirm } = this;
     this.message = '';
     this.toConfirm = undefined;
@@ -148,7 +168,9 @@ export class Screen {
 
   private async slash(): Promise<void> {
     if (this.conversation.isBusy) return this.tell('A command is still running.');
-    const line = await this.read('', '/', () => this.suggestions.map(({ name }) => `${name} `)[0]);
+    const line = await this.read('', '/', () =>
+      this.line?.text.includes(' ') ? undefined : this.suggestions.map(({ name }) => `${name} `)[0],
+    );
     if (line === '/help') this.show('help');
     else if (line && line !== '/')
       await (line.startsWith('/') ? this.conversation.run(line) : this.search(this.queryListing, line));
@@ -175,7 +197,6 @@ export class Screen {
     });
   }
 
-  /** One at a time, and until the list has caught up, so that a key held down decides nothing unseen. */
   private async act(action: Action): Promise<void> {
     if (this.isActing) return;
     this.isActing = true;

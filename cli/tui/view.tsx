@@ -18,7 +18,7 @@ const described = (commands: SlashCommand[]): string =>
 
 export function View({ screen }: { screen: Screen }): ReactNode {
   const [, redraw] = useReducer((count: number) => count + 1, 0);
-  useInput((input, key) => keysOf(input, key).forEach((name) => screen.press(name)));
+  useInput((input, key) => screen.pressAll(keysOf(input, key)));
   useEffect(() => {
     screen.onChange = redraw;
     redraw();
@@ -67,11 +67,7 @@ function tabBar({ listings, listing: open, link }: Screen, width: number): strin
 }
 
 function headline({ link, listing: { tab, view, index, page } }: Screen, width: number): string {
-  if (!link.isLive)
-    return styled(
-      'red',
-      fitted('The server is away, so this may be out of date. Trying again; r starts your own.', width),
-    );
+  if (!link.isLive) return styled('red', fitted(link.trouble, width));
   const position = view?.rows?.length ? `${index + 1}/${view.rows.length}${page > 1 ? ` of page ${page}` : ''}  ` : '';
   const place = position + fitted(link.name, Math.min(stringWidth(link.name), width / 4) | 0);
   return `${styled('dim', fitted(view ? view.summary : tab.title, width - stringWidth(place) - 1))} ${place}`;

@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
-import { hasCode, ProblemError } from '#contracts/errors';
+import { ProblemError } from '#contracts/errors';
 import { repositories } from '../agents/repositories.ts';
 import { usageError } from '../exit-codes.ts';
-import { counted, note, oneLine, warn } from '../render/terminal.ts';
+import { isAlive } from '../processes.ts';
+import { note, warn } from '../render/notes.ts';
+import { counted, oneLine } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import type { SessionFilter } from './followed.ts';
 import { becomeManager, runningManager, saveManagerState } from './manager-lock.ts';
@@ -116,12 +118,4 @@ async function untilStopped(
 function printOutcome(session: Session, { state }: Watcher): void {
   const left = state.waiting > 0 ? ` The next run uploads the rest of ${counted(state.waiting, 'session')}.` : '';
   session.print(state, () => `Uploaded ${counted(state.uploadedEntries, 'entry', 'entries')}.${left}`);
-}
-
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return hasCode(error, 'EPERM');
-  }
 }

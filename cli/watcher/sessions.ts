@@ -1,7 +1,8 @@
 import type { SessionSummary, TranscriptEntry } from '#contracts';
 import { pages } from '#contracts/client';
 import { hasCode, messageOf } from '#contracts/errors';
-import { counted, fields, minuteOf, note, oneLine, plain, styled, table } from '../render/terminal.ts';
+import { note, noteMore } from '../render/notes.ts';
+import { counted, fields, minuteOf, oneLine, plain, styled, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 
 export async function listSessions(session: Session, options: { limit?: number; cursor?: string }): Promise<void> {
@@ -23,7 +24,7 @@ export async function listSessions(session: Session, options: { limit?: number; 
   session.print(page, () =>
     table(['id', 'owner', 'agent', 'state', 'model', 'tokens', 'files', 'failures', 'active'], rows),
   );
-  if (page.nextCursor) note(`There is more: add --cursor ${page.nextCursor}`);
+  noteMore(page);
 }
 
 /** The summary, and for its owner the transcript too. */

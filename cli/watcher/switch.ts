@@ -1,7 +1,8 @@
 import { USER_MODEL } from '#contracts/project-reference';
 import { repositories, saveRepository } from '../agents/repositories.ts';
 import { usageError } from '../exit-codes.ts';
-import { note, oneLine } from '../render/terminal.ts';
+import { note } from '../render/notes.ts';
+import { oneLine } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { runningManager } from './manager-lock.ts';
 import { checkoutOf } from './watched.ts';

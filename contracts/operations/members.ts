@@ -34,7 +34,7 @@ export type AuditRecord = z.infer<typeof AuditRecord>;
 export const memberOperations = {
   listMembers: {
     service,
-    summary: 'List the people who hold a token that works',
+    summary: 'List the people who hold a token that works, or have come by single sign-on',
     route: 'GET /v1/members',
     permission,
     input: Nothing,
@@ -42,7 +42,8 @@ export const memberOperations = {
   },
   removeMember: {
     service,
-    summary: "Revoke all of a person's tokens, their agents' too",
+    summary:
+      "Revoke all of a person's tokens, their agents' too, and refuse their single sign-on until they are given a token again",
     route: 'DELETE /v1/members/{person}',
     permission,
     input: z.object({ person: Person }),

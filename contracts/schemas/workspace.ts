@@ -4,7 +4,7 @@ import { Instant, InstantInput, Label, Warning } from './common.ts';
 
 /** Never trimmed: a file's name may begin or end with a space. */
 export const FilePath = z.string().min(1, 'must not be empty').max(4096);
-export const ObjectId = z.string().regex(/^[0-9a-f]{7,64}$/, 'must be a git object id, in hexadecimal');
+const ObjectId = z.string().regex(/^[0-9a-f]{7,64}$/, 'must be a git object id, in hexadecimal');
 const upToLimit = <Item extends z.ZodType>(item: Item) =>
   z.array(item).max(WORKSPACE_LIMITS.files, `may hold at most ${WORKSPACE_LIMITS.files} files; send the first of them`);
 

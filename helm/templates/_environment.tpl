@@ -70,6 +70,7 @@ TEMPORAL_TLS_KEY_FILE: /temporal/tls.key
 MEMORY_ALLOWED_HOSTS: {{ list .Values.ingress.host $name $inside (printf "%s.svc" $inside) (printf "%s.svc.cluster.local" $inside) | compact | join "," | quote }}
 {{- if .Values.ingress.enabled }}
 MEMORY_PUBLIC_URL: https://{{ .Values.ingress.host }}
+MEMORY_TRUSTED_PROXIES: uniquelocal
 {{- end }}
 {{- end }}
 

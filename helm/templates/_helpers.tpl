@@ -51,3 +51,9 @@ startupProbe: { httpGet: { path: /healthz, port: http }, periodSeconds: 2, timeo
 readinessProbe: { httpGet: { path: /readyz, port: http }, periodSeconds: 5, timeoutSeconds: 5, failureThreshold: 2 }
 livenessProbe: { httpGet: { path: /healthz, port: http }, periodSeconds: 10, timeoutSeconds: 10, failureThreshold: 6 }
 {{- end }}
+
+{{- define "memory.items" -}}
+{{- range . }}
+- {{ toJson . }}
+{{- end }}
+{{- end }}

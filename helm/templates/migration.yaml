@@ -1,4 +1,31 @@
-{{/* No hook, since the bundled Postgres comes with the release. New pods wait on its lock, and no probe cuts it short. */}}
+{{/* Takes (list $ "component" "what it runs"). */}}
+{{- define "memory.databasePod" -}}
+{{- $root := first . -}}
+metadata:
+  labels:
+    {{- include "memory.selector" (list $root (index . 1)) | nindent 4 }}
+spec:
+  {{- include "memory.pod" (list $root 1000) | nindent 2 }}
+  restartPolicy: {{ ternary "OnFailure" "Always" (has "migrate" .) }}
+  shareProcessNamespace: true
+  containers:
+    - name: {{ index . 1 }}
+      image: {{ include "memory.image" $root }}
+      imagePullPolicy: {{ $root.Values.image.pullPolicy }}
+      command: {{ last . }}
+      env:
+        {{- include "memory.database" $root | nindent 8 }}
+        {{- include "memory.settings" (pick $root.Values.settings "NODE_EXTRA_CA_CERTS") | nindent 8 }}
+      resources: { requests: { cpu: 100m, memory: 192Mi }, limits: { memory: 1Gi } }
+      {{- include "memory.confined" $root | nindent 6 }}
+      volumeMounts:
+        - { name: data, mountPath: /data }
+        {{- include "memory.items" $root.Values.extraVolumeMounts | nindent 8 }}
+  volumes:
+    - { name: data, emptyDir: {} }
+    {{- include "memory.items" $root.Values.extraVolumes | nindent 4 }}
+{{- end }}
+# No hook, since the bundled Postgres comes with the release. New pods wait on its lock, and no probe cuts it short.
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -6,18 +33,17 @@ metadata:
 spec:
   backoffLimit: 20
   template:
-    metadata:
-      labels:
-        {{- include "memory.selector" (list $ "migrate") | nindent 8 }}
-    spec:
-      {{- include "memory.pod" (list $ 1000) | nindent 6 }}
-      restartPolicy: OnFailure
-      containers:
-        - name: migrate
-          image: {{ include "memory.image" $ }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
-          args: [migrate]
-          env:
-            {{- include "memory.database" $ | nindent 12 }}
-          resources: { requests: { cpu: 100m, memory: 192Mi }, limits: { memory: 512Mi } }
-          {{- include "memory.confined" $ | nindent 10 }}
+    {{- include "memory.databasePod" (list $ "migrate" "[memory, migrate]") | nindent 4 }}
+{{- if .Values.tools.enabled }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "memory.metadata" (list $ "tools") | nindent 2 }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "memory.selector" (list $ "tools") | nindent 6 }}
+  template:
+    {{- include "memory.databasePod" (list $ "tools" "[sleep, infinity]") | nindent 4 }}
+{{- end }}

@@ -1,7 +1,7 @@
 {{- if .Values.networkPolicy.enabled }}
 {{- $services := keys .Values.services | sortAlpha }}
 {{- $stores := dict
-  "postgres" (list 5432 (append $services "migrate"))
+  "postgres" (list 5432 (concat $services (list "migrate" "tools")))
   "nats" (list 4222 $services)
   "qdrant" (list 6333 (list "memory"))
   "temporal" (list 7233 (list "loops" "runner")) }}

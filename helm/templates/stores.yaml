@@ -2,7 +2,7 @@
 uid: 999
 port: 5432
 volume: /var/lib/postgresql
-scratch: [/tmp, /var/run/postgresql]
+scratch: [/tmp, /var/run/postgresql, /dev/shm]
 container:
   args: [postgres, -c, shared_buffers=512MB, -c, jit=off]
   env:
@@ -92,7 +92,7 @@ spec:
             {{- end }}
       volumes:
         {{- range $index, $path := $store.scratch }}
-        - { name: scratch-{{ $index }}, emptyDir: {} }
+        - { name: scratch-{{ $index }}, emptyDir: { medium: {{ ternary "Memory" "" (eq $path "/dev/shm") | quote }} } }
         {{- end }}
   volumeClaimTemplates:
     - metadata: { name: data }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   AckPolicy,
   jetstream,
@@ -8,9 +9,10 @@ import {
 } from '@nats-io/jetstream';
 import { connect, nanos, type NatsConnection, type NodeConnectionOptions } from '@nats-io/transport-node';
 import { Logger } from '@nestjs/common';
-import { ClientNats, ServerNats } from '@nestjs/microservices';
+import { ClientNats } from '@nestjs/microservices';
 import { messageOf, ProblemError, type ProjectEvent } from '#contracts';
 import { Bus, type EventHandler } from './bus.ts';
+import { DrainingServer } from './draining-server.ts';
 
 const STREAM = 'TEAM_MEMORY_EVENTS';
 const SUBJECTS = 'events.>';
@@ -20,11 +22,12 @@ const RETRY_MS = 2000;
 const PACKET_OVERHEAD_BYTES = 16_384;
 
 export class NatsBus extends Bus {
-  readonly server: ServerNats;
+  readonly server: DrainingServer;
   readonly client: ClientNats;
   readonly maxMessageBytes: number;
   private readonly logger = new Logger('NATS');
   private readonly stream: JetStreamClient;
+  private readonly consumers: string[] = [];
   private connected = true;
 
   private constructor(
@@ -34,7 +37,7 @@ export class NatsBus extends Bus {
     override readonly silenceMs: number,
   ) {
     super();
-    this.server = new ServerNats({ ...options, queue: 'team-memory', gracefulShutdown: true });
+    this.server = new DrainingServer({ ...options, queue: 'team-memory', gracefulShutdown: true });
     this.client = new ClientNats(options);
     this.maxMessageBytes = (connection.info?.max_payload ?? 2 ** 20) - PACKET_OVERHEAD_BYTES;
     this.stream = jetstream(connection);
@@ -47,9 +50,7 @@ export class NatsBus extends Bus {
     try {
       connection = await connect(options);
       const manager = await jetstreamManager(connection);
-      const streams = await manager.streams.names(SUBJECTS).next();
-      if (!streams.includes(STREAM))
-        await manager.streams.add({ name: STREAM, subjects: [SUBJECTS], max_age: nanos(RETENTION_MS) });
+      await declare(manager, []);
       return new NatsBus(options, connection, manager, silenceMs);
     } catch (error) {
       await connection?.close();
@@ -65,7 +66,8 @@ export class NatsBus extends Bus {
   }
 
   async consume(name: string, handler: EventHandler): Promise<void> {
-    await this.manager.consumers.add(STREAM, { durable_name: name, ack_policy: AckPolicy.Explicit });
+    this.consumers.push(name);
+    await declare(this.manager, [name]);
     const messages = await (await this.stream.consumers.get(STREAM, name)).consume();
     const drain = async (): Promise<void> => {
       for await (const message of messages) await this.deliver(message, handler);
@@ -100,8 +102,29 @@ export class NatsBus extends Bus {
   private async followStatus(): Promise<void> {
     for await (const { type } of this.connection.status()) {
       if (type === 'disconnect' || type === 'reconnect') this.connected = type === 'reconnect';
+      if (type === 'reconnect') void this.declareAgain();
     }
   }
+
+  /** NATS may have come back without its data. */
+  private async declareAgain(): Promise<void> {
+    while (this.isConnected()) {
+      try {
+        return await declare(this.manager, this.consumers);
+      } catch (error) {
+        this.logger.warn(`JetStream is not ready: ${messageOf(error)}`);
+        await sleep(RETRY_MS, undefined, { ref: false });
+      }
+    }
+  }
+}
+
+/** A stream that exists is left as its operator has set it. */
+async function declare(manager: JetStreamManager, consumers: string[]): Promise<void> {
+  if (!(await manager.streams.names(SUBJECTS).next()).includes(STREAM))
+    await manager.streams.add({ name: STREAM, subjects: [SUBJECTS], max_age: nanos(RETENTION_MS) });
+  for (const name of consumers)
+    await manager.consumers.add(STREAM, { durable_name: name, ack_policy: AckPolicy.Explicit });
 }
 
 /** The client takes credentials as options, not from the URL. */

@@ -2,6 +2,7 @@ import type { PoolClient, PoolConfig } from 'pg';
 import { DataSource, MigrationExecutor, type MigrationInterface, type QueryRunner } from 'typeorm';
 import { messageOf, ProblemError } from '#contracts';
 import { sha256 } from '../ids.ts';
+import { LOCKS } from './locks.ts';
 
 export type Migration = new () => MigrationInterface;
 
@@ -14,8 +15,6 @@ export interface Transaction extends Sql {
   afterCommit(callback: () => void): void;
 }
 
-/** Any number will do, as long as every release uses the same. */
-const MIGRATION_LOCK = 7_411_001;
 export const MIGRATIONS_TABLE = 'team_memory_migrations';
 const CONNECTION_LOST =
   /ECONNREFUSED|ECONNRESET|ENOTFOUND|EAI_AGAIN|Connection terminated|timeout exceeded when trying to connect|terminating connection|database system is (starting up|shutting down|in recovery|not yet accepting)|EPIPE|ETIMEDOUT|EHOSTUNREACH|not queryable|Query runner already released/;
@@ -108,7 +107,7 @@ export class Database implements Sql {
   private migrating<Result>(work: (executor: MigrationExecutor, sql: Sql) => Promise<Result>): Promise<Result> {
     return this.withRunner((runner) =>
       inTransaction(runner, async () => {
-        await runner.query('SELECT pg_advisory_xact_lock($1)', [MIGRATION_LOCK]);
+        await runner.query('SELECT pg_advisory_xact_lock($1)', [LOCKS.migration]);
         return work(new MigrationExecutor(this.source, runner), {
           query: (text, parameters) => rowsOf(runner, text, parameters),
         });

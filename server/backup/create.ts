@@ -48,7 +48,13 @@ export async function createBackup(
   }
 }
 
-const linesOf = (values: unknown[]): string => values.map((value) => `${JSON.stringify(value)}\n`).join('');
+/** JSON leaves Unicode's two line separators as they are, and newer releases of Node split lines at them. */
+const linesOf = (values: unknown[]): string =>
+  values
+    .map((value) => `${JSON.stringify(value)}\n`)
+    .join('')
+    .replaceAll('\u2028', '\\u2028')
+    .replaceAll('\u2029', '\\u2029');
 
 async function headOf(sql: Sql): Promise<Head> {
   const state = await sql.query<Pick<Head, 'migrations' | 'sequences'>>(

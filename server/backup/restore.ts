@@ -29,7 +29,11 @@ export async function restoreBackup(
   let rows = 0;
   await database.rebuild(SCHEMAS, head.migrations, {
     async fill(sql) {
-      rows = await load(sql, lines, onProgress);
+      // What the triggers wrote is in the backup too.
+      const tables = await lastingTables(sql);
+      for (const table of tables) await sql.query(`ALTER TABLE ${table} DISABLE TRIGGER USER`);
+      rows = await load(sql, tables, lines, onProgress);
+      for (const table of tables) await sql.query(`ALTER TABLE ${table} ENABLE TRIGGER USER`);
       for (const [name, value] of Object.entries(head.sequences))
         await sql.query('SELECT setval($1::text::regclass, $2)', [name, value]);
     },
@@ -58,8 +62,12 @@ async function* linesIn(file: string): AsyncGenerator<unknown> {
   }
 }
 
-async function load(sql: Sql, lines: AsyncIterable<unknown>, onProgress: (step: string) => void): Promise<number> {
-  const tables = await lastingTables(sql);
+async function load(
+  sql: Sql,
+  tables: string[],
+  lines: AsyncIterable<unknown>,
+  onProgress: (step: string) => void,
+): Promise<number> {
   let [table, batch, characters, rows, announced] = ['', [] as string[], 0, 0, -1];
   const flush = async (): Promise<void> => {
     if (batch.length === 0) return;

@@ -15,7 +15,7 @@ const CONTROLS = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff]/g;
 const TIMESTAMP = /^(?:[^\t\n\r]{1,200}\t[^\t\n\r]{1,200}\t)?\[?\d{4}-\d\d-\d\dT[\d:.]{8,20}Z\]?(?: \d\d[OE][ +]| )?/gm;
 
 /** Without what only a terminal reads, and without the time before each line. Every line keeps its number. */
-export const plainLog = (log: string): Promise<string> =>
+const plainLog = (log: string): Promise<string> =>
   inPieces(log, (piece) => piece.replace(ESCAPES, '').replace(CONTROLS, '').replace(TIMESTAMP, ''));
 
 /** Every line keeps its number, even after a secret of several lines. */

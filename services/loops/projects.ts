@@ -3,8 +3,6 @@ import {
   operations,
   parseInput,
   ProblemError,
-  roleCovers,
-  roleIn,
   type Actor,
   type Caller,
   type Input,
@@ -13,9 +11,9 @@ import {
   type ProjectIdentity,
   type ProjectOperationName,
   type RawInput,
-  type Role,
 } from '#contracts';
 import { Rpc } from '#platform/bus/rpc';
+import { requireRole } from './access.ts';
 
 /** What loops go by in other services' logs. */
 export const LOOPS_PERSON = 'loops';
@@ -64,32 +62,4 @@ export class Projects {
       return this.rpc.call(name, parseInput(schema, input) as Input<Name>, context as never);
     };
   }
-}
-
-/** Without a project, the role is needed in all of them. */
-export function hasRole(caller: Caller, projectId: number | null, role: Role): boolean {
-  return roleCovers(projectId === null ? caller.globalRole : roleIn(caller, { id: projectId, owner: null }), role);
-}
-
-export function requireRole(caller: Caller, projectId: number | null, role: Role): void {
-  if (hasRole(caller, projectId, role)) return;
-  const where = projectId === null ? 'all projects' : 'its project';
-  throw new ProblemError('forbidden', `This needs the ${role} role in ${where}. Ask an admin for a token that has it.`);
-}
-
-/** What the caller may not read does not exist for them. */
-export function requireFound<Row extends { projectId: number }>(
-  row: Row | undefined,
-  what: string,
-  caller: Caller,
-  role: Role,
-): Row {
-  if (!row || !hasRole(caller, row.projectId, 'reader'))
-    throw new ProblemError('not_found', `There is no such ${what}. Check its id.`);
-  requireRole(caller, row.projectId, role);
-  return row;
-}
-
-export function refuseUserModel({ owner }: ProjectIdentity): void {
-  if (owner !== null) throw new ProblemError('invalid_input', 'Loops do not run on a user model. Name a project.');
 }

@@ -21,6 +21,7 @@ import { McpController } from './mcp/mcp.controller.ts';
 import { gatewayMigrations } from './migrations.ts';
 import { OwnOperations } from './own-operations.ts';
 import { AccessTokens } from './sign-in/access-tokens.ts';
+import { People } from './sign-in/people.ts';
 import { IdentityProvider } from './sign-in/provider.ts';
 import { SingleSignOnController } from './sign-in/single-sign-on.controller.ts';
 import { Bundle } from './workspace-services/bundle.ts';
@@ -48,6 +49,7 @@ import { ServiceTools } from './workspace-services/service-tools.ts';
     FrontDoor,
     IdentityProvider,
     Members,
+    People,
     OperationRoutes,
     OwnOperations,
     ProjectAccess,

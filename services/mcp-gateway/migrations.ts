@@ -39,6 +39,9 @@ class CreateGatewaySchema1798200002000 implements MigrationInterface {
         expires_at timestamptz NOT NULL
       );
 
+      -- Who has come by single sign-on. Without roles, an admin has removed them.
+      CREATE TABLE gateway.people (person text PRIMARY KEY, roles jsonb, since timestamptz NOT NULL DEFAULT now());
+
       CREATE TABLE gateway.audit (
         key bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
         at timestamptz NOT NULL DEFAULT now(),

@@ -14,6 +14,7 @@ import { Authenticator } from './access/authenticator.ts';
 import { BrowserSessions } from './access/browser-sessions.ts';
 import { Members } from './access/members.ts';
 import { Tokens } from './access/tokens.ts';
+import { People } from './sign-in/people.ts';
 import { Bundle } from './workspace-services/bundle.ts';
 import { Enrollments } from './workspace-services/enrollments.ts';
 
@@ -25,12 +26,20 @@ export class OwnOperations {
   readonly handlers: Handlers = {
     capabilities: (_, caller) => this.capabilities(caller),
     whoAmI: (_, caller) => Promise.resolve(caller),
-    createToken: (input, caller) => this.tokens.create(input, caller),
+    createToken: async (input, caller) => {
+      const issued = await this.tokens.create(input, caller);
+      if (issued.person !== caller.person) await this.people.readmit(issued.person);
+      return issued;
+    },
     listTokens: async (_, caller) => ({ tokens: await this.tokens.list(caller) }),
     revokeToken: ({ id }, caller) => this.tokens.revoke(id, caller),
     createSignInLink: async (_, caller) => this.sessions.makeLink(await this.authenticator.tokenHashOf(caller)),
     listMembers: async () => ({ members: await this.members.list() }),
-    removeMember: ({ person }, caller) => this.members.remove(person, caller),
+    removeMember: async ({ person }, caller) => {
+      const removed = await this.members.remove(person, caller);
+      await this.enrollments.erase(person);
+      return removed;
+    },
     listAudit: (input) => this.audit.list(input),
     workspaceServices: (_, caller) => this.enrollments.status(caller),
     connectWorkspaceServices: (_, caller) => this.enrollments.connect(caller),
@@ -42,6 +51,7 @@ export class OwnOperations {
     private readonly rpc: Rpc,
     private readonly tokens: Tokens,
     private readonly members: Members,
+    private readonly people: People,
     private readonly audit: Audit,
     private readonly authenticator: Authenticator,
     private readonly sessions: BrowserSessions,

@@ -55,17 +55,33 @@ async function startCluster(cleanUps, settings) {
 
 /** What goes away, how, and the outcomes besides `ok` that requests may have until all is well again. */
 function faultsOf({ postgres, nats, temporal, qdrant, replicas: [gateway, , memory] }) {
-  const wipe = async () => (await qdrant.kill(), rmSync(join(qdrant.folder, 'storage'), { recursive: true }));
+  const wiping = (store, data) => async () => (
+    await store.kill(),
+    rmSync(join(store.folder, data), { recursive: true })
+  );
   return [
     // A replica that has just started searches by keyword until its model has loaded.
     { name: 'a memory replica is stopped', part: memory, end: memory.stop, allowed: ['keywords'], isExtra: true },
     { name: 'a memory replica is killed', part: memory, allowed: ['unavailable', 'keywords'] },
     { name: 'a gateway is killed', part: gateway, allowed: ['no connection'] },
     { name: 'NATS is killed', part: nats, allowed: ['unavailable'] },
+    {
+      name: 'NATS loses its data',
+      part: nats,
+      end: wiping(nats, 'jetstream'),
+      allowed: ['unavailable'],
+      isExtra: true,
+    },
     { name: 'Postgres is killed', part: postgres, allowed: ['unavailable', 'keywords'] },
     { name: 'Temporal is killed', part: temporal, allowed: [] },
     { name: 'Qdrant is killed', part: qdrant, allowed: ['keywords'] },
-    { name: 'Qdrant loses its data', part: qdrant, end: wipe, allowed: ['keywords'], isExtra: true },
+    {
+      name: 'Qdrant loses its data',
+      part: qdrant,
+      end: wiping(qdrant, 'storage'),
+      allowed: ['keywords'],
+      isExtra: true,
+    },
   ].filter(({ part }) => part);
 }
 
@@ -79,7 +95,7 @@ export async function runChaos({ isShort, awayMs, settings, report = () => {} })
     const cluster = await startCluster(cleanUps, settings);
     const { replicas, token } = cluster;
     const urls = replicas.slice(0, 2).map(({ url }) => url);
-    const ask = (path, body) => request(urls[1], token, path, body);
+    const ask = (...call) => request(urls[1], token, ...call);
     const traffic = startTraffic(urls, token, isShort ? { writers: 2, searchers: 1 } : { writers: 4, searchers: 4 });
     cleanUps.push(traffic.stop);
     const untilWell = async () => {
@@ -133,7 +149,7 @@ export async function runChaos({ isShort, awayMs, settings, report = () => {} })
   }
 }
 
-async function damageTo({ databaseUrl, qdrant }, ask, acknowledged, runs) {
+async function damageTo({ databaseUrl, qdrant, replicas }, ask, acknowledged, runs) {
   await eventually(async () => (await ask(`${PROJECT_PATH}/status`)).reply.indexing?.pending === 0, 'the index');
   await eventually(
     async () => (await query(databaseUrl, 'SELECT FROM memory.outbox')).length === 0,
@@ -141,6 +157,15 @@ async function damageTo({ databaseUrl, qdrant }, ask, acknowledged, runs) {
   );
   for (const id of runs)
     await eventually(async () => (await ask(`/v1/loops/runs/${id}`)).reply.finishedAt, `${id} to end`);
+  // Only an event tells the gateway of a project's new name.
+  const { token } = (
+    await ask('/v1/tokens', { name: 'x', kind: 'agent', grants: [{ project: 'before', role: 'reader' }] })
+  ).reply;
+  await ask('/v1/projects/before', { slug: 'after' }, 'PATCH');
+  await eventually(
+    async () => (await request(replicas[0].url, token, '/v1/me')).reply.grants[0].project === 'after',
+    'an event to arrive',
+  );
   const stored = await query(
     databaseUrl,
     `SELECT id, external_id AS key, (SELECT count(*) FROM memory.vectors WHERE doc = v.doc)::int AS vectors,

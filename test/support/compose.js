@@ -4,6 +4,8 @@ import { eventually, freePort, ROOT, run, scratchFolder, start, stop } from './p
 import { findPostgres, findProgram } from './programs.js';
 import { query, startPostgres, startQdrant } from './stores.js';
 
+const isOwn = ({ image }) => image.startsWith('team-memory:');
+
 /** In a folder of its own, away from any .env of the developer's. */
 export async function composeConfig(env) {
   const cwd = scratchFolder('compose');
@@ -26,7 +28,8 @@ export async function composeUp(services, image) {
     pg_isready: join(postgresBin, 'pg_isready'),
   };
 
-  async function launch(name, { command, environment = {}, volumes = [], healthcheck, build }) {
+  async function launch(name, { command, environment = {}, volumes = [], healthcheck }) {
+    const isOurs = isOwn(services[name]);
     const own = (ports[name] ??= {
       4222: await freePort(),
       8222: await freePort(),
@@ -43,12 +46,12 @@ export async function composeUp(services, image) {
         .replace(/\b([a-z]+):(\d{4})\b/, (_, host, port) => `127.0.0.1:${ports[host]?.[port]}`)
         .replace(/^0\.0\.0\.0$/, '127.0.0.1')
         .replace(/(?<=^|[:/])\d{4}(?=$|\/)/, (port) => own[port] ?? port);
-    const settings = Object.entries({ ...(build && image.env), ...environment }).filter(
+    const settings = Object.entries({ ...(isOurs && image.env), ...environment }).filter(
       ([key]) => key !== 'QDRANT_URL' || ports.qdrant,
     );
     const env = { QDRANT_URL: '', ...Object.fromEntries(settings.map(([key, value]) => [key, local(value)])) };
     let child;
-    if (build) {
+    if (isOurs) {
       const asUser = process.getuid() === 0 ? { uid: image.uid, gid: image.gid } : {};
       // Where nothing answers, so that only the image's own model will do.
       const offline = {
@@ -65,7 +68,7 @@ export async function composeUp(services, image) {
       if (child && (child.exitCode ?? child.signalCode) !== null)
         throw new Error(`${name} ended: ${child.output.stderr}`);
       // A check is a process too, so it is not tried while the service is still loading.
-      return (!build || child.output.stdout) && (await run(programs[check] ?? check, args)).code === 0;
+      return (!isOurs || child.output.stdout) && (await run(programs[check] ?? check, args)).code === 0;
     }, `${name} to be healthy`);
   }
 
@@ -79,10 +82,13 @@ export async function composeUp(services, image) {
     await query(`${postgres.url}/postgres`, `CREATE DATABASE ${user}`);
     Object.assign(ports, { postgres: { 5432: postgres.port } }, qdrant && { qdrant: { 6333: qdrant.port } });
     const wanted = Object.entries(services).filter(([name]) => name !== 'qdrant' || qdrant);
-    for (const areOurs of [false, true])
-      await Promise.all(
-        wanted.filter(([, { build }]) => !!build === areOurs).map(([name, service]) => launch(name, service)),
-      );
+    for (const areOurs of [false, true]) {
+      const launches = wanted
+        .filter(([, service]) => isOwn(service) === areOurs)
+        .map(([name, service]) => launch(name, service));
+      // None may still be starting when all are ended.
+      await Promise.allSettled(launches).then(() => Promise.all(launches));
+    }
     return { url: `http://127.0.0.1:${ports['mcp-gateway'][7411]}`, hasQdrant: !!qdrant, down };
   } catch (error) {
     await down();

@@ -71,21 +71,9 @@ export async function createDatabase(postgresUrl) {
 
 /** With a password, since identity travels in the bus's messages. */
 export async function startNats(program) {
-  const [port, password] = [await freePort(), randomBytes(8).toString('hex')];
-  const args = [
-    '-js',
-    '-sd',
-    scratchFolder('nats'),
-    '-a',
-    '127.0.0.1',
-    '-p',
-    port,
-    '--user',
-    'memory',
-    '--pass',
-    password,
-  ];
-  return restartable({ url: `nats://memory:${password}@127.0.0.1:${port}` }, program, args, {}, (server) =>
+  const [port, password, folder] = [await freePort(), randomBytes(8).toString('hex'), scratchFolder('nats')];
+  const args = ['-js', '-sd', folder, '-a', '127.0.0.1', '-p', port, '--user', 'memory', '--pass', password];
+  return restartable({ folder, url: `nats://memory:${password}@127.0.0.1:${port}` }, program, args, {}, (server) =>
     untilPrinted(server, 'stderr', /Server is ready/),
   );
 }

@@ -5,12 +5,12 @@ export const PROJECT_PATH = '/v1/projects/chaos';
 export const textOf = (key) => `Shipment ${key} left the warehouse`;
 
 /** An outcome is `ok`, `keywords` for a search without vectors, a problem's code, or `no connection`. */
-export async function request(url, token, path, body) {
+export async function request(url, token, path, body, method = body ? 'POST' : 'GET') {
   const began = performance.now();
   const ended = (outcome, reply) => ({ outcome, reply, url, ms: performance.now() - began });
   try {
     const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
-    const response = await fetch(url + path, { method: body ? 'POST' : 'GET', headers, body: JSON.stringify(body) });
+    const response = await fetch(url + path, { method, headers, body: JSON.stringify(body) });
     const reply = await response.json();
     return ended(response.ok ? (reply.mode === 'lexical' ? 'keywords' : 'ok') : (reply.code ?? 'unavailable'), reply);
   } catch {

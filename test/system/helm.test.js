@@ -104,6 +104,11 @@ describeIn('cluster', 'the Helm chart', () => {
     const values = {
       ...{ existingSecret: 'ours', postgres: own, nats: own, qdrant: { ...own, url: 'https://qdrant.example' } },
       temporal: { ...own, address: 'temporal.example:7233', caSecret: 'authority', clientSecret: 'client' },
+      ...{
+        tools: { enabled: true },
+        extraVolumes: [{ name: 'ca', secret: { secretName: 'ca' } }],
+        extraVolumeMounts: [{ name: 'ca', mountPath: '/ca' }],
+      },
       ingress: { enabled: true, host: 'memory.example.com', tlsSecret: 'certificate', className: 'nginx' },
       networkPolicy: { gatewayFrom: [{ namespaceSelector: { matchLabels: { role: 'ingress' } } }] },
       runner: { enabled: true, image: 'our-runner:1', agent: 'claude', secret: 'agent-key' },
@@ -115,7 +120,7 @@ describeIn('cluster', 'the Helm chart', () => {
     };
     expect(await helm('install', 'team', values)).toMatchObject(WORKS);
     const all = await environments('team');
-    expect(Object.keys(all)).toEqual([...SERVICES, 'runner', 'migrate-1']);
+    expect(Object.keys(all)).toEqual([...SERVICES, 'runner', 'tools', 'migrate-1']);
     expect(all.loops).toMatchObject({
       TEMPORAL_TLS: true,
       TEMPORAL_API_KEY: 'key',

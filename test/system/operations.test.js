@@ -37,7 +37,10 @@ describeIn('cluster', 'a store that moves from a laptop to a cluster', () => {
   test('is backed up whole, to a file that only its owner reads', async () => {
     const api = apiOf(laptop);
     const project = api.project('shop');
-    const notes = await project.addAll([...NOTES, { text: 'Odd "text", (with) \\ and\na line', tags: ['a b', '{c}'] }]);
+    const notes = await project.addAll([
+      ...NOTES,
+      { text: 'Odd "text", (with) \\ and\na\u2028line', tags: ['a b', '{c}'] },
+    ]);
     await project.patch(`/memories/${notes[1].id}`, { text: 'Deploys go out on Wednesday' });
     await project.delete(`/memories/${notes[2].id}`);
     await cliFor(laptop, {}, await createRepository()).json(['repos', 'connect', '.', '--project', 'shop']);
@@ -119,6 +122,11 @@ describeIn('cluster', 'a store that moves from a laptop to a cluster', () => {
 
   test('is backed up while it serves; SIGTERM finishes what is under way; a bad restore changes nothing', async () => {
     const live = join(operator.cwd, 'live.backup.gz');
+    // As if Qdrant were away, so that a passage waits for it.
+    await query(
+      operator.env.DATABASE_URL,
+      `UPDATE memory.spaces SET collection = 'away'; UPDATE memory.vectors SET live = live`,
+    );
     await operator.json(['backup', 'create', '--cluster', live]);
     expect((await operator(['backup', 'restore', '--cluster', '--replace', live])).stderr).toContain('Stop them all');
 

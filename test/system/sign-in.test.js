@@ -40,7 +40,7 @@ describeIn('cluster', 'single sign-on', () => {
         MEMORY_EMBEDDING_MODEL: 'off',
       },
       ...{ MEMORY_OIDC_CLIENT_ID: 'memory', MEMORY_OIDC_CLIENT_SECRET: 'client secret' },
-      MEMORY_OIDC_ROLES: 'admins=Admin; shop-team=shop:writer; support=shop:reader',
+      MEMORY_OIDC_ROLES: 'admins=Admin; shop-team=shop:writer; support=shop:reader; support=gone:admin',
     };
     server = await startServer(
       ['serve', '--service', 'memory,agents,gateway'],
@@ -67,6 +67,8 @@ describeIn('cluster', 'single sign-on', () => {
       'writer@example.com',
     );
     expect((await first.memory(['list', '--project', 'other'])).code).toBe(4);
+
+    expect((await api.get('/v1/projects')).projects).toMatchObject([{ slug: 'shop' }]);
 
     const second = await login('writer@example.com support');
     expect((await second.memory(['add', '--project', 'shop', 'No more'])).code).toBe(4);
@@ -160,5 +162,11 @@ describeIn('cluster', 'single sign-on', () => {
       kind: 'agent',
     });
     expect((await fetch(`${url}/v1/tokens`, { headers })).status).toBe(401);
+
+    await api.delete('/v1/members/boss@example.com');
+    expect((await fetch(`${url}/mcp`, { method: 'POST', headers })).status).toBe(403);
+    expect((await login('boss@example.com admins')).stderr).toContain('was removed');
+    await api.issue({ person: 'boss@example.com', globalRole: 'reader' });
+    expect((await login('boss@example.com admins')).code).toBe(0);
   });
 });

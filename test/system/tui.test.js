@@ -64,6 +64,10 @@ describeIn('cluster', 'the TUI, in tmux', () => {
       reason: 'It came up',
     });
     await terminal.shows('add: Refunds need two');
+    await terminal.keys('aaa');
+    await press('h', 'Esc back');
+    expect(await project.proposals()).toHaveLength(1);
+    await press('q', 'a approve');
     await press('a', 'is now approved');
     expect(await project.texts('refunds')).toHaveLength(1);
     await press('u', 'is now undone');

@@ -1,5 +1,6 @@
 import { bestOf, bm25 } from '../../services/memory/index/bm25.ts';
 import { PackedVectors } from '../../services/memory/index/packed-vectors.ts';
+import { SignSieve } from '../../services/memory/index/sign-sieve.ts';
 import { fc, holds } from '../support/properties.js';
 
 const DIMENSIONS = 44;
@@ -47,6 +48,22 @@ describe('packed vectors', () => {
       for (const { doc, chunk } of hits) expect(agreement(all[doc * 2 + chunk])).toBeGreaterThan(least - 0.01);
     });
   });
+});
+
+test('the sieve passes exactly the rows that agree most often, and at least as many as are wanted', () => {
+  holds(
+    fc.array(unitVector, { minLength: 1, maxLength: 100, size: 'max' }),
+    unitVector,
+    fc.integer({ min: 1, max: 20 }),
+    (all, query, count) => {
+      const sieve = new SignSieve();
+      for (const vector of all) sieve.add(vector);
+      const whole = Int16Array.from(query, (value) => value * 8192);
+      const agreements = all.map((vector) => vector.filter((value, index) => value > 0 === whole[index] > 0).length);
+      const least = agreements.toSorted((a, b) => b - a)[count - 1] || 1;
+      expect(sieve.likeliest(whole, count)).toEqual([...agreements.keys()].filter((row) => agreements[row] >= least));
+    },
+  );
 });
 
 test('BM25 favours the rarer term, the repeated one and the shorter text', () => {

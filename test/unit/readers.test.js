@@ -67,13 +67,13 @@ describe('Markdown sections', () => {
 
   test.each(['\n', '\r\n'])('of reStructuredText take their depth from the order of their styles', (ending) => {
     const text =
-      '.. _top:\n\n=====\nTitle\n=====\nIntro\n\nPart\n----\n\n::\n\n    Code\n    ----\n\nDeep\n~~~~\nA\n\n----\n\nB\n\nNext\n----\nC';
+      '.. _top:\n\n=====\nTitle\n=====\nIntro\n\nPart\n----\n\n::\n\n    Code\n    ----\n\nDeep\n~~~~\nAnd so on\n...\n\n----\n\n\nCI\n--\n.. note:: C';
     const sections = sectionsOf(text.replaceAll('\n', ending), { isRestructured: true });
     expect(sections.map(({ headings, startLine, endLine }) => [headings.join('>'), startLine, endLine])).toEqual([
       ['Title', 3, 6],
       ['Title>Part', 8, 14],
-      ['Title>Part>Deep', 16, 22],
-      ['Title>Next', 24, 26],
+      ['Title>Part>Deep', 16, 21],
+      ['Title>CI', 24, 26],
     ]);
   });
 

@@ -1,5 +1,6 @@
 import type { Approval, Proposal } from '#contracts';
-import { hasCode } from '#contracts/errors';
+import { titleOf } from '#contracts/citation';
+import { unless } from '#contracts/errors';
 import { describeAction as describeGated } from '#contracts/loops';
 import { USER_MODEL } from '#contracts/project-reference';
 import { decide, type Decision } from '../../learning/reflect.ts';
@@ -18,7 +19,7 @@ export const reviewTab: Tab = {
     const isFirstOfTeam = !cursor && project !== USER_MODEL;
     const [{ proposals, nextCursor }, personal, asked] = await Promise.all([
       client.listProposals({ ...waiting, project, cursor }),
-      isFirstOfTeam ? client.listProposals({ ...waiting, project: USER_MODEL }).catch(unlessForbidden) : undefined,
+      isFirstOfTeam ? client.listProposals({ ...waiting, project: USER_MODEL }).catch(unless('forbidden')) : undefined,
       isFirstOfTeam && features.loops.available ? client.listApprovals({ ...waiting, project }) : undefined,
     ]);
     const approvals = asked?.approvals.map((approval) => approvalRow(place, approval)) ?? [];
@@ -36,12 +37,8 @@ export const reviewTab: Tab = {
   },
 };
 
-function unlessForbidden(error: unknown): undefined {
-  if (!hasCode(error, 'forbidden')) throw error;
-}
-
 function proposalRow({ client, project }: Place, proposal: Proposal): Row {
-  const { id, type, action, reason, author, createdAt, memoryIds } = proposal;
+  const { id, type, author, createdAt, memoryIds } = proposal;
   const deciding = (key: string, decision: Decision): Action => ({
     key,
     label: decision,
@@ -50,17 +47,21 @@ function proposalRow({ client, project }: Place, proposal: Proposal): Row {
       return { said: `${id} is now ${status}.`, undo: decision === 'undo' ? undefined : deciding('u', 'undo') };
     },
   });
-  const title = action.type === 'add' ? (action.memory.summary ?? action.memory.text) : reason;
   return {
     key: id,
-    cells: [ago(createdAt), project === USER_MODEL ? `${type} (yours)` : type, author.via ?? author.name, title],
+    cells: [
+      ago(createdAt),
+      project === USER_MODEL ? `${type} (yours)` : type,
+      author.via ?? author.name,
+      titleOf(proposal),
+    ],
     async detail() {
       const touched = await Promise.all(
-        memoryIds.slice(0, MEMORIES_SHOWN).map((id) => client.getMemory({ project, id })),
+        memoryIds.slice(0, MEMORIES_SHOWN).map((id) => client.getMemory({ project, id }).catch(unless('not_found'))),
       );
-      const texts = touched.map(
-        ({ id, text }) => `${styled('cyan', id)} now says:\n${plain(text).replace(/^/gm, '  | ')}`,
-      );
+      const texts = touched
+        .filter((memory) => !!memory)
+        .map(({ id, text }) => `${styled('cyan', id)} now says:\n${plain(text).replace(/^/gm, '  | ')}`);
       return [renderProposal(proposal), ...texts].join('\n\n');
     },
     actions: [deciding('a', 'approve'), deciding('x', 'reject')],

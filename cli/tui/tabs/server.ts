@@ -1,4 +1,4 @@
-import { hasCode } from '#contracts/errors';
+import { unless } from '#contracts/errors';
 import { fields } from '../../render/terminal.ts';
 import { describeStatus, readStatus } from '../../status.ts';
 import { describeEmbeddings, describeModel } from '../../transfer/indexing.ts';
@@ -14,18 +14,11 @@ export const embeddingsTab: Tab = {
       ...{ key: '!', label: 'reindex', question: 'Rebuild the index of all projects?' },
       run: () => client.reindexEmbeddings({}).then(() => ({ said: 'Rebuilding; searches go on meanwhile.' })),
     };
-    try {
-      const status = describeEmbeddings(await client.embeddingStatus({}));
-      return {
-        summary,
-        text: `${status}\n\n"memory embeddings reindex --model NAME" moves to another model.`,
-        actions: [rebuild],
-      };
-    } catch (error) {
-      // The whole index is not for those who read only some projects.
-      if (!hasCode(error, 'forbidden')) throw error;
-      return { summary, text: fields({ model: describeModel(indexing.model) }) };
-    }
+    // The whole index is not for those who read only some projects.
+    const status = await client.embeddingStatus({}).catch(unless('forbidden'));
+    if (!status) return { summary, text: fields({ model: describeModel(indexing.model) }) };
+    const text = `${describeEmbeddings(status)}\n\n"memory embeddings reindex --model NAME" moves to another model.`;
+    return { summary, text, actions: [rebuild] };
   },
 };
 

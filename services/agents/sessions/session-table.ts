@@ -7,10 +7,9 @@ import {
   type TranscriptEntry,
 } from '#contracts';
 import type { Sql } from '#platform/database/database';
+import { LOCKS } from '#platform/database/locks';
 import type { SessionRecord } from './session-record.ts';
 
-/** Any number will do, as long as every release uses the same. */
-const SESSIONS_LOCK = 7_411_002;
 /** Keeps a page of the longest entries to a few megabytes. */
 const ENTRIES_PER_PAGE = 200;
 
@@ -27,7 +26,7 @@ export interface SessionRow {
 
 /** Until the transaction ends, nothing else uploads to or erases from this project's sessions. */
 export async function lockSessions(sql: Sql, projectId: number): Promise<void> {
-  await sql.query('SELECT pg_advisory_xact_lock($1, $2)', [SESSIONS_LOCK, projectId]);
+  await sql.query('SELECT pg_advisory_xact_lock($1, $2)', [LOCKS.sessions, projectId]);
 }
 
 /** By our id or the agent's. Where two people used the same one, this person's comes first. */

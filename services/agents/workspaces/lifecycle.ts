@@ -8,7 +8,7 @@ import {
 } from '#contracts';
 
 const MINUTE_MS = 60_000;
-export const STALE_MS = 30 * MINUTE_MS;
+const STALE_MS = 30 * MINUTE_MS;
 export const EXPIRY_MS = 24 * 60 * MINUTE_MS;
 export const RETENTION_MS = 30 * EXPIRY_MS;
 /** An announced edit may wait this long for a person's consent before git shows it. */

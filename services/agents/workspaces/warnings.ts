@@ -1,12 +1,12 @@
 import {
   describeWorker,
-  listed,
   quotedName,
   WORKSPACE_LIMITS,
   WorkspaceWarning,
   type Overlap,
   type WorkspacePlace,
 } from '#contracts';
+import { listed } from '#contracts/text';
 import { isStale, type WorkspaceRecord } from './lifecycle.ts';
 import { byName, changesOf, overlapsOf } from './overlaps.ts';
 
@@ -89,6 +89,8 @@ function silence(record: WorkspaceRecord, now: number): WorkspaceWarning[] {
 
 function uncommitted(record: WorkspaceRecord): WorkspaceWarning[] {
   if (record.dirtyFiles.length === 0) return [];
-  const files = listed(record.dirtyFiles.map(quotedName), Math.max(record.dirtyCount, record.dirtyFiles.length));
+  const files = listed(record.dirtyFiles.map(quotedName), {
+    total: Math.max(record.dirtyCount, record.dirtyFiles.length),
+  });
   return [warning('dirty_workspace', [record], `has uncommitted changes in ${files}`)];
 }

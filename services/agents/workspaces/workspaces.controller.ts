@@ -1,7 +1,6 @@
 import { Controller } from '@nestjs/common';
 import {
   describeWorker,
-  listed,
   normaliseRemote,
   ProblemError,
   roleIn,
@@ -16,6 +15,7 @@ import {
 import { Handles } from '#platform/bus/handles';
 import { newId } from '#platform/ids';
 import { redactSecrets } from '#contracts/secrets';
+import { listed } from '#contracts/text';
 import { coworkersOf, fromRoot } from './coworkers.ts';
 import {
   addressed,

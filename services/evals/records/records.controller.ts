@@ -1,5 +1,5 @@
 import { Controller } from '@nestjs/common';
-import { ProblemError, type Actor, type Caller, type Input, type Output, type ProjectContext } from '#contracts';
+import { actorOf, ProblemError, type Caller, type Input, type Output, type ProjectContext } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
 import { pageOf } from '#platform/database/pages';
@@ -77,7 +77,6 @@ export class RecordsController {
   }
 }
 
-function signed(figures: object, { kind, person, name }: Caller): string {
-  const actor: Actor = { kind, name: person, via: kind === 'agent' ? name : undefined };
-  return JSON.stringify({ ...figures, saved_by: actor });
+function signed(figures: object, caller: Caller): string {
+  return JSON.stringify({ ...figures, saved_by: actorOf(caller) });
 }

@@ -16,8 +16,9 @@ import {
 import { Handles } from '#platform/bus/handles';
 import { Database, type Transaction } from '#platform/database/database';
 import { pageOf } from '#platform/database/pages';
+import { requireFound, requireRole } from '../access.ts';
 import { loopNamed } from '../catalogue/catalogue.ts';
-import { Projects, requireFound, requireRole } from '../projects.ts';
+import { Projects } from '../projects.ts';
 import { Errands } from '../runs/errands.ts';
 import { Settings } from '../settings/settings.ts';
 import { Schedules } from '../triggers/schedules.ts';

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import {
   describeBytes,
@@ -14,7 +13,7 @@ import {
 import { redactSecrets } from '#contracts/secrets';
 import { Config } from '#platform/config';
 import { Database, onlyRow } from '#platform/database/database';
-import { sha256 } from '#platform/ids';
+import { newSecret, sha256 } from '#platform/ids';
 import { RunnerHost } from '#platform/runner-host';
 import { selectApprovals } from '../approvals/approvals.ts';
 import { Mirrors } from '../repositories/mirrors.ts';
@@ -75,7 +74,7 @@ export class Drafts {
     const { MEMORY_DRAFT_DIFF_BYTES: mostPatchBytes, MEMORY_TEMPORAL_TASK_QUEUE: queue } = this.config.settings;
     const { body: task, commit, branch, checks } = action;
     const job: RunnerJob = { task, commit, branch, checks, mostPatchBytes, parts: Math.ceil(pack.length / PART_BYTES) };
-    const ticket = randomBytes(32).toString('hex');
+    const ticket = newSecret();
     await this.runs.whileUnfinished(runId, async (sql) => {
       await dropJob(sql, runId);
       await sql.query(

@@ -16,7 +16,7 @@ import { Config } from '#platform/config';
 import { Database, onlyRow } from '#platform/database/database';
 import { newId } from '#platform/ids';
 import { Sealer } from '#platform/sealer';
-import { refuseUserModel } from '../projects.ts';
+import { refuseUserModel } from '../access.ts';
 import { Mirrors } from './mirrors.ts';
 import { Repositories, REPOSITORY_COLUMNS, type RepositoryRow } from './repositories.ts';
 

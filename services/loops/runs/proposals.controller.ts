@@ -3,8 +3,9 @@ import { hasCode, ProblemError, type CallContext, type Input, type Output, type 
 import { Handles } from '#platform/bus/handles';
 import { Database, type Sql } from '#platform/database/database';
 import { pageOf } from '#platform/database/pages';
+import { refuseUserModel, requireFound } from '../access.ts';
 import { loopNamed } from '../catalogue/catalogue.ts';
-import { Projects, refuseUserModel, requireFound } from '../projects.ts';
+import { Projects } from '../projects.ts';
 import { Runs } from './runs.ts';
 
 export interface ProposalLink {

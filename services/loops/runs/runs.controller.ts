@@ -16,9 +16,10 @@ import {
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
 import { pageOf } from '#platform/database/pages';
+import { refuseUserModel, requireFound } from '../access.ts';
 import { loopNamed } from '../catalogue/catalogue.ts';
 import { ContextPacks } from '../context/context-packs.ts';
-import { Projects, refuseUserModel, requireFound } from '../projects.ts';
+import { Projects } from '../projects.ts';
 import { Repositories } from '../repositories/repositories.ts';
 import { reasonsAgainstManual } from '../settings/resolve.ts';
 import { Settings } from '../settings/settings.ts';

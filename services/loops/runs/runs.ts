@@ -13,6 +13,7 @@ import type {
 import { PolicyDecision, ProblemError } from '#contracts';
 import { Outbox } from '#platform/bus/outbox';
 import { Database, onlyRow, type Sql, type Transaction } from '#platform/database/database';
+import { LOCKS } from '#platform/database/locks';
 import { newId } from '#platform/ids';
 import { cancelApprovalsOf, selectApprovals, toApproval } from '../approvals/approvals.ts';
 import type { LoopDefinition } from '../catalogue/definition.ts';
@@ -21,8 +22,6 @@ import { redactedJson } from '../rows.ts';
 import { selectTriggers } from '../triggers/trigger-table.ts';
 import { Errands } from './errands.ts';
 import { addTrace, amendRun, isUnfinished, selectRuns, toSummary, type RunRecord, type RunRow } from './run-table.ts';
-
-const ADMISSION_LOCK = 7_411_003;
 
 export interface NewRun {
   loop: LoopDefinition;
@@ -39,7 +38,7 @@ export interface NewRun {
 
 /** Runs are admitted in turn, so that two cannot both take the last of a budget. */
 export async function lockAdmission(sql: Sql): Promise<void> {
-  await sql.query('SELECT pg_advisory_xact_lock($1)', [ADMISSION_LOCK]);
+  await sql.query('SELECT pg_advisory_xact_lock($1)', [LOCKS.runAdmission]);
 }
 
 export const hasEnded = (): ProblemError => new ProblemError('conflict', 'The run has already ended.');

@@ -12,10 +12,10 @@ import {
 } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
+import { hasRole, refuseUserModel, requireRole } from '../access.ts';
 import { Approvals } from '../approvals/approvals.ts';
 import { CATALOGUE, loopNamed } from '../catalogue/catalogue.ts';
 import type { LoopDefinition } from '../catalogue/definition.ts';
-import { hasRole, refuseUserModel, requireRole } from '../projects.ts';
 import { Schedules } from '../triggers/schedules.ts';
 import { scopeName, type Scope, type Setting } from './resolve.ts';
 import { KILL_SWITCH, Settings } from './settings.ts';

@@ -11,7 +11,8 @@ import {
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
 import { pageOf } from '#platform/database/pages';
-import { Projects, refuseUserModel } from '../projects.ts';
+import { refuseUserModel } from '../access.ts';
+import { Projects } from '../projects.ts';
 import { Mirrors } from '../repositories/mirrors.ts';
 import { Repositories } from '../repositories/repositories.ts';
 import { eventsOfWebhook, isAbout, isPushToDefault } from './github-events.ts';

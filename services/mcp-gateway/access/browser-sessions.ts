@@ -1,18 +1,15 @@
-import { randomBytes } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
 import { ProblemError } from '#contracts';
 import { CSRF_HEADER } from '#contracts/dashboard';
 import { Database, isoTime, onlyRow } from '#platform/database/database';
-import { sha256 } from '#platform/ids';
+import { newSecret, sha256 } from '#platform/ids';
 import { cookieOf } from '../http/cookies.ts';
 
 const LINK_SECONDS = 120;
 export const SESSION_SECONDS = 14 * 86_400;
 
 type Request = Pick<FastifyRequest, 'headers'>;
-
-const newSecret = (): string => randomBytes(32).toString('hex');
 
 const linkHashOf = (code: string, challenge: string): string => sha256(JSON.stringify([code, challenge]));
 

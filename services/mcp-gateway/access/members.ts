@@ -3,7 +3,8 @@ import { ProblemError, roleCovers, type Caller, type Member, type Token } from '
 import { Config } from '#platform/config';
 import { Database } from '#platform/database/database';
 import { sha256 } from '#platform/ids';
-import { requireRole, type Identity } from '../sign-in/identity.ts';
+import type { Identity } from '../sign-in/identity.ts';
+import { People, type Roles } from '../sign-in/people.ts';
 import { Audit } from './audit.ts';
 import { OWNER } from './authenticator.ts';
 import { selectTokens } from './token-table.ts';
@@ -12,13 +13,14 @@ import { Tokens } from './tokens.ts';
 const SINGLE_SIGN_ON = 'single sign-on';
 const UNEXPIRED = 'coalesce(expires_at > now(), true)';
 
-/** A member is whoever holds a token that works. */
+/** A member is whoever holds a token that works, or has come by single sign-on. */
 @Injectable()
 export class Members {
   constructor(
     private readonly config: Config,
     private readonly database: Database,
     private readonly tokens: Tokens,
+    private readonly people: People,
     private readonly audit: Audit,
   ) {}
 
@@ -35,6 +37,8 @@ export class Members {
         if (!roleCovers(member.grants.find(({ projectId }) => projectId === grant.projectId)?.role, grant.role))
           member.grants = [...member.grants.filter(({ projectId }) => projectId !== grant.projectId), grant];
     }
+    for (const { person, since, roles } of await this.people.list())
+      if (!members.has(person)) members.set(person, { person, since, ...roles, tokens: 0, agentTokens: 0 });
     // The admin token is a setting, and in no table.
     const owner = members.get(OWNER.person);
     if (owner) Object.assign(owner, { globalRole: OWNER.globalRole, tokens: owner.tokens + 1 });
@@ -44,38 +48,40 @@ export class Members {
   async remove(person: string, caller: Caller): Promise<{ person: string; revokedTokens: number }> {
     if (person === caller.person)
       throw new ProblemError('conflict', 'You cannot remove yourself. Ask another admin, or revoke one token.');
+    if (!(await this.list()).some((member) => member.person === person))
+      throw new ProblemError('not_found', 'No member has that name. List the members to see their names.');
+    await this.people.remove(person);
     const revoked = await this.database.query(
       `UPDATE gateway.tokens SET revoked_at = now() WHERE person = $1 AND revoked_at IS NULL AND ${UNEXPIRED} RETURNING 1`,
       [person],
     );
-    if (revoked.length === 0)
-      throw new ProblemError('not_found', 'Nobody of that name holds a token. List the members to see their names.');
     return { person, revokedTokens: revoked.length };
   }
 
   /** Gives the hash of a new token. Those of earlier sign-ins end if they hold a role that the person has since lost. */
   async signIn(identity: Identity): Promise<string> {
     const { person } = identity;
+    const roles = await this.people.rolesOf(identity);
     const earlier = await selectTokens(
       this.database,
       `person = $1 AND name = $2 AND ancestors = '{}' AND revoked_at IS NULL AND ${UNEXPIRED}`,
       [person, SINGLE_SIGN_ON],
     );
-    for (const { id } of earlier.filter((token) => !covers(identity, token))) await this.tokens.revoke(id, OWNER);
+    const act = { caller: { person, kind: 'person', tokenId: null }, isAlwaysKept: true } as const;
+    for (const { id } of earlier.filter((token) => !covers(roles, token)))
+      await this.audit.around({ ...act, operation: 'revokeToken' }, () => this.tokens.revoke(id, OWNER));
     const expiresAt = new Date(Date.now() + this.config.settings.MEMORY_OIDC_DAYS * 86_400_000).toISOString();
-    const issued = await this.audit.around(
-      { caller: { person, kind: 'person', tokenId: null }, operation: 'signIn', isAlwaysKept: true },
-      () => {
-        requireRole(identity);
-        return this.tokens.create({ ...identity, name: SINGLE_SIGN_ON, kind: 'person', expiresAt }, OWNER);
-      },
-    );
+    const issued = await this.audit.around({ ...act, operation: 'signIn' }, async () => {
+      await this.people.admit(person, roles);
+      return this.tokens.create({ ...roles, person, name: SINGLE_SIGN_ON, kind: 'person', expiresAt }, OWNER);
+    });
     return sha256(issued.token);
   }
 }
 
-function covers({ globalRole, grants }: Identity, token: Token): boolean {
-  const isKept = ({ project, role }: Token['grants'][number]): boolean =>
-    roleCovers(globalRole, role) || grants.some((grant) => grant.project === project && roleCovers(grant.role, role));
+function covers({ globalRole, grants }: Roles, token: Token): boolean {
+  const isKept = ({ projectId, role }: Token['grants'][number]): boolean =>
+    roleCovers(globalRole, role) ||
+    grants.some((grant) => grant.projectId === projectId && roleCovers(grant.role, role));
   return (!token.globalRole || roleCovers(globalRole, token.globalRole)) && token.grants.every(isKept);
 }

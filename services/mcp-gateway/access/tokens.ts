@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import {
   ProblemError,
@@ -13,7 +12,7 @@ import {
 } from '#contracts';
 import { Bus } from '#platform/bus/bus';
 import { Database, onlyRow } from '#platform/database/database';
-import { newId, sha256 } from '#platform/ids';
+import { newId, newToken, sha256 } from '#platform/ids';
 import { ProjectAccess } from './project-access.ts';
 import { selectTokens } from './token-table.ts';
 
@@ -21,7 +20,6 @@ const DEFAULT_LIFETIME_MS = 90 * 86_400_000;
 /** With the caller's `isAdmin` and token id as $1 and $2. */
 const MANAGED_BY_CALLER = '($1 OR $2 = ANY (ancestors || id))';
 
-const newSecret = (): string => `tmem_${randomBytes(32).toString('hex')}`;
 const isAdmin = (caller: Caller): boolean => caller.globalRole === 'admin';
 
 @Injectable()
@@ -55,7 +53,7 @@ export class Tokens implements OnModuleInit {
     const grants = await this.grantsOf(request, caller);
 
     const id = newId('t');
-    const secret = newSecret();
+    const secret = newToken();
     await this.database.query(
       `WITH token AS (
          INSERT INTO gateway.tokens (id, secret_hash, name, person, kind, global_role, expires_at, user_model, ancestors)
@@ -81,7 +79,7 @@ export class Tokens implements OnModuleInit {
 
   /** For a token whose secret nobody was told, since none is kept. */
   async replaceSecret(hash: string): Promise<string> {
-    const secret = newSecret();
+    const secret = newToken();
     await this.database.query('UPDATE gateway.tokens SET secret_hash = $2 WHERE secret_hash = $1', [
       hash,
       sha256(secret),

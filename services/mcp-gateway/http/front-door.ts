@@ -38,7 +38,8 @@ const SIGN_INS_PER_MINUTE = 600;
 export class FrontDoor implements OnModuleInit {
   private readonly logger = new Logger('Http');
   private readonly perToken: RateLimiterMemory;
-  /** Counts a browser's every try, and a token's only when it fails. */
+  /** Apart, so that an agent with a revoked token keeps nobody at its address from signing in. */
+  private readonly badTokens = new RateLimiterMemory({ points: SIGN_INS_PER_MINUTE, duration: 60 });
   private readonly signIns = new RateLimiterMemory({ points: SIGN_INS_PER_MINUTE, duration: 60 });
 
   constructor(
@@ -93,7 +94,7 @@ export class FrontDoor implements OnModuleInit {
       request.caller = signedIn ?? (await this.authenticator.callerOf(request));
     } catch (error) {
       if (!(error instanceof ProblemError) || error.code !== 'unauthenticated') throw error;
-      await consume(this.signIns, request.ip, reply);
+      await consume(this.badTokens, request.ip, reply);
       const { issuer, publicUrl } = this.provider;
       if (issuer && route === MCP_PATH)
         reply.header('www-authenticate', `Bearer resource_metadata="${publicUrl}${RESOURCE_METADATA_PATH}${MCP_PATH}"`);

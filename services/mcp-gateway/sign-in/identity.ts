@@ -23,8 +23,10 @@ export function identityOf(claims: Record<string, unknown>, { nameClaim, groupsC
     throw refusal(
       `The provider gave no "${nameClaim}". Ask the operator to check MEMORY_OIDC_SCOPES and MEMORY_OIDC_NAME_CLAIM.`,
     );
-  if (nameClaim === 'email' && String(claims.email_verified) === 'false')
-    throw refusal('Verify your e-mail address with the provider first.');
+  if (nameClaim === 'email' && String(claims.email_verified) !== 'true')
+    throw refusal(
+      'Verify your e-mail address with the provider. If it verifies none, the operator must set another MEMORY_OIDC_NAME_CLAIM.',
+    );
   const person = name.trim().toLowerCase();
   if (RESERVED.includes(person)) throw refusal(`The name "${person}" is the server's own. Sign in under another.`);
 
@@ -35,11 +37,6 @@ export function identityOf(claims: Record<string, unknown>, { nameClaim, groupsC
       highest.set(project, role);
   const grants = [...highest].flatMap(([project, role]) => (project ? { project, role } : []));
   return { person, globalRole: highest.get(undefined) ?? null, grants };
-}
-
-export function requireRole({ person, globalRole, grants }: Identity): void {
-  if (!globalRole && grants.length === 0)
-    throw refusal(`None of the groups of ${person} has a role here. Ask the operator to add one to MEMORY_OIDC_ROLES.`);
 }
 
 const refusal = (detail: string): ProblemError => new ProblemError('forbidden', detail);

@@ -67,7 +67,9 @@ export class IdentityProvider {
       });
       const claims = tokens.claims()!;
       const isComplete =
-        (nameClaim in claims && groupsClaim in claims) || !configuration.serverMetadata().userinfo_endpoint;
+        [nameClaim, groupsClaim, ...(nameClaim === 'email' ? ['email_verified'] : [])].every(
+          (claim) => claim in claims,
+        ) || !configuration.serverMetadata().userinfo_endpoint;
       return this.identityIn({
         ...(!isComplete && (await oidc.fetchUserInfo(configuration, tokens.access_token, claims.sub))),
         ...claims,

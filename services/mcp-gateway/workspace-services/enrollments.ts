@@ -63,9 +63,13 @@ export class Enrollments {
 
   /** Also with no bundle, for what an earlier one left. */
   async disconnect(caller: Caller): Promise<Enrollment> {
-    await this.database.query('DELETE FROM gateway.enrollments WHERE person = $1', [personOf(caller)]);
-    await this.credentials.erase(caller.person);
+    await this.erase(personOf(caller));
     return this.status(caller);
+  }
+
+  async erase(person: string): Promise<void> {
+    await this.database.query('DELETE FROM gateway.enrollments WHERE person = $1', [person]);
+    await this.credentials.erase(person);
   }
 
   /** A token that could never use the services, such as that of a CI job, is not kept waiting for them. */

@@ -1,8 +1,8 @@
 import { hasCode, ProblemError, type AnchorChanges, type Input } from '#contracts';
+import { canonicalJson } from '#platform/canonical-json';
 import { sha256 } from '#platform/ids';
 import type { ProjectWriter } from '../memories/project-writer.ts';
 import { currentVersions, type VersionRow } from '../memories/version-table.ts';
-import { canonicalJson } from '../memories/version.ts';
 import { fileProposal } from '../proposals/filing.ts';
 import { ANCHOR_PROPOSAL, rebindProposals } from '../proposals/proposal-table.ts';
 import { checkedCommit, saveCheckedCommit, saveStandings, standingsOf, type StoredStanding } from './anchor-tables.ts';

@@ -1,7 +1,7 @@
 import type { DreamStep, ProposalAction } from '#contracts';
+import { canonicalJson } from '#platform/canonical-json';
 import type { Sql } from '#platform/database/database';
 import type { VersionRow } from '../memories/version-table.ts';
-import { canonicalJson } from '../memories/version.ts';
 import { isSettled } from '../pairs/remedy.ts';
 import { twosOf, type Candidate } from './steps.ts';
 

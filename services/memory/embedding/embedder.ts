@@ -16,6 +16,8 @@ export interface EmbeddingModel {
   identity: string;
   /** It gives any two texts in another script much the same vector. */
   latinOnly: boolean;
+  /** It was chosen earlier, and these settings can no longer run it. */
+  isGone?: boolean;
   /** How many batches it should be given at once. */
   concurrency: number;
   /** Called again after a failure. */
@@ -50,6 +52,10 @@ export class Embedder {
     if (!model) return;
     this.state = { state: 'loading' };
     this.opening = this.open(model);
+  }
+
+  get isGone(): boolean {
+    return !!this.model?.isGone;
   }
 
   status(): ModelStatus {

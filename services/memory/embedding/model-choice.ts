@@ -60,7 +60,16 @@ export function modelFor({ identity, name, choice }: ChosenModel, settings: Sett
     return model;
   } catch (error) {
     const fail = (): Promise<never> => Promise.reject(new Error(messageOf(error)));
-    return { name, identity, latinOnly: false, concurrency: 1, open: fail, embed: fail, close: () => undefined };
+    return {
+      name,
+      identity,
+      isGone: true,
+      latinOnly: false,
+      concurrency: 1,
+      open: fail,
+      embed: fail,
+      close: () => undefined,
+    };
   }
 }
 

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { messageOf, ProblemError } from '#contracts';
 import type { Settings } from '#platform/config';
 import { download } from '#platform/download';
@@ -15,6 +16,8 @@ const DEFAULT = {
     'tokenizer_config.json': '9261e7d79b44c8195c1cada2b453e55b00aeb81e907a6664974b4d7776172ab3',
   } as Record<string, string | undefined>,
 };
+/** Where the image has its model, beside `dist` and read-only. */
+const SHIPPED = fileURLToPath(new URL('../../models', import.meta.url));
 const DEFAULT_WEIGHTS = 'onnx/model_quantized.onnx';
 const TOKENIZER_FILES = ['tokenizer_config.json', 'tokenizer.json'];
 const HUB_NAME = /^(?<name>\w[\w.-]*\/\w[\w.-]*)(?:@(?<revision>\w[\w.-]*))?$/;
@@ -35,7 +38,11 @@ export function modelFilesOf(given = DEFAULT.name, weights = DEFAULT_WEIGHTS, se
 
   const { name, revision = name === DEFAULT.name ? DEFAULT.revision : 'main' } = hub;
   const checksums = revision === DEFAULT.revision ? DEFAULT.checksums : {};
-  const folder = resolve(settings.MEMORY_MODEL_CACHE, name, revision);
+  const folder = resolve(
+    existsSync(join(SHIPPED, name, revision, weights)) ? SHIPPED : settings.MEMORY_MODEL_CACHE,
+    name,
+    revision,
+  );
   return {
     name,
     identity: checksums[weights] ?? `${name}@${revision}/${weights}`,

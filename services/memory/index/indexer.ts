@@ -97,8 +97,9 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
     }
     const docs = batch.map(({ doc }) => doc);
     await this.database.transaction(async (sql) => {
-      await sql.query('SELECT 1 FROM memory.projects WHERE id = $1 FOR NO KEY UPDATE', [first.projectId]);
+      // In this order, so that the project's writes do not wait while a move begins.
       const inUse = await spacesInUse(sql, 'FOR SHARE');
+      await sql.query('SELECT 1 FROM memory.projects WHERE id = $1 FOR NO KEY UPDATE', [first.projectId]);
       if (inUse.find(({ key }) => key === space.key)?.state !== (kind === 'embed' ? 'serving' : 'filling'))
         throw new Error('Another model has taken over.');
       await this.vectors.replace(

@@ -1,3 +1,5 @@
+import { SignSieve } from './sign-sieve.ts';
+
 export interface PassageHit {
   doc: number;
   chunk: number;
@@ -8,6 +10,8 @@ const LARGEST_CODE = 127;
 /** A unit query is scaled by this to whole numbers, whose sums are several times faster. */
 const QUERY_SCALE = 2 ** 13;
 const AGREEMENT_LEVELS = 2 ** 12;
+/** In a large project, only about so many rows for each that is wanted get past the sieve. */
+const SIFTED = 25;
 
 /**
  * A project's passage vectors at a byte a dimension, which keeps a cosine to three digits. Beside each lie its signs, a
@@ -17,6 +21,7 @@ export class PackedVectors {
   private dimensions = 0;
   private codes = new Int8Array();
   private signs = new Int32Array();
+  private readonly sieve = new SignSieve();
   /** Zero for a retired row. */
   private readonly scales: number[] = [];
   private readonly docs: number[] = [];
@@ -44,6 +49,7 @@ export class PackedVectors {
       this.codes[row * vector.length + index] = Math.round((vector[index]! / largest) * LARGEST_CODE);
       this.signs[row * words + (index >> 5)]! |= Number(vector[index]! > 0) << (index % 32);
     }
+    this.sieve.add(vector);
     this.scales.push(largest / LARGEST_CODE);
     this.docs.push(doc);
     this.chunks.push(chunk);
@@ -98,27 +104,36 @@ export class PackedVectors {
 
   /** The live rows whose signs agree best with the query. Of equals, the later written. */
   private shortlist(query: Int16Array, count: number): number[] {
-    const levels = this.agreementLevels(query);
+    const sifted = this.sifted(query, count);
+    const levels = this.agreementLevels(query, sifted);
     const rowsAt = new Int32Array(AGREEMENT_LEVELS + 1);
     for (let row = 0; row < levels.length; row++) rowsAt[levels[row]!]!++;
     let [least, room] = [AGREEMENT_LEVELS, count];
     while (least > 1 && rowsAt[least]! < room) room -= rowsAt[least--]!;
     const rows = [];
-    for (let row = levels.length - 1; row >= 0; row--) {
-      if (levels[row]! > least || (levels[row] === least && room-- > 0)) rows.push(row);
+    for (let place = levels.length - 1; place >= 0; place--) {
+      if (levels[place]! > least || (levels[place] === least && room-- > 0)) rows.push(sifted?.[place] ?? place);
     }
     return rows;
   }
 
+  /** Nothing where all rows are to be read. */
+  private sifted(query: Int16Array, count: number): number[] | undefined {
+    if (this.size < 2 * SIFTED * count) return undefined;
+    const rows = this.sieve.likeliest(query, SIFTED * count).filter((row) => this.scales[row] !== 0);
+    return rows.length >= count ? rows : undefined;
+  }
+
   /** From 1 up, by the sum of the query's values where a row is positive. A retired row is at 0. */
-  private agreementLevels(query: Int16Array): Uint16Array {
+  private agreementLevels(query: Int16Array, rows?: number[]): Uint16Array {
     const { signs, scales } = this;
     const words = wordsFor(query.length);
     const sums = sumsByByte(query);
     const lowest = query.reduce((sum, value) => sum + Math.min(value, 0), 0);
     const step = (AGREEMENT_LEVELS - 1) / query.reduce((sum, value) => sum + Math.abs(value), 1);
-    const levels = new Uint16Array(this.size);
-    for (let row = 0; row < levels.length; row++) {
+    const levels = new Uint16Array(rows?.length ?? this.size);
+    for (let place = 0; place < levels.length; place++) {
+      const row = rows ? rows[place]! : place;
       if (scales[row] === 0) continue;
       let sum = 0;
       for (let word = 0; word < words; word++) {
@@ -127,7 +142,7 @@ export class PackedVectors {
         sum += sums[table | (bits & 255)]! + sums[table | 256 | ((bits >> 8) & 255)]!;
         sum += sums[table | 512 | ((bits >> 16) & 255)]! + sums[table | 768 | (bits >>> 24)]!;
       }
-      levels[row] = 1 + (sum - lowest) * step;
+      levels[place] = 1 + (sum - lowest) * step;
     }
     return levels;
   }

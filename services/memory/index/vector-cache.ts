@@ -5,7 +5,7 @@ import { Database, onlyRow } from '#platform/database/database';
 import { PackedVectors } from './packed-vectors.ts';
 
 const PAGE = 500;
-/** About 250 MB with the default model. The project in use is kept whatever its size. */
+/** About 275 MB with the default model. The project in use is kept whatever its size. */
 const MOST_PASSAGES = 500_000;
 /** What `vector_send` puts before a vector's values. */
 const HEADER_BYTES = 4;

@@ -1,4 +1,5 @@
 import type { Actor, Change, Memory, MemoryChanges, MemoryInput } from '#contracts';
+import { canonicalJson } from '#platform/canonical-json';
 import { newId, sha256 } from '#platform/ids';
 import { digestsOf, isVerifyMark } from '../anchors/marks.ts';
 import { analyse } from '../text/analyse.ts';
@@ -123,15 +124,6 @@ export function revisionTo(version: Version): Revision {
 
 export function saysTheSame(a: Version, b: Version): boolean {
   return CONTENT.every((field) => canonicalJson(a[field]) === canonicalJson(b[field]));
-}
-
-/** The same for equal values, in whatever order Postgres gave their keys back. */
-export function canonicalJson(value: unknown): string {
-  return JSON.stringify(value, (_, item: unknown) =>
-    typeof item === 'object' && item !== null && !Array.isArray(item)
-      ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : item,
-  );
 }
 
 /** Equal for two writes of which the second is a plain repeat. */

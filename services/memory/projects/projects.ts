@@ -11,16 +11,16 @@ import {
   type ProjectReference,
 } from '#contracts';
 import { Database, isoTime, onlyRow, type Sql } from '#platform/database/database';
+import { LOCKS } from '#platform/database/locks';
 import { slugsFor } from './slug.ts';
 
 const IDENTITY = `id, coalesce(slug, '${USER_MODEL}') AS slug, owner, review_agent_writes AS "reviewAgentWrites"`;
-/** Held while a name is taken, by a new project or by a rename. */
-const NAMING_LOCK = 7_411_002;
 
 export type ProjectRow = ProjectIdentity & Omit<Project, 'role'>;
 
+/** Held while a name is taken, by a new project or by a rename. */
 export async function lockNames(sql: Sql): Promise<void> {
-  await sql.query('SELECT pg_advisory_xact_lock($1)', [NAMING_LOCK]);
+  await sql.query('SELECT pg_advisory_xact_lock($1)', [LOCKS.projectNames]);
 }
 
 /** `clauses` is what follows WHERE. */

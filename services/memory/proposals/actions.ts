@@ -1,8 +1,9 @@
 import { LIMITS, ProblemError, type Proposal, type ProposalAction, type Relation } from '#contracts';
+import { canonicalJson } from '#platform/canonical-json';
 import { addUnlessRepeated, edit } from '../memories/changes.ts';
 import type { Effects, ProjectWriter } from '../memories/project-writer.ts';
 import { currentVersions, selectVersions, type VersionRow } from '../memories/version-table.ts';
-import { canonicalJson, revisionTo, saysTheSame } from '../memories/version.ts';
+import { revisionTo, saysTheSame } from '../memories/version.ts';
 
 /** The memories that an action reads or changes. */
 export function memoryIdsOf(action: ProposalAction): string[] {

@@ -1,6 +1,6 @@
 import { ProblemError, type Proposal, type Input, type ProposalStatus } from '#contracts';
+import { canonicalJson } from '#platform/canonical-json';
 import type { Effects, ProjectWriter } from '../memories/project-writer.ts';
-import { canonicalJson } from '../memories/version.ts';
 import { applyAction, memoryIdsOf, revertEffects } from './actions.ts';
 import { bind, fileProposal, type Filing } from './filing.ts';
 import { isOvertakenAnchorProposal, proposalById } from './proposal-table.ts';

@@ -2,6 +2,7 @@ import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@
 import { merge } from 'rxjs';
 import { BackgroundLoop } from '#platform/background-loop';
 import { Database, onlyRow, type Sql } from '#platform/database/database';
+import { LOCKS } from '#platform/database/locks';
 import { Jobs } from '../index/jobs.ts';
 import { Spaces, type Space } from '../spaces/spaces.ts';
 import type { Passage } from './points.ts';
@@ -12,8 +13,6 @@ const POLL_MS = 1000;
 const CHECK_MS = 5000;
 /** Qdrant cuts off a request of 5,000 vectors. */
 const BATCH = 500;
-/** Any number will do, as long as every release uses the same. */
-const COPY_LOCK = 7_411_002;
 
 const milliseconds = (time: string): string => `floor(extract(epoch FROM ${time}) * 1000)`;
 
@@ -47,7 +46,7 @@ export class QdrantCopy implements OnApplicationBootstrap, OnModuleDestroy {
   async rebuild(space: number): Promise<void> {
     if (!this.qdrant.isUsed) return;
     await this.database.transaction(async (sql) => {
-      await sql.query('SELECT pg_advisory_xact_lock($1)', [COPY_LOCK]);
+      await sql.query('SELECT pg_advisory_xact_lock($1)', [LOCKS.qdrantCopy]);
       await sql.query('DELETE FROM memory.vector_changes WHERE space = $1 AND bulk', [space]);
       await sql.query(
         'INSERT INTO memory.vector_changes (space, doc, chunk, project_id, bulk) SELECT space, doc, chunk, project_id, true FROM memory.vectors WHERE space = $1',
@@ -81,7 +80,7 @@ export class QdrantCopy implements OnApplicationBootstrap, OnModuleDestroy {
 
   private async copyBatch(sql: Sql, space: number, collection: string): Promise<boolean> {
     const { isOurs } = onlyRow(
-      await sql.query<{ isOurs: boolean }>('SELECT pg_try_advisory_xact_lock($1) AS "isOurs"', [COPY_LOCK]),
+      await sql.query<{ isOurs: boolean }>('SELECT pg_try_advisory_xact_lock($1) AS "isOurs"', [LOCKS.qdrantCopy]),
     );
     if (!isOurs) return false;
     const rows = await sql.query<{ passage: Passage; isErased: boolean }>(
@@ -100,11 +99,14 @@ export class QdrantCopy implements OnApplicationBootstrap, OnModuleDestroy {
       rows.flatMap((row) => (row.isErased === isErased ? row.passage : []));
     if (rows.length > 0) await this.qdrant.write(collection, passagesOf(false), passagesOf(true));
     const [rebuilt] = await sql.query<{ build: number }>(
-      `UPDATE memory.spaces SET finished_build = build
-       WHERE key = $1 AND finished_build < build AND NOT EXISTS (SELECT FROM memory.vector_changes WHERE space = $1 AND bulk) RETURNING build`,
+      `SELECT build FROM memory.spaces
+       WHERE key = $1 AND finished_build < build AND NOT EXISTS (SELECT FROM memory.vector_changes WHERE space = $1 AND bulk)`,
       [space],
     );
-    if (rebuilt) await this.qdrant.eraseBuildsBefore(collection, rebuilt.build);
+    if (rebuilt) {
+      await this.qdrant.eraseBuildsBefore(collection, rebuilt.build);
+      await sql.query('UPDATE memory.spaces SET finished_build = $2 WHERE key = $1', [space, rebuilt.build]);
+    }
     return rows.length > 0;
   }
 }

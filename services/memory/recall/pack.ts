@@ -2,7 +2,7 @@ import { cautionsOf, citeSource, USER_MODEL, type SearchResult } from '#contract
 import { shorten } from '../text/passages.ts';
 import { distinctEvidence } from './selection.ts';
 
-export const PACK_HEADING = '## Relevant memory';
+const PACK_HEADING = '## Relevant memory';
 
 const LEAST_SHARE_OF_BEST = 0.3;
 /** A small budget goes to evidence alone. */

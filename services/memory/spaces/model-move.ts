@@ -41,8 +41,7 @@ export class ModelMove implements OnApplicationBootstrap, OnModuleDestroy {
     const { serving, filling } = this.spaces;
     if (filling?.embedder.status().state !== 'ready') return;
     // Without the old model, part of the new one's vectors is better than none.
-    if (serving.embedder.status().state !== 'unavailable' && (await this.jobs.pendingIn(filling.key, 'refill')) > 0)
-      return;
+    if (!serving.embedder.isGone && (await this.jobs.pendingIn(filling.key, 'refill')) > 0) return;
     await this.spaces.change(async (sql) => {
       if (!(await spacesInUse(sql)).some(({ key, state }) => key === filling.key && state === 'filling')) return;
       await serveFrom(sql, filling.key);

@@ -12,7 +12,7 @@ export interface SpaceRow extends ChosenModel {
   collection: string | null;
 }
 
-export const IN_USE = `state IN ('serving', 'filling')`;
+const IN_USE = `state IN ('serving', 'filling')`;
 
 export function spacesInUse(sql: Sql, locking = ''): Promise<SpaceRow[]> {
   return sql.query<SpaceRow>(

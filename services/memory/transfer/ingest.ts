@@ -1,9 +1,10 @@
 import type { Input, MemoryInput } from '#contracts';
+import { canonicalJson } from '#platform/canonical-json';
 import { digestOf, digestsOf } from '../anchors/marks.ts';
 import type { ProjectWriter } from '../memories/project-writer.ts';
 import { Repeats } from '../memories/repeats.ts';
 import { selectVersions, type VersionRow } from '../memories/version-table.ts';
-import { canonicalJson, firstVersion, revisionTo, type Version } from '../memories/version.ts';
+import { firstVersion, revisionTo, type Version } from '../memories/version.ts';
 
 export type IngestOutcome = 'added' | 'updated' | 'unchanged';
 

@@ -12,7 +12,7 @@ export const contentOf = ({ text = '', type, tags, importance }: FormValues) => 
   importance: Number(importance),
 });
 
-export const MemoryFields = ({ text, type, tags, importance }: MemoryChanges) => (
+const MemoryFields = ({ text, type, tags, importance }: MemoryChanges) => (
   <>
     <Textarea
       name="text"

@@ -1,5 +1,5 @@
 import type { Approval, Dream, Proposal } from '#contracts';
-import { describeActor } from '#contracts/citation';
+import { describeActor, titleOf } from '#contracts/citation';
 import { describeAction } from '#contracts/loops';
 import { USER_MODEL } from '#contracts/project-reference';
 import { counted } from '../../kit/text.tsx';
@@ -27,9 +27,6 @@ export interface Item {
   from?: string;
   approval?: Approval;
 }
-
-export const titleOf = ({ action, reason }: Proposal): string =>
-  action.type === 'add' ? (action.memory.summary ?? action.memory.text) : reason;
 
 const ofApproval = (approval: Approval): Item => ({
   ...{

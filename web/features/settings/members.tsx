@@ -1,5 +1,6 @@
 import { Button, Stack, Switch, Text } from '@mantine/core';
 import { useState } from 'react';
+import { describeRoles } from '#contracts/access';
 import { USER_MODEL } from '#contracts/project-reference';
 import { FormDialog } from '../../kit/forms.tsx';
 import { Panel } from '../../kit/layout.tsx';
@@ -8,7 +9,7 @@ import { Empty, Failure, Loaded } from '../../kit/states.tsx';
 import { When } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
 import { usePlace } from '../../shell/place.ts';
-import { IssueToken, rolesOf } from './tokens.tsx';
+import { IssueToken } from './tokens.tsx';
 
 export function Members() {
   const { me, project } = usePlace();
@@ -21,7 +22,7 @@ export function Members() {
     <Stack>
       <Panel
         title="Members"
-        about="Whoever holds a token that works."
+        about="Whoever holds a token, or has come by single sign-on."
         actions={isTeams && <Button onClick={() => setAdding(true)}>Add a member</Button>}
       >
         <Loaded query={useCall('listMembers', {})}>
@@ -32,7 +33,7 @@ export function Members() {
               empty={<Empty title="Only you, so far">Add a member to give them a token of their own.</Empty>}
               columns={[
                 { title: 'Person', cell: ({ person }) => person },
-                { title: 'Roles', isWide: true, cell: (member) => rolesOf(member).join(', ') },
+                { title: 'Roles', isWide: true, cell: (member) => describeRoles(member) },
                 { title: 'Agents', isNumber: true, cell: ({ agentTokens }) => agentTokens },
                 { title: 'Since', cell: ({ since }) => <When at={since} /> },
                 {
@@ -76,8 +77,8 @@ export function Members() {
           submit={() => remove.mutate({ person: leaving })}
         >
           <Text size="sm">
-            All their tokens stop working at once, their agents’ too. With single sign-on, take them out of their groups
-            as well.
+            All their tokens stop working at once, their agents’ too. Single sign-on refuses them until you add them
+            again.
           </Text>
         </FormDialog>
       )}

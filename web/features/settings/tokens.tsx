@@ -1,7 +1,7 @@
 import { Button, Checkbox, CopyButton, Group, Modal, NativeSelect, Stack, Text, TextInput } from '@mantine/core';
 import { useState } from 'react';
 import type { Role, Token } from '#contracts';
-import { roleCovers } from '#contracts/access';
+import { describeRoles, roleCovers, tokenState } from '#contracts/access';
 import { USER_MODEL } from '#contracts/project-reference';
 import { ROLES } from '#contracts/vocabulary';
 import { FormDialog, type FormValues } from '../../kit/forms.tsx';
@@ -11,14 +11,6 @@ import { Empty, Loaded } from '../../kit/states.tsx';
 import { Status, Verbatim, When } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
 import { usePlace } from '../../shell/place.ts';
-
-const stateOf = ({ revokedAt, expiresAt }: Token): string =>
-  revokedAt ? 'revoked' : expiresAt && Date.parse(expiresAt) <= Date.now() ? 'expired' : 'active';
-
-export const rolesOf = ({ globalRole, grants }: Pick<Token, 'globalRole' | 'grants'>): string[] => [
-  ...(globalRole ? [`${globalRole} everywhere`] : []),
-  ...grants.map(({ role, project }) => `${role} in ${project}`),
-];
 
 export function Tokens() {
   const { project } = usePlace();
@@ -40,13 +32,13 @@ export function Tokens() {
             columns={[
               { title: 'Name', cell: ({ name }) => name },
               { title: 'Whose', cell: ({ person, kind }) => (kind === 'agent' ? `${person}’s agent` : person) },
-              { title: 'Roles', isWide: true, cell: (token) => rolesOf(token).join(', ') },
-              { title: 'State', cell: (token) => <Status value={stateOf(token)} /> },
+              { title: 'Roles', isWide: true, cell: (token) => describeRoles(token) },
+              { title: 'State', cell: (token) => <Status value={tokenState(token)} /> },
               { title: 'Expires', cell: ({ expiresAt }) => (expiresAt ? <When at={expiresAt} /> : 'never') },
               {
                 title: 'Action',
                 cell: (token) =>
-                  stateOf(token) === 'active' && (
+                  tokenState(token) === 'active' && (
                     <Button
                       variant="default"
                       size="compact-xs"

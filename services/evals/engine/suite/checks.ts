@@ -1,3 +1,4 @@
+import { listed } from '#contracts/text';
 import { commandsOf, isLabelled, type Item } from './items.ts';
 import type { Suite } from './suite.ts';
 
@@ -12,8 +13,10 @@ const IDS_SHOWN = 5;
 export const shellItemsOf = (suite: Suite): Item[] => suite.items.filter((item) => commandsOf(item).length > 0);
 
 export function idsOf(items: Item[]): string {
-  const shown = items.slice(0, IDS_SHOWN).map(({ id }) => id);
-  return shown.join(', ') + (items.length > IDS_SHOWN ? ` and ${items.length - IDS_SHOWN} more` : '');
+  return listed(
+    items.map(({ id }) => id),
+    { most: IDS_SHOWN },
+  );
 }
 
 /** What limits the worth of a suite's results. Whatever stops it from running has already failed its loading. */

@@ -1,5 +1,6 @@
 import { basename } from 'node:path/posix';
 import { asCode } from '#contracts/markdown';
+import { listed } from '#contracts/text';
 import { isCode, isLockFile, isTest } from '../paths.ts';
 import type { Failure } from './failure.ts';
 import type { NamedFile } from './culprits.ts';
@@ -28,8 +29,7 @@ export interface Facts extends Pick<Failure, 'symptom' | 'tests'>, History {
   branch?: string;
 }
 
-const listed = (names: string[]): string =>
-  names.slice(0, SHOWN).map(asCode).join(', ') + (names.length > SHOWN ? ` and ${names.length - SHOWN} more` : '');
+const someOf = (names: string[]): string => listed(names.map(asCode), { most: SHOWN });
 const pinsVersions = (path: string): boolean => isLockFile(path) || /(?:^|\/)requirements[^/]*\.txt$/.test(path);
 
 /** The same for `tax.go`, `tax_test.go`, `test_tax.py` and `TaxTest.java`. */
@@ -55,16 +55,16 @@ export function classify({ symptom, tests, files, branch, passedOnRerun, changed
   const tested = new Set([...named].filter(isTest).map(stemOf));
   const touched = changed.filter((path) => named.has(path) || (isCode(path) && tested.has(stemOf(path))));
   if (locks.length > 0 && !is('environmental', 'flaky')) {
-    if (is('dependency')) note('change', `The change edits ${listed(locks)}`, 'dependency', 'high');
-    else if (changed.some(isCode)) note('change', `The change edits ${listed(locks)} as well as code`);
-    else note('change', `The change edits ${listed(locks)} and no code`, 'dependency', 'medium');
+    if (is('dependency')) note('change', `The change edits ${someOf(locks)}`, 'dependency', 'high');
+    else if (changed.some(isCode)) note('change', `The change edits ${someOf(locks)} as well as code`);
+    else note('change', `The change edits ${someOf(locks)} and no code`, 'dependency', 'medium');
   }
   if (touched.length > 0 && is('regression', 'unknown', 'flaky')) {
-    const reason = `The change edits ${listed(touched)}, which the failure names or tests`;
+    const reason = `The change edits ${someOf(touched)}, which the failure names or tests`;
     if (is('flaky') && verdict.confidence !== 'low') note('change', reason);
     else note('change', reason, 'regression', is('regression') ? 'high' : 'low');
   } else if (is('regression') && changed.some(isCode))
-    note('change', `The change edits ${listed(changed.filter(isCode))}`);
+    note('change', `The change edits ${someOf(changed.filter(isCode))}`);
 
   const branches = [
     ...new Set(earlier.flatMap(({ ciRun }) => (ciRun.branch && ciRun.branch !== branch ? ciRun.branch : []))),
@@ -81,7 +81,7 @@ export function classify({ symptom, tests, files, branch, passedOnRerun, changed
   } else if (branches.length > 0 && branch) {
     // A compiler gives the same answer each time, wherever it is asked.
     const isFlaky = mayBeFlaky && branches.length >= WIDESPREAD && (tests.length > 0 || is('flaky'));
-    note('earlier_runs', `The same failure was seen on ${listed(branches)}`, isFlaky ? 'flaky' : undefined, 'medium');
+    note('earlier_runs', `The same failure was seen on ${someOf(branches)}`, isFlaky ? 'flaky' : undefined, 'medium');
   }
 
   if (passedOnRerun) {

@@ -2,7 +2,7 @@ import { eachLine, linesIn, type Span } from './lines.ts';
 import { shapeOf, weightOf, WEIGHTS } from './signs.ts';
 import { StepReader, STOPPED, type Step } from './steps.ts';
 
-export const EXCERPT_LINES = 40;
+const EXCERPT_LINES = 40;
 /** Shown before the first sign, where there is room. */
 const LEAD = 6;
 const MOST_MARKS = 20_000;

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { sha256 } from '#platform/ids';
 import { holds, readLog, type Excerpt, type Mark } from './excerpt.ts';
 import { distinct, failingTests, type FailingTest, type LogLine } from './culprits.ts';
 import { linesIn } from './lines.ts';
@@ -63,5 +63,5 @@ function signatureOf(cause: LogLine | null, tests: FailingTest[]): string | null
   if (!cause) return null;
   const shape = shapeOf(cause.text.replace(/(?<![^\s('"])[^\s('"]*[/\\]/g, ''));
   const parts = [shape, ...tests.map(({ name }) => name).sort()];
-  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 12);
+  return sha256(JSON.stringify(parts)).slice(0, 12);
 }

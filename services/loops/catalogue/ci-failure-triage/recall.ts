@@ -1,3 +1,4 @@
+import { clipped } from '#contracts/text';
 import type { Capabilities } from '../../runs/capabilities.ts';
 import { TASK_PACK } from '../issue-triage/task-pack.ts';
 import type { Failure } from './failure.ts';
@@ -46,7 +47,7 @@ export async function recall(can: Capabilities, { cause, tests }: Failure, files
     .slice(0, SHOWN)
     .map(({ id, text, excerpt = text, staleReason }) => ({
       memoryId: id,
-      text: excerpt.length > LENGTH ? `${excerpt.slice(0, LENGTH).toWellFormed()}…` : excerpt,
+      text: clipped(excerpt, LENGTH),
       isStale: !!staleReason,
     }));
 }

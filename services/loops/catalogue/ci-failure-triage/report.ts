@@ -1,4 +1,5 @@
 import { asCode } from '#contracts/markdown';
+import { clipped } from '#contracts/text';
 import { section } from '../section.ts';
 import type { CiRun } from '../subjects.ts';
 import type { Verdict } from './classify.ts';
@@ -29,8 +30,7 @@ export interface Triage extends Verdict, Pick<Failure, 'excerpt' | 'command' | '
   method: 'rules' | 'llm';
 }
 
-export const shortened = (text: string): string =>
-  text.length > LINE_LENGTH ? `${text.slice(0, LINE_LENGTH).toWellFormed()}…` : text;
+export const shortened = (text: string): string => clipped(text, LINE_LENGTH);
 export const placeOf = ({ path, line }: NamedFile): string => (line ? `${path}:${line}` : path);
 
 const listed = (title: string, items: string[]): string[] => section(title, items, SHOWN);

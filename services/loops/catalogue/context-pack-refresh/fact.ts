@@ -1,4 +1,5 @@
 import type { Place } from '#checkout/anchors/anchor';
+import { clipped, squeezed } from '#contracts/text';
 
 /** Something true of a repository. Its text holds no count, line or commit, so that it changes only with the fact. */
 export interface Fact {
@@ -21,12 +22,9 @@ export interface Reading {
 
 const LINE_LENGTH = 200;
 
-export function clipped(text: string, length = LINE_LENGTH): string {
-  const line = text.replace(/\s+/g, ' ').trim();
-  return line.length > length ? `${line.slice(0, length - 1).toWellFormed()}…` : line;
-}
+export const shortLine = (text: string, length = LINE_LENGTH): string => clipped(squeezed(text), length);
 
-export const code = (text: string): string => `\`${clipped(text.replaceAll('`', "'"))}\``;
+export const code = (text: string): string => `\`${shortLine(text.replaceAll('`', "'"))}\``;
 export const codes = (texts: string[]): string => texts.map(code).join(', ');
 export const bulleted = (lead: string, items: string[]): string =>
   [lead, ...items.map((item) => `- ${item}`)].join('\n');

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import MarkdownIt from 'markdown-it';
 import { parse as parseYaml } from 'yaml';
 import type { Place } from '#checkout/anchors/anchor';
-import { at, bulleted, clipped, code, codes, entriesOf, keysOf, textsOf, type Fact, type Reading } from './fact.ts';
+import { at, bulleted, shortLine, code, codes, entriesOf, keysOf, textsOf, type Fact, type Reading } from './fact.ts';
 import { MANIFESTS } from './manifests.ts';
 
 const MOST_COMMANDS = 16;
@@ -118,7 +118,7 @@ export function instructionFacts({ path, text }: Reading): Fact[] {
   for (const [index, { type, content, map }] of tokens.entries()) {
     if (type !== 'inline' || !map) continue;
     const rule = content.replace(/\s+/g, ' ').trim();
-    if (tokens[index - 1]?.type === 'heading_open') heading = clipped(rule);
+    if (tokens[index - 1]?.type === 'heading_open') heading = shortLine(rule);
     else if (
       rule.length <= RULE_LENGTH &&
       !rule.endsWith(':') &&

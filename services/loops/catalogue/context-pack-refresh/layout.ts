@@ -5,7 +5,7 @@ import type { Capabilities } from '../../runs/capabilities.ts';
 import { askJson } from '../ask-json.ts';
 import { importsOf } from '../imports.ts';
 import { dependencyLine, isProductCode, moduleImported, moduleOf, modulesOf } from '../modules.ts';
-import { bulleted, clipped, code, type Fact } from './fact.ts';
+import { bulleted, shortLine, code, type Fact } from './fact.ts';
 
 const MOST_MODULES = 40;
 const MOST_FILES_READ = 4000;
@@ -91,7 +91,7 @@ async function purposeOf(files: Files, module: string, paths: Set<string>): Prom
     const path = `${module}/${name.replace('FOLDER', () => posix.basename(module))}`;
     const text = paths.has(path) ? await files.text(path) : null;
     const purpose = text && pattern.exec(text.slice(0, 4000).replace(/\r\n?/g, '\n'))?.[1];
-    if (purpose) return clipped(purpose.replaceAll('\n// ', ' ').split(/(?<=\.)\s/)[0]!, 140);
+    if (purpose) return shortLine(purpose.replaceAll('\n// ', ' ').split(/(?<=\.)\s/)[0]!, 140);
   }
   return undefined;
 }
@@ -121,7 +121,7 @@ export async function describedByModel(
   const described = lines.map((line) => {
     const said = answer?.modules.find(({ path }) => line === `- ${code(path)}`);
     const isCited = said && modules.some(({ path, files }) => path === said.path && files.includes(said.file));
-    return isCited ? `${line}: ${clipped(said.purpose, 140)}` : line;
+    return isCited ? `${line}: ${shortLine(said.purpose, 140)}` : line;
   });
   return described.some((line, index) => line !== lines[index]) ? described.join('\n') : undefined;
 }

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
-import { at, blockAt, clipped, code, codes, entriesOf, keysOf, textsOf, type Reading } from './fact.ts';
+import { at, blockAt, shortLine, code, codes, entriesOf, keysOf, textsOf, type Reading } from './fact.ts';
 import { composer, justfile, makefile, taskfile, tox, type Command, type Manifest } from './task-runners.ts';
 
 const NPM_HOOK = /^(?:(?:pre|post)?(?:install|publish|pack|version)|prepare|prepublishOnly)$/;
@@ -8,7 +8,7 @@ const NPM_HOOK = /^(?:(?:pre|post)?(?:install|publish|pack|version)|prepare|prep
 const hasBeside = ({ path, paths }: Reading, name: string): boolean => paths.has(posix.join(posix.dirname(path), name));
 const said = (lead: string, value: unknown): string[] =>
   textsOf(value).length > 0 ? [`${lead} ${codes(textsOf(value).slice(0, 20))}`] : [];
-const purposeOf = (value: unknown): string[] => textsOf(value).flatMap((text) => clipped(text) || []);
+const purposeOf = (value: unknown): string[] => textsOf(value).flatMap((text) => shortLine(text) || []);
 const plain = (...runs: string[]): Command[] => runs.map((run) => ({ run }));
 
 function npm(file: Reading): Manifest {

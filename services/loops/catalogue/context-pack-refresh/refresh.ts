@@ -6,7 +6,7 @@ import { unlessAway, whyNoCode } from '../away.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { eachMemory, eachProposal, propose } from '../proposing.ts';
 import { section } from '../section.ts';
-import { clipped } from './fact.ts';
+import { shortLine } from './fact.ts';
 import { describedByModel } from './layout.ts';
 import { externalIdOf, receiptOf, reconcile, type Change } from './reconcile.ts';
 import { staleWarnings } from './stale.ts';
@@ -47,7 +47,7 @@ export async function refresh({ can, pack }: StepContext): Promise<StepResult> {
     ...section(
       'Stale',
       stale.map(
-        ({ memoryId, summary, reason }) => `${asCode(`${memoryId}: ${clipped(summary, 80)}`)}: ${asCode(reason)}`,
+        ({ memoryId, summary, reason }) => `${asCode(`${memoryId}: ${shortLine(summary, 80)}`)}: ${asCode(reason)}`,
       ),
       SHOWN_IN_REPORT,
     ),
@@ -80,7 +80,7 @@ async function proposalOf(code: Codebase, change: Change, wording?: string): Pro
     };
   }
   const { key, type, places, evidence: quote } = change.fact;
-  const [text, summary] = [wording ?? change.fact.text, clipped(change.fact.summary, 400)];
+  const [text, summary] = [wording ?? change.fact.text, shortLine(change.fact.summary, 400)];
   const sources: Source[] = [];
   for (const place of places.slice(0, LIMITS.sources)) {
     const source = await code.anchor(place);
@@ -88,7 +88,7 @@ async function proposalOf(code: Codebase, change: Change, wording?: string): Pro
   }
   if (sources.length === 0) sources.push({ kind: 'commit', commit: code.commit, repository: code.remote });
   const evidence = [
-    { source: { ...sources[0]!, fingerprint: undefined }, quote: quote && clipped(quote, 400) },
+    { source: { ...sources[0]!, fingerprint: undefined }, quote: quote && shortLine(quote, 400) },
     receipt,
   ];
   const advice = change.replaces ? ` It replaces ${change.replaces}, which is out of date: reject that one.` : '';

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { messageOf } from '#contracts';
 import type { Codebase } from '../../repositories/codebase.ts';
 import { isDocument, isExample, isGenerated, isInstructions, isTest } from '../paths.ts';
-import { clipped, type Fact, type Reading } from './fact.ts';
+import { shortLine, type Fact, type Reading } from './fact.ts';
 import { ciFacts, instructionFacts, isCiFile, manifestFacts, styleFacts } from './file-facts.ts';
 import { habitFacts } from './habits.ts';
 import { layoutFacts } from './layout.ts';
@@ -41,7 +41,7 @@ export async function survey(code: Pick<Codebase, 'files' | 'text' | 'log' | 're
         if (/^<{7} /m.test(text)) throw new Error('it holds a merge conflict');
         facts.push(...read({ path, text: text.replace(/\r\n?/g, '\n'), paths: known }));
       } catch (error) {
-        unreadable.push({ path, reason: clipped(messageOf(error).split('\n')[0]!) });
+        unreadable.push({ path, reason: shortLine(messageOf(error).split('\n')[0]!) });
       }
     }
   }

@@ -1,6 +1,6 @@
 import { parse as parseYaml } from 'yaml';
 import type { Place } from '#checkout/anchors/anchor';
-import { at, blockAt, clipped, code, entriesOf, textsOf, type Reading } from './fact.ts';
+import { at, blockAt, shortLine, code, entriesOf, textsOf, type Reading } from './fact.ts';
 
 export interface Command {
   run: string;
@@ -29,7 +29,7 @@ function recipes({ path, text }: Reading, tool: string, header: RegExp): Manifes
       .slice(index + 1, end)
       .map((step) => step.trim().replace(/^[@-]+/, ''))
       .filter((step) => !/^(?:#|echo\b|\$\(info)/.test(step));
-    const does = comment ? clipped(comment) : steps.length > 0 ? code(steps.join('; ')) : undefined;
+    const does = comment ? shortLine(comment) : steps.length > 0 ? code(steps.join('; ')) : undefined;
     found.set(name, { run: `${tool} ${name}`, does, place: { path, startLine: index + 1, endLine: end } });
   }
   return { commands: [...found.values()], commandsAt: [...found.values()].map(({ place }) => place) };
@@ -46,7 +46,7 @@ export function taskfile(file: Reading): Manifest {
       .filter(([, task]) => !at(task, 'internal'))
       .map(([name, task]) => ({
         run: `task ${name}`,
-        does: textsOf(at(task, 'desc')).map((text) => clipped(text))[0],
+        does: textsOf(at(task, 'desc')).map((text) => shortLine(text))[0],
       })),
     commandsAt: blockAt(file, /^tasks:/),
   };

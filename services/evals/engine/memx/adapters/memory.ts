@@ -1,9 +1,9 @@
-import { createHash } from 'node:crypto';
 import type { Memory, RawInput } from '#contracts';
 import { pages, type Client } from '#contracts/client';
 import { ProblemError } from '#contracts/errors';
 import { LIMITS } from '#contracts/limits';
 import { SLUG_PATTERN } from '#contracts/project-reference';
+import { sha256 } from '#platform/ids';
 import type { Adapter, EntityState, QueryContext, QueryResult, SearchTrace, StoredFact } from '../adapter.ts';
 import { speakerOf, type Reporter, type Session } from '../benchmark.ts';
 import { IndexingWatch } from './indexing-watch.ts';
@@ -98,7 +98,7 @@ export class MemoryAdapter implements Adapter {
   private projectOf(entityId: string): string {
     const slug = `${this.projectPrefix}-${entityId}`;
     if (SLUG_PATTERN.test(slug)) return slug;
-    return `${this.projectPrefix.slice(0, 80)}-${createHash('sha256').update(entityId).digest('hex').slice(0, 16)}`;
+    return `${this.projectPrefix.slice(0, 80)}-${sha256(entityId).slice(0, 16)}`;
   }
 }
 

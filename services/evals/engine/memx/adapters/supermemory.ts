@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { ProblemError } from '#contracts/errors';
+import { sha256 } from '#platform/ids';
 import type { Adapter, EntityState, QueryResult, StoredFact } from '../adapter.ts';
 import type { Session } from '../benchmark.ts';
 import { hostedApi, type HostedApi } from './hosted-api.ts';
@@ -119,5 +119,5 @@ function factOf(version: z.infer<typeof Version>, isListed: boolean): StoredFact
 
 /** Tags and custom ids are at most 100 letters, digits, dashes, dots and underscores. */
 function keyOf(id: string): string {
-  return /^[\w.-]{1,100}$/.test(id) ? id : createHash('sha256').update(id).digest('hex');
+  return /^[\w.-]{1,100}$/.test(id) ? id : sha256(id);
 }

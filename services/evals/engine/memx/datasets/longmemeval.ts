@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import { z } from 'zod';
+import { sha256 } from '#platform/ids';
 import type { BenchmarkCase, Category, Session, Turn } from '../benchmark.ts';
 import { dateOf, GoldAnswer, Name } from './fields.ts';
 
@@ -40,7 +40,7 @@ export function longMemEvalCase(record: unknown): BenchmarkCase {
   const entry = Entry.parse(record);
   // With the haystack, since the oracle, S and M sets share their question ids and must not share a store.
   const identity = JSON.stringify([entry.question_id, entry.haystack_session_ids]);
-  const entity_id = `lme-${createHash('sha256').update(identity).digest('hex').slice(0, 12)}`;
+  const entity_id = `lme-${sha256(identity).slice(0, 12)}`;
   const evidence_turn_ids: string[] = [];
   const evidence_session_ids: string[] = [];
 

@@ -1,0 +1,53 @@
+import { createReadStream } from 'node:fs';
+import { messageOf, ProblemError } from '#contracts/errors';
+import { describeBytes, LIMITS } from '#contracts/limits';
+import { usageError } from '../exit-codes.ts';
+
+/** How zip and gzip files begin. */
+const PACKED = /^(?:504b0304|1f8b)/;
+
+/** An option's JSON, given inline or as `@FILE`. */
+export async function jsonOption<Value extends object>(
+  flag: string,
+  given: string | undefined,
+  kind: 'object' | 'list' = 'object',
+): Promise<Value | undefined> {
+  if (given === undefined) return undefined;
+  let value: unknown;
+  try {
+    value = JSON.parse(given.startsWith('@') ? await readText(given.slice(1), LIMITS.logRequestBytes) : given);
+  } catch (error) {
+    throw error instanceof ProblemError
+      ? error
+      : usageError(`${flag}: ${messageOf(error)}. Give JSON, or @FILE with JSON in UTF-8.`);
+  }
+  if (typeof value !== 'object' || value === null || Array.isArray(value) !== (kind === 'list'))
+    throw usageError(`${flag} must be a JSON ${kind}.`);
+  return value as Value;
+}
+
+/** NUL is left out here, since JSON would take six bytes for each. */
+export async function logOption(file: string): Promise<string> {
+  try {
+    return (await readText(file, LIMITS.logBytes)).replaceAll('\0', '');
+  } catch (error) {
+    throw error instanceof ProblemError ? error : usageError(`--log: ${messageOf(error)}. Give a text file, or -.`);
+  }
+}
+
+async function readText(file: string, mostBytes: number): Promise<string> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of (file === '-' ? process.stdin : createReadStream(file)) as AsyncIterable<Buffer>) {
+    if ((bytes += chunk.length) > mostBytes)
+      throw new ProblemError(
+        'too_large',
+        `${file} is over ${describeBytes(mostBytes)}. Send only the part that matters.`,
+      );
+    chunks.push(chunk);
+  }
+  const content = Buffer.concat(chunks);
+  if (PACKED.test(content.toString('hex', 0, 4))) throw usageError(`${file} is compressed. Unpack it first.`);
+  // As PowerShell's ">" saves it.
+  return new TextDecoder(content[0] === 0xff && content[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(content);
+}

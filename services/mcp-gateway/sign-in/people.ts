@@ -1,0 +1,64 @@
+import { Injectable, Logger } from '@nestjs/common';
+import { ProblemError, UNKNOWN_PROJECT_ID, type Grant, type Member } from '#contracts';
+import { Database, isoTime } from '#platform/database/database';
+import { OWNER } from '../access/authenticator.ts';
+import { ProjectAccess } from '../access/project-access.ts';
+import type { Identity } from './identity.ts';
+
+export type Roles = Pick<Member, 'globalRole' | 'grants'>;
+
+/** Those whom the provider has vouched for, and those whom an admin has turned out whatever it says. */
+@Injectable()
+export class People {
+  constructor(
+    private readonly database: Database,
+    private readonly access: ProjectAccess,
+  ) {}
+
+  /** A project that the groups name is not made, or a sign-in would bring back one that was renamed or deleted. */
+  async rolesOf({ globalRole, grants: named }: Identity): Promise<Roles> {
+    const grants: Grant[] = [];
+    for (const { project, role } of named) {
+      const { id } = await this.access.require(OWNER, project, 'reader');
+      if (id === UNKNOWN_PROJECT_ID) Logger.warn(`MEMORY_OIDC_ROLES names ${project}, which is no project`, 'SignIn');
+      else grants.push({ projectId: id, project, role });
+    }
+    return { globalRole, grants };
+  }
+
+  async admit(person: string, roles: Roles): Promise<void> {
+    const [known] = await this.database.query<{ isRemoved: boolean; isSame: boolean }>(
+      'SELECT roles IS NULL AS "isRemoved", roles = $2 AS "isSame" FROM gateway.people WHERE person = $1',
+      [person, JSON.stringify(roles)],
+    );
+    if (known?.isRemoved) throw new ProblemError('forbidden', `${person} was removed. Ask an admin to add them again.`);
+    if (!roles.globalRole && roles.grants.length === 0)
+      throw new ProblemError(
+        'forbidden',
+        `None of the groups of ${person} has a role in a project here. Ask the operator to check MEMORY_OIDC_ROLES.`,
+      );
+    if (!known?.isSame)
+      await this.database.query(
+        'INSERT INTO gateway.people VALUES ($1, $2) ON CONFLICT (person) DO UPDATE SET roles = $2 WHERE people.roles IS NOT NULL',
+        [person, JSON.stringify(roles)],
+      );
+  }
+
+  /** With the roles that they last had. */
+  list(): Promise<{ person: string; since: string; roles: Roles }[]> {
+    return this.database.query(
+      `SELECT person, ${isoTime('since')} AS since, roles FROM gateway.people WHERE roles IS NOT NULL`,
+    );
+  }
+
+  async remove(person: string): Promise<void> {
+    await this.database.query(
+      'INSERT INTO gateway.people VALUES ($1, NULL) ON CONFLICT (person) DO UPDATE SET roles = NULL',
+      [person],
+    );
+  }
+
+  async readmit(person: string): Promise<void> {
+    await this.database.query('DELETE FROM gateway.people WHERE person = $1 AND roles IS NULL', [person]);
+  }
+}
