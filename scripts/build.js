@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { transform } from '@swc/core';
@@ -44,15 +45,32 @@ const withoutInkDebugger = {
   },
 };
 
+/** Bundled CommonJS packages require Node's own modules. */
+const banner = {
+  js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+};
+
+/** Nest and TypeORM name every transport and driver that they could use. */
+const absentPackagesApart = {
+  name: 'absent-packages-apart',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[@a-z]/ }, ({ path, importer, kind }) => {
+      const name = /^(?:@[^/]+\/)?[^/]+/.exec(path)[0];
+      const isOptional =
+        kind !== 'import-statement' && /node_modules[\\/](?:@nestjs|typeorm)[\\/](?!.*node_modules)/.test(importer);
+      return isOptional && (name.startsWith('@grpc/') || !existsSync(`node_modules/${name}`))
+        ? { path, external: true }
+        : undefined;
+    });
+  },
+};
+
 const command = {
   ...shared,
   outdir: 'dist/cli',
   outExtension: { '.js': '.mjs' },
   splitting: true,
-  // Bundled CommonJS packages require Node's own modules.
-  banner: {
-    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
-  },
+  banner,
   // Its main file is UMD, whose requires a bundler cannot follow.
   alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
   plugins: [precomputedRoutes],
@@ -66,9 +84,12 @@ await Promise.all([
     ...shared,
     entryPoints: { main: 'server/main.ts', 'model-process': 'services/memory/embedding/model-process.ts' },
     outdir: 'dist/server',
-    packages: 'external',
+    // All else is bundled, since finding and loading its thousands of files took most of a server's start.
+    external: Object.keys(JSON.parse(await readFile('package.json', 'utf8')).dependencies),
+    banner,
+    keepNames: true,
     splitting: true,
-    plugins: [decoratorMetadata],
+    plugins: [decoratorMetadata, absentPackagesApart],
   }),
   // As CommonJS and in one file, which Node starts much sooner than modules.
   build({

@@ -1,3 +1,4 @@
+import 'reflect-metadata';
 import type { ServerEntry } from '#contracts/embedded';
 import { readSettings } from '#platform/config';
 import { lockHome } from './embedded/lock.ts';

@@ -1,8 +1,9 @@
 import { chmodSync, cpSync, mkdirSync, readFileSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import picomatch from 'picomatch';
-import { mustRun, scratchFolder } from './processes.js';
+import { mustRun, ROOT, scratchFolder } from './processes.js';
 
+const INSTALL = 'npm ci --include=dev --ignore-scripts';
 /** Those that the Dockerfile names. Each stage has them under a folder of its own. */
 const OWN_PATHS = /(?<=^|[\s=])\/(?:app|data|usr\/local\/bin)\b/g;
 
@@ -55,6 +56,8 @@ export async function buildImage(context, { env: outside, before }) {
     },
     async RUN(command) {
       if (command.startsWith('apt-get')) return;
+      // The same command has installed this checkout's packages, and copying them saves a minute.
+      if (command === INSTALL) return mustRun('cp', ['-a', join(ROOT, 'node_modules'), stage.cwd]);
       await before(command, stage.cwd);
       const asAnyone = process.getuid() === 0 ? command : command.replace(/ -[og] \d+/g, '');
       await mustRun('sh', ['-c', stage.within(asAnyone)], { cwd: stage.cwd, env: { ...outside, ...stage.env } });

@@ -10,15 +10,23 @@ import { loopOf, untilStatus } from '../support/loops.js';
 import { eventually, freePort, scratchFolder, stop } from '../support/processes.js';
 import { cliFor, cliWith, createRepository } from '../support/shell.js';
 import { query } from '../support/stores.js';
+import { startTlsProxy } from '../support/tls-proxy.js';
 
 describeIn('cluster', 'a store that moves from a laptop to a cluster', () => {
   const file = join(scratchFolder(), 'laptop.backup.gz');
   const spans = [];
-  let laptop, cluster, collector, operator, gateway, services, exported, reader, waiting, metricsUrl;
+  let laptop, cluster, proxy, collector, operator, gateway, services, exported, reader, waiting, metricsUrl;
 
   beforeAll(async () => {
     [laptop, cluster] = await Promise.all([deploy('embedded', { MEMORY_RUNNER: 'true' }), deploy('cluster', {}, [])]);
-    operator = cliWith({ ...cluster.stores, MEMORY_HOME: scratchFolder('home') });
+    proxy = await startTlsProxy(cluster.stores.TEMPORAL_ADDRESS);
+    const byTls = {
+      TEMPORAL_ADDRESS: proxy.address,
+      TEMPORAL_TLS_CA_FILE: proxy.ca,
+      TEMPORAL_TLS_CERT_FILE: proxy.cert,
+      TEMPORAL_TLS_KEY_FILE: proxy.key,
+    };
+    operator = cliWith({ ...cluster.stores, ...byTls, MEMORY_HOME: scratchFolder('home') });
     collector = createServer(async (request, response) => {
       for (const { resource, scopeSpans } of (await json(request)).resourceSpans) {
         const service = resource.attributes.find(({ key }) => key === 'service.name').value.stringValue;
@@ -30,7 +38,7 @@ describeIn('cluster', 'a store that moves from a laptop to a cluster', () => {
   });
   afterAll(async () => {
     await Promise.all([gateway, services].map((child) => child && stop(child)));
-    await Promise.all([laptop?.remove(), cluster?.remove(), once(collector.close(), 'close')]);
+    await Promise.all([laptop?.remove(), cluster?.remove(), proxy?.stop(), once(collector.close(), 'close')]);
   });
   const exportOf = (server) => cliFor(server).json(['export', '--project', 'shop']);
 

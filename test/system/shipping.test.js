@@ -48,7 +48,8 @@ beforeAll(async () => {
   prefix = scratchFolder('global');
   // The image's first stage is a clone, installed and built, so the package is packed there too.
   const before = (command, cwd) =>
-    command.startsWith('npm prune') && mustRun('npm', ['pack', '--pack-destination', prefix], { cwd });
+    command.startsWith('npm prune') &&
+    mustRun('npm', ['pack', '--ignore-scripts', '--pack-destination', prefix], { cwd });
   image = await buildImage(await bareClone(), { env: FROM_CACHE, before });
 }, INSTALLING_MS);
 

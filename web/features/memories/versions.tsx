@@ -14,7 +14,7 @@ type Content = Partial<Record<(typeof FIELDS)[number], unknown>> & { text?: stri
 
 function shown(field: (typeof FIELDS)[number], content: Content): string {
   const value = field === 'sources' ? (content.sources as Memory['sources'] | null)?.map(citeSource) : content[field];
-  return [value ?? []].flat().join(', ') || 'none';
+  return ([value ?? []].flat() as (string | number)[]).join(', ') || 'none';
 }
 
 /** A field that `after` lacks stays as it is. */
