@@ -14,7 +14,9 @@ export const IN_TWO = ['memory,agents,evals,loops', 'mcp-gateway'];
 export async function startServer(args, env, port = 0) {
   const child = start(process.execPath, [CLI, ...args, '--port', String(port), '--json'], { env });
   const [line] = await untilPrinted(child, 'stdout', /^.*\n/);
-  return Object.assign(child, { url: JSON.parse(line).url });
+  const { url, error } = JSON.parse(line);
+  if (error) throw new Error(`memory ${args.join(' ')}: ${error.detail}`);
+  return Object.assign(child, { url });
 }
 
 /** The built product, running in one of its two modes, with the same handles on both. */
