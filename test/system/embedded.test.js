@@ -154,6 +154,7 @@ describe('one home', () => {
       await memory.json(['up', '--detach'], {
         env: { MEMORY_EMBEDDING_MODEL: folder(), MEMORY_EMBEDDING_POOLING: 'cls' },
       });
+      await eventually(async () => (await modelStatus()).name === folder());
       expect((await memory.json(['status', '--wait'])).indexing).toEqual({
         pending: 0,
         model: { name: folder(), state: 'ready' },

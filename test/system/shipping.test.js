@@ -103,7 +103,7 @@ describeIn('cluster', 'Compose', () => {
         name: 'memory_search',
         arguments: { query: 'which database stores financial records' },
       });
-      expect(found.structuredContent.results[0].id).toBe(id);
+      expect(found.structuredContent.hits[0].id).toBe(id);
       expect((await memory.json(['search', '--mode', 'semantic', 'who prints bills'])).results[0].text).toContain(
         'Invoices',
       );
