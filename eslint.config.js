@@ -12,7 +12,7 @@ export default defineConfig(
   {
     files: ['**/*.{ts,tsx}'],
     extends: [typescript.configs.recommendedTypeChecked],
-    languageOptions: { parserOptions: { projectService: true } },
+    languageOptions: { parserOptions: { project: ['tsconfig.json', 'web/tsconfig.json'] } },
     plugins: { layout: { rules: { imports: importRules } } },
     rules: { 'layout/imports': 'error', eqeqeq: 'error', 'no-console': 'error' },
   },

@@ -25,6 +25,7 @@ export const SERVICES = {
   'mcp-gateway': gatewayService,
 } satisfies Record<string, ServiceDefinition>;
 export const DEFAULT_PORT = 7411;
+const IDLE_CHECK_MS = 100;
 
 @Module({})
 class ApplicationModule {}
@@ -71,7 +72,9 @@ export async function startApplication(
   return {
     url,
     close: async () => {
-      await application.close();
+      // Node closes only those that are idle now, and one whose request is under way would then be kept alive.
+      const closing = setInterval(() => application.getHttpServer().closeIdleConnections(), IDLE_CHECK_MS);
+      await application.close().finally(() => clearInterval(closing));
       await adapters.bus.close();
       metrics?.close();
       if (flushTraces) await flushTraces();

@@ -90,7 +90,7 @@ describeIn('cluster', 'the TUI, in tmux', () => {
     await terminal.keys('dr', 'Tab');
     await press('Enter', 'Answer>');
     await terminal.keys('user');
-    await press('Enter', /> user\n[^]*Esc back/);
+    await press('Enter', /> user\n\S(?![^]*Working)[^]*Esc back/);
   });
 
   test('follows a resize, and outlives its server', async () => {
