@@ -3,10 +3,21 @@ const common = {
   extensionsToTreatAsEsm: ['.ts'],
 };
 
-const inMode = (mode) => ({
+/** These are about what the CLI does on its own machine, which is the same in either mode. */
+const NEVER_IN_CLUSTER = ['setup', 'evals', 'memx'];
+/** These run in the other mode alone, to keep a run short, unless BOTH_MODES is set. */
+const LEFT_OUT = {
+  embedded: ['access', 'hooks', 'watchers', 'workspace-services', 'cli', 'loops-github', 'loop-draft-pr'],
+  cluster: ['anchors', 'transfer', 'workspaces', 'loop-(?!draft-pr).*'],
+};
+
+const inMode = (mode, never = []) => ({
   ...common,
   displayName: mode,
   testMatch: ['<rootDir>/test/behaviour/*.test.js'],
+  testPathIgnorePatterns: [...never, ...(process.env.BOTH_MODES ? [] : LEFT_OUT[mode])].map(
+    (name) => `/behaviour/${name}\\.test`,
+  ),
   globals: { MODE: mode },
   globalSetup: `./test/support/set-up/${mode}.js`,
 });
@@ -26,8 +37,7 @@ export default {
       globalSetup: './test/support/set-up/unit.js',
     },
     inMode('embedded'),
-    // These are about what the CLI does on its own machine, which is the same in either mode.
-    { ...inMode('cluster'), testPathIgnorePatterns: ['/(setup|evals|memx)\\.test'] },
+    inMode('cluster', NEVER_IN_CLUSTER),
     {
       ...common,
       displayName: 'system',

@@ -11,13 +11,14 @@ permissions:
 jobs:
   checks:
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
         with: { node-version: 20.20.2, cache: npm }
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
+        env: { BOTH_MODES: '1' }
 
   qdrant:
     runs-on: ubuntu-24.04
