@@ -1,6 +1,6 @@
 import { jest } from '@jest/globals';
 import { readSettings } from '#platform/config';
-import { openInBrowser } from '../../cli/tools/browser.ts';
+import { openInBrowser } from '../../cli/browser.ts';
 import { ConsentWatch } from '../../cli/tools/consent-watch.ts';
 import { requireSafe } from '../../services/mcp-gateway/workspace-services/service-fetch.ts';
 import { namespaced } from '../../services/mcp-gateway/workspace-services/tool-names.ts';
