@@ -30,7 +30,10 @@ export function Review() {
     ['j', () => open(next)],
     ['k', () => open(items[place - 1])],
   ]);
-  useEffect(() => void document.querySelector('.items [aria-current]')?.scrollIntoView({ block: 'nearest' }), [id]);
+  useEffect(
+    () => void document.querySelector('.items [aria-current]')?.scrollIntoView({ block: 'nearest' }),
+    [id, isLoading],
+  );
 
   return (
     <Page
