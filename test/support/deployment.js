@@ -5,7 +5,7 @@ import { CLI, mustRun, ROOT, scratchFolder, start, stop, untilPrinted } from './
 import { createDatabase, query, startNats } from './stores.js';
 
 /** Every row of every table, as one text. */
-const DUMP = `SELECT string_agg(query_to_xml(format('SELECT entry::text FROM %I.%I AS entry', schemaname, relname), true, false, '')::text, '') AS dump FROM pg_stat_user_tables`;
+const DUMP = `SELECT string_agg(query_to_xml(format('SELECT entry::text FROM %I.%I AS entry', schemaname, relname), true, false, '')::text, '' ORDER BY schemaname, relname) AS dump FROM pg_stat_user_tables`;
 
 const EACH_APART = ['memory', 'agents', 'evals', 'loops', 'mcp-gateway'];
 /** For tests that restart everything many times, since each process takes seconds to start. */

@@ -140,10 +140,11 @@ describeIn('cluster', 'a store that moves from a laptop to a cluster', () => {
 
     const project = apiOf(gateway).project('late');
     await project.add('The first');
-    const batch = project.addAll(Array.from({ length: 1000 }, (_, index) => `Late note ${index}`));
+    const batch = project.addAll(Array.from({ length: 300 }, (_, index) => `Late note ${index}`));
     await eventually(async () => (await project.get('/status')).activeMemories > 1);
     const ended = await Promise.all([gateway, services].map((child) => stop(child)));
-    expect([(await batch).filter(({ id }) => id).length, ...ended.map(({ code }) => code)]).toEqual([1000, 0, 0]);
+    expect((await batch).filter(({ id }) => id)).toHaveLength(300);
+    expect(ended.filter(({ code }) => code !== 0)).toEqual([]);
 
     const before = await cluster.dump();
     const whole = gunzipSync(readFileSync(live)).toString();

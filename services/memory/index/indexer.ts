@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import { merge } from 'rxjs';
 import { BackgroundLoop } from '#platform/background-loop';
@@ -13,6 +14,7 @@ import { Jobs } from './jobs.ts';
 import { VectorIndex } from './vector-index.ts';
 
 const POLL_MS = 2000;
+const LAST_BATCH_MS = 1000;
 const EXTRA_POLL_MS = 3_600_000;
 const BATCH = { memories: 32, passages: 128 };
 
@@ -47,7 +49,9 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   async onModuleDestroy(): Promise<void> {
-    await Promise.all([this.loop, ...this.extraLoops].map((loop) => loop.stop()));
+    const stopped = Promise.all([this.loop, ...this.extraLoops].map((loop) => loop.stop()));
+    // On a busy machine a worker of low priority may take long over its batch, and another process will take that up.
+    await Promise.race([stopped, sleep(LAST_BATCH_MS, undefined, { ref: false })]);
   }
 
   private async round(): Promise<boolean> {
