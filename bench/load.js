@@ -13,6 +13,7 @@ import { millisecondsOf, percentile } from './timing.js';
 
 const SEED = 10_000;
 const SECONDS = 15;
+const WARM_UP_MS = 240_000;
 const POSTGRES = ['shared_buffers=4GB', 'maintenance_work_mem=1GB', 'max_wal_size=16GB', 'jit=off'];
 
 const [folder, ...given] = process.argv.slice(2);
@@ -60,7 +61,7 @@ async function measure(size, server, stores) {
   };
   console.error('Warming up…');
   // Until the vectors have been read in, a search scans them in Postgres, and slows that down.
-  for (const index of questions.keys())
+  for (let index = 0, until = Date.now() + WARM_UP_MS; index < questions.length && Date.now() < until; index++)
     if ((await millisecondsOf(() => search(index).catch(() => {}))) > 600) await sleep(5000);
   report(`${size}, 1 client searching`, await underLoad(1, search));
   report(`${size}, 50 clients searching`, await underLoad(50, search));
