@@ -20,10 +20,13 @@ export async function request(url, token, path, body, method = body ? 'POST' : '
 
 /** Steady writes and searches, through each gateway in turn. A write that fails is sent again with its key, as a client would. */
 export function startTraffic(urls, token, { writers, searchers }) {
-  const traffic = { acknowledged: new Map(), replies: [], isStopping: false };
+  const traffic = { acknowledged: new Map(), replies: [], underWay: new Set(), isStopping: false };
   let turn = 0;
   async function send(path, body) {
-    const result = await request(urls[turn++ % urls.length], token, PROJECT_PATH + path, body);
+    const sent = request(urls[turn++ % urls.length], token, PROJECT_PATH + path, body);
+    traffic.underWay.add(sent);
+    const result = await sent;
+    traffic.underWay.delete(sent);
     traffic.replies.push(result);
     await sleep(REST_MS);
     return result;
