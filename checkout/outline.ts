@@ -21,15 +21,15 @@ const ADORNMENT = /^([!-/:-@[-`{-~])\1+\s*$/;
 /** A line this long underlines any title. */
 const LONG_ENOUGH = 4;
 
-const titleOf = (text = ''): string => squeezed(text);
-
 export function markdownBlocks(source: string): Block[] {
   const tokens = parser.parse(source, {});
   return tokens.flatMap(({ type, tag, level, map }, index): Block[] => {
     if (!map) return [];
     const [start, end] = map;
     if (type === 'heading_open' && level === 0)
-      return [{ start, end, heading: { depth: Number(tag.slice(1)) - 1, title: titleOf(tokens[index + 1]?.content) } }];
+      return [
+        { start, end, heading: { depth: Number(tag.slice(1)) - 1, title: squeezed(tokens[index + 1]?.content ?? '') } },
+      ];
     return level === 0 || type === 'tr_open' || (type === 'list_item_open' && level === 1) ? [{ start, end }] : [];
   });
 }
@@ -43,7 +43,7 @@ export function restructuredBlocks(source: string): Block[] {
     if (!/^\S/.test(lines[start]!) || (lines[start - 1]?.trim() && !before?.heading)) continue;
     if (before && !before.heading) before.end = start;
     const over = Number(ADORNMENT.test(lines[start]!));
-    const [title, under = ''] = [titleOf(lines[start + over]), lines[start + over + 1]];
+    const [title, under = ''] = [squeezed(lines[start + over] ?? ''), lines[start + over + 1]];
     if (
       !title ||
       ADORNMENT.test(title) ||

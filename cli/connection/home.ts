@@ -1,7 +1,8 @@
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { hasCode, messageOf, ProblemError } from '#contracts/errors';
+import { replaceFile } from '#contracts/replace-file';
 
 export function homeFolder(): string {
   return resolve(process.env.MEMORY_HOME || join(homedir(), '.team-memory'));
@@ -21,6 +22,5 @@ export function readHomeFile<Content>(name: string): Content | undefined {
 export function writeHomeFile(name: string, content: unknown): void {
   const file = join(homeFolder(), name);
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  writeFileSync(`${file}.${process.pid}`, JSON.stringify(content), { mode: 0o600 });
-  renameSync(`${file}.${process.pid}`, file);
+  replaceFile(file, JSON.stringify(content), 0o600);
 }

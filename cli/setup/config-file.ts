@@ -1,12 +1,9 @@
 import {
-  chmodSync,
   existsSync,
   lstatSync,
   mkdirSync,
   readdirSync,
   readFileSync,
-  realpathSync,
-  renameSync,
   rmdirSync,
   rmSync,
   statSync,
@@ -16,6 +13,7 @@ import {
 } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { hasCode, messageOf } from '#contracts/errors';
+import { replaceFile } from '#contracts/replace-file';
 import { readHomeFile, writeHomeFile } from '../connection/home.ts';
 import { usageError } from '../exit-codes.ts';
 import { JsonDocument, type Hollows } from './json-document.ts';
@@ -110,13 +108,8 @@ function readText(path: string): string | null {
   }
 }
 
-/** Whole or not at all, with the file's mode, and behind any symbolic link. */
 function writeText(path: string, text: string): void {
   mkdirSync(dirname(path), { recursive: true });
-  if (!existsSync(path)) return writeFileSync(path, text);
-  const target = realpathSync(path);
-  const draft = `${target}.${process.pid}`;
-  writeFileSync(draft, text, { mode: 0o600 });
-  chmodSync(draft, statSync(target).mode);
-  renameSync(draft, target);
+  // A link may lead to a file that is not there yet.
+  (existsSync(path) ? replaceFile : writeFileSync)(path, text);
 }

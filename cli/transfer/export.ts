@@ -1,9 +1,9 @@
 import { createWriteStream, existsSync, realpathSync, statSync } from 'node:fs';
-import { rename, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { once } from 'node:events';
 import { pages } from '#contracts/client';
+import { throughDraft } from '#contracts/replace-file';
 import { usageError } from '../exit-codes.ts';
 import { clearProgress, progress } from '../render/notes.ts';
 import { memories, oneLine } from '../render/terminal.ts';
@@ -49,12 +49,7 @@ async function writeTo(out: string, chunks: AsyncIterable<string>): Promise<void
   const stats = statSync(out, { throwIfNoEntry: false });
   if (stats && !stats.isFile()) return pipeline(chunks, createWriteStream(out));
   // An export that fails half way must not replace the last good one.
-  const target = stats ? realpathSync(out) : out;
-  const draft = `${target}.${process.pid}.part`;
-  try {
-    await pipeline(chunks, createWriteStream(draft, { mode: 0o600 }));
-    await rename(draft, target);
-  } finally {
-    await rm(draft, { force: true });
-  }
+  await throughDraft(stats ? realpathSync(out) : out, (draft) =>
+    pipeline(chunks, createWriteStream(draft, { mode: 0o600 })),
+  );
 }

@@ -1,7 +1,8 @@
-import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { ProblemError } from '#contracts';
 import { HOME_FILES } from '#contracts/embedded';
+import { replaceFile } from '#contracts/replace-file';
 import { SavedSettings } from '#platform/saved-settings';
 import { environmentOf } from '../home.ts';
 
@@ -27,8 +28,7 @@ export class SettingsFile extends SavedSettings {
 /** Read and written as Latin-1, so that every other byte stays as it is. */
 export function saveSetting(path: string, variable: string, value: string): void {
   const exists = existsSync(path);
-  const file = exists ? realpathSync(path) : path;
-  const text = exists ? readFileSync(file, 'latin1') : '';
+  const text = exists ? readFileSync(path, 'latin1') : '';
   if (text.includes('\0'))
     throw new ProblemError('invalid_input', `${path} is not UTF-8. Save it as UTF-8, and try again.`);
   const newline = text.includes('\r\n') ? '\r\n' : '\n';
@@ -36,7 +36,6 @@ export function saveSetting(path: string, variable: string, value: string): void
   const changed = assignment.test(text)
     ? text.replace(assignment, `$1${value}`)
     : `${text}${/(?:^|^\xef\xbb\xbf|\n)$/.test(text) ? '' : newline}${variable}=${value}${newline}`;
-  mkdirSync(join(file, '..'), { recursive: true, mode: 0o700 });
-  writeFileSync(`${file}.${process.pid}`, changed, { encoding: 'latin1', mode: exists ? statSync(file).mode : 0o600 });
-  renameSync(`${file}.${process.pid}`, file);
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  replaceFile(path, Buffer.from(changed, 'latin1'), exists ? undefined : 0o600);
 }

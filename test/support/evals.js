@@ -3,6 +3,7 @@ import { summarise, usageOf } from '#engine/compare/by-item';
 import { compareRuns } from '#engine/compare/compare';
 import { scratchFolder } from './processes.js';
 import { writeFiles } from './shell.js';
+import { jsonLines } from './transcripts.js';
 
 /** A run from each item's verdicts, one for each repeat. */
 export function runOf(verdicts, changed = {}) {
@@ -40,8 +41,6 @@ export function runOf(verdicts, changed = {}) {
 }
 
 export const comparisonOf = (baseline, candidate) => compareRuns([runOf(baseline)], [runOf(candidate)]);
-
-export const jsonLines = (values) => values.map((value) => `${JSON.stringify(value)}\n`).join('');
 
 /** Gives the folder of a new suite. */
 export function writeSuite({ items, memories, manifest = '', files = {}, folder = scratchFolder('suite') }) {

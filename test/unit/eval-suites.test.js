@@ -2,9 +2,10 @@ import { grep } from '#engine/run/grep';
 import { asserts, mentions, rankingScores, withoutCitations } from '#engine/run/scoring';
 import { runShell } from '#engine/run/shell';
 import { loadSuite } from '#engine/suite/suite';
-import { jsonLines, writeSuite } from '../support/evals.js';
+import { writeSuite } from '../support/evals.js';
 import { scratchFolder } from '../support/processes.js';
 import { fc, holds } from '../support/properties.js';
+import { jsonLines } from '../support/transcripts.js';
 
 const item = { eval_type: 'retrieval_qa', id: 'a', question: 'Où?', expected_memory_ids: ['m'] };
 const memories = [{ id: 'm', text: 'Here' }];

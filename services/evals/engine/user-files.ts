@@ -1,8 +1,9 @@
-import { access, constants, mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { access, constants, mkdir, readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import type { z } from 'zod';
 import { hasCode, messageOf, parseInput, ProblemError } from '#contracts';
+import { replaceFile } from '#contracts/replace-file';
 
 export const badFile = (place: string, complaint: string): ProblemError =>
   new ProblemError('invalid_input', `${place}: ${complaint}`);
@@ -77,11 +78,9 @@ export async function makeRoomFor(path: string): Promise<void> {
 
 /** Whole or not at all, so that a failed write does not replace the last good file. */
 export async function writeText(path: string, text: string): Promise<void> {
-  const draft = `${path}.${process.pid}.part`;
   await makeRoomFor(path);
   try {
-    await writeFile(draft, text);
-    await rename(draft, path).finally(() => rm(draft, { force: true }));
+    replaceFile(path, text);
   } catch (error) {
     throw unwritable(path, error);
   }

@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
-import { mkdir, rename, rm } from 'node:fs/promises';
+import { mkdir } from 'node:fs/promises';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { messageOf, ProblemError } from '#contracts';
+import { throughDraft } from '#contracts/replace-file';
 import type { Settings } from '#platform/config';
 import { download } from '#platform/download';
 
@@ -89,12 +90,12 @@ async function fetchFile(
   checksum: string | undefined,
   onProgress: (share: number) => void,
 ): Promise<void> {
-  const draft = `${target}.${process.pid}.part`;
   try {
     await mkdir(dirname(target), { recursive: true });
-    const sha256 = await download(url, draft, (received, total) => onProgress(total ? received / total : 0));
-    if (checksum && sha256 !== checksum) throw new Error('its checksum is wrong');
-    await rename(draft, target);
+    await throughDraft(target, async (draft) => {
+      const sha256 = await download(url, draft, (received, total) => onProgress(total ? received / total : 0));
+      if (checksum && sha256 !== checksum) throw new Error('its checksum is wrong');
+    });
   } catch (error) {
     const cause = messageOf(error instanceof Error && error.cause ? error.cause : error);
     const { origin, pathname } = new URL(url);
@@ -102,7 +103,5 @@ async function fetchFile(
       `${origin}${pathname} could not be downloaded (${cause}); without a network, point MEMORY_EMBEDDING_MODEL at a folder`,
       { cause: error },
     );
-  } finally {
-    await rm(draft, { force: true });
   }
 }

@@ -4,7 +4,7 @@ const SEED = 0x5eed;
 const { floor, imul } = Math;
 
 export const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
-export const mean = (values: number[]): number => sum(values) / values.length;
+export const mean = (values: (number | boolean)[]): number => sum(values.map(Number)) / values.length;
 
 /** By nearest rank, so it is always one of the values. */
 export function percentile(values: number[], share: number): number {

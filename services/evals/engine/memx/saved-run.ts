@@ -1,7 +1,8 @@
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { hasCode, messageOf, ProblemError } from '#contracts/errors';
+import { replaceFile } from '#contracts/replace-file';
 import type { Results } from './results.ts';
 import type { Summary } from './summary.ts';
 
@@ -57,10 +58,8 @@ export function prepareRunFolder(): void {
 }
 
 export function saveRun(run: SavedRun): void {
-  const draft = `${RUN_FILE}.${process.pid}`;
   prepareRunFolder();
-  writeFileSync(draft, JSON.stringify({ format: FORMAT, ...run }));
-  renameSync(draft, RUN_FILE);
+  replaceFile(RUN_FILE, JSON.stringify({ format: FORMAT, ...run }));
 }
 
 export function loadRun(): SavedRun {

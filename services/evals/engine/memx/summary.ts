@@ -1,3 +1,4 @@
+import { mean } from '../compare/statistics.ts';
 import { CATEGORIES, type Category } from './benchmark.ts';
 import type { Stage } from './diagnosis.ts';
 import { HEADLINES } from './recall.ts';
@@ -20,9 +21,6 @@ export interface Summary extends Scores {
   stages: Record<Stage, number>;
   undiagnosed: number;
 }
-
-const mean = (values: (number | boolean)[]): number =>
-  values.reduce<number>((sum, value) => sum + Number(value), 0) / values.length;
 
 export function summaryOf({ questions, cases }: Results): Summary {
   const headlines = questions.flatMap(({ headline }) => headline ?? []);

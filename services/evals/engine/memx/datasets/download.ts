@@ -1,8 +1,9 @@
-import { existsSync, rmSync } from 'node:fs';
-import { mkdir, rename } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { messageOf, ProblemError } from '#contracts/errors';
 import { describeBytes } from '#contracts/limits';
+import { throughDraft } from '#contracts/replace-file';
 import { download } from '#platform/download';
 import type { Reporter } from '../benchmark.ts';
 import { readCases } from './cases.ts';
@@ -19,18 +20,16 @@ export async function pullDataset(
   await mkdir(dirname(path), { recursive: true }).catch((error: unknown) => {
     throw new ProblemError('invalid_input', `${messageOf(error)}. Set MEMX_CACHE_DIR to a folder of your own.`);
   });
-  const draft = `${path}.${process.pid}.part`;
-  const discard = (): void => rmSync(draft, { force: true });
-  process.once('exit', discard);
   try {
-    const sha256 = await download(urlOf(dataset), draft, (received, total) =>
-      reporter.progress(
-        `Downloading ${dataset.name}: ${describeBytes(received)}${total ? ` of ${describeBytes(total)}` : ''}`,
-      ),
-    );
-    if (!dataset.sha256) await readThrough(draft, dataset, reporter);
-    else if (sha256 !== dataset.sha256) throw new Error('its checksum is wrong');
-    await rename(draft, path);
+    await throughDraft(path, async (draft) => {
+      const sha256 = await download(urlOf(dataset), draft, (received, total) =>
+        reporter.progress(
+          `Downloading ${dataset.name}: ${describeBytes(received)}${total ? ` of ${describeBytes(total)}` : ''}`,
+        ),
+      );
+      if (!dataset.sha256) await readThrough(draft, dataset, reporter);
+      else if (sha256 !== dataset.sha256) throw new Error('its checksum is wrong');
+    });
     return { path, downloaded: true };
   } catch (error) {
     const cause = messageOf(error instanceof Error && error.cause ? error.cause : error);
@@ -38,9 +37,6 @@ export async function pullDataset(
       'unavailable',
       `${urlOf(dataset)} could not be downloaded (${cause}). Try again, or give "memx run" a copy with --source.`,
     );
-  } finally {
-    process.off('exit', discard);
-    discard();
   }
 }
 
