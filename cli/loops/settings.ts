@@ -1,6 +1,6 @@
 import type { Loop } from '#contracts';
 import { usageError } from '../exit-codes.ts';
-import { note } from '../render/notes.ts';
+import { note, warn } from '../render/notes.ts';
 import { fields, plain, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { connectOwnCheckout } from './checkout.ts';
@@ -10,6 +10,9 @@ import { renderApproval, renderAudit, renderLoop, stateOf } from './render.ts';
 async function openChange(session: Session, options: ScopeOptions, loop: string) {
   const { client, project, repository } = await openScope(session, options);
   const { scopeType: scope, reason } = options;
+  const isNamed = session.namedProject() !== undefined || (options.scopeId !== undefined && !repository);
+  if (isNamed && !(await client.projectStatus({ project })).exists)
+    warn(plain(`There is no project ${project} yet, so this makes it. If you meant another, see "memory projects".`));
   return {
     client,
     change: { project, loop, scope, reason, repository: scope && scope !== 'repository' ? undefined : repository },

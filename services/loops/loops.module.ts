@@ -9,6 +9,7 @@ import { ApprovedActions } from './approvals/approved-actions.ts';
 import { ContextPacks } from './context/context-packs.ts';
 import { Drafts } from './drafts/drafts.ts';
 import { JobsController } from './drafts/jobs.controller.ts';
+import { StoppedJobs } from './drafts/stopped-jobs.ts';
 import { loopsMigrations } from './migrations.ts';
 import { Projects } from './projects.ts';
 import { Mirrors } from './repositories/mirrors.ts';
@@ -61,6 +62,7 @@ import { TriggersController } from './triggers/triggers.controller.ts';
     Runs,
     Schedules,
     Settings,
+    StoppedJobs,
     Temporal,
     Wiring,
   ],
@@ -76,4 +78,10 @@ class LoopsModule {
   }
 }
 
-export const loopsService: ServiceDefinition = { module: LoopsModule, schema: 'loops', migrations: loopsMigrations };
+export const loopsService: ServiceDefinition = {
+  module: LoopsModule,
+  schema: 'loops',
+  migrations: loopsMigrations,
+  // Temporal may hold a later expression, so each is written to it again.
+  afterRestore: [`UPDATE loops.schedules SET cron = ''`],
+};

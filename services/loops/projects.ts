@@ -4,7 +4,6 @@ import {
   parseInput,
   ProblemError,
   type Actor,
-  type Caller,
   type Input,
   type Output,
   type ProjectContext,
@@ -12,19 +11,15 @@ import {
   type ProjectOperationName,
   type RawInput,
 } from '#contracts';
+import { callerWithoutRole, OWN_NAMES } from '#contracts/access';
 import { Rpc } from '#platform/bus/rpc';
 import { requireRole } from './access.ts';
 
-/** What loops go by in other services' logs. */
-export const LOOPS_PERSON = 'loops';
+export const LOOPS_PERSON = OWN_NAMES.loops;
 export const LOOPS_ACTOR: Actor = { kind: 'system', name: LOOPS_PERSON };
+const AS_LOOPS = { caller: callerWithoutRole(LOOPS_PERSON) };
 
 export type Api = <Name extends ProjectOperationName>(name: Name, input: RawInput<Name>) => Promise<Output<Name>>;
-
-const callerNamed = (name: string, roles: Partial<Pick<Caller, 'globalRole' | 'grants'>>): Caller => ({
-  ...{ tokenId: null, name, person: LOOPS_PERSON, kind: 'agent', userModel: false, expiresAt: null },
-  ...{ globalRole: null, grants: [], ...roles },
-});
 
 /** This service's way to the projects, which the memory service owns. */
 @Injectable()
@@ -33,7 +28,7 @@ export class Projects {
 
   /** All the team's projects, or those of the ids that still exist. */
   async find(ids?: number[]): Promise<ProjectIdentity[]> {
-    return (await this.rpc.call('identifyProjects', { ids }, { caller: callerNamed(LOOPS_PERSON, {}) })).projects;
+    return (await this.rpc.call('identifyProjects', { ids }, AS_LOOPS)).projects;
   }
 
   async byId(id: number): Promise<ProjectIdentity> {
@@ -43,13 +38,13 @@ export class Projects {
   }
 
   async recordedCommands(projectId: number): Promise<Output<'recordedCommands'>['sessions']> {
-    return (await this.rpc.call('recordedCommands', { projectId }, { caller: callerNamed(LOOPS_PERSON, {}) })).sessions;
+    return (await this.rpc.call('recordedCommands', { projectId }, AS_LOOPS)).sessions;
   }
 
   /** The ordinary operations, as an agent that may write in this one project. */
   apiFor(project: ProjectIdentity, name: string): Api {
     const grants = [{ projectId: project.id, project: project.slug, role: 'writer' as const }];
-    return this.apiAs({ project, caller: callerNamed(name, { grants }) });
+    return this.apiAs({ project, caller: { ...callerWithoutRole(LOOPS_PERSON, name), grants } });
   }
 
   /** With the checks that the gateway makes. */

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { apiOf, behaviour, shared, uniqueName } from '../support/api.js';
 import { connected } from '../support/connected.js';
@@ -31,6 +31,14 @@ const pendingOf = (run) => run.approvals.find(({ status }) => status === 'pendin
 const approve = (run) => api.post(`/v1/loops/approvals/${pendingOf(run).id}/approve`, {});
 const draftsIn = async (folder) =>
   (await git(folder, 'branch', '--list', 'memory/*', '--format=%(refname:short)')).stdout.trim();
+
+/** Waits until it is at work, and gives a wait for the end of its process and its clone. */
+async function endlessAgent() {
+  const file = join(outside, 'endless');
+  const [pid, clone] = (await eventually(() => existsSync(file) && readFileSync(file, 'utf8'))).trim().split(' ');
+  rmSync(file);
+  return () => eventually(async () => !(await isAlive(pid)) && !existsSync(clone));
+}
 
 behaviour('draft_pr', () => {
   let runner;
@@ -132,10 +140,7 @@ behaviour('draft_pr', () => {
     const event = { type: 'agent_ready_issue', trust: 'low', payload: { issue: { title: 'Rounding' } } };
     const { runId } = decisionOf(await project.post('/loop-triggers', event), 'draft_pr');
     await approve(endless);
-    const started = await eventually(
-      () => existsSync(join(outside, 'endless')) && readFileSync(join(outside, 'endless'), 'utf8'),
-    );
-    const [pid, clone] = started.trim().split(' ');
+    const untilEnded = await endlessAgent();
 
     // One that waits behind it is not begun once its loop has been disabled.
     const trusted = { type: 'agent_ready_issue', subject: 'queued', payload: { title: 'Queued' } };
@@ -148,13 +153,27 @@ behaviour('draft_pr', () => {
     await loop.post('disable');
 
     await api.post(`/v1/loops/runs/${endless.id}/cancel`, {});
-    await eventually(async () => !(await isAlive(pid)) && !existsSync(clone));
+    await untilEnded();
     expect((await untilStatus(api, queued, 'blocked')).blockedReasons).toEqual(['loop_not_enabled']);
     expect(existsSync(join(outside, 'queued'))).toBe(false);
     expect(await draftsIn(github.folder)).toBe('');
     expect(
       (await fetch(`${server.url}/runner/job`, { headers: { authorization: `Bearer ${server.token}` } })).status,
     ).toBe(401);
+  });
+
+  test("a pause ends a routed run's agent at its work", async () => {
+    const { project } = await connected(undefined, FILES);
+    const loop = loopOf(project, 'draft_pr');
+    await loop.enable();
+    const event = { type: 'agent_ready_issue', payload: { title: 'Endless' } };
+    const { runId } = decisionOf(await project.post('/loop-triggers', event), 'draft_pr');
+    await approve(await untilStatus(api, runId, 'waiting_for_approval'));
+    const untilEnded = await endlessAgent();
+
+    await loop.post('pause', { until: new Date(Date.now() + 3_600_000).toISOString() });
+    await untilEnded();
+    expect(await api.get(`/v1/loops/runs/${runId}`)).toMatchObject({ status: 'blocked', blockedReasons: ['paused'] });
   });
 
   test("a bare repository on disk is for one person's server alone", async () => {

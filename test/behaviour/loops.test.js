@@ -256,6 +256,9 @@ behaviour('loops', () => {
     await loop.post('disable', { repository: 'example.com/acme/shop' });
     expect((await memory(['loops', 'enable', 'memory_eval', '--cron', '@every 1s'])).stdout).toContain('"@every 1s"');
 
+    const mistyped = await memory(['loops', 'disable', 'memory_eval', '--project', `${project.slug}x`]);
+    expect(mistyped.stderr).toContain(`There is no project ${project.slug}x`);
+
     await loop.post('budget', { runs: 1 });
     expect((await memory(['loops', 'budget', 'memory_hygiene', '--period', 'week'])).code).toBe(2);
     expect((await loop.settings()).budgets).toHaveLength(1);

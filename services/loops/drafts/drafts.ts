@@ -22,7 +22,7 @@ import { redactedJson } from '../rows.ts';
 import { addTrace } from '../runs/run-table.ts';
 import { Runs } from '../runs/runs.ts';
 import { BRANCH_PREFIX, describeDraft, type AgentRun, type Draft } from './draft.ts';
-import { dropJob, jobOf } from './job-table.ts';
+import { dropJob, jobOf, runsWithOpenJobs } from './job-table.ts';
 import { concernsOf } from './judge.ts';
 import { changesOf, commitPatch, packOf } from './patch.ts';
 
@@ -50,7 +50,7 @@ export class Drafts {
 
   /** A job that waits in Temporal outlasts embedded mode's runner, and is not ordered again. */
   async reachRunnerIfNeeded(): Promise<void> {
-    const waiting = await this.database.prepared.query('SELECT run_id FROM loops.jobs WHERE result IS NULL LIMIT 1');
+    const waiting = await runsWithOpenJobs(this.database.prepared);
     if (waiting.length > 0 && !this.hindrance()) await this.runner.reach();
   }
 

@@ -86,7 +86,7 @@ export class Erasure implements OnModuleInit, OnApplicationBootstrap, OnModuleDe
 
   /** A run that a budget without a period counts stays, or the budget would fill up again. */
   private async dropOld(): Promise<void> {
-    const old = `now() - interval '${this.config.settings.MEMORY_LOG_DAYS} days'`;
+    const old = `now() - interval '${this.config.settings.MEMORY_ACTIVITY_DAYS} days'`;
     await this.database.query(
       `DELETE FROM loops.runs run WHERE created_at < ${old} AND NOT ${UNFINISHED} AND NOT EXISTS (
          SELECT FROM loops.settings WHERE loop_id = run.loop_id AND coalesce(project_id = run.project_id, true)

@@ -31,9 +31,10 @@ export class OpenRuns {
   /** A retry, or the runner, may come long after the workflow has looked. */
   async unlessStopped(runId: string): Promise<OpenRun | undefined> {
     const run = await this.byId(runId);
-    if (!run) return undefined;
-    const { loop, projectId, record } = run;
-    const settings = await this.settings.effective(loop, { projectId, repository: record.repository });
-    return reasonsToStop(settings, record).length > 0 ? undefined : run;
+    return run && (await this.reasonsToStop(run)).length === 0 ? run : undefined;
+  }
+
+  async reasonsToStop({ loop, projectId, record }: OpenRun): Promise<string[]> {
+    return reasonsToStop(await this.settings.effective(loop, { projectId, repository: record.repository }), record);
   }
 }

@@ -5,7 +5,7 @@ import { Drafts } from '../drafts/drafts.ts';
 import { Errands } from '../runs/errands.ts';
 import { Executor } from '../runs/executor.ts';
 import { UNFINISHED } from '../runs/run-table.ts';
-import { Temporal, unless } from './temporal.ts';
+import { Temporal, unlessNamed } from './temporal.ts';
 
 const CHECK_MS = 60_000;
 
@@ -27,7 +27,7 @@ export class Dispatcher implements OnModuleInit, OnApplicationBootstrap, OnModul
     this.errands.handle('cancel', async (runId) => {
       await this.temporal
         .call((client) => client.workflow.getHandle(runId).cancel())
-        .catch(unless('WorkflowNotFoundError'));
+        .catch(unlessNamed('WorkflowNotFoundError'));
     });
   }
 
@@ -58,7 +58,7 @@ export class Dispatcher implements OnModuleInit, OnApplicationBootstrap, OnModul
     for (const { id } of runs)
       await this.temporal
         .call((client) => client.workflow.start('loopRun', this.optionsOf(id)))
-        .catch(unless('WorkflowExecutionAlreadyStartedError'));
+        .catch(unlessNamed('WorkflowExecutionAlreadyStartedError'));
     if (runs.length > 0) await this.drafts.reachRunnerIfNeeded();
   }
 

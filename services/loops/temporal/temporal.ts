@@ -17,7 +17,7 @@ interface Connected {
 }
 
 /** Passes over one of the SDK's errors. By name, since importing its class would load the SDK. */
-export const unless =
+export const unlessNamed =
   (name: string) =>
   (error: unknown): void => {
     if (!(error instanceof Error && error.name === name)) throw error;

@@ -9,7 +9,7 @@ import type { LoopDefinition } from '../catalogue/definition.ts';
 import { Projects } from '../projects.ts';
 import { applying, enabledScopeIn, resolve } from '../settings/resolve.ts';
 import { Settings } from '../settings/settings.ts';
-import { Temporal, unless } from '../temporal/temporal.ts';
+import { Temporal, unlessNamed } from '../temporal/temporal.ts';
 
 const CHECK_MS = 30_000;
 const RECONFIRM_MS = 10 * 60_000;
@@ -106,7 +106,7 @@ export class Schedules implements OnApplicationBootstrap, OnModuleDestroy {
     for (const id of applied.keys()) {
       await this.temporal
         .call((client) => client.schedule.getHandle(id).delete())
-        .catch(unless('ScheduleNotFoundError'));
+        .catch(unlessNamed('ScheduleNotFoundError'));
       await this.database.query('DELETE FROM loops.schedules WHERE id = $1', [id]);
     }
   }
@@ -125,7 +125,7 @@ export class Schedules implements OnApplicationBootstrap, OnModuleDestroy {
 /** An update makes Temporal drop the firings that it has missed, so an unchanged Schedule is left alone. */
 async function put(client: Client, options: ScheduleOptions, hasChanged: boolean): Promise<void> {
   await client.schedule.create(options).catch(async (error: unknown) => {
-    unless('ScheduleAlreadyRunning')(error);
+    unlessNamed('ScheduleAlreadyRunning')(error);
     if (hasChanged)
       await client.schedule.getHandle(options.scheduleId).update((previous) => ({ ...previous, spec: options.spec }));
   });

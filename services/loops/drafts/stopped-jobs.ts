@@ -1,0 +1,48 @@
+import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { unless } from '#contracts';
+import { BackgroundLoop } from '#platform/background-loop';
+import { Database } from '#platform/database/database';
+import { Errands } from '../runs/errands.ts';
+import { OpenRuns } from '../runs/open-runs.ts';
+import { Runs } from '../runs/runs.ts';
+import { Settings } from '../settings/settings.ts';
+import { runsWithOpenJobs } from './job-table.ts';
+
+const CHECK_MS = 60_000;
+
+/** An agent may work for half an hour, which is too long for the kill switch or a pause to wait for the next step. */
+@Injectable()
+export class StoppedJobs implements OnApplicationBootstrap, OnModuleDestroy {
+  private readonly loop = new BackgroundLoop('StoppedJobs', CHECK_MS, () => this.endStopped());
+
+  constructor(
+    private readonly database: Database,
+    private readonly settings: Settings,
+    private readonly openRuns: OpenRuns,
+    private readonly runs: Runs,
+    private readonly errands: Errands,
+  ) {}
+
+  onApplicationBootstrap(): void {
+    this.settings.changed.subscribe(() => this.loop.wake());
+    this.loop.start();
+  }
+
+  onModuleDestroy(): Promise<void> {
+    return this.loop.stop();
+  }
+
+  private async endStopped(): Promise<void> {
+    for (const runId of await runsWithOpenJobs(this.database.prepared)) {
+      const run = await this.openRuns.byId(runId);
+      const blockedReasons = run ? await this.openRuns.reasonsToStop(run) : [];
+      if (!run || blockedReasons.length === 0) continue;
+      await this.runs
+        .whileUnfinished(runId, async (sql) => {
+          await this.runs.move(sql, run.project, runId, 'blocked', { blockedReasons });
+          await this.errands.add(sql, 'cancel', runId);
+        })
+        .catch(unless('conflict'));
+    }
+  }
+}
