@@ -34,6 +34,8 @@ export function migrationsOf(services: ServiceDefinition[]): Migration[] {
   return [...platformMigrations, ...services.flatMap((service) => service.migrations)];
 }
 
+export const ALL_MIGRATIONS = migrationsOf(Object.values(SERVICES));
+
 /** Runs these services on these adapters, listening on the first of the ports that is free. */
 export async function startApplication(
   services: ServiceDefinition[],

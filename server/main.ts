@@ -1,5 +1,5 @@
 import 'reflect-metadata';
-import type { ServerEntry } from '#contracts/embedded';
+import type { BackupOptions, ServerEntry } from '#contracts/embedded';
 import { readSettings } from '#platform/config';
 import { lockHome } from './embedded/lock.ts';
 import { environmentOf } from './home.ts';
@@ -22,9 +22,13 @@ export const checkSettings: ServerEntry['checkSettings'] = (home) => {
   readSettings(environmentOf(home));
 };
 
-export const backUp: ServerEntry['backUp'] = async (options) => (await import('./backup/places.ts')).backUp(options);
-export const restore: ServerEntry['restore'] = async (options) => (await import('./backup/places.ts')).restore(options);
-export const migrate: ServerEntry['migrate'] = async (home) => (await import('./backup/places.ts')).migrate(home);
+const backupsOf = ({ isCluster }: BackupOptions): Promise<Pick<ServerEntry, 'backUp' | 'restore'>> =>
+  isCluster ? import('./backup/in-cluster.ts') : import('./backup/in-home.ts');
+export const backUp: ServerEntry['backUp'] = async (options) => (await backupsOf(options)).backUp(options);
+export const restore: ServerEntry['restore'] = async (options) => (await backupsOf(options)).restore(options);
+
+export const migrate: ServerEntry['migrate'] = async (home) =>
+  (await import('./team-database.ts')).withTeamDatabase(home, (database) => database.migrate());
 
 export const downloadModel: ServerEntry['downloadModel'] = async (home, onProgress) => {
   const settings = readSettings(environmentOf(home));

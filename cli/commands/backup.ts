@@ -41,7 +41,7 @@ export function backupCommands(program: Command, session: Session): void {
 
   backup
     .command('create')
-    .description('write a backup; an embedded server is stopped meanwhile')
+    .description('write a backup; an embedded server must be stopped, or is if a command started it')
     .argument('[file]', 'default: memory-DATE-TIME.backup.gz')
     .option('--cluster', CLUSTER)
     .action(async (given: string | undefined, options: { cluster?: boolean }) => {

@@ -46,10 +46,16 @@ export async function restartServer(server: ServerInfo): Promise<ServerInfo> {
   return startDetached(Number(new URL(server.url).port), server.onDemand);
 }
 
-/** For work that needs the store to itself. A server that ran before runs again afterwards, in the background. */
+/** For work that needs the store to itself. A server that a command had started runs again afterwards. */
 export async function whileStopped<Result>(work: () => Promise<Result>): Promise<Result> {
   const server = await runningServer();
   if (!server) return work();
+  // Only whoever started it knows its environment, and what supervises it.
+  if (!server.onDemand)
+    throw new ProblemError(
+      'conflict',
+      'The server was started with "memory up". Stop it with "memory down", run this again, and start it as before.',
+    );
   progress('Stopping the server meanwhile…');
   await stopServer(server);
   try {

@@ -6,6 +6,9 @@ import { LOCKS } from './locks.ts';
 
 export type Migration = new () => MigrationInterface;
 
+export const namesOf = (migrations: Migration[]): string[] =>
+  migrations.map((Migration) => new Migration().name ?? Migration.name);
+
 export interface Sql {
   query<Row = never>(text: string, parameters?: unknown[]): Promise<Row[]>;
 }
@@ -38,6 +41,14 @@ export class Database implements Sql {
   /** Replicas that start together take turns, and those that come later find nothing left to do. */
   migrate(): Promise<string[]> {
     return this.migrating(async (executor) => (await executor.executePendingMigrations()).map(({ name }) => name));
+  }
+
+  /** The names of the migrations that have been applied, oldest first; none in a database that is not ours. */
+  async appliedMigrations(): Promise<string[]> {
+    const table = await this.query('SELECT WHERE to_regclass($1) IS NOT NULL', [MIGRATIONS_TABLE]);
+    if (table.length === 0) return [];
+    const rows = await this.query<{ name: string }>(`SELECT name FROM ${MIGRATIONS_TABLE} ORDER BY id`);
+    return rows.map(({ name }) => name);
   }
 
   /** Makes the schemas anew as the `applied` migrations left them, fills them, and brings them up to date: all or nothing. */

@@ -1,9 +1,9 @@
 import { createWriteStream } from 'node:fs';
-import { rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
-import { VERSION } from '#contracts';
+import { ProblemError, VERSION } from '#contracts';
 import type { BackupSummary } from '#contracts/embedded';
+import { throughDraft } from '#contracts/replace-file';
 import { MIGRATIONS_TABLE, onlyRow, type Database, type Sql } from '#platform/database/database';
 import { FORMAT, type Head } from './format.ts';
 import { lastingTables, SCHEMAS } from './tables.ts';
@@ -16,7 +16,6 @@ export async function createBackup(
   file: string,
   onProgress: (step: string) => void,
 ): Promise<BackupSummary> {
-  const draft = `${file}.${process.pid}.part`;
   let rows = 0;
   async function* lines(sql: Sql, head: Head): AsyncGenerator<string> {
     yield linesOf([head]);
@@ -29,8 +28,8 @@ export async function createBackup(
     }
     yield linesOf([{ rows }]);
   }
-  try {
-    const summary = await database.transaction(async (sql) => {
+  return throughDraft(file, (draft) =>
+    database.transaction(async (sql) => {
       await sql.query('SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY');
       await sql.query("SET LOCAL DateStyle = 'ISO'");
       const head = await headOf(sql);
@@ -40,12 +39,8 @@ export async function createBackup(
         createWriteStream(draft, { mode: 0o600, flush: true }),
       );
       return { file, rows, createdAt: head.createdAt, version: head.version };
-    });
-    await rename(draft, file);
-    return summary;
-  } finally {
-    await rm(draft, { force: true });
-  }
+    }),
+  );
 }
 
 /** JSON leaves Unicode's two line separators as they are, and newer releases of Node split lines at them. */
@@ -57,6 +52,17 @@ const linesOf = (values: unknown[]): string =>
     .replaceAll('\u2029', '\\u2029');
 
 async function headOf(sql: Sql): Promise<Head> {
+  // Postgres shows a sequence that may not be read as one that was never used.
+  const [unreadable] = await sql.query<{ name: string }>(
+    `SELECT pg_class.oid::regclass::text AS name FROM pg_sequence JOIN pg_class ON pg_class.oid = seqrelid
+     WHERE relnamespace::regnamespace::text = ANY ($1) AND NOT has_sequence_privilege(seqrelid, 'SELECT, USAGE')`,
+    [SCHEMAS],
+  );
+  if (unreadable)
+    throw new ProblemError(
+      'forbidden',
+      `This user may not read the sequence ${unreadable.name}. Grant it pg_read_all_data, or use the services' user.`,
+    );
   const state = await sql.query<Pick<Head, 'migrations' | 'sequences'>>(
     `SELECT (SELECT json_agg(name ORDER BY id) FROM ${MIGRATIONS_TABLE}) AS migrations,
        coalesce(json_object_agg(format('%I.%I', schemaname, sequencename), last_value), '{}') AS sequences

@@ -5,9 +5,9 @@ import { createGunzip } from 'node:zlib';
 import { hasCode, messageOf, ProblemError } from '#contracts';
 import type { BackupSummary } from '#contracts/embedded';
 import type { Database, Sql } from '#platform/database/database';
-import { migrationsOf, SERVICES } from '../application.ts';
+import { SERVICES } from '../application.ts';
 import { Head, Marker } from './format.ts';
-import { lastingTables, SCHEMAS } from './tables.ts';
+import { knowsAll, lastingTables, SCHEMAS } from './tables.ts';
 
 const BATCH = { rows: 5000, characters: 4 * 2 ** 20 };
 
@@ -22,8 +22,7 @@ export async function restoreBackup(
   const lines = linesIn(file);
   const { data: head } = Head.safeParse((await lines.next()).value);
   if (!head) throw refusal(`${file} is not a backup that this version of "memory backup create" reads`);
-  const known = migrationsOf(Object.values(SERVICES)).map((Migration) => new Migration().name);
-  if (!head.migrations.every((name) => known.includes(name)))
+  if (!knowsAll(head.migrations))
     throw refusal(`the backup is of version ${head.version}. Restore it with that version or a later one`);
 
   let rows = 0;
@@ -54,10 +53,10 @@ async function* linesIn(file: string): AsyncGenerator<unknown> {
     }))
       yield JSON.parse(line);
   } catch (error) {
+    if (hasCode(error, 'ENOENT')) throw refusal(`there is no ${file}`);
+    if (hasCode(error, 'EACCES')) throw refusal(`this user may not read ${file}. Change its owner or its mode`);
     throw refusal(
-      hasCode(error, 'ENOENT')
-        ? `there is no ${file}`
-        : `${file} is damaged, or is not a backup (${error instanceof SyntaxError ? 'it is not JSON' : messageOf(error)})`,
+      `${file} is damaged, or is not a backup (${error instanceof SyntaxError ? 'it is not JSON' : messageOf(error)})`,
     );
   }
 }

@@ -1,7 +1,12 @@
-import type { Sql } from '#platform/database/database';
-import { SERVICES } from '../application.ts';
+import { namesOf, type Sql } from '#platform/database/database';
+import { ALL_MIGRATIONS, SERVICES } from '../application.ts';
 
 export const SCHEMAS = ['platform', ...Object.values(SERVICES).map(({ schema }) => schema)];
+
+export function knowsAll(migrations: string[]): boolean {
+  const known = namesOf(ALL_MIGRATIONS);
+  return migrations.every((name) => known.includes(name));
+}
 
 /** Quoted for SQL, each after those that it refers to. Unlogged tables hold nothing that outlives a restart. */
 export async function lastingTables(sql: Sql): Promise<string[]> {

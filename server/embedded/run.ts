@@ -1,13 +1,14 @@
-import { existsSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, renameSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { Logger } from '@nestjs/common';
 import { VERSION } from '#contracts';
 import { HOME_FILES, type ServerEntry, type ServerInfo } from '#contracts/embedded';
+import { replaceFile } from '#contracts/replace-file';
 import { BackgroundLoop } from '#platform/background-loop';
 import { InProcessBus } from '#platform/bus/in-process-bus';
 import { Config, type Settings } from '#platform/config';
 import { JsonLogger } from '#platform/logger';
-import { DEFAULT_PORT, migrationsOf, SERVICES, startApplication } from '../application.ts';
+import { ALL_MIGRATIONS, DEFAULT_PORT, SERVICES, startApplication } from '../application.ts';
 import { ADMIN_TOKEN_FILE, savedSecret, SECRET_KEY_FILE } from '../home.ts';
 import { stopOnSignal } from '../signals.ts';
 import { LOCK_FILE } from './lock.ts';
@@ -34,7 +35,7 @@ export async function runEmbedded(
 
   const services = Object.values(SERVICES);
   const snapshotsFrom = Date.now() + (existsSync(dataFolder(home)) ? 0 : FIRST_SNAPSHOT_MS);
-  const store = await openStore(home, migrationsOf(services), onProgress);
+  const store = await openStore(home, ALL_MIGRATIONS, onProgress);
   const token = settings.MEMORY_ADMIN_TOKEN ?? savedSecret(home, ADMIN_TOKEN_FILE);
   const MEMORY_SECRET_KEY = settings.MEMORY_SECRET_KEY ?? savedSecret(home, SECRET_KEY_FILE);
   const MEMORY_LOCAL_REPOSITORIES = settings.MEMORY_LOCAL_REPOSITORIES ?? true;
@@ -76,8 +77,7 @@ export async function runEmbedded(
   process.chdir(home);
 
   const info: ServerInfo = { url: application.url, token, pid: process.pid, version: VERSION, onDemand };
-  writeFileSync(`${infoFile}.new`, JSON.stringify(info), { mode: 0o600 });
-  renameSync(`${infoFile}.new`, infoFile);
+  replaceFile(infoFile, JSON.stringify(info), 0o600);
   Logger.log(`Listening at ${info.url}`, 'Server');
   return info;
 }

@@ -18,11 +18,17 @@ export async function listSnapshots(home: string): Promise<string[]> {
     .map((day) => join(folder, day));
 }
 
-/** A snapshot is a plain copy of the data folder, so restoring one needs no tool. */
+const todaysSnapshot = (home: string): string =>
+  join(home, HOME_FILES.snapshots, new Date().toISOString().slice(0, 10));
+
 export async function keepDailySnapshot(home: string, database: Database): Promise<void> {
+  if (!existsSync(todaysSnapshot(home))) await takeSnapshot(home, database);
+}
+
+/** A snapshot is a plain copy of the data folder, so restoring one needs no tool. */
+export async function takeSnapshot(home: string, database: Database): Promise<void> {
   const folder = join(home, HOME_FILES.snapshots);
-  const today = join(folder, new Date().toISOString().slice(0, 10));
-  if (existsSync(today)) return;
+  const today = todaysSnapshot(home);
   const draft = join(folder, 'unfinished');
   await mkdir(folder, { recursive: true, mode: 0o700 });
   await rm(draft, { recursive: true, force: true });
@@ -31,6 +37,7 @@ export async function keepDailySnapshot(home: string, database: Database): Promi
     await sql.query('CHECKPOINT');
     await cp(dataFolder(home), draft, { recursive: true, mode: constants.COPYFILE_FICLONE });
   });
+  await rm(today, { recursive: true, force: true });
   await rename(draft, today);
   for (const old of (await listSnapshots(home)).slice(SNAPSHOTS_KEPT)) await rm(old, { recursive: true });
 }

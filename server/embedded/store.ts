@@ -5,9 +5,9 @@ import { PGlite } from '@electric-sql/pglite';
 import { vector } from '@electric-sql/pglite-pgvector';
 import { createPgConfig } from '@electric-sql/pglite/node-postgres';
 import type { PoolConfig } from 'pg';
-import { messageOf, ProblemError } from '#contracts';
-import { Database, type Migration } from '#platform/database/database';
-import { dataFolder, listSnapshots } from './snapshots.ts';
+import { messageOf, ProblemError, VERSION } from '#contracts';
+import { Database, namesOf, type Migration } from '#platform/database/database';
+import { dataFolder, listSnapshots, takeSnapshot } from './snapshots.ts';
 
 export interface Store {
   database: Database;
@@ -51,15 +51,25 @@ export async function openStore(
   });
   const pool = { ...createPgConfig(pglite), max: 1, idleTimeoutMillis: 0 } as PoolConfig;
   const database = await Database.connect(pool, migrations);
+  const close = async (): Promise<void> => {
+    await database.close();
+    await pglite.close();
+  };
+  const [applied, known] = [await database.appliedMigrations(), namesOf(migrations)];
+  if (applied.some((name) => !known.includes(name))) {
+    await close();
+    throw new ProblemError(
+      'unavailable',
+      `The store in ${folder} is of a later release than ${VERSION}, and has been left as it is. Upgrade this installation.`,
+    );
+  }
+  if (applied.length > 0 && applied.length < known.length) {
+    onProgress('Taking a snapshot, and upgrading the store');
+    await takeSnapshot(home, database);
+  }
   await database.migrate();
   await emptyUnloggedTables(database);
-  return {
-    database,
-    close: async () => {
-      await database.close();
-      await pglite.close();
-    },
-  };
+  return { database, close };
 }
 
 /** Postgres does this only after a crash. Here every start does, so that what they hold never outlives the server. */

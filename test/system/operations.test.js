@@ -9,7 +9,7 @@ import { deploy, startServer } from '../support/deployment.js';
 import { loopOf, untilStatus } from '../support/loops.js';
 import { eventually, freePort, scratchFolder, stop } from '../support/processes.js';
 import { cliFor, cliWith, createRepository } from '../support/shell.js';
-import { query } from '../support/stores.js';
+import { createDatabase, query } from '../support/stores.js';
 import { startTlsProxy } from '../support/tls-proxy.js';
 
 describeIn('cluster', 'a store that moves from a laptop to a cluster', () => {
@@ -58,9 +58,19 @@ describeIn('cluster', 'a store that moves from a laptop to a cluster', () => {
     reader = (await api.issue({ grants: [{ project: 'shop', role: 'reader' }] })).issued.token;
     await project.indexed();
     exported = await exportOf(laptop);
+    const own = cliWith({ MEMORY_HOME: laptop.home });
+    expect((await own(['backup', 'create', file])).stderr).toContain('Stop it with "memory down"');
     await laptop.stop();
-    await cliWith({ MEMORY_HOME: laptop.home }).json(['backup', 'create', file]);
+    await own.json(['backup', 'create', file]);
     expect([waiting.status, statSync(file).mode & 0o777]).toEqual(['waiting_for_approval', 0o600]);
+  });
+
+  test("is not restored over another program's schema", async () => {
+    const DATABASE_URL = await createDatabase(process.env.TEST_POSTGRES_URL);
+    await query(DATABASE_URL, 'CREATE SCHEMA agents; CREATE TABLE agents.estate AS SELECT 1 AS id');
+    const refused = await operator(['backup', 'restore', '--cluster', '--replace', file], { env: { DATABASE_URL } });
+    expect(refused.stderr).toContain('a schema "agents" of another program');
+    expect(await query(DATABASE_URL, 'TABLE agents.estate')).toEqual([{ id: 1 }]);
   });
 
   test('is restored into the split services, where its memories, vectors, tokens and waiting run go on', async () => {
@@ -126,6 +136,21 @@ describeIn('cluster', 'a store that moves from a laptop to a cluster', () => {
     expect(await ofGateway.text()).toMatch(
       /^memory_operation_seconds_count\{operation="getMemory",outcome="not_found"\} 1$/m,
     );
+  });
+
+  test('is not backed up by a user who may read its tables and not its sequences', async () => {
+    const url = new URL(operator.env.DATABASE_URL);
+    const user = `reader_${url.pathname.slice(1)}`;
+    const schemas = 'public, platform, memory, loops, gateway';
+    await query(
+      url.href,
+      `CREATE USER ${user}; GRANT USAGE ON SCHEMA ${schemas} TO ${user}; GRANT SELECT ON ALL TABLES IN SCHEMA ${schemas} TO ${user}`,
+    );
+    url.username = user;
+    const backUp = () => operator(['backup', 'create', '--cluster', 'read.gz'], { env: { DATABASE_URL: url.href } });
+    expect((await backUp()).stderr).toContain('Grant it pg_read_all_data');
+    await query(operator.env.DATABASE_URL, `GRANT pg_read_all_data TO ${user}`);
+    expect((await backUp()).code).toBe(0);
   });
 
   test('is backed up while it serves; SIGTERM finishes what is under way; a bad restore changes nothing', async () => {
