@@ -9,9 +9,9 @@ import { remoteUrl } from './connection/connect.ts';
 import { loadServer } from './connection/embedded.ts';
 import { homeFolder } from './connection/home.ts';
 import { EXIT_CODES } from './exit-codes.ts';
+import { describeModel } from './render/embeddings.ts';
 import { counted, plain, styled } from './render/terminal.ts';
 import type { Session } from './session.ts';
-import { describeModel } from './transfer/indexing.ts';
 
 type Finding = [status: 'ok' | 'warn' | 'fail', message: string];
 

@@ -3,9 +3,10 @@ import { unless } from '#contracts/errors';
 import { WORKSPACE_LIMITS } from '#contracts/workspaces';
 import type { Connection } from './connection/connect.ts';
 import { queueFields, queueSummary } from './queue/commands.ts';
+import { describeModel } from './render/embeddings.ts';
 import { counted, fields } from './render/terminal.ts';
 import type { Session } from './session.ts';
-import { describeModel, waitForIndexing } from './transfer/indexing.ts';
+import { waitForIndexing } from './transfer/indexing.ts';
 import { watcherFields, watcherSummary } from './watcher/status.ts';
 
 export async function showStatus(session: Session, { wait }: { wait?: boolean }): Promise<void> {

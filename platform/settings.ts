@@ -32,7 +32,9 @@ export const SETTING_GROUPS = {
     MEMORY_ALLOWED_HOSTS: lowerCase
       .pipe(list)
       .default([])
-      .describe('Host names besides loopback under which MCP is served, with commas between'),
+      .describe(
+        'Host names besides loopback and that of `MEMORY_PUBLIC_URL` under which MCP is served, with commas between',
+      ),
     MEMORY_TRUSTED_PROXIES: list
       .default([])
       .describe(
@@ -57,7 +59,7 @@ export const SETTING_GROUPS = {
     MEMORY_SESSION_DAYS: whole(1, 36_500)
       .default(30)
       .describe("How long an agent's [session](watchers.md) is kept after its last upload"),
-    MEMORY_LOG_DAYS: whole(1, 36_500).default(90).describe("How long projects' activity and loops' runs are kept"),
+    MEMORY_ACTIVITY_DAYS: whole(1, 36_500).default(90).describe("How long projects' activity and loops' runs are kept"),
     MEMORY_AUDIT_DAYS: whole(1, 36_500).default(365).describe('How long the audit log is kept'),
     MEMORY_LOG_LEVEL: lowerCase
       .pipe(z.enum(['trace', 'debug', 'info', 'warn', 'error', 'silent']))

@@ -2,9 +2,10 @@ import { Option, type Command } from 'commander';
 import type { RawInput } from '#contracts';
 import { loadServer } from '../connection/embedded.ts';
 import { homeFolder } from '../connection/home.ts';
+import { describeEmbeddings } from '../render/embeddings.ts';
 import { clearProgress, progress } from '../render/notes.ts';
 import type { Session } from '../session.ts';
-import { describeEmbeddings, followReindexing } from '../transfer/indexing.ts';
+import { followReindexing } from '../transfer/indexing.ts';
 
 export function embeddingCommands(program: Command, session: Session): void {
   const embeddings = program
@@ -28,11 +29,11 @@ export function embeddingCommands(program: Command, session: Session): void {
     .option('--query-prefix <text>', 'put before each query')
     .option('--document-prefix <text>', 'put before each passage')
     .option('--min-similarity <cosine>', 'what counts as evidence with this model', Number)
-    .option('--detach', 'do not wait for it')
-    .action(async ({ detach, ...request }: RawInput<'reindexEmbeddings'> & { detach?: boolean }) => {
+    .option('--no-wait', 'do not wait for it')
+    .action(async ({ wait, ...request }: RawInput<'reindexEmbeddings'> & { wait: boolean }) => {
       const client = await session.client();
       const begun = await client.reindexEmbeddings(request);
-      const status = detach ? begun : await followReindexing(client, begun);
+      const status = wait ? await followReindexing(client, begun) : begun;
       session.print(status, () => describeEmbeddings(status));
     });
 

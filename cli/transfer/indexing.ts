@@ -1,38 +1,24 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { EmbeddingStatus, ModelStatus, SpaceStatus } from '#contracts';
+import type { EmbeddingStatus } from '#contracts';
 import type { Client } from '#contracts/client';
 import { ProblemError } from '#contracts/errors';
+import { describeModel } from '../render/embeddings.ts';
 import { clearProgress, progress, warn } from '../render/notes.ts';
-import { counted, fields, oneLine } from '../render/terminal.ts';
+import { oneLine } from '../render/terminal.ts';
 
 const POLL_MS = 200;
-
-export function describeModel({ name, state, progress: share = 0, reason }: ModelStatus): string {
-  if (state === 'downloading') return `downloading ${name} (${Math.round(share * 100)}%)`;
-  return reason ?? `${name} is ${state}`;
-}
 
 /** Shows progress until the model is ready and the project is embedded, or until that cannot happen. */
 export async function waitForIndexing(client: Client, project: string): Promise<void> {
   for (;;) {
-    const { pending, model } = (await client.projectStatus({ project })).indexing;
+    const { pending, model, hindrance } = (await client.projectStatus({ project })).indexing;
     if (model.state === 'unavailable') return warn(`Searches go by keyword for now: ${oneLine(describeModel(model))}.`);
+    if (hindrance && pending > 0) return warn(`Searches go by keyword for now: ${oneLine(hindrance)}.`);
     const isStarting = model.state === 'downloading' || model.state === 'loading';
     if (pending === 0 && !isStarting) return clearProgress();
     progress(isStarting ? `Embedding model: ${describeModel(model)}` : `Embedding: ${pending} to go`);
     await sleep(POLL_MS);
   }
-}
-
-export function describeEmbeddings({ index, serving, next }: EmbeddingStatus): string {
-  const describe = ({ model, passages, pending }: SpaceStatus): string =>
-    `${describeModel(model)}; ${counted(passages, 'passage')}, ${pending} to go`;
-  const held = index.reason ?? (index.collection && `${counted(index.points ?? 0, 'point')} in ${index.collection}`);
-  return fields({
-    index: [index.kind, held].filter(Boolean).join(': '),
-    model: describe(serving),
-    'moving to': next && describe(next),
-  });
 }
 
 /** Shows progress until all is indexed. The server goes on if this is interrupted. */

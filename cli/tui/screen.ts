@@ -98,6 +98,7 @@ export class Screen {
       this.last = { key, at: performance.now() };
       const decides =
         !this.line &&
+        key !== '<ctrl-c>' &&
         (this.toConfirm ? [this.toConfirm] : this.actions.filter((action) => action.key === key)).length > 0;
       if (!decides || (keys.length === 1 && !isHeld)) this.press(key);
       if (key === '<enter>') return;

@@ -79,6 +79,7 @@ export const projectOperations = {
       indexing: z.object({
         pending: z.int().describe('0 once all is embedded and checked for pairs'),
         model: ModelStatus,
+        hindrance: z.string().optional().describe('Why the vector index takes nothing in at the moment'),
       }),
       errorsLastDay: z.int(),
     }),

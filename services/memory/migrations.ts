@@ -114,7 +114,7 @@ class CreateMemorySchema1798200001000 implements MigrationInterface {
         name text NOT NULL,
         choice jsonb NOT NULL,
         state text NOT NULL,
-        is_configured boolean NOT NULL DEFAULT false,
+        configured_choice jsonb,
         retired_at timestamptz,
         collection text,
         build integer NOT NULL DEFAULT 0,

@@ -159,6 +159,12 @@ behaviour('across restarts', () => {
     expect(await moving).toMatchObject({ serving: { model: { name: 'second-model' } }, next: null });
     await project.indexed();
     expect((await project.search('during the move', { mode: 'semantic' })).results[0].id).toBe(id);
+
+    // Its name alone keeps its options, as when a move is called off.
+    await api.post('/v1/embeddings/reindex', { model: 'second-model', queryPrefix: 'query: ' });
+    await api.post('/v1/embeddings/reindex', { model: 'second-model' });
+    await project.search('a quokka', { mode: 'semantic' });
+    expect(endpoint.requests.flatMap(({ body }) => body.input)).toContain('query: a quokka');
   });
 
   test('without its model, search goes on by keyword and says so, then recovers', async () => {

@@ -64,7 +64,7 @@ behaviour(`the vector index, ${kind}`, () => {
     const project = api.project();
     await project.addAll(NOTES);
     const before = await nearest(project);
-    await cliFor(shared[globalThis.MODE]).json(['embeddings', 'reindex', '--detach']);
+    await cliFor(shared[globalThis.MODE]).json(['embeddings', 'reindex', '--no-wait']);
     await eventually(async () => {
       expect((await project.search(QUESTION, { mode: 'semantic' })).results[0].id).toBe(before[0]);
       return (await project.get('/status')).indexing.pending === 0;

@@ -20,7 +20,9 @@ export const reviewTab: Tab = {
     const [{ proposals, nextCursor }, personal, asked] = await Promise.all([
       client.listProposals({ ...waiting, project, cursor }),
       isFirstOfTeam ? client.listProposals({ ...waiting, project: USER_MODEL }).catch(unless('forbidden')) : undefined,
-      isFirstOfTeam && features.loops.available ? client.listApprovals({ ...waiting, project }) : undefined,
+      isFirstOfTeam && features.loops.available
+        ? client.listApprovals({ ...waiting, project }).catch(unless('unavailable'))
+        : undefined,
     ]);
     const approvals = asked?.approvals.map((approval) => approvalRow(place, approval)) ?? [];
     const proposed = [

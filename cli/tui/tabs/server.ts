@@ -1,7 +1,7 @@
 import { unless } from '#contracts/errors';
 import { fields } from '../../render/terminal.ts';
 import { describeStatus, readStatus } from '../../status.ts';
-import { describeEmbeddings, describeModel } from '../../transfer/indexing.ts';
+import { describeEmbeddings, describeModel } from '../../render/embeddings.ts';
 import type { Action, Tab } from '../tab.ts';
 
 export const embeddingsTab: Tab = {

@@ -30,7 +30,7 @@ export class ActivityLog implements OnApplicationBootstrap, OnApplicationShutdow
     new BackgroundLoop('ActivityLog', FLUSH_MS, () => this.flush()),
     new BackgroundLoop('ActivityLog', HOUR_MS, async () => {
       await this.database.query('DELETE FROM memory.activity WHERE at < now() - make_interval(days => $1)', [
-        this.config.settings.MEMORY_LOG_DAYS,
+        this.config.settings.MEMORY_ACTIVITY_DAYS,
       ]);
     }),
   ];

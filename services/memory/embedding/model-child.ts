@@ -4,6 +4,8 @@ import type { ModelReply, ModelRequest } from './model-process.ts';
 
 /** The build puts it beside the server's own files. */
 const MODEL_PROCESS = new URL('./model-process.js', import.meta.url);
+/** After this it counts as hung. A backlog has the lowest priority, and may starve for minutes. */
+const PATIENCE_MS = { urgent: 30_000, other: 600_000 };
 
 /** A child process that runs an ONNX model: that blocks its thread, and a crash there must not take the store along. */
 export class ModelChild {
@@ -34,19 +36,24 @@ export class ModelChild {
 
   async embed(texts: string[], urgent: boolean): Promise<Float32Array[]> {
     const request: ModelRequest = { id: ++this.lastId, texts, urgent };
+    const patience = setTimeout(
+      () => this.end('its process stopped answering'),
+      PATIENCE_MS[urgent ? 'urgent' : 'other'],
+    );
     const reply = await new Promise<ModelReply>((resolve) => {
       this.waiting.set(request.id, resolve);
       if (this.hasEnded) this.end();
       else this.child.send(request);
     });
+    clearTimeout(patience);
     this.waiting.delete(request.id);
     if ('error' in reply) throw new Error(reply.error);
     return reply.vectors;
   }
 
-  end(): void {
+  end(error = 'its process ended'): void {
     this.hasEnded = true;
     this.child.kill('SIGKILL');
-    for (const [id, resolve] of this.waiting) resolve({ id, error: 'its process ended' });
+    for (const [id, resolve] of this.waiting) resolve({ id, error });
   }
 }

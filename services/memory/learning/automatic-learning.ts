@@ -1,5 +1,6 @@
 import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
-import { hasCode, type Actor, type Caller, type Output } from '#contracts';
+import { hasCode, type Actor, type Output } from '#contracts';
+import { callerWithoutRole, OWN_NAMES } from '#contracts/access';
 import { BackgroundLoop } from '#platform/background-loop';
 import { Bus } from '#platform/bus/bus';
 import { Rpc } from '#platform/bus/rpc';
@@ -12,11 +13,8 @@ import { admit } from './admission.ts';
 import { readRun } from './read-run.ts';
 import { Reflector } from './reflector.ts';
 
-const ACTOR: Actor = { kind: 'system', name: 'learning' };
-const CALLER: Caller = {
-  ...{ tokenId: null, name: ACTOR.name, person: ACTOR.name, kind: 'agent' },
-  ...{ globalRole: null, grants: [], userModel: false, expiresAt: null },
-};
+const ACTOR: Actor = { kind: 'system', name: OWN_NAMES.learning };
+const CALLER = callerWithoutRole(ACTOR.name);
 const POLL_MS = 15_000;
 const TRIES = 3;
 const CALLS_AN_HOUR = { inAll: 8, ofPerson: 4 };

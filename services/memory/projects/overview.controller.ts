@@ -6,6 +6,7 @@ import { LanguageModel } from '#platform/language-model';
 import { ActivityLog } from '../activity/activity-log.ts';
 import { Jobs } from '../index/jobs.ts';
 import { countPending } from '../proposals/proposal-table.ts';
+import { Qdrant } from '../qdrant/qdrant.ts';
 import { Spaces } from '../spaces/spaces.ts';
 import { Projects } from './projects.ts';
 
@@ -19,6 +20,7 @@ export class OverviewController {
     private readonly projects: Projects,
     private readonly jobs: Jobs,
     private readonly spaces: Spaces,
+    private readonly qdrant: Qdrant,
     private readonly languageModel: LanguageModel,
     private readonly activity: ActivityLog,
   ) {}
@@ -45,7 +47,7 @@ export class OverviewController {
       reviewAgentWrites: project.reviewAgentWrites,
       activeMemories: row?.activeMemories ?? 0,
       pendingProposals: await countPending(this.database, project.id),
-      indexing: { pending, model },
+      indexing: { pending, model, hindrance: this.qdrant.hindrance },
       errorsLastDay: await this.activity.errorsLastDay(project.id),
     };
   }

@@ -8,12 +8,15 @@ import type { Scope } from '../index/scope.ts';
 import { filterOf, passageAt, PAYLOAD_INDEXES, pointIdOf, pointOf, type Passage } from './points.ts';
 
 const WRITE_MS = 120_000;
+const NOT_FOUND = 404;
 const CONFLICT = 409;
 
 /** A team's vector index. All that it holds comes from Postgres, and none of it is text. */
 @Injectable()
 export class Qdrant {
   readonly isUsed: boolean;
+  /** Why the latest attempt to keep it up to date failed. */
+  hindrance?: string;
   private clients?: Promise<Record<'read' | 'write', QdrantClient>>;
 
   constructor(
@@ -80,9 +83,13 @@ export class Qdrant {
     request: (client: QdrantClient) => Promise<Result>,
   ): Promise<Result> {
     try {
-      return await request((await (this.clients ??= this.connect()))[purpose]);
+      const result = await request((await (this.clients ??= this.connect()))[purpose]);
+      if (purpose === 'write') this.hindrance = undefined;
+      return result;
     } catch (error) {
-      throw new ProblemError('unavailable', `Qdrant ${describeFailure(error)}`);
+      const cause = `Qdrant ${describeFailure(error)}`;
+      if (purpose === 'write' && statusOf(error) !== NOT_FOUND) this.hindrance = cause;
+      throw new ProblemError('unavailable', cause);
     }
   }
 
@@ -108,6 +115,6 @@ const statusOf = (error: unknown): number | undefined =>
 function describeFailure(error: unknown): string {
   const status = statusOf(error);
   if (status === 401 || status === 403) return 'refuses QDRANT_API_KEY';
-  if (status === 404) return 'lacks the collection, which is being made again';
+  if (status === NOT_FOUND) return 'lacks the collection, which is being made again';
   return status ? `failed with HTTP ${status}` : `does not answer at QDRANT_URL (${messageOf(error)})`;
 }

@@ -3,7 +3,7 @@ import { messageOf, ProblemError, type EmbeddingStatus, type Input, type SpaceSt
 import { Handles } from '#platform/bus/handles';
 import { Config } from '#platform/config';
 import { Database, onlyRow } from '#platform/database/database';
-import { configuredChoice, identify } from '../embedding/model-choice.ts';
+import { configuredChoice, identify, type ModelChoice } from '../embedding/model-choice.ts';
 import { Jobs } from '../index/jobs.ts';
 import { QdrantCopy } from '../qdrant/copy.ts';
 import { Qdrant } from '../qdrant/qdrant.ts';
@@ -45,21 +45,7 @@ export class EmbeddingsController {
     if (this.spaces.isOff)
       throw new ProblemError('conflict', 'The server\'s MEMORY_EMBEDDING_MODEL is "off". Change that, and restart it.');
     if (model) {
-      const { settings } = this.config;
-      const { file, pooling = 'mean', queryPrefix = '', documentPrefix = '' } = given;
-      const { host, minSimilarity } = configuredChoice(settings);
-      const chosen = identify(
-        {
-          model,
-          host,
-          file,
-          pooling,
-          queryPrefix,
-          documentPrefix,
-          minSimilarity: given.minSimilarity ?? minSimilarity,
-        },
-        settings,
-      );
+      const chosen = identify({ ...this.defaultsOf(model), ...given }, this.config.settings);
       await this.spaces.change((sql) => moveTo(sql, chosen));
     } else {
       if (Object.keys(given).length > 0)
@@ -69,6 +55,14 @@ export class EmbeddingsController {
     }
     this.jobs.added.next();
     return this.status();
+  }
+
+  /** The model that serves keeps the options that it has, so its name alone calls a move off. */
+  private defaultsOf(model: string): ModelChoice {
+    const { choice, embedder } = this.spaces.serving;
+    const { host, minSimilarity } = configuredChoice(this.config.settings);
+    if (host === choice.host && [choice.model, embedder.status().name].includes(model)) return choice;
+    return { model, host, pooling: 'mean', queryPrefix: '', documentPrefix: '', minSimilarity };
   }
 
   private async describe({ key, embedder }: Space, kind: 'embed' | 'refill'): Promise<SpaceStatus> {

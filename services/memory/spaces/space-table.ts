@@ -28,12 +28,15 @@ export async function lockSpaces(sql: Sql): Promise<void> {
 /** The settings' model is moved to when they change. Otherwise a choice that an admin made since then stands. */
 export async function adoptSettings(sql: Sql, chosen: ChosenModel): Promise<void> {
   const known = await sql.query(
-    'UPDATE memory.spaces SET choice = $2 WHERE identity = $1 AND is_configured RETURNING 1',
+    `UPDATE memory.spaces SET choice = CASE configured_choice WHEN $2 THEN choice ELSE $2 END, configured_choice = $2
+     WHERE identity = $1 AND configured_choice IS NOT NULL RETURNING 1`,
     [chosen.identity, JSON.stringify(chosen.choice)],
   );
   if (known.length > 0) return;
   await moveTo(sql, chosen);
-  await sql.query('UPDATE memory.spaces SET is_configured = identity = $1', [chosen.identity]);
+  await sql.query('UPDATE memory.spaces SET configured_choice = CASE identity WHEN $1 THEN choice END', [
+    chosen.identity,
+  ]);
 }
 
 /** Begins a move, in place of any that is under way. Naming the model that serves only calls that off. */
