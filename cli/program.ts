@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { agentCommands } from './commands/agent.ts';
+import { auditCommand } from './commands/audit.ts';
 import { backupCommands } from './commands/backup.ts';
 import { completionCommands } from './commands/completion.ts';
 import { dreamCommands } from './commands/dream.ts';
@@ -67,6 +68,7 @@ export function createProgram(session: Session): Command {
   loginCommands(program, session);
   tokenCommands(program, session);
   memberCommands(program, session);
+  auditCommand(program, session);
   mcpCommands(program, session);
   completionCommands(program, session);
 

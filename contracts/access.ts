@@ -36,3 +36,12 @@ export function describeRoles({ globalRole, grants }: Pick<Token, 'globalRole' |
 export function tokenState({ revokedAt, expiresAt }: Token): 'active' | 'revoked' | 'expired' {
   return revokedAt ? 'revoked' : expiresAt && Date.parse(expiresAt) <= Date.now() ? 'expired' : 'active';
 }
+
+/** For the server's own parts, and whoever comes with something other than a token. */
+export const callerWithoutRole = (person: string, name = person): Caller => ({
+  ...{ tokenId: null, name, person, kind: 'agent' },
+  ...{ globalRole: null, grants: [], userModel: false, expiresAt: null },
+});
+
+/** What loops and learning go by in logs. No member may have such a name. */
+export const OWN_NAMES = { loops: 'loops', learning: 'learning' } as const;

@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import { readInput } from '../arguments.ts';
 import { connectionTo, LOGIN_FILE, serverUrl } from '../connection/connect.ts';
 import { homeFolder, writeHomeFile } from '../connection/home.ts';
-import { hasSingleSignOn, tokenByBrowser } from '../connection/single-sign-on.ts';
+import { signInPageOf, tokenByBrowser } from '../connection/single-sign-on.ts';
 import { usageError } from '../exit-codes.ts';
 import { note, warn } from '../render/notes.ts';
 import { oneLine } from '../render/terminal.ts';
@@ -41,7 +41,8 @@ export function loginCommands(program: Command, session: Session): void {
 
 async function obtainToken(session: Session, url: string, wantsBrowser?: boolean): Promise<string> {
   session.refuseInRepl('"memory login"');
-  if ((wantsBrowser ?? process.stdin.isTTY) && (await hasSingleSignOn(url))) return tokenByBrowser(url);
+  const page = (wantsBrowser ?? process.stdin.isTTY) && (await signInPageOf(url));
+  if (page) return tokenByBrowser(url, page);
   if (wantsBrowser)
     throw usageError('That server has no single sign-on. Ask an admin for a token, and leave out --sso.');
   return askForToken();

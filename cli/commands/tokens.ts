@@ -19,7 +19,7 @@ export interface CreateOptions {
 }
 
 export function tokenCommands(program: Command, session: Session): void {
-  const tokens = program.command('token').description('create, list or revoke tokens');
+  const tokens = program.command('token').alias('tokens').description('create, list or revoke tokens');
 
   withRoleOptions(
     tokens

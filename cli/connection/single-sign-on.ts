@@ -12,20 +12,23 @@ import { send } from './http.ts';
 
 const PATIENCE_MINUTES = 10;
 
-export async function hasSingleSignOn(url: string): Promise<boolean> {
+/** Under the server's public name, since the provider sends the browser back there, and its cookie must be found. */
+export async function signInPageOf(url: string): Promise<string | undefined> {
   const reply = await send(url, { method: 'GET', path: RESOURCE_METADATA_PATH });
-  return reply.status === 200 && offersSingleSignOn(readReply(reply));
+  const metadata = reply.status === 200 && (readReply(reply) as { resource: string });
+  if (!metadata || !offersSingleSignOn(metadata) || !/^https?:/.test(metadata.resource)) return undefined;
+  return new URL(`.${SIGN_IN_PATH}`, metadata.resource).href;
 }
 
 /** The browser brings a code back to a port on loopback. It is worth nothing without the verifier, which stays here. */
-export async function tokenByBrowser(url: string): Promise<string> {
+export async function tokenByBrowser(url: string, page: string): Promise<string> {
   const verifier = randomBytes(32).toString('hex');
   const listener = createServer().listen(0, '127.0.0.1');
   await once(listener, 'listening');
   try {
     const { port } = listener.address() as AddressInfo;
     const challenge = createHash('sha256').update(verifier).digest('hex');
-    note(`Sign in with your browser, at ${openInBrowser(`${url}${SIGN_IN_PATH}?port=${port}&challenge=${challenge}`)}`);
+    note(`Sign in with your browser, at ${openInBrowser(`${page}?port=${port}&challenge=${challenge}`)}`);
     const code = await new Promise<string>((resolve, reject) => {
       const fail = (detail: string): void => reject(new ProblemError('unauthenticated', oneLine(detail)));
       setTimeout(

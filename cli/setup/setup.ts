@@ -41,7 +41,8 @@ export async function setUp(session: Session, agent: AgentName, options: SetupOp
   const sharing = local
     ? []
     : ['Commit these files, so that every worktree and colleague has them. They hold no token.'];
-  const nextSteps = remove ? [] : [AGENT_FORMATS[agent].nextStep, ...sharing, TRANSCRIPTS];
+  const recording = repositories()[repository]?.watched === false ? [] : [TRANSCRIPTS];
+  const nextSteps = remove ? [] : [AGENT_FORMATS[agent].nextStep, ...sharing, ...recording];
   const result = { agent, repository, project: project ?? null, dryRun, removed: remove, changes, warnings, nextSteps };
   session.print(result, () => {
     const lines = changes.flatMap(({ file, action, diff }) =>
@@ -68,7 +69,7 @@ function changeOf({ name, before, after }: ConfigFile): { file: string; action: 
 function remember(repository: string, agent: AgentName, project: string | undefined): void {
   const known = repositories()[repository];
   const agents = [...new Set([...(known?.agents ?? []), agent])];
-  saveRepository(repository, { project: project ?? known?.project, agents, watched: true });
+  saveRepository(repository, { project: project ?? known?.project, agents, watched: known?.watched ?? true });
 }
 
 function forget(repository: string, agent: AgentName): void {

@@ -164,6 +164,8 @@ behaviour('access', () => {
       expect.objectContaining({ person, tokens: 1, agentTokens: 1 }),
     );
 
+    expect((await memory(['members', 'add', 'Loops'])).stderr).toContain("the server's own");
+
     expect(await memory.json(['members', 'remove', person])).toEqual({ person, revokedTokens: 2 });
     expect((await agent.try('GET', '/v1/me')).status).toBe(401);
     const { records } = await memory.json(['audit', '--person', person]);

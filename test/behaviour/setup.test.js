@@ -70,6 +70,10 @@ behaviour('memory setup', () => {
       globalRole: 'writer',
     });
 
+    await memory.json(['watcher', 'disable']);
+    expect((await memory(['setup', 'claude'])).stdout).not.toContain('Transcripts');
+    expect(Object.values(saved('repositories.json'))).toMatchObject([{ watched: false }]);
+
     await memory.json(['setup', 'claude', '--remove']);
     expect([await changed(), saved('repositories.json')]).toEqual([before, {}]);
   });

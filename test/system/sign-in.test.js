@@ -53,9 +53,9 @@ describeIn('cluster', 'single sign-on', () => {
   });
   afterAll(() => Promise.all([server && stop(server), stop(provider), deployment?.remove()]));
 
-  async function login(as) {
+  async function login(as, at = url) {
     const env = { MEMORY_HOME: scratchFolder('home'), BROWSER: 'none' };
-    const command = start(process.execPath, [CLI, 'login', url, '--sso'], { env });
+    const command = start(process.execPath, [CLI, 'login', at, '--sso'], { env });
     await browse((await untilPrinted(command, 'stderr', /(http\S+)\n/))[1], as);
     return { ...(await command.ended), memory: cliWith(env) };
   }
@@ -70,9 +70,9 @@ describeIn('cluster', 'single sign-on', () => {
 
     expect((await api.get('/v1/projects')).projects).toMatchObject([{ slug: 'shop' }]);
 
-    const second = await login('writer@example.com support');
+    const second = await login('writer@example.com support', url.replace('127.0.0.1', 'localhost'));
     expect((await second.memory(['add', '--project', 'shop', 'No more'])).code).toBe(4);
-    expect((await first.memory(['list', '--project', 'shop'])).stderr).toContain('revoked');
+    expect((await first.memory(['list', '--project', 'shop'])).stderr).toContain('revoked. Sign in again');
   });
 
   test.each([

@@ -8,6 +8,9 @@ import { sha256 } from '#platform/ids';
 import { BrowserSessions } from './browser-sessions.ts';
 import { selectTokens } from './token-table.ts';
 
+/** The name of the tokens that it issues. */
+export const SINGLE_SIGN_ON = 'single sign-on';
+
 export const OWNER: Caller = {
   tokenId: null,
   name: 'admin token',
@@ -18,12 +21,6 @@ export const OWNER: Caller = {
   userModel: true,
   expiresAt: null,
 };
-
-/** For whoever comes with something other than a token. */
-export const callerWithoutRole = (person: string, name: string): Caller => ({
-  ...{ tokenId: null, name, person, kind: 'agent' },
-  ...{ globalRole: null, grants: [], userModel: false, expiresAt: null },
-});
 
 /** Reads the caller from the token on every request, so that a revocation holds at once on every replica. */
 @Injectable()
@@ -61,9 +58,10 @@ export class Authenticator {
     const [token] = await selectTokens(this.database.prepared, 'secret_hash = $1', [hash]);
     if (!token) throw refusal('This server does not know that token. Check it, or ask an admin for a new one.');
     const { id, name, person, kind, globalRole, grants, userModel, expiresAt, revokedAt } = token;
-    if (revokedAt) throw refusal('This token was revoked. Ask an admin for a new one.');
+    const advice = name === SINGLE_SIGN_ON ? 'Sign in again, with "memory login URL".' : 'Ask an admin for a new one.';
+    if (revokedAt) throw refusal(`This token was revoked. ${advice}`);
     if (expiresAt && Date.parse(expiresAt) <= Date.now())
-      throw refusal(`This token expired on ${expiresAt}. Ask an admin for a new one.`);
+      throw refusal(`This token expired on ${expiresAt}. ${advice}`);
     return { tokenId: id, name, person, kind, globalRole, grants, userModel, expiresAt };
   }
 }

@@ -6,11 +6,10 @@ import { sha256 } from '#platform/ids';
 import type { Identity } from '../sign-in/identity.ts';
 import { People, type Roles } from '../sign-in/people.ts';
 import { Audit } from './audit.ts';
-import { OWNER } from './authenticator.ts';
+import { OWNER, SINGLE_SIGN_ON } from './authenticator.ts';
 import { selectTokens } from './token-table.ts';
 import { Tokens } from './tokens.ts';
 
-const SINGLE_SIGN_ON = 'single sign-on';
 const UNEXPIRED = 'coalesce(expires_at > now(), true)';
 
 /** A member is whoever holds a token that works, or has come by single sign-on. */

@@ -10,6 +10,7 @@ import {
   type ProjectEvent,
   type Token,
 } from '#contracts';
+import { OWN_NAMES } from '#contracts/access';
 import { Bus } from '#platform/bus/bus';
 import { Database, onlyRow } from '#platform/database/database';
 import { newId, newToken, sha256 } from '#platform/ids';
@@ -40,6 +41,8 @@ export class Tokens implements OnModuleInit {
     // A token opens its person's user model, so naming a person is acting as them.
     if (!isDerived && !isAdmin(caller))
       throw new ProblemError('forbidden', "Only a global admin may issue another person's token.");
+    if (Object.values<string>(OWN_NAMES).includes(person))
+      throw new ProblemError('invalid_input', `person: the name "${person}" is the server's own. Choose another.`);
     if (globalRole && !roleCovers(caller.globalRole, globalRole)) {
       throw new ProblemError(
         'forbidden',

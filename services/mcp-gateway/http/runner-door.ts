@@ -2,10 +2,10 @@ import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { operations, parseInput, RUNNER_JOB_PATH, RUNNER_LIMITS } from '#contracts';
+import { callerWithoutRole } from '#contracts/access';
 import { Rpc } from '#platform/bus/rpc';
-import { callerWithoutRole } from '../access/authenticator.ts';
 
-const AS_RUNNER = { caller: callerWithoutRole('runner', 'runner') };
+const AS_RUNNER = { caller: callerWithoutRole('runner') };
 
 const ticketOf = ({ headers }: FastifyRequest): string => headers.authorization?.replace(/^Bearer +/i, '') ?? '';
 

@@ -3,8 +3,8 @@ import { HttpAdapterHost } from '@nestjs/core';
 import { verify } from '@octokit/webhooks-methods';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { GITHUB_WEBHOOK_PATH, operations, parseInput, ProblemError } from '#contracts';
+import { callerWithoutRole } from '#contracts/access';
 import { Rpc } from '#platform/bus/rpc';
-import { callerWithoutRole } from '../access/authenticator.ts';
 
 export const WEBHOOK_ROUTE = `${GITHUB_WEBHOOK_PATH}/:id`;
 

@@ -1,8 +1,9 @@
 import { ProblemError, roleCovers, type Role } from '#contracts';
+import { OWN_NAMES } from '#contracts/access';
 import { EVERYONE, type GroupRole } from '#platform/role-map';
 
-/** The admin token's person, and the one that loops go by. */
-const RESERVED = ['owner', 'loops'];
+/** The first is the admin token's person. */
+const RESERVED = ['owner', ...Object.values(OWN_NAMES)];
 
 export interface Rules {
   nameClaim: string;

@@ -10,6 +10,8 @@ export type Roles = Pick<Member, 'globalRole' | 'grants'>;
 /** Those whom the provider has vouched for, and those whom an admin has turned out whatever it says. */
 @Injectable()
 export class People {
+  private readonly unknownProjects = new Set<string>();
+
   constructor(
     private readonly database: Database,
     private readonly access: ProjectAccess,
@@ -20,8 +22,11 @@ export class People {
     const grants: Grant[] = [];
     for (const { project, role } of named) {
       const { id } = await this.access.require(OWNER, project, 'reader');
-      if (id === UNKNOWN_PROJECT_ID) Logger.warn(`MEMORY_OIDC_ROLES names ${project}, which is no project`, 'SignIn');
-      else grants.push({ projectId: id, project, role });
+      if (id !== UNKNOWN_PROJECT_ID) grants.push({ projectId: id, project, role });
+      else if (!this.unknownProjects.has(project)) {
+        this.unknownProjects.add(project);
+        Logger.warn(`MEMORY_OIDC_ROLES names ${project}, which is no project`, 'SignIn');
+      }
     }
     return { globalRole, grants };
   }
