@@ -25,15 +25,17 @@ spec:
     - { name: data, emptyDir: {} }
     {{- include "memory.items" $root.Values.extraVolumes | nindent 4 }}
 {{- end }}
+{{- $pod := include "memory.databasePod" (list $ "migrate" "[memory, migrate]") }}
+# A Job cannot be changed, so its name follows its pod: what renders the chart without a cluster knows no revision.
 # No hook, since the bundled Postgres comes with the release. New pods wait on its lock, and no probe cuts it short.
 apiVersion: batch/v1
 kind: Job
 metadata:
-  {{- include "memory.metadata" (list $ (printf "migrate-%d" .Release.Revision)) | nindent 2 }}
+  {{- include "memory.metadata" (list $ (printf "migrate-%s" (sha256sum $pod | trunc 6))) | nindent 2 }}
 spec:
   backoffLimit: 20
   template:
-    {{- include "memory.databasePod" (list $ "migrate" "[memory, migrate]") | nindent 4 }}
+    {{- $pod | nindent 4 }}
 {{- if .Values.tools.enabled }}
 ---
 apiVersion: apps/v1

@@ -31,6 +31,7 @@ describeIn('cluster', 'the Helm chart', () => {
       input: JSON.stringify(values),
       env: { KUBECONFIG: cluster.config, HOME: scratchFolder() },
     });
+  const MIGRATION = expect.stringMatching(/^migrate-/);
   const WORKS = { code: 0, stderr: '' };
   async function listed(namespace, kind) {
     const { items } = await cluster.call(`/${GROUPS[kind]}/namespaces/${namespace}/${kind}`);
@@ -69,7 +70,7 @@ describeIn('cluster', 'the Helm chart', () => {
   test('installs as it is, and an upgrade keeps the secrets and migrates again', async () => {
     expect(await helm('install', 'trial')).toMatchObject(WORKS);
     const first = await environments('trial');
-    expect(Object.keys(first)).toEqual([...SERVICES, 'nats', 'postgres', 'qdrant', 'temporal', 'migrate-1']);
+    expect(Object.keys(first)).toEqual([...SERVICES, 'nats', 'postgres', 'qdrant', 'temporal', MIGRATION]);
     expect(first.memory).toMatchObject({
       DATABASE_URL: `postgres://memory:${first.postgres.POSTGRES_PASSWORD}@kept-postgres:5432/memory`,
       ...{ QDRANT_URL: 'http://kept-qdrant:6333', QDRANT_API_KEY: first.qdrant.QDRANT__SERVICE__API_KEY },
@@ -82,7 +83,8 @@ describeIn('cluster', 'the Helm chart', () => {
     ).toMatchObject(WORKS);
     const second = await environments('trial');
     expect(second.memory).toEqual({ ...first.memory, ...settings });
-    expect(Object.keys(await listed('trial', 'jobs'))).toEqual(['migrate-2']);
+    const jobs = Object.keys(await listed('trial', 'jobs'));
+    expect([jobs, jobs[0] in first]).toEqual([[MIGRATION], false]);
     expect((await listed('trial', 'horizontalpodautoscalers')).memory.spec).toMatchObject({
       minReplicas: 2,
       maxReplicas: 6,
@@ -120,7 +122,7 @@ describeIn('cluster', 'the Helm chart', () => {
     };
     expect(await helm('install', 'team', values)).toMatchObject(WORKS);
     const all = await environments('team');
-    expect(Object.keys(all)).toEqual([...SERVICES, 'runner', 'tools', 'migrate-1']);
+    expect(Object.keys(all)).toEqual([...SERVICES, 'runner', 'tools', MIGRATION]);
     expect(all.loops).toMatchObject({
       TEMPORAL_TLS: true,
       TEMPORAL_API_KEY: 'key',
