@@ -27,7 +27,7 @@ async function installFromConda(name, ...packages) {
   return join(TOOLS, name, 'bin');
 }
 
-const CONDA_PACKAGES = {
+export const CONDA_PACKAGES = {
   temporal: 'temporalio-cli=1.7.0',
   helm: 'kubernetes-helm=4.2.0',
   'kube-apiserver': 'kubernetes-server=1.34.3',
