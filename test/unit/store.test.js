@@ -37,5 +37,5 @@ test('an upgrade takes a snapshot first, and an earlier release then refuses the
 });
 
 test('PGlite is of the major version that released stores have, since it opens no other', () => {
-  expect(readFileSync(join(home, 'data/PG_VERSION'), 'utf8').trim()).toBe('18');
+  expect(readFileSync(join(home, 'data/PG_VERSION'), 'utf8').trim()).toBe('19');
 });
