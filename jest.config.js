@@ -7,8 +7,8 @@ const common = {
 const NEVER_IN_CLUSTER = ['setup', 'evals', 'memx'];
 /** These run in the other mode alone, to keep a run short, unless BOTH_MODES is set. */
 const LEFT_OUT = {
-  embedded: ['access', 'hooks', 'watchers', 'workspace-services', 'cli', 'loops-github', 'loop-draft-pr'],
-  cluster: ['anchors', 'transfer', 'workspaces', 'loop-(?!draft-pr).*'],
+  embedded: ['access', 'hooks', 'watchers', 'workspace-services', 'cli', 'loops', 'loops-github', 'loop-draft-pr'],
+  cluster: ['anchors', 'transfer', 'workspaces', 'loop-(?!draft-pr).*', '(loops-)?restarts'],
 };
 
 const inMode = (mode, never = []) => ({
