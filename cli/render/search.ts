@@ -5,7 +5,9 @@ import { counted, oneLine, plain, styled } from './terminal.ts';
 
 const KEYWORDS_SHOWN = 5;
 const figure = (value: number): string => value.toFixed(2);
-const textOf = ({ excerpt, text }: SearchResult): string => oneLine(excerpt ? `…${excerpt}…` : text);
+const HEADING_UNDERLINE = /(?<=\S)\n([-=~^])\1{3,}(?=\n)/g;
+const textOf = ({ excerpt, text }: SearchResult): string =>
+  oneLine((excerpt ? `…${excerpt}…` : text).replace(HEADING_UNDERLINE, ':'));
 
 export function renderSearch(
   query: string,

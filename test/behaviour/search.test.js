@@ -168,6 +168,23 @@ behaviour('search', () => {
     expect((await project.texts('metrics exporter port', { mode: 'lexical' })).slice(0, 2)).toEqual(turns.slice(0, 2));
   });
 
+  test("a document's sections do not bury a note that fits as well", async () => {
+    const [note, ...sections] = ['stop', 'queue', 'log', 'wait', 'double', 'alert'].map((verb) => `Retries ${verb}`);
+    const inFile = { thread: 'hooks.md', sources: [{ path: 'hooks.md' }] };
+    const project = await projectWith([...sections.map((text) => ({ text, ...inFile })), note]);
+    const { results } = await project.search('retries', { mode: 'lexical' });
+    expect(results.find(({ text }) => text === note).score).toBeGreaterThan(0.9);
+  });
+
+  test('a memory gains for a name in snake case and not for its like, and its passage is shown', async () => {
+    const named = `${filler.slice(0, 900)}\n\nNobody may call on_first_start now.\n\n${filler.slice(900, 1800)}`;
+    const project = await projectWith([named, 'The on_start hook was removed', ...NOTES]);
+    const { results } = await project.search('was on_first_start removed', { explain: true });
+    expect(results.filter(({ explain }) => explain.context.boosts.identifier > 0)).toMatchObject([
+      { text: named, excerpt: expect.stringContaining('on_first_start') },
+    ]);
+  });
+
   test('a named speaker, date, tag or path boosts, and never filters', async () => {
     const variants = {
       speaker: { speaker: 'Ops' },

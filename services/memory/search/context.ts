@@ -36,12 +36,15 @@ export const NEIGHBOUR_REACH = 2;
 const THREAD_WEIGHT = 0.5;
 /** Without this a note would rank below any section of a document, for want of neighbours. */
 const STANDALONE_SHARE = 0.5;
+/** A document's section says its own thing, as a note does. In full, its context would put a whole file above any note. */
+const SECTION_CONTEXT = 0.2;
 const FACTORS = {
   speaker: 0.6,
   date: 0.3,
   when: 0.4,
   tag: 0.1,
   path: 0.2,
+  identifier: 0.5,
   importanceStep: 0.08,
   recency: 0.01,
 };
@@ -62,6 +65,7 @@ export function contextBoosts(
   const surroundingsOf = surroundings(candidates, fused, keyword);
   const isNamed = namedIn(query);
   const turns = turnFactors(candidates, keyword);
+  const identifiers = identifiersHeld(query, keyword);
   return new Map(
     candidates.map((candidate) => {
       const boosts = surroundingsOf(candidate);
@@ -78,6 +82,8 @@ export function contextBoosts(
         boosts[name] = (own + totalOf(boosts)) * (factor - 1);
       if (tags.some((tag) => isNamed(tag, 1))) boosts.tag = base * FACTORS.tag;
       if (paths.some((path) => isNamed(path, 1))) boosts.path = base * FACTORS.path;
+      if (identifiers.has(candidate.doc))
+        boosts.identifier = base * FACTORS.identifier * identifiers.get(candidate.doc)!;
       boosts.importance = base * FACTORS.importanceStep * (importance - 3);
       boosts.recency = base * FACTORS.recency * 0.5 ** (Math.abs(now - occurredAt) / RECENCY_HALF_LIFE_MS);
       return [candidate.doc, boosts];
@@ -103,23 +109,33 @@ function surroundings(
   );
   // The best of some threads that barely match must not gain as much as a note that matches well.
   const threadsMatch = Math.max(0, ...threaded.map(({ doc }) => lexical.get(doc) ?? 0));
+  const standaloneShare = STANDALONE_SHARE + (lexical.size > 0 ? THREAD_WEIGHT : 0);
 
   return (candidate): Boosts => {
-    const { doc, threadKey, threadPosition } = candidate;
-    if (threadKey === null || threadPosition === null) {
-      return threaded.length
-        ? { standalone: STANDALONE_SHARE * own(candidate) + THREAD_WEIGHT * (lexical.get(doc) ?? 0) }
-        : {};
-    }
+    const { threadKey, threadPosition, speaker, paths } = candidate;
+    const standalone = standaloneShare * own(candidate);
+    if (threadKey === null || threadPosition === null) return threaded.length ? { standalone } : {};
     const gains = NEIGHBOURS.map(([offset, share]) => {
       const neighbour = byPlace.get(`${threadKey} ${threadPosition + offset}`);
       return neighbour ? own(neighbour) * (share + (offset === -1 && neighbour.asks ? ANSWER_SHARE : 0)) : 0;
     });
+    const isSection = paths.length > 0 && !speaker;
+    const share = isSection ? SECTION_CONTEXT : 1;
     return {
-      neighbours: gains.reduce((sum, gain) => sum + gain, 0),
-      thread: THREAD_WEIGHT * threadsMatch * (threads.get(threadKey) ?? 0),
+      ...(isSection && { standalone: (1 - share) * standalone }),
+      neighbours: share * gains.reduce((sum, gain) => sum + gain, 0),
+      thread: share * THREAD_WEIGHT * threadsMatch * (threads.get(threadKey) ?? 0),
     };
   };
+}
+
+/** The share of the query's identifiers that each memory holds whole. To a vector, `before_request` is `before_first_request`. */
+function identifiersHeld({ identifiers }: AnalysedQuery, { hits }: KeywordMatches): Scores {
+  const shares = hits.map(({ doc, terms }): [number, number] => [
+    doc,
+    identifiers.filter(({ wholes }) => wholes.some((whole) => terms.has(whole))).length / identifiers.length,
+  ]);
+  return new Map(shares.filter(([, share]) => share > 0));
 }
 
 /** Whether the query holds at least this share of a name. Candidates share few names, so each is analysed once. */

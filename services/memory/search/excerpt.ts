@@ -12,7 +12,8 @@ export function excerptOf(text: string, query: AnalysedQuery, nearestPassage: nu
   const scored = passagesOf(text).map((passage, index) => {
     const lowered = passage.toLowerCase();
     const share = stems.filter((stem) => lowered.includes(stem)).length / (stems.length || 1);
-    return { passage, score: share + (index === nearestPassage ? NEAREST_BONUS : 0) };
+    const named = query.identifiers.filter(({ surface }) => lowered.includes(surface)).length;
+    return { passage, score: named + share + (index === nearestPassage ? NEAREST_BONUS : 0) };
   });
   return scored.sort((a, b) => b.score - a.score)[0]?.passage;
 }

@@ -6,6 +6,8 @@ export interface AnalysedQuery {
   /** The part of the query that is searched for. */
   text: string;
   units: Unit[];
+  /** The units in snake case, which are surely names in code: `jQuery` and `node.js` are topics. */
+  identifiers: Unit[];
   terms: string[];
   period: Period | null;
   asksWhen: boolean;
@@ -22,6 +24,7 @@ export function analyseQuery(query: string, now: Date): AnalysedQuery {
   return {
     text,
     units,
+    identifiers: units.filter(({ surface }) => surface.includes('_')),
     terms: [...new Set([...termsOfUnits(units), ...dateTerms(text)])],
     period: periodOf(text, now),
     asksWhen: /^(?:when|how long|(?:what|which) (?:year|month|date|day))\b/i.test(text),
