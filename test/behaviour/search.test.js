@@ -170,8 +170,12 @@ behaviour('search', () => {
 
   test("a document's sections do not bury a note that fits as well", async () => {
     const [note, ...sections] = ['stop', 'queue', 'log', 'wait', 'double', 'alert'].map((verb) => `Retries ${verb}`);
-    const inFile = { thread: 'hooks.md', sources: [{ path: 'hooks.md' }] };
-    const project = await projectWith([...sections.map((text) => ({ text, ...inFile })), note]);
+    // A path is indexed too, so the note needs one to fit no better than a section.
+    const sources = [{ path: 'hooks.md' }];
+    const project = await projectWith([
+      ...sections.map((text) => ({ text, sources, thread: 'hooks.md' })),
+      { text: note, sources },
+    ]);
     const { results } = await project.search('retries', { mode: 'lexical' });
     expect(results.find(({ text }) => text === note).score).toBeGreaterThan(0.9);
   });
