@@ -6,6 +6,8 @@ import { git, headOf } from './git.ts';
 const TRAILER = /^(?:[\w-]+-by|change-id): .*$/gim;
 /** "wip" and "fix typo" teach nobody anything. */
 const LEAST_WORDS = 3;
+/** Below their subject they paste release notes, links and YAML. */
+const UPDATER = /^(?:dependabot|renovate|pre-commit-ci)\b.*\[bot\]$/;
 const words = new Intl.Segmenter('und', { granularity: 'word' });
 
 /** What the externalId of each of a repository's commit messages starts with. */
@@ -27,8 +29,9 @@ export async function readCommits({ root, remote }: Repository, within: string, 
     .split('\0')
     .reverse()
     .flatMap((entry): MemoryInput[] => {
-      const [commit = '', authoredAt = '', author, ...message] = entry.split('\n');
-      const text = message.join('\n').replace(TRAILER, '').trim();
+      const [commit = '', authoredAt = '', author = '', ...message] = entry.split('\n');
+      const lines = UPDATER.test(author) ? message.slice(0, 1) : message;
+      const text = lines.join('\n').replace(TRAILER, '').trim();
       const wordCount = [...words.segment(text.slice(0, 200))].filter((segment) => segment.isWordLike).length;
       if (wordCount < LEAST_WORDS || /^(?:fixup|squash|amend)! /.test(text)) return [];
       // A rebase changes a commit's hash, but not its subject or when it was written.

@@ -196,6 +196,20 @@ behaviour('ingest', () => {
     expect(await project.get('/stats')).toMatchObject({ total: 6, active: 5 });
   });
 
+  test("keeps only the subject of an updater's commit, and all of a coding agent's", async () => {
+    const project = api.project();
+    const root = await createRepository({ files: { 'a.txt': '' } });
+    for (const bot of ['dependabot', 'coder']) {
+      const author = `--author=${bot}[bot] <bot@example.com>`;
+      await git(root, 'commit', '-q', '--allow-empty', author, '-m', `Bump what ${bot} found\n\nNotes`);
+    }
+    await cliFor(server, { MEMORY_PROJECT: project.slug }, root).json(['ingest']);
+    expect((await project.get('/memories')).memories.map(({ text }) => text).sort()).toEqual([
+      'Bump what coder found\n\nNotes',
+      'Bump what dependabot found',
+    ]);
+  });
+
   test('is not misled by a repeated heading, a new remote, an exclusion or a sparse checkout', async () => {
     const project = api.project();
     const notes = '## Note\n\nFirst.\n\n## Note\n\nSecond.\n';
