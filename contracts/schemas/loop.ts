@@ -180,7 +180,13 @@ export const PolicyDecision = z.object({
 export type PolicyDecision = z.infer<typeof PolicyDecision>;
 
 const Packed = { reason: z.string(), estimatedTokens: z.int() };
-const PackedMemory = z.object({ memoryId: z.string(), version: z.int(), summary: z.string(), ...Packed });
+const PackedMemory = z.object({
+  ...{ memoryId: z.string(), version: z.int(), summary: z.string(), ...Packed },
+  passage: z
+    .object({ start: z.int(), end: z.int() })
+    .optional()
+    .describe("Of a long memory, only this part of that version's text counts, in UTF-16 units"),
+});
 
 export const LoopPack = z
   .object({

@@ -20,6 +20,15 @@ const ISSUE = {
 };
 
 behaviour('issue triage', () => {
+  test('a task pack holds the passage of a long memory that concerns the issue, and not the rest', async () => {
+    const project = api.project();
+    const others = Array.from({ length: 150 }, (_, index) => `- Release ${index} has a new icon for its menu.`);
+    await project.addAll([`${others.join('\n')}\n\nThe cart total is rounded half up by roundTotal.`]);
+    const { output } = await loopOf(project, LOOP).run({ payload: ISSUE });
+    expect(output.taskPack).toContain('rounded half up');
+    expect(output.taskPack).not.toContain('Release 70 ');
+  });
+
   test('a new issue is labelled, answered and given a task pack, and its own label asks for nothing more', async () => {
     const { github, project, send } = await connected(undefined, FILES);
     const [note] = await project.addAll(['The cart total is rounded half up by roundTotal, as the accountants want']);

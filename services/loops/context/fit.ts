@@ -1,9 +1,11 @@
-import { cautionsOf, type LoopPack, type SearchReply } from '#contracts';
+import { cautionsOf, type LoopPack, type SearchReply, type SearchResult } from '#contracts';
 
 const CHARACTERS_PER_TOKEN = 4;
 /** Instructions may take this share of the budget, so that they never crowd out all memories. */
 const INSTRUCTIONS_SHARE = 0.5;
 const LEAST_SHARE_OF_BEST = 0.3;
+/** A note is of use only whole. A longer text is a document, of which one passage concerns the task. */
+const LONGEST_WHOLE = 1500;
 
 const tokensIn = (characters: number): number => Math.ceil(characters / CHARACTERS_PER_TOKEN);
 
@@ -32,7 +34,8 @@ export function fit(
   }
   for (const [index, result] of results.entries()) {
     const { id: memoryId, version, summary, score } = result;
-    const estimatedTokens = tokensIn((result.excerpt ?? result.text).length);
+    const passage = passageOf(result);
+    const estimatedTokens = tokensIn(passage ? passage.end - passage.start : result.text.length);
     const cautions = cautionsOf(result).join('; ');
     const objection = [
       insufficientEvidence && 'nothing in the project answers the task',
@@ -41,7 +44,7 @@ export function fit(
       pack.memories.length >= limit && `beyond the best ${limit}`,
       pack.estimatedTokens + estimatedTokens > tokenBudget && 'over the budget',
     ].find(Boolean);
-    const entry = { memoryId, version, summary, estimatedTokens };
+    const entry = { memoryId, version, summary, estimatedTokens, passage };
     if (objection) pack.exclusions.push({ ...entry, reason: objection });
     else {
       pack.memories.push({ ...entry, reason: `match ${index + 1} for the task, scoring ${score.toFixed(2)}` });
@@ -50,6 +53,12 @@ export function fit(
     }
   }
   return pack;
+}
+
+function passageOf({ text, excerpt }: SearchResult): { start: number; end: number } | undefined {
+  if (!excerpt || text.length <= LONGEST_WHOLE) return undefined;
+  const start = Math.max(0, text.indexOf(excerpt));
+  return { start, end: start + excerpt.length };
 }
 
 export function diffOf(

@@ -9,7 +9,6 @@ import { TASK_PACK, taskPackOf } from './task-pack.ts';
 import { verdictOn, type Verdict } from './verdict.ts';
 
 const CANDIDATES = 15;
-const MEMORY_CHARACTERS = 4000;
 const FOR_AGENTS = /^(.*\/)?(?:AGENTS|CLAUDE)\.md$/;
 const FOR_CONTRIBUTORS = /^(?:\.github\/|docs\/)?contributing(?:\.\w+)?$/i;
 
@@ -57,19 +56,23 @@ export async function assessIssue({
     memoryIds: memories.map(({ id }) => id),
     searched: code && found && { repository: code.remote, commit: code.commit, unread: found.unread },
     usedModel: !!opinion,
-    taskPack: taskPackOf({
-      ...{ ...assessment, issue: text, number: issue.number },
-      memories: memories.map(({ id, text }) => ({ id, text: text.slice(0, MEMORY_CHARACTERS).toWellFormed() })),
-    }),
+    taskPack: taskPackOf({ ...assessment, issue: text, number: issue.number, memories }),
   };
 }
 
-/** Without earlier task packs, which would bring a stranger's issue back as the team's knowledge. */
+/**
+ * With as much of each text as the pack counted. Without earlier task packs, which would bring a stranger's issue back
+ * as the team's knowledge.
+ */
 async function memoriesOf(pack: LoopPack, can: Capabilities): Promise<Memory[]> {
   const memories: Memory[] = [];
-  for (const { memoryId } of pack.memories) {
+  for (const { memoryId, version, summary, passage } of pack.memories) {
     try {
-      memories.push(await can.read('getMemory', { id: memoryId }));
+      const memory = await can.read('getMemory', { id: memoryId });
+      // One that has changed since the pack was made may no longer fit, or be true.
+      if (memory.version !== version) continue;
+      const text = passage ? `${summary}\n[…]\n${memory.text.slice(passage.start, passage.end)}` : memory.text;
+      memories.push({ ...memory, text: text.toWellFormed() });
     } catch (error) {
       if (!hasCode(error, 'not_found')) throw error;
     }
