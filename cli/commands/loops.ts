@@ -96,6 +96,7 @@ export function loopCommands(program: Command, session: Session): void {
       new Option('--pr <number>', 'fetch this pull request, with its diff').argParser(wholeNumber).conflicts('ciRun'),
     )
     .addOption(new Option('--log <file>', 'a CI log for the payload, or - for stdin').conflicts('ciRun'))
+    .addOption(new Option('--diff <file>', 'a unified diff for the payload, or - for stdin').conflicts('pr'))
     .option('--ci-run <id>', "fetch this workflow run, with its failed jobs' logs", wholeNumber);
   listing('runs', 'list runs, newest first', 'runs', RUN_STATUSES);
   subcommand('inspect <run>', "show a run's timeline and output", 'inspect');

@@ -26,12 +26,13 @@ export async function jsonOption<Value extends object>(
   return value as Value;
 }
 
-/** NUL is left out here, since JSON would take six bytes for each. */
-export async function logOption(file: string): Promise<string> {
+/** The text of an option's file. NUL is left out here, since JSON would take six bytes for each. */
+export async function textOption(flag: string, file: string | undefined): Promise<string | undefined> {
+  if (file === undefined) return undefined;
   try {
     return (await readText(file, LIMITS.logBytes)).replaceAll('\0', '');
   } catch (error) {
-    throw error instanceof ProblemError ? error : usageError(`--log: ${messageOf(error)}. Give a text file, or -.`);
+    throw error instanceof ProblemError ? error : usageError(`${flag}: ${messageOf(error)}. Give a text file, or -.`);
   }
 }
 

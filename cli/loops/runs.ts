@@ -7,7 +7,7 @@ import { clearProgress, note, noteMore, progress } from '../render/notes.ts';
 import { minuteOf, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { connectOwnCheckout } from './checkout.ts';
-import { jsonOption, logOption } from './input.ts';
+import { jsonOption, textOption } from './input.ts';
 import { openScope, type ListOptions, type ScopeOptions } from './options.ts';
 import { renderPack, renderRun, renderTimeline } from './render.ts';
 
@@ -21,12 +21,13 @@ interface StartOptions extends ScopeOptions {
 
 export async function run(
   session: Session,
-  options: StartOptions & { issue?: number; pr?: number; ciRun?: number; log?: string },
+  options: StartOptions & { issue?: number; pr?: number; ciRun?: number; log?: string; diff?: string },
   loop: string,
 ): Promise<void> {
   const { issue, pr: pullRequest, ciRun, dryRun, reason } = options;
   const given = await jsonOption<Fields>('--trigger-payload', options.triggerPayload);
-  const payload = options.log === undefined ? given : { ...given, log: await logOption(options.log) };
+  const [log, diff] = [await textOption('--log', options.log), await textOption('--diff', options.diff)];
+  const payload = { ...given, ...(log !== undefined && { log }), ...(diff !== undefined && { diff }) };
   const numbers = { issue, pullRequest, ciRun };
   const kind = (['issue', 'pullRequest', 'ciRun'] as const).find((name) => numbers[name] !== undefined);
   const { client, ...place } = await openScope(session, options);

@@ -1,9 +1,9 @@
-import { apiOf, behaviour } from '../support/api.js';
+import { apiOf, behaviour, shared } from '../support/api.js';
 import { connected } from '../support/connected.js';
 import { examplesOf } from '../support/github.js';
 import { loopOf, routedRun } from '../support/loops.js';
 import { scripted } from '../support/model-endpoint.js';
-import { git, writeFiles } from '../support/shell.js';
+import { cliFor, git, writeFiles } from '../support/shell.js';
 
 const api = apiOf();
 const NAME = 'reviewer_drift_detection';
@@ -72,6 +72,12 @@ behaviour(NAME, () => {
       { memoryId: advice.id, byModel: true },
       { kind: 'missing_tests' },
     ]);
+
+    const memory = cliFor(shared[globalThis.MODE], { MEMORY_PROJECT: project.slug });
+    const piped = await memory.json(['loops', 'run', NAME, '--diff', '-'], {
+      input: `\ufeff${diff.replaceAll('\n', '\r\n')}`,
+    });
+    expect(piped.output.findings).toMatchObject([{ memoryId: ban.id, file: 'a.js' }, { kind: 'missing_tests' }]);
 
     expect(await loop.run({ payload: { diff: 'Some words' } })).toMatchObject({
       status: 'failed',

@@ -79,7 +79,7 @@ const OUTSIDE_THE_CODE = [
   rule(
     'dependency',
     'medium',
-    'A package that the code imports is not installed',
+    'Something that the code imports is not among the installed packages',
     /Cannot find (?:module|package) ['"](?![./~#]|@\/|[A-Z]:)|Can't resolve '(?![./~#]|@\/)|No module named |cannot load such file -- \w|^\s+Could NOT find \w|ImportError: .{0,200}site-packages|Can't locate \S+ in @INC/,
   ),
   rule(

@@ -4,7 +4,7 @@ import type { Codebase } from '../../repositories/codebase.ts';
 import type { Capabilities } from '../../runs/capabilities.ts';
 import { unlessAway, whyNoCode } from '../away.ts';
 import type { StepContext, StepResult } from '../definition.ts';
-import { eachMemory, eachProposal, propose } from '../proposing.ts';
+import { countProposals, eachMemory, eachProposal, propose, type Shown } from '../proposing.ts';
 import { section } from '../section.ts';
 import { shortLine } from './fact.ts';
 import { describedByModel } from './layout.ts';
@@ -22,7 +22,7 @@ export async function refresh({ can, pack }: StepContext): Promise<StepResult> {
   const memories = await allMemories(can);
   const stale = staleWarnings(memories, code ? { remote: code.remote, paths } : undefined);
 
-  const proposals = [];
+  const proposals: (Shown & { key: string })[] = [];
   let method = 'rules';
   if (code) {
     const situation = { remote: code.remote, facts, memories, unreadable: unreadable.map(({ path }) => path) };
@@ -34,8 +34,7 @@ export async function refresh({ can, pack }: StepContext): Promise<StepResult> {
     }
   }
 
-  const filed = proposals.filter(({ status }) => status === 'pending').length;
-  const summary = `${code ? `${facts.length} facts at ${code.commit.slice(0, 8)}` : 'No repository was read'}. Proposals: ${filed} pending${proposals.length > filed ? `, ${proposals.length - filed} not filed` : ''}. Stale memories: ${stale.length}.`;
+  const summary = `${code ? `${facts.length} facts at ${code.commit.slice(0, 8)}` : 'No repository was read'}. ${countProposals(proposals)} Stale memories: ${stale.length}.`;
   const report = [
     '### Context pack refresh',
     summary,

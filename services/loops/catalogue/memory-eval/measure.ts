@@ -43,7 +43,10 @@ export async function measure({ runId, pack, can }: StepContext): Promise<StepRe
 
   const shown = (value: number | null | undefined): string =>
     typeof value === 'number' ? String(Number(value.toFixed(3))) : 'unknown';
-  const summary = `${results.length} logged queries asked again: recall proxy ${shown(metrics.recallProxy)}, stale injection ${shown(metrics.staleInjectionRate)}.`;
+  const summary =
+    results.length > 0
+      ? `${results.length} logged queries asked again: recall proxy ${shown(metrics.recallProxy)}, stale injection ${shown(metrics.staleInjectionRate)}.`
+      : 'There are no logged queries to ask again. Run it once people or agents have searched this project.';
   const rows = Object.entries(metrics).map(([name, value]) => `| ${name} | ${shown(value)} | ${shown(trend[name])} |`);
   const report = [
     '### Memory evaluation',

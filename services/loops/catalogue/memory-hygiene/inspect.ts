@@ -3,7 +3,7 @@ import { asCode } from '#contracts/markdown';
 import type { Capabilities } from '../../runs/capabilities.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { whenIndexed } from '../indexed.ts';
-import { eachMemory, propose } from '../proposing.ts';
+import { countProposals, eachMemory, propose } from '../proposing.ts';
 import { section } from '../section.ts';
 import { hasLowConfidence, isStale, relatedPairs, retirements, type Note, type Suggestion } from './findings.ts';
 
@@ -57,8 +57,7 @@ export async function inspect({ can }: StepContext): Promise<StepResult> {
   }
 
   const counts = Object.entries(findings).map(([name, found]) => `${inWords(name)} ${found.length}`);
-  const filed = proposals.filter(({ id }) => id).length;
-  const summary = `Of ${notes.length} memories: ${counts.join(', ')}. Proposals: ${filed} pending${proposals.length > filed ? `, ${proposals.length - filed} not filed` : ''}.`;
+  const summary = `Of ${notes.length} memories: ${counts.join(', ')}. ${countProposals(proposals)}`;
   const report = reportOf(summary, findings, summaries);
   return {
     summary,

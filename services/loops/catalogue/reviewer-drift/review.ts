@@ -26,7 +26,7 @@ export const Payload = z
   .refine(
     ({ pullRequest, diff }) =>
       diff?.trim() || pullRequest?.number || (pullRequest?.headCommit && pullRequest.baseCommit),
-    'there is nothing to review. Give --pr NUMBER, or a payload with a unified diff as "diff"',
+    'there is nothing to review. Give --pr NUMBER, --diff FILE, or a payload with a unified diff as "diff"',
   );
 export type Payload = z.infer<typeof Payload>;
 
