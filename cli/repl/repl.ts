@@ -90,8 +90,6 @@ export async function runRepl(session: Session): Promise<number> {
 
 /** An empty line reads as a comment. */
 function wordsOf(line: string): [command: string, ...rest: string[]] {
-  const words = splitLine(line);
-  if (words[0] === 'memory') words.shift();
-  const [first = '#', ...rest] = words;
+  const [first = '#', ...rest] = splitLine(line);
   return [first === '?' || first === '/help' ? 'help' : first.toLowerCase(), ...rest];
 }

@@ -2,14 +2,16 @@
 const WORD = /(--[\w-]+=)?(?:"([^]*?(?<!\\))"|'([^]*?)'|“([^]*?)”)(?=\s|$)|\S+/g;
 
 /** How many words stand before the text of the commands that store it. */
-const WORDS_BEFORE_TEXT: Record<string, number | undefined> = { add: 1, edit: 2 };
+const WORDS_BEFORE_TEXT = new Map<string | undefined, number>(Object.entries({ add: 1, edit: 2 }));
 
 export function splitLine(line: string): string[] {
   const words = Array.from(line.matchAll(WORD), ([typed, option = '', double, single, curly]) => {
     const quoted = double?.replaceAll('\\"', '"') ?? single ?? curly;
     return { typed, bare: quoted === undefined ? typed : option + quoted };
   });
-  const textStart = WORDS_BEFORE_TEXT[words[0]?.typed ?? ''] ?? Infinity;
+  // A line may be pasted from a shell or the manual.
+  if (words[0]?.typed === 'memory') words.shift();
+  const textStart = WORDS_BEFORE_TEXT.get(words[0]?.typed.toLowerCase()) ?? Infinity;
   const isOption = (index: number): boolean => !!words[index]?.typed.startsWith('--');
   const isText = (index: number): boolean =>
     index >= textStart && index < words.length && !isOption(index) && !isOption(index - 1);

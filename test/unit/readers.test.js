@@ -110,6 +110,7 @@ test.each([
   [`add Don't do that, it's wrong`, ['add', "Don't", 'do', 'that,', "it's", 'wrong']],
   [`search "error handling"  --limit 5`, ['search', 'error handling', '--limit', '5']],
   [`add --tags a Set it to "x y" now`, ['add', '--tags', 'a', 'Set', 'it', 'to', '"x y"', 'now']],
+  [`memory Add Set it to "x y" now`, ['Add', 'Set', 'it', 'to', '"x y"', 'now']],
   [`search 'it's fine' "say \\"hi\\""`, ['search', "it's fine", 'say "hi"']],
   [`compress --query="a b" “c d”`, ['compress', '--query=a b', 'c d']],
   [`search linter: "C++ D:\\ws`, ['search', 'linter:', '"C++', 'D:\\ws']],
