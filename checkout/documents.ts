@@ -7,12 +7,12 @@ import { describeBytes } from '#contracts/limits';
 import { Code } from './anchors/code.ts';
 import { encode, fingerprintCode } from './anchors/fingerprint.ts';
 import { git } from './git.ts';
+import { isInstructions } from './instructions.ts';
 import { sectionsOf } from './sections.ts';
 
 const DOCUMENT = /\.(?:md|mdx|markdown|rst)$/i;
 const NOT_OURS =
   /(?:^|\/)(?:node_modules|vendor|third_party)\/|(?:^|\/)(?:licen[cs]e(?:-mit|-apache)?|code[_-]of[_-]conduct)\.\w+$/i;
-const INSTRUCTIONS = /(?:^|\/)(?:agents|claude|gemini|copilot-instructions|contributing)\.(?:md|rst)$/i;
 const DECISION_RECORD = /(?:^|\/)(?:adrs?|decisions?|decision-records)\/|(?:^|\/)adr[-_]?\d/i;
 const DOCUMENT_BYTES = 2 * 2 ** 20;
 const LABEL_LENGTH = 400;
@@ -58,7 +58,7 @@ export async function readDocument(repository: Repository, path: string): Promis
   if (!stats?.isFile()) return [];
   if (stats.size > DOCUMENT_BYTES) throw new Error(`it is larger than ${describeBytes(DOCUMENT_BYTES)}`);
   const source = new TextDecoder('utf-8', { fatal: true }).decode(await readFile(file));
-  const [type, tag] = INSTRUCTIONS.test(path)
+  const [type, tag] = isInstructions(path)
     ? ['convention', 'instructions']
     : DECISION_RECORD.test(path)
       ? ['decision', 'adr']

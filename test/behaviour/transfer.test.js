@@ -196,6 +196,17 @@ behaviour('ingest', () => {
     expect(await project.get('/stats')).toMatchObject({ total: 6, active: 5 });
   });
 
+  test("takes a manual's page about agents for documentation, and AGENTS.md for a convention", async () => {
+    const project = api.project();
+    const root = await createRepository({ files: { 'docs/agents.md': 'They poll.', 'AGENTS.md': 'Run the tests.' } });
+    await cliFor(server, { MEMORY_PROJECT: project.slug }, root).json(['ingest', '--commits', '0']);
+    const { memories } = await project.get('/memories');
+    expect(Object.fromEntries(memories.map(({ text, type }) => [text, type]))).toEqual({
+      'They poll.': 'documentation',
+      'Run the tests.': 'convention',
+    });
+  });
+
   test("keeps only the subject of an updater's commit, and all of a coding agent's", async () => {
     const project = api.project();
     const root = await createRepository({ files: { 'a.txt': '' } });

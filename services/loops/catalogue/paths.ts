@@ -21,8 +21,3 @@ export const isGenerated = (path: string): boolean => GENERATED.test(path) || is
 export const isCode = (path: string): boolean => CODE.test(path) && !isGenerated(path);
 export const isExample = (path: string): boolean =>
   /(?:^|\/)(?:examples?|samples?|demos?|docs?[_-]\w+|bench(?:es|marks?)?)\//i.test(path.split('/src/')[0] + '/');
-export const isInstructions = (path: string): boolean =>
-  !/(?:^|\/)docs?\/(?:.*\/)?(?:agents|claude|gemini)\.md$/.test(path) &&
-  /(?:^|\/)(?:(?:agents|claude|gemini|copilot-instructions|contributing)\.(?:md|rst)|\.cursorrules|\.cursor\/rules\/[^/]+)$/i.test(
-    path,
-  );

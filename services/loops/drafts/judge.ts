@@ -1,5 +1,5 @@
+import { isInstructions } from '#checkout/instructions';
 import { redactSecrets } from '#contracts/secrets';
-import { isInstructions } from '../catalogue/paths.ts';
 import { sensitiveInLine, sensitiveInPath, type Area } from '../catalogue/sensitive.ts';
 
 const MOST_CONCERNS = 20;

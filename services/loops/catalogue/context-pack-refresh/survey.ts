@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
+import { isInstructions } from '#checkout/instructions';
 import { messageOf } from '#contracts';
 import type { Codebase } from '../../repositories/codebase.ts';
-import { isDocument, isExample, isGenerated, isInstructions, isTest } from '../paths.ts';
+import { isDocument, isExample, isGenerated, isTest } from '../paths.ts';
 import { shortLine, type Fact, type Reading } from './fact.ts';
 import { ciFacts, instructionFacts, isCiFile, manifestFacts, styleFacts } from './file-facts.ts';
 import { habitFacts } from './habits.ts';

@@ -1,9 +1,10 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
+import { isInstructions } from '#checkout/instructions';
 import { importsOf } from '../imports.ts';
 import { isProductCode } from '../modules.ts';
-import { isCode, isDocument, isGenerated, isInstructions, isManifest, isTest } from '../paths.ts';
+import { isCode, isDocument, isGenerated, isManifest, isTest } from '../paths.ts';
 import { onlyIn, type FileChange, type Line } from './changes.ts';
 import { isUnder, wordsOf, type Finding, type Known, type Review } from './finding.ts';
 import { rulesIn, type Rule, type Term } from './rules.ts';
