@@ -1,4 +1,5 @@
 import { Anchor, Button, Group, Stack } from '@mantine/core';
+import { useState } from 'react';
 import { USER_MODEL } from '#contracts/project-reference';
 import { Panel } from '../../kit/layout.tsx';
 import { Rows } from '../../kit/rows.tsx';
@@ -26,7 +27,10 @@ function Enrollment() {
     useChange('cancelWorkspaceServices'),
     useChange('disconnectWorkspaceServices'),
   ];
-  const consentUrl = connect.data?.consentUrl;
+  // The server gives the link only once.
+  const [consentUrl, setConsentUrl] = useState<string>();
+  const begin = (): void =>
+    connect.mutate({}, { onSuccess: (reply) => setConsentUrl((earlier) => reply.consentUrl ?? earlier) });
   return (
     <Loaded query={useCall('workspaceServices', {})}>
       {({ status, reason, services }) => (
@@ -49,10 +53,13 @@ function Enrollment() {
               , then come back to this tab.
             </Notice>
           )}
+          {status === 'pending' && !consentUrl && (
+            <Notice>A request waits for your consent. If you have lost its link, cancel it and connect again.</Notice>
+          )}
           <Failure error={connect.error ?? cancel.error ?? disconnect.error} />
           <Group gap="xs">
             {status !== 'connected' && (
-              <Button loading={connect.isPending} onClick={() => connect.mutate({})}>
+              <Button loading={connect.isPending} onClick={begin}>
                 {status === 'pending' ? 'Check again' : 'Connect'}
               </Button>
             )}
