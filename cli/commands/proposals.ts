@@ -2,6 +2,7 @@ import { Option, type Command } from 'commander';
 import type { Proposal, ProposalAction, ProposalStatus } from '#contracts';
 import { pages, type Client } from '#contracts/client';
 import { LIMITS } from '#contracts/limits';
+import { reworded } from '#contracts/reword';
 import { PROPOSAL_STATUSES } from '#contracts/vocabulary';
 import { commaList, wholeNumber } from '../arguments.ts';
 import { exitCodeOf, usageError } from '../exit-codes.ts';
@@ -119,12 +120,11 @@ function editedAction(
   const others = memoryIds.filter((id) => id !== keep);
   if (keep && (others.length === memoryIds.length || others.length === 0))
     throw usageError('--keep takes one of the memories of a pair.');
-  const changes = { ...(text !== undefined && { text }), ...(tags && { tags }) };
-  if (action.type === 'add') return { ...action, memory: { ...action.memory, ...changes } };
-  if (action.type === 'update') return { ...action, changes: { ...action.changes, ...changes } };
-  if (action.type === 'merge' && !tags)
-    return { ...action, ...changes, ...(keep && { keepId: keep, mergeIds: others }) };
-  if (Object.keys(changes).length > 0)
+  const edited = text === undefined ? action : reworded(action, text);
+  if (edited.type === 'add') return { ...edited, memory: { ...edited.memory, ...(tags && { tags }) } };
+  if (edited.type === 'update') return { ...edited, changes: { ...edited.changes, ...(tags && { tags }) } };
+  if (edited.type === 'merge' && !tags) return { ...edited, ...(keep && { keepId: keep, mergeIds: others }) };
+  if (text !== undefined || tags)
     throw usageError(`A ${action.type} proposal has no such field. Use --keep or --action.`);
   return keep ? { type: 'deprecate', memoryId: others[0]!, supersededBy: keep } : action;
 }

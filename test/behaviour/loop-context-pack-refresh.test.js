@@ -50,7 +50,8 @@ behaviour('context_pack_refresh', () => {
       (await approve('commands:package.json')).memoryIds,
       (await approve('style')).memoryIds,
     ];
-    await approve('commands:Makefile');
+    const [makeId] = (await approve('commands:Makefile')).memoryIds;
+    expect((await project.get(`/memories/${makeId}`)).summary).toBe('Lint with make');
     await project.post(`/proposals/${ids.modules}/reject`, {});
     expect((await project.get(`/memories/${npmId}`)).sources).toMatchObject([
       { path: 'package.json', startLine: 2, fingerprint: expect.any(String) },

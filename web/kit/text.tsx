@@ -18,7 +18,7 @@ const TONES: Record<Tone, string[]> = {
     'connected',
     'working',
     'completed',
-    'applied',
+    'confirmed',
   ],
   warn: [
     'pending',

@@ -91,7 +91,7 @@ function approvalRow({ client }: Place, approval: Approval): Row {
         key: 'x',
         label: 'reject',
         question: `Reject ${id}? That ends its run.`,
-        run: () => client.rejectAction({ id }).then(told),
+        run: () => client.rejectAction({ id, digest }).then(told),
       },
     ],
   };

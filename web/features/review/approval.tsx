@@ -25,7 +25,7 @@ function Shown({ approval }: { approval: Approval }) {
     // With the digest of what is on the page.
     { label: 'Approve', key: 'a', act: () => approve.mutate({ id, digest }) },
     ...(action?.type === 'enable_loop' ? [] : [{ label: 'Edit', key: 'e' as const, act: () => setEditing(true) }]),
-    { label: 'Reject', key: 'x', act: () => reject.mutate({ id }) },
+    { label: 'Reject', key: 'x', act: () => reject.mutate({ id, digest }) },
   ];
   return (
     <Panel

@@ -2,6 +2,7 @@ import { Divider, Stack, Text, Textarea } from '@mantine/core';
 import { useState } from 'react';
 import type { Evidence, Proposal, ProposalAction } from '#contracts';
 import { describeActor } from '#contracts/citation';
+import { reworded } from '#contracts/reword';
 import { FormDialog } from '../../kit/forms.tsx';
 import { Panel } from '../../kit/layout.tsx';
 import { MemoryLink } from '../../kit/links.tsx';
@@ -91,12 +92,6 @@ const Cites = ({ memoryId, quote, source, diff, project }: Evidence & { project?
     {diff && <Patch diff={diff} />}
   </Stack>
 );
-
-function reworded(action: ProposalAction, text: string): ProposalAction {
-  if (action.type === 'add') return { ...action, memory: { ...action.memory, text, summary: undefined } };
-  if (action.type === 'update') return { ...action, changes: { ...action.changes, text } };
-  return action.type === 'merge' ? { ...action, text } : action;
-}
 
 function EditProposal({
   id,
