@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Logger } from '@nestjs/common';
+import { Logger, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import { messageOf } from '#contracts';
 
 /** Lets wake-ups gather into one round, and lets requests in between two rounds. */
@@ -56,5 +56,18 @@ export class BackgroundLoop {
         resolve();
       };
     });
+  }
+}
+
+/** A provider whose loop runs for as long as the application does. */
+export abstract class Looping implements OnApplicationBootstrap, OnModuleDestroy {
+  protected abstract readonly loop: BackgroundLoop;
+
+  onApplicationBootstrap(): void {
+    this.loop.start();
+  }
+
+  onModuleDestroy(): Promise<void> {
+    return this.loop.stop();
   }
 }

@@ -1,6 +1,6 @@
-import type { OnApplicationBootstrap, OnModuleDestroy, Provider } from '@nestjs/common';
+import type { Provider } from '@nestjs/common';
 import type { ProjectEvent } from '#contracts';
-import { BackgroundLoop } from '../background-loop.ts';
+import { BackgroundLoop, Looping } from '../background-loop.ts';
 import { Database, type Transaction } from '../database/database.ts';
 import { newId } from '../ids.ts';
 import { Metrics } from '../metrics.ts';
@@ -12,15 +12,17 @@ const POLL_MS = 3000;
 const LEASE_SECONDS = 10;
 
 /** Commits an event with its change, then relays it to the bus at least once. Each service has its own table. */
-export class Outbox implements OnApplicationBootstrap, OnModuleDestroy {
-  private readonly relay = new BackgroundLoop('Outbox', POLL_MS, () => this.relayBatch());
-  private readonly wakeRelay = (): void => this.relay.wake();
+export class Outbox extends Looping {
+  protected readonly loop = new BackgroundLoop('Outbox', POLL_MS, () => this.relayBatch());
+  private readonly wakeRelay = (): void => this.loop.wake();
 
   constructor(
     private readonly table: string,
     private readonly database: Database,
     private readonly bus: Bus,
-  ) {}
+  ) {
+    super();
+  }
 
   static providedFrom(table: string): Provider {
     const useFactory = (database: Database, bus: Bus, metrics: Metrics): Outbox => {
@@ -33,14 +35,6 @@ export class Outbox implements OnApplicationBootstrap, OnModuleDestroy {
       return new Outbox(table, database, bus);
     };
     return { provide: Outbox, inject: [Database, Bus, Metrics], useFactory };
-  }
-
-  onApplicationBootstrap(): void {
-    this.relay.start();
-  }
-
-  onModuleDestroy(): Promise<void> {
-    return this.relay.stop();
   }
 
   async add(transaction: Transaction, event: Omit<ProjectEvent, 'id' | 'at'>): Promise<void> {

@@ -1,6 +1,6 @@
-import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { Injectable } from '@nestjs/common';
 import { ProblemError } from '#contracts';
-import { BackgroundLoop } from '../background-loop.ts';
+import { BackgroundLoop, Looping } from '../background-loop.ts';
 import { Database } from '../database/database.ts';
 import { newId } from '../ids.ts';
 import { Bus } from './bus.ts';
@@ -11,8 +11,8 @@ const RETENTION_MINUTES = 5;
 
 /** Wraps what goes over the bus. A body too large for it waits in Postgres, until read or for five minutes. */
 @Injectable()
-export class Parcels implements OnApplicationBootstrap, OnModuleDestroy {
-  private readonly sweeper = new BackgroundLoop('Blobs', 60_000, async () => {
+export class Parcels extends Looping {
+  protected readonly loop = new BackgroundLoop('Blobs', 60_000, async () => {
     await this.database.query('DELETE FROM platform.blobs WHERE created_at < now() - make_interval(mins => $1)', [
       RETENTION_MINUTES,
     ]);
@@ -21,14 +21,8 @@ export class Parcels implements OnApplicationBootstrap, OnModuleDestroy {
   constructor(
     private readonly database: Database,
     private readonly bus: Bus,
-  ) {}
-
-  onApplicationBootstrap(): void {
-    this.sweeper.start();
-  }
-
-  onModuleDestroy(): Promise<void> {
-    return this.sweeper.stop();
+  ) {
+    super();
   }
 
   async wrap<Content>(content: Content): Promise<Parcel<Content>> {

@@ -1,5 +1,5 @@
-import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
-import { BackgroundLoop } from '#platform/background-loop';
+import { Injectable, type OnModuleInit } from '@nestjs/common';
+import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Bus } from '#platform/bus/bus';
 import { Config } from '#platform/config';
 import { Database } from '#platform/database/database';
@@ -9,8 +9,8 @@ const HOUR_MS = 3_600_000;
 
 /** Erases sessions when they grow old or their project goes, and what they show of a purged memory. */
 @Injectable()
-export class SessionErasure implements OnModuleInit, OnApplicationBootstrap, OnModuleDestroy {
-  private readonly retention = new BackgroundLoop('Session retention', HOUR_MS, () =>
+export class SessionErasure extends Looping implements OnModuleInit {
+  protected readonly loop = new BackgroundLoop('Session retention', HOUR_MS, () =>
     eraseOldSessions(this.database, this.config.settings.MEMORY_SESSION_DAYS),
   );
 
@@ -18,7 +18,9 @@ export class SessionErasure implements OnModuleInit, OnApplicationBootstrap, OnM
     private readonly database: Database,
     private readonly bus: Bus,
     private readonly config: Config,
-  ) {}
+  ) {
+    super();
+  }
 
   onModuleInit(): Promise<void> {
     return this.bus.consume('agents-sessions', async ({ type, projectId, memoryIds }) => {
@@ -26,13 +28,5 @@ export class SessionErasure implements OnModuleInit, OnApplicationBootstrap, OnM
       if (type === 'memory.purged')
         await this.database.transaction((sql) => erasePurgedMemories(sql, projectId, memoryIds));
     });
-  }
-
-  onApplicationBootstrap(): void {
-    this.retention.start();
-  }
-
-  onModuleDestroy(): Promise<void> {
-    return this.retention.stop();
   }
 }

@@ -1,6 +1,6 @@
-import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
+import { Injectable, type OnModuleInit } from '@nestjs/common';
 import type { ProjectEvent } from '#contracts';
-import { BackgroundLoop } from '#platform/background-loop';
+import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Bus } from '#platform/bus/bus';
 import { Database } from '#platform/database/database';
 import { EXPIRY_MS, RETENTION_MS, type WorkspaceRecord } from './lifecycle.ts';
@@ -11,25 +11,19 @@ const BATCH = 50;
 
 /** Closes workspaces that have long been silent, drops old ones, and follows their projects. */
 @Injectable()
-export class WorkspaceUpkeep implements OnModuleInit, OnApplicationBootstrap, OnModuleDestroy {
-  private readonly loop = new BackgroundLoop('WorkspaceUpkeep', INTERVAL_MS, () => this.sweep());
+export class WorkspaceUpkeep extends Looping implements OnModuleInit {
+  protected readonly loop = new BackgroundLoop('WorkspaceUpkeep', INTERVAL_MS, () => this.sweep());
 
   constructor(
     private readonly database: Database,
     private readonly table: WorkspaceTable,
     private readonly bus: Bus,
-  ) {}
+  ) {
+    super();
+  }
 
   onModuleInit(): Promise<void> {
     return this.bus.consume('agents-workspaces', (event) => this.followProject(event));
-  }
-
-  onApplicationBootstrap(): void {
-    this.loop.start();
-  }
-
-  onModuleDestroy(): Promise<void> {
-    return this.loop.stop();
   }
 
   /** A report that waited in a queue can be overdue as it arrives. */

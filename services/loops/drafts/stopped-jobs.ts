@@ -1,6 +1,6 @@
-import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { Injectable } from '@nestjs/common';
 import { unless } from '#contracts';
-import { BackgroundLoop } from '#platform/background-loop';
+import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Database } from '#platform/database/database';
 import { Errands } from '../runs/errands.ts';
 import { OpenRuns } from '../runs/open-runs.ts';
@@ -12,8 +12,8 @@ const CHECK_MS = 60_000;
 
 /** An agent may work for half an hour, which is too long for the kill switch or a pause to wait for the next step. */
 @Injectable()
-export class StoppedJobs implements OnApplicationBootstrap, OnModuleDestroy {
-  private readonly loop = new BackgroundLoop('StoppedJobs', CHECK_MS, () => this.endStopped());
+export class StoppedJobs extends Looping {
+  protected readonly loop = new BackgroundLoop('StoppedJobs', CHECK_MS, () => this.endStopped());
 
   constructor(
     private readonly database: Database,
@@ -21,15 +21,13 @@ export class StoppedJobs implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly openRuns: OpenRuns,
     private readonly runs: Runs,
     private readonly errands: Errands,
-  ) {}
-
-  onApplicationBootstrap(): void {
-    this.settings.changed.subscribe(() => this.loop.wake());
-    this.loop.start();
+  ) {
+    super();
   }
 
-  onModuleDestroy(): Promise<void> {
-    return this.loop.stop();
+  override onApplicationBootstrap(): void {
+    this.settings.changed.subscribe(() => this.loop.wake());
+    super.onApplicationBootstrap();
   }
 
   private async endStopped(): Promise<void> {

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { Injectable } from '@nestjs/common';
 import { reportDefaultBranch } from '#checkout/anchors/report';
-import { BackgroundLoop } from '#platform/background-loop';
+import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Config } from '#platform/config';
 import { Database } from '#platform/database/database';
 import { Failures } from '#platform/failures';
@@ -21,8 +21,8 @@ const PATHS_TOLD = 100;
 
 /** Keeps each connected repository's mirror, and checks the code anchors whenever its default branch has moved. */
 @Injectable()
-export class Mirrors implements OnApplicationBootstrap, OnModuleDestroy {
-  private readonly loop = new BackgroundLoop('Mirrors', POLL_MS, () => this.fetchNext());
+export class Mirrors extends Looping {
+  protected readonly loop = new BackgroundLoop('Mirrors', POLL_MS, () => this.fetchNext());
   private readonly stopping = new AbortController();
   private readonly fetches = new Map<string, Promise<string | null>>();
   private readonly folder: string;
@@ -35,16 +35,13 @@ export class Mirrors implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly router: Router,
     private readonly failures: Failures,
   ) {
+    super();
     this.folder = join(config.home, 'mirrors');
   }
 
-  onApplicationBootstrap(): void {
-    this.loop.start();
-  }
-
-  onModuleDestroy(): Promise<void> {
+  override onModuleDestroy(): Promise<void> {
     this.stopping.abort();
-    return this.loop.stop();
+    return super.onModuleDestroy();
   }
 
   async fetchSoon(id: string): Promise<void> {

@@ -1,6 +1,6 @@
-import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
+import { Injectable, type OnModuleInit } from '@nestjs/common';
 import type { ProjectEvent } from '#contracts';
-import { BackgroundLoop } from '#platform/background-loop';
+import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Bus } from '#platform/bus/bus';
 import { Config } from '#platform/config';
 import { Database } from '#platform/database/database';
@@ -14,8 +14,8 @@ const ERASED = 'A purge erased its content.';
 
 /** Erases what runs hold of purged memories and deleted projects, and drops old runs. */
 @Injectable()
-export class Erasure implements OnModuleInit, OnApplicationBootstrap, OnModuleDestroy {
-  private readonly loop = new BackgroundLoop('LoopRetention', HOUR_MS, () => this.dropOld());
+export class Erasure extends Looping implements OnModuleInit {
+  protected readonly loop = new BackgroundLoop('LoopRetention', HOUR_MS, () => this.dropOld());
 
   constructor(
     private readonly config: Config,
@@ -24,21 +24,15 @@ export class Erasure implements OnModuleInit, OnApplicationBootstrap, OnModuleDe
     private readonly runs: Runs,
     private readonly settings: Settings,
     private readonly errands: Errands,
-  ) {}
+  ) {
+    super();
+  }
 
   onModuleInit(): Promise<void> {
     return this.bus.consume('loops-erasure', async (event) => {
       if (event.type === 'memory.purged') await this.erasePurged(event);
       if (event.type === 'project.deleted') await this.eraseProject(event.projectId);
     });
-  }
-
-  onApplicationBootstrap(): void {
-    this.loop.start();
-  }
-
-  onModuleDestroy(): Promise<void> {
-    return this.loop.stop();
   }
 
   /** Whatever a run keeps of a memory stands beside its id. A step that is under way may have read it, so that run ends too. */

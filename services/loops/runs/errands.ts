@@ -1,6 +1,6 @@
-import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { Injectable } from '@nestjs/common';
 import { messageOf } from '#contracts';
-import { BackgroundLoop } from '#platform/background-loop';
+import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Database, type Transaction } from '#platform/database/database';
 import { Failures } from '#platform/failures';
 
@@ -13,21 +13,15 @@ const LONGEST_RETRY_SECONDS = 300;
 
 /** Calls to Temporal and to webhooks. Each commits with the change that calls for it, and is made at least once. */
 @Injectable()
-export class Errands implements OnApplicationBootstrap, OnModuleDestroy {
-  private readonly loop = new BackgroundLoop('Errands', POLL_MS, () => this.runNext());
+export class Errands extends Looping {
+  protected readonly loop = new BackgroundLoop('Errands', POLL_MS, () => this.runNext());
   private readonly handlers = new Map<Kind, Handler>();
 
   constructor(
     private readonly database: Database,
     private readonly failures: Failures,
-  ) {}
-
-  onApplicationBootstrap(): void {
-    this.loop.start();
-  }
-
-  onModuleDestroy(): Promise<void> {
-    return this.loop.stop();
+  ) {
+    super();
   }
 
   handle(kind: Kind, handler: Handler): void {

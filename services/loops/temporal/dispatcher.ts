@@ -1,5 +1,5 @@
-import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
-import { BackgroundLoop } from '#platform/background-loop';
+import { Injectable, type OnModuleInit } from '@nestjs/common';
+import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Database } from '#platform/database/database';
 import { Drafts } from '../drafts/drafts.ts';
 import { Errands } from '../runs/errands.ts';
@@ -11,8 +11,8 @@ const CHECK_MS = 60_000;
 
 /** Sees to it that each unfinished run has a workflow. A new one goes on from what Postgres holds. */
 @Injectable()
-export class Dispatcher implements OnModuleInit, OnApplicationBootstrap, OnModuleDestroy {
-  private readonly loop = new BackgroundLoop('Workflows', CHECK_MS, () => this.restartLost());
+export class Dispatcher extends Looping implements OnModuleInit {
+  protected readonly loop = new BackgroundLoop('Workflows', CHECK_MS, () => this.restartLost());
 
   constructor(
     private readonly database: Database,
@@ -20,7 +20,9 @@ export class Dispatcher implements OnModuleInit, OnApplicationBootstrap, OnModul
     private readonly executor: Executor,
     private readonly drafts: Drafts,
     private readonly errands: Errands,
-  ) {}
+  ) {
+    super();
+  }
 
   onModuleInit(): void {
     this.errands.handle('wake', (runId) => this.wake(runId));
@@ -29,14 +31,6 @@ export class Dispatcher implements OnModuleInit, OnApplicationBootstrap, OnModul
         .call((client) => client.workflow.getHandle(runId).cancel())
         .catch(unlessNamed('WorkflowNotFoundError'));
     });
-  }
-
-  onApplicationBootstrap(): void {
-    this.loop.start();
-  }
-
-  onModuleDestroy(): Promise<void> {
-    return this.loop.stop();
   }
 
   private async wake(runId: string): Promise<void> {

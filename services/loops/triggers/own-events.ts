@@ -1,6 +1,6 @@
-import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
+import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { VERSION, type ProjectEvent, type ProjectIdentity } from '#contracts';
-import { BackgroundLoop } from '#platform/background-loop';
+import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Bus } from '#platform/bus/bus';
 import { Database, onlyRow } from '#platform/database/database';
 import { Projects } from '../projects.ts';
@@ -15,8 +15,8 @@ const RETRIEVER_CHECK_MS = 60_000;
 
 /** The triggers that come from the product itself. */
 @Injectable()
-export class OwnEvents implements OnModuleInit, OnApplicationBootstrap, OnModuleDestroy {
-  private readonly loop = new BackgroundLoop('Retrievers', RETRIEVER_CHECK_MS, () => this.checkRetrievers());
+export class OwnEvents extends Looping implements OnModuleInit {
+  protected readonly loop = new BackgroundLoop('Retrievers', RETRIEVER_CHECK_MS, () => this.checkRetrievers());
 
   constructor(
     private readonly database: Database,
@@ -26,19 +26,17 @@ export class OwnEvents implements OnModuleInit, OnApplicationBootstrap, OnModule
     private readonly schedules: Schedules,
     private readonly runs: Runs,
     private readonly router: Router,
-  ) {}
+  ) {
+    super();
+  }
 
   onModuleInit(): Promise<void> {
     return this.bus.consume('loops-triggers', (event) => this.consume(event));
   }
 
-  onApplicationBootstrap(): void {
+  override onApplicationBootstrap(): void {
     this.settings.changed.subscribe(() => this.loop.wake());
-    this.loop.start();
-  }
-
-  onModuleDestroy(): Promise<void> {
-    return this.loop.stop();
+    super.onApplicationBootstrap();
   }
 
   async routeScheduled(projectId: number, loopId: string, firing: string): Promise<void> {

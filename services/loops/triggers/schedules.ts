@@ -1,7 +1,7 @@
-import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { Injectable } from '@nestjs/common';
 import type { Client, ScheduleOptions } from '@temporalio/client';
 import { messageOf, ProblemError, type ProjectIdentity, type TriggerType } from '#contracts';
-import { BackgroundLoop } from '#platform/background-loop';
+import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Database } from '#platform/database/database';
 import { newId } from '#platform/ids';
 import { CATALOGUE } from '../catalogue/catalogue.ts';
@@ -22,8 +22,8 @@ interface Enabled {
 
 /** Keeps Temporal running while a loop is enabled, with a Schedule for each project's scheduled loops. */
 @Injectable()
-export class Schedules implements OnApplicationBootstrap, OnModuleDestroy {
-  private readonly loop = new BackgroundLoop('Schedules', CHECK_MS, () => this.reconcile());
+export class Schedules extends Looping {
+  protected readonly loop = new BackgroundLoop('Schedules', CHECK_MS, () => this.reconcile());
   /** When each was last seen in Temporal, which may lose its state. */
   private readonly confirmedAt = new Map<string, number>();
 
@@ -32,15 +32,13 @@ export class Schedules implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly projects: Projects,
     private readonly settings: Settings,
     private readonly temporal: Temporal,
-  ) {}
-
-  onApplicationBootstrap(): void {
-    this.settings.changed.subscribe(() => this.loop.wake());
-    this.loop.start();
+  ) {
+    super();
   }
 
-  onModuleDestroy(): Promise<void> {
-    return this.loop.stop();
+  override onApplicationBootstrap(): void {
+    this.settings.changed.subscribe(() => this.loop.wake());
+    super.onApplicationBootstrap();
   }
 
   /** Temporal alone knows what it accepts, so a paused Schedule is made and removed. */

@@ -1,6 +1,6 @@
-import { Injectable, Logger, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { Injectable, Logger } from '@nestjs/common';
 import { messageOf, ProblemError, type AuditRecord, type Caller, type Input, type Output } from '#contracts';
-import { BackgroundLoop } from '#platform/background-loop';
+import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Config } from '#platform/config';
 import { Database, isoTime } from '#platform/database/database';
 import { pageOf } from '#platform/database/pages';
@@ -22,8 +22,8 @@ interface Act {
 
 /** Who signed in, decided, configured or was refused. Ordinary writes are in each project's activity log. */
 @Injectable()
-export class Audit implements OnApplicationBootstrap, OnModuleDestroy {
-  private readonly retention = new BackgroundLoop('Audit', HOUR_MS, async () => {
+export class Audit extends Looping {
+  protected readonly loop = new BackgroundLoop('Audit', HOUR_MS, async () => {
     await this.database.query('DELETE FROM gateway.audit WHERE at < now() - make_interval(days => $1)', [
       this.config.settings.MEMORY_AUDIT_DAYS,
     ]);
@@ -32,14 +32,8 @@ export class Audit implements OnApplicationBootstrap, OnModuleDestroy {
   constructor(
     private readonly config: Config,
     private readonly database: Database,
-  ) {}
-
-  onApplicationBootstrap(): void {
-    this.retention.start();
-  }
-
-  onModuleDestroy(): Promise<void> {
-    return this.retention.stop();
+  ) {
+    super();
   }
 
   async around<Result>(act: Act, work: () => Promise<Result>): Promise<Result> {

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
-import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { Injectable } from '@nestjs/common';
 import { messageOf, type Actor, type ProjectIdentity } from '#contracts';
-import { BackgroundLoop } from '#platform/background-loop';
+import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Config } from '#platform/config';
 import { Database } from '#platform/database/database';
 import { Failures } from '#platform/failures';
@@ -18,8 +18,8 @@ const SCHEDULE: Actor = { kind: 'system', name: 'duplicate-schedule' };
 
 /** Erases expired plans, and retires exact duplicates where the operator has scheduled that. */
 @Injectable()
-export class DreamUpkeep implements OnApplicationBootstrap, OnModuleDestroy {
-  private readonly loop: BackgroundLoop;
+export class DreamUpkeep extends Looping {
+  protected readonly loop: BackgroundLoop;
   private readonly minutes: [projects: number, userModels: number];
   private isStopping = false;
 
@@ -30,18 +30,15 @@ export class DreamUpkeep implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly writes: Writes,
     private readonly failures: Failures,
   ) {
+    super();
     this.minutes = [settings.MEMORY_CONSOLIDATE_MINUTES, settings.MEMORY_USER_MODEL_CONSOLIDATE_MINUTES];
     const pollMs = Math.min(POLL_MS, ...this.minutes.filter(Boolean).map((minutes) => minutes * 60_000));
     this.loop = new BackgroundLoop('DreamUpkeep', pollMs, () => this.round());
   }
 
-  onApplicationBootstrap(): void {
-    this.loop.start();
-  }
-
-  onModuleDestroy(): Promise<void> {
+  override onModuleDestroy(): Promise<void> {
     this.isStopping = true;
-    return this.loop.stop();
+    return super.onModuleDestroy();
   }
 
   private async round(): Promise<boolean> {

@@ -1,7 +1,7 @@
-import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
+import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { hasCode, type Actor, type Output } from '#contracts';
 import { callerWithoutRole, OWN_NAMES } from '#contracts/access';
-import { BackgroundLoop } from '#platform/background-loop';
+import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Bus } from '#platform/bus/bus';
 import { Rpc } from '#platform/bus/rpc';
 import { Config } from '#platform/config';
@@ -32,8 +32,8 @@ interface Due {
 
 /** Learns from each session that finishes. The event only queues it, so a slow model holds up no other event. */
 @Injectable()
-export class AutomaticLearning implements OnModuleInit, OnApplicationBootstrap, OnModuleDestroy {
-  private readonly loop = new BackgroundLoop('Learning', POLL_MS, () => this.round());
+export class AutomaticLearning extends Looping implements OnModuleInit {
+  protected readonly loop = new BackgroundLoop('Learning', POLL_MS, () => this.round());
 
   constructor(
     private readonly bus: Bus,
@@ -44,7 +44,9 @@ export class AutomaticLearning implements OnModuleInit, OnApplicationBootstrap, 
     private readonly model: LanguageModel,
     private readonly projects: Projects,
     private readonly reflector: Reflector,
-  ) {}
+  ) {
+    super();
+  }
 
   private get isOn(): boolean {
     return this.config.settings.MEMORY_LEARNING !== 'off';
@@ -64,12 +66,8 @@ export class AutomaticLearning implements OnModuleInit, OnApplicationBootstrap, 
     });
   }
 
-  onApplicationBootstrap(): void {
-    if (this.isOn) this.loop.start();
-  }
-
-  onModuleDestroy(): Promise<void> {
-    return this.loop.stop();
+  override onApplicationBootstrap(): void {
+    if (this.isOn) super.onApplicationBootstrap();
   }
 
   /** The lease that keeps other replicas off a session is also the wait before its next try. */

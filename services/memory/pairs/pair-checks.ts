@@ -1,7 +1,7 @@
-import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { Injectable } from '@nestjs/common';
 import { merge } from 'rxjs';
 import type { Actor } from '#contracts';
-import { BackgroundLoop } from '#platform/background-loop';
+import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Database } from '#platform/database/database';
 import { Jobs } from '../index/jobs.ts';
 import { currentVersions, selectVersions, type VersionRow } from '../memories/version-table.ts';
@@ -24,8 +24,8 @@ const FINDER: Actor = { kind: 'system', name: 'pair-finder' };
 
 /** After a write, files a proposal for each pair that the new memory is part of. */
 @Injectable()
-export class PairChecks implements OnApplicationBootstrap, OnModuleDestroy {
-  private readonly loop = new BackgroundLoop('PairChecks', POLL_MS, () => this.checkBatch());
+export class PairChecks extends Looping {
+  protected readonly loop = new BackgroundLoop('PairChecks', POLL_MS, () => this.checkBatch());
 
   constructor(
     private readonly database: Database,
@@ -34,15 +34,13 @@ export class PairChecks implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly finder: PairFinder,
     private readonly projects: Projects,
     private readonly writes: Writes,
-  ) {}
-
-  onApplicationBootstrap(): void {
-    merge(this.jobs.added, this.spaces.changed).subscribe(() => this.loop.wake());
-    this.loop.start();
+  ) {
+    super();
   }
 
-  onModuleDestroy(): Promise<void> {
-    return this.loop.stop();
+  override onApplicationBootstrap(): void {
+    merge(this.jobs.added, this.spaces.changed).subscribe(() => this.loop.wake());
+    super.onApplicationBootstrap();
   }
 
   private async checkBatch(): Promise<boolean> {

@@ -1,6 +1,6 @@
-import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { Injectable } from '@nestjs/common';
 import { merge } from 'rxjs';
-import { BackgroundLoop } from '#platform/background-loop';
+import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Database, onlyRow, type Sql } from '#platform/database/database';
 import { LOCKS } from '#platform/database/locks';
 import { Jobs } from '../index/jobs.ts';
@@ -21,8 +21,8 @@ const milliseconds = (time: string): string => `floor(extract(epoch FROM ${time}
  * a lock, or a slow one could write back what another has just erased.
  */
 @Injectable()
-export class QdrantCopy implements OnApplicationBootstrap, OnModuleDestroy {
-  private readonly loop = new BackgroundLoop('QdrantCopy', POLL_MS, () => this.round());
+export class QdrantCopy extends Looping {
+  protected readonly loop = new BackgroundLoop('QdrantCopy', POLL_MS, () => this.round());
   private readonly checkedAt = new Map<string, number>();
 
   constructor(
@@ -30,16 +30,14 @@ export class QdrantCopy implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly spaces: Spaces,
     private readonly jobs: Jobs,
     private readonly qdrant: Qdrant,
-  ) {}
-
-  onApplicationBootstrap(): void {
-    if (!this.qdrant.isUsed) return;
-    merge(this.jobs.added, this.spaces.changed).subscribe(() => this.loop.wake());
-    this.loop.start();
+  ) {
+    super();
   }
 
-  onModuleDestroy(): Promise<void> {
-    return this.loop.stop();
+  override onApplicationBootstrap(): void {
+    if (!this.qdrant.isUsed) return;
+    merge(this.jobs.added, this.spaces.changed).subscribe(() => this.loop.wake());
+    super.onApplicationBootstrap();
   }
 
   /** Writes every point again, over the old ones, so that searches go on meanwhile. */

@@ -1,5 +1,5 @@
-import { Injectable, Logger, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
-import { BackgroundLoop } from '#platform/background-loop';
+import { Injectable, Logger } from '@nestjs/common';
+import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Database } from '#platform/database/database';
 import { Jobs } from '../index/jobs.ts';
 import { Qdrant } from '../qdrant/qdrant.ts';
@@ -13,8 +13,8 @@ const ERASED_AT_ONCE = 2000;
 
 /** Ends a move to another model: lets the new one take over once it has every memory, then erases the old one's vectors. */
 @Injectable()
-export class ModelMove implements OnApplicationBootstrap, OnModuleDestroy {
-  private readonly loop = new BackgroundLoop('ModelMove', POLL_MS, async () => {
+export class ModelMove extends Looping {
+  protected readonly loop = new BackgroundLoop('ModelMove', POLL_MS, async () => {
     await this.spaces.refresh();
     await this.takeOverIfDue();
     return this.eraseRetired();
@@ -25,16 +25,14 @@ export class ModelMove implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly spaces: Spaces,
     private readonly jobs: Jobs,
     private readonly qdrant: Qdrant,
-  ) {}
-
-  onApplicationBootstrap(): void {
-    if (this.spaces.isOff) return;
-    this.spaces.changed.subscribe(() => this.loop.wake());
-    this.loop.start();
+  ) {
+    super();
   }
 
-  onModuleDestroy(): Promise<void> {
-    return this.loop.stop();
+  override onApplicationBootstrap(): void {
+    if (this.spaces.isOff) return;
+    this.spaces.changed.subscribe(() => this.loop.wake());
+    super.onApplicationBootstrap();
   }
 
   private async takeOverIfDue(): Promise<void> {
