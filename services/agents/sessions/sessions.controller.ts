@@ -3,7 +3,7 @@ import { ProblemError, type Input, type Output, type ProjectContext } from '#con
 import { Handles } from '#platform/bus/handles';
 import { Outbox } from '#platform/bus/outbox';
 import { Database, type Sql } from '#platform/database/database';
-import { pageOf } from '#platform/database/pages';
+import { newestFirst } from '#platform/database/pages';
 import { append, redactedEntry } from './append.ts';
 import { eraseSession } from './erasure.ts';
 import { recordedCommands } from './recorded-commands.ts';
@@ -43,12 +43,12 @@ export class SessionsController {
 
   @Handles('listSessions')
   async list({ cursor, limit }: Input<'listSessions'>, { project }: ProjectContext): Promise<Output<'listSessions'>> {
-    const rows = await this.database.query<SessionRow>(
-      `SELECT ${SESSION_COLUMNS} FROM agents.sessions
-       WHERE project_id = $1 AND record IS NOT NULL AND ($2::bigint IS NULL OR key < $2) ORDER BY key DESC LIMIT $3`,
-      [project.id, cursor, limit + 1],
+    const page = await newestFirst<SessionRow>(
+      (clauses, values) =>
+        this.database.query(`SELECT ${SESSION_COLUMNS} FROM agents.sessions WHERE ${clauses}`, values),
+      { 'project_id = ?': project.id },
+      { cursor, limit, always: 'record IS NOT NULL' },
     );
-    const page = pageOf(rows, limit);
     return { sessions: page.rows.map(summaryOf), nextCursor: page.nextCursor };
   }
 

@@ -3,7 +3,7 @@ import { Injectable } from '@nestjs/common';
 import { WORKSPACE_LIMITS, type EventType, type WorkspacePlace } from '#contracts';
 import { Outbox } from '#platform/bus/outbox';
 import { Database, type Sql, type Transaction } from '#platform/database/database';
-import { pageOf } from '#platform/database/pages';
+import { newestFirst } from '#platform/database/pages';
 import type { WorkspaceRecord } from './lifecycle.ts';
 import { changesOf, namesOf } from './overlaps.ts';
 
@@ -47,13 +47,11 @@ export class WorkspaceTable {
     projectId: number,
     { status, cursor, limit }: { status: 'active' | 'all'; cursor?: string | null; limit: number },
   ): Promise<{ records: WorkspaceRecord[]; nextCursor: string | null }> {
-    const rows = await this.database.query<{ key: number; record: WorkspaceRecord }>(
-      `SELECT key, record FROM agents.workspaces
-       WHERE project_id = $1 AND ($2 OR finished_at IS NULL) AND ($3::bigint IS NULL OR key < $3)
-       ORDER BY key DESC LIMIT $4`,
-      [projectId, status === 'all', cursor, limit + 1],
+    const page = await newestFirst<{ key: number; record: WorkspaceRecord }>(
+      (clauses, values) => this.database.query(`SELECT key, record FROM agents.workspaces WHERE ${clauses}`, values),
+      { 'project_id = ?': projectId },
+      { cursor, limit, always: status === 'all' ? undefined : 'finished_at IS NULL' },
     );
-    const page = pageOf(rows, limit);
     return { records: page.rows.map(({ record }) => record), nextCursor: page.nextCursor };
   }
 

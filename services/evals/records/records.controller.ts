@@ -2,7 +2,7 @@ import { Controller } from '@nestjs/common';
 import { actorOf, ProblemError, type Caller, type Input, type Output, type ProjectContext } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
-import { pageOf } from '#platform/database/pages';
+import { newestFirst } from '#platform/database/pages';
 
 type ListedRun = Output<'listEvalRuns'>['runs'][number];
 type ListedComparison = Output<'listEvalComparisons'>['comparisons'][number];
@@ -66,13 +66,11 @@ export class RecordsController {
     projectId: number,
     { suite, cursor, limit }: Input<'listEvalRuns'>,
   ): Promise<{ records: Figures[]; nextCursor: string | null }> {
-    const rows = await this.database.query<{ key: number; figures: Figures }>(
-      `SELECT key, figures FROM evals.${table}
-       WHERE project_id = $1 AND ($2::text IS NULL OR suite = $2) AND ($3::bigint IS NULL OR key < $3)
-       ORDER BY key DESC LIMIT $4`,
-      [projectId, suite, cursor, limit + 1],
+    const page = await newestFirst<{ key: number; figures: Figures }>(
+      (clauses, values) => this.database.query(`SELECT key, figures FROM evals.${table} WHERE ${clauses}`, values),
+      { 'project_id = ?': projectId, 'suite = ?': suite },
+      { cursor, limit },
     );
-    const page = pageOf(rows, limit);
     return { records: page.rows.map(({ figures }) => figures), nextCursor: page.nextCursor };
   }
 }

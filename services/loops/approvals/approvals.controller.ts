@@ -15,7 +15,7 @@ import {
 } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database, type Transaction } from '#platform/database/database';
-import { pageOf } from '#platform/database/pages';
+import { newestFirst } from '#platform/database/pages';
 import { requireFound, requireRole } from '../access.ts';
 import { loopNamed } from '../catalogue/catalogue.ts';
 import { Projects } from '../projects.ts';
@@ -45,13 +45,16 @@ export class ApprovalsController {
     { loopId, runId, status, cursor, limit }: Input<'listApprovals'>,
     { project }: ProjectContext,
   ): Promise<Output<'listApprovals'>> {
-    const found = await selectApprovals(
-      this.database,
-      `project_id = $1 AND ($2::text IS NULL OR record->>'loopId' = $2) AND ($3::text IS NULL OR run_id = $3)
-       AND ($4::text IS NULL OR ${STATUS} = $4) AND ($5::bigint IS NULL OR key < $5) ORDER BY key DESC LIMIT $6`,
-      [project.id, loopId && loopNamed(loopId).id, runId, status, cursor, limit + 1],
+    const { rows, nextCursor } = await newestFirst(
+      (clauses, values) => selectApprovals(this.database, clauses, values),
+      {
+        'project_id = ?': project.id,
+        "record->>'loopId' = ?": loopId && loopNamed(loopId).id,
+        'run_id = ?': runId,
+        [`${STATUS} = ?`]: status,
+      },
+      { cursor, limit },
     );
-    const { rows, nextCursor } = pageOf(found, limit);
     return { approvals: rows.map(toApproval), nextCursor };
   }
 

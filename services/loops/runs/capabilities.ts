@@ -25,7 +25,7 @@ import type { Mirrors } from '../repositories/mirrors.ts';
 import type { Repositories } from '../repositories/repositories.ts';
 import type { Settings } from '../settings/settings.ts';
 import { earlierRuns, runsWithOutput, wasAskedBefore } from './history.ts';
-import { linkProposal } from './proposals.controller.ts';
+import { linkProposal } from './proposal-links.ts';
 import { addCost, addTrace, type RunRecord } from './run-table.ts';
 import type { Runs } from './runs.ts';
 

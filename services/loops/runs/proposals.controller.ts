@@ -1,29 +1,15 @@
 import { Controller } from '@nestjs/common';
-import { hasCode, ProblemError, type CallContext, type Input, type Output, type ProjectContext } from '#contracts';
+import { ProblemError, unless, type CallContext, type Input, type Output, type ProjectContext } from '#contracts';
 import { Handles } from '#platform/bus/handles';
-import { Database, type Sql } from '#platform/database/database';
+import { Database } from '#platform/database/database';
 import { pageOf } from '#platform/database/pages';
 import { refuseUserModel, requireFound } from '../access.ts';
 import { loopNamed } from '../catalogue/catalogue.ts';
 import { Projects } from '../projects.ts';
+import { linkProposal, selectLinks, type ProposalLink } from './proposal-links.ts';
 import { Runs } from './runs.ts';
 
-export interface ProposalLink {
-  id: string;
-  projectId: number;
-  loopId: string;
-  runId: string | null;
-}
-
 type LoopProposal = Output<'getLoopProposal'>;
-
-/** The first run that filed it keeps it. */
-export async function linkProposal(sql: Sql, { id, projectId, loopId, runId }: ProposalLink): Promise<void> {
-  await sql.query(
-    'INSERT INTO loops.proposals (id, project_id, loop_id, run_id) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING',
-    [id, projectId, loopId, runId],
-  );
-}
 
 /** A view of the one proposal queue, by loop and run. */
 @Controller()
@@ -39,7 +25,8 @@ export class LoopProposalsController {
     { loopId, runId, status, cursor, limit }: Input<'listLoopProposals'>,
     context: ProjectContext,
   ): Promise<Output<'listLoopProposals'>> {
-    const links = await this.links(
+    const links = await selectLinks(
+      this.database,
       `project_id = $1 AND ($2::text IS NULL OR loop_id = $2) AND ($3::text IS NULL OR run_id = $3) AND ($4::bigint IS NULL OR key < $4) ORDER BY key DESC`,
       [context.project.id, loopId && loopNamed(loopId).id, runId, cursor],
     );
@@ -47,18 +34,18 @@ export class LoopProposalsController {
     const wanted = links.filter(({ id }) => statuses[id] && (!status || statuses[id] === status));
     const { rows, nextCursor } = pageOf(wanted, limit);
     const proposals = [];
-    for (const link of rows)
-      proposals.push(
-        await this.read(link, context).catch((error: unknown) =>
-          hasCode(error, 'not_found') ? [] : Promise.reject(error as Error),
-        ),
-      );
-    return { proposals: proposals.flat(), nextCursor };
+    for (const link of rows) proposals.push(await this.read(link, context).catch(unless('not_found')));
+    return { proposals: proposals.filter((proposal) => !!proposal), nextCursor };
   }
 
   @Handles('getLoopProposal')
   async get({ id }: Input<'getLoopProposal'>, { caller }: CallContext): Promise<LoopProposal> {
-    const link = requireFound((await this.links('id = $1', [id]))[0], "loop's proposal", caller, 'reader');
+    const link = requireFound(
+      (await selectLinks(this.database, 'id = $1', [id]))[0],
+      "loop's proposal",
+      caller,
+      'reader',
+    );
     return this.read(link, { caller, project: await this.projects.byId(link.projectId) });
   }
 
@@ -84,12 +71,5 @@ export class LoopProposalsController {
       loopId,
       runId,
     };
-  }
-
-  private links(clauses: string, values: unknown[]): Promise<(ProposalLink & { key: number })[]> {
-    return this.database.query(
-      `SELECT key, id, project_id AS "projectId", loop_id AS "loopId", run_id AS "runId" FROM loops.proposals WHERE ${clauses}`,
-      values,
-    );
   }
 }

@@ -15,7 +15,7 @@ import {
 } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
-import { pageOf } from '#platform/database/pages';
+import { newestFirst } from '#platform/database/pages';
 import { refuseUserModel, requireFound } from '../access.ts';
 import { loopNamed } from '../catalogue/catalogue.ts';
 import { ContextPacks } from '../context/context-packs.ts';
@@ -94,13 +94,11 @@ export class RunsController {
     { loopId, status, cursor, limit }: Input<'listRuns'>,
     { project }: ProjectContext,
   ): Promise<Output<'listRuns'>> {
-    const found = await selectRuns(
-      this.database,
-      `project_id = $1 AND ($2::text IS NULL OR loop_id = $2) AND ($3::text IS NULL OR status = $3)
-       AND ($4::bigint IS NULL OR key < $4) ORDER BY key DESC LIMIT $5`,
-      [project.id, loopId && loopNamed(loopId).id, status, cursor, limit + 1],
+    const { rows, nextCursor } = await newestFirst(
+      (clauses, values) => selectRuns(this.database, clauses, values),
+      { 'project_id = ?': project.id, 'loop_id = ?': loopId && loopNamed(loopId).id, 'status = ?': status },
+      { cursor, limit },
     );
-    const { rows, nextCursor } = pageOf(found, limit);
     return { runs: rows.map(toSummary), nextCursor };
   }
 

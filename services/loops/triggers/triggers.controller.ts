@@ -10,7 +10,7 @@ import {
 } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
-import { pageOf } from '#platform/database/pages';
+import { newestFirst } from '#platform/database/pages';
 import { refuseUserModel } from '../access.ts';
 import { Projects } from '../projects.ts';
 import { Mirrors } from '../repositories/mirrors.ts';
@@ -47,12 +47,11 @@ export class TriggersController {
 
   @Handles('listTriggers')
   async list({ cursor, limit }: Input<'listTriggers'>, { project }: ProjectContext): Promise<Output<'listTriggers'>> {
-    const found = await selectTriggers(
-      this.database,
-      'project_id = $1 AND ($2::bigint IS NULL OR key < $2) ORDER BY key DESC LIMIT $3',
-      [project.id, cursor, limit + 1],
+    const { rows, nextCursor } = await newestFirst(
+      (clauses, values) => selectTriggers(this.database, clauses, values),
+      { 'project_id = ?': project.id },
+      { cursor, limit },
     );
-    const { rows, nextCursor } = pageOf(found, limit);
     return { triggers: rows.map(({ trigger }) => trigger), nextCursor };
   }
 

@@ -3,7 +3,7 @@ import { messageOf, ProblemError, type AuditRecord, type Caller, type Input, typ
 import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Config } from '#platform/config';
 import { Database, isoTime } from '#platform/database/database';
-import { pageOf } from '#platform/database/pages';
+import { newestFirst } from '#platform/database/pages';
 import { currentIds } from '#platform/tracing';
 
 const HOUR_MS = 3_600_000;
@@ -49,12 +49,12 @@ export class Audit extends Looping {
   }
 
   async list({ person, cursor, limit }: Input<'listAudit'>): Promise<Output<'listAudit'>> {
-    const found = await this.database.query<{ key: number; at: string; record: Omit<AuditRecord, 'at'> }>(
-      `SELECT key, ${isoTime('at')} AS at, record FROM gateway.audit
-       WHERE ($1::text IS NULL OR record->>'person' = $1) AND ($2::bigint IS NULL OR key < $2) ORDER BY key DESC LIMIT $3`,
-      [person, cursor, limit + 1],
+    const { rows, nextCursor } = await newestFirst<{ key: number; at: string; record: Omit<AuditRecord, 'at'> }>(
+      (clauses, values) =>
+        this.database.query(`SELECT key, ${isoTime('at')} AS at, record FROM gateway.audit WHERE ${clauses}`, values),
+      { "record->>'person' = ?": person },
+      { cursor, limit },
     );
-    const { rows, nextCursor } = pageOf(found, limit);
     return { records: rows.map(({ at, record }) => ({ at, ...record })), nextCursor };
   }
 

@@ -5,7 +5,7 @@ import { Handles } from '#platform/bus/handles';
 import { Rpc } from '#platform/bus/rpc';
 import { Config } from '#platform/config';
 import { Database, isoTime } from '#platform/database/database';
-import { pageOf } from '#platform/database/pages';
+import { newestFirst } from '#platform/database/pages';
 import { SavedSettings } from '#platform/saved-settings';
 import { redact } from '../memories/redact.ts';
 import { selectProposals } from '../proposals/proposal-table.ts';
@@ -60,13 +60,15 @@ export class LearningController {
     { status, limit, cursor }: Input<'listReflections'>,
     { project }: ProjectContext,
   ): Promise<Output<'listReflections'>> {
-    const rows = await selectProposals(
-      this.database,
-      `project_id = $1 AND starts_with(fingerprint, $2) AND ($3 = 'all' OR status = $3) AND ($4::bigint IS NULL OR key < $4)
-       ORDER BY key DESC LIMIT $5`,
-      [project.id, LEARNT, status, cursor, limit + 1],
+    const page = await newestFirst(
+      (clauses, values) => selectProposals(this.database, clauses, values),
+      {
+        'project_id = ?': project.id,
+        'starts_with(fingerprint, ?)': LEARNT,
+        'status = ?': status === 'all' ? null : status,
+      },
+      { cursor, limit },
     );
-    const page = pageOf(rows, limit);
     return {
       proposals: page.rows.map(({ proposal }) => asLearnt(proposal, project.slug)),
       nextCursor: page.nextCursor,

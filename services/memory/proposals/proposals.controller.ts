@@ -2,7 +2,7 @@ import { Controller } from '@nestjs/common';
 import { asItemError, ProblemError, type Input, type Output, type ProjectContext, type Proposal } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
-import { pageOf } from '#platform/database/pages';
+import { newestFirst } from '#platform/database/pages';
 import { redact } from '../memories/redact.ts';
 import { currentVersions, noSuchMemory } from '../memories/version-table.ts';
 import { Writes } from '../memories/writes.ts';
@@ -26,12 +26,11 @@ export class ProposalsController {
     { status, limit, cursor }: Input<'listProposals'>,
     { project }: ProjectContext,
   ): Promise<Output<'listProposals'>> {
-    const rows = await selectProposals(
-      this.database,
-      `project_id = $1 AND ($2 = 'all' OR status = $2) AND ($3::bigint IS NULL OR key < $3) ORDER BY key DESC LIMIT $4`,
-      [project.id, status, cursor, limit + 1],
+    const page = await newestFirst(
+      (clauses, values) => selectProposals(this.database, clauses, values),
+      { 'project_id = ?': project.id, 'status = ?': status === 'all' ? null : status },
+      { cursor, limit },
     );
-    const page = pageOf(rows, limit);
     return { proposals: page.rows.map((row) => row.proposal), nextCursor: page.nextCursor };
   }
 
