@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import type { MemoryInput } from '#contracts';
+import { sha256 } from '#contracts/sha256';
 import type { Repository } from './documents.ts';
 import { git, headOf } from './git.ts';
 
@@ -35,7 +35,7 @@ export async function readCommits({ root, remote }: Repository, within: string, 
       const wordCount = [...words.segment(text.slice(0, 200))].filter((segment) => segment.isWordLike).length;
       if (wordCount < LEAST_WORDS || /^(?:fixup|squash|amend)! /.test(text)) return [];
       // A rebase changes a commit's hash, but not its subject or when it was written.
-      const key = createHash('sha256').update(`${authoredAt} ${message[0]}`).digest('hex').slice(0, 20);
+      const key = sha256(`${authoredAt} ${message[0]}`).slice(0, 20);
       return [
         {
           text,

@@ -1,9 +1,9 @@
-import { createHash } from 'node:crypto';
 import { lstat, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { glob } from 'tinyglobby';
 import type { MemoryInput } from '#contracts';
 import { describeBytes } from '#contracts/limits';
+import { sha256 } from '#contracts/sha256';
 import { Code } from './anchors/code.ts';
 import { encode, fingerprintCode } from './anchors/fingerprint.ts';
 import { git } from './git.ts';
@@ -74,7 +74,7 @@ export async function readDocument(repository: Repository, path: string): Promis
     const print = fingerprintCode(code, path, { startLine, endLine });
     // Where a heading repeats, position would hand one section's identity to the next, so its text tells them apart.
     const isRepeated = trails.indexOf(trail) !== trails.lastIndexOf(trail);
-    const distinction = isRepeated ? createHash('sha256').update(text).digest('hex').slice(0, 12) : '';
+    const distinction = isRepeated ? sha256(text).slice(0, 12) : '';
     return {
       text,
       summary: trail || path.slice(-LABEL_LENGTH),

@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { normaliseRemote } from '#contracts/project-reference';
+import { sha256 } from '#contracts/sha256';
 import { git, rootOf } from './git.ts';
 
 /** The same for every clone, worktree and subfolder of a repository. Null outside git. */
@@ -24,10 +25,8 @@ export async function remoteByPath(folder: string): Promise<string> {
 
 /** Stands in for a remote where there is only a path, without telling the server that path. */
 export function localRemote(path: string): string {
-  // Loaded here, since most commands never get here.
-  const { createHash } = process.getBuiltinModule('node:crypto');
   const repository = (existsSync(path) ? realpathSync(path) : path).replace(/[\\/]?\.git$/, '');
   return normaliseRemote(
-    `local/${createHash('sha256').update(repository).digest('hex').slice(0, 8)}/${basename(repository).replace(/\p{C}/gu, '') || 'root'}`,
+    `local/${sha256(repository).slice(0, 8)}/${basename(repository).replace(/\p{C}/gu, '') || 'root'}`,
   );
 }

@@ -8,8 +8,8 @@ export interface Block {
   heading?: { depth: number; title: string };
 }
 
-// Only the block structure is needed.
-const parser = new MarkdownIt({ html: true }).disable([
+/** Gives only the block structure. */
+export const blockParser = new MarkdownIt({ html: true }).disable([
   'inline',
   'linkify',
   'replacements',
@@ -22,7 +22,7 @@ const ADORNMENT = /^([!-/:-@[-`{-~])\1+\s*$/;
 const LONG_ENOUGH = 4;
 
 export function markdownBlocks(source: string): Block[] {
-  const tokens = parser.parse(source, {});
+  const tokens = blockParser.parse(source, {});
   return tokens.flatMap(({ type, tag, level, map }, index): Block[] => {
     if (!map) return [];
     const [start, end] = map;

@@ -1,4 +1,4 @@
-import { Argument, InvalidArgumentError, type Command } from 'commander';
+import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
 import { describeBytes, LIMITS } from '#contracts/limits';
 import { usageError } from './exit-codes.ts';
 import type { Session } from './session.ts';
@@ -91,6 +91,10 @@ export async function readInput(): Promise<string> {
     throw usageError('The input is not UTF-8 text. Convert it to UTF-8.');
   }
 }
+
+export const limitOption = (byDefault = 50): Option =>
+  new Option('--limit <n>', `default: ${byDefault}`).argParser(wholeNumber);
+export const cursorOption = (): Option => new Option('--cursor <cursor>', 'go on from an earlier page');
 
 export function choice(name: string, choices: readonly string[]): Argument {
   return new Argument(name).choices(choices);

@@ -5,20 +5,21 @@ import { plain } from './render/terminal.ts';
 import type { Session } from './session.ts';
 
 /** `memory`, before it has any command. */
-export function emptyProgram(session: Session): Command {
-  return new Command('memory')
-    .description("The memory that a team's coding agents share. With no command, opens a prompt.")
+export const emptyProgram = (session: Session): Command =>
+  programNamed('memory', session).description(
+    "The memory that a team's coding agents share. With no command, opens a prompt.",
+  );
+
+/** `example` ends its help, before the exit codes. */
+export function programNamed(name: string, session: Session, example = ''): Command {
+  const exitCodes = Object.entries(EXIT_CODES).map(([meaning, code]) => `${code} ${meaning}`);
+  return new Command(name)
     .version(VERSION)
     .enablePositionalOptions()
     .exitOverride()
     .showHelpAfterError('Add --help to see how to use it.')
     .configureOutput({ outputError: (text, write) => write(plain(text)) })
-    .addHelpText(
-      'after',
-      `\nExit codes: ${Object.entries(EXIT_CODES)
-        .map(([meaning, code]) => `${code} ${meaning}`)
-        .join(', ')}.`,
-    )
+    .addHelpText('after', `${example && `${example}\n`}\nExit codes: ${exitCodes.join(', ')}.`)
     .hook('preAction', (_, command) => session.useOptions(command.optsWithGlobals()));
 }
 

@@ -62,6 +62,11 @@ export const unless =
     if (!codes.some((code) => hasCode(error, code))) throw error;
   };
 
+/** The HTTP status that a client library has put on its error. */
+export function httpStatusOf(error: unknown): number | undefined {
+  return error instanceof Error && 'status' in error && typeof error.status === 'number' ? error.status : undefined;
+}
+
 export function messageOf(error: unknown): string {
   // Node reports a refused connection to a name with several addresses as an error with no message of its own.
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);

@@ -1,9 +1,10 @@
-import type { GatedAction } from './schemas/loop.ts';
+import type { GatedAction, Loop } from './schemas/loop.ts';
 
 /** From least to most that a loop may do. */
 export const LOOP_MODES = ['observe', 'suggest_only', 'draft_output', 'autonomous_safe'] as const;
 export const TRUST_LEVELS = ['low', 'medium', 'high'] as const;
 export const LOOP_SCOPES = ['all', 'project', 'repository'] as const;
+export const DEFAULT_CRON = '0 3 * * *';
 export const BUDGET_PERIODS = ['day', 'week', 'month', 'total'] as const;
 export const UNFINISHED_STATUSES = ['queued', 'running', 'waiting_for_approval'] as const;
 export const RUN_STATUSES = [...UNFINISHED_STATUSES, 'succeeded', 'failed', 'cancelled', 'blocked'] as const;
@@ -45,4 +46,16 @@ export function describeAction(action: GatedAction): string {
     case 'push_draft':
       return `push ${action.commit.slice(0, 8)} to ${action.branch} in ${action.repository} as a draft`;
   }
+}
+
+export function describeBudget(
+  budget: Loop['settings']['budgets'][number],
+  count: (tokens: number) => string = String,
+): string {
+  const { scope, period, runs, runsLeft, tokens, tokensLeft } = budget;
+  const parts = [
+    runs !== null && `${runsLeft} of ${runs} runs`,
+    tokens !== null && `${count(tokensLeft ?? 0)} of ${count(tokens)} tokens`,
+  ];
+  return `${parts.filter(Boolean).join(' and ')} left ${period === 'total' ? 'in all' : `this ${period}`} (${scope})`;
 }

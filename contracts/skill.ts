@@ -1,5 +1,6 @@
 import { asBlock, asCode } from './markdown.ts';
 import type { Memory, Source } from './schemas/memory.ts';
+import { squeezed } from './text.ts';
 
 /** The type of a memory that holds a recipe. */
 export const SKILL = 'skill';
@@ -14,6 +15,18 @@ export interface Skill {
   steps: string[];
   commands: string[];
   validation: string;
+}
+
+/** Commands to run in this order. */
+export function routineOf(commands: string[]): Skill {
+  const last = asCode(commands.at(-1) ?? '');
+  return {
+    title: `Run ${last}`,
+    conditions: `Whenever you need ${last}.`,
+    steps: commands.map((command) => `Run ${asCode(command)}.`),
+    commands,
+    validation: 'Each command exits with 0.',
+  };
 }
 
 export function skillText({ title, conditions, steps, commands, validation }: Skill): string {
@@ -39,7 +52,7 @@ export function skillFile(
     plain && !taken.has(plain)
       ? plain
       : slugOf(`${slugOf(title, NAME_LENGTH - suffix.length - 1)} ${suffix}`, NAME_LENGTH);
-  const description = `${title}. ${conditions}`.replace(/\s+/g, ' ').trim().slice(0, DESCRIPTION_LENGTH).toWellFormed();
+  const description = squeezed(`${title}. ${conditions}`).slice(0, DESCRIPTION_LENGTH).toWellFormed();
   // A JSON string is a YAML one.
   const head = [
     '---',

@@ -1,10 +1,10 @@
 import { Injectable } from '@nestjs/common';
 import type { ErrorCode, Feature } from '#contracts';
+import { httpStatusOf } from '#contracts';
 import { Config, type Settings } from './config.ts';
-import { Database, onlyRow } from './database/database.ts';
 import { Failures } from './failures.ts';
-import { Metrics } from './metrics.ts';
-import { describeEndpointFailure, openAiClient, statusOf } from './openai-client.ts';
+import { ModelSpend } from './model-spend.ts';
+import { describeEndpointFailure, openAiClient } from './openai-client.ts';
 import { redactSecrets } from '#contracts/secrets';
 
 const CHARACTERS_PER_TOKEN = 4;
@@ -38,16 +38,9 @@ export class LanguageModel {
 
   constructor(
     private readonly config: Config,
-    private readonly database: Database,
+    private readonly ledger: ModelSpend,
     private readonly failures: Failures,
-    metrics: Metrics,
   ) {
-    metrics.sample(
-      'memory_model_tokens_today',
-      'What the language model has spent today',
-      ['feature', 'model'],
-      'SELECT feature, model, sum(tokens)::bigint AS value FROM platform.model_spend WHERE day = current_date GROUP BY 1, 2',
-    );
     this.endpoint = endpointOf(config.settings);
   }
 
@@ -67,11 +60,11 @@ export class LanguageModel {
     const estimate = estimateTokens(completion);
     if (estimate > mostTokens)
       return { failure: 'too little is left of its token budget', code: 'model_over_budget', tokens: 0 };
-    const spend = (tokens: number): Promise<void> => this.record(projectId, feature, model, tokens);
+    const spend = (tokens: number): Promise<void> => this.ledger.record(projectId, feature, model, tokens);
 
     // Booked before the call, so that calls at the same moment cannot all fit the same remainder.
     await spend(estimate);
-    if ((await this.spentToday()) > this.config.settings.MEMORY_LLM_DAILY_TOKENS) {
+    if ((await this.ledger.today()) > this.config.settings.MEMORY_LLM_DAILY_TOKENS) {
       await spend(-estimate);
       return {
         failure: "today's token budget for the language model is used up; raise MEMORY_LLM_DAILY_TOKENS or wait",
@@ -105,7 +98,7 @@ export class LanguageModel {
         );
       // Not every endpoint takes a schema.
       const reply = await ask(answerSchema).catch((error: unknown) => {
-        if (answerSchema && [400, 422].includes(statusOf(error) ?? 0)) return ask();
+        if (answerSchema && [400, 422].includes(httpStatusOf(error) ?? 0)) return ask();
         throw error;
       });
       used = reply.usage?.total_tokens ?? estimate;
@@ -120,29 +113,6 @@ export class LanguageModel {
     } finally {
       await spend(used - estimate);
     }
-  }
-
-  async spentLastMonth(projectId: number): Promise<number> {
-    const rows = await this.database.query<{ tokens: number }>(
-      'SELECT coalesce(sum(tokens), 0)::bigint AS tokens FROM platform.model_spend WHERE project_id = $1 AND day > current_date - 30',
-      [projectId],
-    );
-    return onlyRow(rows).tokens;
-  }
-
-  private async spentToday(): Promise<number> {
-    const rows = await this.database.query<{ tokens: number }>(
-      'SELECT sum(tokens)::bigint AS tokens FROM platform.model_spend WHERE day = current_date',
-    );
-    return onlyRow(rows).tokens;
-  }
-
-  private async record(projectId: number, feature: string, model: string, tokens: number): Promise<void> {
-    await this.database.query(
-      `INSERT INTO platform.model_spend AS spend VALUES (current_date, $1, $2, $3, $4)
-       ON CONFLICT (day, project_id, feature, model) DO UPDATE SET tokens = spend.tokens + excluded.tokens`,
-      [projectId, feature, model, tokens],
-    );
   }
 }
 

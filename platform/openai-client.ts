@@ -1,5 +1,5 @@
 import type { OpenAI } from 'openai';
-import { messageOf } from '#contracts';
+import { httpStatusOf, messageOf } from '#contracts';
 
 /** Loaded on first use. Every option is given, so that no OPENAI_* variable is sent to somebody else's endpoint. */
 export async function openAiClient(baseURL: string, apiKey: string | undefined, timeoutMs: number): Promise<OpenAI> {
@@ -15,13 +15,9 @@ export async function openAiClient(baseURL: string, apiKey: string | undefined, 
   });
 }
 
-export function statusOf(error: unknown): number | undefined {
-  return error instanceof Error && 'status' in error && typeof error.status === 'number' ? error.status : undefined;
-}
-
 /** Leaves out the endpoint's own words, which may quote what was sent. */
 export function describeEndpointFailure(error: unknown): string {
-  const status = statusOf(error);
+  const status = httpStatusOf(error);
   if (status === undefined)
     return error instanceof SyntaxError ? 'its reply was not JSON' : messageOf(error).replace(/\.$/, '').toLowerCase();
   return `it answered HTTP ${status}${status === 401 || status === 403 ? '; check the API key' : ''}`;

@@ -8,6 +8,7 @@ import { Failures } from './failures.ts';
 import { HealthController, Readiness } from './health.ts';
 import { LanguageModel } from './language-model.ts';
 import { Metrics } from './metrics.ts';
+import { ModelSpend } from './model-spend.ts';
 import { RunnerHost } from './runner-host.ts';
 import { SavedSettings } from './saved-settings.ts';
 import { Sealer } from './sealer.ts';
@@ -47,6 +48,7 @@ export class PlatformModule {
       Failures,
       LanguageModel,
       Metrics,
+      ModelSpend,
       Readiness,
       Sealer,
     ];

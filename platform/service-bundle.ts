@@ -1,8 +1,7 @@
 import { z } from 'zod';
+import { isLoopback } from './hosts.ts';
 
 const MOST_SERVICES = 10;
-
-export const isLoopback = (url: URL): boolean => ['localhost', '127.0.0.1', '[::1]'].includes(url.hostname);
 
 const SafeUrl = z.string('must be a URL').refine((text) => {
   const url = URL.canParse(text) ? new URL(text) : undefined;

@@ -8,6 +8,7 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import { hasCode, LIMITS, ProblemError } from '#contracts';
 import type { Migration } from '#platform/database/database';
 import { platformMigrations } from '#platform/database/migrations';
+import { reachableHost } from '#platform/hosts';
 import { Metrics } from '#platform/metrics';
 import { PlatformModule, type Adapters, type ServiceDefinition } from '#platform/platform.module';
 import { exportTraces } from '#platform/tracing';
@@ -101,8 +102,7 @@ async function listen(application: NestFastifyApplication, host: string, ports: 
   for (const port of ports) {
     try {
       await application.listen(port, host);
-      const reachableHost = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host.includes(':') ? `[${host}]` : host;
-      return `http://${reachableHost}:${(application.getHttpServer().address() as AddressInfo).port}`;
+      return `http://${reachableHost(host)}:${(application.getHttpServer().address() as AddressInfo).port}`;
     } catch (error) {
       if (!hasCode(error, 'EADDRINUSE')) throw error;
     }

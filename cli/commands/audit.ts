@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { wholeNumber } from '../arguments.ts';
+import { cursorOption, limitOption } from '../arguments.ts';
 import { noteMore } from '../render/notes.ts';
 import { minuteOf, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
@@ -9,8 +9,8 @@ export function auditCommand(program: Command, session: Session): void {
     .command('audit')
     .description('show who signed in, decided, configured or was refused, newest first')
     .option('--person <name>', "only this person's and their agents'")
-    .option('--limit <n>', 'default: 50', wholeNumber)
-    .option('--cursor <cursor>', 'go on from an earlier page')
+    .addOption(limitOption())
+    .addOption(cursorOption())
     .action(async (filter: { person?: string; limit?: number; cursor?: string }) => {
       const page = await (
         await session.client()

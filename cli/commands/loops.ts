@@ -1,7 +1,14 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { APPROVAL_STATUSES, BUDGET_PERIODS, LOOP_MODES, RUN_STATUSES, TRIGGER_TYPES } from '#contracts/loops';
+import {
+  APPROVAL_STATUSES,
+  BUDGET_PERIODS,
+  DEFAULT_CRON,
+  LOOP_MODES,
+  RUN_STATUSES,
+  TRIGGER_TYPES,
+} from '#contracts/loops';
 import { PROPOSAL_STATUSES, PROPOSAL_TYPES } from '#contracts/vocabulary';
-import { decimal, trueOrFalse, wholeNumber } from '../arguments.ts';
+import { cursorOption, decimal, limitOption, trueOrFalse, wholeNumber } from '../arguments.ts';
 import type * as Actions from '../loops/index.ts';
 import type { Session } from '../session.ts';
 
@@ -50,8 +57,7 @@ export function loopCommands(program: Command, session: Session): void {
         action !== 'enable',
       ),
     );
-  const paged = (command: Command): Command =>
-    command.option('--limit <n>', 'default: 20', wholeNumber).option('--cursor <cursor>', 'go on from an earlier page');
+  const paged = (command: Command): Command => command.addOption(limitOption(20)).addOption(cursorOption());
   const listing = (
     usage: string,
     description: string,
@@ -71,7 +77,7 @@ export function loopCommands(program: Command, session: Session): void {
   inRepository(subcommand('show <loop>', 'show a loop, its settings and who changed them', 'show'));
   setting('enable <loop>', 'let events start a loop', 'enable')
     .option('--mode <mode>', oneOf(LOOP_MODES))
-    .option('--cron <expression>', 'its schedule, in UTC (default: "0 3 * * *")');
+    .option('--cron <expression>', `its schedule, in UTC (default: "${DEFAULT_CRON}")`);
   setting('disable <loop>', 'stop events from starting it', 'disable');
   setting('pause <loop>', 'the same, until some time', 'pause')
     .alias('snooze')

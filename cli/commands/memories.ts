@@ -5,8 +5,10 @@ import { MEMORY_STATUSES, RELATION_TYPES } from '#contracts/vocabulary';
 import {
   choice,
   commaList,
+  cursorOption,
   decimal,
   keepingTextWhole,
+  limitOption,
   repeatable,
   takingText,
   textOrInput,
@@ -99,8 +101,8 @@ export function memoryCommands(program: Command, session: Session): void {
     .option('--tags <a,b>', 'only those with all of these tags', commaList)
     .option('--type <type>', 'only those of this type')
     .option('--as-of <time>', 'as they were then')
-    .option('--limit <n>', 'default: 50', wholeNumber)
-    .option('--cursor <cursor>', 'go on from an earlier page')
+    .addOption(limitOption())
+    .addOption(cursorOption())
     .action(
       async (options: {
         status?: MemoryStatus | 'all';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { wholeNumber } from '../arguments.ts';
+import { cursorOption, limitOption } from '../arguments.ts';
 import { activityDetails } from '../render/activity.ts';
 import { noteMore } from '../render/notes.ts';
 import { minuteOf, oneLine, table } from '../render/terminal.ts';
@@ -37,8 +37,8 @@ export function overviewCommands(program: Command, session: Session): void {
     .command('activity')
     .description('show the activity and error log, newest first')
     .option('--errors', 'only errors')
-    .option('--limit <n>', 'default: 50', wholeNumber)
-    .option('--cursor <cursor>', 'go on from an earlier page')
+    .addOption(limitOption())
+    .addOption(cursorOption())
     .action(async ({ errors, limit, cursor }: { errors?: boolean; limit?: number; cursor?: string }) => {
       const { client, project } = await session.open();
       const page = await client.listActivity({ project, level: errors ? 'error' : undefined, limit, cursor });

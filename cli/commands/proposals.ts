@@ -4,7 +4,7 @@ import { pages, type Client } from '#contracts/client';
 import { LIMITS } from '#contracts/limits';
 import { reworded } from '#contracts/reword';
 import { PROPOSAL_STATUSES } from '#contracts/vocabulary';
-import { commaList, wholeNumber } from '../arguments.ts';
+import { commaList, cursorOption, limitOption } from '../arguments.ts';
 import { exitCodeOf, usageError } from '../exit-codes.ts';
 import { noteMore, warn } from '../render/notes.ts';
 import { renderProposal } from '../render/proposal.ts';
@@ -33,8 +33,8 @@ export function proposalCommands(program: Command, session: Session): void {
     .command('list', { isDefault: true })
     .description('list proposals, newest first')
     .addOption(new Option('--status <status>').choices([...PROPOSAL_STATUSES, 'all']).default('pending'))
-    .option('--limit <n>', 'default: 50', wholeNumber)
-    .option('--cursor <cursor>', 'go on from an earlier page')
+    .addOption(limitOption())
+    .addOption(cursorOption())
     .action(async ({ status, limit, cursor }: { status: ProposalStatus | 'all'; limit?: number; cursor?: string }) => {
       const { client, project } = await session.open();
       const page = await client.listProposals({ project, status, limit, cursor });

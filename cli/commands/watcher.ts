@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { wholeNumber } from '../arguments.ts';
+import { cursorOption, limitOption, wholeNumber } from '../arguments.ts';
 import { usageError } from '../exit-codes.ts';
 import type { Session } from '../session.ts';
 import type { RunOptions } from '../watcher/run.ts';
@@ -42,8 +42,8 @@ export function watcherCommands(program: Command, session: Session): void {
     .description("list the project's sessions, or show one; your own come with their transcripts")
     .argument('[id]', "the session's id, or the agent's own")
     .option('--delete', 'erase that session of yours for good')
-    .option('--limit <n>', 'default: 50', wholeNumber)
-    .option('--cursor <cursor>', 'go on from an earlier page')
+    .addOption(limitOption())
+    .addOption(cursorOption())
     .action(async (id: string | undefined, options: { delete?: boolean; limit?: number; cursor?: string }) => {
       if (options.delete && !id) throw usageError('Give the id of the session to delete.');
       const { listSessions, showSession, deleteSession } = await load();

@@ -4,8 +4,10 @@ import { dirname, join, resolve } from 'node:path';
 import { hasCode, messageOf, ProblemError } from '#contracts/errors';
 import { replaceFile } from '#contracts/replace-file';
 
+export const defaultHome = (): string => join(homedir(), '.team-memory');
+
 export function homeFolder(): string {
-  return resolve(process.env.MEMORY_HOME || join(homedir(), '.team-memory'));
+  return resolve(process.env.MEMORY_HOME || defaultHome());
 }
 
 /** Undefined if the file is missing or not JSON: each of these can be made again. */

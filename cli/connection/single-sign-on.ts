@@ -1,9 +1,10 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { readReply } from '#contracts/client';
 import { ProblemError } from '#contracts/errors';
+import { sha256 } from '#contracts/sha256';
 import { offersSingleSignOn, RESOURCE_METADATA_PATH, SIGN_IN_PATH, SIGN_IN_TOKEN_PATH } from '#contracts/sign-in';
 import { openInBrowser } from '../browser.ts';
 import { note } from '../render/notes.ts';
@@ -27,7 +28,7 @@ export async function tokenByBrowser(url: string, page: string): Promise<string>
   await once(listener, 'listening');
   try {
     const { port } = listener.address() as AddressInfo;
-    const challenge = createHash('sha256').update(verifier).digest('hex');
+    const challenge = sha256(verifier);
     note(`Sign in with your browser, at ${openInBrowser(`${page}?port=${port}&challenge=${challenge}`)}`);
     const code = await new Promise<string>((resolve, reject) => {
       const fail = (detail: string): void => reject(new ProblemError('unauthenticated', oneLine(detail)));

@@ -2,7 +2,7 @@ import type { EvalComparison, EvalCondition, EvalProfile, EvalRunHead, PairedOut
 import type { Verdict } from '#engine/compare/gate';
 import type { Artifact } from '#engine/run/artifact';
 import type { Check } from '#engine/suite/checks';
-import { grid, paragraphs } from '../memx/text.ts';
+import { grid, paragraphs } from '../render/report.ts';
 import { counted, fields, minuteOf, oneLine, plain, styled, table } from '../render/terminal.ts';
 
 const FAILURES_SHOWN = 10;

@@ -2,7 +2,7 @@ import { basename, dirname, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { git } from '#checkout/git';
 import { remoteOf } from '#checkout/identity';
-import { hasCode } from '#contracts/errors';
+import { unless } from '#contracts/errors';
 import { note } from '../render/notes.ts';
 import type { Session } from '../session.ts';
 
@@ -23,11 +23,7 @@ export async function connectOwnCheckout(session: Session, project: string, fold
     session.namedProject() === undefined ||
     projects.some(({ slug, remotes }) => slug === project && remotes.includes(remote));
   if (!isItsProject) return;
-  try {
-    await client.connectRepository({ project, url });
-    note('Connected this checkout, so that loops can read its default branch. "memory repos" shows it.');
-  } catch (error) {
-    // The token is an agent's, or the server reads no folders.
-    if (!hasCode(error, 'forbidden') && !hasCode(error, 'invalid_input')) throw error;
-  }
+  // Refused if the token is an agent's, or the server reads no folders.
+  const connected = await client.connectRepository({ project, url }).catch(unless('forbidden', 'invalid_input'));
+  if (connected) note('Connected this checkout, so that loops can read its default branch. "memory repos" shows it.');
 }

@@ -1,6 +1,6 @@
 import type { Approval, AuditEntry, Loop, LoopPack, Run } from '#contracts';
 import { describeActor } from '#contracts/citation';
-import { describeAction } from '#contracts/loops';
+import { describeAction, describeBudget } from '#contracts/loops';
 import { counted, fields, minuteOf, oneLine, plain, styled, table } from '../render/terminal.ts';
 
 /** Indented, so that a text cannot pose as a part of what surrounds it. */
@@ -15,13 +15,6 @@ export function stateOf({ settings: { enabled, pausedUntil, blockedReasons }, en
 
 export function renderLoop(loop: Loop): string {
   const { id, description, riskLevel, triggers, capabilities, outputs, settings } = loop;
-  const budgets = settings.budgets.map(({ scope, period, runs, runsLeft, tokens, tokensLeft }) => {
-    const parts = [
-      runs !== null && `${runsLeft} of ${runs} runs`,
-      tokens !== null && `${tokensLeft} of ${tokens} tokens`,
-    ];
-    return `${parts.filter(Boolean).join(' and ')} left ${period === 'total' ? 'in all' : `this ${period}`} (${scope})`;
-  });
   return fields({
     loop: `${id}: ${description}`,
     state: stateOf(loop),
@@ -29,7 +22,7 @@ export function renderLoop(loop: Loop): string {
     risk: riskLevel,
     triggers: triggers.join(', '),
     schedule: settings.cron,
-    budget: budgets.join('; '),
+    budget: settings.budgets.map((budget) => describeBudget(budget)).join('; '),
     capabilities: capabilities.join(', '),
     outputs: outputs.join('; '),
   });

@@ -1,9 +1,10 @@
 import { ProblemError } from '#contracts/errors';
 import { loadRun, RUN_FILE, type SavedRun } from '#engine/memx/saved-run';
+import { grid, paragraphs } from '../render/report.ts';
 import { counted } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { renderQuestion } from './render-question.ts';
-import { shortLine, grid, heading, paragraphs, stageName } from './text.ts';
+import { shortLine, heading, stageName } from './text.ts';
 
 const IDS_SHOWN = 20;
 

@@ -1,9 +1,9 @@
-import { Command, InvalidArgumentError } from 'commander';
+import { InvalidArgumentError, type Command } from 'commander';
 import { LIMITS } from '#contracts/limits';
-import { VERSION } from '#contracts/version';
 import { DATASET_NAMES } from '#engine/memx/datasets/catalogue';
 import { decimal, wholeNumber } from '../arguments.ts';
-import { EXIT_CODES, usageError } from '../exit-codes.ts';
+import { programNamed } from '../empty-program.ts';
+import { usageError } from '../exit-codes.ts';
 import { plain } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { listDatasets, pull } from './datasets.ts';
@@ -18,16 +18,9 @@ Example:
   memx debug`;
 
 export function createMemx(session: Session): Command {
-  const exitCodes = Object.entries(EXIT_CODES).map(([meaning, code]) => `${code} ${meaning}`);
-  const program = new Command('memx')
-    .description('Benchmarks a memory system on public data sets, and explains each failure.')
-    .version(VERSION)
-    .enablePositionalOptions()
-    .exitOverride()
-    .showHelpAfterError('Add --help to see how to use it.')
-    .configureOutput({ outputError: (text, write) => write(plain(text)) })
-    .addHelpText('after', `${EXAMPLE}\n\nExit codes: ${exitCodes.join(', ')}.`)
-    .hook('preAction', (_, command) => session.useOptions(command.optsWithGlobals()));
+  const program = programNamed('memx', session, EXAMPLE).description(
+    'Benchmarks a memory system on public data sets, and explains each failure.',
+  );
 
   const datasets = program.command('datasets').description('list and download the data sets');
   datasets

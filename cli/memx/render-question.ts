@@ -2,8 +2,9 @@ import type { ResultExplanation } from '#contracts';
 import type { StoredFact } from '#engine/memx/adapter';
 import type { EvidenceResult, QuestionResult } from '#engine/memx/results';
 import type { SavedRun } from '#engine/memx/saved-run';
+import { grid, paragraphs } from '../render/report.ts';
 import { fields, oneLine, styled } from '../render/terminal.ts';
-import { shortLine, grid, heading, paragraphs, stageName } from './text.ts';
+import { shortLine, heading, stageName } from './text.ts';
 
 const LINE = 300;
 const CELL = 70;

@@ -1,7 +1,8 @@
 import { RUN_FILE, type SavedRun } from '#engine/memx/saved-run';
 import type { Scores, Summary } from '#engine/memx/summary';
+import { grid, paragraphs } from '../render/report.ts';
 import { counted, oneLine } from '../render/terminal.ts';
-import { grid, heading, paragraphs, stageName } from './text.ts';
+import { heading, stageName } from './text.ts';
 
 const figure = (value: number | null | undefined): string => value?.toFixed(3) ?? '-';
 

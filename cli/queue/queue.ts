@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { SessionCli, WorkspacePlace } from '#contracts';
 import { HOME_FILES } from '#contracts/embedded';
+import { sha256 } from '#contracts/sha256';
 import { remoteUrl } from '../connection/connect.ts';
 import { homeFolder, readHomeFile, writeHomeFile } from '../connection/home.ts';
 
@@ -34,12 +35,7 @@ export function enqueue(given: Omit<Job, 'server'>): () => void {
   const job = { ...given, server: serverName() };
   const { worktreePath, agentSessionId } = job.place;
   const subject = [job.server, job.project, worktreePath, job.kind === 'verify' ? '' : agentSessionId];
-  const digest = process
-    .getBuiltinModule('node:crypto')
-    .createHash('sha256')
-    .update(JSON.stringify(subject))
-    .digest('hex');
-  const prefix = `${job.kind}-${digest.slice(0, 16)}`;
+  const prefix = `${job.kind}-${sha256(JSON.stringify(subject)).slice(0, 16)}`;
   const repeated = jobIds().filter((other) => other.startsWith(prefix));
   // Never the same name, or the end of the earlier job's delivery would remove this one.
   const id = `${prefix}-${Date.now().toString(36)}-${process.pid}`;

@@ -1,7 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { homeFolder } from '../connection/home.ts';
+import { defaultHome, homeFolder } from '../connection/home.ts';
 
 /** How an agent starts `memory`. */
 export interface Launcher {
@@ -13,7 +12,7 @@ export interface Launcher {
 export const PORTABLE: Launcher = { words: ['memory'] };
 
 export function ownHome(): string | undefined {
-  return homeFolder() === join(homedir(), '.team-memory') ? undefined : homeFolder();
+  return homeFolder() === defaultHome() ? undefined : homeFolder();
 }
 
 /** This very program, whatever the agent's environment holds. */

@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import { posix, win32 } from 'node:path';
 import type { SessionCli, SessionState, UsageReport, TranscriptEntry } from '#contracts';
+import { sha256 } from '#contracts/sha256';
 import { TRANSCRIPT_LIMITS as MOST } from '#contracts/transcript-limits';
 import { safeText } from './safe-text.ts';
 import { labelOf } from './values.ts';
@@ -130,7 +130,7 @@ export class Recorder {
   private add(entry: Draft, recordId: string | undefined): void {
     const identity = [recordId, entry.at ?? entry.line, entry.kind, entry.text];
     this.entries.push({
-      id: createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 24),
+      id: sha256(JSON.stringify(identity)).slice(0, 24),
       ...entry,
     });
   }

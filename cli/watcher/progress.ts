@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { sha256 } from '#contracts/sha256';
 import { homeFolder, readHomeFile, writeHomeFile } from '../connection/home.ts';
 import type { Cursor } from '../transcripts/read.ts';
 import type { Checkout } from './watched.ts';
@@ -21,15 +21,13 @@ export interface Progress {
   finishedAtChange?: number;
 }
 
-const nameOf = (file: string): string =>
-  join(FOLDER, `${createHash('sha256').update(file).digest('hex').slice(0, 32)}.json`);
+const nameOf = (file: string): string => join(FOLDER, `${sha256(file).slice(0, 32)}.json`);
 
 export function progressOf(file: string): Progress | undefined {
   return readHomeFile<Progress>(nameOf(file));
 }
 
 export function saveProgress(progress: Progress): void {
-  mkdirSync(join(homeFolder(), FOLDER), { recursive: true, mode: 0o700 });
   writeHomeFile(nameOf(progress.file), progress);
 }
 

@@ -1,8 +1,8 @@
-import { createHash } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { WatcherReport } from '#contracts';
 import type { Client } from '#contracts/client';
 import { isOutage, messageOf } from '#contracts/errors';
+import { sha256 } from '#contracts/sha256';
 import { connect } from '../connection/connect.ts';
 import { homeFolder } from '../connection/home.ts';
 import { asAgent } from '../connection/agent-connection.ts';
@@ -51,7 +51,7 @@ export class Watcher {
     );
     // A manager that starts again takes the place of the one that died.
     const own = `${hostname()} ${homeFolder()} ${mode === 'manager' ? '' : process.pid}`;
-    const id = `w_${createHash('sha256').update(own).digest('hex').slice(0, 12)}`;
+    const id = `w_${sha256(own).slice(0, 12)}`;
     this.identity = {
       id,
       mode,

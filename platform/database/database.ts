@@ -1,7 +1,7 @@
 import type { PoolClient, PoolConfig } from 'pg';
 import { DataSource, MigrationExecutor, type MigrationInterface, type QueryRunner } from 'typeorm';
 import { messageOf, ProblemError } from '#contracts';
-import { sha256 } from '../ids.ts';
+import { sha256 } from '#contracts/sha256';
 import { LOCKS } from './locks.ts';
 
 export type Migration = new () => MigrationInterface;

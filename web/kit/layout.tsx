@@ -67,27 +67,16 @@ export const Figure = ({ label, value, note }: { label: string; value: string; n
 );
 
 /** A filter with few values, of which the first is the default. */
-export function Choice({
-  name,
-  label,
-  options,
-  clears = [],
-}: {
-  name: string;
-  label: string;
-  options: Record<string, string>;
-  clears?: string[];
-}) {
+export function Choice({ name, label, options }: { name: string; label: string; options: Record<string, string> }) {
   const [filters, change] = useFilters();
   const data = Object.entries(options).map(([value, label]) => ({ value, label }));
-  const cleared = Object.fromEntries(clears.map((other) => [other, null]));
   return (
     <SegmentedControl
       size="xs"
       aria-label={label}
       data={data}
       value={filters[name] ?? data[0]?.value}
-      onChange={(value) => change({ ...cleared, [name]: value })}
+      onChange={(value) => change({ [name]: value })}
     />
   );
 }

@@ -1,5 +1,6 @@
+import { httpStatusOf } from '#contracts';
 import { ProblemError } from '#contracts/errors';
-import { describeEndpointFailure, openAiClient, statusOf } from '#platform/openai-client';
+import { describeEndpointFailure, openAiClient } from '#platform/openai-client';
 
 const TIMEOUT_MS = 120_000;
 /** After a rate limit or a server's error, which would otherwise end a long run. */
@@ -69,7 +70,7 @@ export function chatModel(name: string, environment = process.env): ChatModel | 
       const reply = await complete(isStrict)
         .catch((error: unknown) => {
           // Reasoning models refuse a temperature, and some providers refuse JSON mode.
-          if (!isStrict || statusOf(error) !== 400) throw error;
+          if (!isStrict || httpStatusOf(error) !== 400) throw error;
           allowsStrict = false;
           return complete(false);
         })

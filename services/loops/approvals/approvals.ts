@@ -1,9 +1,10 @@
 import { Injectable } from '@nestjs/common';
 import { describeAction, GatedAction, parseInput, type Actor, type Approval, type ProjectIdentity } from '#contracts';
+import { sha256 } from '#contracts/sha256';
 import { Outbox } from '#platform/bus/outbox';
 import { Config } from '#platform/config';
 import type { Sql, Transaction } from '#platform/database/database';
-import { newId, sha256 } from '#platform/ids';
+import { newId } from '#platform/ids';
 import { redactedJson } from '../rows.ts';
 import { Errands } from '../runs/errands.ts';
 import { addTrace } from '../runs/run-table.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { hasCode } from '#contracts';
+import { unless } from '#contracts';
 import type { Capabilities } from '../runs/capabilities.ts';
 import type { StepContext, StepResult } from './definition.ts';
 
@@ -13,12 +13,7 @@ export const titleOf = ({ issue, pullRequest }: Discussed): string | undefined =
 
 /** Undefined if no repository is connected, or it is only a folder. */
 export async function remoteOnGitHub(can: Capabilities): Promise<string | undefined> {
-  try {
-    return (await can.github()).remote;
-  } catch (error) {
-    if (!hasCode(error, 'not_found')) throw error;
-    return undefined;
-  }
+  return (await can.github().catch(unless('not_found')))?.remote;
 }
 
 export const NOT_ON_GITHUB = { approvalId: null, reason: 'not_on_github' };

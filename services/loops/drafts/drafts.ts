@@ -11,9 +11,10 @@ import {
   type RunnerJob,
 } from '#contracts';
 import { redactSecrets } from '#contracts/secrets';
+import { sha256 } from '#contracts/sha256';
 import { Config } from '#platform/config';
 import { Database, onlyRow } from '#platform/database/database';
-import { newSecret, sha256 } from '#platform/ids';
+import { newSecret } from '#platform/ids';
 import { RunnerHost } from '#platform/runner-host';
 import { selectApprovals } from '../approvals/approvals.ts';
 import { Mirrors } from '../repositories/mirrors.ts';
@@ -79,7 +80,7 @@ export class Drafts {
       await dropJob(sql, runId);
       await sql.query(
         'INSERT INTO loops.jobs (run_id, approval_id, orders, ticket_hash, job) VALUES ($1, $2, $3, $4, $5)',
-        [...[runId, approvalId, orders, sha256(ticket), JSON.stringify(job)]],
+        [runId, approvalId, orders, sha256(ticket), JSON.stringify(job)],
       );
       for (let part = 0; part < job.parts; part++) {
         const bytes = pack.toString('base64', part * PART_BYTES, (part + 1) * PART_BYTES);

@@ -1,8 +1,8 @@
 import { Controller } from '@nestjs/common';
 import { ProblemError, type Input, type Output, type RunnerJob } from '#contracts';
+import { sha256 } from '#contracts/sha256';
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
-import { sha256 } from '#platform/ids';
 import { OpenRuns } from '../runs/open-runs.ts';
 
 function opened<Row>([row]: Row[]): Row {

@@ -1,5 +1,5 @@
 import type { Octokit } from '@octokit/rest';
-import { messageOf, ProblemError, type ErrorCode, type Fields, type GatedAction } from '#contracts';
+import { httpStatusOf, messageOf, ProblemError, type ErrorCode, type Fields, type GatedAction } from '#contracts';
 import { ciRunSubject, issueSubject, pullRequestSubject, type Subject } from './subjects.ts';
 
 const TIMEOUT_MS = 60_000;
@@ -121,7 +121,7 @@ export class GitHub {
       return await work();
     } catch (error) {
       if (error instanceof ProblemError) throw error;
-      const status = error instanceof Error && 'status' in error ? Number(error.status) : 0;
+      const status = httpStatusOf(error) ?? 0;
       const code = /rate limit/i.test(messageOf(error)) ? 'rate_limited' : (CODES[status] ?? 'unavailable');
       const advice =
         code === 'forbidden' || code === 'not_found'

@@ -7,8 +7,8 @@ import {
   type Trace,
   type Trust,
 } from '#contracts';
+import { sha256 } from '#contracts/sha256';
 import type { Sql } from '#platform/database/database';
-import { sha256 } from '#platform/ids';
 import { redactedJson } from '../rows.ts';
 
 export interface RunRecord extends Omit<RunSummary, 'status'> {

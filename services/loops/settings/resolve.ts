@@ -1,4 +1,5 @@
 import type { Budget, EffectiveSettings, LoopMode, TriggerType } from '#contracts';
+import { DEFAULT_CRON } from '#contracts/loops';
 import type { LoopDefinition } from '../catalogue/definition.ts';
 
 /** A null project stands for all projects, and a null repository for the whole project. */
@@ -17,8 +18,6 @@ export interface Setting {
 
 export type SettingRow = Scope & { value: Setting };
 export type Spent = { runs: number; tokens: number };
-
-const DEFAULT_CRON = '0 3 * * *';
 
 export const scopeName = ({ projectId, repository }: Scope) =>
   projectId === null ? 'all' : repository === null ? 'project' : 'repository';

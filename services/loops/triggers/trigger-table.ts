@@ -1,6 +1,7 @@
 import { ProblemError, TRUST_LEVELS, type Caller, type Fields, type Trigger, type Trust } from '#contracts';
+import { sha256 } from '#contracts/sha256';
 import type { Sql } from '#platform/database/database';
-import { newId, sha256 } from '#platform/ids';
+import { newId } from '#platform/ids';
 import { redactLines, safeLog } from '../long-text.ts';
 
 const SHOWN_PAYLOAD = 20_000;
@@ -65,7 +66,7 @@ export async function insertTrigger(
 ): Promise<void> {
   await sql.query(
     'INSERT INTO loops.triggers (id, project_id, dedupe_key, head, payload) VALUES ($1, $2, $3, $4, $5)',
-    [...[trigger.id, projectId, dedupeKey], ...[JSON.stringify(trigger), payloadJson]],
+    [trigger.id, projectId, dedupeKey, JSON.stringify(trigger), payloadJson],
   );
 }
 

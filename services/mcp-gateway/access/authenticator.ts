@@ -2,9 +2,9 @@ import { Injectable } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
 import { ProblemError, type Caller } from '#contracts';
 import { CSRF_HEADER } from '#contracts/dashboard';
+import { sha256 } from '#contracts/sha256';
 import { Config } from '#platform/config';
 import { Database, onlyRow } from '#platform/database/database';
-import { sha256 } from '#platform/ids';
 import { BrowserSessions } from './browser-sessions.ts';
 import { selectTokens } from './token-table.ts';
 

@@ -2,8 +2,9 @@ import { Injectable } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
 import { ProblemError } from '#contracts';
 import { CSRF_HEADER } from '#contracts/dashboard';
+import { sha256 } from '#contracts/sha256';
 import { Database, isoTime, onlyRow } from '#platform/database/database';
-import { newSecret, sha256 } from '#platform/ids';
+import { newSecret } from '#platform/ids';
 import { cookieOf } from '../http/cookies.ts';
 
 const LINK_SECONDS = 120;

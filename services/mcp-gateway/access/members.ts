@@ -1,8 +1,8 @@
 import { Injectable } from '@nestjs/common';
 import { ProblemError, roleCovers, type Caller, type Member, type Token } from '#contracts';
+import { sha256 } from '#contracts/sha256';
 import { Config } from '#platform/config';
 import { Database } from '#platform/database/database';
-import { sha256 } from '#platform/ids';
 import type { Identity } from '../sign-in/identity.ts';
 import { People, type Roles } from '../sign-in/people.ts';
 import { Audit } from './audit.ts';

@@ -11,9 +11,10 @@ import {
   type Token,
 } from '#contracts';
 import { OWN_NAMES } from '#contracts/access';
+import { sha256 } from '#contracts/sha256';
 import { Bus } from '#platform/bus/bus';
 import { Database, onlyRow } from '#platform/database/database';
-import { newId, newToken, sha256 } from '#platform/ids';
+import { newId, newToken } from '#platform/ids';
 import { ProjectAccess } from './project-access.ts';
 import { selectTokens } from './token-table.ts';
 

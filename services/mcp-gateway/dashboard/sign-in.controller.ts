@@ -3,7 +3,7 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { parseInput, ProblemError } from '#contracts';
 import { BROWSER_SESSION_PATH, CSRF_HEADER } from '#contracts/dashboard';
-import { sha256 } from '#platform/ids';
+import { sha256 } from '#contracts/sha256';
 import { Audit } from '../access/audit.ts';
 import { Authenticator } from '../access/authenticator.ts';
 import { BrowserSessions, cookieNameFor, SESSION_SECONDS } from '../access/browser-sessions.ts';

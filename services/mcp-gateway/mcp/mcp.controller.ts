@@ -5,14 +5,13 @@ import { DEFAULT_PROJECT, orInUserModel, ProblemError, type Caller } from '#cont
 import { MCP_PATH } from '#contracts/mcp';
 import { Config } from '#platform/config';
 import { Failures } from '#platform/failures';
+import { LOOPBACK_HOSTS } from '#platform/hosts';
 import { Dispatcher } from '../dispatcher.ts';
 import { Bundle } from '../workspace-services/bundle.ts';
 import { ServiceTools } from '../workspace-services/service-tools.ts';
 import { relayServiceTools } from './relay.ts';
 import { createMcpServer } from './server.ts';
 import type { Call } from './session.ts';
-
-const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
 
 @Controller()
 export class McpController {
@@ -26,7 +25,7 @@ export class McpController {
     private readonly serviceTools: ServiceTools,
   ) {
     this.allowedHosts = [
-      ...LOOPBACK,
+      ...LOOPBACK_HOSTS,
       hostnameOf(config.settings.MEMORY_PUBLIC_URL ?? ''),
       ...config.settings.MEMORY_ALLOWED_HOSTS.map((host) => hostnameOf(host.includes('://') ? host : `http://${host}`)),
     ];

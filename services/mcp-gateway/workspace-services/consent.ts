@@ -4,10 +4,12 @@ import type { AddressInfo } from 'node:net';
 import { Injectable } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import { ProblemError } from '#contracts';
+import { sha256 } from '#contracts/sha256';
 import { Config } from '#platform/config';
 import { Database, type Sql } from '#platform/database/database';
 import { Failures } from '#platform/failures';
-import { newId, sha256 } from '#platform/ids';
+import { reachableHost } from '#platform/hosts';
+import { newId } from '#platform/ids';
 import { Sealer } from '#platform/sealer';
 import type { WorkspaceService } from '#platform/service-bundle';
 import { Bundle, oauth, upstream } from './bundle.ts';
@@ -17,7 +19,7 @@ import type { Handshake } from './oauth.ts';
 /** Each service has its own below this, so that one cannot pass its answer off as another's. */
 export const CALLBACK_PATH = '/oauth/callback';
 export const NO_SECRETS = 'state_hash = NULL, sealed = NULL';
-const IS_PENDING = `status = 'pending' AND expires_at > now()`;
+export const IS_PENDING = `status = 'pending' AND expires_at > now()`;
 
 /** What a pending request holds. Tokens wait here until the last service is connected, and go if one is not. */
 interface Progress {
@@ -126,9 +128,8 @@ export class Consent {
 
   /** Never from a request's Host header, which the caller chooses. */
   private ownUrl(): string {
-    const { address, family, port } = (this.host.httpAdapter.getHttpServer() as Server).address() as AddressInfo;
-    const host = ['0.0.0.0', '::'].includes(address) ? '127.0.0.1' : family === 'IPv6' ? `[${address}]` : address;
-    return this.config.settings.MEMORY_PUBLIC_URL?.replace(/\/+$/, '') ?? `http://${host}:${port}`;
+    const { address, port } = (this.host.httpAdapter.getHttpServer() as Server).address() as AddressInfo;
+    return this.config.settings.MEMORY_PUBLIC_URL?.replace(/\/+$/, '') ?? `http://${reachableHost(address)}:${port}`;
   }
 }
 

@@ -3,7 +3,7 @@ import { ProblemError, type Caller, type Enrollment, type Output } from '#contra
 import { Database, isoTime } from '#platform/database/database';
 import { Failures } from '#platform/failures';
 import { Bundle } from './bundle.ts';
-import { Consent, NO_SECRETS } from './consent.ts';
+import { Consent, IS_PENDING, NO_SECRETS } from './consent.ts';
 import { Credentials } from './credentials.ts';
 import { ServiceTools } from './service-tools.ts';
 import { namespaced } from './tool-names.ts';
@@ -54,7 +54,7 @@ export class Enrollments {
   async cancel(caller: Caller, id?: string): Promise<Enrollment> {
     const cancelled = await this.database.query(
       `UPDATE gateway.enrollments SET status = 'cancelled', ${NO_SECRETS}
-       WHERE person = $1 AND id = coalesce($2, id) AND status = 'pending' AND expires_at > now() RETURNING 1`,
+       WHERE person = $1 AND id = coalesce($2, id) AND ${IS_PENDING} RETURNING 1`,
       [personOf(caller), id],
     );
     if (cancelled.length > 0) return this.status(caller);

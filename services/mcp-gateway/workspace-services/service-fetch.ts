@@ -1,6 +1,7 @@
 import type { FetchLike } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { describeBytes, ProblemError } from '#contracts';
-import { isLoopback, type WorkspaceService } from '#platform/service-bundle';
+import { isLoopback } from '#platform/hosts';
+import type { WorkspaceService } from '#platform/service-bundle';
 
 const REPLY_BYTES = 4 * 2 ** 20;
 

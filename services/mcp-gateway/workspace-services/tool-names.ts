@@ -1,5 +1,5 @@
 import { MCP_NAMESPACE_MARK } from '#contracts/mcp';
-import { sha256 } from '#platform/ids';
+import { sha256 } from '#contracts/sha256';
 
 /** Models take names of 64 characters, and clients put a prefix of their own before ours. */
 const LONGEST = 50;

@@ -1,5 +1,5 @@
 import type { AnchorVerdict, Evidence, ProposalAction, Source } from '#contracts';
-import { sha256 } from '#platform/ids';
+import { sha256 } from '#contracts/sha256';
 import type { Version } from '../memories/version.ts';
 import { anchorKey, digestOf, digestsOf, isVerifyMark, verifyMark } from './marks.ts';
 

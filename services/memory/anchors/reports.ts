@@ -1,6 +1,6 @@
-import { hasCode, ProblemError, type AnchorChanges, type Input } from '#contracts';
+import { ProblemError, unless, type AnchorChanges, type Input } from '#contracts';
+import { sha256 } from '#contracts/sha256';
 import { canonicalJson } from '#platform/canonical-json';
-import { sha256 } from '#platform/ids';
 import type { ProjectWriter } from '../memories/project-writer.ts';
 import { currentVersions, type VersionRow } from '../memories/version-table.ts';
 import { fileProposal } from '../proposals/filing.ts';
@@ -101,9 +101,7 @@ async function propose(
   const fingerprint =
     proposalPrefix(id, repository) + sha256(JSON.stringify([proposal.action.type, text, digestsOf(sources)]));
   const announced = writer.happenings.length;
-  await fileProposal(writer, { ...proposal, fingerprint }).catch((error: unknown) => {
-    // The queue is full. The mark stands, and a later report files the proposal.
-    if (!hasCode(error, 'conflict')) throw error;
-  });
+  // If the queue is full, the mark stands, and a later report files the proposal.
+  await fileProposal(writer, { ...proposal, fingerprint }).catch(unless('conflict'));
   return writer.happenings.length - announced;
 }

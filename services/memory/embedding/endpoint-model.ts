@@ -1,5 +1,6 @@
 import type { OpenAI } from 'openai';
-import { describeEndpointFailure, openAiClient, statusOf } from '#platform/openai-client';
+import { httpStatusOf } from '#contracts';
+import { describeEndpointFailure, openAiClient } from '#platform/openai-client';
 import { RefusedTextError, type EmbeddingModel, type Purpose } from './embedder.ts';
 
 /** A search goes on by keyword sooner than it waits. */
@@ -51,7 +52,7 @@ export class EndpointModel implements EmbeddingModel {
       return reply.data.toSorted((a, b) => a.index - b.index).map(({ embedding }) => Float32Array.from(embedding));
     } catch (error) {
       const message = `MEMORY_EMBEDDING_URL failed (${describeEndpointFailure(error)})`;
-      throw REFUSALS.includes(statusOf(error) ?? 0) ? new RefusedTextError(message) : new Error(message);
+      throw REFUSALS.includes(httpStatusOf(error) ?? 0) ? new RefusedTextError(message) : new Error(message);
     }
   }
 }

@@ -1,5 +1,5 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
-import { hasCode, type Actor, type Output } from '#contracts';
+import { hasCode, unless, type Actor, type Output } from '#contracts';
 import { callerWithoutRole, OWN_NAMES } from '#contracts/access';
 import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Bus } from '#platform/bus/bus';
@@ -82,9 +82,7 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
     const project = await this.projects.byId(projectId);
     const run = await readRun(due.learnt, (page) =>
       this.rpc.call('transcriptForService', { id, projectId, ...page }, { caller: CALLER }),
-    ).catch((error: unknown) => {
-      if (!hasCode(error, 'not_found')) throw error;
-    });
+    ).catch(unless('not_found'));
     if (!project || !run) {
       await this.database.query('DELETE FROM memory.learning_sessions WHERE session_id = $1', [id]);
       return true;

@@ -2,7 +2,7 @@ import { basename } from 'node:path/win32';
 import type { TranscriptEntry } from '#contracts';
 import { commandsIn, recoveriesIn, skillOf, type Recovery } from '#contracts/commands';
 import { asCode } from '#contracts/markdown';
-import { SKILL, skillText, type Skill } from '#contracts/skill';
+import { routineOf, SKILL, skillText, type Skill } from '#contracts/skill';
 import type { Lesson } from './lesson.ts';
 import { ownSentences } from './own-words.ts';
 import { isAboutSpeaker, statementsIn } from './statements.ts';
@@ -80,15 +80,7 @@ function procedureAskedFor(prompt: TranscriptEntry, worked: TranscriptEntry[]): 
   const steps = new Map(worked.flatMap((entry) => commandsIn(entry.text).map((command) => [command, entry] as const)));
   const cited = [...steps].slice(-LONGEST_PROCEDURE).map(([quote, entry]) => ({ entry, quote }));
   if (!quote || cited.length === 0) return [];
-  const commands = cited.map((step) => step.quote);
-  const last = asCode(commands.at(-1)!);
-  const skill = {
-    title: `Run ${last}`,
-    conditions: `Whenever you need ${last}.`,
-    steps: commands.map((command) => `Run ${asCode(command)}.`),
-    commands,
-    validation: 'Each command exits with 0.',
-  };
+  const skill = routineOf(cited.map((step) => step.quote));
   return [skillLesson('procedure', skill, [{ entry: prompt, quote: quote.slice(0, 500).toWellFormed() }, ...cited])];
 }
 

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import type { TranscriptEntry } from '#contracts';
 import { commandsIn, complaintIn } from '#contracts/commands';
-import { SKILL, skillText } from '#contracts/skill';
+import { routineOf, SKILL, skillText } from '#contracts/skill';
+import { squeezed } from '#contracts/text';
 import type { Completion } from '#platform/language-model';
 import { readModelJson } from '#platform/model-json';
 import { analyse, coverage, termsOf } from '../text/analyse.ts';
@@ -61,14 +62,7 @@ function itemOf(entry: TranscriptEntry): Item[] {
       ? [{ entry, from, quote: shorten(quote, EVIDENCE.ofOne) }]
       : [];
   if (kind === 'prompt') return item('user', ownSentences(text).flat().join(' '));
-  if (kind === 'message')
-    return item(
-      'agent',
-      text
-        .replace(/```[^]*?(?:```|$)/g, '')
-        .replace(/\s+/g, ' ')
-        .trim(),
-    );
+  if (kind === 'message') return item('agent', squeezed(text.replace(/```[^]*?(?:```|$)/g, '')));
   const command = kind === 'command' ? commandsIn(text).join(' && ') : '';
   if (!command || outcome !== 'failed') return outcome === 'ok' ? item('command', command) : [];
   return item('failed command', [command, complaintIn(output) ?? []].flat().join(': '));
@@ -83,7 +77,7 @@ export const questionOn = (items: Item[]): Pick<Completion, 'instructions' | 'da
 /** Undefined if any part of the reply is malformed or cites what is not there. */
 export function inferredLessons(reply: string, items: Item[]): { lesson: Lesson; isSupported: boolean }[] | undefined {
   return readModelJson(reply, answerTo(items))?.lessons.map(({ evidence, kind, text: given }) => {
-    const text = given.replace(/\s+/g, ' ').trim().toWellFormed();
+    const text = squeezed(given).toWellFormed();
     const citations = [...new Set(evidence)].sort((a, b) => a - b).map((number) => items[number - 1]!);
     const commands = citations.flatMap(({ from, quote }) => (from === 'command' ? quote : []));
     // An agent's word alone may only repeat a file, or what it was told by this memory.
@@ -93,14 +87,7 @@ export function inferredLessons(reply: string, items: Item[]): { lesson: Lesson;
       procedure: commands.length > 0,
     }[kind];
     const support = coverage(analyse(text), new Set(termsOf(citations.map(({ quote }) => quote).join(' '))));
-    const steps = commands.map((command) => `Run \`${command}\`.`);
-    const skill = {
-      title: text.replace(/\.$/, ''),
-      conditions: text,
-      steps,
-      commands,
-      validation: 'Each command exits with 0.',
-    };
+    const skill = { ...routineOf(commands), title: text.replace(/\.$/, ''), conditions: text };
     return {
       isSupported: hasWitness && support >= LEAST_SUPPORT && !GIVES_UP.test(text) && !NARRATES.test(text),
       lesson: {

@@ -1,5 +1,5 @@
 import type { Output, Proposal, ProposalStatus } from '#contracts';
-import { sha256 } from '#platform/ids';
+import { sha256 } from '#contracts/sha256';
 import type { ProjectWriter } from '../memories/project-writer.ts';
 import { firstVersion } from '../memories/version.ts';
 import { DECISIONS } from '../proposals/decisions.ts';

@@ -1,5 +1,5 @@
-import { sha256 } from '#platform/ids';
 import { redactSecrets } from '#contracts/secrets';
+import { sha256 } from '#contracts/sha256';
 
 const KEYS = ['id', 'externalId', 'thread'];
 

@@ -1,4 +1,4 @@
-import { ProblemError, USER_MODEL, type Memory } from '#contracts';
+import { Memory, ProblemError, USER_MODEL } from '#contracts';
 import { isoTime, type Parameters, type Sql } from '#platform/database/database';
 import { tellsTime } from '../text/dates.ts';
 import { isQuestion } from '../text/passages.ts';
@@ -104,52 +104,12 @@ export function knownAt(asOf: string | undefined, parameters: Parameters): strin
   return `(v.updated_at <= ${time} OR (v.version = 1 AND v.created_at <= ${time})) AND (v.replaced_at IS NULL OR v.replaced_at > ${time})`;
 }
 
+const MEMORY_FIELDS = Object.keys(Memory.shape) as (keyof Memory)[];
+
+/** Without what only the store needs. */
 export function toMemory(row: VersionRow, asOf?: string): Memory {
-  const { id, project, version, status, text, summary, keywords, type, tags, importance, confidence, sources } = row;
-  const {
-    occurredAt,
-    thread,
-    speaker,
-    externalId,
-    staleReason,
-    author,
-    change,
-    changedBy,
-    createdAt,
-    updatedAt,
-    deletedAt,
-  } = row;
-  const relations = row.relations.filter((relation) => !asOf || relation.createdAt <= asOf);
-  return {
-    ...{
-      id,
-      project,
-      version,
-      status,
-      text,
-      summary,
-      keywords,
-      type,
-      tags,
-      importance,
-      confidence,
-      sources,
-      relations,
-    },
-    ...{
-      occurredAt,
-      thread,
-      speaker,
-      externalId,
-      staleReason,
-      author,
-      change,
-      changedBy,
-      createdAt,
-      updatedAt,
-      deletedAt,
-    },
-  };
+  const memory = Object.fromEntries(MEMORY_FIELDS.map((field) => [field, row[field]])) as Memory;
+  return { ...memory, relations: row.relations.filter((relation) => !asOf || relation.createdAt <= asOf) };
 }
 
 export function noSuchMemory(id: string, project: string): ProblemError {

@@ -1,6 +1,7 @@
 import type { Actor, Change, Memory, MemoryChanges, MemoryInput } from '#contracts';
+import { sha256 } from '#contracts/sha256';
 import { canonicalJson } from '#platform/canonical-json';
-import { newId, sha256 } from '#platform/ids';
+import { newId } from '#platform/ids';
 import { digestsOf, isVerifyMark } from '../anchors/marks.ts';
 import { analyse } from '../text/analyse.ts';
 import { shorten } from '../text/passages.ts';

@@ -3,6 +3,7 @@ import type { Input, Output, ProjectContext } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database, isoTime, onlyRow } from '#platform/database/database';
 import { LanguageModel } from '#platform/language-model';
+import { ModelSpend } from '#platform/model-spend';
 import { ActivityLog } from '../activity/activity-log.ts';
 import { Jobs } from '../index/jobs.ts';
 import { countPending } from '../proposals/proposal-table.ts';
@@ -22,6 +23,7 @@ export class OverviewController {
     private readonly spaces: Spaces,
     private readonly qdrant: Qdrant,
     private readonly languageModel: LanguageModel,
+    private readonly modelSpend: ModelSpend,
     private readonly activity: ActivityLog,
   ) {}
 
@@ -68,7 +70,7 @@ export class OverviewController {
     return {
       project: project.slug,
       ...onlyRow(rows),
-      languageModelTokens: await this.languageModel.spentLastMonth(project.id),
+      languageModelTokens: await this.modelSpend.lastMonth(project.id),
     };
   }
 

@@ -1,5 +1,5 @@
 import { DEFAULT_PROJECT } from '#contracts';
-import { sha256 } from '#platform/ids';
+import { sha256 } from '#contracts/sha256';
 
 /** The names that a repository's new project may take, in order: `web`, `acme-web`, then one that nothing else has. */
 export function slugsFor(remote: string): string[] {

@@ -1,6 +1,7 @@
 import { ProblemError, type Evidence, type Pair, type Proposal, type ProposalAction } from '#contracts';
+import { sha256 } from '#contracts/sha256';
 import { canonicalJson } from '#platform/canonical-json';
-import { newId, sha256 } from '#platform/ids';
+import { newId } from '#platform/ids';
 import type { ProjectWriter } from '../memories/project-writer.ts';
 import { memoryIdsOf } from './actions.ts';
 import { countPending, proposalById, selectProposals } from './proposal-table.ts';

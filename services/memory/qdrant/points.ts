@@ -1,5 +1,5 @@
 import type { Schemas } from '@qdrant/js-client-rest';
-import { sha256 } from '#platform/ids';
+import { sha256 } from '#contracts/sha256';
 import type { Scope } from '../index/scope.ts';
 import { cleanTags } from '../memories/version.ts';
 

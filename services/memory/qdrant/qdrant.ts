@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import type { QdrantClient } from '@qdrant/js-client-rest';
-import { messageOf, ProblemError } from '#contracts';
+import { httpStatusOf, messageOf, ProblemError } from '#contracts';
 import { Config } from '#platform/config';
 import { Readiness } from '#platform/health';
 import type { PassageHit } from '../index/packed-vectors.ts';
@@ -52,7 +52,7 @@ export class Qdrant {
           hnsw_config: { m: 0, payload_m: 16 },
         })
         .catch((error: unknown) => {
-          if (statusOf(error) !== CONFLICT) throw error;
+          if (httpStatusOf(error) !== CONFLICT) throw error;
         });
       const { payload_schema: indexed } = await client.getCollection(collection);
       for (const [name, schema] of Object.entries(PAYLOAD_INDEXES))
@@ -88,7 +88,7 @@ export class Qdrant {
       return result;
     } catch (error) {
       const cause = `Qdrant ${describeFailure(error)}`;
-      if (purpose === 'write' && statusOf(error) !== NOT_FOUND) this.hindrance = cause;
+      if (purpose === 'write' && httpStatusOf(error) !== NOT_FOUND) this.hindrance = cause;
       throw new ProblemError('unavailable', cause);
     }
   }
@@ -109,11 +109,8 @@ export class Qdrant {
   }
 }
 
-const statusOf = (error: unknown): number | undefined =>
-  error instanceof Error && 'status' in error ? Number(error.status) : undefined;
-
 function describeFailure(error: unknown): string {
-  const status = statusOf(error);
+  const status = httpStatusOf(error);
   if (status === 401 || status === 403) return 'refuses QDRANT_API_KEY';
   if (status === NOT_FOUND) return 'lacks the collection, which is being made again';
   return status ? `failed with HTTP ${status}` : `does not answer at QDRANT_URL (${messageOf(error)})`;

@@ -1,5 +1,5 @@
 import type { Actor, ImportedVersion, ImportRecord } from '#contracts';
-import { sha256 } from '#platform/ids';
+import { sha256 } from '#contracts/sha256';
 import type { ProjectWriter } from '../memories/project-writer.ts';
 import { Repeats } from '../memories/repeats.ts';
 import { firstVersion, type Version } from '../memories/version.ts';

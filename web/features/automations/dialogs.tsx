@@ -1,7 +1,7 @@
 import { Checkbox, Group, NativeSelect, NumberInput, Text, Textarea, TextInput } from '@mantine/core';
 import { useState } from 'react';
 import type { Fields, Loop } from '#contracts';
-import { BUDGET_PERIODS, LOOP_MODES } from '#contracts/loops';
+import { BUDGET_PERIODS, DEFAULT_CRON, LOOP_MODES } from '#contracts/loops';
 import { FormDialog, type FormValues } from '../../kit/forms.tsx';
 import { inWords } from '../../kit/text.tsx';
 import { useChange } from '../../server/calls.ts';
@@ -67,7 +67,7 @@ export function EnableDialog({ loop: { id, settings, triggers }, close }: Props)
           name="cron"
           label="Schedule"
           description="Five cron fields, in UTC"
-          defaultValue={settings.cron ?? '0 3 * * *'}
+          defaultValue={settings.cron ?? DEFAULT_CRON}
         />
       )}
     </FormDialog>

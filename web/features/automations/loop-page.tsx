@@ -2,6 +2,7 @@ import { Button, Group, Text } from '@mantine/core';
 import { useState } from 'react';
 import type { Loop, Output } from '#contracts';
 import { describeActor } from '#contracts/citation';
+import { describeBudget } from '#contracts/loops';
 import { Page, Panel } from '../../kit/layout.tsx';
 import { TextLink } from '../../kit/links.tsx';
 import { Rows } from '../../kit/rows.tsx';
@@ -17,21 +18,6 @@ const DIALOGS = { run: RunDialog, enable: EnableDialog, pause: PauseDialog, budg
 export function stateOf({ settings: { enabled, pausedUntil, blockedReasons }, enabledRepositories }: Loop): string {
   if (!enabled) return enabledRepositories.length > 0 ? 'enabled for some repositories' : 'disabled';
   return pausedUntil ? 'paused' : blockedReasons.length > 0 ? 'blocked' : 'enabled';
-}
-
-function describeBudget({
-  scope,
-  period,
-  runs,
-  runsLeft,
-  tokens,
-  tokensLeft,
-}: Loop['settings']['budgets'][number]): string {
-  const parts = [
-    runs !== null && `${runsLeft} of ${runs} runs`,
-    tokens !== null && `${count(tokensLeft ?? 0)} of ${count(tokens)} tokens`,
-  ];
-  return `${parts.filter(Boolean).join(' and ')} left ${period === 'total' ? 'in all' : `this ${period}`} (${scope})`;
 }
 
 export function LoopPage({ id }: { id: string }) {
@@ -78,7 +64,9 @@ function Shown({ loop }: { loop: Output<'getLoop'> }) {
               },
               ...{
                 Repositories: loop.enabledRepositories.join(', '),
-                Budget: settings.budgets.map(describeBudget).join('; ') || 'None, so it uses no language model',
+                Budget:
+                  settings.budgets.map((budget) => describeBudget(budget, count)).join('; ') ||
+                  'None, so it uses no language model',
               },
             }}
           />

@@ -1,5 +1,5 @@
 import { ProblemError, type EvalComparison, type EvalRun, type MetricDelta, type PairedOutcome } from '#contracts';
-import { sha256 } from '#platform/ids';
+import { sha256 } from '#contracts/sha256';
 import { byItem, type ItemOutcome } from './by-item.ts';
 import { bootstrapInterval, mcNemar, mean, sum } from './statistics.ts';
 

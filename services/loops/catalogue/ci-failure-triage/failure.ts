@@ -1,4 +1,4 @@
-import { sha256 } from '#platform/ids';
+import { sha256 } from '#contracts/sha256';
 import { holds, readLog, type Excerpt, type Mark } from './excerpt.ts';
 import { distinct, failingTests, type FailingTest, type LogLine } from './culprits.ts';
 import { linesIn } from './lines.ts';

@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
-import MarkdownIt from 'markdown-it';
 import { parse as parseYaml } from 'yaml';
 import type { Place } from '#checkout/anchors/anchor';
+import { blockParser } from '#checkout/outline';
+import { squeezed } from '#contracts/text';
 import { at, bulleted, shortLine, code, codes, entriesOf, keysOf, textsOf, type Fact, type Reading } from './fact.ts';
 import { MANIFESTS } from './manifests.ts';
 
@@ -19,13 +20,6 @@ const IS_RULE =
   /\b(?:must|never|always|do not|don['’]t|avoid|forbidden|prefer|instead of|rather than|only use|should not|required)\b|^(?:use|run|keep|follow|write|add|no|put) /i;
 const IS_ABOUT_PEOPLE =
   /\b(?:licen[cs]e|CLA|conduct|thank|maintainers?|issues?|fork|discord|e-?mail|questions?|we|us|one time|contribut\w+)\b/i;
-const markdown = new MarkdownIt({ html: true }).disable([
-  'inline',
-  'linkify',
-  'replacements',
-  'smartquotes',
-  'text_join',
-]);
 
 const orWholeFile = (places: Place[] | undefined, path: string): Place[] => (places?.length ? places : [{ path }]);
 
@@ -112,12 +106,12 @@ export function ciFacts({ path, text }: Reading): Fact[] {
 /** The paragraphs and items that tell a developer what to do, word for word and under their headings. */
 export function instructionFacts({ path, text }: Reading): Fact[] {
   const isForPeople = /contributing/i.test(path);
-  const tokens = markdown.parse(text, {});
+  const tokens = blockParser.parse(text, {});
   const rules: { heading: string; rule: string; place: Place }[] = [];
   let heading = '';
   for (const [index, { type, content, map }] of tokens.entries()) {
     if (type !== 'inline' || !map) continue;
-    const rule = content.replace(/\s+/g, ' ').trim();
+    const rule = squeezed(content);
     if (tokens[index - 1]?.type === 'heading_open') heading = shortLine(rule);
     else if (
       rule.length <= RULE_LENGTH &&

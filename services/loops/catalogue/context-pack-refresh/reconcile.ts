@@ -1,5 +1,5 @@
 import type { Evidence, Memory, Proposal } from '#contracts';
-import { sha256 } from '#platform/ids';
+import { sha256 } from '#contracts/sha256';
 import type { Fact } from './fact.ts';
 import { isHabit } from './habits.ts';
 

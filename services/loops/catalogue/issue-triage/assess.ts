@@ -1,4 +1,4 @@
-import { hasCode, type LoopPack, type Memory } from '#contracts';
+import { unless, type LoopPack, type Memory } from '#contracts';
 import type { Codebase } from '../../repositories/codebase.ts';
 import type { Capabilities } from '../../runs/capabilities.ts';
 import type { Issue } from '../subjects.ts';
@@ -67,15 +67,11 @@ export async function assessIssue({
 async function memoriesOf(pack: LoopPack, can: Capabilities): Promise<Memory[]> {
   const memories: Memory[] = [];
   for (const { memoryId, version, summary, passage } of pack.memories) {
-    try {
-      const memory = await can.read('getMemory', { id: memoryId });
-      // One that has changed since the pack was made may no longer fit, or be true.
-      if (memory.version !== version) continue;
-      const text = passage ? `${summary}\n[…]\n${memory.text.slice(passage.start, passage.end)}` : memory.text;
-      memories.push({ ...memory, text: text.toWellFormed() });
-    } catch (error) {
-      if (!hasCode(error, 'not_found')) throw error;
-    }
+    const memory = await can.read('getMemory', { id: memoryId }).catch(unless('not_found'));
+    // One that has changed since the pack was made may no longer fit, or be true.
+    if (memory?.version !== version) continue;
+    const text = passage ? `${summary}\n[…]\n${memory.text.slice(passage.start, passage.end)}` : memory.text;
+    memories.push({ ...memory, text: text.toWellFormed() });
   }
   return memories.filter(({ tags, status }) => status === 'active' && !tags.includes(TASK_PACK));
 }

@@ -1,5 +1,5 @@
 import type { RawInput, Source } from '#contracts';
-import { sha256 } from '#platform/ids';
+import { sha256 } from '#contracts/sha256';
 import type { Capabilities, Filing } from '../../runs/capabilities.ts';
 import { unlessAway } from '../away.ts';
 import type { StepContext, StepResult } from '../definition.ts';

@@ -1,6 +1,6 @@
-import { hasCode, LIMITS, VERSION, type Activity, type EvalResult, type EvalRun } from '#contracts';
+import { LIMITS, unless, VERSION, type Activity, type EvalResult, type EvalRun } from '#contracts';
 import { pages } from '#contracts/client';
-import { sha256 } from '#platform/ids';
+import { sha256 } from '#contracts/sha256';
 import { LOOPS_PERSON } from '../../projects.ts';
 import type { Capabilities } from '../../runs/capabilities.ts';
 import type { StepContext, StepResult } from '../definition.ts';
@@ -99,11 +99,8 @@ async function askAgain(can: Capabilities, query: string, foundThen: string[]): 
   };
 }
 
-function isActive(can: Capabilities, id: string): Promise<boolean> {
-  return can.read('getMemory', { id }).then(
-    ({ status }) => status === 'active',
-    (error: unknown) => (hasCode(error, 'not_found') ? false : Promise.reject(error as Error)),
-  );
+async function isActive(can: Capabilities, id: string): Promise<boolean> {
+  return (await can.read('getMemory', { id }).catch(unless('not_found')))?.status === 'active';
 }
 
 function asEvalRun(id: string, results: EvalResult[], metrics: Metrics, embedding: string): EvalRun {

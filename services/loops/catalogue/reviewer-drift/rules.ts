@@ -1,3 +1,5 @@
+import { squeezed } from '#contracts/text';
+
 // Reads the rules in a memory, as people write them. What names no code cannot be checked here, and is left out.
 
 const LONGEST_TEXT = 20_000;
@@ -155,7 +157,7 @@ export function sentencesOf(text: string): Sentence[] {
     .split(/\n(?=[ \t]*(?:\n|[-*+] |\d+\. |#+ |\|))|(?<=[.`])\n|\n(?=[A-Z][a-z]+ )/);
   let heading = '';
   return blocks.flatMap((block) => {
-    const line = block.replace(/\s+/g, ' ').trim();
+    const line = squeezed(block);
     if (/^#+ /.test(line)) heading = line;
     const spans: string[] = [];
     return line

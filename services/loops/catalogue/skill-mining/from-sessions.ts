@@ -2,6 +2,7 @@ import { extname } from 'node:path/posix';
 import type { Source } from '#contracts';
 import { commandsIn, recoveriesIn, skillOf, validates, type Recovery, type Step } from '#contracts/commands';
 import { asCode } from '#contracts/markdown';
+import { routineOf } from '#contracts/skill';
 import { MOST_SOURCES, type Recipe } from './recipe.ts';
 
 const LONGEST_ROUTINE = 5;
@@ -59,13 +60,12 @@ function asRecipe({ commands, sessions }: Routine, of: number): Recipe {
   const checks = commands.filter(validates);
   const isCheck = isAfterEdits && checks.length > 0;
   return {
-    ...{ kind: 'routine', key: commands.toSorted().join('\n'), commands, sources: sourcesOf(sessions.keys()) },
-    title: isCheck ? `Check a change with ${checks.map(asCode).join(' and ')}` : `Run ${asCode(commands.at(-1)!)}`,
-    conditions: isAfterEdits
-      ? `After editing ${what}, before calling the work done.`
-      : `Whenever you need ${asCode(commands.at(-1)!)}.`,
-    steps: commands.map((command) => `Run ${asCode(command)}.`),
-    validation: 'Each command exits with 0.',
+    ...routineOf(commands),
+    kind: 'routine',
+    key: commands.toSorted().join('\n'),
+    sources: sourcesOf(sessions.keys()),
+    ...(isCheck && { title: `Check a change with ${checks.map(asCode).join(' and ')}` }),
+    ...(isAfterEdits && { conditions: `After editing ${what}, before calling the work done.` }),
     support: `${sessions.size} of ${of} sessions ran these commands in this order.`,
   };
 }

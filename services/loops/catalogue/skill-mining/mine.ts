@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { hasCode, type ProposalAction } from '#contracts';
+import { sha256 } from '#contracts/sha256';
 import { SKILL, skillText } from '#contracts/skill';
-import { sha256 } from '#platform/ids';
 import type { Draft } from '../../drafts/draft.ts';
 import type { Capabilities } from '../../runs/capabilities.ts';
 import { askJson } from '../ask-json.ts';

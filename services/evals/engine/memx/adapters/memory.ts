@@ -3,7 +3,7 @@ import { pages, type Client } from '#contracts/client';
 import { ProblemError } from '#contracts/errors';
 import { LIMITS } from '#contracts/limits';
 import { SLUG_PATTERN } from '#contracts/project-reference';
-import { sha256 } from '#platform/ids';
+import { sha256 } from '#contracts/sha256';
 import type { Adapter, EntityState, QueryContext, QueryResult, SearchTrace, StoredFact } from '../adapter.ts';
 import { speakerOf, type Reporter, type Session } from '../benchmark.ts';
 import { IndexingWatch } from './indexing-watch.ts';

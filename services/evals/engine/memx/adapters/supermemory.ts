@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { ProblemError } from '#contracts/errors';
-import { sha256 } from '#platform/ids';
+import { sha256 } from '#contracts/sha256';
 import type { Adapter, EntityState, QueryResult, StoredFact } from '../adapter.ts';
 import type { Session } from '../benchmark.ts';
 import { hostedApi, type HostedApi } from './hosted-api.ts';

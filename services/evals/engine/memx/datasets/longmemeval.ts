@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { sha256 } from '#platform/ids';
+import { sha256 } from '#contracts/sha256';
 import type { BenchmarkCase, Category, Session, Turn } from '../benchmark.ts';
 import { dateOf, GoldAnswer, Name } from './fields.ts';
 
