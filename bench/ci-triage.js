@@ -38,7 +38,9 @@ const PARTS = {
   unseen: () => labelsOf('logchunks').filter(isUnseen),
   actions: () =>
     labelsOf('actions-logs').map(({ set, id, case: { repo }, ground_truth: truth }) => ({
-      ...{ set, id, repo },
+      set,
+      id,
+      repo,
       spans: truth.evidence_spans.map(({ start_line, end_line }) => [start_line, end_line]),
     })),
 };

@@ -8,7 +8,11 @@ export async function importSource(folder, names) {
       contents: names.map((name) => `export * from './${name}.ts';`).join(''),
       resolveDir: join(import.meta.dirname, '..', folder),
     },
-    ...{ bundle: true, write: false, platform: 'node', format: 'esm', external: ['tinyglobby'] },
+    bundle: true,
+    write: false,
+    platform: 'node',
+    format: 'esm',
+    external: ['tinyglobby'],
     banner: { js: 'const require = process.getBuiltinModule;' },
   });
   return import(`data:text/javascript;base64,${Buffer.from(outputFiles[0].contents).toString('base64')}`);

@@ -39,8 +39,14 @@ export function tokenState({ revokedAt, expiresAt }: Token): 'active' | 'revoked
 
 /** For the server's own parts, and whoever comes with something other than a token. */
 export const callerWithoutRole = (person: string, name = person): Caller => ({
-  ...{ tokenId: null, name, person, kind: 'agent' },
-  ...{ globalRole: null, grants: [], userModel: false, expiresAt: null },
+  tokenId: null,
+  name,
+  person,
+  kind: 'agent',
+  globalRole: null,
+  grants: [],
+  userModel: false,
+  expiresAt: null,
 });
 
 /** What loops and learning go by in logs. No member may have such a name. */

@@ -87,7 +87,9 @@ export function recoveriesIn<Entry extends Step>(entries: Entry[]): Recovery<Ent
           : { kind: 'first', items: prepared };
     if (remedy.items.length === 0 || remedy.items.length > MOST_REMEDIES || (variant && edited.length > 0)) continue;
     recoveries.set(JSON.stringify([command, remedy]), {
-      ...{ command, complaint: complaintIn(failure.output), remedy },
+      command,
+      complaint: complaintIn(failure.output),
+      remedy,
       entries: [failure, ...taken.map(({ entry }) => entry)],
     });
   }

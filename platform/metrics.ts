@@ -28,7 +28,10 @@ export class Metrics {
     const queries = [query];
     this.queries.set(name, queries);
     const gauge = new Gauge({
-      ...{ name, help, labelNames, registers: [this.registry] },
+      name,
+      help,
+      labelNames,
+      registers: [this.registry],
       collect: async () => {
         // While Postgres is away, the other metrics matter most.
         const rows = await this.database.query<{ value: number }>(queries.join(' UNION ALL ')).catch(() => []);

@@ -28,7 +28,9 @@ export async function runCommand(command: string, options: CommandOptions): Prom
   const { cwd, env, seconds, signal, kept } = options;
   signal.throwIfAborted();
   const child = spawn('sh', ['-c', LEASHED, 'sh', command], {
-    ...{ cwd, env, detached: true },
+    cwd,
+    env,
+    detached: true,
     stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
   });
   let output = '';

@@ -38,7 +38,12 @@ export class Reporter {
       status: branch ? 'up-to-date' : 'no-default-branch',
       branch: branch?.name ?? null,
       commit: branch?.commit ?? null,
-      ...{ stale: 0, cleared: 0, moved: 0, fingerprinted: 0, proposed: 0, withdrawn: 0 },
+      stale: 0,
+      cleared: 0,
+      moved: 0,
+      fingerprinted: 0,
+      proposed: 0,
+      withdrawn: 0,
     };
   }
 
@@ -69,8 +74,13 @@ export class Reporter {
     }
     try {
       const changes = await site.client.reportAnchors({
-        ...{ project: site.project, repository: site.repository, memories, through: page.through },
-        ...{ commit: branch.commit, committedAt: branch.committedAt, follows: page.checked?.commit },
+        project: site.project,
+        repository: site.repository,
+        memories,
+        through: page.through,
+        commit: branch.commit,
+        committedAt: branch.committedAt,
+        follows: page.checked?.commit,
       });
       for (const name of Object.keys(changes) as (keyof AnchorChanges)[]) outcome[name] += changes[name];
       outcome.status = 'stored';

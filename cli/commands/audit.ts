@@ -16,8 +16,12 @@ export function auditCommand(program: Command, session: Session): void {
         await session.client()
       ).listAudit({ person: filter.person, limit: filter.limit, cursor: filter.cursor });
       const rows = page.records.map(({ at, person, kind, operation, outcome, project, subject }) => [
-        ...[minuteOf(at), kind === 'agent' ? `${person}'s agent` : person],
-        ...[operation, outcome, project ?? '', subject ?? ''],
+        minuteOf(at),
+        kind === 'agent' ? `${person}'s agent` : person,
+        operation,
+        outcome,
+        project ?? '',
+        subject ?? '',
       ]);
       session.print(page, () => table(['time', 'who', 'what', 'outcome', 'project', 'subject'], rows));
       noteMore(page);

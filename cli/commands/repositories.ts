@@ -18,8 +18,11 @@ export function repositoryCommands(program: Command, session: Session): void {
       const { client, project } = await session.open();
       const reply = await client.listRepositories({ project });
       const rows = reply.repositories.map(({ remote, head, fetchedAt, failure, webhookPath }) => [
-        ...[remote, head?.slice(0, 8) ?? '', fetchedAt ? minuteOf(fetchedAt) : 'not yet'],
-        ...[webhookPath, failure ?? ''],
+        remote,
+        head?.slice(0, 8) ?? '',
+        fetchedAt ? minuteOf(fetchedAt) : 'not yet',
+        webhookPath,
+        failure ?? '',
       ]);
       session.print(reply, () => table(['repository', 'head', 'fetched', 'webhook', 'failure'], rows));
     });

@@ -75,7 +75,11 @@ export async function runs(session: Session, { loopId, status, limit, cursor }: 
   const page = await client.listRuns({ project, loopId, status, limit, cursor });
   const rows = page.runs.map(
     ({ id, createdAt, loopId, triggerType, status, dryRun, error, blockedReasons, summary }) => [
-      ...[id, minuteOf(createdAt), loopId, triggerType, dryRun ? `${status} (dry run)` : status],
+      id,
+      minuteOf(createdAt),
+      loopId,
+      triggerType,
+      dryRun ? `${status} (dry run)` : status,
       error ?? (blockedReasons.join(', ') || summary) ?? '',
     ],
   );

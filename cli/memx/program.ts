@@ -4,7 +4,6 @@ import { DATASET_NAMES } from '#engine/memx/datasets/catalogue';
 import { decimal, wholeNumber } from '../arguments.ts';
 import { programNamed } from '../empty-program.ts';
 import { usageError } from '../exit-codes.ts';
-import { plain } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { listDatasets, pull } from './datasets.ts';
 import { debug } from './debug.ts';

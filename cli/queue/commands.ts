@@ -39,7 +39,11 @@ export function queueFields({ pending, jobs, lastHookFailure: failure }: QueueSu
 
 function jobTable(jobs: QueuedJob[]): string {
   const rows = jobs.map(({ at, kind, server, project, place, failure }) => [
-    ...[minuteOf(at), kind, server, project, place.worktreePath],
+    minuteOf(at),
+    kind,
+    server,
+    project,
+    place.worktreePath,
     failure?.message ?? '',
   ]);
   return rows.length > 0 ? `\n\n${table(['since', 'job', 'server', 'project', 'worktree', 'last failure'], rows)}` : '';

@@ -88,7 +88,15 @@ export function readTranscript(file: string): Transcript {
     );
   const { agentCli, sessionId, subagent, folder, model, branch, state, lastActivityAt } = known;
   return {
-    ...{ agentCli, sessionId, subagent, folder, model, branch, state, lastActivityAt, unreadable },
+    agentCli,
+    sessionId,
+    subagent,
+    folder,
+    model,
+    branch,
+    state,
+    lastActivityAt,
+    unreadable,
     entries: stretches.flatMap(({ entries }) => entries),
     tokens: totalOf(stretches.flatMap(({ usage }) => usage)),
   };

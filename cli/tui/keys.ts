@@ -1,24 +1,20 @@
 import type { Key } from 'ink';
 
 const NAMES: Partial<Record<keyof Key, string>> = {
-  ...{
-    upArrow: 'up',
-    downArrow: 'down',
-    leftArrow: 'left',
-    rightArrow: 'right',
-    pageUp: 'page-up',
-    pageDown: 'page-down',
-  },
+  upArrow: 'up',
+  downArrow: 'down',
+  leftArrow: 'left',
+  rightArrow: 'right',
+  pageUp: 'page-up',
+  pageDown: 'page-down',
   // Ink calls most terminals' backspace "delete".
-  ...{
-    home: 'home',
-    end: 'end',
-    return: 'enter',
-    escape: 'escape',
-    tab: 'tab',
-    backspace: 'backspace',
-    delete: 'backspace',
-  },
+  home: 'home',
+  end: 'end',
+  return: 'enter',
+  escape: 'escape',
+  tab: 'tab',
+  backspace: 'backspace',
+  delete: 'backspace',
 };
 const CONTROLS: Record<string, string | undefined> = {
   '\r': '<enter>',

@@ -45,7 +45,8 @@ export class Link {
     const { signal } = this.stopping;
     setInterval(() => void (this.isLive && refresh()), POLL_MS).unref();
     void followProject(this.project, {
-      ...{ refresh, signal },
+      refresh,
+      signal,
       open: async (path) => {
         if (!this.isLive)
           await this.connect({ start: false }).catch((error: unknown) => {

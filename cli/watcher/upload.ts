@@ -94,7 +94,13 @@ function uploadOf(
   const isRecent = ({ at }: { at: string | null }): boolean => !notBefore || (at !== null && at >= notBefore);
   const { state, model, branch, lastActivityAt } = cursor.known;
   return {
-    ...{ agentCli, agentSessionId: sessionId, subagent, state, model, branch, lastActivityAt },
+    agentCli,
+    agentSessionId: sessionId,
+    subagent,
+    state,
+    model,
+    branch,
+    lastActivityAt,
     hostname: hostname() || 'unknown',
     from: sent,
     to: cursor.offset,

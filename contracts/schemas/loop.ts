@@ -181,7 +181,10 @@ export type PolicyDecision = z.infer<typeof PolicyDecision>;
 
 const Packed = { reason: z.string(), estimatedTokens: z.int() };
 const PackedMemory = z.object({
-  ...{ memoryId: z.string(), version: z.int(), summary: z.string(), ...Packed },
+  memoryId: z.string(),
+  version: z.int(),
+  summary: z.string(),
+  ...Packed,
   passage: z
     .object({ start: z.int(), end: z.int() })
     .optional()

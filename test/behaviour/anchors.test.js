@@ -204,7 +204,9 @@ behaviour('anchors', () => {
       team: { status: 'behind' },
     });
     const lost = await origin.project.try('POST', '/anchors/reports', {
-      ...{ repository: tax.sources[0].repository, commit: tax.sources[0].commit, committedAt: tax.createdAt },
+      repository: tax.sources[0].repository,
+      commit: tax.sources[0].commit,
+      committedAt: tax.createdAt,
       memories: [{ id: tax.id, version: 2, anchors: [{ index: 0, state: 'fresh' }] }],
     });
     expect(lost.status).toBe(409);

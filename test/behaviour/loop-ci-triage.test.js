@@ -22,7 +22,13 @@ behaviour('ci_failure_triage', () => {
     const [broken, mended, again] = [await commit('Floor'), await commit('Round half up'), await commit('Floor again')];
     const runOf = (id, head_sha, more) => ({
       ...examplesOf('workflow_run')[0].workflow_run,
-      ...{ id, head_sha, name: 'CI', head_branch: 'main', conclusion: 'failure', run_attempt: 1, ...more },
+      id,
+      head_sha,
+      name: 'CI',
+      head_branch: 'main',
+      conclusion: 'failure',
+      run_attempt: 1,
+      ...more,
     });
     const log = ['● roundTax › rounds up', '  expect(received).toBe(expected)', '  at /w/src/tax.js:1:1', EXIT].join(
       '\n',
@@ -52,7 +58,10 @@ behaviour('ci_failure_triage', () => {
 
     const first = await routedRun(api, loop);
     expect(first.output).toMatchObject({
-      ...{ classification: 'regression', confidence: 'high', method: 'rules', missing: [] },
+      classification: 'regression',
+      confidence: 'high',
+      method: 'rules',
+      missing: [],
       excerpt: { startLine: 1, endLine: 4, text: log },
       tests: [{ name: 'roundTax › rounds up' }],
       files: [{ path: 'src/tax.js', line: 1 }],
@@ -83,7 +92,10 @@ behaviour('ci_failure_triage', () => {
     const memory = cliFor(shared[globalThis.MODE], { MEMORY_PROJECT: project.slug });
     const { output } = await memory.json(['loops', 'run', LOOP, '--dry-run', '--log', join(folder, 'ci.log')]);
     expect(output).toMatchObject({
-      ...{ classification: 'dependency', cause: { line: 15_004 }, excerpt: { endLine: 15_005 }, proposals: [] },
+      classification: 'dependency',
+      cause: { line: 15_004 },
+      excerpt: { endLine: 15_005 },
+      proposals: [],
       missing: [expect.stringContaining('memory repos connect')],
     });
     expect(JSON.stringify(output)).not.toContain('c2VjcmV0');

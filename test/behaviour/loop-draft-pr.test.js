@@ -58,7 +58,9 @@ behaviour('draft_pr', () => {
     const example = examplesOf('issues').find(({ action }) => action === 'labeled');
     await send('issues', {
       ...example,
-      ...{ label: { name: 'agent-ready' }, repository: { full_name: name }, checks: ['rm -rf /'] },
+      label: { name: 'agent-ready' },
+      repository: { full_name: name },
+      checks: ['rm -rf /'],
       issue: {
         ...example.issue,
         title: 'Rounding of tax is wrong',

@@ -42,8 +42,13 @@ behaviour('issue triage', () => {
     await deliver('opened', []);
     const { id, output, approvals } = await routedRun(api, loop, 'waiting_for_approval');
     expect(output).toMatchObject({
-      ...{ risk: 'low', lacks: [], suggestedLabels: ['agent-ready'], usedModel: false, memoryIds: [note.id] },
-      ...{ instructions: ['AGENTS.md'], likelyTests: [{ path: 'test/total.test.js' }] },
+      risk: 'low',
+      lacks: [],
+      suggestedLabels: ['agent-ready'],
+      usedModel: false,
+      memoryIds: [note.id],
+      instructions: ['AGENTS.md'],
+      likelyTests: [{ path: 'test/total.test.js' }],
     });
     expect(output.likelyFiles[0]).toEqual({ path: 'src/total.js', reason: expect.stringContaining('defines') });
     expect(output.taskPack).toMatch(new RegExp(`untrusted[^]*2\\.678[^]*AGENTS.md[^]*${note.id}[^]*accountants`));
@@ -78,7 +83,10 @@ behaviour('issue triage', () => {
     const opinion = scripted({ ambiguity: 'high', questions: ['Which currency?'], files: ['invented.js'] });
     const { output } = await loop.run({ payload: { ...ISSUE, body: `${ISSUE.body} ${opinion}` } });
     expect(output).toMatchObject({
-      ...{ usedModel: true, suggestedLabels: ['needs-human-clarification'], likelyFiles: [], proposals: [] },
+      usedModel: true,
+      suggestedLabels: ['needs-human-clarification'],
+      likelyFiles: [],
+      proposals: [],
       lacks: [expect.stringContaining('Which currency?')],
     });
   });

@@ -170,7 +170,9 @@ behaviour('across restarts', () => {
   test('without its model, search goes on by keyword and says so, then recovers', async () => {
     await deployment.restart({
       ...withEndpoint('second-model'),
-      ...{ MEMORY_LLM_URL: endpoint.url, MEMORY_LLM_MODEL: 'chat', MEMORY_LLM_TIMEOUT_SECONDS: '1' },
+      MEMORY_LLM_URL: endpoint.url,
+      MEMORY_LLM_MODEL: 'chat',
+      MEMORY_LLM_TIMEOUT_SECONDS: '1',
       MEMORY_LEARNING: 'review',
     });
     const project = api.project();

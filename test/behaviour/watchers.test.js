@@ -30,7 +30,11 @@ async function machine() {
   const memory = cliFor({ url: server.url, token: person.issued.token }, env, cwd);
   const own = person.project(project.slug);
   return {
-    ...{ project, own, cwd, memory, person },
+    project,
+    own,
+    cwd,
+    memory,
+    person,
     write: (path, records) => (writeFiles(home, { [path]: jsonLines(records) }), join(home, path)),
     entries: async (id) => (await own.try('GET', `/sessions/${id}/entries`)).body.entries ?? [],
     launch(args, more) {
@@ -160,7 +164,10 @@ behaviour('watchers', () => {
     expect(again).toEqual({ status: 'stored', added: 0 });
     expect((await project.get('/sessions')).sessions).toMatchObject([
       {
-        ...{ id, state: 'done', model: 'claude-test', files: ['src/tax.js'] },
+        id,
+        state: 'done',
+        model: 'claude-test',
+        files: ['src/tax.js'],
         counts: { entries: 227, prompts: 45, commands: 90, edits: 46, failures: 45, subagents: 1 },
         tokens: { output: 182 * 5, total: 182 * 135 },
       },

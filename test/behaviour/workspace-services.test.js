@@ -29,7 +29,8 @@ behaviour('with no bundle', () => {
 behaviour('workspace services', () => {
   // Any port will do for a redirect to loopback (RFC 8252).
   const client = {
-    ...{ client_id: 'given', client_secret: uniqueName('secret') },
+    client_id: 'given',
+    client_secret: uniqueName('secret'),
     redirect_uris: ['http://127.0.0.1/oauth/callback/wiki'],
   };
   const cleanUps = [];

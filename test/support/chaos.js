@@ -21,19 +21,15 @@ async function startCluster(cleanUps, settings) {
   cleanUps.push(...[postgres, nats, temporal, qdrant].flatMap((store) => store?.kill ?? []));
   const token = randomBytes(24).toString('hex');
   const env = {
-    ...{
-      DATABASE_URL: await createDatabase(postgres.url),
-      NATS_URL: nats.url,
-      TEMPORAL_ADDRESS: temporal.address,
-      QDRANT_URL: '',
-    },
-    ...{
-      MEMORY_ADMIN_TOKEN: token,
-      MEMORY_HOME: scratchFolder('home'),
-      MEMORY_EMBEDDING_WORKERS: '0',
-      ...qdrant?.settings,
-      ...settings,
-    },
+    DATABASE_URL: await createDatabase(postgres.url),
+    NATS_URL: nats.url,
+    TEMPORAL_ADDRESS: temporal.address,
+    QDRANT_URL: '',
+    MEMORY_ADMIN_TOKEN: token,
+    MEMORY_HOME: scratchFolder('home'),
+    MEMORY_EMBEDDING_WORKERS: '0',
+    ...qdrant?.settings,
+    ...settings,
   };
   const logs = [];
   async function replica(service) {

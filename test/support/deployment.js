@@ -93,13 +93,15 @@ async function cluster(processes) {
   const nats = await startNats(process.env.TEST_NATS_SERVER);
   const token = randomBytes(24).toString('hex');
   const stores = {
-    ...{ DATABASE_URL: databaseUrl, NATS_URL: nats.url, MEMORY_ADMIN_TOKEN: token, MEMORY_SECRET_KEY: token },
+    DATABASE_URL: databaseUrl,
+    NATS_URL: nats.url,
+    MEMORY_ADMIN_TOKEN: token,
+    MEMORY_SECRET_KEY: token,
     // The tests keep both cores busy, so a process may be silent and alive.
-    ...{ MEMORY_SILENCE_SECONDS: '60', MEMORY_QDRANT_SECONDS: '50' },
-    ...{
-      TEMPORAL_ADDRESS: process.env.TEST_TEMPORAL_ADDRESS,
-      MEMORY_TEMPORAL_TASK_QUEUE: `loops-${token.slice(0, 8)}`,
-    },
+    MEMORY_SILENCE_SECONDS: '60',
+    MEMORY_QDRANT_SECONDS: '50',
+    TEMPORAL_ADDRESS: process.env.TEST_TEMPORAL_ADDRESS,
+    MEMORY_TEMPORAL_TASK_QUEUE: `loops-${token.slice(0, 8)}`,
   };
   return {
     token,

@@ -60,15 +60,15 @@ export async function startGitHub(name = 'acme/shop', files = undefined) {
 
   function gitBackend(request, url, input) {
     const env = {
-      ...{
-        PATH: process.env.PATH,
-        GIT_PROJECT_ROOT: folder,
-        GIT_HTTP_EXPORT_ALL: '1',
-        REMOTE_USER: 'token',
-        REQUEST_METHOD: request.method,
-      },
-      ...{ PATH_INFO: url.pathname.replace(`/${name}.git`, '/.git'), QUERY_STRING: url.search.slice(1) },
-      ...{ CONTENT_TYPE: request.headers['content-type'], HTTP_CONTENT_ENCODING: request.headers['content-encoding'] },
+      PATH: process.env.PATH,
+      GIT_PROJECT_ROOT: folder,
+      GIT_HTTP_EXPORT_ALL: '1',
+      REMOTE_USER: 'token',
+      REQUEST_METHOD: request.method,
+      PATH_INFO: url.pathname.replace(`/${name}.git`, '/.git'),
+      QUERY_STRING: url.search.slice(1),
+      CONTENT_TYPE: request.headers['content-type'],
+      HTTP_CONTENT_ENCODING: request.headers['content-encoding'],
     };
     const output = execFileSync('git', ['http-backend'], { env, input, maxBuffer: Infinity });
     const end = output.indexOf('\r\n\r\n');

@@ -21,7 +21,10 @@ export async function startKubernetes() {
     'accounts.key': privateKey.export({ type: 'sec1', format: 'pem' }),
     'tokens.csv': `${token},admin,admin,system:masters\n`,
     config: JSON.stringify({
-      ...{ apiVersion: 'v1', kind: 'Config', 'current-context': 'test', users: [{ name: 'admin', user: { token } }] },
+      apiVersion: 'v1',
+      kind: 'Config',
+      'current-context': 'test',
+      users: [{ name: 'admin', user: { token } }],
       clusters: [{ name: 'test', cluster: { server, 'certificate-authority': authority } }],
       contexts: [{ name: 'test', context: { cluster: 'test', user: 'admin' } }],
     }),
@@ -33,18 +36,24 @@ export async function startKubernetes() {
       { cwd },
     );
   const etcd = await launch('etcd', {
-    ...{ 'listen-client-urls': store, 'advertise-client-urls': store, 'listen-peer-urls': peers },
-    ...{ 'initial-advertise-peer-urls': peers, 'initial-cluster': `default=${peers}` },
+    'listen-client-urls': store,
+    'advertise-client-urls': store,
+    'listen-peer-urls': peers,
+    'initial-advertise-peer-urls': peers,
+    'initial-cluster': `default=${peers}`,
   });
   const apiServer = await launch('kube-apiserver', {
-    ...{ 'etcd-servers': store, 'bind-address': '127.0.0.1', 'secure-port': port, 'cert-dir': 'certificates' },
-    ...{
-      'advertise-address': '127.0.0.1',
-      'endpoint-reconciler-type': 'none',
-      'service-cluster-ip-range': '10.96.0.0/24',
-    },
-    ...{ 'service-account-key-file': 'accounts.key', 'service-account-signing-key-file': 'accounts.key' },
-    ...{ 'service-account-issuer': server, 'token-auth-file': 'tokens.csv' },
+    'etcd-servers': store,
+    'bind-address': '127.0.0.1',
+    'secure-port': port,
+    'cert-dir': 'certificates',
+    'advertise-address': '127.0.0.1',
+    'endpoint-reconciler-type': 'none',
+    'service-cluster-ip-range': '10.96.0.0/24',
+    'service-account-key-file': 'accounts.key',
+    'service-account-signing-key-file': 'accounts.key',
+    'service-account-issuer': server,
+    'token-auth-file': 'tokens.csv',
     // The controller that makes each namespace's account does not run.
     'disable-admission-plugins': 'ServiceAccount',
   });

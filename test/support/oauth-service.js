@@ -23,8 +23,15 @@ export async function startOAuthService({ client, hasSessions = false } = {}) {
   const [clients, codes, accessTokens, refreshTokens, sessions] = Array.from({ length: 5 }, () => new Map());
   if (client) clients.set(client.client_id, client);
   const service = {
-    ...{ url: resource.href, accessTokens, refreshTokens, sessions },
-    ...{ secrets: [], seenHeaders: [], refreshes: 0, lifetime: 3600, outage: undefined },
+    url: resource.href,
+    accessTokens,
+    refreshTokens,
+    sessions,
+    secrets: [],
+    seenHeaders: [],
+    refreshes: 0,
+    lifetime: 3600,
+    outage: undefined,
     stop: () => listener.close().closeAllConnections(),
   };
 
@@ -73,8 +80,12 @@ export async function startOAuthService({ client, hasSessions = false } = {}) {
   const unlimited = { rateLimit: false };
   app.use(
     mcpAuthRouter({
-      ...{ provider, issuerUrl, resourceServerUrl: resource },
-      ...{ authorizationOptions: unlimited, tokenOptions: unlimited, clientRegistrationOptions: unlimited },
+      provider,
+      issuerUrl,
+      resourceServerUrl: resource,
+      authorizationOptions: unlimited,
+      tokenOptions: unlimited,
+      clientRegistrationOptions: unlimited,
     }),
   );
   const resourceMetadataUrl = getOAuthProtectedResourceMetadataUrl(resource);

@@ -93,12 +93,12 @@ export async function startQdrant(settings = {}) {
   if (!program) return undefined;
   const [port, folder] = [await freePort(), scratchFolder('qdrant')];
   const env = {
-    ...{ QDRANT__SERVICE__API_KEY: randomBytes(8).toString('hex'), QDRANT__TELEMETRY_DISABLED: 'true', ...settings },
-    ...{
-      QDRANT__SERVICE__HOST: '127.0.0.1',
-      QDRANT__SERVICE__HTTP_PORT: port,
-      QDRANT__SERVICE__GRPC_PORT: await freePort(),
-    },
+    QDRANT__SERVICE__API_KEY: randomBytes(8).toString('hex'),
+    QDRANT__TELEMETRY_DISABLED: 'true',
+    ...settings,
+    QDRANT__SERVICE__HOST: '127.0.0.1',
+    QDRANT__SERVICE__HTTP_PORT: port,
+    QDRANT__SERVICE__GRPC_PORT: await freePort(),
     QDRANT__LOG_LEVEL: 'WARN',
   };
   const url = `http://127.0.0.1:${port}`;

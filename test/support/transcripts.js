@@ -86,7 +86,9 @@ export function claudeTurn({ user, call, reply }, cwd = '/work/shop') {
 /** Entries as an uploader sends them. A string is a prompt. */
 export const entriesOf = (...steps) =>
   steps.map((step, index) => ({
-    ...{ id: `e${index}`, line: index + 1, at: null },
+    id: `e${index}`,
+    line: index + 1,
+    at: null,
     ...(typeof step === 'string' ? { kind: 'prompt', text: step } : step),
   }));
 

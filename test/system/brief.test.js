@@ -58,19 +58,15 @@ describeIn('cluster', 'the brief', () => {
     cpSync(join(ROOT, 'evals'), join(cwd, 'evals'), { recursive: true });
     const env = {
       ...memxWith().env,
-      ...{
-        PATH: bin + delimiter + process.env.PATH,
-        HOME: home,
-        XDG_CONFIG_HOME: home,
-        CLAUDE_CONFIG_DIR: home,
-        CODEX_HOME: home,
-      },
-      ...{
-        MEMORY_URL: shared.embedded.url,
-        MEMORY_TOKEN: shared.embedded.token,
-        MEMORY_PROJECT: 'memory',
-        NODE_EXTRA_CA_CERTS: undefined,
-      },
+      PATH: bin + delimiter + process.env.PATH,
+      HOME: home,
+      XDG_CONFIG_HOME: home,
+      CLAUDE_CONFIG_DIR: home,
+      CODEX_HOME: home,
+      MEMORY_URL: shared.embedded.url,
+      MEMORY_TOKEN: shared.embedded.token,
+      MEMORY_PROJECT: 'memory',
+      NODE_EXTRA_CA_CERTS: undefined,
     };
     options = { cwd, env };
   });

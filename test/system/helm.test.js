@@ -73,7 +73,8 @@ describeIn('cluster', 'the Helm chart', () => {
     expect(Object.keys(first)).toEqual([...SERVICES, 'nats', 'postgres', 'qdrant', 'temporal', MIGRATION]);
     expect(first.memory).toMatchObject({
       DATABASE_URL: `postgres://memory:${first.postgres.POSTGRES_PASSWORD}@kept-postgres:5432/memory`,
-      ...{ QDRANT_URL: 'http://kept-qdrant:6333', QDRANT_API_KEY: first.qdrant.QDRANT__SERVICE__API_KEY },
+      QDRANT_URL: 'http://kept-qdrant:6333',
+      QDRANT_API_KEY: first.qdrant.QDRANT__SERVICE__API_KEY,
     });
     expect(SERVICES.filter((name) => first[name].MEMORY_ADMIN_TOKEN)).toEqual(['mcp-gateway']);
 
@@ -104,13 +105,14 @@ describeIn('cluster', 'the Helm chart', () => {
     await cluster.call('/api/v1/namespaces/team/secrets', { metadata: { name: 'ours' }, stringData });
     const own = { bundled: false };
     const values = {
-      ...{ existingSecret: 'ours', postgres: own, nats: own, qdrant: { ...own, url: 'https://qdrant.example' } },
+      existingSecret: 'ours',
+      postgres: own,
+      nats: own,
+      qdrant: { ...own, url: 'https://qdrant.example' },
       temporal: { ...own, address: 'temporal.example:7233', caSecret: 'authority', clientSecret: 'client' },
-      ...{
-        tools: { enabled: true },
-        extraVolumes: [{ name: 'ca', secret: { secretName: 'ca' } }],
-        extraVolumeMounts: [{ name: 'ca', mountPath: '/ca' }],
-      },
+      tools: { enabled: true },
+      extraVolumes: [{ name: 'ca', secret: { secretName: 'ca' } }],
+      extraVolumeMounts: [{ name: 'ca', mountPath: '/ca' }],
       ingress: { enabled: true, host: 'memory.example.com', tlsSecret: 'certificate', className: 'nginx' },
       networkPolicy: { gatewayFrom: [{ namespaceSelector: { matchLabels: { role: 'ingress' } } }] },
       runner: { enabled: true, image: 'our-runner:1', agent: 'claude', secret: 'agent-key' },

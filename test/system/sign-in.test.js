@@ -34,12 +34,11 @@ describeIn('cluster', 'single sign-on', () => {
     provider = start(process.execPath, [join(ROOT, 'test/support/identity-provider.js'), providerPort, url]);
     deployment = await deploy('cluster', {}, []);
     const settings = {
-      ...{
-        MEMORY_OIDC_ISSUER: `http://127.0.0.1:${providerPort}`,
-        MEMORY_PUBLIC_URL: url,
-        MEMORY_EMBEDDING_MODEL: 'off',
-      },
-      ...{ MEMORY_OIDC_CLIENT_ID: 'memory', MEMORY_OIDC_CLIENT_SECRET: 'client secret' },
+      MEMORY_OIDC_ISSUER: `http://127.0.0.1:${providerPort}`,
+      MEMORY_PUBLIC_URL: url,
+      MEMORY_EMBEDDING_MODEL: 'off',
+      MEMORY_OIDC_CLIENT_ID: 'memory',
+      MEMORY_OIDC_CLIENT_SECRET: 'client secret',
       MEMORY_OIDC_ROLES: 'admins=Admin; shop-team=shop:writer; support=shop:reader; support=gone:admin',
     };
     server = await startServer(
@@ -124,13 +123,14 @@ describeIn('cluster', 'single sign-on', () => {
     async function tokensFor(resource) {
       const kept = {};
       const authProvider = {
-        ...{ redirectUrl: AGENT_CALLBACK, clientMetadata: {}, clientInformation: () => ({ client_id: 'agent' }) },
-        ...{
-          tokens: () => kept.tokens,
-          saveTokens: (tokens) => (kept.tokens = tokens),
-          validateResourceURL: async () => new URL(resource),
-        },
-        ...{ codeVerifier: () => kept.verifier, saveCodeVerifier: (verifier) => (kept.verifier = verifier) },
+        redirectUrl: AGENT_CALLBACK,
+        clientMetadata: {},
+        clientInformation: () => ({ client_id: 'agent' }),
+        tokens: () => kept.tokens,
+        saveTokens: (tokens) => (kept.tokens = tokens),
+        validateResourceURL: async () => new URL(resource),
+        codeVerifier: () => kept.verifier,
+        saveCodeVerifier: (verifier) => (kept.verifier = verifier),
         redirectToAuthorization: async (to) =>
           (kept.back = await browse(to, 'boss@example.com admins', (next) => next.startsWith(AGENT_CALLBACK))),
       };

@@ -124,8 +124,13 @@ describe('history', () => {
   const symptom = (classification) => ({ classification, confidence: 'medium', reason: 'So it says', line: 1 });
   const on = (branch, more) => ({ runId: 'run_a', ciRun: { branch, commit: 'abc' }, ...more });
   const usual = {
-    ...{ symptom: symptom('regression'), tests: [{ name: 'a' }], files: [{ path: 'tax.js' }], branch: 'mine' },
-    ...{ passedOnRerun: null, changedFiles: null, earlier: [] },
+    symptom: symptom('regression'),
+    tests: [{ name: 'a' }],
+    files: [{ path: 'tax.js' }],
+    branch: 'mine',
+    passedOnRerun: null,
+    changedFiles: null,
+    earlier: [],
   };
   test.each([
     ['unknown low', { symptom: undefined }],

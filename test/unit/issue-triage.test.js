@@ -59,7 +59,10 @@ describe('the verdict', () => {
     const level = fc.constantFrom('low', 'medium', 'high');
     const paths = ['cart.go', 'tax.go', 'auth/login.go', 'a.go', 'b.go', 'billing/pay.go'];
     const opinions = fc.record({
-      ...{ ambiguity: level, risk: level, needsDesign: fc.boolean(), questions: fc.array(fc.string()) },
+      ambiguity: level,
+      risk: level,
+      needsDesign: fc.boolean(),
+      questions: fc.array(fc.string()),
       files: fc.shuffledSubarray([...paths, 'invented.go']),
     });
     const bodies = fc.constantFrom('', CLEAR, `${CLEAR} Thoughts?`, `${CLEAR} It logs my password.`);

@@ -39,7 +39,11 @@ const CODEX = jsonLines([
 describe('Claude Code', () => {
   test('gives prompts, commands and edits with their lines, and no secret', () => {
     expect(read(CLAUDE)).toMatchObject({
-      ...{ agentCli: 'claude', sessionId: claude.sessionId, model: 'claude-test', branch: 'main', state: 'waiting' },
+      agentCli: 'claude',
+      sessionId: claude.sessionId,
+      model: 'claude-test',
+      branch: 'main',
+      state: 'waiting',
       entries: [
         { kind: 'prompt', line: 1, text: 'Mend the rounding, 谢谢' },
         {
@@ -109,7 +113,10 @@ describe('Claude Code', () => {
 
 test('Codex gives the same form, with each message once and its last total', () => {
   expect(read(CODEX)).toMatchObject({
-    ...{ agentCli: 'codex', sessionId: codex.sessionId, model: 'codex-test', state: 'waiting' },
+    agentCli: 'codex',
+    sessionId: codex.sessionId,
+    model: 'codex-test',
+    state: 'waiting',
     tokens: { input: 100, cacheRead: 200, cacheWrite: 0, output: 9 },
     entries: [
       { kind: 'prompt', line: 6, text: 'Add a café' },
@@ -214,7 +221,11 @@ describe('reading', () => {
 
 test('an upload that is repeated late changes nothing of a session', () => {
   const uploads = ['working', 'waiting', 'working', 'waiting'].map((state, index) => ({
-    ...{ hostname: 'h', entries: [], state, model: `m${index}`, to: index + 1 },
+    hostname: 'h',
+    entries: [],
+    state,
+    model: `m${index}`,
+    to: index + 1,
     lastActivityAt: new Date(index >> 1).toISOString(),
   }));
   const after = (list) => list.reduce((record, upload) => withUpload(record, upload, []), newRecord(uploads[0]));

@@ -37,7 +37,9 @@ export function useCall<Name extends PublicOperationName>(
   return useQuery<Output<Name>>({
     queryKey: [name, project, input],
     queryFn: () => call(name, input, project),
-    ...{ enabled, meta: { isStill }, ...(isStill && { refetchOnWindowFocus: false, refetchInterval: false }) },
+    enabled,
+    meta: { isStill },
+    ...(isStill && { refetchOnWindowFocus: false, refetchInterval: false }),
     ...(keepsLast && { placeholderData: keepPreviousData }),
   });
 }

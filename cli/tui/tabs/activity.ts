@@ -14,7 +14,9 @@ function logTab(title: string, level: 'error' | undefined, summary: string, text
         detail: () =>
           fields({
             what: `${entry.kind} by ${entry.actor}, ${minuteOf(entry.at)}`,
-            ...{ query: entry.query, message: entry.message, memories: entry.memoryIds.join(' ') },
+            query: entry.query,
+            message: entry.message,
+            memories: entry.memoryIds.join(' '),
           }),
       }));
       return { summary, headings: ['age', 'what', 'who', 'details'], rows, text, nextCursor };

@@ -36,7 +36,8 @@ export const agentsTab: Tab = {
       summary: `${active.length} at work, ${counted(collisions.length, 'collision')}`,
       headings: ['heard', 'state', 'who', 'branch', 'dirty', 'task'],
       text: 'No agent has worked here yet. "memory setup claude" connects one.',
-      ...{ rows, nextCursor },
+      rows,
+      nextCursor,
     };
   },
 };
@@ -100,7 +101,9 @@ function sessionRow(session: SessionSummary): Row {
     detail: () =>
       fields({
         session: `${id} (${session.agentSessionId})`,
-        ...{ model: session.model, branch: session.branch, started: minuteOf(session.startedAt) },
+        model: session.model,
+        branch: session.branch,
+        started: minuteOf(session.startedAt),
         work: `${work}, ${counted(counts.commands, 'command')}, ${counted(counts.failures, 'failure')}`,
         tokens: `${tokens.input} in, ${tokens.output} out, ${tokens.cacheRead} from the cache, ${tokens.cacheWrite} to it`,
         files: session.files.join(', '),

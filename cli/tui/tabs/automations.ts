@@ -44,7 +44,9 @@ function loopRow({ client, project }: Place, loop: Loop): Row {
     work: () => Promise<unknown>,
     said: string,
   ): Action => ({
-    ...{ key, label, question },
+    key,
+    label,
+    question,
     run: () => work().then(() => ({ said })),
   });
   const toggle = loop.settings.enabled

@@ -7,7 +7,15 @@ import { reviewTab } from './review.ts';
 import { embeddingsTab, statusTab } from './server.ts';
 
 export const TABS: Tab[] = [
-  ...[memoriesTab, queryTab, reviewTab, agentsTab, watchersTab],
-  ...[automationsTab, activityTab, embeddingsTab, errorsTab, statusTab],
+  memoriesTab,
+  queryTab,
+  reviewTab,
+  agentsTab,
+  watchersTab,
+  automationsTab,
+  activityTab,
+  embeddingsTab,
+  errorsTab,
+  statusTab,
 ];
 export { queryTab };

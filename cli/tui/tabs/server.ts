@@ -11,7 +11,9 @@ export const embeddingsTab: Tab = {
     const { activeMemories, indexing } = await client.projectStatus({ project });
     const summary = `${indexing.pending} of this project's ${activeMemories} wait to be indexed`;
     const rebuild: Action = {
-      ...{ key: '!', label: 'reindex', question: 'Rebuild the index of all projects?' },
+      key: '!',
+      label: 'reindex',
+      question: 'Rebuild the index of all projects?',
       run: () => client.reindexEmbeddings({}).then(() => ({ said: 'Rebuilding; searches go on meanwhile.' })),
     };
     // The whole index is not for those who read only some projects.

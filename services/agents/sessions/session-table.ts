@@ -44,7 +44,17 @@ export async function findSession(sql: Sql, projectId: number, id: string, perso
 export function summaryOf({ id, owner, agentCli, agentSessionId, record }: SessionRow): SessionSummary {
   const { hostname, model, branch, files, startedAt, lastActivityAt, finishedAt, tokens } = record;
   return {
-    ...{ id, owner, agentCli, agentSessionId, hostname, model, branch, files, startedAt, lastActivityAt, finishedAt },
+    id,
+    owner,
+    agentCli,
+    agentSessionId,
+    hostname,
+    model,
+    branch,
+    files,
+    startedAt,
+    lastActivityAt,
+    finishedAt,
     state: finishedAt ? 'done' : record.state,
     tokens: { ...tokens, total: tokens.input + tokens.cacheRead + tokens.cacheWrite + tokens.output },
     counts: { ...record.counts, subagents: record.received.filter(([file]) => file !== '').length },

@@ -55,7 +55,13 @@ export function coworkersOf(
     const { id, task, agentCli, hostname, worktreePath, branch, lastHeartbeatAt } = record;
     const isAskersFolder = asker.hostname ? sameWorktree : asker.worktreePath === worktreePath;
     return {
-      ...{ id, task, agentCli, hostname, worktreePath, branch, lastHeartbeatAt },
+      id,
+      task,
+      agentCli,
+      hostname,
+      worktreePath,
+      branch,
+      lastHeartbeatAt,
       writerId: record.writerId,
       repository: record.repository,
       stale: isStale(record, now),

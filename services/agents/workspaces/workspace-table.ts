@@ -102,7 +102,9 @@ function eventOf(before: WorkspaceRecord | undefined, after: WorkspaceRecord): E
   if (before?.status !== after.status) return after.status === 'active' ? 'workspace.started' : 'workspace.finished';
   const timeless = (record: WorkspaceRecord): object => ({
     ...record,
-    ...{ lastHeartbeatAt: null, heardAt: null, checkoutReadAt: null },
+    lastHeartbeatAt: null,
+    heardAt: null,
+    checkoutReadAt: null,
     edits: new Set(record.edits.map(({ path }) => path)),
   });
   return isDeepStrictEqual(timeless(before), timeless(after)) ? undefined : 'workspace.updated';

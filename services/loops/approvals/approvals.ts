@@ -69,13 +69,23 @@ export class Approvals {
     if (earlier) return toApproval(earlier);
     const now = Date.now();
     const approval: Approval = {
-      ...{ id: newId('a'), status: 'pending', proposedAction, digest, edited: false, ...request },
-      ...{ reviewer: null, decisionReason: null, result: null, resolvedAt: null },
+      id: newId('a'),
+      status: 'pending',
+      proposedAction,
+      digest,
+      edited: false,
+      ...request,
+      reviewer: null,
+      decisionReason: null,
+      result: null,
+      resolvedAt: null,
       createdAt: new Date(now).toISOString(),
       expiresAt: new Date(now + this.config.settings.MEMORY_APPROVAL_HOURS * 3_600_000).toISOString(),
     };
     await sql.query('INSERT INTO loops.approvals (id, project_id, run_id, record) VALUES ($1, $2, $3, $4)', [
-      ...[approval.id, project.id, approval.runId],
+      approval.id,
+      project.id,
+      approval.runId,
       redactedJson({ ...approval, askedFor: digest }),
     ]);
     if (this.config.settings.MEMORY_APPROVAL_WEBHOOK_URL) await this.errands.add(sql, 'announce', approval.id);

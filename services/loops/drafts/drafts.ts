@@ -106,8 +106,16 @@ export class Drafts {
         `The runner's patch is over ${describeBytes(mostBytes)}, and was thrown away.`,
       );
     const draft: Draft = {
-      ...{ title: ordered.title, issue: ordered.issue, branch: ordered.branch },
-      ...{ state: 'unchanged', commit: null, paths: [], diff: '', concerns: [], said, notes },
+      title: ordered.title,
+      issue: ordered.issue,
+      branch: ordered.branch,
+      state: 'unchanged',
+      commit: null,
+      paths: [],
+      diff: '',
+      concerns: [],
+      said,
+      notes,
       checks: (patch.length > 0 ? ordered.checks : []).map((command, index) => ({
         command,
         ...(checks[index] ?? { passed: false, ending: 'was not run', output: '' }),

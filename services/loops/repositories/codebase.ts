@@ -101,16 +101,12 @@ export class Codebase {
         const [id = '', parents = '', seconds = '', message = '', ...paths] = entry.split('\0');
         const [subject = '', ...body] = message.trim().split('\n');
         return {
-          ...{
-            id,
-            parents: parents.split(' ').filter(Boolean),
-            committedAt: new Date(1000 * Number(seconds)).toISOString(),
-          },
-          ...{
-            subject,
-            body: body.join('\n').trim(),
-            paths: paths.map((path) => path.replace(/^\n/, '')).filter(Boolean),
-          },
+          id,
+          parents: parents.split(' ').filter(Boolean),
+          committedAt: new Date(1000 * Number(seconds)).toISOString(),
+          subject,
+          body: body.join('\n').trim(),
+          paths: paths.map((path) => path.replace(/^\n/, '')).filter(Boolean),
         };
       });
   }

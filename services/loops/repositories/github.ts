@@ -38,7 +38,9 @@ export class GitHub {
       seconds <= LONGEST_PAUSE_SECONDS && retries < 2;
     const quiet = (): void => undefined;
     const octokit = new (Octokit.plugin(throttling))({
-      ...{ auth, baseUrl, userAgent: 'team-memory' },
+      auth,
+      baseUrl,
+      userAgent: 'team-memory',
       throttle: { onRateLimit: mayWait, onSecondaryRateLimit: mayWait },
       request: {
         fetch: (url: string, options: RequestInit) =>

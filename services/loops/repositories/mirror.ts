@@ -99,7 +99,11 @@ export class Mirror {
     { env, input }: { env?: Record<string, string>; input?: Buffer | string } = {},
   ): Promise<Buffer> {
     const running = promisify(execFile)('git', args, {
-      ...{ cwd: this.folder, signal: this.signal, timeout: GIT_MS, maxBuffer: OUTPUT_BYTES, encoding: 'buffer' },
+      cwd: this.folder,
+      signal: this.signal,
+      timeout: GIT_MS,
+      maxBuffer: OUTPUT_BYTES,
+      encoding: 'buffer',
       env: { ...process.env, LC_ALL: 'C', ...env },
     });
     running.child.stdin?.on('error', () => undefined).end(input);

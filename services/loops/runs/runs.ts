@@ -55,17 +55,29 @@ export class Runs {
   async create(sql: Transaction, project: ProjectIdentity, run: NewRun): Promise<string> {
     const { loop, trigger, repository, settings, requester, dryRun = false, blockedReasons = [] } = run;
     const record: RunRecord = {
-      ...{ id: newId('run'), loopId: loop.id, definitionVersion: loop.version, repository, dryRun, requester },
-      ...{ triggerType: trigger.type, trust: trigger.trust, subject: trigger.subject, settings, mode: settings.mode },
-      ...{
-        reason: run.reason ?? null,
-        replayOf: run.replayOf ?? null,
-        coalesced: 0,
-        cost: { tokens: 0 },
-        stepsDone: [],
-      },
-      ...{ blockedReasons: [], error: null, summary: null, feedback: null },
-      ...{ createdAt: new Date().toISOString(), startedAt: null, finishedAt: null },
+      id: newId('run'),
+      loopId: loop.id,
+      definitionVersion: loop.version,
+      repository,
+      dryRun,
+      requester,
+      triggerType: trigger.type,
+      trust: trigger.trust,
+      subject: trigger.subject,
+      settings,
+      mode: settings.mode,
+      reason: run.reason ?? null,
+      replayOf: run.replayOf ?? null,
+      coalesced: 0,
+      cost: { tokens: 0 },
+      stepsDone: [],
+      blockedReasons: [],
+      error: null,
+      summary: null,
+      feedback: null,
+      createdAt: new Date().toISOString(),
+      startedAt: null,
+      finishedAt: null,
     };
     const { id } = record;
     await sql.query(

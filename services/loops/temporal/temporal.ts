@@ -88,7 +88,9 @@ export class Temporal implements OnModuleDestroy, BeforeApplicationShutdown {
     const target = await this.server.reach();
     const { Client, Connection } = await import('@temporalio/client');
     const worker = await startWorker(target, {
-      ...{ taskQueue: this.taskQueue, activities: this.activities, workflowBundle: { codePath: WORKFLOW_BUNDLE } },
+      taskQueue: this.taskQueue,
+      activities: this.activities,
+      workflowBundle: { codePath: WORKFLOW_BUNDLE },
       maxConcurrentActivityTaskExecutions: this.config.settings.MEMORY_LOOP_CONCURRENCY,
       maxCachedWorkflows: 100,
       // Otherwise a workflow waits ten seconds for a worker that has died.

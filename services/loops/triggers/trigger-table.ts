@@ -52,7 +52,12 @@ export async function triggerOf({
   const payloadJson = JSON.stringify(await redactField('', payload));
   const payloadHash = sha256(payloadJson);
   const trigger = {
-    ...{ id: newId('g'), ...event, repository, causedBy, payloadHash, receivedAt: new Date().toISOString() },
+    id: newId('g'),
+    ...event,
+    repository,
+    causedBy,
+    payloadHash,
+    receivedAt: new Date().toISOString(),
     subject: subject ?? `${event.type} ${payloadHash.slice(0, 12)}`,
     payload: payloadJson.length <= SHOWN_PAYLOAD ? (JSON.parse(payloadJson) as Fields) : null,
   };

@@ -37,7 +37,11 @@ export class TriggersController {
     refuseUserModel(project);
     const requester = actorOf(caller);
     const event = {
-      ...{ type, payload, subject, source: describeActor(requester), trust: leastTrust(trustOf(caller), trust) },
+      type,
+      payload,
+      subject,
+      source: describeActor(requester),
+      trust: leastTrust(trustOf(caller), trust),
       repository: repository && normaliseRemote(repository),
       // Apart from the keys of deliveries and of our own events, which a caller must not be able to use up.
       dedupeKey: dedupeKey && `api ${dedupeKey}`,

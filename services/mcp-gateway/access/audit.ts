@@ -69,8 +69,14 @@ export class Audit extends Looping {
     );
     const subject = [...new Set(named.filter((value) => typeof value === 'string'))].join(' ');
     const record: Omit<AuditRecord, 'at'> = {
-      ...{ person, kind, tokenId, operation, outcome, requestId: currentIds().requestId ?? null },
-      ...{ project: storable(project), subject: storable(subject) },
+      person,
+      kind,
+      tokenId,
+      operation,
+      outcome,
+      requestId: currentIds().requestId ?? null,
+      project: storable(project),
+      subject: storable(subject),
     };
     const json = JSON.stringify(record);
     await this.database

@@ -43,13 +43,12 @@ export class IdentityProvider {
     const [oidc, configuration] = await Promise.all([import('openid-client'), this.discover()]);
     const checks = { state: oidc.randomState(), nonce: oidc.randomNonce(), verifier: oidc.randomPKCECodeVerifier() };
     const url = oidc.buildAuthorizationUrl(configuration, {
-      ...{
-        redirect_uri: this.publicUrl + SIGN_IN_CALLBACK_PATH,
-        scope: this.scopes.join(' '),
-        state: checks.state,
-        nonce: checks.nonce,
-      },
-      ...{ code_challenge: await oidc.calculatePKCECodeChallenge(checks.verifier), code_challenge_method: 'S256' },
+      redirect_uri: this.publicUrl + SIGN_IN_CALLBACK_PATH,
+      scope: this.scopes.join(' '),
+      state: checks.state,
+      nonce: checks.nonce,
+      code_challenge: await oidc.calculatePKCECodeChallenge(checks.verifier),
+      code_challenge_method: 'S256',
     });
     return { url: url.href, checks };
   }

@@ -45,7 +45,9 @@ export class SingleSignOnController {
   metadata(@Req() request: FastifyRequest): object {
     const { issuer, scopes, publicUrl = `${request.protocol}://${request.host}` } = this.provider;
     return {
-      ...{ resource: publicUrl + MCP_PATH, resource_name: 'Team Memory', bearer_methods_supported: ['header'] },
+      resource: publicUrl + MCP_PATH,
+      resource_name: 'Team Memory',
+      bearer_methods_supported: ['header'],
       ...(issuer && { authorization_servers: [issuer], scopes_supported: scopes }),
     };
   }

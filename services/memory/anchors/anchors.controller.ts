@@ -52,7 +52,12 @@ export class AnchorsController {
     );
     return {
       memories: rows.map(({ id, version, summary, sources, createdAt, isSection }) => ({
-        ...{ id, version, summary, sources, createdAt, isSection },
+        id,
+        version,
+        summary,
+        sources,
+        createdAt,
+        isSection,
         landed: sources.flatMap((source, index) => (landedKeys.get(id)?.includes(anchorKey(source)) ? index : [])),
       })),
       nextCursor: through < upTo ? String(through) : null,

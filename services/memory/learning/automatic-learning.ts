@@ -98,7 +98,12 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
 
     const reflect = (usesModel: boolean): Promise<Output<'reflect'>> =>
       this.reflector.reflect({
-        ...{ project, actor: ACTOR, session: id, entries, usesModel, promotes: mode === 'auto' },
+        project,
+        actor: ACTOR,
+        session: id,
+        entries,
+        usesModel,
+        promotes: mode === 'auto',
         owner: { ...CALLER, person: session.owner, userModel: opensUserModel },
       });
     const isLastTry = due.tries + 1 >= TRIES;

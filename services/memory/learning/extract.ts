@@ -50,7 +50,9 @@ function saidIn(entry: TranscriptEntry, isReply: boolean, commands: TranscriptEn
       const [whole, choice] = /^(?:Use|Run) (.+?)(?: instead)?\.$/.exec(text) ?? [];
       const replaced = whole && !/\b(?:instead|not|than)\b/.test(choice!) ? replacedBy(choice!, commands) : undefined;
       return {
-        ...{ kind, type, isPersonal },
+        kind,
+        type,
+        isPersonal,
         text: replaced ? text.replace(/(?: instead)?\.$/, () => ` instead of ${asCode(replaced.quote)}.`) : text,
         citations: [{ entry, quote }, ...(replaced ? [replaced] : [])],
       };

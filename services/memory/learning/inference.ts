@@ -91,7 +91,9 @@ export function inferredLessons(reply: string, items: Item[]): { lesson: Lesson;
     return {
       isSupported: hasWitness && support >= LEAST_SUPPORT && !GIVES_UP.test(text) && !NARRATES.test(text),
       lesson: {
-        ...{ kind: 'inferred', citations, isPersonal: kind === 'user_fact' },
+        kind: 'inferred',
+        citations,
+        isPersonal: kind === 'user_fact',
         text: kind === 'procedure' ? skillText(skill) : text,
         type: { user_fact: 'preference', project_fact: 'note', procedure: SKILL }[kind],
       },

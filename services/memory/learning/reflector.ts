@@ -83,8 +83,11 @@ export class Reflector {
       proposals.push(...(await this.writes.runAs(actor, store, (writer) => stage(writer, own, { session, promotes }))));
     }
     return {
-      ...{ proposals, abstained: proposals.length > 0 ? null : 'no_eligible_evidence' },
-      ...{ known: lessons.size - proposals.length, refused, tokens },
+      proposals,
+      abstained: proposals.length > 0 ? null : 'no_eligible_evidence',
+      known: lessons.size - proposals.length,
+      refused,
+      tokens,
       model: (hasEvidence && this.model.feature().model) || null,
     };
   }
@@ -92,7 +95,10 @@ export class Reflector {
   private async infer(projectId: number, items: Item[]) {
     const reply = await this.model.complete({
       ...questionOn(items),
-      ...{ projectId, feature: 'reflection', maxTokens: TOKENS.ofAnswer, mostTokens: TOKENS.ofCall },
+      projectId,
+      feature: 'reflection',
+      maxTokens: TOKENS.ofAnswer,
+      mostTokens: TOKENS.ofCall,
     });
     const failure = (cause: string): string =>
       `Nothing was staged: ${cause}. Try again, or add --no-llm to do without it.`;

@@ -15,7 +15,8 @@ export function learningSettings({ settings }: Config, saved: SavedSettings): Ou
     return next && next !== settings[variable] ? [[name, next] as const] : [];
   });
   return {
-    ...{ mode: settings.MEMORY_LEARNING, sensitivity: settings.MEMORY_LEARNING_SENSITIVITY },
+    mode: settings.MEMORY_LEARNING,
+    sensitivity: settings.MEMORY_LEARNING_SENSITIVITY,
     pending: Object.fromEntries(pending),
     isEditable: VARIABLES.some(([, variable]) => !saved.hindrance(variable)),
   };

@@ -142,8 +142,15 @@ export function claimOf(text: string): Claim {
     words[0] ?? '',
   );
   return {
-    ...{ parts, words: terms, terms: new Set(terms), subject: subject ?? [] },
-    ...{ isEvent, isAnyone: isEvent && isIndefinite, asks, negations: denials, change },
+    parts,
+    words: terms,
+    terms: new Set(terms),
+    subject: subject ?? [],
+    isEvent,
+    isAnyone: isEvent && isIndefinite,
+    asks,
+    negations: denials,
+    change,
   };
 }
 

@@ -99,8 +99,11 @@ export class Qdrant {
     const { origin, protocol, pathname } = new URL(url);
     const options = {
       // Left to itself, the client adds port 6333, drops the path, and writes warnings that are not JSON to the log.
-      ...{ url: origin, port: protocol === 'https:' ? 443 : 80, prefix: pathname.replace(/\/$/, '') },
-      ...{ headers: { 'api-key': apiKey }, checkCompatibility: false },
+      url: origin,
+      port: protocol === 'https:' ? 443 : 80,
+      prefix: pathname.replace(/\/$/, ''),
+      headers: { 'api-key': apiKey },
+      checkCompatibility: false,
     };
     return {
       read: new QdrantClient({ ...options, timeout: 1000 * searchSeconds }),

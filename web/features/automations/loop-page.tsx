@@ -41,33 +41,27 @@ function Shown({ loop }: { loop: Output<'getLoop'> }) {
         <Panel title="Definition">
           <Facts
             of={{
-              ...{
-                Risk: <Status value={loop.riskLevel} />,
-                'Default mode': inWords(loop.defaultMode),
-                Triggers: <Tags values={loop.triggers} />,
-              },
-              ...{ May: <Tags values={loop.capabilities} />, Gives: loop.outputs.join('; '), Version: loop.version },
+              Risk: <Status value={loop.riskLevel} />,
+              'Default mode': inWords(loop.defaultMode),
+              Triggers: <Tags values={loop.triggers} />,
+              May: <Tags values={loop.capabilities} />,
+              Gives: loop.outputs.join('; '),
+              Version: loop.version,
             }}
           />
         </Panel>
         <Panel title="Settings">
           <Facts
             of={{
-              ...{
-                State: <Status value={stateOf(loop)} />,
-                'Held back by': settings.enabled && inWords(settings.blockedReasons.join(', ')),
-              },
-              ...{
-                Mode: inWords(settings.mode),
-                Schedule: settings.cron,
-                'Pause ends': settings.pausedUntil && <When at={settings.pausedUntil} />,
-              },
-              ...{
-                Repositories: loop.enabledRepositories.join(', '),
-                Budget:
-                  settings.budgets.map((budget) => describeBudget(budget, count)).join('; ') ||
-                  'None, so it uses no language model',
-              },
+              State: <Status value={stateOf(loop)} />,
+              'Held back by': settings.enabled && inWords(settings.blockedReasons.join(', ')),
+              Mode: inWords(settings.mode),
+              Schedule: settings.cron,
+              'Pause ends': settings.pausedUntil && <When at={settings.pausedUntil} />,
+              Repositories: loop.enabledRepositories.join(', '),
+              Budget:
+                settings.budgets.map((budget) => describeBudget(budget, count)).join('; ') ||
+                'None, so it uses no language model',
             }}
           />
           <Failure error={disable.error ?? pause.error} />

@@ -100,18 +100,15 @@ function Shown({ run }: { run: Run }) {
           <Panel title="Details">
             <Facts
               of={{
-                ...{
-                  Trigger: `${inWords(trigger.type)} from ${trigger.source}`,
-                  Trust: trigger.trust,
-                  Mode: inWords(run.mode) + (run.dryRun ? ', dry run' : ''),
-                },
-                ...{
-                  'Asked by': describeActor(run.requester),
-                  Reason: run.reason,
-                  Repository: run.repository,
-                  'Blocked by': inWords(run.blockedReasons.join(', ')),
-                },
-                ...{ Started: <When at={run.createdAt} />, Tokens: count(run.cost.tokens) },
+                Trigger: `${inWords(trigger.type)} from ${trigger.source}`,
+                Trust: trigger.trust,
+                Mode: inWords(run.mode) + (run.dryRun ? ', dry run' : ''),
+                'Asked by': describeActor(run.requester),
+                Reason: run.reason,
+                Repository: run.repository,
+                'Blocked by': inWords(run.blockedReasons.join(', ')),
+                Started: <When at={run.createdAt} />,
+                Tokens: count(run.cost.tokens),
               }}
             />
           </Panel>

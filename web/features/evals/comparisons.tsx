@@ -22,16 +22,12 @@ export function Comparisons({ suite }: { suite: string }) {
         ) : (
           comparisons.map((one) => {
             const success: MetricDelta = {
-              ...{
-                items: one.paired_items,
-                baseline_mean: one.baseline_success_rate,
-                candidate_mean: one.candidate_success_rate,
-              },
-              ...{
-                mean_delta: one.success_rate_delta,
-                ci95_low: one.success_rate_ci95_low,
-                ci95_high: one.success_rate_ci95_high,
-              },
+              items: one.paired_items,
+              baseline_mean: one.baseline_success_rate,
+              candidate_mean: one.candidate_success_rate,
+              mean_delta: one.success_rate_delta,
+              ci95_low: one.success_rate_ci95_low,
+              ci95_high: one.success_rate_ci95_high,
             };
             const rows = Object.entries({ success_rate: success, ...one.metric_deltas }).map(([id, delta]) => ({
               id,

@@ -61,17 +61,15 @@ function Shown({ memory }: { memory: Memory }) {
           <Panel title="Details">
             <Facts
               of={{
-                ...{
-                  Status: <Status value={status} />,
-                  Type: memory.type,
-                  Tags: memory.tags.length > 0 && <Tags values={memory.tags} />,
-                },
-                ...{
-                  Importance: `${memory.importance} of 5`,
-                  Confidence: memory.confidence,
-                  Author: describeActor(memory.author),
-                },
-                ...{ Speaker: memory.speaker, Thread: memory.thread, Occurred: <When at={memory.occurredAt} /> },
+                Status: <Status value={status} />,
+                Type: memory.type,
+                Tags: memory.tags.length > 0 && <Tags values={memory.tags} />,
+                Importance: `${memory.importance} of 5`,
+                Confidence: memory.confidence,
+                Author: describeActor(memory.author),
+                Speaker: memory.speaker,
+                Thread: memory.thread,
+                Occurred: <When at={memory.occurredAt} />,
               }}
             />
           </Panel>

@@ -20,7 +20,8 @@ const scoreColumn = (
   title: string,
   stage: 'lexical' | 'semantic' | 'fused' | 'context' | 'truth',
 ): Column<SearchResult> => ({
-  ...{ title, isNumber: true },
+  title,
+  isNumber: true,
   cell: ({ explain }) => explain?.[stage]?.score.toFixed(2) ?? '–',
 });
 
@@ -79,13 +80,11 @@ export function Evidence({ asked }: { asked: Asked }) {
                     </>
                   ),
                 },
-                ...[
-                  scoreColumn('BM25', 'lexical'),
-                  scoreColumn('Cosine', 'semantic'),
-                  scoreColumn('Fused', 'fused'),
-                  scoreColumn('Context', 'context'),
-                  scoreColumn('Final', 'truth'),
-                ],
+                scoreColumn('BM25', 'lexical'),
+                scoreColumn('Cosine', 'semantic'),
+                scoreColumn('Fused', 'fused'),
+                scoreColumn('Context', 'context'),
+                scoreColumn('Final', 'truth'),
               ]}
             />
           </>

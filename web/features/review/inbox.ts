@@ -29,22 +29,25 @@ export interface Item {
 }
 
 const ofApproval = (approval: Approval): Item => ({
-  ...{
-    id: approval.id,
-    kind: 'approval',
-    label: 'approval',
-    status: approval.status,
-    at: approval.createdAt,
-    by: approval.loopId,
-    approval,
-  },
+  id: approval.id,
+  kind: 'approval',
+  label: 'approval',
+  status: approval.status,
+  at: approval.createdAt,
+  by: approval.loopId,
+  approval,
   title: approval.proposedAction
     ? describeAction(approval.proposedAction).replace(/^./, (letter) => letter.toUpperCase())
     : 'Erased by a purge',
 });
 
 const ofDream = ({ id, status, steps, examined, author, createdAt }: Dream): Item => ({
-  ...{ id, kind: 'dream', label: 'dream plan', status, at: createdAt, by: describeActor(author) },
+  id,
+  kind: 'dream',
+  label: 'dream plan',
+  status,
+  at: createdAt,
+  by: describeActor(author),
   title: `${steps.length > 0 ? counted(steps.length, 'step') : 'A plan'} for ${counted(examined, 'memory', 'memories')}`,
 });
 
@@ -69,14 +72,12 @@ export function useInbox(status: 'pending' | 'all', limit: number) {
   const ofProposal =
     (from?: string) =>
     (proposal: Proposal): Item => ({
-      ...{
-        id: proposal.id,
-        status: proposal.status,
-        at: proposal.createdAt,
-        by: describeActor(proposal.author),
-        title: titleOf(proposal),
-        from,
-      },
+      id: proposal.id,
+      status: proposal.status,
+      at: proposal.createdAt,
+      by: describeActor(proposal.author),
+      title: titleOf(proposal),
+      from,
       ...(learntIds.has(proposal.id)
         ? { kind: 'reflection', label: 'reflection' }
         : { kind: 'proposal', label: proposal.type }),

@@ -9,8 +9,10 @@ export function useQueues(): { personal: boolean; approvals: boolean; dreams: bo
   const { me, project, features } = usePlace();
   const isTeams = project !== USER_MODEL;
   return {
-    ...{ personal: isTeams && me.userModel, approvals: isTeams && features.loops.available },
-    ...{ dreams: features.dreams.available, reflections: features.learning.available },
+    personal: isTeams && me.userModel,
+    approvals: isTeams && features.loops.available,
+    dreams: features.dreams.available,
+    reflections: features.learning.available,
   };
 }
 

@@ -20,19 +20,18 @@ export function Server() {
           {({ activeMemories, indexing: { pending, model } }) => (
             <Facts
               of={{
-                ...{
-                  Model: model.name,
-                  State: (
-                    <>
-                      <Status value={model.state} /> {model.progress !== undefined && percent(model.progress)}{' '}
-                      {model.reason}
-                    </>
-                  ),
-                },
+                Model: model.name,
+                State: (
+                  <>
+                    <Status value={model.state} /> {model.progress !== undefined && percent(model.progress)}{' '}
+                    {model.reason}
+                  </>
+                ),
                 'Moving to':
                   next && `${next.model.name}: ${next.model.reason ?? `${count(next.pending)} memories to go`}`,
                 Index: index && [index.kind, index.reason].filter(Boolean).join(': '),
-                ...{ Memories: count(activeMemories), 'Still to index': count(pending) },
+                Memories: count(activeMemories),
+                'Still to index': count(pending),
               }}
             />
           )}

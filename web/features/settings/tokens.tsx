@@ -77,7 +77,9 @@ export function IssueToken({ kind, close }: { kind: Token['kind']; close: () => 
   const issue = useChange('createToken');
   const submit = ({ name = '', role, everywhere }: FormValues): void =>
     issue.mutate({
-      ...{ kind, name, person: kind === 'person' ? name : undefined },
+      kind,
+      name,
+      person: kind === 'person' ? name : undefined,
       ...(everywhere ? { globalRole: role as Role } : { grants: [{ project, role: role as Role }] }),
     });
   if (issue.data)

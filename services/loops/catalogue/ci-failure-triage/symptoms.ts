@@ -16,7 +16,9 @@ interface Rule {
 export type Symptom = Omit<Rule, 'form'> & LogLine;
 
 const rule = (classification: Classification, confidence: Confidence, reason: string, ...forms: RegExp[]): Rule => ({
-  ...{ classification, confidence, reason },
+  classification,
+  confidence,
+  reason,
   form: anyOf(...forms),
 });
 

@@ -34,7 +34,14 @@ export async function triage({ payload, can }: StepContext<Payload>): Promise<St
   const byModel = withOpinion(byRules, await askOpinion(can, failure, byRules), excerpt);
   const found: Triage = {
     ...(byModel ?? byRules),
-    ...{ excerpt, command, cause, tests, files, signature, ciRun, earlier: history.earlier },
+    excerpt,
+    command,
+    cause,
+    tests,
+    files,
+    signature,
+    ciRun,
+    earlier: history.earlier,
     memories: await recall(can, failure, files),
     missing: [...sources.missing],
     method: byModel ? 'llm' : 'rules',

@@ -61,8 +61,15 @@ export async function refresh({ can, pack }: StepContext): Promise<StepResult> {
   return {
     summary,
     output: {
-      ...{ repository: code?.remote ?? null, commit: code?.commit ?? null, facts: facts.map(({ key }) => key) },
-      ...{ proposals, staleWarnings: stale.slice(0, MOST_WARNINGS), unreadable, packDiff: pack.diff, method, report },
+      repository: code?.remote ?? null,
+      commit: code?.commit ?? null,
+      facts: facts.map(({ key }) => key),
+      proposals,
+      staleWarnings: stale.slice(0, MOST_WARNINGS),
+      unreadable,
+      packDiff: pack.diff,
+      method,
+      report,
     },
   };
 }

@@ -34,7 +34,10 @@ export async function plan({ runId, payload: { issue }, pack, can }: Context): P
   const { taskPack, risk, lacks, sensitive, memoryIds } = await assessIssue({ issue, pack, can, code });
   const action: AgentRun = {
     type: 'run_agent',
-    ...{ repository: code.remote, commit: code.commit, checks, issue: issue.number },
+    repository: code.remote,
+    commit: code.commit,
+    checks,
+    issue: issue.number,
     branch: `${BRANCH_PREFIX}${issue.number ? `${issue.number}-` : ''}${runId.slice(-6)}`,
     title: titleOf(issue),
     body: `${BRIEF}\n\n${taskPack}`.slice(0, TASK_LENGTH).toWellFormed(),

@@ -59,8 +59,15 @@ export function verdictOn(issue: IssueText, labels: string[], candidates?: Likel
     'needs-design': needsDesign,
   };
   return {
-    ...{ kind, lacks: [...lacks, ...questions], ambiguity, risk, riskReasons, sensitive: found.sensitive },
-    ...{ designReasons, suggestedLabels: LABELS.filter((label) => applies[label]), likelyFiles },
+    kind,
+    lacks: [...lacks, ...questions],
+    ambiguity,
+    risk,
+    riskReasons,
+    sensitive: found.sensitive,
+    designReasons,
+    suggestedLabels: LABELS.filter((label) => applies[label]),
+    likelyFiles,
   };
 }
 

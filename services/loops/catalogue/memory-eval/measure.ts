@@ -86,16 +86,17 @@ async function askAgain(can: Capabilities, query: string, foundThen: string[]): 
     if (reply.results.some((result) => result.id === id) || (await isActive(can, id))) standing.push(id);
   const scores = scoresOf(standing, reply);
   return {
-    ...{
-      item_id: sha256(query).slice(0, 16),
-      repeat_index: 0,
-      groups: ['memory_capability:logged_query'],
-      skipped: false,
-    },
+    item_id: sha256(query).slice(0, 16),
+    repeat_index: 0,
+    groups: ['memory_capability:logged_query'],
+    skipped: false,
     success: standing[0]
       ? !reply.insufficientEvidence && reply.results.slice(0, TOP).some(({ id }) => id === standing[0])
       : null,
-    ...{ scores, memory_ids: reply.results.map(({ id }) => id), duration_ms, token_usage: NO_TOKENS },
+    scores,
+    memory_ids: reply.results.map(({ id }) => id),
+    duration_ms,
+    token_usage: NO_TOKENS,
   };
 }
 
@@ -110,25 +111,24 @@ function asEvalRun(id: string, results: EvalResult[], metrics: Metrics, embeddin
     typeof metrics[name] === 'number' ? [[score, metrics[name]] as const] : [],
   );
   return {
-    ...{
-      id,
-      suite: 'logged-queries',
-      suite_checksum: sha256(
-        results
-          .map(({ item_id }) => item_id)
-          .sort()
-          .join(),
-      ),
-      label_status: 'proxy',
-    },
-    ...{
-      condition: 'full-memory',
-      profile: 'offline',
-      created_at: new Date().toISOString(),
-      git_head: null,
-      git_dirty: null,
-    },
-    ...{ cli_version: VERSION, service_version: VERSION, models: { embedding, answer: null, judge: null }, results },
+    id,
+    suite: 'logged-queries',
+    suite_checksum: sha256(
+      results
+        .map(({ item_id }) => item_id)
+        .sort()
+        .join(),
+    ),
+    label_status: 'proxy',
+    condition: 'full-memory',
+    profile: 'offline',
+    created_at: new Date().toISOString(),
+    git_head: null,
+    git_dirty: null,
+    cli_version: VERSION,
+    service_version: VERSION,
+    models: { embedding, answer: null, judge: null },
+    results,
     settings: { corpus: 'project', search_mode: 'hybrid', repeats: 1, briefing_characters: 0, max_cost: null },
     summary: {
       scored_items: scored.length,

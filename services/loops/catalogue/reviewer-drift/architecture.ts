@@ -59,14 +59,12 @@ export function architectureDrift({ files, memories, paths, remote }: Review): D
         const isCycle = map.imports.get(to)?.includes(from);
         drifts.set(key, {
           finding: {
-            ...{
-              ...common,
-              severity: isCycle ? 'medium' : 'low',
-              line: number,
-              evidence: text.trim(),
-              memoryId: map.memory.id,
-              quote: map.memory.summary,
-            },
+            ...common,
+            severity: isCycle ? 'medium' : 'low',
+            line: number,
+            evidence: text.trim(),
+            memoryId: map.memory.id,
+            quote: map.memory.summary,
             message: `${asCode(from)} now imports ${asCode(to)}, which the remembered architecture does not have.${isCycle ? ' That makes a cycle.' : ''}`,
           },
           fact: {

@@ -44,7 +44,11 @@ export async function breaches({ files, memories }: Review): Promise<Finding[]> 
           kind: rule.kind === 'ban' ? 'broken_rule' : 'import_boundary',
           severity,
           message: `${rule.kind === 'ban' ? 'Goes against a rule' : 'Imports across a boundary'}${others}.${memory.staleReason ? ' The memory is marked stale.' : ''}`,
-          ...{ file: file.path, line: number, evidence: text.trim(), memoryId: memory.id, quote: rule.sentence },
+          file: file.path,
+          line: number,
+          evidence: text.trim(),
+          memoryId: memory.id,
+          quote: rule.sentence,
         });
     }
     await breathe();

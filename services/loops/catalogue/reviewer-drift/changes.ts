@@ -85,8 +85,12 @@ function fileOf({ oldFileName = '', newFileName = '', hunks: given, isCreate, is
     return hunk;
   });
   return {
-    ...{ path, oldPath: status === 'added' ? path : before, status, hunks },
-    ...{ added: hunks.flatMap(({ added }) => added), removed: hunks.flatMap(({ removed }) => removed) },
+    path,
+    oldPath: status === 'added' ? path : before,
+    status,
+    hunks,
+    added: hunks.flatMap(({ added }) => added),
+    removed: hunks.flatMap(({ removed }) => removed),
   };
 }
 

@@ -82,12 +82,10 @@ export async function review({ payload, can }: StepContext<Payload>): Promise<St
   return {
     summary,
     output: {
-      ...{
-        findings: all.slice(0, MOST_FINDINGS),
-        proposals,
-        changedFiles: files.length,
-        unreadable: unreadable.slice(0, MOST_FINDINGS),
-      },
+      findings: all.slice(0, MOST_FINDINGS),
+      proposals,
+      changedFiles: files.length,
+      unreadable: unreadable.slice(0, MOST_FINDINGS),
       method: byModel ? 'llm' : 'rules',
       report: ['### Review against memory', summary, list, ...notes].filter(Boolean).join('\n\n'),
     },

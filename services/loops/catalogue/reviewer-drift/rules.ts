@@ -127,13 +127,12 @@ export function rulesIn(text: string): Rule[] {
         if (!isWhole || ENGLISH.test(term.text)) continue;
         const isPlace = within.length > 0 && /^(?:in|inside) /i.test(condition);
         found.push({
-          ...{ ...common, within: scope.length > 0 ? scope : within },
-          ...{
-            kind: 'ban',
-            term,
-            hasAlternative,
-            condition: isPlace ? '' : condition.replace(/§(\d+)/g, (_, index) => spans[Number(index)] ?? ''),
-          },
+          ...common,
+          within: scope.length > 0 ? scope : within,
+          kind: 'ban',
+          term,
+          hasAlternative,
+          condition: isPlace ? '' : condition.replace(/§(\d+)/g, (_, index) => spans[Number(index)] ?? ''),
         });
       }
     }

@@ -98,7 +98,11 @@ export function unrelatedChanges({ files, title, body }: Review): Finding[] {
         ![...names].some((name) => inPlay.has(name)),
     )
     .map(({ file }) => ({
-      ...{ kind: 'unrelated_change', severity: 'low', file: file.path, line: firstLineOf(file), memoryId: null },
+      kind: 'unrelated_change',
+      severity: 'low',
+      file: file.path,
+      line: firstLineOf(file),
+      memoryId: null,
       message: 'Shares no word with the description, and no name with the rest of the change.',
     }));
 }
@@ -147,14 +151,12 @@ export function sensitiveChanges({ files, memories }: Review): Finding[] {
           sensitiveInText(text).some((sign) => sign.area === area),
       );
     findings.push({
-      ...{
-        kind: 'sensitive',
-        severity: 'medium',
-        file: file.path,
-        line: logicOf(file)[0]?.number ?? firstLineOf(file),
-        memoryId: memory?.id ?? null,
-        quote: memory?.summary,
-      },
+      kind: 'sensitive',
+      severity: 'medium',
+      file: file.path,
+      line: logicOf(file)[0]?.number ?? firstLineOf(file),
+      memoryId: memory?.id ?? null,
+      quote: memory?.summary,
       message: `Touches a sensitive area (${area})${touched.length > 1 ? `, here and in ${touched.length - 1} more files` : ''}.`,
     });
   }

@@ -65,7 +65,9 @@ export function companionsIn(history: Commit[], existing: Set<string>, change?: 
     const commands = change?.commands ?? [];
     const examples = commits.filter(({ paths }) => companions.every((other) => paths.includes(other)));
     recipes.push({
-      ...{ kind: 'change', key: [path, ...companions].sort().join('\n'), commands },
+      kind: 'change',
+      key: [path, ...companions].sort().join('\n'),
+      commands,
       title: `Keep ${asCode(basename(companions.find((other) => !isObvious(path, other))!))} in step with ${asCode(path)}`,
       conditions: `When a task changes ${asCode(path)}.`,
       steps: [
@@ -94,7 +96,10 @@ export function recipeOf({ title, paths, commands, source }: Change): Recipe[] {
     .slice(0, MOST_SOURCES);
   if (doing.length === 0 || written.length === 0 || paths.length > LARGEST_COMMIT) return [];
   const recipe: Recipe = {
-    ...{ kind: 'change', key: doing.toSorted().join('\n'), commands, sources: [source] },
+    kind: 'change',
+    key: doing.toSorted().join('\n'),
+    commands,
+    sources: [source],
     title: `Make a change that needs ${asCode(doing[0]!)}`,
     conditions: `For a change like ${asCode(title)}.`,
     steps: [

@@ -84,7 +84,9 @@ export function recoveriesAmong(sessions: Recorded[]): Recipe[] {
     .map(([key, { recovery, sessionIds }]): Recipe => {
       return {
         ...skillOf(recovery),
-        ...{ kind: 'recovery', key, sources: sourcesOf(sessionIds) },
+        kind: 'recovery',
+        key,
+        sources: sourcesOf(sessionIds),
         support: `It failed and then worked in ${sessionIds.length === 1 ? 'one session' : `${sessionIds.length} sessions`}, with no edit between.`,
       };
     });

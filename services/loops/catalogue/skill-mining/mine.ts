@@ -95,7 +95,9 @@ async function changeOf({ pullRequest, diff, runId }: Payload, can: Capabilities
   const { files } = await readDiff(diff ?? (await diffOf(number, can)));
   const paths = files.flatMap(({ path, status }) => (status === 'deleted' ? [] : path));
   return {
-    ...{ title, commands: commandsInText(body), paths },
+    title,
+    commands: commandsInText(body),
+    paths,
     source: url ? { kind: 'url', url } : { kind: 'note', note: `Pull request ${number ?? title}` },
   };
 }
