@@ -12,7 +12,7 @@ import { sectionsOf } from './sections.ts';
 
 const DOCUMENT = /\.(?:md|mdx|markdown|rst)$/i;
 const NOT_OURS =
-  /(?:^|\/)(?:node_modules|vendor|third_party)\/|(?:^|\/)(?:licen[cs]e(?:-mit|-apache)?|code[_-]of[_-]conduct)\.\w+$/i;
+  /(?:^|\/)(?:node_modules|vendor|third_party|ISSUE_TEMPLATE)\/|(?:^|\/)(?:licen[cs]e(?:-mit|-apache)?|code[_-]of[_-]conduct)\.\w+$/i;
 const DECISION_RECORD = /(?:^|\/)(?:adrs?|decisions?|decision-records)\/|(?:^|\/)adr[-_]?\d/i;
 const DOCUMENT_BYTES = 2 * 2 ** 20;
 const LABEL_LENGTH = 400;

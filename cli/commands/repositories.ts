@@ -39,15 +39,13 @@ export function repositoryCommands(program: Command, session: Session): void {
       const token = withToken ? await textOrInput(['-'], session) : undefined;
       const { client, project } = await session.open();
       const connected = await client.connectRepository({ project, url, token, apiUrl });
-      const webhook = (await session.connection()).url + connected.webhookPath;
-      session.print(connected, () =>
-        fields({
-          connected: connected.remote,
-          'webhook URL': webhook,
-          'webhook secret': `${connected.webhookSecret} (shown once)`,
-          'webhook events': 'issues, pull requests, pushes, workflow runs',
-        }),
-      );
+      const webhook = {
+        'webhook URL': (await session.connection()).url + connected.webhookPath,
+        'webhook secret': `${connected.webhookSecret} (shown once)`,
+        'webhook events': 'issues, pull requests, pushes, workflow runs',
+      };
+      // GitHub sends nothing about a folder.
+      session.print(connected, () => fields({ connected: connected.remote, ...(url === given && webhook) }));
     });
 
   repos

@@ -70,10 +70,10 @@ export function renderRun(run: Run): string {
     cost: run.cost.tokens > 0 && counted(run.cost.tokens, 'token'),
     summary: !output.report && run.summary,
     feedback: feedback && [feedback.rating, feedback.note].filter(Boolean).join(': '),
-    next: waiting
-      ? `memory loops approve ${waiting.id}`
-      : run.proposalIds.length > 0 && `memory loops memory-proposals --project ${run.project} --run-id ${run.id}`,
   });
+  const next = waiting
+    ? `memory loops approve ${waiting.id}`
+    : run.proposalIds.length > 0 && `memory loops memory-proposals --project ${run.project} --run-id ${run.id}`;
   const unfiled = (
     Array.isArray(output.proposals) ? (output.proposals as { id: string | null; action: object; status: string }[]) : []
   )
@@ -84,6 +84,8 @@ export function renderRun(run: Run): string {
     typeof output.report === 'string' && quoted(output.report),
     unfiled.join('\n'),
     waiting && renderApproval(waiting),
+    // Last, since a report or a task may fill several screens.
+    next && fields({ next }),
   ]
     .filter(Boolean)
     .join('\n\n');

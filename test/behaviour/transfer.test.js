@@ -153,6 +153,7 @@ behaviour('ingest', () => {
       'docs/adr/0001-queue.md': '# Queue\n\nWe use NATS.\n',
       '.gitignore': 'ignored.md',
       'ignored.md': 'Not this',
+      '.github/ISSUE_TEMPLATE/bug.md': 'Describe the bug.',
     };
     const root = await createRepository({
       remote: `https://example.com/acme/${name}`,
