@@ -1,11 +1,14 @@
 import { cautionsOf, type SearchResult } from '#contracts';
 import type { Pack } from './pack.ts';
+import { quotationOf } from './quotation.ts';
 import { distinctEvidence } from './selection.ts';
 
 export const INSUFFICIENT_ANSWER = 'The evidence is insufficient: nothing remembered answers this.';
 
 const LEAST_SHARE_OF_BEST = 0.85;
 const MOST_QUOTES = 3;
+/** A citation on the same line would be copied with the code. */
+const ENDS_IN_CODE = /\n(?:```| {4}).*$/;
 
 /** Without a language model, the answer is the best passages themselves, each with its citation. */
 export function quotedAnswer(results: SearchResult[]): Pack {
@@ -13,11 +16,9 @@ export function quotedAnswer(results: SearchResult[]): Pack {
   const isCorrected = (result: SearchResult): boolean => evidence.some(({ id }) => result.outdatedBy.includes(id));
   const quoted = evidence.filter((result) => !isCorrected(result)).slice(0, MOST_QUOTES);
   const paragraphs = quoted.map((result) => {
-    const passage = (result.excerpt ?? result.text).replace(/^#{1,6} .*\n+(?=.)/, '').trim();
-    const cautions = cautionsOf(result)
-      .map((caution) => ` (${caution})`)
-      .join('');
-    return `${result.speaker ? `${result.speaker}: ` : ''}${passage}${cautions} [${result.id}]`;
+    const passage = quotationOf(result.text, result.excerpt);
+    const citation = [...cautionsOf(result).map((caution) => `(${caution})`), `[${result.id}]`].join(' ');
+    return `${result.speaker ? `${result.speaker}: ` : ''}${passage}${ENDS_IN_CODE.test(passage) ? '\n' : ' '}${citation}`;
   });
   return { text: paragraphs.join('\n\n'), memoryIds: quoted.map(({ id }) => id) };
 }

@@ -1,0 +1,48 @@
+import { blockParser } from '#checkout/outline';
+
+const LONGEST_QUOTATION = 1000;
+/** A Markdown heading, or a title with its underline. */
+const HEADING = /^(?:#{1,6} .*|.+\r?\n([=~^-])\1{2,})\r?\n\s*(?=\S)/;
+const DIRECTIVE = /^\.\. (?:code-block|code|sourcecode)::/;
+
+interface Block {
+  start: number;
+  end: number;
+  isCode: boolean;
+}
+
+/** A passage is cut to suit the embedding model. A reader needs its paragraphs whole, and the code that they lead to. */
+export function quotationOf(text: string, passage = text): string {
+  return (widened(text, passage) ?? passage).trim().replace(HEADING, '');
+}
+
+function widened(text: string, passage: string): string | undefined {
+  const at = text.indexOf(passage);
+  if (at < 0 || passage === text) return undefined;
+  const blocks = blocksBefore(text, at + LONGEST_QUOTATION).filter(({ end }) => end > at);
+  const touched = blocks.filter(({ start }) => start < at + passage.length);
+  const fits = ({ end }: Block): boolean => end - touched[0]!.start <= LONGEST_QUOTATION;
+  let last = touched.at(-1);
+  if (!last || !fits(last)) return undefined;
+  for (const block of blocks.slice(touched.length)) {
+    if (!fits(block) || !(block.isCode || text.slice(last.start, last.end).trimEnd().endsWith(':'))) break;
+    last = block;
+  }
+  return text.slice(Math.min(at, touched[0]!.start), Math.max(at + passage.length, last.end));
+}
+
+/** A block that goes on past `limit` ends past it. */
+function blocksBefore(text: string, limit: number): Block[] {
+  // In reStructuredText, tildes as long as the line above underline it, and open no fence.
+  const read = text
+    .slice(0, limit + 1)
+    .replace(/^(.+)(\r?\n)(~+)$/gm, (lines, title: string, newline: string, tildes: string) =>
+      title.length === tildes.length ? title + newline + '='.repeat(title.length) : lines,
+    );
+  const lineStarts = [0, ...Array.from(read.matchAll(/\r\n?|\n/g), ({ index, 0: { length } }) => index + length)];
+  return blockParser.parse(read, {}).flatMap(({ level, map, type }) => {
+    if (level > 0 || !map) return [];
+    const [start, end] = map.map((line) => lineStarts[line] ?? read.length) as [number, number];
+    return { start, end, isCode: type === 'fence' || type === 'code_block' || DIRECTIVE.test(read.slice(start, end)) };
+  });
+}
