@@ -3,6 +3,7 @@ import { pages } from '#contracts/client';
 import { hasCode, messageOf } from '#contracts/errors';
 import { note, noteMore } from '../render/notes.ts';
 import { counted, fields, minuteOf, oneLine, plain, styled, table } from '../render/terminal.ts';
+import { describeTokens } from '../render/tokens.ts';
 import type { Session } from '../session.ts';
 
 export async function listSessions(session: Session, options: { limit?: number; cursor?: string }): Promise<void> {
@@ -56,7 +57,7 @@ function describe({ tokens, counts, ...summary }: SessionSummary): string {
     state: `${summary.state}, active from ${minuteOf(summary.startedAt)} to ${minuteOf(summary.lastActivityAt)}`,
     model: summary.model,
     branch: summary.branch,
-    tokens: `${tokens.input} in, ${tokens.output} out, ${tokens.cacheRead} read from and ${tokens.cacheWrite} written to the cache`,
+    tokens: describeTokens(tokens),
     counts: (['prompt', 'command', 'edit', 'failure', 'subagent'] as const)
       .map((what) => counted(counts[`${what}s`], what))
       .join(', '),

@@ -1,5 +1,6 @@
 import type { SessionSummary, WatcherPresence } from '#contracts';
 import { counted, fields, minuteOf } from '../../render/terminal.ts';
+import { describeTokens, grouped } from '../../render/tokens.ts';
 import { branchOf, renderWorkspace } from '../../render/workspace.ts';
 import { ago, PAGE, type Row, type Tab } from '../tab.ts';
 
@@ -96,7 +97,7 @@ function sessionRow(session: SessionSummary): Row {
       agentCli,
       state,
       `${session.owner}@${session.hostname}`,
-      `${work}, ${counted(tokens.total, 'token')}`,
+      `${work}, ${grouped(tokens.total)} tokens`,
     ],
     detail: () =>
       fields({
@@ -105,7 +106,7 @@ function sessionRow(session: SessionSummary): Row {
         branch: session.branch,
         started: minuteOf(session.startedAt),
         work: `${work}, ${counted(counts.commands, 'command')}, ${counted(counts.failures, 'failure')}`,
-        tokens: `${tokens.input} in, ${tokens.output} out, ${tokens.cacheRead} from the cache, ${tokens.cacheWrite} to it`,
+        tokens: describeTokens(tokens),
         files: session.files.join(', '),
       }),
   };
