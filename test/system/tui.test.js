@@ -109,8 +109,11 @@ describeIn('cluster', 'the TUI, in tmux', () => {
   });
 
   test('restores the terminal after q and after a signal, and refuses a pipe', async () => {
+    await terminal.tmux('resize-window', '-x', '150', '-y', '40');
+    await terminal.shows('│');
     await press('q', 'ended 0');
     await isRestored();
+    expect(await terminal.tmux('capture-pane', '-p', '-S', '-')).not.toContain('│');
     await launch('', '');
     await terminal.shows('[Memories]');
     expect(await terminal.tmux('capture-pane', '-p', '-e')).toContain('\x1b');
