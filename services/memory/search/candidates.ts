@@ -123,7 +123,7 @@ export class Candidates {
       ]);
       return { hits, backlog };
     } catch (error) {
-      return { hindrance: messageOf(error) };
+      return { hindrance: space.embedder.hindrance() ?? messageOf(error) };
     }
   }
 }
