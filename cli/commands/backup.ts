@@ -50,6 +50,7 @@ export function backupCommands(program: Command, session: Session): void {
       if (!existsSync(dirname(file))) throw usageError(`There is no folder ${dirname(file)}.`);
       const made = await run('backUp', file, options);
       session.print(made, () => `Wrote ${counted(made.rows, 'row')} to ${oneLine(file)}`);
+      note('It is not encrypted, and holds private memories and transcripts: keep it out of git.');
       note(
         `Other systems' credentials in it open only with ${options.cluster ? 'this MEMORY_SECRET_KEY' : `the key in ${join(homeFolder(), 'secret-key')}, as MEMORY_SECRET_KEY`}.`,
       );

@@ -38,7 +38,7 @@ export async function knownAdditions(can: Reader, tag: string): Promise<Map<stri
 /** For a run's summary. Proposals of earlier runs may wait besides. */
 export function countProposals(proposals: Filing[]): string {
   const filed = proposals.filter(({ status }) => status === 'pending').length;
-  return `New proposals: ${filed}${proposals.length > filed ? `, and ${proposals.length - filed} not filed` : ''}.`;
+  return `Changes proposed: ${filed}${proposals.length > filed ? `, and ${proposals.length - filed} not filed` : ''}.`;
 }
 
 /** As an output shows it. A filed text becomes a memory whose id is not known yet, so a purge would not find it there. */
