@@ -110,12 +110,12 @@ describeIn('cluster', 'the TUI, in tmux', () => {
 
   test('restores the terminal after q and after a signal, and refuses a pipe', async () => {
     await terminal.tmux('resize-window', '-x', '150', '-y', '40');
-    await terminal.shows('│');
+    await terminal.shows(/^\[1 Memories\][^]*│/);
     await press('q', 'ended 0');
     await isRestored();
     expect(await terminal.tmux('capture-pane', '-p', '-S', '-')).not.toContain('│');
     await launch('', '');
-    await terminal.shows('[Memories]');
+    await terminal.shows('[1 Memories]');
     expect(await terminal.tmux('capture-pane', '-p', '-e')).toContain('\x1b');
     await terminal.tmux('run-shell', 'pkill -TERM -P #{pane_pid}');
     await terminal.shows('ended 1');
