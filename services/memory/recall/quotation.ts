@@ -3,30 +3,32 @@ import { blockParser } from '#checkout/outline';
 const LONGEST_QUOTATION = 1000;
 /** A Markdown heading, or a title with its underline. */
 const HEADING = /^(?:#{1,6} .*|.+\r?\n([=~^-])\1{2,})\r?\n\s*(?=\S)/;
-const DIRECTIVE = /^\.\. (?:code-block|code|sourcecode)::/;
+/** Ends in a colon, or is a directive of reStructuredText whose body comes after a blank line. */
+const LEADS_ON = /:\s*$|^\.\. /;
 
 interface Block {
   start: number;
   end: number;
-  isCode: boolean;
+  isHeading: boolean;
 }
 
-/** A passage is cut to suit the embedding model. A reader needs its paragraphs whole, and the code that they lead to. */
+/** The passage that matches a question often only brings up its topic, so a quotation reads on, by whole paragraphs. */
 export function quotationOf(text: string, passage = text): string {
-  return (widened(text, passage) ?? passage).trim().replace(HEADING, '');
+  const quotation = text.length <= LONGEST_QUOTATION ? text : (readOn(text, passage) ?? passage);
+  return quotation.trim().replace(HEADING, '');
 }
 
-function widened(text: string, passage: string): string | undefined {
+function readOn(text: string, passage: string): string | undefined {
   const at = text.indexOf(passage);
-  if (at < 0 || passage === text) return undefined;
+  if (at < 0) return undefined;
   const blocks = blocksBefore(text, at + LONGEST_QUOTATION).filter(({ end }) => end > at);
   const touched = blocks.filter(({ start }) => start < at + passage.length);
   const fits = ({ end }: Block): boolean => end - touched[0]!.start <= LONGEST_QUOTATION;
   let last = touched.at(-1);
   if (!last || !fits(last)) return undefined;
   for (const block of blocks.slice(touched.length)) {
-    if (!fits(block) || !(block.isCode || text.slice(last.start, last.end).trimEnd().endsWith(':'))) break;
-    last = block;
+    if (!fits(block) || block.isHeading) break;
+    if (!LEADS_ON.test(text.slice(block.start, block.end))) last = block;
   }
   return text.slice(Math.min(at, touched[0]!.start), Math.max(at + passage.length, last.end));
 }
@@ -43,6 +45,6 @@ function blocksBefore(text: string, limit: number): Block[] {
   return blockParser.parse(read, {}).flatMap(({ level, map, type }) => {
     if (level > 0 || !map) return [];
     const [start, end] = map.map((line) => lineStarts[line] ?? read.length) as [number, number];
-    return { start, end, isCode: type === 'fence' || type === 'code_block' || DIRECTIVE.test(read.slice(start, end)) };
+    return { start, end, isHeading: type === 'heading_open' };
   });
 }

@@ -3,6 +3,8 @@ import type { AnalysedQuery } from './query.ts';
 
 /** Being nearest in meaning counts for as much as holding this share of the query's words. */
 const NEAREST_BONUS = 0.5;
+/** A list of further reading is dense with a section's topic, and says nothing of it. */
+const POINTS_ELSEWHERE = /^\W*see ?also\b/;
 
 /** The passage of a long text that best fits the query. It looks for stems by substring: analysing it all is too slow. */
 export function excerptOf(text: string, query: AnalysedQuery, nearestPassage: number | undefined): string | undefined {
@@ -13,7 +15,8 @@ export function excerptOf(text: string, query: AnalysedQuery, nearestPassage: nu
     const lowered = passage.toLowerCase();
     const share = stems.filter((stem) => lowered.includes(stem)).length / (stems.length || 1);
     const named = query.identifiers.filter(({ surface }) => lowered.includes(surface)).length;
-    return { passage, score: named + share + (index === nearestPassage ? NEAREST_BONUS : 0) };
+    const bonus = POINTS_ELSEWHERE.test(lowered) ? -NEAREST_BONUS : index === nearestPassage ? NEAREST_BONUS : 0;
+    return { passage, score: named + share + bonus };
   });
   return scored.sort((a, b) => b.score - a.score)[0]?.passage;
 }
