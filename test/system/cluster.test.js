@@ -169,3 +169,20 @@ describeIn('cluster', 'separate services', () => {
     }
   });
 });
+
+describeIn('cluster', 'a cluster whose Qdrant is away', () => {
+  test('takes writes, searches by keyword, and tells whoever waits for the index', async () => {
+    const settings = { QDRANT_URL: `http://127.0.0.1:${await freePort()}`, QDRANT_API_KEY: 'key' };
+    const deployment = await deploy('cluster', settings, ['memory,mcp-gateway']);
+    try {
+      const memory = cliFor(deployment, { MEMORY_PROJECT: 'shop' });
+      await memory.json(['add', 'Deploys go out on Tuesdays']);
+      expect((await memory(['status', '--wait'])).stderr).toContain('Qdrant does not answer at QDRANT_URL');
+      const { mode, results, warnings } = await memory.json(['search', 'deploys']);
+      expect([mode, results.length]).toEqual(['lexical', 1]);
+      expect(warnings[0].message).toContain('Qdrant');
+    } finally {
+      await deployment.remove();
+    }
+  });
+});

@@ -4,6 +4,7 @@ import { deploy, IN_TWO } from '../support/deployment.js';
 import { comparisonOf, runOf } from '../support/evals.js';
 import { startGitHub } from '../support/github.js';
 import { CONFLICT, loopOf, untilStatus } from '../support/loops.js';
+import { browse, startOAuthService } from '../support/oauth-service.js';
 import { eventually } from '../support/processes.js';
 import { cliFor } from '../support/shell.js';
 
@@ -11,7 +12,7 @@ const MARKUP = '<img src=x onerror=alert(1)> **stays** text';
 
 // On a deployment of its own, since the kill switch stops every project's loops.
 describeIn('cluster', 'the dashboard', () => {
-  let deployment, browser, github, api, project, page;
+  let deployment, browser, github, wiki, api, project, page;
   const open = async (path, on = page) => {
     await on.goto(`${deployment.url}/app/${path}${path.includes('?') ? '&' : '?'}project=${project.slug}`);
     await on.settled();
@@ -20,8 +21,10 @@ describeIn('cluster', 'the dashboard', () => {
     project.post('/proposals', { action: { type: 'add', memory: { text } }, reason: 'It came up twice' });
 
   beforeAll(async () => {
+    wiki = await startOAuthService();
+    const bundle = JSON.stringify({ wiki: { url: wiki.url } });
     [deployment, browser, github] = await Promise.all([
-      deploy('cluster', { MEMORY_EMBEDDING_MODEL: 'off' }, IN_TWO),
+      deploy('cluster', { MEMORY_EMBEDDING_MODEL: 'off', MEMORY_WORKSPACE_SERVICES: bundle }, IN_TWO),
       startBrowser(),
       startGitHub(),
     ]);
@@ -31,7 +34,7 @@ describeIn('cluster', 'the dashboard', () => {
     page = await newPage(browser);
   }, 600_000);
   afterEach(() => expect(page.complaints.splice(0)).toEqual([]));
-  afterAll(() => Promise.all([browser?.close(), deployment?.remove(), github?.stop()]));
+  afterAll(() => Promise.all([browser?.close(), deployment?.remove(), github?.stop(), wiki?.stop()]));
 
   test("signs in by the link of `memory open`, and keeps the cookie from the page's scripts", async () => {
     const { url } = await cliFor(deployment, { MEMORY_PROJECT: project.slug }).json(['open']);
@@ -145,6 +148,21 @@ describeIn('cluster', 'the dashboard', () => {
       expect([path, await page.barriers()]).toEqual([path, []]);
     }
     expect(await page.getByLabel('Mode').isDisabled()).toBe(true);
+  });
+
+  test('keeps the link to a consent while it waits, and lists the tools once it is given', async () => {
+    await open('settings/?tab=services');
+    await page.press('Connect');
+    const link = page.getByRole('link', { name: 'Give your consent' });
+    const consentUrl = await link.getAttribute('href');
+    await Promise.all([page.waitForResponse(/workspace-services\/connect/), page.press('Check again')]);
+    await page.locator('button[data-loading]').waitFor({ state: 'detached' });
+    expect(await link.getAttribute('href')).toBe(consentUrl);
+    await browse(consentUrl, 'account');
+    await page.reload();
+    await page.shows('greet');
+    await page.press('Disconnect');
+    await page.shows('disconnected');
   });
 
   test('a reader signs in with a token, may change nothing, and is signed out when it is revoked', async () => {
