@@ -22,6 +22,11 @@ export class Metrics {
       if (/^nodejs_eventloop_lag_\w+_seconds$/.test(name)) this.registry.removeSingleMetric(name);
   }
 
+  /** A gauge of this process that is read at each scrape. */
+  gauge(name: string, help: string, read: () => number): void {
+    const gauge: Gauge = new Gauge({ name, help, registers: [this.registry], collect: () => gauge.set(read()) });
+  }
+
   /** A gauge that is read from Postgres at each scrape: a column for each label, and `value`. A name may be given again. */
   sample(name: string, help: string, labelNames: string[], query: string): void {
     if (this.queries.has(name)) return void this.queries.get(name)!.push(query);

@@ -239,6 +239,11 @@ export const SETTING_GROUPS = {
       .max(1)
       .default(0.35)
       .describe('The cosine that counts as evidence. Each model needs its own'),
+    MEMORY_INDEX_MB: whole(0, 3500)
+      .default(1024)
+      .describe(
+        'Memory for the search indexes that a process keeps. A project that does not fit is [searched in Postgres](operations.md#sizing)',
+      ),
     MEMORY_EMBEDDING_WORKERS: whole(0, 8)
       .default(() => Math.min(availableParallelism(), 4))
       .meta({

@@ -97,7 +97,6 @@ await Promise.all([
     // All else is bundled, since finding and loading its thousands of files took most of a server's start.
     external: Object.keys(JSON.parse(await readFile('package.json', 'utf8')).dependencies),
     banner,
-    keepNames: true,
     splitting: true,
     plugins: [decoratorMetadata, absentPackagesApart, withoutQdrantAgent],
   }),

@@ -13,6 +13,7 @@ import { reachableHost } from '#platform/hosts';
 import { Metrics } from '#platform/metrics';
 import { PlatformModule, type Adapters, type ServiceDefinition } from '#platform/platform.module';
 import { Purge } from '#platform/purges/purge.entity';
+import { Revision } from '#platform/revisions/revision.entity';
 import { exportTraces } from '#platform/tracing';
 import { agentsService } from '../services/agents/agents.module.ts';
 import { evalsService } from '../services/evals/evals.module.ts';
@@ -41,6 +42,7 @@ export const ALL_MIGRATIONS = migrationsOf(Object.values(SERVICES));
 export const ALL_ENTITIES: EntityClass[] = [
   FailedEvent,
   Purge,
+  Revision,
   ...Object.values(SERVICES).flatMap(({ entities = [] }) => entities),
 ];
 

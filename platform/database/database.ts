@@ -39,6 +39,8 @@ const CONNECTION_LOST =
   /ECONNREFUSED|ECONNRESET|ENOTFOUND|EAI_AGAIN|Connection terminated|timeout exceeded when trying to connect|terminating connection|database system is (starting up|shutting down|in recovery|not yet accepting)|EPIPE|ETIMEDOUT|EHOSTUNREACH|not queryable|Query runner already released/;
 
 export class Database implements Repositories {
+  private readonly statementNames = new Map<string, string>();
+
   private constructor(private readonly source: DataSource) {}
 
   static async connect(pool: PoolConfig, migrations: Migration[], entities: EntityClass[] = []): Promise<Database> {
@@ -101,7 +103,7 @@ export class Database implements Repositories {
     query: <Row>(text: string, values?: unknown[]) =>
       this.withRunner(async (runner) => {
         const connection = (await runner.connect()) as PoolClient;
-        return (await connection.query({ name: sha256(text).slice(0, 32), text, values })).rows as Row[];
+        return (await connection.query({ name: this.nameOf(text), text, values })).rows as Row[];
       }),
   };
 
@@ -115,6 +117,26 @@ export class Database implements Repositories {
         ),
       ).rows ?? [],
   };
+
+  /** Sends the SELECTs that `reads` starts as one packed statement. They must have `$` only before a parameter's number. */
+  async together<const Reads extends unknown[]>(
+    reads: (sql: Sql) => Reads,
+  ): Promise<{ -readonly [Place in keyof Reads]: Awaited<Reads[Place]> }> {
+    const [columns, values]: [string[], unknown[]] = [[], []];
+    const row = Promise.resolve().then(async () =>
+      columns.length > 0
+        ? onlyRow(await this.prepared.query<Record<number, unknown>>(`SELECT ${columns.join(', ')}`, values))
+        : {},
+    );
+    const query = async <Row>(text: string, own: unknown[] = []): Promise<Row[]> => {
+      const place = columns.length;
+      const renumbered = text.replace(/\$(\d+)/g, (_, number: string) => `$${values.length + Number(number)}`);
+      columns.push(`(SELECT json_agg(entry) FROM (${renumbered}) AS entry) AS "${place}"`);
+      values.push(...own);
+      return ((await row)[place] as Row[] | null) ?? [];
+    };
+    return Promise.all(reads({ query }));
+  }
 
   async transaction<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
     const callbacks = new Set<() => void>();
@@ -138,6 +160,11 @@ export class Database implements Repositories {
 
   close(): Promise<void> {
     return this.source.destroy();
+  }
+
+  private nameOf(statement: string): string {
+    if (!this.statementNames.has(statement)) this.statementNames.set(statement, sha256(statement).slice(0, 32));
+    return this.statementNames.get(statement)!;
   }
 
   private migrating<Result>(work: (executor: MigrationExecutor, sql: Sql) => Promise<Result>): Promise<Result> {
@@ -200,3 +227,9 @@ export class Parameters {
 /** A timestamp column as `Date.toISOString` would give it. */
 export const isoTime = (column: string): string =>
   `to_char(${column} AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')`;
+
+/**
+ * Hides an array parameter's value from the planner. Postgres then keeps one plan for the statement, where it would otherwise
+ * plan each call for its array's length, which takes longer than running it.
+ */
+export const opaque = (parameter: string): string => `(SELECT ${parameter})::${parameter.split('::')[1]}`;

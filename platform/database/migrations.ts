@@ -1,6 +1,7 @@
 import type { MigrationInterface, QueryRunner } from 'typeorm';
 import { CreateFailedEvents1798900002000 } from '../bus/create-failed-events.migration.ts';
 import { CreatePurges1798300001000 } from '../purges/create-purges.migration.ts';
+import { CreateRevisions1799000001000 } from '../revisions/create-revisions.migration.ts';
 
 class CreatePlatformSchema1798200000000 implements MigrationInterface {
   name = 'CreatePlatformSchema1798200000000';
@@ -35,4 +36,5 @@ export const platformMigrations = [
   CreatePlatformSchema1798200000000,
   CreatePurges1798300001000,
   CreateFailedEvents1798900002000,
+  CreateRevisions1799000001000,
 ];

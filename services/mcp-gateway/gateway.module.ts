@@ -1,6 +1,7 @@
 import { Module } from '@nestjs/common';
 import { APP_FILTER } from '@nestjs/core';
 import type { ServiceDefinition } from '#platform/platform.module';
+import { AccessCache } from './access/access-cache.ts';
 import { Audit } from './access/audit.ts';
 import { Authenticator } from './access/authenticator.ts';
 import { BrowserSessions } from './access/browser-sessions.ts';
@@ -36,6 +37,7 @@ import { ServiceTools } from './workspace-services/service-tools.ts';
 @Module({
   controllers: [AboutController, EventsController, McpController, SignInController, SingleSignOnController],
   providers: [
+    AccessCache,
     { provide: APP_FILTER, useClass: ProblemFilter },
     AccessTokens,
     Audit,

@@ -8,12 +8,11 @@ import { DreamsController } from './dreams/dreams.controller.ts';
 import { DreamPlanner } from './dreams/planner.ts';
 import { BacklogEntry, FollowedBranch, StoredCommit, StoredCommitFile } from './history/entities.ts';
 import { HistoryController } from './history/history.controller.ts';
-import { CommonTerms } from './index/common-terms.ts';
 import { Indexer } from './index/indexer.ts';
+import { Indexes } from './index/indexes.ts';
 import { Jobs } from './index/jobs.ts';
-import { KeywordIndex } from './index/keyword-index.ts';
-import { VectorCache } from './index/vector-cache.ts';
-import { VectorIndex } from './index/vector-index.ts';
+import { ResidentCache } from './index/resident/cache.ts';
+import { CommonTerms } from './index/stored/common-terms.ts';
 import { AutomaticLearning } from './learning/automatic-learning.ts';
 import { LearningController } from './learning/learning.controller.ts';
 import { Reflector } from './learning/reflector.ts';
@@ -100,8 +99,8 @@ import { UsageController } from './usage/usage.controller.ts';
     DreamUpkeep,
     FileRecall,
     Indexer,
+    Indexes,
     Jobs,
-    KeywordIndex,
     KnownSentences,
     ModelMove,
     ModelWriting,
@@ -115,14 +114,13 @@ import { UsageController } from './usage/usage.controller.ts';
     QdrantCopy,
     Reflector,
     ReplacementJudge,
+    ResidentCache,
     SameSubject,
     Search,
     Spaces,
     TruthStage,
     UnansweredPrompts,
     UsageRetention,
-    VectorCache,
-    VectorIndex,
     Writes,
   ],
 })

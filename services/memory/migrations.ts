@@ -1,4 +1,6 @@
 import type { MigrationInterface, QueryRunner } from 'typeorm';
+import { AddFeedIndex1799000002000 } from './index/add-feed-index.migration.ts';
+import { ReviseProjects1799000003000 } from './projects/revise-projects.migration.ts';
 import { FoldLetters1798930002000 } from './index/fold-letters.migration.ts';
 import { AddImports1798930001000 } from './transfer/add-imports.migration.ts';
 import { AddAskers1798700002000 } from './activity/add-askers.migration.ts';
@@ -311,4 +313,6 @@ export const memoryMigrations = [
   AddRemoteSuccessors1798910002000,
   AddImports1798930001000,
   FoldLetters1798930002000,
+  AddFeedIndex1799000002000,
+  ReviseProjects1799000003000,
 ];

@@ -5,6 +5,7 @@ import { CSRF_HEADER } from '#contracts/dashboard';
 import { sha256 } from '#contracts/sha256';
 import { Config } from '#platform/config';
 import { Database, onlyRow } from '#platform/database/database';
+import { AccessCache } from './access-cache.ts';
 import { BrowserSessions } from './browser-sessions.ts';
 import { selectTokens } from './token-table.ts';
 
@@ -25,13 +26,14 @@ export const OWNER: Caller = {
   expiresAt: null,
 };
 
-/** Reads the caller from the token on every request, so that a revocation holds at once on every replica. */
+/** Tells from a request's token or browser session who is calling. */
 @Injectable()
 export class Authenticator {
   private readonly adminHash?: string;
 
   constructor(
     config: Config,
+    private readonly cache: AccessCache,
     private readonly database: Database,
     private readonly sessions: BrowserSessions,
   ) {
@@ -58,17 +60,24 @@ export class Authenticator {
   /** Hashes are compared, so the time taken says nothing about the secret. */
   async callerWith(hash: string): Promise<Caller> {
     if (hash === this.adminHash) return OWNER;
-    const [token] = await selectTokens(this.database.prepared, 'secret_hash = $1', [hash]);
+    const caches = await this.cache.current();
+    const token =
+      caches.tokens.get(hash) ?? (await selectTokens(this.database.prepared, 'secret_hash = $1', [hash]))[0];
     if (!token) throw refusal('This server does not know that token. Check it, or ask an admin for a new one.');
+    caches.tokens.set(hash, token);
     const { id, name, person, kind, globalRole, grants, userModel, expiresAt, revokedAt } = token;
     const advice = name === SINGLE_SIGN_ON ? 'Sign in again, with "memory login URL".' : 'Ask an admin for a new one.';
     if (revokedAt) throw refusal(`This token was revoked. ${advice}`);
     if (expiresAt && Date.parse(expiresAt) <= Date.now())
       throw refusal(`This token expired on ${expiresAt}. ${advice}`);
     // A request does not wait for this, and a full disk does not fail it.
-    if (Date.now() - Date.parse(token.lastUsedAt ?? '1970') > USE_NOTED_MS)
+    if (Date.now() - Date.parse(token.lastUsedAt ?? '1970') > USE_NOTED_MS) {
+      token.lastUsedAt = new Date().toISOString();
       this.database.query('UPDATE gateway.tokens SET last_used_at = now() WHERE id = $1', [id]).catch(() => undefined);
-    return { tokenId: id, name, person, kind, globalRole, grants, userModel, expiresAt };
+    }
+    const caller = { tokenId: id, name, person, kind, globalRole, grants, userModel, expiresAt };
+    this.cache.passOn(caller, caches);
+    return caller;
   }
 }
 

@@ -1,3 +1,6 @@
+import { bestOf } from './best-scores.ts';
+import { SCORED_THREADS } from './search-index.ts';
+
 const K1 = 0.8;
 const B = 0.75;
 
@@ -15,31 +18,37 @@ export interface Corpus {
   totalLength: number;
 }
 
-export function idfOf({ keys, holders = keys.length }: Postings, corpus: Corpus): number {
-  return Math.log(1 + (Math.max(corpus.size - holders, 0) + 0.5) / (holders + 0.5));
-}
+export const idfOf = (holders: number, size: number): number =>
+  Math.log(1 + (Math.max(size - holders, 0) + 0.5) / (holders + 0.5));
+
+export const averageLengthOf = ({ size, totalLength }: Corpus): number => Math.max(totalLength, 1) / Math.max(size, 1);
+
+/** What a term's frequency in a document counts for, before its IDF. */
+export const saturated = (frequency: number, length: number, averageLength: number): number =>
+  (frequency * (K1 + 1)) / (frequency + K1 * (1 - B + (B * length) / averageLength));
 
 /** The score of each document that holds any of the terms. */
 export function bm25(terms: Postings[], corpus: Corpus): Map<number, number> {
-  const averageLength = Math.max(corpus.totalLength, 1) / Math.max(corpus.size, 1);
+  const averageLength = averageLengthOf(corpus);
   const scores = new Map<number, number>();
-  for (const postings of terms) {
-    const { keys, frequencies, lengths } = postings;
-    const idf = idfOf(postings, corpus);
+  for (const { keys, frequencies, lengths, holders = keys.length } of terms) {
+    const idf = idfOf(holders, corpus.size);
     keys.forEach((key, index) => {
-      const frequency = frequencies[index]!;
-      const saturated = (frequency * (K1 + 1)) / (frequency + K1 * (1 - B + (B * lengths[index]!) / averageLength));
-      scores.set(key, (scores.get(key) ?? 0) + idf * saturated);
+      scores.set(key, (scores.get(key) ?? 0) + idf * saturated(frequencies[index]!, lengths[index]!, averageLength));
     });
   }
   return scores;
 }
 
-/** Best first; of two equals, the later written. */
-export function bestOf(scores: Map<number, number>, count: number): [key: number, score: number][] {
-  // Bare numbers sort many times faster than entries.
-  const least = new Float64Array([...scores.values()]).sort().at(-count) ?? -Infinity;
-  const best: [number, number][] = [];
-  scores.forEach((score, key) => score >= least && best.push([key, score]));
-  return best.sort((a, b) => b[1] - a[1] || b[0] - a[0]).slice(0, count);
+/** The best threads, each read as one document. `frequencies` has, for each term, its frequency by thread. */
+export function scoreThreads(
+  frequencies: Map<number, number>[],
+  lengthOf: (thread: number) => number,
+  corpus: Corpus,
+): Map<number, number> {
+  const terms = frequencies.map((byThread) => {
+    const keys = [...byThread.keys()];
+    return { keys, frequencies: [...byThread.values()], lengths: keys.map(lengthOf) };
+  });
+  return new Map(bestOf(bm25(terms, corpus), SCORED_THREADS));
 }

@@ -49,7 +49,7 @@ export async function retireVersion(sql: Sql, version: StoredVersion): Promise<v
   if (!isIndexed(version)) return;
   await sql.query(
     `WITH keywords AS (UPDATE memory.postings SET live = false WHERE doc = $1)
-     UPDATE memory.vectors SET live = false, key = DEFAULT WHERE doc = $1`,
+     UPDATE memory.vectors SET live = false WHERE doc = $1`,
     [version.doc],
   );
   if (version.status === 'active') await adjustTotals(sql, version.projectId, [version], -1);

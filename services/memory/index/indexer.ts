@@ -12,7 +12,7 @@ import { spacesInUse } from '../spaces/space-table.ts';
 import { Spaces, type Space } from '../spaces/spaces.ts';
 import { passagesOf } from '../text/passages.ts';
 import { Jobs } from './jobs.ts';
-import { VectorIndex } from './vector-index.ts';
+import { replaceVectors } from './vector-table.ts';
 
 const POLL_MS = 2000;
 const LAST_BATCH_MS = 1000;
@@ -38,7 +38,6 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly database: Database,
     private readonly jobs: Jobs,
     private readonly spaces: Spaces,
-    private readonly vectors: VectorIndex,
     private readonly failures: Failures,
     { settings }: Config,
   ) {
@@ -124,8 +123,8 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
       const inUse = await spacesInUse(sql, 'FOR SHARE');
       await sql.query('SELECT 1 FROM memory.projects WHERE id = $1 FOR NO KEY UPDATE', [first.projectId]);
       if (inUse.find(({ key }) => key === space.key)?.state !== (kind === 'embed' ? 'serving' : 'filling'))
-        throw new Error('Another model has taken over.');
-      await this.vectors.replace(
+        throw new Error('The embedding model changed during this batch, which will be retried.');
+      await replaceVectors(
         sql,
         space.key,
         batch.map(({ doc, passages }) => ({ doc, vectors: vectors.splice(0, passages.length) })),

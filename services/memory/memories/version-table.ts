@@ -1,5 +1,5 @@
 import { Memory, ProblemError, USER_MODEL } from '#contracts';
-import { isoTime, type Parameters, type Sql } from '#platform/database/database';
+import { isoTime, opaque, type Parameters, type Sql } from '#platform/database/database';
 import { tellsTime } from '../text/dates.ts';
 import { isQuestion } from '../text/passages.ts';
 import { contentHash, type StoredVersion } from './version.ts';
@@ -71,6 +71,15 @@ const SELECT = `
 /** `clauses` is what follows WHERE, and calls the table `v`. */
 export function selectVersions(sql: Sql, clauses: string, values: unknown[]): Promise<VersionRow[]> {
   return sql.query<VersionRow>(`${SELECT} WHERE ${clauses}`, values);
+}
+
+/** In the order of the docs. One that has been purged is left out. */
+export async function versionsByDoc(sql: Sql, docs: number[]): Promise<VersionRow[]> {
+  if (docs.length === 0) return [];
+  const rows = new Map(
+    (await selectVersions(sql, `v.doc = ANY (${opaque('$1::bigint[]')})`, [docs])).map((row) => [row.doc, row]),
+  );
+  return docs.flatMap((doc) => rows.get(doc) ?? []);
 }
 
 export function currentVersions(sql: Sql, projectId: number, ids: string[]): Promise<VersionRow[]> {

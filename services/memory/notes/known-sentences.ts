@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { commitOf, sessionOf } from '#contracts';
 import { Database } from '#platform/database/database';
-import { KeywordIndex } from '../index/keyword-index.ts';
+import { Indexes } from '../index/indexes.ts';
 import { selectVersions } from '../memories/version-table.ts';
 import { termsOf } from '../text/analyse.ts';
 import { sentencesOf } from '../text/passages.ts';
@@ -24,13 +24,14 @@ function runsOf(words: string[]): string[] {
 export class KnownSentences {
   constructor(
     private readonly database: Database,
-    private readonly keywords: KeywordIndex,
+    private readonly indexes: Indexes,
   ) {}
 
   async in(projectIds: number[], task: Turn[]): Promise<(sentence: string) => boolean> {
     const docs = new Set<number>();
+    const { texts } = await this.indexes.open(projectIds);
     for (const { plan, conclusion } of task.filter(({ conclusion }) => conclusion).slice(-COMPARED)) {
-      const { hits } = await this.keywords.search(termsOf(`${conclusion}\n${plan}`), { projectIds }, COMPARED);
+      const { hits } = await texts.search(termsOf(`${conclusion}\n${plan}`), { projectIds }, COMPARED);
       for (const { doc } of hits) docs.add(doc);
     }
     const rows = docs.size > 0 ? await selectVersions(this.database, 'v.doc = ANY ($1)', [[...docs]]) : [];

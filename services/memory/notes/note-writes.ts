@@ -14,7 +14,7 @@ export async function eraseNotes(sql: Sql, storeId: number, ids: string[]): Prom
     storeId,
     ids,
   ]);
-  // This tells each process to drop the vectors that it holds of the store.
+  // This tells each process to drop the index that it holds of the store.
   await sql.query('UPDATE memory.projects SET purged_at = clock_timestamp() WHERE id = $1', [storeId]);
 }
 

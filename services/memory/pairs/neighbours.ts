@@ -1,7 +1,8 @@
+import { setImmediate } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { Database } from '#platform/database/database';
-import { bestOf } from '../index/bm25.ts';
-import { VectorIndex } from '../index/vector-index.ts';
+import { bestOf } from '../index/best-scores.ts';
+import { Indexes } from '../index/indexes.ts';
 import type { VersionRow } from '../memories/version-table.ts';
 import { termsOf } from '../text/analyse.ts';
 
@@ -25,7 +26,7 @@ interface Postings {
 export class Neighbours {
   constructor(
     private readonly database: Database,
-    private readonly vectors: VectorIndex,
+    private readonly indexes: Indexes,
   ) {}
 
   /** For each of one project's memories, the docs of its neighbours, nearest first. */
@@ -46,7 +47,7 @@ export class Neighbours {
     );
     const all = new Map([...rare, ...common]);
     const vaguest = vague.filter(({ terms }) => isVague(terms, all)).map(({ doc }) => doc);
-    const near = await this.vectors.nearestToEach(vaguest, projectId, NEIGHBOURS.byMeaning);
+    const near = await this.byMeaning(vaguest, projectId);
 
     return asked.map((memory) => {
       const [postings, count] = vague.includes(memory)
@@ -55,6 +56,22 @@ export class Neighbours {
       const lists = memory.terms.flatMap((term) => postings.get(term) ?? []);
       return [...new Set([...sharing(lists, memory.doc, count), ...(near.get(memory.doc) ?? [])])];
     });
+  }
+
+  /** For those of the docs that are embedded, the docs nearest to their first passages, best first. */
+  private async byMeaning(docs: number[], projectId: number): Promise<Map<number, number[]>> {
+    const nearest = new Map<number, number[]>();
+    if (docs.length === 0) return nearest;
+    const scope = { projectIds: [projectId] };
+    const { passages } = await this.indexes.open(scope.projectIds);
+    for (const doc of docs) {
+      const vector = await passages.openingOf(doc);
+      const hits = vector ? await passages.nearest(vector, scope, NEIGHBOURS.byMeaning + 1) : [];
+      const others = hits.map((hit) => hit.doc).filter((other) => other !== doc);
+      nearest.set(doc, others.slice(0, NEIGHBOURS.byMeaning));
+      await setImmediate();
+    }
+    return nearest;
   }
 
   /** The postings of those terms that have no more than `most`. */

@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import type { Pair } from '#contracts';
 import { Database } from '#platform/database/database';
-import { VectorIndex } from '../index/vector-index.ts';
+import { cosinesBetween } from '../index/vector-table.ts';
 import { selectVersions, type VersionRow } from '../memories/version-table.ts';
 import { isNewer } from '../memories/version.ts';
 import { Spaces } from '../spaces/spaces.ts';
@@ -30,7 +30,6 @@ export class PairFinder {
     private readonly database: Database,
     private readonly spaces: Spaces,
     private readonly neighbours: Neighbours,
-    private readonly vectors: VectorIndex,
   ) {}
 
   /** The memories are of one project. However many they are, this takes the same few queries. */
@@ -45,7 +44,11 @@ export class PairFinder {
       [leads.map(({ doc }) => doc)],
     );
     const others = new Map(rows.map((row) => [row.doc, row]));
-    const cosines = await this.vectors.cosinesBetween(leads.map(({ memory, doc }) => [memory.doc, doc]));
+    const cosines = await cosinesBetween(
+      this.database,
+      this.spaces.serving.key,
+      leads.map(({ memory, doc }) => [memory.doc, doc]),
+    );
 
     const found = leads.flatMap(({ memory, doc }, index) => {
       const other = others.get(doc);

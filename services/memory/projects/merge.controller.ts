@@ -105,7 +105,7 @@ export class MergeController {
       const ids = unchanged.map(({ id }) => id);
       await eraseVersions(sql, source.id, ids);
       await sql.query('DELETE FROM memory.relations WHERE project_id = $1 AND from_id = ANY ($2)', [source.id, ids]);
-      // This tells each process to drop the vectors that it holds of the project.
+      // This tells each process to drop the index that it holds of the project.
       await sql.query('UPDATE memory.projects SET purged_at = clock_timestamp() WHERE id = $1', [source.id]);
     });
     return counts;

@@ -1,5 +1,5 @@
 import { ProblemError, type Caller, type Pair, type Proposal, type ProposalStatus } from '#contracts';
-import { isoTime, onlyRow, type Sql } from '#platform/database/database';
+import { isoTime, opaque, onlyRow, type Sql } from '#platform/database/database';
 import type { Effects } from '../memories/project-writer.ts';
 
 /** What the fingerprint of each proposal that `verify` files starts with. */
@@ -63,15 +63,18 @@ export async function countPending(sql: Sql, projectId: number, viewer = ''): Pr
   return onlyRow(rows).count;
 }
 
+export interface Finding {
+  projectId: number;
+  status: ProposalStatus;
+  pair: Pair;
+}
+
 /** What the pair finder filed about these memories, oldest first, as far as their texts are those that it saw. */
-export function findingsAbout(
-  sql: Sql,
-  projectIds: number[],
-  memoryIds: string[],
-): Promise<{ projectId: number; status: ProposalStatus; pair: Pair }[]> {
+export function findingsAbout(sql: Sql, projectIds: number[], memoryIds: string[]): Promise<Finding[]> {
   return sql.query(
     `SELECT project_id AS "projectId", status, pair FROM memory.proposals
-     WHERE project_id = ANY ($1) AND status IN ('pending', 'rejected', 'undone') AND pair IS NOT NULL AND memory_ids && $2
+     WHERE project_id = ANY (${opaque('$1::integer[]')}) AND status IN ('pending', 'rejected', 'undone') AND pair IS NOT NULL
+       AND memory_ids && ${opaque('$2::text[]')}
        AND NOT EXISTS (SELECT FROM memory.versions seen JOIN memory.versions latest USING (project_id, id)
          WHERE seen.project_id = proposals.project_id AND seen.id = ANY (memory_ids)
            AND seen.version = (bound_versions->>seen.id)::integer AND latest.replaced_at IS NULL AND latest.text <> seen.text)

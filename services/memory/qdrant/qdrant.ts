@@ -3,8 +3,8 @@ import type { QdrantClient } from '@qdrant/js-client-rest';
 import { httpStatusOf, messageOf, ProblemError } from '#contracts';
 import { Config } from '#platform/config';
 import { Readiness } from '#platform/health';
-import type { PassageHit } from '../index/packed-vectors.ts';
 import type { Scope } from '../index/scope.ts';
+import type { PassageHit } from '../index/search-index.ts';
 import { filterOf, passageAt, PAYLOAD_INDEXES, pointIdOf, pointOf, type Passage } from './points.ts';
 
 const WRITE_MS = 120_000;

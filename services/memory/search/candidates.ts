@@ -1,20 +1,20 @@
 import { Injectable } from '@nestjs/common';
 import { messageOf, type SearchMode, type Warning } from '#contracts';
-import { Database, Parameters } from '#platform/database/database';
+import { Indexes, type OpenIndexes } from '../index/indexes.ts';
 import { Jobs } from '../index/jobs.ts';
-import { KeywordIndex, NO_MATCHES, type KeywordMatches } from '../index/keyword-index.ts';
-import { versionInScope, type Scope } from '../index/scope.ts';
-import { VectorIndex, type VectorHit } from '../index/vector-index.ts';
+import type { Scope } from '../index/scope.ts';
+import { NO_MATCHES, type KeywordMatches, type VectorHit } from '../index/search-index.ts';
 import { Spaces, type Space } from '../spaces/spaces.ts';
-import { NEIGHBOUR_REACH, type Candidate } from './context.ts';
-import { EXAMPLES, FLOOR_RANK, ranked, type Scores } from './fuse.ts';
+import { FLOOR_RANK } from './fuse.ts';
 import type { AnalysedQuery } from './query.ts';
 
 /** Below this share of the cosine that counts as evidence, a memory is no candidate at all. */
 const CANDIDATE_COSINE_SHARE = 0.5;
 const LEAST_KEYWORD_CANDIDATES = 150;
-/** Only the neighbours of this many of the best can gain enough to matter. */
-const WITH_NEIGHBOURS = 30;
+const STILL_INDEXING: Warning = {
+  code: 'indexing',
+  message: 'Some memories are still being embedded; until then they are found by keyword only.',
+};
 
 export interface Found {
   /** The mode that ran. */
@@ -27,36 +27,37 @@ export interface Found {
   /** Every memory in scope had its chance to be found by meaning. */
   vectorsComplete: boolean;
   warnings: Warning[];
+  /** The later stages read these too. */
+  indexes: OpenIndexes;
 }
 
-/** Stage 2. */
+/** Finds candidates by keyword and by meaning, and falls back to keywords if the model or Qdrant is away. */
 @Injectable()
 export class Candidates {
   constructor(
-    private readonly database: Database,
-    private readonly spaces: Spaces,
-    private readonly keywords: KeywordIndex,
-    private readonly vectors: VectorIndex,
+    private readonly indexes: Indexes,
     private readonly jobs: Jobs,
+    private readonly spaces: Spaces,
   ) {}
 
   async find(query: AnalysedQuery, scope: Scope, mode: SearchMode, limit: number): Promise<Found> {
     const space = this.spaces.serving;
-    const byKeyword = () => this.keywords.search(query.terms, scope, Math.max(limit, LEAST_KEYWORD_CANDIDATES));
-    const byMeaning =
+    const wantsMeaning =
       mode === 'semantic'
         ? /[\p{L}\p{N}]/u.test(query.text)
         : mode === 'hybrid' && query.units.length > 0 && space.embedder.understands(query.text);
-    const [semantic, keyword] = await Promise.all([
-      byMeaning ? this.byMeaning(space, query, scope, limit) : undefined,
+    // The model works in its own process while the indexes catch up and the keywords are scored.
+    const opening = this.indexes.open(scope.projectIds, space);
+    const byKeyword = async () =>
+      (await opening).texts.search(query.terms, scope, Math.max(limit, LEAST_KEYWORD_CANDIDATES));
+    const [indexes, semantic, keyword] = await Promise.all([
+      opening,
+      wantsMeaning ? this.byMeaning(space, opening, query, scope, limit) : undefined,
       mode === 'semantic' ? undefined : byKeyword(),
     ]);
     const { minSimilarity: minCosine } = space.choice;
     const leastCosine = minCosine * CANDIDATE_COSINE_SHARE;
-    if (!semantic || 'hindrance' in semantic) {
-      const warnings = semantic
-        ? [{ code: 'keyword_only', message: `Searched by keyword only: ${semantic.hindrance}.` }]
-        : [];
+    if (!semantic || 'failure' in semantic) {
       return {
         mode: 'lexical',
         keyword: keyword ?? (await byKeyword()),
@@ -64,7 +65,8 @@ export class Candidates {
         leastCosine,
         minCosine,
         vectorsComplete: false,
-        warnings,
+        warnings: semantic ? [{ code: 'keyword_only', message: `Searched by keyword only: ${semantic.failure}.` }] : [],
+        indexes,
       };
     }
     return {
@@ -74,58 +76,30 @@ export class Candidates {
       leastCosine,
       minCosine,
       vectorsComplete: semantic.backlog === 'none',
-      warnings:
-        semantic.backlog === 'bulk'
-          ? [
-              {
-                code: 'indexing',
-                message: 'Some memories are still being embedded; until then they are found by keyword only.',
-              },
-            ]
-          : [],
+      warnings: semantic.backlog === 'bulk' ? [STILL_INDEXING] : [],
+      indexes,
     };
   }
 
-  /** How like the best few each candidate is. Among few candidates that says little, and is not worth a query. */
-  likenessToBest(scores: Scores, { mode }: Found, scope: Scope): Promise<Scores> {
-    if (mode === 'lexical' || scores.size < FLOOR_RANK) return Promise.resolve(new Map<number, number>());
-    const docs = ranked(scores);
-    return this.vectors.likenessTo(docs.slice(0, EXAMPLES), docs, scope);
-  }
-
-  /** Describes these docs, given best first, and the neighbours of the best in their threads. */
-  describe(docs: number[], scope: Scope): Promise<Candidate[]> {
-    const parameters = new Parameters();
-    return this.database.packed.query<Candidate>(
-      `SELECT doc, id, thread_key AS "threadKey", thread_position AS "threadPosition", speaker, tags, importance, length,
-         jsonb_path_query_array(sources, '$[*].path') AS paths, date_part('epoch', occurred_at) * 1000 AS "occurredAt",
-         stale_reason IS NOT NULL AS stale, status = 'superseded' AS retired,
-         CASE WHEN external_id ^@ 'commit:' THEN 'commit' WHEN thread IS NULL AND NOT coalesce(external_id, '') ^@ 'pack:' THEN 'note' ELSE 'other' END AS kind,
-         novelty, asks, tells_time AS "tellsTime"
-       FROM (SELECT * FROM memory.versions WHERE doc = ANY (${parameters.add(docs)}::bigint[] || ARRAY(
-         SELECT near.doc FROM memory.versions best, LATERAL (
-           SELECT doc FROM memory.versions WHERE thread_key = best.thread_key
-           AND thread_position BETWEEN best.thread_position - ${NEIGHBOUR_REACH} AND best.thread_position + ${NEIGHBOUR_REACH} OFFSET 0) AS near
-         WHERE best.doc = ANY (${parameters.add(docs.slice(0, WITH_NEIGHBOURS))}))) OFFSET 0) AS v
-       WHERE ${versionInScope(scope, parameters)}`,
-      parameters.values,
-    );
-  }
-
-  private async byMeaning(space: Space, query: AnalysedQuery, scope: Scope, limit: number) {
-    await space.embedder.whenLoaded();
-    const hindrance = space.embedder.hindrance();
-    if (hindrance) return { hindrance };
+  private async byMeaning(
+    { embedder, choice }: Space,
+    opening: Promise<OpenIndexes>,
+    query: AnalysedQuery,
+    scope: Scope,
+    limit: number,
+  ) {
+    await embedder.whenLoaded();
+    const failure = embedder.hindrance();
+    if (failure) return { failure };
     try {
-      // The database is asked while the model works.
-      const vector = space.embedder.embed([query.text], 'query', space.choice.queryPrefix).then(([only]) => only!);
-      const [backlog, hits] = await Promise.all([
-        this.jobs.embeddingBacklog(scope.projectIds),
-        this.vectors.nearest(space, vector, scope, Math.max(limit, FLOOR_RANK)),
+      const [[vector], { passages }, backlog] = await Promise.all([
+        embedder.embed([query.text], 'query', choice.queryPrefix),
+        opening,
+        opening.then(({ isAllEmbedded }) => (isAllEmbedded ? 'none' : this.jobs.embeddingBacklog(scope.projectIds))),
       ]);
-      return { hits, backlog };
+      return { hits: await passages.nearest(vector!, scope, Math.max(limit, FLOOR_RANK)), backlog };
     } catch (error) {
-      return { hindrance: space.embedder.hindrance() ?? messageOf(error) };
+      return { failure: embedder.hindrance() ?? messageOf(error) };
     }
   }
 }

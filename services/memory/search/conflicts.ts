@@ -5,7 +5,7 @@ import { selectVersions, type VersionRow } from '../memories/version-table.ts';
 import { isNewer } from '../memories/version.ts';
 import { classifyPair } from '../pairs/classify.ts';
 import { claimOf } from '../pairs/claim.ts';
-import { findingsAbout } from '../proposals/proposal-table.ts';
+import type { Finding } from '../proposals/proposal-table.ts';
 import type { Conflict } from './truth.ts';
 
 /** The pair finder may not have seen these yet, and never sees a bulk load, so the best few are compared on the spot. */
@@ -23,15 +23,14 @@ interface KnownPair {
 export async function conflictsOf(
   sql: Sql,
   best: VersionRow[],
+  findings: Finding[],
   scope: Scope,
 ): Promise<{ conflicts: Conflict[]; partners: VersionRow[] }> {
   // Of two findings about one pair, the later in this list holds.
   const pairs = new Map(
-    [
-      ...comparedOnTheSpot(best.slice(0, COMPARED_ON_THE_SPOT)),
-      ...(await filed(sql, best, scope)),
-      ...related(best, scope),
-    ].map((pair) => [JSON.stringify([pair.projectId, pair.ids.toSorted()]), pair]),
+    [...comparedOnTheSpot(best.slice(0, COMPARED_ON_THE_SPOT)), ...filed(findings), ...related(best, scope)].map(
+      (pair) => [JSON.stringify([pair.projectId, pair.ids.toSorted()]), pair],
+    ),
   );
   const standing = [...pairs.values()].filter(({ kind }) => kind !== null);
   const find = (rows: VersionRow[], projectId: number, id: string) =>
@@ -69,13 +68,7 @@ function* comparedOnTheSpot(rows: VersionRow[]): Generator<KnownPair> {
   }
 }
 
-async function filed(sql: Sql, rows: VersionRow[], scope: Scope): Promise<KnownPair[]> {
-  if (scope.asOf || rows.length === 0) return [];
-  const findings = await findingsAbout(
-    sql,
-    scope.projectIds,
-    rows.map(({ id }) => id),
-  );
+function filed(findings: Finding[]): KnownPair[] {
   return findings.map(({ projectId, status, pair }) => ({
     // Undoing an approval takes a decision back. Only a rejection says that the finding was wrong.
     kind: status !== 'rejected' && pair.kind !== 'duplicate' ? pair.kind : null,

@@ -1,32 +1,8 @@
-import type { KeywordMatches } from '../index/keyword-index.ts';
+import type { Candidate, KeywordMatches } from '../index/search-index.ts';
 import { analyse, coverage } from '../text/analyse.ts';
 import { turnFactors } from './conversation.ts';
 import { scaledToBest, type Scores } from './fuse.ts';
 import type { AnalysedQuery } from './query.ts';
-
-/** What ranking needs to know of a memory, without its text. */
-export interface Candidate {
-  doc: number;
-  id: string;
-  threadKey: number | null;
-  threadPosition: number | null;
-  speaker: string | null;
-  tags: string[];
-  paths: string[];
-  importance: number;
-  /** In terms. */
-  length: number;
-  occurredAt: number;
-  stale: boolean;
-  /** It has been superseded. */
-  retired: boolean;
-  /** A note is what somebody wrote or said as a whole. */
-  kind: 'note' | 'commit' | 'other';
-  /** Null unless it is a turn of a conversation. */
-  novelty: number | null;
-  asks: boolean;
-  tellsTime: boolean;
-}
 
 export type Boosts = Record<string, number>;
 
@@ -39,7 +15,6 @@ const NEIGHBOURS = [
 ] as const;
 /** And this much more from a question just before it, which it probably answers. */
 const ANSWER_SHARE = 0.3;
-export const NEIGHBOUR_REACH = 2;
 const THREAD_WEIGHT = 0.5;
 /** Without this a note would rank below any section of a document, for want of neighbours. */
 const STANDALONE_SHARE = 0.5;

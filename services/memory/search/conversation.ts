@@ -1,6 +1,5 @@
-import type { KeywordMatches } from '../index/keyword-index.ts';
+import type { Candidate, KeywordMatches } from '../index/search-index.ts';
 import { termsOf } from '../text/analyse.ts';
-import type { Candidate } from './context.ts';
 
 /** What was said a turn ago is still the subject, and "it" refers to it. */
 const SUBJECT = { reach: 4, keptPerTurn: 0.9, ofLaterTurns: 0.5, weight: 1 };

@@ -1,7 +1,8 @@
+import type { Candidate } from '../index/search-index.ts';
 import { coverage, type Unit } from '../text/analyse.ts';
 import type { Evidence } from './abstain.ts';
 import type { Found } from './candidates.ts';
-import { namedIn, type Candidate } from './context.ts';
+import { namedIn } from './context.ts';
 import type { AnalysedQuery } from './query.ts';
 
 /** An identifier that more memories hold is a topic, and tells none of them from the others. */

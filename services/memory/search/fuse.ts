@@ -1,5 +1,4 @@
-import type { KeywordHit } from '../index/keyword-index.ts';
-import type { VectorHit } from '../index/vector-index.ts';
+import type { KeywordHit, VectorHit } from '../index/search-index.ts';
 
 /** A score for each candidate, by its doc. */
 export type Scores = Map<number, number>;

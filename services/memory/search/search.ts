@@ -9,12 +9,12 @@ import { toMemory } from '../memories/version-table.ts';
 import { successorsOf } from '../subjects/successors.ts';
 import { coverage } from '../text/analyse.ts';
 import { judge } from './abstain.ts';
-import { Candidates } from './candidates.ts';
+import { Candidates, type Found } from './candidates.ts';
 import { contextBoosts, totalOf } from './context.ts';
 import { evidenceOf } from './evidence.ts';
 import { excerptOf } from './excerpt.ts';
 import { explainer, Stopwatch } from './explain.ts';
-import { fuse, ranked, withFeedback } from './fuse.ts';
+import { EXAMPLES, FLOOR_RANK, fuse, ranked, withFeedback, type Scores } from './fuse.ts';
 import { analyseQuery } from './query.ts';
 import { isStrongEvidence, relatedAmong } from './relevance.ts';
 import { standingsOf } from './standing.ts';
@@ -23,6 +23,8 @@ import { labelsOf } from './truth.ts';
 
 /** Context does not lift a memory from further down to the top, unless it is the neighbour of one of the best. */
 const LEAST_CONTENDERS = 100;
+/** Only the neighbours of this many of the best can gain enough to matter. */
+const WITH_NEIGHBOURS = 30;
 
 type Asked = Omit<SearchInput, 'includeUserModel' | 'includeNotes'>;
 
@@ -72,11 +74,11 @@ export class Search {
       leastCosine: found.leastCosine,
       bestCoverage,
     });
-    const fused = withFeedback(scores, await this.candidates.likenessToBest(scores, found, searched));
+    const fused = withFeedback(scores, await likenessToBest(scores, found));
     watch.lap('fuse');
 
     const contenders = ranked(fused).slice(0, Math.max(limit, LEAST_CONTENDERS));
-    const candidates = contenders.length > 0 ? await this.candidates.describe(contenders, searched) : [];
+    const candidates = await found.indexes.texts.describe(contenders, searched, contenders.slice(0, WITH_NEIGHBOURS));
     const boosts = contextBoosts(candidates, fused, found.keyword, query, now.getTime());
     const inContext = new Map([...boosts].map(([doc, added]) => [doc, (fused.get(doc) ?? 0) + totalOf(added)]));
     watch.lap('context');
@@ -146,4 +148,11 @@ export class Search {
     };
     return { reply, standings: [...standings.values()], standard, words: query.units.length };
   }
+}
+
+/** How like the best few each candidate is. Among few candidates that says little. */
+function likenessToBest(scores: Scores, { mode, indexes }: Found): Promise<Scores> | Scores {
+  if (mode === 'lexical' || scores.size < FLOOR_RANK) return new Map();
+  const docs = ranked(scores);
+  return indexes.passages.likenessTo(docs.slice(0, EXAMPLES), docs);
 }

@@ -1,6 +1,6 @@
+import type { Candidate } from '../index/search-index.ts';
 import type { Succession } from '../subjects/successors.ts';
 import type { Evidence } from './abstain.ts';
-import type { Candidate } from './context.ts';
 import type { Scores } from './fuse.ts';
 import { STALE_FACTOR } from './truth.ts';
 

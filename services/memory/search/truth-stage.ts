@@ -1,8 +1,11 @@
 import { Injectable } from '@nestjs/common';
 import { Database } from '#platform/database/database';
 import type { Scope } from '../index/scope.ts';
-import { selectVersions, type VersionRow } from '../memories/version-table.ts';
-import { SameSubject } from '../subjects/same-subject.ts';
+import { isStatement, type TextIndex } from '../index/search-index.ts';
+import { versionsByDoc, type VersionRow } from '../memories/version-table.ts';
+import { findingsAbout, type Finding } from '../proposals/proposal-table.ts';
+import { loadLaterNotes } from '../subjects/same-subject.ts';
+import { SubjectLookup, type Subject } from '../subjects/subject-lookup.ts';
 import type { Found } from './candidates.ts';
 import { conflictsOf } from './conflicts.ts';
 import { namedBoosts, type Boosts } from './context.ts';
@@ -35,10 +38,7 @@ interface Settled {
 /** Picks the results, and finds what a reader must be told with each. */
 @Injectable()
 export class TruthStage {
-  constructor(
-    private readonly database: Database,
-    private readonly subjects: SameSubject,
-  ) {}
+  constructor(private readonly database: Database) {}
 
   async settle(standings: Map<number, Standing>, question: Question): Promise<Settled> {
     const { found, boosts, scope, limit, isStrong, onlyStrong } = question;
@@ -50,26 +50,38 @@ export class TruthStage {
       [...ofKind('note'), ...ofKind(undefined)].filter(isStrong),
       ofKind('commit'),
     );
-    const examined = ranked(scores).slice(0, Math.max(limit, LEAST_EXAMINED));
-    const wanted = onlyStrong ? ranked(scores).filter(isStrong).slice(0, limit) : examined.slice(0, limit);
-    const best = wanted.length > 0 ? await this.load([...new Set([...examined, ...wanted])]) : [];
+    const order = ranked(scores);
+    const examined = order.slice(0, Math.max(limit, LEAST_EXAMINED));
+    const wanted = onlyStrong ? order.filter(isStrong).slice(0, limit) : examined.slice(0, limit);
 
     const least = WITH_LATER.shareOfBest * (scores.get(wanted[0] ?? 0) ?? 0);
     const leading = wanted.filter((doc) => onlyStrong || scores.get(doc)! >= least).slice(0, WITH_LATER.most);
     const cosines = new Map(found.vector.map(({ doc, cosine }) => [doc, cosine]));
-    const [{ conflicts, partners }, later] = await Promise.all([
-      conflictsOf(this.database.prepared, best, scope),
-      // A filter on tags must not hide that the team has changed its mind.
-      this.subjects.laterThan(
-        best.filter(({ doc }) => leading.includes(doc)),
-        { projectIds: scope.projectIds, until: scope.until, asOf: scope.asOf },
-        {
-          queryCosines: cosines,
-          vectorsComplete: found.vectorsComplete,
-          isAnswering: true,
-        },
-      ),
-    ]);
+    // A filter on tags must not hide that the team has changed its mind.
+    const lookup = new SubjectLookup(
+      found.indexes,
+      { projectIds: scope.projectIds, until: scope.until, asOf: scope.asOf },
+      found.minCosine,
+      { queryCosines: cosines, vectorsComplete: found.vectorsComplete, isAnswering: true },
+    );
+    const docs = wanted.length > 0 ? [...new Set([...examined, ...wanted])] : [];
+    const ids = docs.map((doc) => standings.get(doc)!.id);
+    let best: VersionRow[] = [];
+    let findings: Finding[] = [];
+    const later = await loadLaterNotes(
+      await subjectsAmong(leading, found.indexes.texts, scope),
+      lookup,
+      async (notes) => {
+        let rows;
+        [rows, findings] = await this.database.together((sql) => [
+          versionsByDoc(sql, [...new Set([...docs, ...notes])]),
+          scope.asOf || ids.length === 0 ? [] : findingsAbout(sql, scope.projectIds, ids),
+        ]);
+        best = rows.filter(({ doc }) => docs.includes(doc));
+        return rows;
+      },
+    );
+    const { conflicts, partners } = await conflictsOf(this.database.prepared, best, findings, scope);
     const terms = new Map(found.keyword.hits.map((hit) => [hit.doc, hit.terms]));
     const laterDocs = new Map([...later].map(([doc, notes]) => [doc, notes.map((note) => note.doc)]));
     const matchOf = (doc: number): Match => ({
@@ -94,8 +106,13 @@ export class TruthStage {
       .slice(0, limit);
     return { final, winners, later, conflicts };
   }
+}
 
-  private load(docs: number[]): Promise<VersionRow[]> {
-    return selectVersions(this.database.packed, 'v.doc = ANY ($1) ORDER BY array_position($1, v.doc)', [docs]);
-  }
+async function subjectsAmong(docs: number[], texts: TextIndex, scope: Scope): Promise<Subject[]> {
+  if (docs.length === 0) return [];
+  const [candidates, words] = await Promise.all([texts.describe(docs, scope), texts.wordsOf(docs)]);
+  return candidates
+    .filter(isStatement)
+    .sort((a, b) => docs.indexOf(a.doc) - docs.indexOf(b.doc))
+    .map(({ doc, id, sequence, statedAt }) => ({ doc, id, sequence, statedAt, words: words.get(doc) ?? [] }));
 }

@@ -7,11 +7,11 @@ import { STOP_WORDS } from './stop-words.ts';
 /** What stands between two spaces, more or less: a word, an identifier or a path. */
 export interface Unit {
   /** As written, in lower case. */
-  surface: string;
+  readonly surface: string;
   /** Its words: `round` and `go` of `round.go`. Stop words are left out. */
-  parts: string[];
+  readonly parts: readonly string[];
   /** Its joined forms: `round.go`, `tax/round.go`. */
-  wholes: string[];
+  readonly wholes: readonly string[];
 }
 
 /** Longer runs are hashes or encoded data; their start identifies them well enough. */
@@ -23,21 +23,40 @@ const UNSPACED_RUN =
   /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}ー]{1,500}/gu;
 const UNSPACED = new RegExp(UNSPACED_RUN.source, 'u');
 const CASE_CHANGE = /(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
+const NOT_ASCII = /\P{ASCII}/u;
+const LONGEST = 2 * LIMITS.memoryBytes;
+/** Most words have been seen before. V8 makes a longer one a view of its text, which would then stay in memory too. */
+const KNOWN = { most: 20_000, length: 12 };
+const knownUnits = new Map<string, Unit>();
 const segmenter = new Intl.Segmenter('und', { granularity: 'word' });
 
 /** Reads a memory's text and a query in the same way. */
 export function analyse(text: string): Unit[] {
-  const folded = foldLatin(foldAccents(text)).replace(UNSPACED_RUN, ' $& ');
-  return [...folded.matchAll(UNIT)]
-    .flatMap(({ 0: token, index }) => {
-      if (UNSPACED.test(token)) return [unspacedUnit(token)];
-      // The A of "Queue A" is a name, not an article, and so are IT and US.
-      const isName =
-        token === 'A' ? /[\p{L}\p{N}] $/u.test(folded.slice(Math.max(0, index - 2), index)) : /^[A-Z]{2}$/.test(token);
-      return isName ? [{ surface: foldCase(token), parts: [foldCase(token)], wholes: [] }] : [spacedUnit(token)];
-    })
-    .filter((unit) => unit.parts.length + unit.wholes.length > 0);
+  const isAscii = !NOT_ASCII.test(text);
+  const folded = isAscii ? text.slice(0, LONGEST) : foldLatin(foldAccents(text)).replace(UNSPACED_RUN, ' $& ');
+  const units: Unit[] = [];
+  for (const { 0: token, index } of folded.matchAll(UNIT)) {
+    // The A of "Queue A" is a name, not an article.
+    const isName = token === 'A' && /[\p{L}\p{N}] $/u.test(folded.slice(Math.max(0, index - 2), index));
+    const unit = isName ? nameUnit(token) : (knownUnits.get(token) ?? unitOf(token));
+    if (unit.parts.length + unit.wholes.length > 0) units.push(unit);
+  }
+  return units;
 }
+
+function unitOf(token: string): Unit {
+  // IT and US are names too.
+  const unit = UNSPACED.test(token)
+    ? unspacedUnit(token)
+    : /^[A-Z]{2}$/.test(token)
+      ? nameUnit(token)
+      : spacedUnit(token);
+  if (knownUnits.size >= KNOWN.most) knownUnits.clear();
+  if (token.length <= KNOWN.length) knownUnits.set(token, unit);
+  return unit;
+}
+
+const nameUnit = (token: string): Unit => ({ surface: foldCase(token), parts: [foldCase(token)], wholes: [] });
 
 export function termsOfUnits(units: Unit[]): string[] {
   return units.flatMap((unit) => [...unit.parts, ...unit.wholes]);
@@ -60,7 +79,7 @@ function foldAccents(text: string): string {
   return text
     .replace(/(\p{M}{30})\p{M}+/gu, '$1')
     .normalize('NFKD')
-    .slice(0, 2 * LIMITS.memoryBytes)
+    .slice(0, LONGEST)
     .replace(/[\u0300-\u036f]/g, '')
     .normalize('NFC')
     .replace(/[’ʼ]/g, "'");

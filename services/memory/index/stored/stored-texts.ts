@@ -1,32 +1,24 @@
-import { Injectable } from '@nestjs/common';
-import { Database, onlyRow, Parameters } from '#platform/database/database';
-import { bestOf, bm25, idfOf, type Corpus, type Postings } from './bm25.ts';
-import { CommonTerms } from './common-terms.ts';
-import { inProjects, isFiltered, versionInScope, type Scope } from './scope.ts';
+import { onlyRow, Parameters, type Database } from '#platform/database/database';
+import { COMPARED_CHARACTERS, comparedWordsOf } from '../../text/compared-words.ts';
+import { bestOf } from '../best-scores.ts';
+import { bm25, idfOf, scoreThreads, type Corpus, type Postings } from '../bm25.ts';
+import { CANDIDATE_COLUMNS } from '../candidate-columns.ts';
+import { inProjects, isFiltered, versionInScope, type Scope } from '../scope.ts';
+import {
+  MOST_TERMS,
+  NEIGHBOUR_REACH,
+  NO_MATCHES,
+  type Candidate,
+  type KeywordMatches,
+  type TermCounts,
+  type TextIndex,
+} from '../search-index.ts';
+import type { CommonTerms } from './common-terms.ts';
 
-const MOST_TERMS = 52;
-const THREADS = 50;
 /** Of a common term, only so many postings are read: those where it weighs most. */
 const HEAD = 1500;
 /** The best of what the heads suggest are then scored in full. */
 const RESCORED = 400;
-
-export interface KeywordHit {
-  doc: number;
-  score: number;
-  terms: Set<string>;
-}
-
-export interface KeywordMatches {
-  /** Best first. */
-  hits: KeywordHit[];
-  /** The BM25 of each thread, read as one document. */
-  threadScores: Map<number, number>;
-  /** The IDF of each term that was found. */
-  weights: Map<string, number>;
-}
-
-export const NO_MATCHES: KeywordMatches = { hits: [], threadScores: new Map(), weights: new Map() };
 
 interface TermPostings extends Postings {
   term: string;
@@ -34,11 +26,11 @@ interface TermPostings extends Postings {
 }
 
 /** Postgres reads the postings and this process scores them, which in embedded mode is twice as fast as SQL. */
-@Injectable()
-export class KeywordIndex {
+export class StoredTexts implements TextIndex {
   constructor(
     private readonly database: Database,
     private readonly common: CommonTerms,
+    private readonly projectIds: number[],
   ) {}
 
   async search(queryTerms: string[], scope: Scope, limit: number): Promise<KeywordMatches> {
@@ -64,8 +56,41 @@ export class KeywordIndex {
     ]);
     const hits = new Map(bestOf(passing, limit).map(([doc, score]) => [doc, { doc, score, terms: new Set<string>() }]));
     for (const { term, keys } of postings) for (const doc of keys) hits.get(doc)?.terms.add(term);
-    const weights = new Map(postings.map((list) => [list.term, idfOf(list, corpus)]));
+    const weights = new Map(postings.map((list) => [list.term, idfOf(list.holders ?? list.keys.length, corpus.size)]));
     return { hits: [...hits.values()], threadScores, weights };
+  }
+
+  describe(docs: number[], scope: Scope, centres: number[] = []): Promise<Candidate[]> {
+    const parameters = new Parameters();
+    return this.database.packed.query<Candidate>(
+      `SELECT ${CANDIDATE_COLUMNS}
+       FROM (SELECT * FROM memory.versions WHERE doc = ANY (${parameters.add(docs)}::bigint[] || ARRAY(
+         SELECT near.doc FROM memory.versions best, LATERAL (
+           SELECT doc FROM memory.versions WHERE thread_key = best.thread_key
+           AND thread_position BETWEEN best.thread_position - ${NEIGHBOUR_REACH} AND best.thread_position + ${NEIGHBOUR_REACH} OFFSET 0) AS near
+         WHERE best.doc = ANY (${parameters.add(centres)}))) OFFSET 0) AS v
+       WHERE ${versionInScope(scope, parameters)} ORDER BY v.doc`,
+      parameters.values,
+    );
+  }
+
+  async wordsOf(docs: number[]): Promise<Map<number, string[]>> {
+    const rows = await this.database.packed.query<{ doc: number; text: string }>(
+      `SELECT doc, left(text, ${COMPARED_CHARACTERS}) AS text FROM memory.versions WHERE doc = ANY ($1)`,
+      [docs],
+    );
+    return new Map(rows.map(({ doc, text }) => [doc, comparedWordsOf(text)]));
+  }
+
+  async count(terms: string[]): Promise<TermCounts> {
+    const { size } = onlyRow(
+      await this.database.prepared.query<{ size: number }>(
+        'SELECT coalesce(sum(active_count), 0) AS size FROM memory.projects WHERE id = ANY ($1)',
+        [this.projectIds],
+      ),
+    );
+    const counts = await Promise.all(terms.map((term) => this.common.holdersOf(term, this.projectIds, size)));
+    return { holders: new Map(terms.map((term, index) => [term, counts[index]!])), size };
   }
 
   private async read(
@@ -142,11 +167,6 @@ export class KeywordIndex {
         parameters.values,
       ),
     );
-    const terms = byTerm.map((sums) => ({
-      keys: [...sums.keys()],
-      frequencies: [...sums.values()],
-      lengths: [...sums.keys()].map((key) => lengths?.[key] ?? 0),
-    }));
-    return new Map(bestOf(bm25(terms, corpus), THREADS));
+    return scoreThreads(byTerm, (key) => lengths?.[key] ?? 0, corpus);
   }
 }

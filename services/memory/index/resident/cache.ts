@@ -1,0 +1,136 @@
+import { Injectable, Logger } from '@nestjs/common';
+import { messageOf } from '#contracts';
+import { Batcher } from '#platform/batcher';
+import { Config } from '#platform/config';
+import { Database } from '#platform/database/database';
+import { Metrics } from '#platform/metrics';
+import { Serial } from '#platform/serial';
+import { Qdrant } from '../../qdrant/qdrant.ts';
+import { Spaces } from '../../spaces/spaces.ts';
+import { readHeads, type Head } from './feed.ts';
+import { ResidentProject } from './resident-project.ts';
+
+/** A search waits this long for a project to be read in. After that, searches go to Postgres until it has been. */
+const PATIENCE_MS = 1000;
+/** A project that was searched this recently keeps its place, or two large ones would push each other out in turn. */
+const IN_USE_MS = 60_000;
+const REFUSED_MS = 600_000;
+/** Each reserves 10 GB of address space for its WebAssembly memory. */
+const MOST_PROJECTS = 2000;
+
+interface Entry {
+  project: ResidentProject;
+  bytes: number;
+  usedAt: number;
+  reads: Serial;
+  /** A read has outlasted a search's patience, and is still going on. */
+  isLoading: boolean;
+}
+
+/** Keeps the projects that this process searches in its memory, within `MEMORY_INDEX_MB`. */
+@Injectable()
+export class ResidentCache {
+  /** The least recently used first. */
+  private readonly entries = new Map<number, Entry>();
+  /** When each project that found no room may try again. */
+  private readonly refused = new Map<number, number>();
+  private readonly heads = new Batcher((projectIds: number[]) => this.entriesAtHeads(projectIds));
+  private readonly mostBytes: number;
+  private bytes = 0;
+
+  constructor(
+    private readonly database: Database,
+    private readonly qdrant: Qdrant,
+    private readonly spaces: Spaces,
+    { settings }: Config,
+    metrics: Metrics,
+  ) {
+    this.mostBytes = settings.MEMORY_INDEX_MB * 2 ** 20;
+    metrics.gauge('memory_index_resident_bytes', "The search indexes in this process's memory", () => this.bytes);
+  }
+
+  /** Those of the projects that exist, with every write that had committed by this call. Nothing if any is not in memory. */
+  async upToDate(projectIds: number[]): Promise<ResidentProject[] | undefined> {
+    if (this.mostBytes === 0 || projectIds.some((id) => Date.now() < (this.refused.get(id) ?? 0))) return undefined;
+    const found = await this.heads.load(projectIds);
+    const asked = found.filter(({ head }) => projectIds.includes(head.projectId));
+    const reached = await Promise.all(asked.map(({ entry, head }) => this.reach(entry, head)));
+    return reached.every(Boolean) ? asked.map(({ entry }) => entry.project) : undefined;
+  }
+
+  private async entriesAtHeads(projectIds: number[]): Promise<{ entry: Entry; head: Head }[]> {
+    const space = this.qdrant.isUsed ? undefined : this.spaces.serving.key;
+    const heads = await readHeads(this.database.prepared, projectIds, space ?? 0);
+    for (const id of projectIds) if (!heads.some(({ projectId }) => projectId === id)) this.drop(id);
+    return heads.map((head) => ({ entry: this.use(head, space), head }));
+  }
+
+  private use({ projectId, epoch }: Head, space: number | undefined): Entry {
+    const known = this.entries.get(projectId)?.project;
+    if (known?.epoch !== epoch || known.space !== space) this.drop(projectId);
+    const entry = this.entries.get(projectId) ?? {
+      project: new ResidentProject(projectId, epoch, space),
+      bytes: 0,
+      usedAt: 0,
+      reads: new Serial(),
+      isLoading: false,
+    };
+    entry.usedAt = Date.now();
+    this.entries.delete(projectId);
+    this.entries.set(projectId, entry);
+    if (this.entries.size > MOST_PROJECTS) this.drop(this.entries.keys().next().value!);
+    return entry;
+  }
+
+  private async reach(entry: Entry, head: Head): Promise<boolean> {
+    if (entry.isLoading) return false;
+    if (entry.project.hasReached(head)) return true;
+    return new Promise((resolve) => {
+      const patience = setTimeout(() => {
+        entry.isLoading = true;
+        resolve(false);
+      }, PATIENCE_MS);
+      void entry.reads
+        .run(() => entry.project.catchUp(this.database, head, () => this.keeps(entry)))
+        .then(
+          () => resolve(this.keeps(entry)),
+          (error: unknown) => {
+            Logger.warn(
+              `A project's index could not be read in. The next search tries again: ${messageOf(error)}`,
+              'Index',
+            );
+            resolve(false);
+          },
+        )
+        .finally(() => {
+          clearTimeout(patience);
+          entry.isLoading = false;
+        });
+    });
+  }
+
+  /** Makes room for what the entry has grown by, and gives whether it is still held. */
+  private keeps(entry: Entry): boolean {
+    const { projectId, bytes } = entry.project;
+    if (this.entries.get(projectId) !== entry) return false;
+    this.bytes += bytes - entry.bytes;
+    entry.bytes = bytes;
+    for (const [id, other] of this.entries) {
+      if (this.bytes <= this.mostBytes) return true;
+      if (other !== entry && other.usedAt < Date.now() - IN_USE_MS) this.drop(id);
+    }
+    if (this.bytes <= this.mostBytes) return true;
+    this.drop(projectId);
+    this.refused.set(projectId, Date.now() + REFUSED_MS);
+    Logger.warn(
+      `The index of project ${projectId} does not fit in memory, so it is searched in Postgres, which is slower. Raise MEMORY_INDEX_MB.`,
+      'Index',
+    );
+    return false;
+  }
+
+  private drop(projectId: number): void {
+    this.bytes -= this.entries.get(projectId)?.bytes ?? 0;
+    this.entries.delete(projectId);
+  }
+}

@@ -1,0 +1,150 @@
+import { BLOCK_ROWS, DIGITS, kernelsOn, LINE_BYTES } from './kernels.ts';
+import { grown, listRows, type RowSet } from './row-set.ts';
+
+const LARGEST_CODE = 127;
+/** A unit query is scaled by this to 16-bit whole numbers. */
+const QUERY_SCALE = 2 ** 13;
+const MOST_TELLING = 2 ** DIGITS - 4;
+/** So many vectors fit in the processor's second cache. */
+const PREFETCHED_ROWS = 256;
+const PAGE_BYTES = 2 ** 16;
+
+/**
+ * Unit vectors at a byte a dimension, which keeps a cosine to three digits. They lie in blocks, and each block starts with
+ * its vectors' sign bits, ordered by dimension. Comparing those shortlists the vectors that are worth reading.
+ */
+export class PackedVectors {
+  size = 0;
+  private readonly memory = new WebAssembly.Memory({ initial: 1 });
+  private readonly kernels = kernelsOn(this.memory);
+  private scales = new Float64Array();
+  /** The dimensions, padded with zeros for the kernel. */
+  private readonly width: number;
+  private readonly blockBytes: number;
+
+  constructor(private readonly dimensions: number) {
+    this.width = 16 * Math.ceil(dimensions / 16);
+    this.blockBytes = this.width * (LINE_BYTES + BLOCK_ROWS);
+  }
+
+  /** Without the pages that have never been touched. */
+  get bytes(): number {
+    return (this.size > 0 ? this.addressOf(this.size - 1) : 0) + this.scales.byteLength;
+  }
+
+  /** Gives the vector's row. */
+  add(vector: Float32Array): number {
+    const row = this.size++;
+    if (row % BLOCK_ROWS === 0) this.addBlock(row);
+    if (row >= this.scales.length) this.scales = grown(this.scales, row + 1);
+    let largest = Number.EPSILON;
+    for (let index = 0; index < vector.length; index++) largest = Math.max(largest, Math.abs(vector[index]!));
+    this.scales[row] = largest / LARGEST_CODE;
+    const bytes = new Int8Array(this.memory.buffer);
+    const codes = this.addressOf(row);
+    const signs = this.blockOf(row) + ((row % BLOCK_ROWS) >> 3);
+    for (let index = 0; index < vector.length; index++) {
+      bytes[codes + index] = Math.floor((vector[index]! * LARGEST_CODE) / largest + 0.5);
+      bytes[signs + index * LINE_BYTES]! |= Number(vector[index]! > 0) << (row % 8);
+    }
+    return row;
+  }
+
+  vectorAt(row: number): Float32Array {
+    const vector = new Float32Array(new Int8Array(this.memory.buffer, this.addressOf(row), this.dimensions));
+    for (let index = 0; index < vector.length; index++) vector[index]! *= this.scales[row]!;
+    return vector;
+  }
+
+  /**
+   * The `count` rows of a set whose signs agree most often with the query's, in no order; of equals, the later rows. Signs are
+   * compared in a share of the dimensions, those where the query is largest.
+   */
+  shortlist(query: Float32Array, among: RowSet, count: number, share: number): Int32Array {
+    if (among.size <= count) return among.rows();
+    const { kernels, memory } = this;
+    const telling = largestDimensions(query, Math.min(MOST_TELLING, 4 * Math.ceil((share * query.length) / 4)));
+    const blocks = Math.ceil(this.size / BLOCK_ROWS);
+    const setBytes = blocks * LINE_BYTES;
+    const digits = this.scratch((DIGITS + 2) * setBytes + 8 * telling.length);
+    const undecided = new Int32Array(memory.buffer, digits + DIGITS * setBytes, setBytes / 4).fill(0);
+    const chosen = new Int32Array(memory.buffer, endOf(undecided), setBytes / 4).fill(0);
+    const lines = new Int32Array(memory.buffer, endOf(chosen), 2 * telling.length);
+    telling.forEach((dimension, index) => {
+      lines[2 * index] = dimension * LINE_BYTES;
+      lines[2 * index + 1] = query[dimension]! > 0 ? 0 : -1;
+    });
+    kernels.countAgreements(blocks, this.blockBytes, lines.byteOffset, endOf(lines), digits);
+
+    // A radix selection from the highest digit down. The undecided rows equal the threshold in the digits so far.
+    undecided.set(among.words.subarray(0, undecided.length));
+    let found = 0;
+    for (let digit = digits + (DIGITS - 1) * setBytes; digit >= digits; digit -= setBytes) {
+      const ones = kernels.countShared(undecided.byteOffset, digit, setBytes);
+      if (found + ones > count) kernels.keepOnes(undecided.byteOffset, digit, setBytes);
+      else {
+        kernels.chooseOnes(undecided.byteOffset, digit, chosen.byteOffset, setBytes);
+        found += ones;
+      }
+    }
+    const rows = new Int32Array(count);
+    listRows(chosen, rows);
+    listRows(undecided, rows.subarray(found));
+    return rows;
+  }
+
+  /** The cosine between a unit vector and each of these rows. */
+  cosines(query: Float32Array, rows: Int32Array): Float64Array {
+    const cosines = new Float64Array(rows.length);
+    if (rows.length === 0) return cosines;
+    const start = this.scratch(2 * this.width + 4 * rows.length);
+    const values = new Int16Array(this.memory.buffer, start, this.width).fill(0);
+    for (let index = 0; index < query.length; index++) values[index] = Math.round(query[index]! * QUERY_SCALE);
+    const slots = new Int32Array(this.memory.buffer, endOf(values), rows.length);
+    for (let index = 0; index < rows.length; index++) slots[index] = this.addressOf(rows[index]!);
+    for (let from = slots.byteOffset; from < endOf(slots); from += 4 * PREFETCHED_ROWS) {
+      const to = Math.min(from + 4 * PREFETCHED_ROWS, endOf(slots));
+      this.kernels.prefetchRows(this.width, from, to);
+      this.kernels.dotProducts(start, this.width, from, to);
+    }
+    for (let index = 0; index < rows.length; index++)
+      cosines[index] = Math.min(1, (slots[index]! * this.scales[rows[index]!]!) / QUERY_SCALE);
+    return cosines;
+  }
+
+  private blockOf(row: number): number {
+    return Math.floor(row / BLOCK_ROWS) * this.blockBytes;
+  }
+
+  private addressOf(row: number): number {
+    return this.blockOf(row) + this.width * (LINE_BYTES + (row % BLOCK_ROWS));
+  }
+
+  private addBlock(firstRow: number): void {
+    this.scratch(0);
+    // Searches have used this place for their own values.
+    new Uint8Array(this.memory.buffer, this.blockOf(firstRow), this.width * LINE_BYTES).fill(0);
+  }
+
+  /** The address of free room behind the last block. */
+  private scratch(bytes: number): number {
+    const start = Math.ceil(this.size / BLOCK_ROWS) * this.blockBytes;
+    const missing = start + bytes - this.memory.buffer.byteLength;
+    // Each growth makes V8 collect garbage, so it grows by more than is needed. Untouched pages cost nothing.
+    if (missing > 0) this.memory.grow(Math.ceil((missing + start / 16) / PAGE_BYTES));
+    return start;
+  }
+}
+
+const endOf = ({ byteOffset, byteLength }: ArrayBufferView): number => byteOffset + byteLength;
+
+/** Beyond the query's own, a dimension is padding in which every row agrees. */
+function largestDimensions(query: Float32Array, count: number): number[] {
+  const sizes = new Float32Array(Math.max(query.length, count));
+  for (let index = 0; index < query.length; index++) sizes[index] = Math.abs(query[index]!);
+  const least = sizes.toSorted().at(-count)!;
+  const dimensions = [];
+  for (let index = 0; index < sizes.length; index++) if (sizes[index]! > least) dimensions.push(index);
+  for (let index = 0; dimensions.length < count; index++) if (sizes[index] === least) dimensions.push(index);
+  return dimensions;
+}

@@ -1,0 +1,72 @@
+import { setImmediate } from 'node:timers/promises';
+import type { Database } from '#platform/database/database';
+import { Documents } from './documents.ts';
+import { PAGE, readVectors, readVersions, type FedVersion, type Head } from './feed.ts';
+import { Passages } from './passages.ts';
+
+/** This process's copy of one project's indexes, which follows the project's feed. */
+export class ResidentProject {
+  readonly documents = new Documents();
+  readonly passages = new Passages(this.documents);
+  private lastVectorKey = 0;
+  /** The versions that should have vectors, and those that have. */
+  private readonly counts = { indexed: 0, embedded: 0 };
+
+  /** Without a `space`, it holds no vectors. */
+  constructor(
+    readonly projectId: number,
+    readonly epoch: string,
+    readonly space: number | undefined,
+  ) {}
+
+  get bytes(): number {
+    return this.documents.bytes + this.passages.bytes;
+  }
+
+  get isAllEmbedded(): boolean {
+    return this.counts.embedded >= this.counts.indexed;
+  }
+
+  hasReached({ lastDoc, lastVectorKey }: Head): boolean {
+    return this.documents.lastDoc >= lastDoc && (this.space === undefined || this.lastVectorKey >= lastVectorKey);
+  }
+
+  /** Reads up to `head` at least, unless `goesOn` stops it between two pages. Only one call may be under way. */
+  async catchUp(database: Database, head: Head, goesOn: () => boolean): Promise<void> {
+    // Only a short page is sure to hold the successor of each replaced version in it.
+    for (let hasMore = this.documents.lastDoc < head.lastDoc; hasMore && goesOn();) {
+      const versions = await readVersions(database.packed, this.projectId, this.documents.lastDoc);
+      for (const version of versions) this.addVersion(version);
+      hasMore = versions.length === PAGE;
+      if (hasMore) await setImmediate();
+    }
+    while (this.space !== undefined && this.lastVectorKey < head.lastVectorKey && goesOn()) {
+      const vectors = await readVectors(database.prepared, this.projectId, this.space, this.lastVectorKey);
+      for (const { key, doc, chunk, vector } of vectors) {
+        // Its version came after the head, and a later call reads both.
+        if (doc > this.documents.lastDoc) return;
+        this.addVector(doc, chunk, vector);
+        this.lastVectorKey = key;
+      }
+      if (vectors.length < PAGE) return;
+      await setImmediate();
+    }
+  }
+
+  private addVersion(version: FedVersion): void {
+    this.documents.add(version);
+    if (version.active || version.retired) this.counts.indexed++;
+    const { previous } = version;
+    const row = previous ? this.documents.rowOf(previous.doc) : undefined;
+    if (!previous || row === undefined) return;
+    this.documents.retire(row, previous.replacedAt, previous.terms);
+    this.passages.retire(row);
+  }
+
+  private addVector(doc: number, chunk: number, vector: Float32Array): void {
+    const row = this.documents.rowOf(doc);
+    if (row === undefined) return;
+    if (!this.passages.has(row)) this.counts.embedded++;
+    this.passages.add(row, chunk, vector);
+  }
+}

@@ -1,0 +1,143 @@
+import type { OpenIndexes } from '../index/indexes.ts';
+import type { Scope } from '../index/scope.ts';
+import type { Candidate, VectorHit } from '../index/search-index.ts';
+import type { VersionRow } from '../memories/version-table.ts';
+import { likenessOf, rarityOf } from './likeness.ts';
+
+/** Commits and documents may be nine in ten of the nearest, so more are read where the first few hold too few notes. */
+const NEAREST = { first: 20, most: 100 };
+const BY_WORDS = 30;
+const COMPARED = 6;
+const MOST_LATER = 3;
+/** A second later note comes along only if it is nearly as like as the first. */
+const SHARE_OF_BEST = 0.5;
+const MOST_SHARED_WORDS = 40;
+
+/** A memory whose subject is looked up. */
+export interface Subject extends Pick<Candidate, 'doc' | 'id' | 'sequence' | 'statedAt'> {
+  words: string[];
+}
+
+export interface Surroundings {
+  /** The cosine of memories to the query that is being answered, by doc. */
+  queryCosines?: Map<number, number>;
+  /** False if a note that was just written may still lack its vector. */
+  vectorsComplete?: boolean;
+  /** The memories are results of that query. */
+  isAnswering?: boolean;
+}
+
+type Side = 'earlier' | 'later';
+type Neighbour = Subject & { likeness: number };
+
+/** Finds, for one request and from the indexes alone, the notes on the same subject as a memory. */
+export class SubjectLookup {
+  private readonly unrelated = new Set<string>();
+
+  constructor(
+    private readonly indexes: OpenIndexes,
+    private readonly scope: Scope,
+    private readonly minCosine: number,
+    private readonly around: Surroundings,
+  ) {}
+
+  /** Notes the pairs that a person has called unrelated. For a private note that is stored with the note alone. */
+  learnFrom(rows: VersionRow[]): void {
+    for (const { type, fromId, toId } of rows.flatMap(({ relations }) => relations))
+      if (type === 'unrelated_to') this.unrelated.add(`${fromId} ${toId}`).add(`${toId} ${fromId}`);
+  }
+
+  areUnrelated(a: { id: string }, b: { id: string }): boolean {
+    return this.unrelated.size > 0 && this.unrelated.has(`${a.id} ${b.id}`);
+  }
+
+  /**
+   * The later notes, each with the memory that led to it. A team may change its mind twice, and the second time in words that
+   * only the first change has.
+   */
+  async later(subject: Subject): Promise<{ note: Subject; after: Subject }[]> {
+    const later: { note: Subject; after: Subject }[] = [];
+    for (let after: Subject | undefined = subject; after && later.length < MOST_LATER;) {
+      const vector = await this.indexes.passages.openingOf(after.doc);
+      const near = await this.neighbours(after, vector, 'later', after === subject && this.around.isAnswering);
+      const kept = near.filter(
+        (note) =>
+          note.likeness >= SHARE_OF_BEST * near[0]!.likeness &&
+          !later.some((known) => known.note.doc === note.doc) &&
+          !this.areUnrelated(subject, note),
+      );
+      for (const note of kept.slice(0, MOST_LATER - later.length)) later.push({ note, after });
+      after = after === subject ? kept[0] : undefined;
+    }
+    return later.sort(({ note: a }, { note: b }) => b.statedAt - a.statedAt || b.doc - a.doc);
+  }
+
+  /** The notes on one side of a memory in time that seem to be on its subject, the likest first. */
+  async neighbours(
+    subject: Subject,
+    vector: Float32Array | undefined,
+    side: Side,
+    isAnswering?: boolean,
+  ): Promise<Neighbour[]> {
+    const { texts } = this.indexes;
+    const { notes, hits } = await this.nearestNotes(subject, vector, side);
+    if (notes.length === 0) return [];
+    const words = await texts.wordsOf(notes.map(({ doc }) => doc));
+    const compared = notes.map((note) => {
+      const others = words.get(note.doc) ?? [];
+      const held = new Set(others);
+      return { note, others, shared: subject.words.filter((word) => held.has(word)).slice(0, MOST_SHARED_WORDS) };
+    });
+    const { holders, size } = await texts.count([...new Set(compared.flatMap(({ shared }) => shared))]);
+    return compared
+      .map(({ note: { doc, id, sequence, statedAt }, others, shared }): Neighbour => {
+        const comparison = {
+          cosine: hits.find((hit) => hit.doc === doc)?.cosine ?? null,
+          queryCosine: this.around.queryCosines?.get(doc),
+          rarities: shared.map((word) => rarityOf(holders.get(word)!, size)),
+          sizes: [subject.words.length, others.length] as [number, number],
+          isAnswering,
+          laterByMs: side === 'later' ? statedAt - subject.statedAt : undefined,
+        };
+        return { doc, id, sequence, statedAt, words: others, likeness: likenessOf(comparison, this.minCosine) };
+      })
+      .filter(({ likeness }) => likeness > 0)
+      .sort((a, b) => b.likeness - a.likeness);
+  }
+
+  /** A few by meaning, and a few more by words while vectors may be missing. */
+  private async nearestNotes(subject: Subject, vector: Float32Array | undefined, side: Side) {
+    const { texts, passages } = this.indexes;
+    const isByWordsToo = !vector || this.around.vectorsComplete === false;
+    let hits: VectorHit[] = [];
+    let notes: Candidate[] = [];
+    for (const limit of isByWordsToo ? [NEAREST.most] : [NEAREST.first, NEAREST.most]) {
+      // An index that is away must not fail the search that asks.
+      hits = vector ? await passages.nearest(vector, this.scope, limit).catch(() => []) : [];
+      notes = await this.notesAmong(hits, subject, side);
+      if (notes.length === COMPARED || hits.length < limit) break;
+    }
+    if (!isByWordsToo) return { notes, hits };
+    const byWords = await texts.search(subject.words, this.scope, BY_WORDS);
+    const others = byWords.hits.filter(({ doc }) => !hits.some((hit) => hit.doc === doc));
+    return { notes: [...notes, ...(await this.notesAmong(others, subject, side))], hits };
+  }
+
+  /** The first few of these hits that somebody wrote or said, before or after the subject. */
+  private async notesAmong(hits: { doc: number }[], subject: Subject, side: Side): Promise<Candidate[]> {
+    if (hits.length === 0) return [];
+    const isWanted = (note: Candidate): boolean => {
+      const order = note.statedAt - subject.statedAt || note.sequence - subject.sequence;
+      // A note that a person has marked wrong casts no doubt on an earlier one.
+      const isOnSide = side === 'later' ? order > 0 && !note.markedWrong : order < 0;
+      return isOnSide && note.kind === 'note' && note.id !== subject.id && !this.areUnrelated(subject, note);
+    };
+    const docs = hits.map(({ doc }) => doc);
+    const described = await this.indexes.texts.describe(docs, this.scope);
+    const notes = new Map(described.filter(isWanted).map((note) => [note.doc, note]));
+    return docs
+      .filter((doc) => notes.has(doc))
+      .slice(0, COMPARED)
+      .map((doc) => notes.get(doc)!);
+  }
+}
