@@ -6,10 +6,12 @@ const NOISE = { kinds: 1009, width: 0.085 };
 
 /**
  * Grows the one project of a store to `copies` times its first `size` memories, in SQL: through the API a million would
- * take an hour. Every term then grows with the store, which is the worst case for BM25. The services must be stopped.
+ * take an hour. Every term then grows with the store, which is the worst case for BM25. The memory service must be stopped.
  */
 export async function multiply(url, size, copies) {
   const [{ have }] = await query(url, `SELECT (count(*) / ${size})::int AS have FROM memory.versions`);
+  // What a measurement wrote would take the docs of the next copies.
+  for (const table of [...TABLES, 'jobs']) await query(url, `DELETE FROM memory.${table} WHERE doc > ${have * size}`);
   const indexes = await query(
     url,
     `SELECT indexrelid::regclass::text AS name, pg_get_indexdef(indexrelid) AS definition FROM pg_index

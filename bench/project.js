@@ -4,23 +4,23 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 const agent = new Agent({ keepAlive: true });
 
-/** One project of a running server, through the public API. */
-export function projectOn({ url, token }, slug) {
-  const call = (path, body) => send(`/projects/${slug}${path}`, body);
+async function sendTo({ url, token }, path, body) {
+  const options = {
+    agent,
+    method: body ? 'POST' : 'GET',
+    headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
+  };
+  const response = await new Promise((resolve, reject) =>
+    request(`${url}/v1${path}`, options, resolve).on('error', reject).end(JSON.stringify(body)),
+  );
+  const reply = await json(response);
+  if (response.statusCode >= 300) throw new Error(reply.detail);
+  return reply;
+}
 
-  async function send(path, body) {
-    const options = {
-      agent,
-      method: body ? 'POST' : 'GET',
-      headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
-    };
-    const response = await new Promise((resolve, reject) =>
-      request(`${url}/v1${path}`, options, resolve).on('error', reject).end(JSON.stringify(body)),
-    );
-    const reply = await json(response);
-    if (response.statusCode >= 300) throw new Error(reply.detail);
-    return reply;
-  }
+/** One project of a running server, through the public API. */
+export function projectOn(server, slug) {
+  const call = (path, body) => sendTo(server, `/projects/${slug}${path}`, body);
 
   return {
     call,
@@ -33,7 +33,7 @@ export function projectOn({ url, token }, slug) {
       let run = await call(`/loops/${name}/runs`, request);
       while (!run.finishedAt) {
         await sleep(100);
-        run = await send(`/loops/runs/${run.id}`);
+        run = await sendTo(server, `/loops/runs/${run.id}`);
       }
       if (run.status !== 'succeeded') throw new Error(`${name} ended as ${run.status}: ${run.error}`);
       return run;
@@ -67,4 +67,10 @@ export function projectOn({ url, token }, slug) {
       return ids;
     },
   };
+}
+
+/** The server with a member's token. The admin's token is never looked up, and would flatter each request. */
+export async function asMember(server) {
+  const { token } = await sendTo(server, '/tokens', { name: 'bench', kind: 'person', globalRole: 'writer' });
+  return { ...server, token };
 }

@@ -6,7 +6,7 @@ import { measureHooks, measureSuggestions } from './hooks.js';
 import { startPeer } from './peer.js';
 import { measureAbstention, measureSet, measureSetOnPeer } from './quality.js';
 import { inScratch, report } from './report.js';
-import { measureFootprint, measurePeer, measureProduct } from './speed.js';
+import { measureFootprint, measurePeer, measureProduct, withDetachedServer } from './speed.js';
 import { checkTokens, measureManager } from './watchers.js';
 
 const [folder, ...asked] = process.argv.slice(2);
@@ -54,14 +54,13 @@ const PARTS = {
       await inMode(mode, async (server) => report(`${mode}, ms above bare Node`, await measureHooks(server, folder)));
   },
   async speed() {
-    for (const mode of ['embedded', 'cluster']) {
-      console.error(`Timing ${mode} mode…`);
-      await inMode(mode, async (server) => {
-        report(mode, await measureProduct(server, folder));
-        if (mode === 'embedded' && process.platform === 'linux')
-          report('embedded, at rest', await measureFootprint(server.home));
-      });
-    }
+    console.error('Timing embedded mode…');
+    await withDetachedServer(async (server) => {
+      report('embedded', await measureProduct(server, folder));
+      if (process.platform === 'linux') report('embedded, at rest', await measureFootprint(server.home));
+    });
+    console.error('Timing cluster mode…');
+    await inMode('cluster', async (server) => report('cluster', await measureProduct(server, folder)));
     console.error('Timing mem0…');
     await withPeer(async (peer) => report('mem0 on Postgres', await measurePeer(peer, folder)));
     await withPeer(async (peer) => report('mem0 on its default store', await measurePeer(peer, folder, 20)), {

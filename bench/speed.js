@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CLI, mustRun } from '../test/support/processes.js';
+import { CLI, mustRun, scratchFolder } from '../test/support/processes.js';
 import { shortTexts, stackOverflow } from './data.js';
-import { projectOn } from './project.js';
+import { asMember, projectOn } from './project.js';
 import { environmentFor, millisecondsOf, percentile, timeEach } from './timing.js';
 
 const MEMORIES = 10_000;
@@ -24,10 +24,23 @@ function workload(folder) {
   };
 }
 
+/** In the background, as a user's first command starts it. */
+export async function withDetachedServer(measure) {
+  const home = scratchFolder('home');
+  const memory = (...args) => mustRun(process.execPath, [CLI, ...args], { env: { MEMORY_HOME: home } });
+  await memory('up', '--detach', '--port', '0');
+  try {
+    await measure({ ...JSON.parse(readFileSync(join(home, 'server.json'))), home });
+  } finally {
+    await memory('down');
+  }
+}
+
 export async function measureProduct(server, folder) {
   const { texts, later, warmUp, idle, busy } = workload(folder);
   const memoriesOf = (list) => list.map((text) => ({ text }));
-  const [small, large] = [projectOn(server, 'small'), projectOn(server, 'large')];
+  const member = await asMember(server);
+  const [small, large] = [projectOn(member, 'small'), projectOn(member, 'large')];
   await small.load(memoriesOf(texts.filter((_, index) => index % 10 === 0)));
   const loadMs = await millisecondsOf(() => large.load(memoriesOf(texts)));
   await sleep(SETTLE_MS);

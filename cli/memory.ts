@@ -1,14 +1,23 @@
 #!/usr/bin/env node
+import { fileURLToPath } from 'node:url';
 import { hasCode } from '#contracts/errors';
+import { requireCached } from './cached-bundle.ts';
 
-/** What agents run many times a minute is built into this file, so that it starts without the other commands. */
+/** The build gives the files' names, which change with their content and so never meet an old cache. */
+declare const BUNDLES: Record<'hook' | 'recall', string>;
+
+const load = (name: keyof typeof BUNDLES): unknown =>
+  requireCached(fileURLToPath(new URL(BUNDLES[name], import.meta.url)));
+
+/** What agents run many times a minute has a bundle of its own, so that it starts without the other commands. */
 async function run(args: string[]): Promise<number> {
   if (args[0] === 'hook' && !args.some((arg) => /^(?:-h|--help)$/.test(arg)))
-    return (await import('./hook/main.ts')).runHook(args.slice(1));
-  if (['search', 'compress', 'query'].includes(args[0] ?? '')) return (await import('./recall.ts')).runRecall(args);
+    return (load('hook') as typeof import('./hook/main.ts')).runHook(args.slice(1));
+  // Whoever reads the output, such as `head`, has seen enough.
+  process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : 1));
+  if (['search', 'compress', 'query'].includes(args[0] ?? ''))
+    return (load('recall') as typeof import('./recall.ts')).runRecall(args);
   return (await import('./run.ts')).runCommand(args);
 }
 
-// Whoever reads the output, such as `head`, has seen enough.
-process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : 1));
 void run(process.argv.slice(2)).then((exitCode) => (process.exitCode = exitCode));

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { readFile, rm, writeFile } from 'node:fs/promises';
-import { resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { transform } from '@swc/core';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { build } from 'esbuild';
@@ -86,6 +86,29 @@ const command = {
   plugins: [precomputedRoutes],
 };
 
+/** As CommonJS and each in one file, which Node starts much sooner than modules. */
+async function buildQuickCommands() {
+  const quick = {
+    ...shared,
+    outdir: 'dist/cli',
+    format: 'cjs',
+    minify: true,
+    define: { 'import.meta.url': 'moduleUrl' },
+    banner: { js: "'use strict'; const moduleUrl = require('node:url').pathToFileURL(__filename).href;" },
+    plugins: [precomputedRoutes, otherCommandsApart],
+  };
+  const bundles = {};
+  for (const [name, entry] of Object.entries({ hook: 'cli/hook/main.ts', recall: 'cli/recall.ts' })) {
+    const { metafile } = await build({ ...quick, entryPoints: [entry], entryNames: `${name}-[hash]`, metafile: true });
+    bundles[name] = basename(Object.keys(metafile.outputs)[0]);
+  }
+  await build({
+    ...quick,
+    entryPoints: ['cli/memory.ts'],
+    define: { ...quick.define, BUNDLES: JSON.stringify(bundles) },
+  });
+}
+
 for (const folder of ['dist/cli', 'dist/server']) await rm(folder, { recursive: true, force: true });
 // First, so that a failure here leaves nothing that looks built.
 await buildWeb(routesModule);
@@ -97,20 +120,14 @@ await Promise.all([
     // All else is bundled, since finding and loading its thousands of files took most of a server's start.
     external: Object.keys(JSON.parse(await readFile('package.json', 'utf8')).dependencies),
     banner,
+    // V8 keeps the source in memory.
+    minifyWhitespace: true,
+    legalComments: 'linked',
+    lineLimit: 200,
     splitting: true,
     plugins: [decoratorMetadata, absentPackagesApart, withoutQdrantAgent],
   }),
-  // As CommonJS and in one file, which Node starts much sooner than modules.
-  build({
-    ...shared,
-    entryPoints: ['cli/memory.ts'],
-    outdir: 'dist/cli',
-    format: 'cjs',
-    minify: true,
-    define: { 'import.meta.url': 'moduleUrl' },
-    banner: { js: "'use strict'; const moduleUrl = require('node:url').pathToFileURL(__filename).href;" },
-    plugins: [precomputedRoutes, otherCommandsApart],
-  }),
+  buildQuickCommands(),
   build({
     ...command,
     entryPoints: ['cli/run.ts'],

@@ -17,6 +17,8 @@ const HEALTH_MS = 5000;
 const POLL_MS = 50;
 /** Set for a detached server: whether a command started it because it needed one. */
 const ON_DEMAND = 'MEMORY_STARTED_ON_DEMAND';
+/** Left alone, glibc keeps the 100 MB that compiling Postgres took, and V8 keeps 32 MB for young objects. */
+const FRUGAL = { environment: { MALLOC_TRIM_THRESHOLD_: '131072' }, flags: ['--max-semi-space-size=8'] };
 
 const IN_A_SANDBOX = "In an agent's sandbox, use the MCP tools, such as memory_search.";
 
@@ -157,12 +159,16 @@ export function launchServer(): void {
 
 function spawnServer(port: number | undefined, onDemand: boolean, channel: 'ipc' | 'ignore'): ChildProcess {
   const script = fileURLToPath(new URL('memory.js', import.meta.url));
-  return spawn(process.execPath, [script, 'up', ...(port === undefined ? [] : ['--port', String(port)])], {
-    detached: true,
-    windowsHide: true,
-    stdio: ['ignore', 'ignore', 'ignore', channel],
-    env: { ...process.env, MEMORY_HOME: homeFolder(), [ON_DEMAND]: onDemand ? '1' : '' },
-  });
+  return spawn(
+    process.execPath,
+    [...FRUGAL.flags, script, 'up', ...(port === undefined ? [] : ['--port', String(port)])],
+    {
+      detached: true,
+      windowsHide: true,
+      stdio: ['ignore', 'ignore', 'ignore', channel],
+      env: { ...FRUGAL.environment, ...process.env, MEMORY_HOME: homeFolder(), [ON_DEMAND]: onDemand ? '1' : '' },
+    },
+  );
 }
 
 async function startDetached(port: number | undefined, onDemand: boolean): Promise<ServerInfo> {

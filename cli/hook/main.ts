@@ -27,7 +27,6 @@ export async function runHook(args: string[]): Promise<never> {
   let answer = '';
   const deadline = timeUsed(1);
   endChildrenAtExit();
-  process.stdout.removeAllListeners('error').on('error', () => process.exit(0));
   const crash = new Promise<never>((_, reject) => process.on('uncaughtException', reject));
 
   async function respond(): Promise<void> {
@@ -57,10 +56,14 @@ export async function runHook(args: string[]): Promise<never> {
   } catch (error) {
     process.stderr.write(`memory hook: ${messageOf(error)}\n`);
   }
-  if (answer || values.json)
-    await Promise.race([new Promise((resolve) => process.stdout.write(`${answer || '{}'}\n`, resolve)), timeUsed(1.1)]);
+  if (answer || values.json) await Promise.race([print(answer || '{}'), timeUsed(1.1)]);
   if (answer) await responder?.log.report(!outcome);
   process.exit(0);
+}
+
+/** Most events need no answer, and so do not pay for opening standard output. */
+function print(line: string): Promise<unknown> {
+  return new Promise((resolve) => process.stdout.on('error', () => process.exit(0)).write(`${line}\n`, resolve));
 }
 
 function readInput(): Promise<string> {

@@ -1,8 +1,12 @@
-import type { Sql } from '#platform/database/database';
+import { Parameters, type Sql } from '#platform/database/database';
 
-/** pgvector reads this; six digits are more than a model's own precision. */
-export const vectorLiteral = (vector: Float32Array): string =>
-  `[${Array.from(vector, (value) => Math.round(value * 1e6) / 1e6).join(',')}]`;
+/** A vector in pgvector's binary form. As text, writing and reading its numbers took a third of a bulk load's time. */
+export function vectorParameter(vector: Float32Array): Buffer {
+  const bytes = Buffer.alloc(4 + 4 * vector.length);
+  bytes.writeUInt16BE(vector.length);
+  for (let index = 0; index < vector.length; index++) bytes.writeFloatBE(vector[index]!, 4 + 4 * index);
+  return bytes;
+}
 
 /** The caller holds the project's lock, so a version that was replaced or purged meanwhile is seen as such. */
 export async function replaceVectors(
@@ -11,17 +15,20 @@ export async function replaceVectors(
   embedded: { doc: number; vectors: Float32Array[] }[],
 ): Promise<void> {
   const chunks = embedded.flatMap(({ doc, vectors }) =>
-    vectors.map((vector, chunk) => ({ doc, chunk, vector: vectorLiteral(vector) })),
+    vectors.map((vector, chunk) => ({ doc, chunk, vector: vectorParameter(vector) })),
   );
   await sql.query('DELETE FROM memory.vectors WHERE doc = ANY ($1) AND space = $2', [
     embedded.map(({ doc }) => doc),
     space,
   ]);
+  const parameters = new Parameters();
   await sql.query(
     `INSERT INTO memory.vectors (doc, chunk, project_id, space, live, embedding)
-     SELECT doc, chunk, project_id, $1, replaced_at IS NULL, vector::vector
-     FROM unnest($2::bigint[], $3::integer[], $4::text[]) AS chunk (doc, chunk, vector) JOIN memory.versions USING (doc)`,
-    [space, chunks.map(({ doc }) => doc), chunks.map(({ chunk }) => chunk), chunks.map(({ vector }) => vector)],
+     SELECT doc, chunk, project_id, ${parameters.add(space)}, replaced_at IS NULL, vector
+     FROM unnest(${parameters.add(chunks.map(({ doc }) => doc))}::bigint[], ${parameters.add(chunks.map(({ chunk }) => chunk))}::integer[],
+       ARRAY[${chunks.map(({ vector }) => parameters.add(vector)).join(', ')}]::vector[]) AS chunk (doc, chunk, vector)
+       JOIN memory.versions USING (doc)`,
+    parameters.values,
   );
 }
 

@@ -1,4 +1,4 @@
-import { Injectable, Logger } from '@nestjs/common';
+import { Injectable, Logger, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import { messageOf } from '#contracts';
 import { Batcher } from '#platform/batcher';
 import { Config } from '#platform/config';
@@ -11,12 +11,14 @@ import { readHeads, type Head } from './feed.ts';
 import { ResidentProject } from './resident-project.ts';
 
 /** A search waits this long for a project to be read in. After that, searches go to Postgres until it has been. */
-const PATIENCE_MS = 1000;
+const PATIENCE_MS = 300;
 /** A project that was searched this recently keeps its place, or two large ones would push each other out in turn. */
 const IN_USE_MS = 60_000;
 const REFUSED_MS = 600_000;
 /** Each reserves 10 GB of address space for its WebAssembly memory. */
 const MOST_PROJECTS = 2000;
+/** A start reads in the projects of so many of the latest entries of the activity log. */
+const RECENT = { entries: 500, projects: 10 };
 
 interface Entry {
   project: ResidentProject;
@@ -29,13 +31,14 @@ interface Entry {
 
 /** Keeps the projects that this process searches in its memory, within `MEMORY_INDEX_MB`. */
 @Injectable()
-export class ResidentCache {
+export class ResidentCache implements OnApplicationBootstrap, OnModuleDestroy {
   /** The least recently used first. */
   private readonly entries = new Map<number, Entry>();
   /** When each project that found no room may try again. */
   private readonly refused = new Map<number, number>();
   private readonly heads = new Batcher((projectIds: number[]) => this.entriesAtHeads(projectIds));
-  private readonly mostBytes: number;
+  private mostBytes: number;
+  private preloading?: Promise<void>;
   private bytes = 0;
 
   constructor(
@@ -47,6 +50,29 @@ export class ResidentCache {
   ) {
     this.mostBytes = settings.MEMORY_INDEX_MB * 2 ** 20;
     metrics.gauge('memory_index_resident_bytes', "The search indexes in this process's memory", () => this.bytes);
+    metrics.gauge(
+      'memory_index_loading_projects',
+      'Projects that are searched in Postgres until their indexes have been read in',
+      () => [...this.entries.values()].filter(({ isLoading }) => isLoading).length,
+    );
+  }
+
+  /** The first prompt after a restart should not have to wait for its project. */
+  async onApplicationBootstrap(): Promise<void> {
+    const recent = await this.database.query<{ id: number }>(
+      `SELECT project_id AS id FROM (SELECT project_id, key FROM memory.activity ORDER BY key DESC LIMIT $1) AS latest
+       WHERE project_id IS NOT NULL GROUP BY 1 ORDER BY max(key) DESC LIMIT $2`,
+      [RECENT.entries, RECENT.projects],
+    );
+    this.preloading = this.preload(recent.map(({ id }) => id)).catch(reportFailure);
+  }
+
+  /** A read stops at its next page once its project is no longer held. */
+  async onModuleDestroy(): Promise<void> {
+    this.mostBytes = 0;
+    const reads = [...this.entries.values()].map(({ reads }) => reads.run(() => Promise.resolve()));
+    this.entries.clear();
+    await Promise.all([this.preloading, ...reads]);
   }
 
   /** Those of the projects that exist, with every write that had committed by this call. Nothing if any is not in memory. */
@@ -56,6 +82,15 @@ export class ResidentCache {
     const asked = found.filter(({ head }) => projectIds.includes(head.projectId));
     const reached = await Promise.all(asked.map(({ entry, head }) => this.reach(entry, head)));
     return reached.every(Boolean) ? asked.map(({ entry }) => entry.project) : undefined;
+  }
+
+  /** One at a time, and only while half of the room is left for the projects that are asked for. */
+  private async preload(projectIds: number[]): Promise<void> {
+    for (const id of projectIds) {
+      if (this.bytes >= this.mostBytes / 2) return;
+      await this.upToDate([id]);
+      await this.entries.get(id)?.reads.run(() => Promise.resolve());
+    }
   }
 
   private async entriesAtHeads(projectIds: number[]): Promise<{ entry: Entry; head: Head }[]> {
@@ -95,10 +130,7 @@ export class ResidentCache {
         .then(
           () => resolve(this.keeps(entry)),
           (error: unknown) => {
-            Logger.warn(
-              `A project's index could not be read in. The next search tries again: ${messageOf(error)}`,
-              'Index',
-            );
+            reportFailure(error);
             resolve(false);
           },
         )
@@ -112,7 +144,7 @@ export class ResidentCache {
   /** Makes room for what the entry has grown by, and gives whether it is still held. */
   private keeps(entry: Entry): boolean {
     const { projectId, bytes } = entry.project;
-    if (this.entries.get(projectId) !== entry) return false;
+    if (this.entries.get(projectId) !== entry || this.mostBytes === 0) return false;
     this.bytes += bytes - entry.bytes;
     entry.bytes = bytes;
     for (const [id, other] of this.entries) {
@@ -133,4 +165,8 @@ export class ResidentCache {
     this.bytes -= this.entries.get(projectId)?.bytes ?? 0;
     this.entries.delete(projectId);
   }
+}
+
+function reportFailure(error: unknown): void {
+  Logger.warn(`A project's index could not be read in. The next search tries again: ${messageOf(error)}`, 'Index');
 }

@@ -7,6 +7,7 @@ const QUERY_SCALE = 2 ** 13;
 const MOST_TELLING = 2 ** DIGITS - 4;
 /** So many vectors fit in the processor's second cache. */
 const PREFETCHED_ROWS = 256;
+const BISECTIONS = 10;
 const PAGE_BYTES = 2 ** 16;
 
 /**
@@ -138,13 +139,22 @@ export class PackedVectors {
 
 const endOf = ({ byteOffset, byteLength }: ArrayBufferView): number => byteOffset + byteLength;
 
-/** Beyond the query's own, a dimension is padding in which every row agrees. */
+/** Of sizes within a thousandth, the first count. Beyond the query's own, a dimension is padding in which every row agrees. */
 function largestDimensions(query: Float32Array, count: number): number[] {
   const sizes = new Float32Array(Math.max(query.length, count));
   for (let index = 0; index < query.length; index++) sizes[index] = Math.abs(query[index]!);
-  const least = sizes.toSorted().at(-count)!;
+  // Bisecting for the threshold takes a tenth of the time that sorting does.
+  let [low, high] = [0, 1];
+  for (let step = 0; step < BISECTIONS; step++) {
+    const middle = (low + high) / 2;
+    let larger = 0;
+    for (let index = 0; index < sizes.length; index++) larger += Number(sizes[index]! > middle);
+    if (larger >= count) low = middle;
+    else high = middle;
+  }
   const dimensions = [];
-  for (let index = 0; index < sizes.length; index++) if (sizes[index]! > least) dimensions.push(index);
-  for (let index = 0; dimensions.length < count; index++) if (sizes[index] === least) dimensions.push(index);
-  return dimensions;
+  for (let index = 0; index < sizes.length; index++) if (sizes[index]! > high) dimensions.push(index);
+  for (let index = 0; dimensions.length < count; index++)
+    if (sizes[index]! >= low && sizes[index]! <= high) dimensions.push(index);
+  return dimensions.slice(0, count);
 }

@@ -9,7 +9,7 @@ import {
   type PassageIndex,
   type VectorHit,
 } from '../search-index.ts';
-import { vectorLiteral } from '../vector-table.ts';
+import { vectorParameter } from '../vector-table.ts';
 
 /** A long memory has many chunks near the same query; reading this many for each result leaves room for others. */
 const CHUNKS_PER_RESULT = 4;
@@ -56,7 +56,7 @@ export class StoredPassages implements PassageIndex {
   private scan(vector: Float32Array, scope: Scope, count: number): Promise<PassageHit[]> {
     const parameters = new Parameters();
     return this.database.packed.query(
-      `SELECT doc, chunk, -(embedding <#> ${parameters.add(vectorLiteral(vector))}::vector) AS cosine FROM memory.vectors
+      `SELECT doc, chunk, -(embedding <#> ${parameters.add(vectorParameter(vector))}::vector) AS cosine FROM memory.vectors
        WHERE ${indexRowsOf(scope, parameters)} AND space = ${parameters.add(this.space.key)} AND ${docPassesFilters(scope, parameters)}
        ORDER BY cosine DESC, doc DESC LIMIT ${parameters.add(count)}`,
       parameters.values,
