@@ -1,10 +1,12 @@
+import { Serial } from './serial.ts';
+
 /**
  * Answers the calls that arrive together with one read. A read starts only after each of its calls was made, so no caller
  * is given a state from before it asked.
  */
 export class Batcher<Key, Result> {
   private gathering?: { keys: Set<Key>; result: Promise<Result> };
-  private lastRead: Promise<unknown> = Promise.resolve();
+  private readonly reads = new Serial();
 
   constructor(private readonly read: (keys: Key[]) => Promise<Result>) {}
 
@@ -17,16 +19,11 @@ export class Batcher<Key, Result> {
 
   private nextBatch(): { keys: Set<Key>; result: Promise<Result> } {
     const keys = new Set<Key>();
-    const result = this.lastRead.then(async () => {
+    const result = this.reads.run(async () => {
       await new Promise(setImmediate);
       this.gathering = undefined;
       return this.read([...keys]);
     });
-    // The next batch must not keep this one's result alive.
-    this.lastRead = result.then(
-      () => undefined,
-      () => undefined,
-    );
     return { keys, result };
   }
 }

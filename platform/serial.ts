@@ -4,7 +4,11 @@ export class Serial {
 
   run<Result>(job: () => Promise<Result>): Promise<Result> {
     const result = this.last.then(job);
-    this.last = result.catch(() => undefined);
+    // The queue must not keep the last job's result alive.
+    this.last = result.then(
+      () => undefined,
+      () => undefined,
+    );
     return result;
   }
 }

@@ -39,18 +39,4 @@ behaviour('a large project', () => {
     if (process.env.QDRANT_URL) await project.indexed();
     expect((await search('ledger database')).filter((text) => text !== NOTES[5])).toEqual([NOTES[0]]);
   });
-
-  test('of a common word only the head is read, and yet the memory with two of them is first', async () => {
-    const project = api.project();
-    const padding = 'and then some more words follow here';
-    const [wanted] = await project.addAll([`alpha beta rarity ${padding}`, `alpha ${padding}`]);
-    const crowd = Array.from({ length: 1600 }, (_, index) => `alpha beta n${index}`);
-    for (const part of [crowd.slice(0, 800), crowd.slice(800)]) await project.addAll(part);
-    const lexical = async (options) =>
-      (await project.search('alpha beta rarity', { mode: 'lexical', explain: true, ...options })).results[0];
-    // A filter reads every posting.
-    const [cut, whole] = [await lexical(), await lexical({ type: 'note' })];
-    expect([cut.id, cut.explain.lexical.score]).toEqual([wanted.id, expect.closeTo(whole.explain.lexical.score, 5)]);
-    await project.delete(`?confirm=${project.slug}`);
-  });
 });

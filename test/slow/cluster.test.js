@@ -105,6 +105,15 @@ describeIn('cluster', 'separate services', () => {
     );
   });
 
+  test("without the memory service, another service's routes go on working for a project that was in use", async () => {
+    const [gateway, memory] = await Promise.all(['mcp-gateway', 'memory', 'agents'].map((service) => serve(service)));
+    const project = apiOf({ url: gateway.url, token: deployment.token }).project();
+    await project.add('Before the outage');
+    await project.get('/memories');
+    await stop(memory);
+    expect((await project.try('GET', '/workspaces')).status).toBe(200);
+  });
+
   test('without the memory service or NATS, requests fail with 503, and all recovers', async () => {
     const gateway = await serve('mcp-gateway');
     const api = apiOf({ url: gateway.url, token: deployment.token });

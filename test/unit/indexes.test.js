@@ -1,6 +1,9 @@
-import { bestOf, bm25 } from '../../services/memory/index/bm25.ts';
-import { PackedVectors } from '../../services/memory/index/packed-vectors.ts';
-import { SignSieve } from '../../services/memory/index/sign-sieve.ts';
+import { Batcher } from '#platform/batcher';
+import { bestOf } from '../../services/memory/index/best-scores.ts';
+import { bm25 } from '../../services/memory/index/bm25.ts';
+import { BLOCK_ROWS } from '../../services/memory/index/resident/kernels.ts';
+import { PackedVectors } from '../../services/memory/index/resident/packed-vectors.ts';
+import { RowSet } from '../../services/memory/index/resident/row-set.ts';
 import { fc, holds } from '../support/properties.js';
 
 const DIMENSIONS = 44;
@@ -10,60 +13,94 @@ const unitVector = fc
   .map((values) => Float32Array.from(values, (value) => value / Math.hypot(...values)));
 const dot = (a, b) => a.reduce((sum, value, index) => sum + value * b[index], 0);
 
-/** Two passages a doc. */
 function packed(vectors) {
-  const table = new PackedVectors();
-  vectors.forEach((vector, row) => table.add(row >> 1, row % 2, vector));
+  const table = new PackedVectors(DIMENSIONS);
+  for (const vector of vectors) table.add(vector);
   return table;
 }
+
+function setOf(rows) {
+  const set = new RowSet();
+  for (const row of rows) set.add(row);
+  return set;
+}
+
+const ascending = (rows) => [...rows].sort((a, b) => a - b);
+const agreements = (a, b) => a.filter((value, index) => value > 0 === b[index] > 0).length;
 
 describe('packed vectors', () => {
   const vectors = fc.array(unitVector, { minLength: 1, maxLength: 60, size: 'max' });
 
   test('give the cosines of the vectors that went in', () => {
     holds(vectors, unitVector, (all, query) => {
-      const table = packed(all);
-      const hits = table.nearest(query, 30);
-      expect(hits).toHaveLength(all.length);
-      for (const { doc, chunk, cosine } of hits) expect(cosine).toBeCloseTo(dot(all[doc * 2 + chunk], query), 2);
-      expect(table.cosinesToOpenings(query, [0, 99])).toEqual([[0, expect.closeTo(dot(all[0], query), 2)]]);
-      expect(dot(table.openingOf(0), all[0])).toBeCloseTo(1, 2);
+      const cosines = packed(all).cosines(query, Int32Array.from(all.keys()));
+      expect([...cosines]).toEqual(all.map((vector) => expect.closeTo(dot(vector, query), 2)));
     });
   });
 
-  test('shortlist the live passages whose signs agree best with the query', () => {
-    holds(vectors, unitVector, fc.uniqueArray(fc.nat(30)), (all, query, retired) => {
-      const table = packed(all);
-      for (const doc of retired) table.retire(doc);
-      const agreement = (vector) =>
-        dot(
-          query,
-          vector.map((value) => value > 0),
-        );
-      const live = all.filter((_, row) => !retired.includes(row >> 1));
-      const hits = table.nearest(query, 3);
-      expect(hits.filter(({ doc }) => retired.includes(doc))).toEqual([]);
-      expect(hits).toHaveLength(all.length > 6 ? Math.min(3, live.length) : live.length);
-      const least = live.map(agreement).sort((a, b) => b - a)[hits.length - 1];
-      for (const { doc, chunk } of hits) expect(agreement(all[doc * 2 + chunk])).toBeGreaterThan(least - 0.01);
+  test('give back a vector that went in', () => {
+    holds(vectors, (all) => {
+      expect(dot(packed(all).vectorAt(all.length - 1), all.at(-1))).toBeCloseTo(1, 2);
     });
+  });
+
+  test('shortlist the rows of a set whose signs agree most often with the query, and of equals the later', () => {
+    holds(
+      vectors,
+      unitVector,
+      fc.uniqueArray(fc.nat(59)),
+      fc.integer({ min: 1, max: 20 }),
+      (all, query, absent, count) => {
+        const rows = [...all.keys()].filter((row) => !absent.includes(row));
+        const best = rows.toSorted((a, b) => agreements(all[b], query) - agreements(all[a], query) || b - a);
+        expect(ascending(packed(all).shortlist(query, setOf(rows), count, 1))).toEqual(ascending(best.slice(0, count)));
+      },
+    );
+  });
+
+  test('compare signs where the query is largest', () => {
+    const query = Float32Array.from({ length: DIMENSIONS }, (_, index) => (index % 4 === 3 ? 0.3 : 0.01));
+    const [inLargest, inMost] = [1, -1].map((sign) => query.map((value) => (value > 0.1 ? sign : -sign)));
+    expect([...packed([inLargest, inMost]).shortlist(query, setOf([0, 1]), 1, 1 / 4)]).toEqual([0]);
+  });
+
+  test('find a vector in any block, when searches have come between the writes', () => {
+    const all = fc.sample(unitVector, 500);
+    const [table, rows] = [packed([]), new RowSet()];
+    const wanted = [0, BLOCK_ROWS - 1, BLOCK_ROWS, 2 * BLOCK_ROWS + 7];
+    for (let row = 0; row <= wanted.at(-1); row++) {
+      rows.add(table.add(all[wanted.includes(row) ? wanted.indexOf(row) : 10 + (row % 490)]));
+      if (row % 1000 === 0) table.cosines(all[0], table.shortlist(all[0], rows, 500, 1));
+    }
+    expect(wanted.map((_, index) => table.shortlist(all[index], rows, 1, 1)[0])).toEqual(wanted);
   });
 });
 
-test('the sieve passes exactly the rows that agree most often, and at least as many as are wanted', () => {
-  holds(
-    fc.array(unitVector, { minLength: 1, maxLength: 100, size: 'max' }),
-    unitVector,
-    fc.integer({ min: 1, max: 20 }),
-    (all, query, count) => {
-      const sieve = new SignSieve();
-      for (const vector of all) sieve.add(vector);
-      const whole = Int16Array.from(query, (value) => value * 8192);
-      const agreements = all.map((vector) => vector.filter((value, index) => value > 0 === whole[index] > 0).length);
-      const least = agreements.toSorted((a, b) => b - a)[count - 1] || 1;
-      expect(sieve.likeliest(whole, count)).toEqual([...agreements.keys()].filter((row) => agreements[row] >= least));
-    },
-  );
+describe('a batcher', () => {
+  test('answers the calls that come together with one read', async () => {
+    const reads = [];
+    const batcher = new Batcher(async (keys) => reads.push(keys));
+    await Promise.all([batcher.load([1, 2]), batcher.load([2, 3])]);
+    expect(reads).toEqual([[1, 2, 3]]);
+  });
+
+  test('never answers a call with a read that began before it', async () => {
+    let [state, later] = ['old'];
+    const batcher = new Batcher(async () => {
+      const seen = state;
+      state = 'new';
+      later ??= batcher.load([]);
+      return seen;
+    });
+    expect(await batcher.load([])).toBe('old');
+    expect(await later).toBe('new');
+  });
+
+  test('reads again after a read has failed', async () => {
+    const batcher = new Batcher(async ([key]) => key ?? Promise.reject(new Error('away')));
+    await expect(batcher.load([])).rejects.toThrow('away');
+    expect(await batcher.load([1])).toBe(1);
+  });
 });
 
 test('BM25 favours the rarer term, the repeated one and the shorter text', () => {

@@ -1,12 +1,19 @@
 import { Injectable } from '@nestjs/common';
 import { Subject } from 'rxjs';
 import { Config } from '#platform/config';
-import { Database, onlyRow, type Sql } from '#platform/database/database';
+import { Database, onlyRow, opaque, type Sql } from '#platform/database/database';
 import { Metrics } from '#platform/metrics';
 
 /** `refill` embeds with the model that is being moved to. */
 export type JobKind = 'embed' | 'refill' | 'pair';
 
+export interface Backlog {
+  /** They are listed while they are few. */
+  docs: number[] | 'many';
+  isBulk: boolean;
+}
+
+const FEW = 30;
 /** If the replica that took a job dies, another takes over after this long. Doing a job twice does no harm. */
 const LEASE_SECONDS = 15;
 
@@ -99,13 +106,17 @@ export class Jobs {
     return onlyRow(rows).count;
   }
 
-  /** Whether vectors are still missing: a few, for a moment, or those of a bulk load. */
-  async embeddingBacklog(projectIds: number[]): Promise<'none' | 'few' | 'bulk'> {
-    const [job] = await this.database.prepared.query<{ bulk: boolean }>(
-      `(SELECT bulk FROM memory.jobs WHERE kind = 'embed' AND project_id = ANY ($1) ORDER BY bulk DESC LIMIT 1) UNION ALL
-       (SELECT bulk FROM memory.vector_changes WHERE project_id = ANY ($1) AND ${this.isUnsent()} ORDER BY bulk DESC LIMIT 1) ORDER BY bulk DESC`,
+  /** The memories whose vectors are still missing. */
+  async embeddingBacklog(projectIds: number[]): Promise<Backlog> {
+    const projects = opaque('$1::integer[]');
+    const jobs = await this.database.packed.query<{ doc: number; bulk: boolean }>(
+      `(SELECT doc, bulk FROM memory.jobs WHERE kind = 'embed' AND project_id = ANY (${projects}) ORDER BY bulk DESC LIMIT ${FEW + 1}) UNION ALL
+       (SELECT doc, bulk FROM memory.vector_changes WHERE project_id = ANY (${projects}) AND ${this.isUnsent()} ORDER BY bulk DESC LIMIT ${FEW + 1})`,
       [projectIds],
     );
-    return job ? (job.bulk ? 'bulk' : 'few') : 'none';
+    return {
+      docs: jobs.length > FEW ? 'many' : [...new Set(jobs.map(({ doc }) => doc))],
+      isBulk: jobs.some(({ bulk }) => bulk),
+    };
   }
 }

@@ -91,6 +91,8 @@ export interface TextIndex {
 export interface PassageIndex {
   /** The nearest memories, each by its best passage, best first. */
   nearest(vector: Float32Array, scope: Scope, limit: number): Promise<VectorHit[]>;
+  /** An index for looking up what is near the results of a query. In a large project it holds only the query's surroundings. */
+  around(query: Float32Array): PassageIndex;
   /** The cosine between each doc and the mean of the examples, by their first passages. */
   likenessTo(examples: number[], docs: number[]): Promise<Map<number, number>>;
   /** The vector of a version's first passage, once it is embedded. */

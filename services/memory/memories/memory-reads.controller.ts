@@ -73,7 +73,7 @@ export class MemoryReadsController {
     if (!row) throw noSuchMemory(id, holder.slug);
     if (row.status !== 'active') return { earlier: [], later: [] };
     const projectIds = [...new Set([context.project.id, holder.id])];
-    const later = (await this.subjects.laterThan([row], { projectIds }, { vectorsComplete: false })).get(row.doc) ?? [];
+    const later = (await this.subjects.laterThan([row], { projectIds }, { unembedded: 'many' })).get(row.doc) ?? [];
     const earlier = isNote(row) ? await this.subjects.earlierThan(row) : [];
     return { earlier: earlier.map((it) => toMemory(it)), later: later.map((it) => toMemory(it)) };
   }

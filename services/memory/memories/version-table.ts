@@ -128,9 +128,11 @@ const MEMORY_FIELDS = Object.keys(Memory.omit({ private: true }).shape) as Exclu
 
 /** Without what only the store needs. */
 export function toMemory(row: VersionRow, asOf?: string): Memory {
-  const memory = Object.fromEntries(MEMORY_FIELDS.map((field) => [field, row[field]])) as Omit<Memory, 'private'>;
-  const relations = row.relations.filter((relation) => !asOf || relation.createdAt <= asOf);
-  return { ...memory, relations, ...(row.isNote && { private: true }) };
+  const memory: Record<string, unknown> = {};
+  for (const field of MEMORY_FIELDS) memory[field] = row[field];
+  if (asOf) memory.relations = row.relations.filter((relation) => relation.createdAt <= asOf);
+  if (row.isNote) memory.private = true;
+  return memory as Memory;
 }
 
 export function noSuchMemory(id: string, project: string): ProblemError {

@@ -15,6 +15,7 @@ import {
 import type { z } from 'zod';
 import { Outbox } from '#platform/bus/outbox';
 import { Database, type Transaction } from '#platform/database/database';
+import { Serial } from '#platform/serial';
 import { recordChange } from '../activity/activity-table.ts';
 import { Jobs } from '../index/jobs.ts';
 import { outdateFindings } from '../proposals/proposal-table.ts';
@@ -36,6 +37,9 @@ export interface Item<Value> {
 /** The one way to change a project. Writes to it take turns, so no check inside one can be overtaken by another. */
 @Injectable()
 export class Writes {
+  /** Writes wait for their project here. Waiting for its lock in Postgres, they would take every connection from searches. */
+  private readonly turns = new Map<number, Serial>();
+
   constructor(
     private readonly database: Database,
     private readonly outbox: Outbox,
@@ -56,7 +60,9 @@ export class Writes {
     work: (writer: ProjectWriter) => Promise<Result>,
     bulk = false,
   ): Promise<Result> {
-    return this.database.transaction((sql) => this.write(sql, actor, project, work, bulk));
+    const turns = this.turns.get(project.id) ?? new Serial();
+    this.turns.set(project.id, turns);
+    return turns.run(() => this.database.transaction((sql) => this.write(sql, actor, project, work, bulk)));
   }
 
   /** Changes a project and one person's notes in it together, so that a note is never in both or in neither. */

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { messageOf, type SearchMode, type Warning } from '#contracts';
 import { Indexes, type OpenIndexes } from '../index/indexes.ts';
-import { Jobs } from '../index/jobs.ts';
+import { Jobs, type Backlog } from '../index/jobs.ts';
 import type { Scope } from '../index/scope.ts';
 import { NO_MATCHES, type KeywordMatches, type VectorHit } from '../index/search-index.ts';
 import { Spaces, type Space } from '../spaces/spaces.ts';
@@ -11,6 +11,7 @@ import type { AnalysedQuery } from './query.ts';
 /** Below this share of the cosine that counts as evidence, a memory is no candidate at all. */
 const CANDIDATE_COSINE_SHARE = 0.5;
 const LEAST_KEYWORD_CANDIDATES = 150;
+const NO_BACKLOG: Backlog = { docs: [], isBulk: false };
 const STILL_INDEXING: Warning = {
   code: 'indexing',
   message: 'Some memories are still being embedded; until then they are found by keyword only.',
@@ -26,6 +27,10 @@ export interface Found {
   minCosine: number;
   /** Every memory in scope had its chance to be found by meaning. */
   vectorsComplete: boolean;
+  /** The memories that had none. */
+  unembedded: Backlog['docs'];
+  /** Absent if the search went by keyword. */
+  queryVector?: Float32Array;
   warnings: Warning[];
   /** The later stages read these too. */
   indexes: OpenIndexes;
@@ -65,6 +70,7 @@ export class Candidates {
         leastCosine,
         minCosine,
         vectorsComplete: false,
+        unembedded: 'many',
         warnings: semantic ? [{ code: 'keyword_only', message: `Searched by keyword only: ${semantic.failure}.` }] : [],
         indexes,
       };
@@ -75,8 +81,10 @@ export class Candidates {
       vector: semantic.hits.filter(({ cosine }) => cosine >= leastCosine),
       leastCosine,
       minCosine,
-      vectorsComplete: semantic.backlog === 'none',
-      warnings: semantic.backlog === 'bulk' ? [STILL_INDEXING] : [],
+      vectorsComplete: semantic.backlog.docs !== 'many' && semantic.backlog.docs.length === 0,
+      unembedded: semantic.backlog.docs,
+      queryVector: semantic.vector,
+      warnings: semantic.backlog.isBulk ? [STILL_INDEXING] : [],
       indexes,
     };
   }
@@ -95,9 +103,11 @@ export class Candidates {
       const [[vector], { passages }, backlog] = await Promise.all([
         embedder.embed([query.text], 'query', choice.queryPrefix),
         opening,
-        opening.then(({ isAllEmbedded }) => (isAllEmbedded ? 'none' : this.jobs.embeddingBacklog(scope.projectIds))),
+        opening.then(({ isAllEmbedded }) =>
+          isAllEmbedded ? NO_BACKLOG : this.jobs.embeddingBacklog(scope.projectIds),
+        ),
       ]);
-      return { hits: await passages.nearest(vector!, scope, Math.max(limit, FLOOR_RANK)), backlog };
+      return { hits: await passages.nearest(vector!, scope, Math.max(limit, FLOOR_RANK)), vector, backlog };
     } catch (error) {
       return { failure: embedder.hindrance() ?? messageOf(error) };
     }

@@ -45,10 +45,12 @@ export function withFeedback(scores: Scores, likeness: Scores): Scores {
 
 export function scaledToBest(scores: Scores): Scores {
   const best = Math.max(...scores.values());
-  return new Map([...scores].map(([key, score]) => [key, best > 0 ? score / best : 0]));
+  const scaled: Scores = new Map();
+  scores.forEach((score, key) => scaled.set(key, best > 0 ? score / best : 0));
+  return scaled;
 }
 
 /** Best first; of two equals, the later written. */
 export function ranked(scores: Scores): number[] {
-  return [...scores].sort(([docA, a], [docB, b]) => b - a || docB - docA).map(([doc]) => doc);
+  return [...scores].sort((a, b) => b[1] - a[1] || b[0] - a[0]).map((entry) => entry[0]);
 }

@@ -126,7 +126,7 @@ export class Search {
         ...annotations?.get(row.doc),
         ...labelsOf(row.doc, conflicts),
       };
-      return { ...result, explain: explain?.(row.doc, result) };
+      return explain ? { ...result, explain: explain(row.doc, result) } : result;
     });
 
     const period = query.period && {

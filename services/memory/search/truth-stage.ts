@@ -57,37 +57,35 @@ export class TruthStage {
     const least = WITH_LATER.shareOfBest * (scores.get(wanted[0] ?? 0) ?? 0);
     const leading = wanted.filter((doc) => onlyStrong || scores.get(doc)! >= least).slice(0, WITH_LATER.most);
     const cosines = new Map(found.vector.map(({ doc, cosine }) => [doc, cosine]));
+    const { texts, passages } = found.indexes;
     // A filter on tags must not hide that the team has changed its mind.
     const lookup = new SubjectLookup(
-      found.indexes,
+      { texts, passages: found.queryVector ? passages.around(found.queryVector) : passages },
       { projectIds: scope.projectIds, until: scope.until, asOf: scope.asOf },
       found.minCosine,
-      { queryCosines: cosines, vectorsComplete: found.vectorsComplete, isAnswering: true },
+      { queryCosines: cosines, unembedded: found.unembedded, isAnswering: true },
     );
     const docs = wanted.length > 0 ? [...new Set([...examined, ...wanted])] : [];
     const ids = docs.map((doc) => standings.get(doc)!.id);
     let best: VersionRow[] = [];
     let findings: Finding[] = [];
-    const later = await loadLaterNotes(
-      await subjectsAmong(leading, found.indexes.texts, scope),
-      lookup,
-      async (notes) => {
-        let rows;
-        [rows, findings] = await this.database.together((sql) => [
-          versionsByDoc(sql, [...new Set([...docs, ...notes])]),
-          scope.asOf || ids.length === 0 ? [] : findingsAbout(sql, scope.projectIds, ids),
-        ]);
-        best = rows.filter(({ doc }) => docs.includes(doc));
-        return rows;
-      },
-    );
+    const later = await loadLaterNotes(await subjectsAmong(leading, texts, scope), lookup, async (notes) => {
+      let rows;
+      [rows, findings] = await this.database.together((sql) => [
+        versionsByDoc(sql, [...new Set([...docs, ...notes])]),
+        scope.asOf || ids.length === 0 ? [] : findingsAbout(sql, scope.projectIds, ids),
+      ]);
+      best = rows.filter(({ doc }) => docs.includes(doc));
+      return rows;
+    });
     const { conflicts, partners } = await conflictsOf(this.database.prepared, best, findings, scope);
     const terms = new Map(found.keyword.hits.map((hit) => [hit.doc, hit.terms]));
     const laterDocs = new Map([...later].map(([doc, notes]) => [doc, notes.map((note) => note.doc)]));
+    const laterNotes = [...later.values()].flat();
     const matchOf = (doc: number): Match => ({
       signals: new Set([...(terms.get(doc) ?? []), ...namedBoosts(boosts.get(doc) ?? {})]),
       cosine: cosines.get(doc) ?? (found.vectorsComplete ? 0 : null),
-      isStale: [...later.values()].flat().some((row) => row.doc === doc && row.staleReason),
+      isStale: laterNotes.some((row) => row.doc === doc && row.staleReason),
     });
     const updates = (newer: number, older: number): boolean =>
       conflicts.some((it) => it.kind === 'update' && it.newer.doc === newer && it.older.doc === older);
@@ -99,7 +97,7 @@ export class TruthStage {
         ({ older, newer, isConfirmed }) =>
           isConfirmed && [older, newer].some((it) => it.doc === doc) && [older, newer].some((it) => isStrong(it.doc)),
       );
-    const rows = new Map([...[...later.values()].flat(), ...partners, ...best].map((row) => [row.doc, row]));
+    const rows = new Map([...laterNotes, ...partners, ...best].map((row) => [row.doc, row]));
     const winners = ranked(final)
       .filter((doc) => !onlyStrong || isStrong(doc) || opposesStrong(doc))
       .flatMap((doc) => rows.get(doc) ?? [])

@@ -44,7 +44,7 @@ export class SameSubject {
     const [vectors, lookup] = await Promise.all([
       // The write has succeeded, so a model that fails now only makes the comparison one of words.
       isUsable ? embedder.embed([opening], 'query', choice.documentPrefix).catch(() => []) : [],
-      this.lookupIn({ projectIds: [row.projectId] }, { vectorsComplete: false }, [row]),
+      this.lookupIn({ projectIds: [row.projectId] }, { unembedded: 'many' }, [row]),
     ]);
     const near = await lookup.neighbours(subjectOf(row), vectors[0], 'earlier');
     return versionsByDoc(

@@ -1,4 +1,5 @@
 import type { OpenIndexes } from '../index/indexes.ts';
+import type { Backlog } from '../index/jobs.ts';
 import type { Scope } from '../index/scope.ts';
 import type { Candidate, VectorHit } from '../index/search-index.ts';
 import type { VersionRow } from '../memories/version-table.ts';
@@ -21,8 +22,8 @@ export interface Subject extends Pick<Candidate, 'doc' | 'id' | 'sequence' | 'st
 export interface Surroundings {
   /** The cosine of memories to the query that is being answered, by doc. */
   queryCosines?: Map<number, number>;
-  /** False if a note that was just written may still lack its vector. */
-  vectorsComplete?: boolean;
+  /** The notes that were just written and may still lack their vectors. */
+  unembedded?: Backlog['docs'];
   /** The memories are results of that query. */
   isAnswering?: boolean;
 }
@@ -35,7 +36,7 @@ export class SubjectLookup {
   private readonly unrelated = new Set<string>();
 
   constructor(
-    private readonly indexes: OpenIndexes,
+    private readonly indexes: Pick<OpenIndexes, 'texts' | 'passages'>,
     private readonly scope: Scope,
     private readonly minCosine: number,
     private readonly around: Surroundings,
@@ -108,36 +109,44 @@ export class SubjectLookup {
   /** A few by meaning, and a few more by words while vectors may be missing. */
   private async nearestNotes(subject: Subject, vector: Float32Array | undefined, side: Side) {
     const { texts, passages } = this.indexes;
-    const isByWordsToo = !vector || this.around.vectorsComplete === false;
+    const { unembedded = [] } = this.around;
+    const isByWordsToo = !vector || unembedded === 'many';
     let hits: VectorHit[] = [];
     let notes: Candidate[] = [];
     for (const limit of isByWordsToo ? [NEAREST.most] : [NEAREST.first, NEAREST.most]) {
       // An index that is away must not fail the search that asks.
       hits = vector ? await passages.nearest(vector, this.scope, limit).catch(() => []) : [];
-      notes = await this.notesAmong(hits, subject, side);
+      notes = (
+        await this.notesAmong(
+          hits.map(({ doc }) => doc),
+          subject,
+          side,
+        )
+      ).slice(0, COMPARED);
       if (notes.length === COMPARED || hits.length < limit) break;
     }
-    if (!isByWordsToo) return { notes, hits };
-    const byWords = await texts.search(subject.words, this.scope, BY_WORDS);
-    const others = byWords.hits.filter(({ doc }) => !hits.some((hit) => hit.doc === doc));
-    return { notes: [...notes, ...(await this.notesAmong(others, subject, side))], hits };
+    const byWords = isByWordsToo
+      ? (await texts.search(subject.words, this.scope, BY_WORDS)).hits.map(({ doc }) => doc)
+      : unembedded;
+    const others = await this.notesAmong(
+      byWords.filter((doc) => !hits.some((hit) => hit.doc === doc)),
+      subject,
+      side,
+    );
+    return { notes: [...notes, ...(isByWordsToo ? others.slice(0, COMPARED) : others)], hits };
   }
 
-  /** The first few of these hits that somebody wrote or said, before or after the subject. */
-  private async notesAmong(hits: { doc: number }[], subject: Subject, side: Side): Promise<Candidate[]> {
-    if (hits.length === 0) return [];
+  /** Those of these docs that somebody wrote or said, before or after the subject. */
+  private async notesAmong(docs: number[], subject: Subject, side: Side): Promise<Candidate[]> {
+    if (docs.length === 0) return [];
     const isWanted = (note: Candidate): boolean => {
       const order = note.statedAt - subject.statedAt || note.sequence - subject.sequence;
       // A note that a person has marked wrong casts no doubt on an earlier one.
       const isOnSide = side === 'later' ? order > 0 && !note.markedWrong : order < 0;
       return isOnSide && note.kind === 'note' && note.id !== subject.id && !this.areUnrelated(subject, note);
     };
-    const docs = hits.map(({ doc }) => doc);
     const described = await this.indexes.texts.describe(docs, this.scope);
     const notes = new Map(described.filter(isWanted).map((note) => [note.doc, note]));
-    return docs
-      .filter((doc) => notes.has(doc))
-      .slice(0, COMPARED)
-      .map((doc) => notes.get(doc)!);
+    return docs.filter((doc) => notes.has(doc)).map((doc) => notes.get(doc)!);
   }
 }

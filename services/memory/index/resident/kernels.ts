@@ -5,6 +5,7 @@ import { compile } from 'watr';
 
 /** The signs of so many rows in one dimension form a line. Shorter lines read memory at half the speed. */
 export const BLOCK_ROWS = 4096;
+export const BLOCK_BITS = Math.log2(BLOCK_ROWS);
 export const LINE_BYTES = BLOCK_ROWS / 8;
 /** The binary digits of a row's count of agreements. */
 export const DIGITS = 8;

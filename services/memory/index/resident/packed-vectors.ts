@@ -1,4 +1,4 @@
-import { BLOCK_ROWS, DIGITS, kernelsOn, LINE_BYTES } from './kernels.ts';
+import { BLOCK_BITS, BLOCK_ROWS, DIGITS, kernelsOn, LINE_BYTES } from './kernels.ts';
 import { grown, listRows, type RowSet } from './row-set.ts';
 
 const LARGEST_CODE = 127;
@@ -18,7 +18,9 @@ export class PackedVectors {
   size = 0;
   private readonly memory = new WebAssembly.Memory({ initial: 1 });
   private readonly kernels = kernelsOn(this.memory);
-  private scales = new Float64Array();
+  private scales = new Float32Array();
+  /** These rows are still in the processor's cache. */
+  private lastRead?: Int32Array;
   /** The dimensions, padded with zeros for the kernel. */
   private readonly width: number;
   private readonly blockBytes: number;
@@ -94,23 +96,31 @@ export class PackedVectors {
     return rows;
   }
 
-  /** The cosine between a unit vector and each of these rows. */
+  /** The cosine between a unit vector and each of these rows. The next call overwrites the result. */
   cosines(query: Float32Array, rows: Int32Array): Float64Array {
-    const cosines = new Float64Array(rows.length);
-    if (rows.length === 0) return cosines;
-    const start = this.scratch(2 * this.width + 4 * rows.length);
-    const values = new Int16Array(this.memory.buffer, start, this.width).fill(0);
-    for (let index = 0; index < query.length; index++) values[index] = Math.round(query[index]! * QUERY_SCALE);
-    const slots = new Int32Array(this.memory.buffer, endOf(values), rows.length);
-    for (let index = 0; index < rows.length; index++) slots[index] = this.addressOf(rows[index]!);
+    const { kernels, memory, width } = this;
+    const start = this.scratch(2 * width + 12 * rows.length);
+    const values = new Int16Array(memory.buffer, start, width).fill(0);
+    const cosines = new Float64Array(memory.buffer, endOf(values), rows.length);
+    const slots = new Int32Array(memory.buffer, endOf(cosines), rows.length);
+    for (let index = 0; index < query.length; index++) values[index] = Math.floor(query[index]! * QUERY_SCALE + 0.5);
+    this.writeAddresses(rows, slots);
     for (let from = slots.byteOffset; from < endOf(slots); from += 4 * PREFETCHED_ROWS) {
       const to = Math.min(from + 4 * PREFETCHED_ROWS, endOf(slots));
-      this.kernels.prefetchRows(this.width, from, to);
-      this.kernels.dotProducts(start, this.width, from, to);
+      if (rows !== this.lastRead) kernels.prefetchRows(width, from, to);
+      kernels.dotProducts(start, width, from, to);
     }
-    for (let index = 0; index < rows.length; index++)
-      cosines[index] = Math.min(1, (slots[index]! * this.scales[rows[index]!]!) / QUERY_SCALE);
+    this.lastRead = rows;
+    for (let index = 0; index < rows.length; index++) {
+      const cosine = slots[index]! * this.scales[rows[index]!]! * (1 / QUERY_SCALE);
+      cosines[index] = cosine < 1 ? cosine : 1;
+    }
     return cosines;
+  }
+
+  private writeAddresses(rows: Int32Array, slots: Int32Array): void {
+    const { width, blockBytes } = this;
+    for (let index = 0; index < rows.length; index++) slots[index] = addressOf(rows[index]!, width, blockBytes);
   }
 
   private blockOf(row: number): number {
@@ -118,7 +128,7 @@ export class PackedVectors {
   }
 
   private addressOf(row: number): number {
-    return this.blockOf(row) + this.width * (LINE_BYTES + (row % BLOCK_ROWS));
+    return addressOf(row, this.width, this.blockBytes) >>> 0;
   }
 
   private addBlock(firstRow: number): void {
@@ -136,6 +146,10 @@ export class PackedVectors {
     return start;
   }
 }
+
+/** Whole numbers throughout, since a search calls this for thousands of rows. An address past 2 GB is negative, as the kernels take it. */
+const addressOf = (row: number, width: number, blockBytes: number): number =>
+  (Math.imul(row >> BLOCK_BITS, blockBytes) + Math.imul(width, LINE_BYTES + (row & (BLOCK_ROWS - 1)))) | 0;
 
 const endOf = ({ byteOffset, byteLength }: ArrayBufferView): number => byteOffset + byteLength;
 

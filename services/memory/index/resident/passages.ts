@@ -10,8 +10,6 @@ const NONE = -1;
 const SHORTLIST = { least: 20, perRootOfPassages: 0.04 };
 /** The share of the dimensions in which signs are compared. The query's smaller values add more noise than signal. */
 const COMPARED_SHARE = 1 / 2;
-/** The nearest few among very many are close enough to stand out in fewer dimensions. */
-const ROUGH = { limit: 20, passages: 300_000, share: 1 / 6 };
 
 /** The vectors of one project's passages. A `row` is a version's row in `Documents`, and a `passage` a row of the vectors. */
 export class Passages {
@@ -22,7 +20,6 @@ export class Passages {
   /** A version's passages form a chain, from its last. Here 0 stands for none, so each is stored plus one. */
   private lastOfRow = new Int32Array();
   private before = new Int32Array();
-  private readonly selections = new WeakMap<Scope, { size: number; passages: RowSet }>();
 
   constructor(private readonly documents: Documents) {}
 
@@ -56,13 +53,25 @@ export class Passages {
       this.current.delete(passage);
   }
 
-  /** Best first. */
-  nearest(query: Float32Array, scope: Scope, limit: number): VectorHit[] {
-    if (!this.vectors) return [];
-    const among = isFiltered(scope) ? this.selected(scope) : this.current;
+  /** The passages of the memories in a scope. */
+  select(scope: Scope): RowSet {
+    if (!isFiltered(scope)) return this.current;
+    const passages = new RowSet(this.vectors?.size);
+    this.documents.forEachInScope(scope, (row) => {
+      for (let passage = this.lastOf(row); passage !== NONE; passage = this.before[passage]!) passages.add(passage);
+    });
+    return passages;
+  }
+
+  /** The passages that are worth scoring, to find so many memories. */
+  shortlist(query: Float32Array, among: RowSet, limit: number): Int32Array {
     const count = limit * Math.max(SHORTLIST.least, Math.ceil(SHORTLIST.perRootOfPassages * Math.sqrt(among.size)));
-    const isRough = limit <= ROUGH.limit && among.size >= ROUGH.passages;
-    const passages = this.vectors.shortlist(query, among, count, isRough ? ROUGH.share : COMPARED_SHARE);
+    return this.vectors?.shortlist(query, among, count, COMPARED_SHARE) ?? new Int32Array();
+  }
+
+  /** The memories of these passages that are nearest to the query, best first. */
+  nearest(query: Float32Array, passages: Int32Array, limit: number): VectorHit[] {
+    if (!this.vectors) return [];
     const cosines = this.vectors.cosines(query, passages);
     // A long memory has many passages near the same query, so more may be needed to reach enough memories.
     for (let taken = limit; ; taken *= 4) {
@@ -100,19 +109,6 @@ export class Passages {
         hits.set(doc, { doc, chunk: this.chunks[passages[index]!]!, cosine: cosines[index]!, closeness });
     }
     return [...hits.values()];
-  }
-
-  /** One search asks with the same scope for each of its leading results. */
-  private selected(scope: Scope): RowSet {
-    const size = this.vectors?.size ?? 0;
-    const known = this.selections.get(scope);
-    if (known?.size === size) return known.passages;
-    const passages = new RowSet(size);
-    this.documents.forEachInScope(scope, (row) => {
-      for (let passage = this.lastOf(row); passage !== NONE; passage = this.before[passage]!) passages.add(passage);
-    });
-    this.selections.set(scope, { size, passages });
-    return passages;
   }
 
   private docOf(passage: number): number {

@@ -1,15 +1,37 @@
 import { toUnitLength } from '../../embedding/embedder.ts';
-import type { Scope } from '../scope.ts';
+import { isFiltered, type Scope } from '../scope.ts';
 import { closestFirst, type PassageIndex, type VectorHit } from '../search-index.ts';
 import type { ResidentProject } from './resident-project.ts';
+import type { RowSet } from './row-set.ts';
 
-/** Several projects' vectors in memory, searched as one. */
+/** From so many passages on, a pass over all for each of a query's results would cost several times the query itself. */
+const LARGE = 50_000;
+/** A query's surroundings are its shortlist for so many memories. */
+const SURROUNDINGS = 100;
+
+/** What one request has worked out for a project and a scope. It asks again for each of its leading results. */
+interface Selection {
+  among: RowSet;
+  shortlists: Map<Float32Array, Int32Array>;
+}
+
+/** Several projects' vectors in memory, searched as one by one request. */
 export class ResidentPassages implements PassageIndex {
-  constructor(private readonly projects: ResidentProject[]) {}
+  constructor(
+    private readonly projects: ResidentProject[],
+    private readonly centre?: Float32Array,
+    private readonly selections = new Map<string, Selection>(),
+  ) {}
 
   nearest(vector: Float32Array, scope: Scope, limit: number): Promise<VectorHit[]> {
-    const hits = this.projects.flatMap(({ passages }) => passages.nearest(vector, scope, limit));
-    return Promise.resolve(hits.sort(closestFirst).slice(0, limit));
+    const hits = this.projects.map((project) =>
+      project.passages.nearest(vector, this.shortlist(project, vector, scope, limit), limit),
+    );
+    return Promise.resolve(hits.length === 1 ? hits[0]! : hits.flat().sort(closestFirst).slice(0, limit));
+  }
+
+  around(query: Float32Array): PassageIndex {
+    return new ResidentPassages(this.projects, query, this.selections);
   }
 
   likenessTo(examples: number[], docs: number[]): Promise<Map<number, number>> {
@@ -27,9 +49,32 @@ export class ResidentPassages implements PassageIndex {
     return Promise.resolve(this.openingsOf([doc])[0]);
   }
 
+  private shortlist(
+    { projectId, passages }: ResidentProject,
+    vector: Float32Array,
+    scope: Scope,
+    limit: number,
+  ): Int32Array {
+    const key = `${projectId} ${isFiltered(scope) && filtersOf(scope)}`;
+    const { among, shortlists } = this.selections.get(key) ?? {
+      among: passages.select(scope),
+      shortlists: new Map<Float32Array, Int32Array>(),
+    };
+    this.selections.set(key, { among, shortlists });
+    const centre = among.size >= LARGE && this.centre;
+    const shortlist = centre
+      ? (shortlists.get(centre) ?? passages.shortlist(centre, among, SURROUNDINGS))
+      : passages.shortlist(vector, among, limit);
+    if (centre || limit >= SURROUNDINGS) shortlists.set(centre || vector, shortlist);
+    return shortlist;
+  }
+
   private openingsOf(docs: number[]): Float32Array[] {
     return this.projects.flatMap(({ documents, passages }) =>
       documents.rowsOf(docs).flatMap((row) => passages.openingOf(row) ?? []),
     );
   }
 }
+
+const filtersOf = ({ tags, type, since, until, asOf, withRetired = false }: Scope): string =>
+  JSON.stringify([tags, type, since, until, asOf, withRetired]);

@@ -11,11 +11,19 @@ import {
 } from '../search-index.ts';
 import type { Documents } from './documents.ts';
 import { frequencyOf, holds, rowOf } from './postings.ts';
-import { grown } from './row-set.ts';
 
-/** Each row's score, and the rows that have one. Searches share them, since scoring never yields. */
-let scores = new Float64Array();
-let scored = new Int32Array();
+/** Rows are scored so many at a time, which keeps their scores in the processor's cache. */
+const WINDOW = 4096;
+/** Each row's score in the window, and the rows that have one. Searches share them, since scoring never yields. */
+const SCRATCH = { scores: new Float64Array(WINDOW), scored: new Int32Array(WINDOW) };
+
+interface Cursor {
+  term: string;
+  idf: number;
+  postings: number[];
+  /** The postings before this are still to be read. */
+  end: number;
+}
 
 const sum = <Item>(items: Item[], valueOf: (item: Item) => number): number =>
   items.reduce((total, item) => total + valueOf(item), 0);
@@ -99,38 +107,41 @@ function bestIn(
   scope: Scope,
   limit: number,
 ): KeywordHit[] {
-  if (scores.length < documents.size) [scores, scored] = [grown(scores, documents.size), grown(scored, documents.size)];
   const { doc, length, isCurrent } = documents.columns;
-  let count = 0;
-  for (const [term, idf] of weights)
-    count = addScores(documents.terms.get(term)?.postings ?? [], idf, length, averageLength, count);
-  const best = takeBest(count, limit, isFiltered(scope) ? documents.inScope(scope) : (row) => isCurrent[row] === 1);
-  const lists = [...weights.keys()].map((term) => ({ term, postings: documents.terms.get(term)?.postings ?? [] }));
+  const { scores, scored } = SCRATCH;
+  const isWanted = isFiltered(scope) ? documents.inScope(scope) : (row: number) => isCurrent[row] === 1;
+  const cursors = [...weights].map(([term, idf]): Cursor => {
+    const postings = documents.terms.get(term)?.postings ?? [];
+    return { term, idf, postings, end: postings.length };
+  });
+  const best = new BestScores(limit);
+  for (let start = documents.size - WINDOW; start > -WINDOW; start -= WINDOW) {
+    let count = 0;
+    for (const cursor of cursors) count = addScores(cursor, start, length, averageLength, count);
+    for (let index = 0; index < count; index++) {
+      const place = scored[index]!;
+      if (scores[place]! >= best.least && isWanted(start + place)) best.offer(start + place, scores[place]!);
+      scores[place] = 0;
+    }
+  }
   return best.entries().map(({ key: row, score }) => {
     const terms = new Set<string>();
-    for (const { term, postings } of lists) if (holds(postings, row)) terms.add(term);
+    for (const { term, postings } of cursors) if (holds(postings, row)) terms.add(term);
     return { doc: doc[row]!, score, terms };
   });
 }
 
-/** Gives how many rows have a score now. */
-function addScores(postings: number[], idf: number, lengths: Int32Array, averageLength: number, count: number): number {
-  for (let index = 0; index < postings.length; index++) {
+/** Reads a term's postings back to the window's first row, and gives how many rows have a score now. */
+function addScores(cursor: Cursor, start: number, lengths: Int32Array, averageLength: number, count: number): number {
+  const { scores, scored } = SCRATCH;
+  const { postings, idf } = cursor;
+  let index = cursor.end - 1;
+  for (; index >= 0 && postings[index]! >= start; index--) {
     const posting = postings[index]!;
     const row = rowOf(posting);
-    if (scores[row] === 0) scored[count++] = row;
-    scores[row]! += idf * saturated(frequencyOf(posting), lengths[row]!, averageLength);
+    if (scores[row - start] === 0) scored[count++] = row - start;
+    scores[row - start]! += idf * saturated(frequencyOf(posting), lengths[row]!, averageLength);
   }
+  cursor.end = index + 1;
   return count;
-}
-
-/** Also clears the scores for the next search. */
-function takeBest(count: number, limit: number, isWanted: (row: number) => boolean): BestScores {
-  const best = new BestScores(limit);
-  for (let index = count - 1; index >= 0; index--) {
-    const row = scored[index]!;
-    if (scores[row]! >= best.least && isWanted(row)) best.offer(row, scores[row]!);
-    scores[row] = 0;
-  }
-  return best;
 }

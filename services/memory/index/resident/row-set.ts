@@ -39,7 +39,10 @@ export function listRows(words: Int32Array, rows: Int32Array): void {
 }
 
 /** A copy with room for `length` values, and for half as many again. */
-export function grown<Values extends Int32Array | Float64Array | Uint8Array>(values: Values, length: number): Values {
+export function grown<Values extends Int32Array | Float32Array | Float64Array | Uint8Array>(
+  values: Values,
+  length: number,
+): Values {
   const larger = new (values.constructor as new (length: number) => Values)(Math.ceil(1.5 * length) + 16);
   larger.set(values);
   return larger;
