@@ -3,7 +3,7 @@ import { unless } from '#contracts/errors';
 import { WORKSPACE_LIMITS } from '#contracts/workspaces';
 import type { Connection } from './connection/connect.ts';
 import { queueFields, queueSummary } from './queue/commands.ts';
-import { hasDueJobs, startDelivery } from './queue/queue.ts';
+import { hasDueJobs, retryFailedJobs, startDelivery } from './queue/queue.ts';
 import { describeModel } from './render/embeddings.ts';
 import { counted, fields } from './render/terminal.ts';
 import type { Session } from './session.ts';
@@ -13,6 +13,8 @@ import { watcherFields, watcherSummary } from './watcher/status.ts';
 export async function showStatus(session: Session, { wait }: { wait?: boolean }): Promise<void> {
   const { client, project } = await session.open();
   if (wait) {
+    // The server counts a session that a hook has announced. If its delivery failed, nothing else would bring it now.
+    retryFailedJobs();
     if (hasDueJobs()) startDelivery();
     await waitForIndexing(client, project);
   }

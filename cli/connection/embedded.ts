@@ -17,8 +17,11 @@ const HEALTH_MS = 5000;
 const POLL_MS = 50;
 /** Set for a detached server: whether a command started it because it needed one. */
 const ON_DEMAND = 'MEMORY_STARTED_ON_DEMAND';
-/** Left alone, glibc keeps the 100 MB that compiling Postgres took, and V8 keeps 32 MB for young objects. */
-const FRUGAL = { environment: { MALLOC_TRIM_THRESHOLD_: '131072' }, flags: ['--max-semi-space-size=8'] };
+/** Left alone, glibc keeps the 100 MB that compiling Postgres took, and V8 lets its heap grow to four times what is in use. */
+const FRUGAL = {
+  environment: { MALLOC_TRIM_THRESHOLD_: '131072' },
+  flags: ['--max-semi-space-size=8', '--heap-growing-percent=30'],
+};
 
 const IN_A_SANDBOX = "In an agent's sandbox, use the MCP tools, such as memory_search.";
 

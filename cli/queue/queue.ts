@@ -79,6 +79,12 @@ export function recordFailure({ id, ...job }: QueuedJob, message: string): void 
   if (isQueued(id)) writeHomeFile(fileOf(id), { ...job, failure: { at: new Date().toISOString(), message } });
 }
 
+/** Makes this server's failed jobs due now, and not only after their minute. */
+export function retryFailedJobs(): void {
+  for (const { id, failure, ...job } of queuedJobs())
+    if (failure && job.server === serverName() && isQueued(id)) writeHomeFile(fileOf(id), job, UNFLUSHED);
+}
+
 /** In a process of its own, which nobody waits for and which ends with the queue. */
 export function startDelivery(): void {
   if (!remoteUrl() && !existsSync(join(homeFolder(), HOME_FILES.serverInfo))) return;

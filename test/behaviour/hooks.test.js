@@ -287,6 +287,24 @@ behaviour('hooks', () => {
     }
   });
 
+  test('`status --wait` delivers a job that has just failed, instead of waiting for it', async () => {
+    const { project, memory } = await repository();
+    await project.add(NOTES[0]);
+    await agentIn(memory)('SessionStart', { source: 'startup' });
+    await drained(memory);
+    const [{ repository: remote, hostname, worktreePath }] = (await project.get('/workspaces')).workspaces;
+    const at = new Date().toISOString();
+    const place = { repository: remote, hostname, worktreePath, agentSessionId: 'cut-short' };
+    const job = { kind: 'start', at, server: server.url, project: project.slug, place, agentCli: 'claude' };
+    writeFiles(memory.env.MEMORY_HOME, {
+      'queue/start-cut-short.json': JSON.stringify({ ...job, failure: { at, message: 'The server went away' } }),
+    });
+    await memory.json(['status', '--wait']);
+    await drained(memory);
+    const { workspaces } = await project.get('/workspaces');
+    expect(workspaces.map(({ agentSessionId }) => agentSessionId)).toContain('cut-short');
+  });
+
   test('a revoked agent token is replaced, and a reader is still told and warned', async () => {
     const { project, memory, worktree } = await repository();
     await memory.json(['add', '--file', 'src/tax.ts', 'Tax is rounded half up']);
