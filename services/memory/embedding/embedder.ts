@@ -37,6 +37,7 @@ const LONGEST_RETRY_MS = 60_000;
 /** A model that is on disk loads in less than this, and a search is better for waiting. */
 const LOADING_PATIENCE_MS = 3000;
 const LAST_CALLS_MS = 10_000;
+const SEARCHED_MS = 300;
 
 /** Keeps a model running: opens it in the background, says how it is, and opens it again after a failure. */
 export class Embedder {
@@ -49,6 +50,7 @@ export class Embedder {
   private retry?: NodeJS.Timeout;
   private retryMs = FIRST_RETRY_MS;
   private closed = false;
+  private lastQueryAt = -Infinity;
 
   constructor(
     private readonly model: EmbeddingModel | null,
@@ -62,6 +64,11 @@ export class Embedder {
 
   get isGone(): boolean {
     return !!this.model?.isGone;
+  }
+
+  /** A query has just been embedded, so more are probably coming. */
+  get isBeingSearched(): boolean {
+    return performance.now() - this.lastQueryAt < SEARCHED_MS;
   }
 
   status(): ModelStatus {
@@ -88,6 +95,7 @@ export class Embedder {
   /** Gives unit vectors, so that their dot product is their cosine. */
   async embed(texts: string[], purpose: Purpose, prefix: string): Promise<Float32Array[]> {
     if (!this.model) throw new Error(this.hindrance());
+    if (purpose === 'query') this.lastQueryAt = performance.now();
     try {
       const vectors = await this.model.embed(
         texts.map((text) => prefix + text),

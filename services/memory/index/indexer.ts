@@ -12,12 +12,14 @@ import { spacesInUse } from '../spaces/space-table.ts';
 import { Spaces, type Space } from '../spaces/spaces.ts';
 import { passagesOf } from '../text/passages.ts';
 import { Jobs } from './jobs.ts';
-import { replaceVectors } from './vector-table.ts';
+import { replaceVectors, type Embedded } from './vector-table.ts';
 
 const POLL_MS = 2000;
 const LAST_BATCH_MS = 1000;
 const EXTRA_POLL_MS = 3_600_000;
 const BATCH = { memories: 32, passages: 128 };
+/** While searches come, a batch is stored in slices, so that none of them waits long for embedded mode's one connection. */
+const BESIDE_SEARCHES = { memories: 8, pauseMs: 30 };
 /** The model has proved to work between each two of these, so by then the text is the cause. */
 const MOST_BREAKDOWNS = 3;
 
@@ -43,7 +45,7 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
   ) {
     this.extraLoops = Array.from(
       { length: settings.MEMORY_EMBEDDING_WORKERS },
-      () => new BackgroundLoop('Indexer', EXTRA_POLL_MS, async () => !this.hasSuspects() && this.round()),
+      () => new BackgroundLoop('Indexer', EXTRA_POLL_MS, async () => this.hasRoomForMore() && this.round()),
     );
   }
 
@@ -58,8 +60,11 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
     await Promise.race([stopped, sleep(LAST_BATCH_MS, undefined, { ref: false })]);
   }
 
-  private hasSuspects(): boolean {
-    return Object.values(this.breakdowns).some(({ size }) => size > 0);
+  /** One worker leaves a core to searches, and a text that the model may have died on is embedded alone. */
+  private hasRoomForMore(): boolean {
+    return (
+      !this.spaces.serving.embedder.isBeingSearched && Object.values(this.breakdowns).every(({ size }) => size === 0)
+    );
   }
 
   private async round(): Promise<boolean> {
@@ -116,19 +121,24 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
       for (const document of batch) await this.embed(kind, space, [document]);
       return;
     }
-    const docs = batch.map(({ doc }) => doc);
-    for (const doc of docs) this.breakdowns[kind].delete(doc);
+    for (const { doc } of batch) this.breakdowns[kind].delete(doc);
+    const embedded = batch.map(({ doc, passages }) => ({ doc, vectors: vectors.splice(0, passages.length) }));
+    while (embedded.length > 0) {
+      const slice = this.spaces.serving.embedder.isBeingSearched ? BESIDE_SEARCHES.memories : embedded.length;
+      await this.store(kind, space, first.projectId, embedded.splice(0, slice));
+      if (embedded.length > 0) await sleep(BESIDE_SEARCHES.pauseMs);
+    }
+  }
+
+  private async store(kind: Kind, space: Space, projectId: number, embedded: Embedded[]): Promise<void> {
+    const docs = embedded.map(({ doc }) => doc);
     await this.database.transaction(async (sql) => {
       // In this order, so that the project's writes do not wait while a move begins.
       const inUse = await spacesInUse(sql, 'FOR SHARE');
-      await sql.query('SELECT 1 FROM memory.projects WHERE id = $1 FOR NO KEY UPDATE', [first.projectId]);
+      await sql.query('SELECT 1 FROM memory.projects WHERE id = $1 FOR NO KEY UPDATE', [projectId]);
       if (inUse.find(({ key }) => key === space.key)?.state !== (kind === 'embed' ? 'serving' : 'filling'))
         throw new Error('The embedding model changed during this batch, which will be retried.');
-      await replaceVectors(
-        sql,
-        space.key,
-        batch.map(({ doc, passages }) => ({ doc, vectors: vectors.splice(0, passages.length) })),
-      );
+      await replaceVectors(sql, space.key, embedded);
       if (kind === 'embed' && inUse.length > 1) await this.jobs.passOn(sql, docs, 'refill');
       await this.jobs.finish(kind, docs, sql);
     });

@@ -1,5 +1,11 @@
 import { Parameters, type Sql } from '#platform/database/database';
 
+/** The vectors of a version's passages, in order. */
+export interface Embedded {
+  doc: number;
+  vectors: Float32Array[];
+}
+
 /** A vector in pgvector's binary form. As text, writing and reading its numbers took a third of a bulk load's time. */
 export function vectorParameter(vector: Float32Array): Buffer {
   const bytes = Buffer.alloc(4 + 4 * vector.length);
@@ -9,11 +15,7 @@ export function vectorParameter(vector: Float32Array): Buffer {
 }
 
 /** The caller holds the project's lock, so a version that was replaced or purged meanwhile is seen as such. */
-export async function replaceVectors(
-  sql: Sql,
-  space: number,
-  embedded: { doc: number; vectors: Float32Array[] }[],
-): Promise<void> {
+export async function replaceVectors(sql: Sql, space: number, embedded: Embedded[]): Promise<void> {
   const chunks = embedded.flatMap(({ doc, vectors }) =>
     vectors.map((vector, chunk) => ({ doc, chunk, vector: vectorParameter(vector) })),
   );
