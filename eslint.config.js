@@ -3,7 +3,6 @@ import { defineConfig } from 'eslint/config';
 import reactHooks from 'eslint-plugin-react-hooks';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
-import { importRules } from './scripts/import-rules.js';
 
 export default defineConfig(
   { ignores: ['dist', 'target', 'coverage', 'web/.next', 'web/out', 'web/next-env.d.ts'] },
@@ -13,8 +12,7 @@ export default defineConfig(
     files: ['**/*.{ts,tsx}'],
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { project: ['tsconfig.json', 'web/tsconfig.json'] } },
-    plugins: { layout: { rules: { imports: importRules } } },
-    rules: { 'layout/imports': 'error', eqeqeq: 'error', 'no-console': 'error' },
+    rules: { eqeqeq: 'error', 'no-console': 'error' },
   },
   {
     files: ['web/**/*.{ts,tsx}'],

@@ -1,5 +1,5 @@
 import type { FileChange } from '#contracts';
-import { WORKSPACE_LIMITS } from '#contracts/workspaces';
+import { WORKSPACE_LIMITS } from '#contracts/limits';
 
 export type PatchedFile = Omit<FileChange, 'dirty' | 'commits'>;
 

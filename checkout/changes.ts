@@ -1,7 +1,7 @@
 import { devNull } from 'node:os';
 import { basename, dirname, resolve } from 'node:path';
 import type { CheckoutState, FileChange } from '#contracts';
-import { WORKSPACE_LIMITS } from '#contracts/workspaces';
+import { WORKSPACE_LIMITS } from '#contracts/limits';
 import { readPatch, type PatchedFile } from './changes-patch.ts';
 import { git } from './git.ts';
 

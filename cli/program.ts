@@ -78,14 +78,18 @@ export function createProgram(session: Session): Command {
 
   program.command('repl', { hidden: true }).action(async () => {
     session.refuseInRepl('the prompt');
-    session.exitCode = await (await import('./repl/repl.ts')).runRepl(session);
+    session.exitCode = await (await import('./repl/repl.ts')).runRepl(session, program, runSession);
   });
   addCommonOptions(program);
   return program;
 }
 
+export function runSession(session: Session): Promise<number> {
+  return session.run(() => createProgram(session).parseAsync(withDefaultCommand(session.args), { from: 'user' }));
+}
+
 /** With nothing but the common options, `memory` opens the prompt. */
-export function withDefaultCommand(args: string[]): string[] {
+function withDefaultCommand(args: string[]): string[] {
   const isCommon = (arg: string, index: number): boolean =>
     /^--(json$|user$|project(=|$))/.test(arg) || args[index - 1] === '--project';
   return args.every(isCommon) ? ['repl', ...args] : args;

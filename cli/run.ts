@@ -1,5 +1,5 @@
 import { proxyGlobalFetch } from '#contracts/proxy-fetch';
-import { createProgram, withDefaultCommand } from './program.ts';
+import { runSession } from './program.ts';
 import { Session } from './session.ts';
 
 proxyGlobalFetch();
@@ -7,8 +7,4 @@ proxyGlobalFetch();
 /** Runs one command line, reports any failure in words, and gives the exit code. */
 export function runCommand(args: string[]): Promise<number> {
   return runSession(new Session(args));
-}
-
-export function runSession(session: Session): Promise<number> {
-  return session.run(() => createProgram(session).parseAsync(withDefaultCommand(session.args), { from: 'user' }));
 }

@@ -1,6 +1,6 @@
 import type { Client } from '#contracts/client';
 import { unless } from '#contracts/errors';
-import { WORKSPACE_LIMITS } from '#contracts/workspaces';
+import { WORKSPACE_LIMITS } from '#contracts/limits';
 import type { Connection } from './connection/connect.ts';
 import { queueFields, queueSummary } from './queue/commands.ts';
 import { hasDueJobs, retryFailedJobs, startDelivery } from './queue/queue.ts';

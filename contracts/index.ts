@@ -3,6 +3,7 @@ export * from './citation.ts';
 export * from './errors.ts';
 export * from './learning.ts';
 export * from './limits.ts';
+export * from './describe-loops.ts';
 export * from './loops.ts';
 export * from './operations/index.ts';
 export { PurgeSelector } from './operations/purges.ts';

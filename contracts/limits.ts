@@ -37,3 +37,14 @@ export const NOTE_LIMITS = { edited: 40, named: 40, written: 16 } as const;
 
 /** Of one request for what to tell an agent about some files. */
 export const SUGGESTION_LIMITS = { paths: 100, symbols: 300, related: 150 } as const;
+
+export const WORKSPACE_LIMITS = {
+  files: 1000,
+  /** These two are for each file. */
+  ranges: 200,
+  commits: 20,
+  /** In one warning, or of one coworker. */
+  overlaps: 100,
+  /** The active workspaces that are compared with each other. */
+  compared: 200,
+} as const;

@@ -1,17 +1,6 @@
 import type { Coworker, LineRange, Workspace } from './schemas/workspace.ts';
 import { clipped, listed } from './text.ts';
 
-export const WORKSPACE_LIMITS = {
-  files: 1000,
-  /** These two are for each file. */
-  ranges: 200,
-  commits: 20,
-  /** In one warning, or of one coworker. */
-  overlaps: 100,
-  /** The active workspaces that are compared with each other. */
-  compared: 200,
-} as const;
-
 /** Quoted if it could be misread in a sentence, or break its line. */
 export function quotedName(name: string): string {
   return /[\s,"\p{Cc}]/u.test(name) ? JSON.stringify(name) : name;

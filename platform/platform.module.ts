@@ -1,7 +1,7 @@
 import { Module, type DynamicModule, type Type } from '@nestjs/common';
 import { Bus } from './bus/bus.ts';
 import { Consumers } from './bus/consumers.ts';
-import { Parcels } from './bus/parcels.ts';
+import { LargePayloads } from './bus/large-payloads.ts';
 import { Rpc } from './bus/rpc.ts';
 import { Config } from './config.ts';
 import { Database, type EntityClass, type Migration, type Sql } from './database/database.ts';
@@ -52,7 +52,7 @@ export class PlatformModule {
       { provide: SavedSettings, useValue: saved },
       { provide: StoreFiles, useValue: files },
       Consumers,
-      Parcels,
+      LargePayloads,
       Rpc,
       Failures,
       LanguageModel,

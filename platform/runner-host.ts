@@ -3,5 +3,5 @@ export abstract class RunnerHost {
   /** Starts it, if need be. */
   abstract reach(): Promise<void>;
   /** Says why there is none and what to do, or nothing if there is or may be one. */
-  abstract hindrance(): string | undefined;
+  abstract unavailableReason(): string | undefined;
 }

@@ -10,5 +10,5 @@ export abstract class TemporalServer {
   /** Starts it, if need be. */
   abstract reach(): Promise<TemporalTarget>;
   /** Says why there is none and what to do, or nothing if there is or may be one. */
-  abstract hindrance(): string | undefined;
+  abstract unavailableReason(): string | undefined;
 }

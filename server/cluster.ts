@@ -18,13 +18,13 @@ import { temporalTargetOf } from './temporal-target.ts';
 type ServiceName = keyof typeof SERVICES;
 
 /** A service of its own, which may be started only once there is a job. */
-const TEAMS_RUNNER: RunnerHost = { hindrance: () => undefined, reach: () => Promise.resolve() };
+const TEAMS_RUNNER: RunnerHost = { unavailableReason: () => undefined, reach: () => Promise.resolve() };
 
 const TEAMS_FILES: StoreFiles = { areReachable: false, erasePurged: () => Promise.resolve() };
 
 const askOperator = (name: string): string => `Ask this server's operator to set ${name} and restart it.`;
 const OPERATORS_SETTINGS: SavedSettings = {
-  hindrance: askOperator,
+  unavailableReason: askOperator,
   next: () => undefined,
   save(name) {
     throw new ProblemError('forbidden', askOperator(name));
@@ -78,7 +78,7 @@ export const runCluster: ServerEntry['startCluster'] = async ({ home, port, serv
 function teamsTemporal(target: TemporalTarget | undefined): TemporalServer {
   const missing = "Loops need Temporal. Set TEMPORAL_ADDRESS in the loops service's environment, and restart it.";
   return {
-    hindrance: () => (target ? undefined : missing),
+    unavailableReason: () => (target ? undefined : missing),
     reach: () => (target ? Promise.resolve(target) : Promise.reject(new ProblemError('unavailable', missing))),
   };
 }

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { AGENT_NAMES, type AgentName } from '../adapters/index.ts';
 import { choice } from '../arguments.ts';
 import type { Session } from '../session.ts';
-import type { SetupOptions } from '../setup/setup.ts';
+import type { SetupOptions } from '../setup/options.ts';
 
 export function setupCommands(program: Command, session: Session): void {
   program

@@ -1,6 +1,6 @@
 import type { Approval, AuditEntry, Loop, LoopPack, Run } from '#contracts';
 import { describeActor } from '#contracts/citation';
-import { describeAction, describeBudget, describeUndone } from '#contracts/loops';
+import { describeAction, describeBudget, describeUndone } from '#contracts/describe-loops';
 import { counted, fields, minuteOf, oneLine, plain, styled, table } from '../render/terminal.ts';
 
 /** Indented, so that a text cannot pose as a part of what surrounds it. */

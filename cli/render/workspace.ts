@@ -1,6 +1,7 @@
 import type { Workspace, WorkspaceWarning } from '#contracts';
 import { listed } from '#contracts/text';
-import { quotedName, WORKSPACE_LIMITS } from '#contracts/workspaces';
+import { WORKSPACE_LIMITS } from '#contracts/limits';
+import { quotedName } from '#contracts/workspaces';
 import { fields, minuteOf, oneLine, styled, table } from './terminal.ts';
 
 const statusOf = ({ status, expired }: Workspace): string => (expired ? `${status} (expired)` : status);

@@ -1,8 +1,7 @@
+import type { Command } from 'commander';
 import { completionsFor } from '../completion.ts';
-import { createProgram } from '../program.ts';
 import { warn } from '../render/notes.ts';
 import { counted, fields, plain, styled } from '../render/terminal.ts';
-import { runSession } from '../run.ts';
 import { Session } from '../session.ts';
 import { offeredBy, slashCommandNamed } from '../slash/catalogue.ts';
 import { ConsentWatch } from '../tools/consent-watch.ts';
@@ -10,14 +9,17 @@ import { Prompt } from './prompt.ts';
 import { splitLine } from './split-line.ts';
 
 /** Runs each line as the subcommand of the same name. Fed from a pipe, it gives the exit code of the last that failed. */
-export async function runRepl(session: Session): Promise<number> {
+export async function runRepl(
+  session: Session,
+  program: Command,
+  runSession: (line: Session) => Promise<number>,
+): Promise<number> {
   const { client, project } = await session.open();
   const { activeMemories } = await client.projectStatus({ project });
   let { features } = await client.capabilities({});
   const output = session.wantsJson() ? process.stderr : process.stdout;
   output.write(`Loaded ${activeMemories} memories\nType "help" for available commands, "exit" to quit.\n`);
 
-  const program = createProgram(session);
   const prompt = new Prompt(output, (line) => {
     const words = line.trimStart().split(/\s+/);
     const own = ['exit', 'quit', ...offeredBy(features).map(({ name }) => name)];

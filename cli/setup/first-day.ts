@@ -17,7 +17,7 @@ import type { Session } from '../session.ts';
 import { waitForIndexing } from '../transfer/indexing.ts';
 import { SHOWN_PROGRESS } from '../transfer/ingest.ts';
 import { findPastSessions, handOverPastSessions } from './past-sessions.ts';
-import type { SetupOptions } from './setup.ts';
+import type { SetupOptions } from './options.ts';
 
 const SAMPLE = { commits: 200, files: 5, budget: 1200 };
 

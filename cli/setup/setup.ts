@@ -10,16 +10,8 @@ import { isOnPath } from './launcher.ts';
 import { connectedAgents } from './check-agents.ts';
 import type { ConfigFile } from './config-file.ts';
 import { describeFirstDay, prepareFirstDay } from './first-day.ts';
+import type { SetupOptions } from './options.ts';
 import { planRemoval, planSetup, type Plan } from './plan.ts';
-
-export interface SetupOptions {
-  dryRun?: boolean;
-  remove?: boolean;
-  local?: boolean;
-  pastSessions?: boolean;
-  history: boolean;
-  wait: boolean;
-}
 
 const TRANSCRIPTS =
   'Transcripts of the sessions of your agents in this repository will be handed to the server, with secrets redacted on this machine. Each leaves a note of what was asked and settled, which is kept for a year and told to your later sessions. Only you can read either, until you share a note with "memory share". "memory watcher disable" stops the recording.';

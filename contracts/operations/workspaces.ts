@@ -10,7 +10,7 @@ import {
   WorkspacePlace,
   WorkspaceWarning,
 } from '../schemas/workspace.ts';
-import { WORKSPACE_LIMITS } from '../workspaces.ts';
+import { WORKSPACE_LIMITS } from '../limits.ts';
 import { PROJECT_PATH as P, type OperationTable } from './operation.ts';
 
 const service = 'agents';

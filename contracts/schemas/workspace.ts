@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { WORKSPACE_LIMITS } from '../workspaces.ts';
+import { WORKSPACE_LIMITS } from '../limits.ts';
 import { Instant, InstantInput, Label, Redactions, Warning } from './common.ts';
 
 /** Never trimmed: a file's name may begin or end with a space. */

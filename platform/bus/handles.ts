@@ -12,7 +12,7 @@ import { subjectOf, type Context, type Input, type OperationName, type Output, t
 import { Failures } from '../failures.ts';
 import { openScope } from '../tracing.ts';
 import { Bus } from './bus.ts';
-import { Parcels, type Parcel } from './parcels.ts';
+import { LargePayloads, type Envelope } from './large-payloads.ts';
 import { PULSE, type RpcMessage, type RpcReply, type RpcRequest } from './rpc.ts';
 
 const PULSE_MS = 1000;
@@ -24,14 +24,14 @@ const messageOf = (execution: ExecutionContext): Message => execution.switchToRp
 const RequestPart = createParamDecorator((part: keyof RpcRequest, execution) => messageOf(execution).opened?.[part]);
 
 @Injectable()
-class ParcelInterceptor implements NestInterceptor {
+class EnvelopeInterceptor implements NestInterceptor {
   constructor(
     private readonly bus: Bus,
-    private readonly parcels: Parcels,
+    private readonly payloads: LargePayloads,
     private readonly failures: Failures,
   ) {}
 
-  intercept(execution: ExecutionContext, handler: CallHandler): Observable<Parcel<RpcReply> | typeof PULSE> {
+  intercept(execution: ExecutionContext, handler: CallHandler): Observable<Envelope<RpcReply> | typeof PULSE> {
     const message = messageOf(execution);
     const scope = openScope(Reflect.getMetadata(OPERATION, execution.getHandler()) as string, message.carrier);
     const answer = scope.run(async () => {
@@ -50,10 +50,10 @@ class ParcelInterceptor implements NestInterceptor {
       : from(answer);
   }
 
-  private async answer(message: Message, handler: CallHandler): Promise<Parcel<RpcReply>> {
+  private async answer(message: Message, handler: CallHandler): Promise<Envelope<RpcReply>> {
     try {
-      message.opened = await this.parcels.unwrap(message);
-      return await this.parcels.wrap({ result: await lastValueFrom<unknown>(handler.handle()) });
+      message.opened = await this.payloads.unwrap(message);
+      return await this.payloads.wrap({ result: await lastValueFrom<unknown>(handler.handle()) });
     } catch (error) {
       const projectId = (message.opened?.context as Partial<ProjectContext> | undefined)?.project?.id;
       return { content: { problem: this.failures.toProblem(error, projectId) } };
@@ -71,7 +71,7 @@ export function Handles<Name extends OperationName>(name: Name) {
     Reflect.defineMetadata(OPERATION, subjectOf(name), descriptor.value!);
     RequestPart('input')(target, key, 0);
     RequestPart('context')(target, key, 1);
-    UseInterceptors(ParcelInterceptor)(target, key, descriptor);
+    UseInterceptors(EnvelopeInterceptor)(target, key, descriptor);
     MessagePattern(subjectOf(name))(target, key, descriptor);
   };
 }

@@ -14,14 +14,14 @@ import {
 } from '#contracts';
 import { currentCarrier, type Carrier } from '../tracing.ts';
 import { Bus } from './bus.ts';
-import { Parcels, type Parcel } from './parcels.ts';
+import { LargePayloads, type Envelope } from './large-payloads.ts';
 
 export interface RpcRequest {
   input: unknown;
   context: CallContext;
 }
 
-export type RpcMessage = Parcel<RpcRequest> & { carrier?: Carrier };
+export type RpcMessage = Envelope<RpcRequest> & { carrier?: Carrier };
 
 /** What a handler sends each second until it has its reply. */
 export const PULSE = 'working';
@@ -41,7 +41,7 @@ export class Rpc {
 
   constructor(
     private readonly bus: Bus,
-    private readonly parcels: Parcels,
+    private readonly payloads: LargePayloads,
   ) {}
 
   async call<Name extends OperationName>(
@@ -49,9 +49,9 @@ export class Rpc {
     input: Input<Name>,
     context: Context<Name>,
   ): Promise<Output<Name>> {
-    const request = await this.parcels.wrap<RpcRequest>({ input, context });
+    const request = await this.payloads.wrap<RpcRequest>({ input, context });
     const message: RpcMessage = { ...request, carrier: currentCarrier() };
-    const replies = this.bus.client.send<Parcel<RpcReply<Output<Name>>> | typeof PULSE>(subjectOf(name), message);
+    const replies = this.bus.client.send<Envelope<RpcReply<Output<Name>>> | typeof PULSE>(subjectOf(name), message);
     const { silenceMs } = this.bus;
     const { service, isSlow } = operationNamed(name);
     const limitMs = isSlow ? SLOW_TIMEOUT_MS : TIMEOUT_MS;
@@ -60,7 +60,7 @@ export class Rpc {
         each,
         with: () => throwError(() => new ProblemError('unavailable', detail)),
       });
-    const parcel = await firstValueFrom(
+    const envelope = await firstValueFrom(
       replies.pipe(
         silenceMs ? within(silenceMs, doesNotAnswer(service)) : identity,
         filter((reply) => reply !== PULSE),
@@ -73,7 +73,7 @@ export class Rpc {
       this.logger.warn(`The call of ${subjectOf(name)} failed: ${describe(error)}`);
       throw error instanceof ProblemError ? error : new ProblemError('unavailable', this.explain(service, error));
     });
-    const reply = await this.parcels.unwrap(parcel);
+    const reply = await this.payloads.unwrap(envelope);
     if ('problem' in reply) throw new ProblemError(reply.problem.code, reply.problem.detail);
     return reply.result;
   }

@@ -31,7 +31,7 @@ export class EmbeddedRunner extends RunnerHost {
     super();
   }
 
-  hindrance(): string | undefined {
+  unavailableReason(): string | undefined {
     const { settings, home } = this.config;
     if (!settings.MEMORY_RUNNER)
       return `No runner is configured. Set MEMORY_RUNNER to claude, codex or a command ${WHERE}`;

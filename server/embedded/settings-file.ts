@@ -11,7 +11,7 @@ export class SettingsFile extends SavedSettings {
     super();
   }
 
-  hindrance(name: string): string | undefined {
+  unavailableReason(name: string): string | undefined {
     if (!process.env[name]) return undefined;
     return `${name} is set in the server's environment, which overrides ${HOME_FILES.settings}. Unset it, and run "memory down".`;
   }

@@ -26,7 +26,7 @@ export class EmbeddedTemporal extends TemporalServer {
     super();
   }
 
-  hindrance(): string | undefined {
+  unavailableReason(): string | undefined {
     return this.failure && Date.now() - this.failure.at < FAILURE_KEPT_MS ? this.failure.message : undefined;
   }
 

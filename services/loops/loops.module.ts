@@ -16,7 +16,7 @@ import { Mirrors } from './repositories/mirrors.ts';
 import { RepositoriesController } from './repositories/repositories.controller.ts';
 import { Repositories } from './repositories/repositories.ts';
 import { Erasure } from './runs/erasure.ts';
-import { Errands } from './runs/errands.ts';
+import { TaskOutbox } from './runs/task-outbox.ts';
 import { Executor } from './runs/executor.ts';
 import { OpenRuns } from './runs/open-runs.ts';
 import { LoopProposalsController } from './runs/proposals.controller.ts';
@@ -53,7 +53,7 @@ import { TriggersController } from './triggers/triggers.controller.ts';
     Dispatcher,
     Drafts,
     Erasure,
-    Errands,
+    TaskOutbox,
     Executor,
     Mirrors,
     OpenRuns,

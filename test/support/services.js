@@ -25,7 +25,7 @@ ModelChild.program = pathToFileURL(process.env.TEST_MODEL_PROCESS);
 const OWNER = { ...callerWithoutRole('owner'), kind: 'person', globalRole: 'admin', userModel: true };
 const NO_TEMPORAL = 'Medium tests have no Temporal. Test a run in test/behaviour.';
 const ABSENT = {
-  hindrance: () => NO_TEMPORAL,
+  unavailableReason: () => NO_TEMPORAL,
   reach: () => Promise.reject(new ProblemError('unavailable', NO_TEMPORAL)),
 };
 

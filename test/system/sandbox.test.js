@@ -166,25 +166,27 @@ describe('a confined agent', () => {
 });
 
 describe('the embedded runner', () => {
-  function hindranceWith(settings, path = process.env.PATH) {
+  function unavailableReasonWith(settings, path = process.env.PATH) {
     const usual = process.env.PATH;
     process.env.PATH = path;
     try {
-      return new EmbeddedRunner(new Config(readSettings({ MEMORY_RUNNER: 'true', ...settings }), home)).hindrance();
+      return new EmbeddedRunner(
+        new Config(readSettings({ MEMORY_RUNNER: 'true', ...settings }), home),
+      ).unavailableReason();
     } finally {
       process.env.PATH = usual;
     }
   }
 
-  test('is ready where it can be confined', () => expect(hindranceWith({})).toBeUndefined());
+  test('is ready where it can be confined', () => expect(unavailableReasonWith({})).toBeUndefined());
 
   if (process.platform === 'linux')
     test('refuses to run where bubblewrap is missing or does not work, until the person chooses otherwise', () => {
       const bin = scratchFolder();
-      expect(hindranceWith({}, bin)).toMatch(/Install the package bubblewrap.*MEMORY_RUNNER_SANDBOX=false/);
+      expect(unavailableReasonWith({}, bin)).toMatch(/Install the package bubblewrap.*MEMORY_RUNNER_SANDBOX=false/);
       writeFileSync(join(bin, 'bwrap'), '#!/bin/sh\necho No permissions >&2; exit 1', { mode: 0o755 });
-      expect(hindranceWith({}, bin)).toMatch(/No permissions.*MEMORY_RUNNER_SANDBOX=false/);
-      expect(hindranceWith({ MEMORY_RUNNER_SANDBOX: 'false' }, bin)).toBeUndefined();
+      expect(unavailableReasonWith({}, bin)).toMatch(/No permissions.*MEMORY_RUNNER_SANDBOX=false/);
+      expect(unavailableReasonWith({ MEMORY_RUNNER_SANDBOX: 'false' }, bin)).toBeUndefined();
     });
 
   test.each([
@@ -192,7 +194,7 @@ describe('the embedded runner', () => {
     ['that is the home', home, 'holds MEMORY_HOME'],
     ['that does not exist', join(user, 'absent'), 'Make the folder'],
   ])('refuses a writable folder %s', (_, folder, complaint) => {
-    expect(hindranceWith({ MEMORY_RUNNER_WRITABLE: folder })).toContain(complaint);
+    expect(unavailableReasonWith({ MEMORY_RUNNER_WRITABLE: folder })).toContain(complaint);
   });
 });
 

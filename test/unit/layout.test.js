@@ -1,29 +1,57 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Linter } from 'eslint';
 import { readClusterSettings, readSettings } from '#platform/config';
-import { importRules } from '../../scripts/import-rules.js';
-import { ROOT, run } from '../support/processes.js';
+import { ROOT, run, scratchFolder } from '../support/processes.js';
+import { writeFiles } from '../support/shell.js';
 
-test.each([
-  ['contracts/a.js', '#platform/ids', false],
-  ['platform/a.js', '../services/memory/a.ts', false],
-  ['services/memory/a/b.js', '../../mcp-gateway/a.ts', false],
-  ['cli/a.js', '../server/main.ts', false],
-  ['cli/a.js', '#platform/config', false],
-  ['services/memory/a/b.js', '../c/d.ts', true],
-  ['services/memory/a.js', '#platform/config', true],
-  ['cli/a.js', '#checkout/git', true],
-  ['cli/a.js', '../services/evals/engine/a.ts', true],
-  ['cli/a.js', '../services/evals/a.ts', false],
-  ['services/evals/engine/a.js', '../a.ts', false],
-])('%s may import %s: %s', (file, specifier, isAllowed) => {
-  const config = { plugins: { layout: { rules: { imports: importRules } } }, rules: { 'layout/imports': 'error' } };
-  const messages = new Linter({ cwd: ROOT }).verify(
-    `import '${specifier}'; export * from '${specifier}'; import('${specifier}');`,
-    config,
-    join(ROOT, file),
-  );
-  expect(messages.map(({ messageId }) => messageId)).toEqual(isAllowed ? [] : ['crossed', 'crossed', 'crossed']);
+describe("the linter's import rules", () => {
+  const CASES = [
+    ['contracts/a.ts', '#platform/ids', 'contracts'],
+    ['platform/b.ts', '../services/memory/target.ts', 'platform'],
+    ['services/memory/a/c.ts', '../../mcp-gateway/target.ts', 'services'],
+    ['cli/d.ts', '../server/target.ts', 'cli'],
+    ['cli/e.ts', '#platform/ids', 'cli'],
+    ['cli/f.ts', '../services/evals/target.ts', 'cli'],
+    ['services/evals/engine/g.ts', '../target.ts', 'evals-engine'],
+    ['services/memory/a/h.ts', '../target.ts', undefined],
+    ['services/memory/i.ts', '#platform/ids', undefined],
+    ['cli/j.ts', '#checkout/git', undefined],
+    ['cli/k.ts', '#engine/target', undefined],
+    ['services/evals/l.ts', './engine/target.ts', undefined],
+  ];
+  const SPELLINGS = {
+    type: (specifier) => `import type { A } from '${specifier}';`,
+    export: (specifier) => `export * from '${specifier}';`,
+    dynamic: (specifier) => `void import('${specifier}');`,
+  };
+  const spelt = (file, spelling) => file.replace('.ts', `-${spelling}.ts`);
+  let violations;
+
+  beforeAll(async () => {
+    const folder = scratchFolder('layout');
+    const folders = ['server', 'services/memory', 'services/mcp-gateway', 'services/evals', 'services/evals/engine'];
+    const targets = ['platform/ids.ts', 'checkout/git.ts', ...folders.map((name) => `${name}/target.ts`)];
+    const importers = CASES.flatMap(([file, specifier]) =>
+      Object.entries(SPELLINGS).map(([spelling, code]) => [spelt(file, spelling), code(specifier)]),
+    );
+    writeFiles(folder, {
+      ...Object.fromEntries([...targets.map((file) => [file, 'export type A = 1;']), ...importers]),
+      'package.json': readFileSync(join(ROOT, 'package.json'), 'utf8'),
+      'cli/one.ts': SPELLINGS.type('./other.ts'),
+      'cli/other.ts': SPELLINGS.type('./one.ts'),
+    });
+    const options = ['--config', join(ROOT, '.dependency-cruiser.js'), '--output-type', 'json'];
+    const { stdout } = await run(join(ROOT, 'node_modules/.bin/depcruise'), [...options, '.'], { cwd: folder });
+    ({ violations } = JSON.parse(stdout).summary);
+  }, 60_000);
+
+  const ruleBrokenBy = (file) => violations.find(({ from }) => from === file)?.rule.name;
+
+  test.each(CASES)('judge %s importing %s by the rule %s, however it is spelt', (file, _specifier, rule) => {
+    for (const spelling of Object.keys(SPELLINGS)) expect(ruleBrokenBy(spelt(file, spelling))).toBe(rule);
+  });
+
+  test('refuse a circle of types', () => expect(ruleBrokenBy('cli/one.ts')).toBe('no-circles'));
 });
 
 describe('settings', () => {

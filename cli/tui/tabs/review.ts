@@ -1,7 +1,7 @@
 import type { Approval, Proposal, SessionNote } from '#contracts';
 import { titleOf } from '#contracts/citation';
 import { unless } from '#contracts/errors';
-import { describeAction as describeGated } from '#contracts/loops';
+import { describeAction as describeGated } from '#contracts/describe-loops';
 import { USER_MODEL } from '#contracts/project-reference';
 import { decide, type Decision } from '../../learning/reflect.ts';
 import { renderApproval } from '../../loops/render.ts';

@@ -3,7 +3,7 @@ import { describeAction } from '#contracts';
 import { Config } from '#platform/config';
 import { Database } from '#platform/database/database';
 import { Projects } from '../projects.ts';
-import { Errands } from '../runs/errands.ts';
+import { TaskOutbox } from '../runs/task-outbox.ts';
 import { selectApprovals } from './approvals.ts';
 
 const TIMEOUT_MS = 10_000;
@@ -16,11 +16,11 @@ export class Announcer implements OnModuleInit {
     private readonly config: Config,
     private readonly database: Database,
     private readonly projects: Projects,
-    private readonly errands: Errands,
+    private readonly tasks: TaskOutbox,
   ) {}
 
   onModuleInit(): void {
-    this.errands.handle('announce', (id) => this.announce(id));
+    this.tasks.handle('announce', (id) => this.announce(id));
   }
 
   private async announce(id: string): Promise<void> {

@@ -19,7 +19,7 @@ import { newestFirst } from '#platform/database/pages';
 import { requireFound, requireRole } from '../access.ts';
 import { loopNamed } from '../catalogue/catalogue.ts';
 import { Projects } from '../projects.ts';
-import { Errands } from '../runs/errands.ts';
+import { TaskOutbox } from '../runs/task-outbox.ts';
 import { Settings } from '../settings/settings.ts';
 import { Schedules } from '../triggers/schedules.ts';
 import { Approvals, bound, selectApprovals, STATUS, toApproval } from './approvals.ts';
@@ -37,7 +37,7 @@ export class ApprovalsController {
     private readonly approvals: Approvals,
     private readonly settings: Settings,
     private readonly schedules: Schedules,
-    private readonly errands: Errands,
+    private readonly tasks: TaskOutbox,
   ) {}
 
   @Handles('listApprovals')
@@ -113,7 +113,7 @@ export class ApprovalsController {
       });
       const title = `${status === 'approved' ? 'Approved' : 'Rejected'} by ${describeActor(reviewer)}${reason ? `: ${reason}` : ''}`;
       await this.approvals.tell(sql, project, approval, 'approval.decided', title, reviewer);
-      if (runId) await this.errands.add(sql, 'wake', runId);
+      if (runId) await this.tasks.add(sql, 'wake', runId);
       if (status !== 'approved' || action.type !== 'enable_loop') return;
       const scope = {
         projectId: action.scope === 'all' ? null : project.id,

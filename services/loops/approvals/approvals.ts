@@ -6,7 +6,7 @@ import { Config } from '#platform/config';
 import type { Sql, Transaction } from '#platform/database/database';
 import { newId } from '#platform/ids';
 import { redactedJson } from '../rows.ts';
-import { Errands } from '../runs/errands.ts';
+import { TaskOutbox } from '../runs/task-outbox.ts';
 import { addTrace } from '../runs/run-table.ts';
 
 export interface ApprovalRow {
@@ -63,7 +63,7 @@ export class Approvals {
   constructor(
     private readonly config: Config,
     private readonly outbox: Outbox,
-    private readonly errands: Errands,
+    private readonly tasks: TaskOutbox,
   ) {}
 
   /** If the same request waits, or its run has made it before, that one is given back. */
@@ -97,7 +97,7 @@ export class Approvals {
       approval.runId,
       redactedJson({ ...approval, askedFor: digest }),
     ]);
-    if (this.config.settings.MEMORY_APPROVAL_WEBHOOK_URL) await this.errands.add(sql, 'announce', approval.id);
+    if (this.config.settings.MEMORY_APPROVAL_WEBHOOK_URL) await this.tasks.add(sql, 'announce', approval.id);
     await this.tell(sql, project, approval, 'approval.requested', `Asked to ${describeAction(proposedAction)}`);
     return approval;
   }

@@ -1,12 +1,12 @@
 import type { z } from 'zod';
 import { readModelJson } from '#platform/model-json';
-import type { Capabilities } from '../runs/capabilities.ts';
+import type { LoopCapabilities } from './capabilities.ts';
 
 /** The model's answer, or nothing if there is no model or the answer does not fit. Check whatever it cites. */
 export async function askJson<Answer>(
-  can: Pick<Capabilities, 'askModel'>,
+  can: Pick<LoopCapabilities, 'askModel'>,
   schema: z.ZodType<Answer>,
-  question: Parameters<Capabilities['askModel']>[0],
+  question: Parameters<LoopCapabilities['askModel']>[0],
 ): Promise<Answer | undefined> {
   const reply = await can.askModel(question);
   return reply === undefined ? undefined : readModelJson(reply, schema);

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import type { Fields, Loop, LoopPack } from '#contracts';
 import type { Action } from '../policy.ts';
-import type { Capabilities } from '../runs/capabilities.ts';
+import type { LoopCapabilities } from './capabilities.ts';
 
 export interface StepContext<Payload = unknown> {
   runId: string;
@@ -9,7 +9,7 @@ export interface StepContext<Payload = unknown> {
   /** Of the steps before. */
   output: Fields;
   pack: LoopPack;
-  can: Capabilities;
+  can: LoopCapabilities;
 }
 
 export interface StepResult {

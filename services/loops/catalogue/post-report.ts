@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { unless } from '#contracts';
-import type { Capabilities } from '../runs/capabilities.ts';
+import type { LoopCapabilities } from './capabilities.ts';
 import type { StepContext, StepResult } from './definition.ts';
 
 const Discussion = z.object({ number: z.int().min(1), title: z.string().optional() });
@@ -12,7 +12,7 @@ export type Discussed = z.infer<typeof Discussed>;
 export const titleOf = ({ issue, pullRequest }: Discussed): string | undefined => (pullRequest ?? issue)?.title;
 
 /** Undefined if no repository is connected, or it is only a folder. */
-export async function remoteOnGitHub(can: Capabilities): Promise<string | undefined> {
+export async function remoteOnGitHub(can: LoopCapabilities): Promise<string | undefined> {
   return (await can.github().catch(unless('not_found')))?.remote;
 }
 

@@ -1,8 +1,8 @@
 import { LIMITS, type Memory, type Proposal, type RawInput } from '#contracts';
 import { pages } from '#contracts/client';
-import type { Capabilities, Filing } from '../runs/capabilities.ts';
+import type { LoopCapabilities, Filing } from './capabilities.ts';
 
-type Reader = Pick<Capabilities, 'read'>;
+type Reader = Pick<LoopCapabilities, 'read'>;
 type Filter = Omit<RawInput<'listMemories'>, 'cursor' | 'limit'>;
 type Proposed = RawInput<'fileProposal'>;
 
@@ -45,7 +45,7 @@ export function countProposals(proposals: Filing[]): string {
 }
 
 /** As an output shows it. A filed text becomes a memory whose id is not known yet, so a purge would not find it there. */
-export async function propose(can: Pick<Capabilities, 'propose'>, proposal: Proposed): Promise<Shown> {
+export async function propose(can: Pick<LoopCapabilities, 'propose'>, proposal: Proposed): Promise<Shown> {
   const { action, reason } = proposal;
   const filing = await can.propose(proposal);
   return { ...filing, action: filing.id && action.type === 'add' ? { type: 'add' } : action, reason };

@@ -45,14 +45,14 @@ export class Drafts {
     private readonly runs: Runs,
   ) {}
 
-  hindrance(): string | undefined {
-    return this.runner.hindrance();
+  unavailableReason(): string | undefined {
+    return this.runner.unavailableReason();
   }
 
   /** A job that waits in Temporal outlasts embedded mode's runner, and is not ordered again. */
   async reachRunnerIfNeeded(): Promise<void> {
     const waiting = await runsWithOpenJobs(this.database.prepared);
-    if (waiting.length > 0 && !this.hindrance()) await this.runner.reach();
+    if (waiting.length > 0 && !this.unavailableReason()) await this.runner.reach();
   }
 
   /** An earlier ticket of the run is void from now on. */
@@ -61,8 +61,8 @@ export class Drafts {
     approvalId: string,
     action: AgentRun,
   ): Promise<{ ticket: string; taskQueue: string }> {
-    const hindrance = this.hindrance();
-    if (hindrance) throw new ProblemError('invalid_input', hindrance);
+    const unavailableReason = this.unavailableReason();
+    if (unavailableReason) throw new ProblemError('invalid_input', unavailableReason);
     const orders = ((await jobOf(this.database, runId))?.orders ?? 0) + 1;
     if (orders > MOST_ORDERS)
       throw new ProblemError(

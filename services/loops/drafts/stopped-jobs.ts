@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { unless } from '#contracts';
 import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Database } from '#platform/database/database';
-import { Errands } from '../runs/errands.ts';
+import { TaskOutbox } from '../runs/task-outbox.ts';
 import { OpenRuns } from '../runs/open-runs.ts';
 import { Runs } from '../runs/runs.ts';
 import { Settings } from '../settings/settings.ts';
@@ -20,7 +20,7 @@ export class StoppedJobs extends Looping {
     private readonly settings: Settings,
     private readonly openRuns: OpenRuns,
     private readonly runs: Runs,
-    private readonly errands: Errands,
+    private readonly tasks: TaskOutbox,
   ) {
     super();
   }
@@ -38,7 +38,7 @@ export class StoppedJobs extends Looping {
       await this.runs
         .whileUnfinished(runId, async (sql) => {
           await this.runs.move(sql, run.project, runId, 'blocked', { blockedReasons });
-          await this.errands.add(sql, 'cancel', runId);
+          await this.tasks.add(sql, 'cancel', runId);
         })
         .catch(unless('conflict'));
     }

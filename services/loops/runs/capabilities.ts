@@ -7,13 +7,13 @@ import {
   type Output,
   type PolicyDecision,
   type ProjectIdentity,
-  type ProposalStatus,
   type RawInput,
   type RunSummary,
 } from '#contracts';
 import type { Database, Transaction } from '#platform/database/database';
 import type { Completion, LanguageModel } from '#platform/language-model';
 import type { Approvals } from '../approvals/approvals.ts';
+import { MEMORY_READS, type Filing, type LoopCapabilities } from '../catalogue/capabilities.ts';
 import type { LoopDefinition } from '../catalogue/definition.ts';
 import type { Draft } from '../drafts/draft.ts';
 import type { Drafts } from '../drafts/drafts.ts';
@@ -29,27 +29,7 @@ import { linkProposal } from './proposal-links.ts';
 import { addCost, addTrace, type RunRecord } from './run-table.ts';
 import type { Runs } from './runs.ts';
 
-const MEMORY_READS = [
-  'search',
-  'suggestMemories',
-  'suggestForFiles',
-  'listMemories',
-  'getMemory',
-  'findPairs',
-  'anchoredMemories',
-  'activityForService',
-  'countStaleTellings',
-  'listProposals',
-  'proposalStatuses',
-  'privatelyProposed',
-  'projectStatus',
-] as const;
-
-/** What became of something that a loop wanted to file. */
-export type Filing =
-  { id: string; status: ProposalStatus } | { id: null; status: PolicyDecision['reason'] | ProposalStatus | 'refused' };
-
-export interface Means {
+export interface Dependencies {
   database: Database;
   api: Api;
   projects: Projects;
@@ -62,63 +42,58 @@ export interface Means {
   model: LanguageModel;
 }
 
-/** A loop's only way to anything outside its run. Each method asks the policy first, and ends a run that has been stopped. */
-export class Capabilities {
-  readonly #means: Means;
+/** The capabilities of one run. Each method asks the policy first, and ends a run that has been stopped. */
+export class RunCapabilities implements LoopCapabilities {
+  readonly #dependencies: Dependencies;
   readonly #loop: LoopDefinition;
   readonly #run: RunRecord;
   readonly #project: ProjectIdentity;
   #code?: Promise<Codebase | null>;
 
-  constructor(means: Means, loop: LoopDefinition, run: RunRecord, project: ProjectIdentity) {
-    [this.#means, this.#loop, this.#run, this.#project] = [means, loop, run, project];
+  constructor(dependencies: Dependencies, loop: LoopDefinition, run: RunRecord, project: ProjectIdentity) {
+    [this.#dependencies, this.#loop, this.#run, this.#project] = [dependencies, loop, run, project];
   }
 
   async read<Name extends (typeof MEMORY_READS)[number]>(name: Name, input: RawInput<Name>): Promise<Output<Name>> {
     await this.#require(MEMORY_READS.includes(name) ? 'read_memory' : 'mutate_memory');
-    return this.#means.api(name, input);
+    return this.#dependencies.api(name, input);
   }
 
-  /** The project's earlier runs, newest first, with the proposals that each was first to file. */
   async history(): Promise<(RunSummary & { proposalIds: string[] })[]> {
     await this.#require('read_memory');
-    return earlierRuns(this.#means.database, this.#project.id, this.#run);
+    return earlierRuns(this.#dependencies.database, this.#project.id, this.#run);
   }
 
   async previousOutput(): Promise<Fields | undefined> {
     const previous = (await this.history()).find(
       ({ loopId, status, dryRun }) => loopId === this.#loop.id && status === 'succeeded' && !dryRun,
     );
-    return previous && (await this.#means.runs.contentOf(previous.id)).output;
+    return previous && (await this.#dependencies.runs.contentOf(previous.id)).output;
   }
 
-  /** Of one of the project's runs that succeeded. */
   async outputOf(runId: string): Promise<Fields | undefined> {
     await this.#require('read_memory');
-    const run = await this.#means.runs.byId(runId);
+    const run = await this.#dependencies.runs.byId(runId);
     const isReadable = run?.projectId === this.#project.id && run.status === 'succeeded';
-    return isReadable ? (await this.#means.runs.contentOf(runId)).output : undefined;
+    return isReadable ? (await this.#dependencies.runs.contentOf(runId)).output : undefined;
   }
 
-  /** Of the project's latest sessions, with nothing that anybody said in them. What comes of them is for their owners alone. */
   async recordedCommands(): Promise<Output<'recordedCommands'>['sessions']> {
     await this.#require('read_memory');
-    return this.#means.projects.recordedCommands(this.#project.id);
+    return this.#dependencies.projects.recordedCommands(this.#project.id);
   }
 
-  /** This loop's runs whose output has these fields, newest first and without dry runs. */
   async runsWith(fields: Fields, limit: number): Promise<{ id: string; createdAt: string; output: Fields }[]> {
     await this.#require('read_memory');
-    return runsWithOutput(this.#means.database, this.#project.id, this.#run, fields, limit);
+    return runsWithOutput(this.#dependencies.database, this.#project.id, this.#run, fields, limit);
   }
 
-  /** The default branch of the run's repository, freshly fetched. Null if none is connected, or it is empty. */
   async code(): Promise<Codebase | null> {
     await this.#require('read_repo');
     const open = async (): Promise<Codebase | null> => {
-      const repository = await this.#means.repositories.find(this.#project.id, this.#run.repository);
+      const repository = await this.#dependencies.repositories.find(this.#project.id, this.#run.repository);
       if (!repository) return null;
-      const { mirror, head } = await this.#means.mirrors.current(repository);
+      const { mirror, head } = await this.#dependencies.mirrors.current(repository);
       return head ? Codebase.open(mirror.folder, repository.remote, head) : null;
     };
     return (this.#code ??= open());
@@ -126,7 +101,7 @@ export class Capabilities {
 
   async github(): Promise<Pick<GitHub, 'remote' | 'subject' | 'passedRuns'>> {
     await this.#require('read_repo');
-    const github = await this.#means.repositories.githubFor(this.#project.id, this.#run.repository);
+    const github = await this.#dependencies.repositories.githubFor(this.#project.id, this.#run.repository);
     return {
       remote: github.remote,
       subject: (...given) => github.subject(...given),
@@ -134,22 +109,19 @@ export class Capabilities {
     };
   }
 
-  /** The checks are the repository's own setting, so no payload chooses a command. */
-  async runner(): Promise<{ hindrance?: string; checks: string[] }> {
+  async runner(): Promise<{ unavailableReason?: string; checks: string[] }> {
     await this.#require('read_repo');
-    const { checks } = await this.#means.repositories.require(this.#project.id, this.#run.repository);
-    return { hindrance: this.#means.drafts.hindrance(), checks };
+    const { checks } = await this.#dependencies.repositories.require(this.#project.id, this.#run.repository);
+    return { unavailableReason: this.#dependencies.drafts.unavailableReason(), checks };
   }
 
-  /** What has come of this run's approval to run an agent. */
   async draft(): Promise<Draft | undefined> {
     await this.#require('read_repo');
-    return (await jobOf(this.#means.database, this.#run.id))?.draft ?? undefined;
+    return (await jobOf(this.#dependencies.database, this.#run.id))?.draft ?? undefined;
   }
 
-  /** Nothing unless a model is configured, and the loop has a budget of tokens with room for the call. */
   async askModel(question: Omit<Completion, 'projectId' | 'feature' | 'mostTokens'>): Promise<string | undefined> {
-    const { database, model, settings } = this.#means;
+    const { database, model, settings } = this.#dependencies;
     const { id, repository } = this.#run;
     const left = (await settings.effective(this.#loop, { projectId: this.#project.id, repository })).budgets.flatMap(
       ({ tokensLeft }) => tokensLeft ?? [],
@@ -168,18 +140,20 @@ export class Capabilities {
     return 'text' in reply ? reply.text : undefined;
   }
 
-  /** It joins the ordinary queue, and never holds the run open. With `privateTo`, only that person sees it there. */
   async propose(proposal: RawInput<'fileProposal'>, privateTo?: string): Promise<Filing> {
     const { allowed, reason } = await this.#decide('write_memory_proposal');
     if (!allowed && reason !== 'dry_run') return { id: null, status: reason };
     try {
       if (!allowed) {
-        const { status } = await this.#means.api('earlierProposal', { action: proposal.action, pair: proposal.pair });
+        const { status } = await this.#dependencies.api('earlierProposal', {
+          action: proposal.action,
+          pair: proposal.pair,
+        });
         return { id: null, status: status ?? reason };
       }
       const { id, status, type } = await (privateTo
-        ? this.#means.api('proposePrivately', { ...proposal, privateTo })
-        : this.#means.api('fileProposal', proposal));
+        ? this.#dependencies.api('proposePrivately', { ...proposal, privateTo })
+        : this.#dependencies.api('fileProposal', proposal));
       await this.#record(async (sql) => {
         await linkProposal(sql, { id, projectId: this.#project.id, loopId: this.#loop.id, runId: this.#run.id });
         await addTrace(sql, this.#run.id, 'memory_proposal', `${type} proposal ${id} is ${status}`, { proposalId: id });
@@ -194,10 +168,11 @@ export class Capabilities {
   }
 
   async saveEvalRun(run: EvalRun): Promise<string | null> {
-    return (await this.#decide('write_report')).allowed ? (await this.#means.api('saveEvalRun', { run })).id : null;
+    return (await this.#decide('write_report')).allowed
+      ? (await this.#dependencies.api('saveEvalRun', { run })).id
+      : null;
   }
 
-  /** Files an approval, for which the run waits after this step. A loop never carries such an action out itself. */
   async request(
     action: GatedAction,
     riskReason: string,
@@ -209,15 +184,14 @@ export class Capabilities {
     const requester = { kind: 'agent', name: LOOPS_PERSON, via: this.#loop.id } as const;
     const request = { loopId: this.#loop.id, runId: this.#run.id, action, riskReason, requester };
     return {
-      approvalId: (await this.#record((sql) => this.#means.approvals.file(sql, this.#project, request))).id,
+      approvalId: (await this.#record((sql) => this.#dependencies.approvals.file(sql, this.#project, request))).id,
       reason: 'allowed_by_mode',
     };
   }
 
-  /** Whether another run of this loop has asked for the like on this issue, for this reason, and waits or was answered. */
   async hasAsked(action: Extract<GatedAction, { number: number }>, riskReason: string): Promise<boolean> {
     await this.#require('read_memory');
-    return wasAskedBefore(this.#means.database, this.#project.id, this.#run, action, riskReason);
+    return wasAskedBefore(this.#dependencies.database, this.#project.id, this.#run, action, riskReason);
   }
 
   /** For the executor, once the step has ended. */
@@ -243,6 +217,6 @@ export class Capabilities {
   }
 
   #record<Result>(work: (sql: Transaction) => Promise<Result>): Promise<Result> {
-    return this.#means.runs.whileUnfinished(this.#run.id, work);
+    return this.#dependencies.runs.whileUnfinished(this.#run.id, work);
   }
 }

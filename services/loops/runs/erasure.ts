@@ -4,7 +4,7 @@ import { Consumers } from '#platform/bus/consumers';
 import { Config } from '#platform/config';
 import { Database } from '#platform/database/database';
 import { Settings } from '../settings/settings.ts';
-import { Errands } from './errands.ts';
+import { TaskOutbox } from './task-outbox.ts';
 import { selectRuns, UNFINISHED } from './run-table.ts';
 
 const HOUR_MS = 3_600_000;
@@ -19,7 +19,7 @@ export class Erasure extends Looping implements OnModuleInit {
     private readonly database: Database,
     private readonly consumers: Consumers,
     private readonly settings: Settings,
-    private readonly errands: Errands,
+    private readonly tasks: TaskOutbox,
   ) {
     super();
   }
@@ -33,7 +33,7 @@ export class Erasure extends Looping implements OnModuleInit {
   private eraseProject(projectId: number): Promise<void> {
     return this.database.transaction(async (sql) => {
       for (const { record } of await selectRuns(sql, `project_id = $1 AND ${UNFINISHED}`, [projectId]))
-        await this.errands.add(sql, 'cancel', record.id);
+        await this.tasks.add(sql, 'cancel', record.id);
       for (const table of [
         'runs',
         'approvals',

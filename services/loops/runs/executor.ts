@@ -14,7 +14,7 @@ import { redactedJson } from '../rows.ts';
 import { reasonsToStop } from '../settings/resolve.ts';
 import { Settings } from '../settings/settings.ts';
 import { payloadOf } from '../triggers/trigger-table.ts';
-import { Capabilities } from './capabilities.ts';
+import { RunCapabilities } from './capabilities.ts';
 import { OpenRuns } from './open-runs.ts';
 import { addTrace, amendRun, type RunRecord } from './run-table.ts';
 import { Runs } from './runs.ts';
@@ -96,7 +96,7 @@ export class Executor {
     const api = this.projects.apiFor(project, loop.id);
     const payload = parseInput(loop.payload, await payloadOf(this.database, triggerId));
     const { database, projects, runs, approvals, settings, repositories, mirrors, drafts, model } = this;
-    const can = new Capabilities(
+    const can = new RunCapabilities(
       { database, api, projects, runs, approvals, settings, repositories, mirrors, drafts, model },
       loop,
       record,

@@ -20,7 +20,7 @@ import type { LoopDefinition } from '../catalogue/definition.ts';
 import { dropJob } from '../drafts/job-table.ts';
 import { redactedJson } from '../rows.ts';
 import { selectTriggers } from '../triggers/trigger-table.ts';
-import { Errands } from './errands.ts';
+import { TaskOutbox } from './task-outbox.ts';
 import { addTrace, amendRun, isUnfinished, selectRuns, toSummary, type RunRecord, type RunRow } from './run-table.ts';
 
 export interface NewRun {
@@ -49,7 +49,7 @@ export class Runs {
   constructor(
     private readonly database: Database,
     private readonly outbox: Outbox,
-    private readonly errands: Errands,
+    private readonly tasks: TaskOutbox,
   ) {}
 
   async create(sql: Transaction, project: ProjectIdentity, run: NewRun): Promise<string> {
@@ -89,7 +89,7 @@ export class Runs {
     });
     if (blockedReasons.length > 0) await this.move(sql, project, id, 'blocked', { blockedReasons });
     else {
-      await this.errands.add(sql, 'wake', id, run.delaySeconds);
+      await this.tasks.add(sql, 'wake', id, run.delaySeconds);
       await this.announce(sql, project, id, 'run.updated');
     }
     return id;
@@ -120,7 +120,7 @@ export class Runs {
     await addTrace(sql, id, 'status', outcome, { at: Date.now() });
     if (isEnd) await closeApprovalsOf(sql, id, `Its run ended as ${outcome}`);
     if (isEnd) await dropJob(sql, id);
-    if (status === 'cancelled') await this.errands.add(sql, 'cancel', id);
+    if (status === 'cancelled') await this.tasks.add(sql, 'cancel', id);
     await this.announce(sql, project, id, isEnd ? 'run.finished' : 'run.updated');
   }
 

@@ -62,7 +62,7 @@ export function resolve(
       tokensLeft: left('tokens'),
     } as const;
   });
-  const hindrances = {
+  const blockers = {
     kill_switch: killSwitch,
     loop_not_enabled: !enabled,
     paused: pausedUntil !== null,
@@ -77,7 +77,7 @@ export function resolve(
     cron: loop.triggers.includes('schedule') ? cron : null,
     killSwitch,
     budgets,
-    blockedReasons: Object.entries(hindrances).flatMap(([reason, holds]) => (holds ? reason : [])),
+    blockedReasons: Object.entries(blockers).flatMap(([reason, holds]) => (holds ? reason : [])),
   };
 }
 

@@ -2,7 +2,7 @@ import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Database } from '#platform/database/database';
 import { Drafts } from '../drafts/drafts.ts';
-import { Errands } from '../runs/errands.ts';
+import { TaskOutbox } from '../runs/task-outbox.ts';
 import { Executor } from '../runs/executor.ts';
 import { UNFINISHED } from '../runs/run-table.ts';
 import { Temporal, unlessNamed } from './temporal.ts';
@@ -19,14 +19,14 @@ export class Dispatcher extends Looping implements OnModuleInit {
     private readonly temporal: Temporal,
     private readonly executor: Executor,
     private readonly drafts: Drafts,
-    private readonly errands: Errands,
+    private readonly tasks: TaskOutbox,
   ) {
     super();
   }
 
   onModuleInit(): void {
-    this.errands.handle('wake', (runId) => this.wake(runId));
-    this.errands.handle('cancel', async (runId) => {
+    this.tasks.handle('wake', (runId) => this.wake(runId));
+    this.tasks.handle('cancel', async (runId) => {
       await this.temporal
         .call((client) => client.workflow.getHandle(runId).cancel())
         .catch(unlessNamed('WorkflowNotFoundError'));

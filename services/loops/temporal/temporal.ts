@@ -42,19 +42,20 @@ export class Temporal implements OnModuleDestroy, BeforeApplicationShutdown {
   ) {
     readiness.observe(
       'temporal',
-      () => this.isWanted && !server.hindrance() && this.call((client) => client.workflowService.getSystemInfo({})),
+      () =>
+        this.isWanted && !server.unavailableReason() && this.call((client) => client.workflowService.getSystemInfo({})),
     );
     this.taskQueue = config.settings.MEMORY_TEMPORAL_TASK_QUEUE;
     this.closing.catch(() => undefined);
   }
 
   feature(): Feature {
-    const reason = this.server.hindrance();
+    const reason = this.server.unavailableReason();
     return { available: !reason, reason };
   }
 
   requireUsable(): void {
-    const reason = this.server.hindrance();
+    const reason = this.server.unavailableReason();
     if (reason) throw new ProblemError('unavailable', reason);
   }
 

@@ -1,6 +1,6 @@
 import { describeActor, type Activity, type Actor } from '#contracts';
 import type { Sql } from '#platform/database/database';
-import type { Happening } from '../memories/project-writer.ts';
+import type { PendingEvent } from '../memories/project-writer.ts';
 
 export type Entry = Omit<Activity, 'id'> & {
   projectId: number | null;
@@ -13,7 +13,7 @@ export function recordChange(
   sql: Sql,
   projectId: number,
   actor: Actor,
-  { type, memoryIds, proposalId, dreamId }: Happening,
+  { type, memoryIds, proposalId, dreamId }: PendingEvent,
 ): Promise<void> {
   const at = new Date().toISOString();
   return insertEntries(sql, [

@@ -145,8 +145,8 @@ async function propose(
   const fingerprint =
     proposalPrefix(id, repository) +
     sha256(JSON.stringify([proposal.action.type, text, digestsOf(sources), ...(proposal.key ?? [])]));
-  const announced = writer.happenings.length;
+  const announced = writer.pendingEvents.length;
   // If the queue is full, the mark stands, and a later report files the proposal.
   await fileProposal(writer, { ...proposal, fingerprint }).catch(unless('conflict'));
-  return writer.happenings.length - announced;
+  return writer.pendingEvents.length - announced;
 }

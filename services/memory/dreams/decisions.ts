@@ -36,7 +36,7 @@ export async function decideDream(
     proposalIds,
   };
   await settleDream(sql, receipt);
-  writer.happenings.push({ type: `dream.${decision}`, memoryIds: [], dreamId: id });
+  writer.pendingEvents.push({ type: `dream.${decision}`, memoryIds: [], dreamId: id });
   return receipt;
 }
 

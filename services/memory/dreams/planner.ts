@@ -74,14 +74,14 @@ export class DreamPlanner {
     const precedents = await Precedents.about(this.database, project.id, concerned);
     const chosen = chooseSteps(found.filter((candidate) => precedents.allow(candidate)));
 
-    return this.writes.run(context, async ({ sql, actor, happenings }) => {
+    return this.writes.run(context, async ({ sql, actor, pendingEvents }) => {
       if ((await lastPurge(sql, project.id)) !== purgedAt)
         throw new ProblemError('conflict', 'Something was purged while the plan was being made. Dream again.');
       await requireRoom(sql, project);
       const id = newId('d');
       await insertDream(sql, project.id, id, { ...chosen, ...spent, examined: memories.length, author: actor }, after);
       await moveWindow(sql, project.id, through);
-      happenings.push({ type: 'dream.planned', memoryIds: [], dreamId: id });
+      pendingEvents.push({ type: 'dream.planned', memoryIds: [], dreamId: id });
       return (await dreamById(sql, project, id)).dream;
     });
   }

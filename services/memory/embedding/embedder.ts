@@ -76,7 +76,7 @@ export class Embedder {
   }
 
   /** Says why the model cannot embed now, or nothing if it can. */
-  hindrance(): string | undefined {
+  unavailableReason(): string | undefined {
     const { state, progress = 0, reason } = this.state;
     if (state === 'downloading') return `the embedding model is downloading (${Math.round(progress * 100)}%)`;
     return state === 'loading' ? 'the embedding model is loading' : reason;
@@ -94,7 +94,7 @@ export class Embedder {
 
   /** Gives unit vectors, so that their dot product is their cosine. */
   async embed(texts: string[], purpose: Purpose, prefix: string): Promise<Float32Array[]> {
-    if (!this.model) throw new Error(this.hindrance());
+    if (!this.model) throw new Error(this.unavailableReason());
     if (purpose === 'query') this.lastQueryAt = performance.now();
     try {
       const vectors = await this.model.embed(

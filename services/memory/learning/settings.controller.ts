@@ -18,7 +18,7 @@ export function learningSettings({ settings }: Config, saved: SavedSettings): Ou
     mode: settings.MEMORY_LEARNING,
     sensitivity: settings.MEMORY_LEARNING_SENSITIVITY,
     pending: Object.fromEntries(pending),
-    isEditable: VARIABLES.some(([, variable]) => !saved.hindrance(variable)),
+    isEditable: VARIABLES.some(([, variable]) => !saved.unavailableReason(variable)),
   };
 }
 
@@ -32,10 +32,10 @@ export class LearningSettingsController {
   @Handles('changeLearning')
   change(changes: Input<'changeLearning'>, { caller }: CallContext): Output<'changeLearning'> {
     const changed = VARIABLES.filter(([name]) => changes[name]);
-    const hindrance =
-      changed.map(([, variable]) => this.saved.hindrance(variable)).find(Boolean) ??
+    const unavailableReason =
+      changed.map(([, variable]) => this.saved.unavailableReason(variable)).find(Boolean) ??
       (caller.globalRole !== 'admin' && 'These hold for the whole server. Ask an admin of all projects.');
-    if (hindrance) throw new ProblemError('forbidden', hindrance);
+    if (unavailableReason) throw new ProblemError('forbidden', unavailableReason);
     for (const [name, variable] of changed) this.saved.save(variable, changes[name]!);
     return learningSettings(this.config, this.saved);
   }

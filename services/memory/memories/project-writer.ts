@@ -31,7 +31,7 @@ export interface Effects {
   relations: Relation[];
 }
 
-export interface Happening {
+export interface PendingEvent {
   type: EventType;
   memoryIds: string[];
   proposalId?: string;
@@ -42,7 +42,7 @@ export interface Happening {
 /** Changes one project's memories, inside a transaction that holds the project's lock. */
 export class ProjectWriter {
   readonly effects: Effects = { versions: [], relations: [] };
-  readonly happenings: Happening[] = [];
+  readonly pendingEvents: PendingEvent[] = [];
   readonly at = new Date().toISOString();
   acceptsPurgedText = false;
   private purgedText?: Promise<PurgedText>;
@@ -61,9 +61,9 @@ export class ProjectWriter {
 
   /** Adds to the events and activity rows that commit with the change. */
   announce(type: EventType, memoryIds: string[], proposalId?: string): void {
-    const same = this.happenings.find((happening) => happening.type === type && happening.proposalId === proposalId);
+    const same = this.pendingEvents.find((event) => event.type === type && event.proposalId === proposalId);
     if (same) same.memoryIds = [...new Set([...same.memoryIds, ...memoryIds])];
-    else this.happenings.push({ type, memoryIds, proposalId });
+    else this.pendingEvents.push({ type, memoryIds, proposalId });
   }
 
   /** The texts that must not return to this project. */

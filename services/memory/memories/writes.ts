@@ -100,9 +100,9 @@ export class Writes {
       writer.effects.versions.flatMap(({ id, before }) => (before === null ? [] : id)),
     );
     // Nobody hears of a private note, by an event or in a log.
-    for (const happening of locked?.holdsNotes ? [] : writer.happenings) {
-      await this.outbox.add(sql, { ...happening, projectId: project.id, project: writer.project.slug });
-      await recordChange(sql, project.id, actor, happening);
+    for (const event of locked?.holdsNotes ? [] : writer.pendingEvents) {
+      await this.outbox.add(sql, { ...event, projectId: project.id, project: writer.project.slug });
+      await recordChange(sql, project.id, actor, event);
     }
     if (writer.effects.versions.length > 0) sql.afterCommit(() => this.jobs.added.next());
     return result;

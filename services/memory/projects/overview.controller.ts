@@ -34,7 +34,7 @@ export class OverviewController {
 
   @Handles('memoryFeatures')
   features(): Output<'memoryFeatures'> {
-    const reason = this.spaces.serving.embedder.hindrance();
+    const reason = this.spaces.serving.embedder.unavailableReason();
     return {
       semanticSearch: { available: !reason, model: this.spaces.serving.embedder.status().name, reason },
       languageModel: this.languageModel.feature(),
@@ -55,7 +55,7 @@ export class OverviewController {
       reviewAgentWrites: project.reviewAgentWrites,
       activeMemories: row?.activeMemories ?? 0,
       pendingProposals: await countPending(this.database, project.id, viewerOf(context.caller)),
-      indexing: { pending, model, hindrance: this.qdrant.hindrance },
+      indexing: { pending, model, hindrance: this.qdrant.unavailableReason },
       errorsLastDay: await this.activity.errorsLastDay(project.id),
     };
   }

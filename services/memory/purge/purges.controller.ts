@@ -169,6 +169,10 @@ function requireExpected({ memoryIds }: Matches, expectedIds?: string[]): void {
 function announce(writer: ProjectWriter, { memoryIds, proposalIds }: Matches): void {
   for (let start = 0; start < Math.max(memoryIds.length, proposalIds.length, 1); start += IDS_PER_EVENT) {
     const pieceOf = (ids: string[]): string[] => ids.slice(start, start + IDS_PER_EVENT);
-    writer.happenings.push({ type: 'memory.purged', memoryIds: pieceOf(memoryIds), proposalIds: pieceOf(proposalIds) });
+    writer.pendingEvents.push({
+      type: 'memory.purged',
+      memoryIds: pieceOf(memoryIds),
+      proposalIds: pieceOf(proposalIds),
+    });
   }
 }

@@ -16,7 +16,7 @@ const CONFLICT = 409;
 export class Qdrant {
   readonly isUsed: boolean;
   /** Why the latest attempt to keep it up to date failed. */
-  hindrance?: string;
+  unavailableReason?: string;
   private clients?: Promise<Record<'read' | 'write', QdrantClient>>;
 
   constructor(
@@ -84,11 +84,11 @@ export class Qdrant {
   ): Promise<Result> {
     try {
       const result = await request((await (this.clients ??= this.connect()))[purpose]);
-      if (purpose === 'write') this.hindrance = undefined;
+      if (purpose === 'write') this.unavailableReason = undefined;
       return result;
     } catch (error) {
       const cause = `Qdrant ${describeFailure(error)}`;
-      if (purpose === 'write' && httpStatusOf(error) !== NOT_FOUND) this.hindrance = cause;
+      if (purpose === 'write' && httpStatusOf(error) !== NOT_FOUND) this.unavailableReason = cause;
       throw new ProblemError('unavailable', cause);
     }
   }

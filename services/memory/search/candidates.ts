@@ -97,7 +97,7 @@ export class Candidates {
     limit: number,
   ) {
     await embedder.whenLoaded();
-    const failure = embedder.hindrance();
+    const failure = embedder.unavailableReason();
     if (failure) return { failure };
     try {
       const [[vector], { passages }, backlog] = await Promise.all([
@@ -109,7 +109,7 @@ export class Candidates {
       ]);
       return { hits: await passages.nearest(vector!, scope, Math.max(limit, FLOOR_RANK)), vector, backlog };
     } catch (error) {
-      return { failure: embedder.hindrance() ?? messageOf(error) };
+      return { failure: embedder.unavailableReason() ?? messageOf(error) };
     }
   }
 }

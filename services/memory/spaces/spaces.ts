@@ -45,8 +45,8 @@ export class Spaces implements OnModuleInit, OnApplicationShutdown {
       embedder: new Embedder(null, failures),
     };
     readiness.observe('embedding model', () => {
-      const hindrance = this.serving.embedder.hindrance();
-      if (hindrance && !this.isOff) throw new Error(hindrance);
+      const unavailableReason = this.serving.embedder.unavailableReason();
+      if (unavailableReason && !this.isOff) throw new Error(unavailableReason);
     });
   }
 

@@ -1,7 +1,7 @@
 'use client';
 import { Stack, Text } from '@mantine/core';
 import type { Workspace, WorkspaceWarning } from '#contracts';
-import { WORKSPACE_LIMITS } from '#contracts/workspaces';
+import { WORKSPACE_LIMITS } from '#contracts/limits';
 import { Choice, Figure, Page, Panel } from '../../kit/layout.tsx';
 import { Pager, Rows } from '../../kit/rows.tsx';
 import { Empty, Loaded, Notice } from '../../kit/states.tsx';

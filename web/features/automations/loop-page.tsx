@@ -2,7 +2,7 @@ import { Button, Group, Text } from '@mantine/core';
 import { useState } from 'react';
 import type { Loop, Output } from '#contracts';
 import { describeActor } from '#contracts/citation';
-import { describeBlocks, describeBudget } from '#contracts/loops';
+import { describeBlocks, describeBudget } from '#contracts/describe-loops';
 import { Page, Panel } from '../../kit/layout.tsx';
 import { TextLink } from '../../kit/links.tsx';
 import { Rows } from '../../kit/rows.tsx';

@@ -1,7 +1,7 @@
 import { Button, Stack, Text, Timeline } from '@mantine/core';
 import type { LoopPack, Run } from '#contracts';
 import { describeActor } from '#contracts/citation';
-import { describeAction, describeBlocks, describeUndone } from '#contracts/loops';
+import { describeAction, describeBlocks, describeUndone } from '#contracts/describe-loops';
 import { Page, Panel } from '../../kit/layout.tsx';
 import { MemoryLink, TextLink } from '../../kit/links.tsx';
 import { Rows } from '../../kit/rows.tsx';

@@ -1,5 +1,6 @@
 import { NativeSelect } from '@mantine/core';
-import { describeBlocks, RUN_STATUSES } from '#contracts/loops';
+import { describeBlocks } from '#contracts/describe-loops';
+import { RUN_STATUSES } from '#contracts/loops';
 import { Panel } from '../../kit/layout.tsx';
 import { TextLink } from '../../kit/links.tsx';
 import { Pager, Rows } from '../../kit/rows.tsx';

@@ -8,7 +8,7 @@ import { Rows, type Column } from '../../kit/rows.tsx';
 import { Empty, Loaded } from '../../kit/states.tsx';
 import { inWords } from '../../kit/text.tsx';
 import { useCall } from '../../server/calls.ts';
-import type { Asked } from './query.tsx';
+import type { Asked } from './asked.ts';
 
 const STAGES = [
   { name: 'fused', label: 'Keywords and meaning', color: 'var(--mantine-color-dimmed)' },

@@ -1,6 +1,5 @@
 'use client';
 import { Checkbox, Group, NativeSelect, Stack, Text } from '@mantine/core';
-import type { SearchMode } from '#contracts';
 import { withNumberedCitations } from '#contracts/citation';
 import { SEARCH_MODES } from '#contracts/vocabulary';
 import { SearchBox } from '../../kit/forms.tsx';
@@ -10,16 +9,11 @@ import { Empty, Loaded, Notice } from '../../kit/states.tsx';
 import { Cited, count, counted, Verbatim } from '../../kit/text.tsx';
 import { useCall } from '../../server/calls.ts';
 import { useFilters, usePlace } from '../../shell/place.ts';
+import type { Asked } from './asked.ts';
 import { Evidence } from './evidence.tsx';
 
 const BUDGETS = [400, 1200, 4000, 12_000];
 const DEFAULT_BUDGET = 1200;
-
-export interface Asked {
-  query: string;
-  mode: SearchMode | undefined;
-  includeUserModel: boolean;
-}
 
 export function Query() {
   const { features, me } = usePlace();

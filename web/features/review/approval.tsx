@@ -2,7 +2,7 @@ import { Textarea, TextInput } from '@mantine/core';
 import { useState } from 'react';
 import type { Approval, GatedAction } from '#contracts';
 import { describeActor } from '#contracts/citation';
-import { describeAction } from '#contracts/loops';
+import { describeAction } from '#contracts/describe-loops';
 import { FormDialog, listOf, type FormValues } from '../../kit/forms.tsx';
 import { Panel } from '../../kit/layout.tsx';
 import { OutsideLink, TextLink } from '../../kit/links.tsx';

@@ -1,6 +1,6 @@
 import type { Approval, Dream, Proposal, SessionNote } from '#contracts';
 import { describeActor, titleOf } from '#contracts/citation';
-import { describeAction } from '#contracts/loops';
+import { describeAction } from '#contracts/describe-loops';
 import { USER_MODEL } from '#contracts/project-reference';
 import { counted } from '../../kit/text.tsx';
 import { useCall } from '../../server/calls.ts';

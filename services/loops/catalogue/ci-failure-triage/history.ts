@@ -1,6 +1,6 @@
 import type { Codebase } from '#checkout/codebase';
 import type { Fields } from '#contracts';
-import type { Capabilities } from '../../runs/capabilities.ts';
+import type { LoopCapabilities } from '../capabilities.ts';
 import { unlessAway } from '../away.ts';
 import { CiRun } from '../subjects.ts';
 import { distinct } from './culprits.ts';
@@ -31,7 +31,7 @@ export interface History {
 }
 
 export interface Sources {
-  can: Capabilities;
+  can: LoopCapabilities;
   /** The default branch, and the commit that failed. */
   code: Codebase | null;
   failed: Codebase | null;

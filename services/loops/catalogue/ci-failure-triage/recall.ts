@@ -3,7 +3,7 @@ import { isTest } from '#checkout/paths';
 import { cautionsOf, isDecisionRecord, type SearchResult } from '#contracts';
 import { clipped, squeezed } from '#contracts/text';
 import { commitsLast, onceEach, suggestionsFor } from '../../context/suggestions.ts';
-import type { Capabilities } from '../../runs/capabilities.ts';
+import type { LoopCapabilities } from '../capabilities.ts';
 import { TASK_PACK } from '../issue-triage/task-pack.ts';
 import { subjectOf } from '../test-files.ts';
 import type { Failure } from './failure.ts';
@@ -44,7 +44,7 @@ export function isAbout(clues: string, text: string): boolean {
 }
 
 /** What is tied to the failure's files, names its suite or shares its words. People's notes come first. */
-export async function recall(can: Pick<Capabilities, 'read'>, failed: Failed): Promise<Recalled[]> {
+export async function recall(can: Pick<LoopCapabilities, 'read'>, failed: Failed): Promise<Recalled[]> {
   const { cause, tests, files, repository } = failed;
   if (!cause) return [];
   const paths = files.slice(0, NAMES).map(({ path }) => path);

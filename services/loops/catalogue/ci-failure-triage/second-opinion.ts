@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { asCode } from '#contracts/markdown';
-import type { Capabilities } from '../../runs/capabilities.ts';
+import type { LoopCapabilities } from '../capabilities.ts';
 import { askJson } from '../ask-json.ts';
 import type { Verdict } from './classify.ts';
 import type { Failure } from './failure.ts';
@@ -17,7 +17,7 @@ Answer as JSON: {"classification", "explanation": one or two sentences on the ca
 const Opinion = z.object({ classification: z.enum(CLASSES), explanation: z.string().min(1), quote: z.string() });
 export type Opinion = z.infer<typeof Opinion>;
 
-export function askOpinion(can: Capabilities, { excerpt, command }: Failure, { evidence }: Verdict) {
+export function askOpinion(can: LoopCapabilities, { excerpt, command }: Failure, { evidence }: Verdict) {
   const passage = excerpt.text.split('\n').map((line) => line.slice(0, LINE_LENGTH));
   const history = evidence.flatMap(({ kind, reason }) => (kind === 'log' ? [] : reason));
   return askJson(can, Opinion, { instructions: INSTRUCTIONS, data: { command, passage, history }, maxTokens: 250 });

@@ -1,6 +1,6 @@
 import { ProblemError } from '#contracts';
 import { safeLog } from '../../long-text.ts';
-import type { Capabilities, Filing } from '../../runs/capabilities.ts';
+import type { LoopCapabilities, Filing } from '../capabilities.ts';
 import { unlessAway } from '../away.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { knownAdditions, propose } from '../proposing.ts';
@@ -53,7 +53,7 @@ export async function triage({ payload, can }: StepContext<Payload>): Promise<St
 }
 
 /** A log in a payload was made safe before it was stored. */
-async function evidenceOf(can: Capabilities, { log, ciRun }: Payload): Promise<{ log: string; ciRun: CiRun }> {
+async function evidenceOf(can: LoopCapabilities, { log, ciRun }: Payload): Promise<{ log: string; ciRun: CiRun }> {
   if (log?.trim()) return { log, ciRun: ciRun ?? CiRun.parse({}) };
   const fetched = (await (await can.github()).subject('ciRun', ciRun!.id!, ciRun?.attempt)).payload;
   if (String(fetched.log).trim()) return { log: await safeLog(String(fetched.log)), ciRun: CiRun.parse(fetched.ciRun) };
@@ -63,7 +63,7 @@ async function evidenceOf(can: Capabilities, { log, ciRun }: Payload): Promise<{
   );
 }
 
-async function sourcesFor(can: Capabilities, { commit }: CiRun): Promise<Sources> {
+async function sourcesFor(can: LoopCapabilities, { commit }: CiRun): Promise<Sources> {
   const missing = new Set<string>();
   const code = await unlessAway(missing, () => can.code());
   const failed = commit && code ? await code.at(commit) : null;
@@ -78,7 +78,7 @@ async function sourcesFor(can: Capabilities, { commit }: CiRun): Promise<Sources
 }
 
 /** One task for a signature, however often it fails. */
-async function proposalsFor(can: Capabilities, found: Triage): Promise<Filing[]> {
+async function proposalsFor(can: LoopCapabilities, found: Triage): Promise<Filing[]> {
   const followUp = followUpOf(found);
   if (!followUp) return [];
   const [known, externalId] = [await knownAdditions(can, FOLLOW_UP), externalIdOf(found)];

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { z } from 'zod';
 import type { Codebase } from '#checkout/codebase';
 import { bulleted, shortLine, code, type Fact } from '#checkout/facts/fact';
-import type { Capabilities } from '../../runs/capabilities.ts';
+import type { LoopCapabilities } from '../capabilities.ts';
 import { askJson } from '../ask-json.ts';
 import { importsOf } from '../imports.ts';
 import { dependencyLine, isProductCode, moduleImported, moduleOf, modulesOf } from '../modules.ts';
@@ -100,7 +100,7 @@ const Purposes = z.object({ modules: z.array(z.object({ path: z.string(), purpos
 
 /** The map, with a model's words for the folders that do not say what they are for. Nothing if it gave none. */
 export async function describedByModel(
-  can: Pick<Capabilities, 'askModel'>,
+  can: Pick<LoopCapabilities, 'askModel'>,
   map: Fact,
   paths: string[],
 ): Promise<string | undefined> {

@@ -3,7 +3,7 @@ import { shortLine } from '#checkout/facts/fact';
 import { memoryOfFact } from '#checkout/facts/read-files';
 import type { LoopPack, Memory, Proposal, RawInput } from '#contracts';
 import { asCode } from '#contracts/markdown';
-import type { Capabilities } from '../../runs/capabilities.ts';
+import type { LoopCapabilities } from '../capabilities.ts';
 import { unlessAway, whyNoCode } from '../away.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { countProposals, eachMemory, eachProposal, propose, type Shown } from '../proposing.ts';
@@ -106,14 +106,14 @@ async function proposalOf(code: Codebase, change: Change, wording?: string): Pro
 }
 
 /** With their texts only where this loop may have written them. */
-async function allMemories(can: Capabilities): Promise<Memory[]> {
+async function allMemories(can: LoopCapabilities): Promise<Memory[]> {
   const all = [];
   for await (const memory of eachMemory(can, { status: 'all' }))
     all.push(memory.externalId?.startsWith('pack:') ? memory : { ...memory, text: '' });
   return all;
 }
 
-async function allProposals(can: Capabilities): Promise<Proposal[]> {
+async function allProposals(can: LoopCapabilities): Promise<Proposal[]> {
   const all = [];
   for await (const proposal of eachProposal(can))
     if (proposal.type === 'deprecate' || proposal.author.via === 'context_pack_refresh') all.push(proposal);

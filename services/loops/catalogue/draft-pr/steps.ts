@@ -28,8 +28,8 @@ export async function plan({ runId, payload: { issue }, pack, can }: Context): P
       blocked: 'no_repository',
       summary: 'It needs a repository with a commit. Connect one with "memory repos connect".',
     };
-  const { hindrance, checks } = await can.runner();
-  if (hindrance) return { blocked: 'no_runner', summary: hindrance };
+  const { unavailableReason, checks } = await can.runner();
+  if (unavailableReason) return { blocked: 'no_runner', summary: unavailableReason };
 
   const { taskPack, risk, lacks, sensitive, memoryIds } = await assessIssue({ issue, pack, can, code });
   const action: AgentRun = {

@@ -1,8 +1,9 @@
 import type { Codebase } from '#checkout/codebase';
 import type { LoopPack } from '#contracts';
-import type { Capabilities } from '../../runs/capabilities.ts';
+import type { LoopCapabilities } from '../capabilities.ts';
 import type { Issue } from '../subjects.ts';
-import { findFiles, pathsOf, type Likely } from './find-files.ts';
+import { findFiles, pathsOf } from './find-files.ts';
+import type { Likely } from './likely.ts';
 import { readIssue } from './issue-text.ts';
 import { askOpinion } from './opinion.ts';
 import { memoriesOf, withMemoriesOfFiles } from './recall.ts';
@@ -34,7 +35,7 @@ export async function assessIssue({
 }: {
   issue: Issue;
   pack: LoopPack;
-  can: Capabilities;
+  can: LoopCapabilities;
   code: Codebase | null;
 }): Promise<Assessment> {
   const text = readIssue(issue);

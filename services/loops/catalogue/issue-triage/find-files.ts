@@ -1,6 +1,7 @@
 import { isCode, isDocument, isTest } from '#checkout/paths';
 import { cluesIn, type Clues } from './clues.ts';
 import type { IssueText } from './issue-text.ts';
+import type { Likely, Ranked } from './likely.ts';
 import { likelyTests } from './likely-tests.ts';
 import { scan, type Digests, type Readable, type Scanned } from './scan.ts';
 import * as signs from './signals.ts';
@@ -29,12 +30,6 @@ const WEIGHTS = {
   churn: 0.15,
 };
 type Signals = Partial<Record<keyof typeof WEIGHTS, signs.Signal>>;
-
-export interface Likely {
-  path: string;
-  /** Markdown. */
-  reason: string;
-}
 
 export interface Found {
   files: Likely[];
@@ -108,10 +103,6 @@ function answers({ subject, codeNames }: Clues, weights: Map<string, number>, { 
   const worthOf = (some: string[]): number => some.reduce((sum, term) => sum + (weights.get(term) ?? 0), 0);
   const shared = worthOf(subject.filter((term) => terms.has(term)));
   return defined.some((name) => codeNames.has(name)) || shared > LEAST_SHARE_OF_TITLE * worthOf(subject);
-}
-
-export interface Ranked extends Likely {
-  score: number;
 }
 
 function ranked(paths: string[], signals: Signals): Ranked[] {

@@ -2,7 +2,7 @@ import type { Commit } from '#checkout/codebase';
 import { isCode } from '#checkout/paths';
 import { asCode } from '#contracts/markdown';
 import { areNamesakes, testBeside } from '../test-files.ts';
-import type { Likely, Ranked } from './find-files.ts';
+import type { Likely, Ranked } from './likely.ts';
 import { countsOf } from './terms.ts';
 
 const MOST_TESTS = 3;

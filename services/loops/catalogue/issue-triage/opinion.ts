@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { Capabilities } from '../../runs/capabilities.ts';
+import type { LoopCapabilities } from '../capabilities.ts';
 import { askJson } from '../ask-json.ts';
-import type { Likely } from './find-files.ts';
+import type { Likely } from './likely.ts';
 import type { IssueText } from './issue-text.ts';
 
 const BODY_CHARACTERS = 6000;
@@ -24,7 +24,7 @@ const Opinion = z.object({
 export type Opinion = z.infer<typeof Opinion>;
 
 export function askOpinion(
-  can: Pick<Capabilities, 'askModel'>,
+  can: Pick<LoopCapabilities, 'askModel'>,
   { title, body }: IssueText,
   candidates: Likely[],
 ): Promise<Opinion | undefined> {

@@ -1,7 +1,7 @@
 import { cautionsOf, commitOf, unless, type LoopPack, type Memory, type SearchResult } from '#contracts';
 import { passageOf } from '../../context/fit.ts';
 import { commitsLast, onceEach, suggestionsFor } from '../../context/suggestions.ts';
-import type { Capabilities } from '../../runs/capabilities.ts';
+import type { LoopCapabilities } from '../capabilities.ts';
 import type { IssueText } from './issue-text.ts';
 import { TASK_PACK } from './task-pack.ts';
 
@@ -10,7 +10,7 @@ const MOST_ADDED = { notes: 10, commits: 3 };
 
 /** A memory with as much of its text as is told. */
 export type Told = Memory & { cautions: string[] };
-type Reader = Pick<Capabilities, 'read'>;
+type Reader = Pick<LoopCapabilities, 'read'>;
 
 /** An earlier task pack would bring a stranger's issue back as the team's knowledge. */
 const isTeams = ({ tags, status }: Memory): boolean => status === 'active' && !tags.includes(TASK_PACK);

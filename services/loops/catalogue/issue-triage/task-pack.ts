@@ -1,6 +1,6 @@
 import { asBlock, asCode } from '#contracts/markdown';
 import { bullets } from '../section.ts';
-import type { Likely } from './find-files.ts';
+import type { Likely } from './likely.ts';
 import type { IssueText } from './issue-text.ts';
 
 /** It is also the tag of the memories that hold one. */

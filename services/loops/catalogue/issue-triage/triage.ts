@@ -1,6 +1,6 @@
 import type { RawInput, Source } from '#contracts';
 import { sha256 } from '#contracts/sha256';
-import type { Capabilities, Filing } from '../../runs/capabilities.ts';
+import type { LoopCapabilities, Filing } from '../capabilities.ts';
 import { unlessAway } from '../away.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { NOT_ON_GITHUB, remoteOnGitHub } from '../post-report.ts';
@@ -28,7 +28,7 @@ export async function triage({ payload: { issue }, pack, can }: StepContext<{ is
 }
 
 /** Once for each wording of an issue. It names memories and does not copy them, so that it cannot outlive their texts. */
-async function proposeTaskPack(issue: Issue, assessment: Assessment, can: Capabilities): Promise<Filing[]> {
+async function proposeTaskPack(issue: Issue, assessment: Assessment, can: LoopCapabilities): Promise<Filing[]> {
   const text = readIssue(issue);
   const externalId = `${TASK_PACK}:${sha256(JSON.stringify([assessment.searched?.repository, issue.number, text.title, text.body]))}`;
   const known = await knownAdditions(can, TASK_PACK);
@@ -75,7 +75,7 @@ export async function publish({ payload: { issue }, output, can }: StepContext<{
   const repository = await remoteOnGitHub(can);
   if (!repository) return { output: { labels: null, comment: NOT_ON_GITHUB } };
   const place = { repository, number: issue.number };
-  const once = async (...request: Parameters<Capabilities['hasAsked']>) => ({
+  const once = async (...request: Parameters<LoopCapabilities['hasAsked']>) => ({
     ...request[0],
     ...((await can.hasAsked(...request))
       ? { approvalId: null, reason: 'asked_before' }

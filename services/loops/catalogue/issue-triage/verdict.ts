@@ -1,5 +1,6 @@
 import { asCode } from '#contracts/markdown';
-import { pathsOf, type Likely } from './find-files.ts';
+import { pathsOf } from './find-files.ts';
+import type { Likely } from './likely.ts';
 import { ambiguityOf, gapsIn, type Kind, type Level } from './gaps.ts';
 import type { IssueText } from './issue-text.ts';
 import type { Opinion } from './opinion.ts';

@@ -3,7 +3,7 @@ import { pages } from '#contracts/client';
 import { asCode } from '#contracts/markdown';
 import { sha256 } from '#contracts/sha256';
 import { LOOPS_PERSON } from '../../projects.ts';
-import type { Capabilities } from '../../runs/capabilities.ts';
+import type { LoopCapabilities } from '../capabilities.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { whenIndexed } from '../indexed.ts';
 import { loopMetrics, meanOf, scoresOf, staleInjectionRate, TOP, trendOf, type Metrics } from './metrics.ts';
@@ -72,7 +72,7 @@ export async function measure({ runId, pack, can }: StepContext): Promise<StepRe
 }
 
 /** Newest first. Loops' searches, this one's above all, and bulk changes may fill pages of the log between them. */
-async function teamsQueries(can: Capabilities): Promise<Activity[]> {
+async function teamsQueries(can: LoopCapabilities): Promise<Activity[]> {
   const asked: Activity[] = [];
   let pagesRead = 0;
   for await (const { activity } of pages((cursor) => can.read('activityForService', { cursor, limit: LIMITS.page }))) {
@@ -87,7 +87,7 @@ async function teamsQueries(can: Capabilities): Promise<Activity[]> {
 }
 
 async function askAgain(
-  can: Capabilities,
+  can: LoopCapabilities,
   query: string,
   { id: entryId, kind, memoryIds: foundThen }: Activity,
 ): Promise<EvalResult> {
@@ -116,7 +116,7 @@ async function askAgain(
   };
 }
 
-async function isActive(can: Capabilities, id: string): Promise<boolean> {
+async function isActive(can: LoopCapabilities, id: string): Promise<boolean> {
   return (await can.read('getMemory', { id }).catch(unless('not_found')))?.status === 'active';
 }
 

@@ -1,6 +1,6 @@
 import type { Output, Pair, PairKind } from '#contracts';
 import { asCode } from '#contracts/markdown';
-import type { Capabilities } from '../../runs/capabilities.ts';
+import type { LoopCapabilities } from '../capabilities.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { whenIndexed } from '../indexed.ts';
 import { countProposals, eachMemory, propose } from '../proposing.ts';
@@ -79,7 +79,7 @@ const keyOf = (a: string, b: string): string => JSON.stringify([a, b].sort());
 const inWords = (name: string): string => name.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
 
 /** Newest first, and without their texts. */
-async function activeNotes(can: Capabilities): Promise<Note[]> {
+async function activeNotes(can: LoopCapabilities): Promise<Note[]> {
   const notes: Note[] = [];
   for await (const memory of eachMemory(can)) {
     const { id, summary, tags, importance, confidence, staleReason, updatedAt, relations, thread } = memory;
@@ -88,7 +88,7 @@ async function activeNotes(can: Capabilities): Promise<Note[]> {
   return notes;
 }
 
-async function pairsAmong(can: Capabilities, notes: Note[]): Promise<FoundPair[]> {
+async function pairsAmong(can: LoopCapabilities, notes: Note[]): Promise<FoundPair[]> {
   const pairs = new Map<string, FoundPair>();
   for (let start = 0; start < notes.length; start += PAIRED_AT_ONCE) {
     const memoryIds = notes.slice(start, start + PAIRED_AT_ONCE).map(({ id }) => id);
@@ -100,7 +100,7 @@ async function pairsAmong(can: Capabilities, notes: Note[]): Promise<FoundPair[]
 
 /** The rules take some pairs for contradictions that can both be true, and a model can tell. It never adds a pair. */
 async function confirmed(
-  can: Capabilities,
+  can: LoopCapabilities,
   found: FoundPair[],
 ): Promise<{ pairs: FoundPair[]; checkedByModel: number }> {
   const dismissed = new Set<FoundPair>();

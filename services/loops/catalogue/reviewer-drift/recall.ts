@@ -1,7 +1,7 @@
 import { isGenerated } from '#checkout/paths';
 import { commitOf, isInForce, LIMITS, type Memory } from '#contracts';
 import { suggestionsFor } from '../../context/suggestions.ts';
-import type { Capabilities } from '../../runs/capabilities.ts';
+import type { LoopCapabilities } from '../capabilities.ts';
 import type { FileChange } from './changes.ts';
 
 /** A rule holds for code that shares no word with it but the one that it bans, so these are all read. */
@@ -12,7 +12,7 @@ const QUERY_WORDS = 80;
 
 /** The memories anchored to the changed files, the binding ones, and the notes that hooks and search give for each file. */
 export async function recall(
-  can: Pick<Capabilities, 'read'>,
+  can: Pick<LoopCapabilities, 'read'>,
   files: FileChange[],
   repository?: string,
 ): Promise<Memory[]> {

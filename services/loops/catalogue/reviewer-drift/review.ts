@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Codebase } from '#checkout/codebase';
 import { ProblemError } from '#contracts';
 import { asCode } from '#contracts/markdown';
-import type { Capabilities } from '../../runs/capabilities.ts';
+import type { LoopCapabilities } from '../capabilities.ts';
 import { unlessAway, whyNoCode } from '../away.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { knownAdditions, propose } from '../proposing.ts';
@@ -93,7 +93,7 @@ export async function review({ payload, can }: StepContext<Payload>): Promise<St
 }
 
 /** From the mirror if it has both ends. It lacks a fork's commits, and GitHub refuses a very large diff. */
-async function diffOf(can: Capabilities, { pullRequest, diff }: Payload, base?: Codebase | null): Promise<string> {
+async function diffOf(can: LoopCapabilities, { pullRequest, diff }: Payload, base?: Codebase | null): Promise<string> {
   if (diff?.trim()) return diff;
   const head = pullRequest?.headCommit ? await base?.at(pullRequest.headCommit) : null;
   const mirrored = base && (await head?.diffFrom(base));
@@ -109,7 +109,7 @@ async function diffOf(can: Capabilities, { pullRequest, diff }: Payload, base?: 
   );
 }
 
-async function proposeFacts(can: Capabilities, drifts: Drift[], { pullRequest }: Payload, code: Codebase | null) {
+async function proposeFacts(can: LoopCapabilities, drifts: Drift[], { pullRequest }: Payload, code: Codebase | null) {
   if (drifts.length === 0) return [];
   const known = await knownAdditions(can, DRIFT);
   const externalIdOf = ({ key }: Drift['fact']): string => `${DRIFT}:${code?.remote ?? ''}:${key}`.slice(0, 1500);

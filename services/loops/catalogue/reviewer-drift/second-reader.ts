@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { isDocument, isGenerated } from '#checkout/paths';
 import { asCode } from '#contracts/markdown';
-import type { Capabilities } from '../../runs/capabilities.ts';
+import type { LoopCapabilities } from '../capabilities.ts';
 import { askJson } from '../ask-json.ts';
 import { speaksToDevelopers } from './breaches.ts';
 import { wordsOf, type Finding, type Review } from './finding.ts';
@@ -19,7 +19,7 @@ const flat = (text: string): string => text.replace(/[`*\s]+/g, ' ').trim();
 
 /** What a model finds against rules that name no code. Nothing if no model answered. */
 export async function secondReading(
-  can: Pick<Capabilities, 'askModel'>,
+  can: Pick<LoopCapabilities, 'askModel'>,
   { files, memories, title }: Review,
 ): Promise<Finding[] | undefined> {
   const lines = files

@@ -1,15 +1,6 @@
-import { z } from 'zod';
 import { defineLoop } from '../definition.ts';
-import { PullRequest } from '../subjects.ts';
 import { mine } from './mine.ts';
-
-const Payload = z.object({
-  // GitHub always says whether it is merged. Who types one by hand means it as an example.
-  pullRequest: PullRequest.extend({ merged: z.boolean().default(true) }).optional(),
-  diff: z.string().optional(),
-  runId: z.string().optional(),
-});
-export type Payload = z.infer<typeof Payload>;
+import { Payload } from './payload.ts';
 
 export const skillMining = defineLoop({
   id: 'skill_mining',

@@ -3,12 +3,12 @@ import { hasCode, type Output, type RawInput } from '#contracts';
 import { sha256 } from '#contracts/sha256';
 import { SKILL, skillText } from '#contracts/skill';
 import type { Draft } from '../../drafts/draft.ts';
-import type { Capabilities, Filing } from '../../runs/capabilities.ts';
+import type { LoopCapabilities, Filing } from '../capabilities.ts';
 import { askJson } from '../ask-json.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { knownAdditions } from '../proposing.ts';
 import { readDiff } from '../reviewer-drift/changes.ts';
-import type { Payload } from './definition.ts';
+import type { Payload } from './payload.ts';
 import { commandsInText, companionsIn, recipeOf, type Change } from './from-changes.ts';
 import { recoveriesAmong, routinesIn } from './from-sessions.ts';
 import type { Recipe } from './recipe.ts';
@@ -60,7 +60,7 @@ export async function mine({ payload, can }: StepContext<Payload>): Promise<Step
 
 /** The whole project reads a run's output, so it gets only the ids of what comes from private transcripts. */
 async function proposeToOwners(
-  can: Capabilities,
+  can: LoopCapabilities,
   sessions: Output<'recordedCommands'>['sessions'],
   known: Map<string, unknown>,
 ): Promise<Filing[]> {
@@ -78,7 +78,7 @@ async function proposeToOwners(
   return filings;
 }
 
-async function worded(can: Capabilities, recipe: Recipe, change?: Change): Promise<Skill> {
+async function worded(can: LoopCapabilities, recipe: Recipe, change?: Change): Promise<Skill> {
   const wording = await askJson(can, Wording, {
     instructions:
       'This is a recipe from a software project. Say what it is for. Answer only with JSON: {"title": "an imperative of up to 8 words", "conditions": "one sentence on when to use it"}.',
@@ -106,7 +106,7 @@ function caveatOn({ pullRequest }: Payload, change: Change | undefined): string 
   return change?.paths.length === 0 ? ' No file could be read from its diff.' : '';
 }
 
-async function changeOf({ pullRequest, diff, runId }: Payload, can: Capabilities): Promise<Change | undefined> {
+async function changeOf({ pullRequest, diff, runId }: Payload, can: LoopCapabilities): Promise<Change | undefined> {
   if (runId) {
     const { draft } = ((await can.outputOf(runId)) ?? {}) as { draft?: Draft };
     if (draft?.state !== 'pushed' || !draft.checks.every(({ passed }) => passed)) return undefined;
@@ -130,7 +130,7 @@ async function changeOf({ pullRequest, diff, runId }: Payload, can: Capabilities
   };
 }
 
-async function diffOf(number: number | undefined, can: Capabilities): Promise<string> {
+async function diffOf(number: number | undefined, can: LoopCapabilities): Promise<string> {
   try {
     return number ? String((await (await can.github()).subject('pullRequest', number)).payload.diff) : '';
   } catch (error) {

@@ -5,13 +5,13 @@ import { Database } from '../database/database.ts';
 import { newId } from '../ids.ts';
 import { Bus } from './bus.ts';
 
-export type Parcel<Content> = { content: Content } | { blobId: string };
+export type Envelope<Content> = { content: Content } | { blobId: string };
 
 const RETENTION_MINUTES = 5;
 
 /** Wraps what goes over the bus. A body too large for it waits in Postgres, until read or for five minutes. */
 @Injectable()
-export class Parcels extends Looping {
+export class LargePayloads extends Looping {
   protected readonly loop = new BackgroundLoop('Blobs', 60_000, async () => {
     await this.database.query('DELETE FROM platform.blobs WHERE created_at < now() - make_interval(mins => $1)', [
       RETENTION_MINUTES,
@@ -25,7 +25,7 @@ export class Parcels extends Looping {
     super();
   }
 
-  async wrap<Content>(content: Content): Promise<Parcel<Content>> {
+  async wrap<Content>(content: Content): Promise<Envelope<Content>> {
     if (this.bus.maxMessageBytes === Infinity) return { content };
     const body = JSON.stringify(content);
     if (Buffer.byteLength(body) <= this.bus.maxMessageBytes) return { content };
@@ -34,11 +34,11 @@ export class Parcels extends Looping {
     return { blobId };
   }
 
-  async unwrap<Content>(parcel: Parcel<Content>): Promise<Content> {
-    if ('content' in parcel) return parcel.content;
+  async unwrap<Content>(envelope: Envelope<Content>): Promise<Content> {
+    if ('content' in envelope) return envelope.content;
     const [blob] = await this.database.query<{ body: string }>(
       'DELETE FROM platform.blobs WHERE id = $1 RETURNING body',
-      [parcel.blobId],
+      [envelope.blobId],
     );
     if (!blob) throw new ProblemError('unavailable', 'A large message expired on its way between services. Try again.');
     return JSON.parse(blob.body) as Content;

@@ -13,8 +13,8 @@ const LONGEST_RETRY_SECONDS = 300;
 
 /** Calls to Temporal and to webhooks. Each commits with the change that calls for it, and is made at least once. */
 @Injectable()
-export class Errands extends Looping {
-  protected readonly loop = new BackgroundLoop('Errands', POLL_MS, () => this.runNext());
+export class TaskOutbox extends Looping {
+  protected readonly loop = new BackgroundLoop('TaskOutbox', POLL_MS, () => this.runNext());
   private readonly handlers = new Map<Kind, Handler>();
 
   constructor(
@@ -37,19 +37,19 @@ export class Errands extends Looping {
   }
 
   private async runNext(): Promise<boolean> {
-    const [errand] = await this.database.prepared.query<{ key: number; kind: Kind; subject: string; attempts: number }>(
+    const [task] = await this.database.prepared.query<{ key: number; kind: Kind; subject: string; attempts: number }>(
       `UPDATE loops.errands SET attempts = attempts + 1, due_at = now() + make_interval(secs => least($1 * (attempts + 1), $2))
        WHERE key = (SELECT key FROM loops.errands WHERE due_at <= now() ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
        RETURNING key, kind, subject, attempts`,
       [LEASE_SECONDS, LONGEST_RETRY_SECONDS],
     );
-    if (!errand) return false;
+    if (!task) return false;
     try {
-      await this.handlers.get(errand.kind)?.(errand.subject);
-      await this.database.query('DELETE FROM loops.errands WHERE key = $1', [errand.key]);
+      await this.handlers.get(task.kind)?.(task.subject);
+      await this.database.query('DELETE FROM loops.errands WHERE key = $1', [task.key]);
     } catch (error) {
-      if (errand.attempts === 1)
-        this.failures.report({ kind: `loops.${errand.kind}`, message: `Will try again: ${messageOf(error)}` });
+      if (task.attempts === 1)
+        this.failures.report({ kind: `loops.${task.kind}`, message: `Will try again: ${messageOf(error)}` });
     }
     return true;
   }

@@ -1,0 +1,10 @@
+import { z } from 'zod';
+import { PullRequest } from '../subjects.ts';
+
+export const Payload = z.object({
+  // GitHub always says whether it is merged. Who types one by hand means it as an example.
+  pullRequest: PullRequest.extend({ merged: z.boolean().default(true) }).optional(),
+  diff: z.string().optional(),
+  runId: z.string().optional(),
+});
+export type Payload = z.infer<typeof Payload>;
