@@ -79,7 +79,7 @@ async function measure(size, server, replicas, stores) {
       throw new Error('By keyword only');
   };
   const search = searchWith(() => ({}));
-  const warmUp = () => Promise.all(questions.map((_, index) => search(index)));
+  const warmUp = () => underLoad(50, search);
   replicas.push(await startReplica(server));
   await project.embedded();
   report(`${size}, after a start`, {
@@ -118,7 +118,6 @@ async function measure(size, server, replicas, stores) {
 
   replicas.push(await startReplica(server));
   await replicas[1].untilResident();
-  await warmUp();
   await warmUp();
   report(`${size}, 50 clients searching two replicas`, await underLoad(50, search));
   await stop(replicas.pop());

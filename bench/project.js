@@ -2,7 +2,8 @@ import { Agent, request } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-const agent = new Agent({ keepAlive: true });
+// An idle connection is closed here before the server closes it, which could meet a new request.
+const agent = new Agent({ keepAlive: true, timeout: 30_000 });
 
 async function sendTo({ url, token }, path, body) {
   const options = {
