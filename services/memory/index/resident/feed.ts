@@ -43,16 +43,14 @@ export interface FedVector {
 /** Of those of the projects that exist. */
 export function readHeads(sql: Sql, projectIds: number[], space: number): Promise<Head[]> {
   return sql.query(
-    `SELECT id AS "projectId", concat_ws(' ', purged_at, pg_postmaster_start_time(), tableoid) AS epoch,
-       coalesce((SELECT doc FROM memory.versions WHERE (project_id, doc) > (p.id, 0) AND project_id <= p.id
-                 ORDER BY project_id DESC, doc DESC LIMIT 1), 0) AS "lastDoc",
-       coalesce((SELECT key FROM memory.vectors WHERE project_id = p.id AND space = $2 ORDER BY key DESC LIMIT 1), 0) AS "lastVectorKey"
-     FROM memory.projects p WHERE id = ANY (${opaque('$1::integer[]')})`,
+    `SELECT id AS "projectId", concat_ws(' ', purged_at, pg_postmaster_start_time(), p.tableoid) AS epoch,
+       last_doc AS "lastDoc", last_vector_key AS "lastVectorKey"
+     FROM memory.projects p, memory.feed_head(p.id, $2) WHERE id = ANY (${opaque('$1::integer[]')})`,
     [projectIds, space],
   );
 }
 
-/** Here and in `readHeads`, the condition on rows keeps Postgres from walking the primary key through other projects. */
+/** Comparing `(project_id, doc)` as a row keeps Postgres from walking the primary key through other projects. */
 export function readVersions(sql: Sql, projectId: number, afterDoc: number): Promise<FedVersion[]> {
   return sql.query(
     `SELECT ${CANDIDATE_COLUMNS}, left(v.text, ${COMPARED_CHARACTERS}) AS opening,
