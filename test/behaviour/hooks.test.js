@@ -289,7 +289,7 @@ behaviour('hooks', () => {
 
   test('`status --wait` delivers a job that has just failed, instead of waiting for it', async () => {
     const { project, memory } = await repository();
-    await project.add(NOTES[0]);
+    await memory.json(['add', 'Tax is rounded half up']);
     await agentIn(memory)('SessionStart', { source: 'startup' });
     await drained(memory);
     const [{ repository: remote, hostname, worktreePath }] = (await project.get('/workspaces')).workspaces;

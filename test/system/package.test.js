@@ -1,5 +1,6 @@
 import { chmodSync, cpSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { globSync } from 'tinyglobby';
 import { copyEmptyStore } from '../support/empty-store.js';
 import { doesTheMainJob } from '../support/main-job.js';
 import { ROOT, scratchFolder } from '../support/processes.js';
@@ -14,7 +15,8 @@ test("the package's files do the main job with only the declared dependencies be
   const { files, bin, dependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json')));
   const folder = scratchFolder('package');
   // Copied, since `npm pack` before npm 11 always runs the build, which would take `dist` from under the other tests.
-  for (const path of ['package.json', ...files]) cpSync(join(ROOT, path), join(folder, path), { recursive: true });
+  for (const path of ['package.json', ...globSync(files, { cwd: ROOT, dot: true })])
+    cpSync(join(ROOT, path), join(folder, path));
   for (const name of Object.keys(dependencies))
     link(join(ROOT, 'node_modules', name), join(folder, 'node_modules', name));
   for (const [name, path] of Object.entries(bin)) {

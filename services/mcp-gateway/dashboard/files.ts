@@ -16,7 +16,7 @@ const POLICY = [
 ].join('; ');
 
 /** They hold nothing of any project, so they need no token. */
-export const DASHBOARD_ROUTES = ['/', DASHBOARD_PATH, `${DASHBOARD_PATH}/*`] as const;
+export const DASHBOARD_ROUTES = ['/', DASHBOARD_PATH, `${DASHBOARD_PATH}/*`, '/favicon.ico'] as const;
 
 @Injectable()
 export class DashboardFiles implements OnModuleInit {
@@ -24,7 +24,9 @@ export class DashboardFiles implements OnModuleInit {
 
   onModuleInit(): void {
     const fastify = this.host.httpAdapter.getInstance<FastifyInstance>();
-    const [root, bare, files] = DASHBOARD_ROUTES;
+    const [root, bare, files, icon] = DASHBOARD_ROUTES;
+    // A browser asks for this beside any plain-text page, and a refusal would count as a failed sign-in.
+    fastify.get(icon, (_request, reply) => reply.status(204).send());
     for (const route of [root, bare]) fastify.get(route, (_request, reply) => reply.redirect(`${DASHBOARD_PATH}/`));
     fastify.get(files, async (request, reply) => {
       const given = request.url.slice(DASHBOARD_PATH.length).split('?')[0]!;
