@@ -1,11 +1,14 @@
 import { Injectable } from '@nestjs/common';
 import { collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
-import { Database } from './database/database.ts';
+
+/** One value of a gauge, with a field for each of its labels. */
+type Sample = { value: number };
+type ReadSamples = () => Promise<Sample[]>;
 
 @Injectable()
 export class Metrics {
   readonly registry = new Registry();
-  private readonly queries = new Map<string, string[]>();
+  private readonly readers = new Map<string, ReadSamples[]>();
 
   readonly operationSeconds = new Histogram({
     name: 'memory_operation_seconds',
@@ -14,7 +17,7 @@ export class Metrics {
     registers: [this.registry],
   });
 
-  constructor(private readonly database: Database) {
+  constructor() {
     // The default samples the event loop 100 times a second, which keeps an idle laptop busy.
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 1000 });
     // These would report that interval as lag.
@@ -27,11 +30,11 @@ export class Metrics {
     const gauge: Gauge = new Gauge({ name, help, registers: [this.registry], collect: () => gauge.set(read()) });
   }
 
-  /** A gauge that is read from Postgres at each scrape: a column for each label, and `value`. A name may be given again. */
-  sample(name: string, help: string, labelNames: string[], query: string): void {
-    if (this.queries.has(name)) return void this.queries.get(name)!.push(query);
-    const queries = [query];
-    this.queries.set(name, queries);
+  /** A gauge that is read from Postgres at each scrape. If a name is given again, the gauge has the samples of both readers. */
+  sample(name: string, help: string, labelNames: string[], read: ReadSamples): void {
+    if (this.readers.has(name)) return void this.readers.get(name)!.push(read);
+    const readers = [read];
+    this.readers.set(name, readers);
     const gauge = new Gauge({
       name,
       help,
@@ -39,9 +42,9 @@ export class Metrics {
       registers: [this.registry],
       collect: async () => {
         // While Postgres is away, the other metrics matter most.
-        const rows = await this.database.query<{ value: number }>(queries.join(' UNION ALL ')).catch(() => []);
+        const samples = await Promise.all(readers.map((reader) => reader().catch(() => [])));
         gauge.reset();
-        for (const { value, ...labels } of rows) gauge.set(labels, value);
+        for (const { value, ...labels } of samples.flat()) gauge.set(labels, value);
       },
     });
   }

@@ -9,11 +9,10 @@ export class ModelSpend {
     private readonly database: Database,
     metrics: Metrics,
   ) {
-    metrics.sample(
-      'memory_model_tokens_today',
-      'What the language model has spent today',
-      ['feature', 'model'],
-      'SELECT feature, model, sum(tokens)::bigint AS value FROM platform.model_spend WHERE day = current_date GROUP BY 1, 2',
+    metrics.sample('memory_model_tokens_today', 'What the language model has spent today', ['feature', 'model'], () =>
+      database.query(
+        'SELECT feature, model, sum(tokens)::bigint AS value FROM platform.model_spend WHERE day = current_date GROUP BY 1, 2',
+      ),
     );
   }
 
@@ -27,14 +26,14 @@ export class ModelSpend {
 
   async today(): Promise<number> {
     const rows = await this.database.query<{ tokens: number }>(
-      'SELECT sum(tokens)::bigint AS tokens FROM platform.model_spend WHERE day = current_date',
+      'SELECT coalesce(sum(tokens), 0)::bigint AS tokens FROM platform.model_spend WHERE day = current_date',
     );
     return onlyRow(rows).tokens;
   }
 
   async record(projectId: number, feature: string, model: string, tokens: number): Promise<void> {
     await this.database.query(
-      `INSERT INTO platform.model_spend AS spend VALUES (current_date, $1, $2, $3, $4)
+      `INSERT INTO platform.model_spend AS spend (day, project_id, feature, model, tokens) VALUES (current_date, $1, $2, $3, $4)
        ON CONFLICT (day, project_id, feature, model) DO UPDATE SET tokens = spend.tokens + excluded.tokens`,
       [projectId, feature, model, tokens],
     );

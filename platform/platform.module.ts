@@ -11,6 +11,7 @@ import { LanguageModel } from './language-model.ts';
 import { Metrics } from './metrics.ts';
 import { ModelSpend } from './model-spend.ts';
 import { StoreFiles } from './purges/store-files.ts';
+import { Retries } from './queues/retries.ts';
 import { RunnerHost } from './runner-host.ts';
 import { SavedSettings } from './saved-settings.ts';
 import { Sealer } from './sealer.ts';
@@ -24,7 +25,7 @@ export interface ServiceDefinition {
   module: Type;
   schema: string;
   migrations: Migration[];
-  entities?: EntityClass[];
+  entities: EntityClass[];
   /** Reads what it needs of the store that a restore is about to replace, and gives the step that ends the restore. */
   beforeRestore?: (replaced: Sql) => AfterRestore | Promise<AfterRestore>;
 }
@@ -59,6 +60,7 @@ export class PlatformModule {
       Metrics,
       ModelSpend,
       Readiness,
+      Retries,
       Sealer,
     ];
     return { module: PlatformModule, global: true, controllers: [HealthController], providers, exports: providers };

@@ -6,14 +6,12 @@ import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { hasCode, ProblemError } from '#contracts';
-import { FailedEvent } from '#platform/bus/failed-event.entity';
 import type { EntityClass, Migration } from '#platform/database/database';
+import { platformEntities } from '#platform/database/entities';
 import { platformMigrations } from '#platform/database/migrations';
 import { reachableHost } from '#platform/hosts';
 import { Metrics } from '#platform/metrics';
 import { PlatformModule, type Adapters, type ServiceDefinition } from '#platform/platform.module';
-import { Purge } from '#platform/purges/purge.entity';
-import { Revision } from '#platform/revisions/revision.entity';
 import { exportTraces } from '#platform/tracing';
 import { agentsService } from '../services/agents/agents.module.ts';
 import { evalsService } from '../services/evals/evals.module.ts';
@@ -40,10 +38,8 @@ export function migrationsOf(services: ServiceDefinition[]): Migration[] {
 
 export const ALL_MIGRATIONS = migrationsOf(Object.values(SERVICES));
 export const ALL_ENTITIES: EntityClass[] = [
-  FailedEvent,
-  Purge,
-  Revision,
-  ...Object.values(SERVICES).flatMap(({ entities = [] }) => entities),
+  ...platformEntities,
+  ...Object.values(SERVICES).flatMap(({ entities }) => entities),
 ];
 
 /** Runs these services on these adapters, listening on the first of the ports that is free. */

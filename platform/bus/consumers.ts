@@ -1,18 +1,15 @@
-import { Injectable, Logger } from '@nestjs/common';
-import { IsNull } from 'typeorm';
-import { isOutage, messageOf, type ProjectEvent } from '#contracts';
+import { Injectable } from '@nestjs/common';
+import { ProjectEvent } from '#contracts';
 import { BackgroundLoop, Looping } from '../background-loop.ts';
-import { Database } from '../database/database.ts';
-import { Failures } from '../failures.ts';
+import { Database, onlyRow } from '../database/database.ts';
+import { parseStored } from '../database/stored-json.ts';
 import { Metrics } from '../metrics.ts';
+import { Retries } from '../queues/retries.ts';
 import { Bus, type EventHandler } from './bus.ts';
 import { FailedEvent } from './failed-event.entity.ts';
 
+const QUEUE = { name: 'event', entity: FailedEvent };
 const POLL_MS = 5000;
-/** The waits double up to this. */
-const LONGEST_WAIT_SECONDS = 300;
-/** A fault is tried for about four minutes, and an outage of something that the consumer needs for about a day. */
-const MOST_ATTEMPTS = { fault: 8, outage: 300 };
 /** If the replica that took an event dies, another takes over after this long. */
 const LEASE_SECONDS = 90;
 
@@ -23,39 +20,37 @@ const LEASE_SECONDS = 90;
 @Injectable()
 export class Consumers extends Looping {
   protected readonly loop = new BackgroundLoop('FailedEvents', POLL_MS, () => this.retryNext());
-  private readonly logger = new Logger('Events');
   private readonly handlers = new Map<string, EventHandler>();
 
   constructor(
     private readonly bus: Bus,
     private readonly database: Database,
-    private readonly failures: Failures,
+    private readonly retries: Retries,
     metrics: Metrics,
   ) {
     super();
-    metrics.sample(
-      'memory_failed_events',
-      'Events that a consumer has failed on',
-      ['consumer', 'state'],
-      `SELECT consumer, CASE WHEN due_at IS NULL THEN 'parked' ELSE 'retrying' END AS state, count(*) AS value
-       FROM platform.failed_events GROUP BY 1, 2`,
+    retries.track(QUEUE);
+    metrics.sample('memory_failed_events', 'Events that a consumer has failed on', ['consumer', 'state'], () =>
+      database.query(
+        `SELECT consumer, CASE WHEN due_at IS NULL THEN 'parked' ELSE 'retrying' END AS state, count(*) AS value
+         FROM platform.failed_events GROUP BY 1, 2`,
+      ),
     );
   }
 
   /** One replica of the named consumer gets each event, at least once and not always in order. */
   async consume(consumer: string, handler: EventHandler): Promise<void> {
     this.handlers.set(consumer, handler);
-    // A start may bring the release or the setting that mends the fault.
-    await this.database.repository(FailedEvent).update({ consumer, dueAt: IsNull() }, { dueAt: new Date(0) });
-    await this.bus.deliverTo(consumer, async (event) => void (await this.attempt(consumer, event, 1)));
+    await this.retries.unpark(QUEUE, { consumer });
+    await this.bus.deliverTo(consumer, async (event) => void (await this.attempt(consumer, event)));
   }
 
-  /** Gives whether the consumer succeeded. It throws only if Postgres does, and the event then comes again. */
-  private async attempt(consumer: string, event: ProjectEvent, attempts: number): Promise<boolean> {
+  /** Returns whether the consumer succeeded. It throws only if Postgres does, and the event then comes again. */
+  private async attempt(consumer: string, event: ProjectEvent): Promise<boolean> {
     try {
       await this.handlers.get(consumer)!(event);
     } catch (error) {
-      await this.setAside(consumer, event, attempts, error);
+      await this.setAside(consumer, event, error);
       return false;
     }
     // Each of these carries the project's name, so an earlier one that came late would bring an old name back.
@@ -67,37 +62,36 @@ export class Consumers extends Looping {
     return true;
   }
 
-  private async setAside(consumer: string, event: ProjectEvent, attempts: number, error: unknown): Promise<void> {
-    const { id, type, projectId } = event;
-    this.logger.warn(`${consumer} failed on event ${id} (${type}) in attempt ${attempts}: ${messageOf(error)}`);
-    const isParked = attempts >= MOST_ATTEMPTS[isOutage(error) ? 'outage' : 'fault'];
-    await this.database.query(
+  private async setAside(consumer: string, event: ProjectEvent, error: unknown): Promise<void> {
+    const { id: eventId, type, projectId } = event;
+    const counted = await this.database.query<{ attempts: number }>(
       `INSERT INTO platform.failed_events AS known (consumer, event_id, event, attempts, due_at)
-       VALUES ($1, $2, $3, $4, now() + make_interval(secs => $5))
-       ON CONFLICT (consumer, event_id) DO UPDATE SET attempts = greatest(known.attempts, $4), due_at = excluded.due_at`,
-      [consumer, id, JSON.stringify(event), attempts, isParked ? null : Math.min(2 ** attempts, LONGEST_WAIT_SECONDS)],
+       VALUES ($1, $2, $3, 1, now() + make_interval(secs => $4))
+       ON CONFLICT (consumer, event_id) DO UPDATE SET attempts = known.attempts + 1 RETURNING attempts`,
+      [consumer, eventId, JSON.stringify(event), LEASE_SECONDS],
     );
-    if (isParked)
-      this.failures.report({
-        kind: 'event.parked',
-        message: `${consumer} failed ${attempts} times on event ${id} (${type}). The server's log has the cause. It is tried again at the next start.`,
-        projectId,
-      });
+    await this.retries.recordFailure(QUEUE, {
+      where: { consumer, eventId },
+      attempts: onlyRow(counted).attempts,
+      work: `Handing event ${eventId} (${type}) to ${consumer}`,
+      projectId,
+      error,
+    });
   }
 
   private async retryNext(): Promise<boolean> {
     if (this.handlers.size === 0) return false;
-    const [due] = await this.database.prepared.query<Pick<FailedEvent, 'consumer' | 'event' | 'attempts'>>(
+    const [due] = await this.database.prepared.query<{ consumer: string; event: unknown }>(
       `UPDATE platform.failed_events SET due_at = now() + make_interval(secs => $2) WHERE (consumer, event_id) = (
          SELECT consumer, event_id FROM platform.failed_events WHERE consumer = ANY ($1) AND due_at <= now()
          ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
-       RETURNING consumer, event, attempts`,
+       RETURNING consumer, event`,
       [[...this.handlers.keys()], LEASE_SECONDS],
     );
     if (!due) return false;
-    const { consumer, event, attempts } = due;
-    if (await this.attempt(consumer, event, attempts + 1))
-      await this.database.repository(FailedEvent).delete({ consumer, eventId: event.id });
+    const event = parseStored(ProjectEvent, due.event, 'FailedEvent.event');
+    if (await this.attempt(due.consumer, event))
+      await this.database.repository(FailedEvent).delete({ consumer: due.consumer, eventId: event.id });
     return true;
   }
 }

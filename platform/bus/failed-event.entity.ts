@@ -1,5 +1,6 @@
 import { Column, Entity, PrimaryColumn } from 'typeorm';
-import type { ProjectEvent } from '#contracts';
+import { ProjectEvent } from '#contracts';
+import { JsonColumn } from '../database/columns.ts';
 
 /** An event that one of its consumers has failed on. The cause is in the log alone, since it may quote a user's text. */
 @Entity({ schema: 'platform', name: 'failed_events' })
@@ -10,7 +11,7 @@ export class FailedEvent {
   @PrimaryColumn({ name: 'event_id', type: 'text' })
   eventId!: string;
 
-  @Column({ type: 'jsonb' })
+  @JsonColumn(ProjectEvent)
   event!: ProjectEvent;
 
   @Column({ type: 'integer' })

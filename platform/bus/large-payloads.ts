@@ -4,6 +4,7 @@ import { BackgroundLoop, Looping } from '../background-loop.ts';
 import { Database } from '../database/database.ts';
 import { newId } from '../ids.ts';
 import { Bus } from './bus.ts';
+import { LargePayload } from './large-payload.entity.ts';
 
 export type Envelope<Content> = { content: Content } | { blobId: string };
 
@@ -30,7 +31,7 @@ export class LargePayloads extends Looping {
     const body = JSON.stringify(content);
     if (Buffer.byteLength(body) <= this.bus.maxMessageBytes) return { content };
     const blobId = newId('b');
-    await this.database.query('INSERT INTO platform.blobs (id, body) VALUES ($1, $2)', [blobId, body]);
+    await this.database.repository(LargePayload).insert({ id: blobId, body });
     return { blobId };
   }
 

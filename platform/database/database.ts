@@ -20,6 +20,10 @@ export type EntityClass<Row extends ObjectLiteral = ObjectLiteral> = new () => R
 export const namesOf = (migrations: Migration[]): string[] =>
   migrations.map((Migration) => new Migration().name ?? Migration.name);
 
+/**
+ * Runs SQL that is written by hand. `test/medium/schema.test.js` has Postgres compile each statement, and holds `Row` to the
+ * columns that it returns. A JSON column is `unknown` there: read it with `parseStored`.
+ */
 export interface Sql {
   query<Row = never>(text: string, parameters?: unknown[]): Promise<Row[]>;
 }
@@ -38,13 +42,33 @@ export const MIGRATIONS_TABLE = 'team_memory_migrations';
 const CONNECTION_LOST =
   /ECONNREFUSED|ECONNRESET|ENOTFOUND|EAI_AGAIN|Connection terminated|timeout exceeded when trying to connect|terminating connection|database system is (starting up|shutting down|in recovery|not yet accepting)|EPIPE|ETIMEDOUT|EHOSTUNREACH|not queryable|Query runner already released/;
 
+/** Turns a full disk and a lost connection into problems that a caller can act on. */
+function explained(error: unknown): unknown {
+  if (isDiskFull(error)) return diskFull();
+  if (error instanceof ProblemError || !CONNECTION_LOST.test(messageOf(error))) return error;
+  return new ProblemError('unavailable', 'The database cannot be reached. Try again in a moment.');
+}
+
+/** Repositories make query runners of their own, so their errors are explained here. */
+class ExplainingDataSource extends DataSource {
+  override createQueryRunner(): QueryRunner {
+    const runner = super.createQueryRunner();
+    const query = runner.query.bind(runner) as (...args: unknown[]) => Promise<never>;
+    runner.query = (...args: unknown[]) =>
+      query(...args).catch((error: unknown) => {
+        throw explained(error);
+      });
+    return runner;
+  }
+}
+
 export class Database implements Repositories {
   private readonly statementNames = new Map<string, string>();
 
   private constructor(private readonly source: DataSource) {}
 
   static async connect(pool: PoolConfig, migrations: Migration[], entities: EntityClass[] = []): Promise<Database> {
-    const source = new DataSource({
+    const source = new ExplainingDataSource({
       type: 'postgres',
       extra: pool,
       migrations,
@@ -79,6 +103,7 @@ export class Database implements Repositories {
     steps: Record<'fill' | 'finish', (sql: Sql) => Promise<void>>,
   ): Promise<void> {
     return this.migrating(async (executor, sql) => {
+      // unchecked-sql: The schemas are those of the services that run.
       await sql.query(`DROP SCHEMA IF EXISTS ${schemas.join(', ')} CASCADE`);
       await sql.query(`DROP TABLE IF EXISTS ${MIGRATIONS_TABLE}`);
       for (const migration of await executor.getPendingMigrations())
@@ -111,6 +136,7 @@ export class Database implements Repositories {
   readonly packed: Sql = {
     query: async <Row>(text: string, values?: unknown[]) =>
       onlyRow(
+        // unchecked-sql: The caller's statement is checked where it is written.
         await this.prepared.query<{ rows: Row[] | null }>(
           `SELECT json_agg(entry) AS rows FROM (${text}) AS entry`,
           values,
@@ -123,11 +149,11 @@ export class Database implements Repositories {
     reads: (sql: Sql) => Reads,
   ): Promise<{ -readonly [Place in keyof Reads]: Awaited<Reads[Place]> }> {
     const [columns, values]: [string[], unknown[]] = [[], []];
-    const row = Promise.resolve().then(async () =>
-      columns.length > 0
-        ? onlyRow(await this.prepared.query<Record<number, unknown>>(`SELECT ${columns.join(', ')}`, values))
-        : {},
-    );
+    const row = Promise.resolve().then(async () => {
+      if (columns.length === 0) return {};
+      // unchecked-sql: Each of the callers' statements is checked where it is written.
+      return onlyRow(await this.prepared.query<Record<number, unknown>>(`SELECT ${columns.join(', ')}`, values));
+    });
     const query = async <Row>(text: string, own: unknown[] = []): Promise<Row[]> => {
       const place = columns.length;
       const renumbered = text.replace(/\$(\d+)/g, (_, number: string) => `$${values.length + Number(number)}`);
@@ -183,9 +209,7 @@ export class Database implements Repositories {
     try {
       return await work(runner);
     } catch (error) {
-      if (isDiskFull(error)) throw diskFull();
-      if (error instanceof ProblemError || !CONNECTION_LOST.test(messageOf(error))) throw error;
-      throw new ProblemError('unavailable', 'The database cannot be reached. Try again in a moment.');
+      throw explained(error);
     } finally {
       await runner.release();
     }

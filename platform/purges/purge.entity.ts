@@ -1,5 +1,6 @@
 import { Column, Entity, PrimaryColumn } from 'typeorm';
-import type { PurgeCounts, PurgeStep, TextDigest } from '#contracts';
+import { PurgeCounts, TextDigest, type PurgeStep } from '#contracts';
+import { JsonColumn } from '../database/columns.ts';
 
 /** A purge, by ids and digests alone. Every service reads this table, so none depends on the bus to hear of one. */
 @Entity({ schema: 'platform', name: 'purges' })
@@ -16,14 +17,14 @@ export class Purge {
   @Column({ name: 'proposal_ids', type: 'text', array: true })
   proposalIds!: string[];
 
-  @Column({ type: 'jsonb' })
+  @JsonColumn(TextDigest.array())
   digests!: TextDigest[];
 
   /** The steps that have yet to be taken. */
   @Column({ type: 'text', array: true })
   pending!: PurgeStep[];
 
-  @Column({ type: 'jsonb' })
+  @JsonColumn(PurgeCounts)
   copies!: PurgeCounts;
 
   /** If true, the project accepts its texts again. */

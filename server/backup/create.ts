@@ -5,7 +5,7 @@ import { ProblemError, VERSION } from '#contracts';
 import type { BackupSummary } from '#contracts/embedded';
 import { throughDraft } from '#contracts/replace-file';
 import { MIGRATIONS_TABLE, onlyRow, type Database, type Sql } from '#platform/database/database';
-import { FORMAT, type Head } from './format.ts';
+import { FORMAT, Head } from './format.ts';
 import { lastingTables, SCHEMAS } from './tables.ts';
 
 const FETCH = { leastRows: 20, mostRows: 5000, characters: 4 * 2 ** 20 };
@@ -59,19 +59,22 @@ async function headOf(sql: Sql): Promise<Head> {
       'forbidden',
       `This user may not read the sequence ${unreadable.name}. Grant it pg_read_all_data, or use the services' user.`,
     );
-  const state = await sql.query<Pick<Head, 'migrations' | 'sequences'>>(
+  const state = await sql.query<{ migrations: unknown; sequences: unknown }>(
     `SELECT (SELECT json_agg(name ORDER BY id) FROM ${MIGRATIONS_TABLE}) AS migrations,
        coalesce(json_object_agg(format('%I.%I', schemaname, sequencename), last_value), '{}') AS sequences
      FROM pg_sequences WHERE schemaname = ANY ($1) AND last_value IS NOT NULL`,
     [SCHEMAS],
   );
-  return { format: FORMAT, formatVersion: 1, version: VERSION, createdAt: new Date().toISOString(), ...onlyRow(state) };
+  const createdAt = new Date().toISOString();
+  return Head.parse({ format: FORMAT, formatVersion: 1, version: VERSION, createdAt, ...onlyRow(state) });
 }
 
 /** A row is a few bytes or a whole CI log, so each fetch is sized by the one before. */
 async function* rowsOf(sql: Sql, table: string): AsyncGenerator<string[]> {
+  // unchecked-sql: The table's name comes from Postgres's catalogue.
   await sql.query(`DECLARE copied NO SCROLL CURSOR FOR SELECT (whole_row.*)::text AS row FROM ${table} AS whole_row`);
   for (let count = FETCH.leastRows; ;) {
+    // unchecked-sql: A cursor has no columns until it is open.
     const batch = (await sql.query<{ row: string }>(`FETCH ${count} FROM copied`)).map(({ row }) => row);
     if (batch.length === 0) break;
     yield batch;

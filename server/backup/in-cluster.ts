@@ -59,9 +59,6 @@ async function requireUnused(database: Database): Promise<void> {
 }
 
 async function holdsProjects(database: Database): Promise<boolean> {
-  const hasRows = async (query: string): Promise<boolean> => (await database.query(query)).length > 0;
-  return (
-    (await hasRows(`SELECT WHERE to_regclass('memory.projects') IS NOT NULL`)) &&
-    hasRows('SELECT FROM memory.projects LIMIT 1')
-  );
+  const table = await database.query(`SELECT WHERE to_regclass('memory.projects') IS NOT NULL`);
+  return table.length > 0 && (await database.query('SELECT FROM memory.projects LIMIT 1')).length > 0;
 }

@@ -35,8 +35,10 @@ export async function restoreBackup(
     async fill(sql) {
       // What the triggers wrote is in the backup too.
       const tables = await lastingTables(sql);
+      // unchecked-sql: The table's name comes from Postgres's catalogue.
       for (const table of tables) await sql.query(`ALTER TABLE ${table} DISABLE TRIGGER USER`);
       rows = await load(sql, tables, lines, onProgress);
+      // unchecked-sql: The table's name comes from Postgres's catalogue.
       for (const table of tables) await sql.query(`ALTER TABLE ${table} ENABLE TRIGGER USER`);
       for (const [name, value] of Object.entries(head.sequences))
         await sql.query('SELECT setval($1::text::regclass, $2)', [name, value]);
@@ -46,6 +48,7 @@ export async function restoreBackup(
     },
   });
   onProgress('Gathering statistics');
+  // unchecked-sql: The tables' names come from Postgres's catalogue.
   await database.query(`VACUUM ANALYZE ${(await lastingTables(database)).join(', ')}`);
   return { file, rows, createdAt: head.createdAt, version: head.version, ...(notes.length > 0 && { notes }) };
 }
@@ -75,6 +78,7 @@ async function load(
   const flush = async (): Promise<void> => {
     if (batch.length === 0) return;
     if (!tables.includes(table)) throw refusal('the backup has rows of a table that its version does not have');
+    // unchecked-sql: The table is one of those in Postgres's catalogue.
     await sql.query(
       `INSERT INTO ${table} OVERRIDING SYSTEM VALUE SELECT (typed).* FROM (SELECT row::${table} AS typed FROM json_array_elements_text($1) AS row OFFSET 0) AS rows`,
       [JSON.stringify(batch)],

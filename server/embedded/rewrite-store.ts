@@ -14,6 +14,7 @@ export async function rewriteStore(database: Database, folder: string): Promise<
         'DELETE FROM pg_statistic WHERE starelid = $1::regclass OR starelid IN (SELECT indexrelid FROM pg_index WHERE indrelid = $1::regclass)',
         [name],
       );
+      // unchecked-sql: The table's name comes from Postgres's catalogue.
       await sql.query(`VACUUM (FULL, ANALYZE) ${name}`);
     });
     await new Promise(setImmediate);

@@ -76,6 +76,7 @@ async function emptyUnloggedTables(database: Database): Promise<void> {
   const tables = await database.query<{ name: string }>(
     `SELECT oid::regclass::text AS name FROM pg_class WHERE relpersistence = 'u' AND relkind = 'r'`,
   );
+  // unchecked-sql: The tables' names come from Postgres's catalogue.
   if (tables.length > 0) await database.query(`TRUNCATE ${tables.map(({ name }) => name).join(', ')}`);
 }
 

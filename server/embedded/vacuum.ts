@@ -23,6 +23,7 @@ export class Vacuum {
       'SELECT relid::regclass::text AS name, pg_total_relation_size(relid) AS bytes FROM pg_stat_user_tables',
     );
     for (const { name } of tables) {
+      // unchecked-sql: The table's name comes from Postgres's catalogue.
       await this.database.query(`VACUUM (ANALYZE) ${name}`);
       await new Promise(setImmediate);
     }

@@ -2,6 +2,7 @@ import { Module } from '@nestjs/common';
 import { Outbox } from '#platform/bus/outbox';
 import type { ServiceDefinition } from '#platform/platform.module';
 import { agentsMigrations } from './migrations.ts';
+import { AgentsOutboxEntry } from './outbox.entity.ts';
 import { PurgesController } from './purges.controller.ts';
 import { NoteQueue } from './sessions/note-queue.ts';
 import { SessionErasure } from './sessions/session-erasure.ts';
@@ -13,7 +14,7 @@ import { WorkspacesController } from './workspaces/workspaces.controller.ts';
 
 @Module({
   controllers: [PurgesController, SessionsController, WatchersController, WorkspacesController],
-  providers: [Outbox.providedFrom('agents.outbox'), NoteQueue, SessionErasure, WorkspaceTable, WorkspaceUpkeep],
+  providers: [Outbox.providedFrom(AgentsOutboxEntry), NoteQueue, SessionErasure, WorkspaceTable, WorkspaceUpkeep],
 })
 class AgentsModule {}
 
@@ -21,4 +22,5 @@ export const agentsService: ServiceDefinition = {
   module: AgentsModule,
   schema: 'agents',
   migrations: agentsMigrations,
+  entities: [AgentsOutboxEntry],
 };

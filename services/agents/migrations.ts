@@ -1,4 +1,5 @@
 import type { MigrationInterface, QueryRunner } from 'typeorm';
+import { CountAgentsOutboxAttempts1799100002000 } from './count-outbox-attempts.migration.ts';
 import { QueueSessionNotes1798400002000 } from './sessions/queue-session-notes.migration.ts';
 
 class CreateAgentsSchema1798200004000 implements MigrationInterface {
@@ -87,4 +88,8 @@ class CreateAgentsSchema1798200004000 implements MigrationInterface {
   }
 }
 
-export const agentsMigrations = [CreateAgentsSchema1798200004000, QueueSessionNotes1798400002000];
+export const agentsMigrations = [
+  CreateAgentsSchema1798200004000,
+  QueueSessionNotes1798400002000,
+  CountAgentsOutboxAttempts1799100002000,
+];

@@ -1,5 +1,6 @@
 import { Module } from '@nestjs/common';
 import { Outbox } from '#platform/bus/outbox';
+import { Database } from '#platform/database/database';
 import { Metrics } from '#platform/metrics';
 import type { ServiceDefinition } from '#platform/platform.module';
 import { Announcer } from './approvals/announcer.ts';
@@ -11,6 +12,7 @@ import { Drafts } from './drafts/drafts.ts';
 import { JobsController } from './drafts/jobs.controller.ts';
 import { StoppedJobs } from './drafts/stopped-jobs.ts';
 import { loopsMigrations } from './migrations.ts';
+import { LoopsOutboxEntry } from './outbox.entity.ts';
 import { Projects } from './projects.ts';
 import { Mirrors } from './repositories/mirrors.ts';
 import { RepositoriesController } from './repositories/repositories.controller.ts';
@@ -45,7 +47,7 @@ import { TriggersController } from './triggers/triggers.controller.ts';
     TriggersController,
   ],
   providers: [
-    Outbox.providedFrom('loops.outbox'),
+    Outbox.providedFrom(LoopsOutboxEntry),
     Announcer,
     Approvals,
     ApprovedActions,
@@ -70,12 +72,9 @@ import { TriggersController } from './triggers/triggers.controller.ts';
   ],
 })
 class LoopsModule {
-  constructor(metrics: Metrics) {
-    metrics.sample(
-      'memory_loop_runs',
-      'The runs that are kept',
-      ['loop', 'status'],
-      'SELECT loop_id AS loop, status, count(*) AS value FROM loops.runs GROUP BY 1, 2',
+  constructor(metrics: Metrics, database: Database) {
+    metrics.sample('memory_loop_runs', 'The runs that are kept', ['loop', 'status'], () =>
+      database.query('SELECT loop_id AS loop, status, count(*) AS value FROM loops.runs GROUP BY 1, 2'),
     );
   }
 }
@@ -84,6 +83,7 @@ export const loopsService: ServiceDefinition = {
   module: LoopsModule,
   schema: 'loops',
   migrations: loopsMigrations,
+  entities: [LoopsOutboxEntry],
   // Temporal may hold a later expression, so each is written to it again.
   beforeRestore: () => async (sql) => {
     await sql.query(`UPDATE loops.schedules SET cron = ''`);

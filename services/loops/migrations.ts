@@ -1,4 +1,5 @@
 import type { MigrationInterface, QueryRunner } from 'typeorm';
+import { CountLoopsOutboxAttempts1799100003000 } from './count-outbox-attempts.migration.ts';
 import { TrackApprovedActions1798900001000 } from './approvals/track-actions.migration.ts';
 
 class CreateLoopsSchema1798200005000 implements MigrationInterface {
@@ -147,4 +148,8 @@ class CreateLoopsSchema1798200005000 implements MigrationInterface {
   }
 }
 
-export const loopsMigrations = [CreateLoopsSchema1798200005000, TrackApprovedActions1798900001000];
+export const loopsMigrations = [
+  CreateLoopsSchema1798200005000,
+  TrackApprovedActions1798900001000,
+  CountLoopsOutboxAttempts1799100003000,
+];

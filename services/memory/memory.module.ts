@@ -21,6 +21,7 @@ import { MemoryReadsController } from './memories/memory-reads.controller.ts';
 import { MemoryWritesController } from './memories/memory-writes.controller.ts';
 import { Writes } from './memories/writes.ts';
 import { memoryMigrations } from './migrations.ts';
+import { MemoryOutboxEntry } from './outbox.entity.ts';
 import { KnownSentences } from './notes/known-sentences.ts';
 import { NoteRetention } from './notes/note-retention.ts';
 import { NoteStores } from './notes/note-stores.ts';
@@ -89,7 +90,7 @@ import { UsageController } from './usage/usage.controller.ts';
     UsageController,
   ],
   providers: [
-    Outbox.providedFrom('memory.outbox'),
+    Outbox.providedFrom(MemoryOutboxEntry),
     AbandonedCollections,
     ActivityLog,
     AutomaticLearning,
@@ -131,6 +132,7 @@ export const memoryService: ServiceDefinition = {
   schema: 'memory',
   migrations: memoryMigrations,
   entities: [
+    MemoryOutboxEntry,
     AbandonedCollection,
     BacklogEntry,
     DeclaredSuccession,

@@ -1,4 +1,5 @@
 import type { MigrationInterface, QueryRunner } from 'typeorm';
+import { CountMemoryOutboxAttempts1799100001000 } from './count-outbox-attempts.migration.ts';
 import { AddFeedIndex1799000002000 } from './index/add-feed-index.migration.ts';
 import { ReviseProjects1799000003000 } from './projects/revise-projects.migration.ts';
 import { FoldLetters1798930002000 } from './index/fold-letters.migration.ts';
@@ -315,4 +316,5 @@ export const memoryMigrations = [
   FoldLetters1798930002000,
   AddFeedIndex1799000002000,
   ReviseProjects1799000003000,
+  CountMemoryOutboxAttempts1799100001000,
 ];

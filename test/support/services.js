@@ -32,7 +32,7 @@ const ABSENT = {
 const openStoreIn = (home) => openStore(home, ALL_MIGRATIONS, () => undefined);
 
 /** A run migrates one store, and each server gets a copy of it. */
-const migratedTemplate = () =>
+export const migratedTemplate = () =>
   makeOnce(join(process.env.TEST_SCRATCH, 'migrated-home'), async (home) => {
     copyEmptyStore(home);
     await (await openStoreIn(home)).close();

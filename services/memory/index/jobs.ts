@@ -37,12 +37,11 @@ export class Jobs {
       `SELECT stage, ${value} AS value FROM unnest(ARRAY['embed', 'refill', 'pair', 'qdrant']) AS stage LEFT JOIN (
          SELECT kind AS stage, queued_at FROM memory.jobs UNION ALL SELECT 'qdrant', queued_at FROM memory.vector_changes WHERE ${this.isUnsent()}
        ) AS waiting USING (stage) GROUP BY stage`;
-    metrics.sample('memory_index_pending', 'What waits to be indexed', ['stage'], byStage('count(queued_at)'));
-    metrics.sample(
-      'memory_index_lag_seconds',
-      'How long the oldest of it has waited',
-      ['stage'],
-      byStage(`coalesce(date_part('epoch', now() - min(queued_at)), 0)`),
+    metrics.sample('memory_index_pending', 'What waits to be indexed', ['stage'], () =>
+      database.query(byStage('count(queued_at)')),
+    );
+    metrics.sample('memory_index_lag_seconds', 'How long the oldest of it has waited', ['stage'], () =>
+      database.query(byStage(`coalesce(date_part('epoch', now() - min(queued_at)), 0)`)),
     );
   }
 
