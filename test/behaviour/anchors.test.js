@@ -22,7 +22,7 @@ const clientWith = (token) =>
     return { status: response.status, body: await response.text() };
   });
 
-/** A checkout and its project. `report` is what a hook does, without a process of its own. */
+/** Pairs a checkout with its project. `report` does what a hook does, without starting a process. */
 function siteAt(folder, project = api.project()) {
   const memory = cliFor(server, { MEMORY_PROJECT: project.slug }, folder);
   return {
@@ -60,161 +60,294 @@ const newSite = async (files = { 'src/tax.js': FILE }, remote, project) =>
   siteAt(await createRepository({ files, remote }), project);
 
 behaviour('anchors', () => {
-  test('a memory goes stale when the default branch changes its code, and a revert takes that back', async () => {
-    const site = await newSite();
-    const { project } = site;
-    const tax = await site.add('Tax is the amount times the rate, never rounded', 'src/tax.js:3-6');
-    const other = await project.add('The tax amount and the rate are shown on each invoice');
-    const ranking = async () =>
-      (await project.search('tax amount rate rounded', { mode: 'lexical' })).results.map(({ id }) => id);
+  describe('a memory whose code is changed and then reverted', () => {
+    const seen = {};
+    let project, tax, other, ranking, stdout;
 
-    writeFiles(site.folder, { 'src/tax.js': EDITED.replace('const rate', 'const password = "hunter2x9"; const rate') });
-    expect(await site.states()).toEqual(['changed']);
-    expect(await site.read(tax)).toMatchObject({ version: 1, staleReason: null });
+    beforeAll(async () => {
+      const site = await newSite();
+      ({ project } = site);
+      tax = await site.add('Tax is the amount times the rate, never rounded', 'src/tax.js:3-6');
+      other = await project.add('The tax amount and the rate are shown on each invoice');
+      ranking = async () =>
+        (await project.search('tax amount rate rounded', { mode: 'lexical' })).results.map(({ id }) => id);
 
-    await site.commit();
-    const tokenOf = async (role) =>
-      (await api.issue({ kind: 'agent', grants: [{ project: project.slug, role }] })).issued.token;
-    await project.patch('', { reviewAgentWrites: true });
-    expect(await site.report(await tokenOf('reader'))).toMatchObject({ status: 'read-only' });
-    expect(await site.report(await tokenOf('writer'))).toMatchObject({ status: 'stored', stale: 0, proposed: 1 });
-    expect(await site.report()).toMatchObject({ stale: 1 });
-    expect(await site.report()).toMatchObject({ stale: 0, proposed: 0 });
-    expect(await site.report()).toMatchObject({ status: 'up-to-date' });
-    expect((await site.read(tax)).staleReason).toMatch(/^src\/tax.js:3-6 has changed/);
-    expect(await ranking()).toEqual([other.id, tax.id]);
-    const { stdout } = await site.memory(['proposals']);
-    expect(stdout).toMatch(/- {2}return amount \* rate;\n[^]*\+ {2}return Math.ceil/);
-    expect(stdout).not.toContain('hunter2x9');
+      writeFiles(site.folder, {
+        'src/tax.js': EDITED.replace('const rate', 'const password = "hunter2x9"; const rate'),
+      });
+      seen.uncommittedStates = await site.states();
+      seen.uncommitted = await site.read(tax);
 
-    await git(site.folder, 'revert', '--no-edit', 'HEAD');
-    expect(await site.memory.json(['verify'])).toMatchObject({
-      results: [{ id: tax.id, state: 'fresh' }],
-      team: { cleared: 1, withdrawn: 1 },
+      await site.commit();
+      const tokenOf = async (role) =>
+        (await api.issue({ kind: 'agent', grants: [{ project: project.slug, role }] })).issued.token;
+      await project.patch('', { reviewAgentWrites: true });
+      seen.readersReport = await site.report(await tokenOf('reader'));
+      seen.agentsReport = await site.report(await tokenOf('writer'));
+      seen.firstReport = await site.report();
+      seen.secondReport = await site.report();
+      seen.thirdReport = await site.report();
+      seen.staleReason = (await site.read(tax)).staleReason;
+      seen.staleRanking = await ranking();
+      ({ stdout } = await site.memory(['proposals']));
+
+      await git(site.folder, 'revert', '--no-edit', 'HEAD');
+      seen.afterRevert = await site.memory.json(['verify']);
     });
-    expect(await ranking()).toEqual([tax.id, other.id]);
-    expect(await project.proposals()).toEqual([]);
+
+    test('is not marked stale by a change that is not committed', () => {
+      expect(seen.uncommittedStates).toEqual(['changed']);
+      expect(seen.uncommitted).toMatchObject({ version: 1, staleReason: null });
+    });
+
+    test("is left alone by a reader's report", () => {
+      expect(seen.readersReport).toMatchObject({ status: 'read-only' });
+    });
+
+    test('gets only a proposal from an agent whose writes are reviewed', () => {
+      expect(seen.agentsReport).toMatchObject({ status: 'stored', stale: 0, proposed: 1 });
+    });
+
+    test('goes stale once the change is on the default branch', () => {
+      expect(seen.firstReport).toMatchObject({ stale: 1 });
+      expect(seen.staleReason).toMatch(/^src\/tax.js:3-6 has changed/);
+    });
+
+    test('is not marked again by later reports', () => {
+      expect(seen.secondReport).toMatchObject({ stale: 0, proposed: 0 });
+      expect(seen.thirdReport).toMatchObject({ status: 'up-to-date' });
+    });
+
+    test('ranks lower while it is stale', () => {
+      expect(seen.staleRanking).toEqual([other.id, tax.id]);
+    });
+
+    test('gets a proposal that shows the diff', () => {
+      expect(stdout).toMatch(/- {2}return amount \* rate;\n[^]*\+ {2}return Math.ceil/);
+    });
+
+    test('gets no secret of the code in its proposal', () => {
+      expect(stdout).not.toContain('hunter2x9');
+    });
+
+    test('is fresh again after the revert', async () => {
+      expect(seen.afterRevert).toMatchObject({
+        results: [{ id: tax.id, state: 'fresh' }],
+        team: { cleared: 1, withdrawn: 1 },
+      });
+      expect(await ranking()).toEqual([tax.id, other.id]);
+    });
+
+    test('has its proposal withdrawn by the revert', async () => {
+      expect(await project.proposals()).toEqual([]);
+    });
   });
 
-  test('a move updates the anchor, an approval renews it, and a rejection is final', async () => {
-    const site = await newSite();
-    const { project } = site;
-    const tax = await site.add('Tax is by country', 'src/tax.js:3-6');
-    const action = { type: 'update', memoryId: tax.id, changes: { importance: 5 } };
-    const waiting = await project.post('/proposals', { action, reason: 'It matters' });
-    await git(site.folder, 'mv', 'src/tax.js', 'src/vat.js');
-    await site.commit({ 'src/vat.js': `// VAT\n${FILE}` });
-    expect(await site.states()).toEqual(['moved']);
-    expect((await site.read(tax)).sources).toMatchObject([{ path: 'src/vat.js', startLine: 4, endLine: 7 }]);
-    await project.post(`/proposals/${waiting.id}/approve`, {});
+  describe('a memory whose code is moved, changed and then removed', () => {
+    const seen = {};
+    let update, more, deprecation;
 
-    for (const code of [EDITED.replace('ceil', 'floor'), EDITED]) {
-      await site.commit({ 'src/vat.js': code });
+    beforeAll(async () => {
+      const site = await newSite();
+      const { project } = site;
+      const tax = await site.add('Tax is by country', 'src/tax.js:3-6');
+      const action = { type: 'update', memoryId: tax.id, changes: { importance: 5 } };
+      const waiting = await project.post('/proposals', { action, reason: 'It matters' });
+      await git(site.folder, 'mv', 'src/tax.js', 'src/vat.js');
+      await site.commit({ 'src/vat.js': `// VAT\n${FILE}` });
+      seen.movedStates = await site.states();
+      seen.movedSources = (await site.read(tax)).sources;
+      await project.post(`/proposals/${waiting.id}/approve`, {});
+
+      for (const code of [EDITED.replace('ceil', 'floor'), EDITED]) {
+        await site.commit({ 'src/vat.js': code });
+        await site.report();
+      }
+      await project.patch(`/memories/${tax.id}`, { tags: ['tax'] });
       await site.report();
-    }
-    await project.patch(`/memories/${tax.id}`, { tags: ['tax'] });
-    await site.report();
-    const [update, ...more] = await project.proposals();
-    expect(more).toEqual([]);
-    await project.post(`/proposals/${update.id}/approve`, {});
-    expect(await site.read(tax)).toMatchObject({ staleReason: null, sources: [{ startLine: 3, endLine: 6 }] });
-    expect(await site.states()).toEqual(['fresh']);
+      [update, ...more] = await project.proposals();
+      await project.post(`/proposals/${update.id}/approve`, {});
+      seen.approved = await site.read(tax);
+      seen.approvedStates = await site.states();
 
-    await site.commit({ 'src/vat.js': HEAD + TAIL });
-    await site.report();
-    const [deprecation] = await project.proposals();
-    expect(deprecation.type).toBe('deprecate');
-    await project.post(`/proposals/${deprecation.id}/reject`, {});
-    await site.commit({ 'other.txt': 'More' });
-    expect(await site.states()).toEqual(['missing']);
-    expect(await project.proposals()).toEqual([]);
-    expect((await site.read(tax)).staleReason).toContain('is gone');
-    await project.post('/purge', { id: tax.id });
-  });
-
-  test('a rejection lapses with a revert, and undoing it does not bring back an old diff', async () => {
-    const site = await newSite();
-    const { project } = site;
-    await site.add('Tax is by country', 'src/tax.js:3-6');
-    const proposalsAfter = async (code) => {
-      await site.commit({ 'src/tax.js': code });
+      await site.commit({ 'src/vat.js': HEAD + TAIL });
       await site.report();
-      return project.proposals();
-    };
-    const [first] = await proposalsAfter(EDITED);
-    await project.post(`/proposals/${first.id}/reject`, {});
-    expect(await project.post(`/proposals/${first.id}/undo`, {})).toMatchObject({ status: 'pending' });
-    await project.post(`/proposals/${first.id}/reject`, {});
-    expect(await proposalsAfter(FILE)).toEqual([]);
-    const [second] = await proposalsAfter(EDITED.replace('ceil', 'floor'));
-    expect(second.evidence[1].diff).toContain('Math.floor');
-    expect(await project.post(`/proposals/${first.id}/undo`, {})).toMatchObject({ status: 'outdated' });
-    expect(await project.proposals()).toMatchObject([{ id: second.id }]);
-  });
-
-  test("a person's mark stays, and a person's rewording renews the anchor", async () => {
-    const site = await newSite();
-    const [marked, reworded] = [await site.add('One', 'src/tax.js:3-6'), await site.add('Two', 'src/tax.js:5')];
-    await site.project.patch(`/memories/${marked.id}`, { staleReason: 'The law has changed' });
-    await site.commit({ 'src/tax.js': EDITED });
-    await site.report();
-    await site.project.patch(`/memories/${reworded.id}`, { text: 'Tax is rounded up' });
-    await site.report();
-    expect((await site.read(reworded)).staleReason).toBeNull();
-    await site.commit({ 'src/tax.js': FILE });
-    await site.report();
-    expect((await site.read(marked)).staleReason).toBe('The law has changed');
-    expect((await site.read(reworded)).staleReason).toContain('has changed');
-  });
-
-  test('unmerged work is not stale, and counts once it has been squashed in', async () => {
-    const origin = await newSite();
-    await origin.redate(-60);
-    const site = await origin.clone();
-    await git(site.folder, 'checkout', '-qb', 'feature');
-    await site.commit({ 'src/tax.js': `// VAT\n${EDITED}` });
-    const [added, shifted] = [
-      await site.add('Rounded up', 'src/tax.js:4-7'),
-      await site.add('Totals', 'src/tax.js:8-10'),
-    ];
-    await git(site.folder, 'checkout', '-q', '--detach');
-    expect(await site.states()).toEqual(['fresh', 'fresh']);
-    await origin.commit({ 'other.txt': 'More' });
-    await origin.report();
-    for (const memory of [added, shifted]) expect((await site.read(memory)).version).toBe(1);
-
-    // Neither state is reported, and this clone never gets the anchor's commit.
-    await origin.commit({ 'src/tax.js': `// VAT\n${EDITED}` });
-    await origin.commit({ 'src/tax.js': `// VAT\n${EDITED.replace('ceil', 'floor')}` });
-    expect(await origin.report()).toMatchObject({ stale: 1 });
-    expect((await site.read(added)).staleReason).toContain('has changed');
-  });
-
-  test('an old clone stores nothing, and a shallow one judges what has been seen to land', async () => {
-    const origin = await newSite();
-    const old = await origin.clone();
-    const tax = await origin.add('Tax is not rounded', 'src/tax.js:3-6');
-    await old.report();
-    await origin.commit({ 'src/tax.js': EDITED });
-    await origin.redate(60);
-    expect(await (await origin.clone('--depth', '1')).report()).toMatchObject({ stale: 1, branch: 'origin/main' });
-    expect((await origin.project.proposals())[0].evidence[1].diff).toContain('Math.ceil');
-
-    expect(await old.memory.json(['verify'])).toMatchObject({
-      results: [{ state: 'fresh' }],
-      team: { status: 'behind' },
+      [deprecation] = await project.proposals();
+      await project.post(`/proposals/${deprecation.id}/reject`, {});
+      await site.commit({ 'other.txt': 'More' });
+      seen.removedStates = await site.states();
+      seen.proposalsAfterRejection = await project.proposals();
+      seen.staleReason = (await site.read(tax)).staleReason;
+      await project.post('/purge', { id: tax.id });
     });
-    const lost = await origin.project.try('POST', '/anchors/reports', {
-      repository: tax.sources[0].repository,
-      commit: tax.sources[0].commit,
-      committedAt: tax.createdAt,
-      memories: [{ id: tax.id, version: 2, anchors: [{ index: 0, state: 'fresh' }] }],
+
+    test('follows the code to its new place', () => {
+      expect(seen.movedStates).toEqual(['moved']);
+      expect(seen.movedSources).toMatchObject([{ path: 'src/vat.js', startLine: 4, endLine: 7 }]);
     });
-    expect(lost.status).toBe(409);
-    expect((await origin.read(tax)).staleReason).toContain('has changed');
+
+    test('has one proposal however often the code changes', () => {
+      expect(more).toEqual([]);
+    });
+
+    test('is anchored to the new code when that proposal is approved', () => {
+      expect(seen.approved).toMatchObject({ staleReason: null, sources: [{ startLine: 3, endLine: 6 }] });
+      expect(seen.approvedStates).toEqual(['fresh']);
+    });
+
+    test('is proposed for deprecation when the code is gone', () => {
+      expect(deprecation.type).toBe('deprecate');
+    });
+
+    test('is not proposed again after a rejection', () => {
+      expect(seen.proposalsAfterRejection).toEqual([]);
+    });
+
+    test('stays stale after a rejection', () => {
+      expect(seen.removedStates).toEqual(['missing']);
+      expect(seen.staleReason).toContain('is gone');
+    });
   });
 
-  test('commits that were not pushed are not stored, also where the remote names no default branch', async () => {
+  describe('a rejected proposal about changed code', () => {
+    const seen = {};
+    let project, second;
+
+    beforeAll(async () => {
+      const site = await newSite();
+      ({ project } = site);
+      await site.add('Tax is by country', 'src/tax.js:3-6');
+      const proposalsAfter = async (code) => {
+        await site.commit({ 'src/tax.js': code });
+        await site.report();
+        return project.proposals();
+      };
+      const [first] = await proposalsAfter(EDITED);
+      await project.post(`/proposals/${first.id}/reject`, {});
+      seen.undoneAtOnce = await project.post(`/proposals/${first.id}/undo`, {});
+      await project.post(`/proposals/${first.id}/reject`, {});
+      seen.afterRevert = await proposalsAfter(FILE);
+      [second] = await proposalsAfter(EDITED.replace('ceil', 'floor'));
+      seen.undoneLater = await project.post(`/proposals/${first.id}/undo`, {});
+    });
+
+    test('is pending again when the rejection is undone', () => {
+      expect(seen.undoneAtOnce).toMatchObject({ status: 'pending' });
+    });
+
+    test('does not block a proposal about a change that follows a revert', () => {
+      expect(seen.afterRevert).toEqual([]);
+      expect(second.evidence[1].diff).toContain('Math.floor');
+    });
+
+    test('is not brought back by an undo once its diff is out of date', async () => {
+      expect(seen.undoneLater).toMatchObject({ status: 'outdated' });
+      expect(await project.proposals()).toMatchObject([{ id: second.id }]);
+    });
+  });
+
+  describe("a person's edit of an anchored memory", () => {
+    const seen = {};
+    let site, marked, reworded;
+
+    beforeAll(async () => {
+      site = await newSite();
+      [marked, reworded] = [await site.add('One', 'src/tax.js:3-6'), await site.add('Two', 'src/tax.js:5')];
+      await site.project.patch(`/memories/${marked.id}`, { staleReason: 'The law has changed' });
+      await site.commit({ 'src/tax.js': EDITED });
+      await site.report();
+      await site.project.patch(`/memories/${reworded.id}`, { text: 'Tax is rounded up' });
+      await site.report();
+      seen.afterRewording = (await site.read(reworded)).staleReason;
+      await site.commit({ 'src/tax.js': FILE });
+      await site.report();
+    });
+
+    test('keeps the stale mark that it set, whatever the code does', async () => {
+      expect((await site.read(marked)).staleReason).toBe('The law has changed');
+    });
+
+    test('anchors a reworded memory to the code as it then is', async () => {
+      expect(seen.afterRewording).toBeNull();
+      expect((await site.read(reworded)).staleReason).toContain('has changed');
+    });
+  });
+
+  describe("a memory about a branch's work", () => {
+    const seen = {};
+    let site, added, shifted;
+
+    beforeAll(async () => {
+      const origin = await newSite();
+      await origin.redate(-60);
+      site = await origin.clone();
+      await git(site.folder, 'checkout', '-qb', 'feature');
+      await site.commit({ 'src/tax.js': `// VAT\n${EDITED}` });
+      [added, shifted] = [await site.add('Rounded up', 'src/tax.js:4-7'), await site.add('Totals', 'src/tax.js:8-10')];
+      await git(site.folder, 'checkout', '-q', '--detach');
+      seen.unmergedStates = await site.states();
+      await origin.commit({ 'other.txt': 'More' });
+      await origin.report();
+      seen.addedVersion = (await site.read(added)).version;
+      seen.shiftedVersion = (await site.read(shifted)).version;
+
+      // Neither state is reported, and this clone never gets the anchor's commit.
+      await origin.commit({ 'src/tax.js': `// VAT\n${EDITED}` });
+      await origin.commit({ 'src/tax.js': `// VAT\n${EDITED.replace('ceil', 'floor')}` });
+      seen.squashed = await origin.report();
+    });
+
+    test('is not stale while the branch is unmerged', () => {
+      expect(seen.unmergedStates).toEqual(['fresh', 'fresh']);
+      expect(seen.addedVersion).toBe(1);
+      expect(seen.shiftedVersion).toBe(1);
+    });
+
+    test('can go stale once the branch has been squashed in', async () => {
+      expect(seen.squashed).toMatchObject({ stale: 1 });
+      expect((await site.read(added)).staleReason).toContain('has changed');
+    });
+  });
+
+  describe('a report on changed code', () => {
+    const seen = {};
+    let origin, tax, lost;
+
+    beforeAll(async () => {
+      origin = await newSite();
+      const old = await origin.clone();
+      tax = await origin.add('Tax is not rounded', 'src/tax.js:3-6');
+      await old.report();
+      await origin.commit({ 'src/tax.js': EDITED });
+      await origin.redate(60);
+      seen.shallowReport = await (await origin.clone('--depth', '1')).report();
+      seen.diff = (await origin.project.proposals())[0].evidence[1].diff;
+
+      seen.oldClone = await old.memory.json(['verify']);
+      lost = await origin.project.try('POST', '/anchors/reports', {
+        repository: tax.sources[0].repository,
+        commit: tax.sources[0].commit,
+        committedAt: tax.createdAt,
+        memories: [{ id: tax.id, version: 2, anchors: [{ index: 0, state: 'fresh' }] }],
+      });
+    });
+
+    test('is stored from a shallow clone', () => {
+      expect(seen.shallowReport).toMatchObject({ stale: 1, branch: 'origin/main' });
+      expect(seen.diff).toContain('Math.ceil');
+    });
+
+    test('is not undone by an older clone', async () => {
+      expect(seen.oldClone).toMatchObject({
+        results: [{ state: 'fresh' }],
+        team: { status: 'behind' },
+      });
+      expect(lost.status).toBe(409);
+      expect((await origin.read(tax)).staleReason).toContain('has changed');
+    });
+  });
+
+  test('a commit that was not pushed makes nothing stale, even if the remote names no default branch', async () => {
     const origin = await newSite();
     await git(origin.folder, 'branch', '-m', 'trunk');
     const site = await origin.clone();
@@ -224,26 +357,49 @@ behaviour('anchors', () => {
     expect(await site.report()).toMatchObject({ branch: 'origin/trunk', stale: 0 });
   });
 
-  test('whole files, folders, binary and huge files, and odd names', async () => {
-    const odd = ' -o"d\n[é]*:1-2';
-    const huge = 'a line\n'.repeat(320_000);
-    const site = await newSite({ 'src/tax.js': FILE, [odd]: TAIL, 'logo.png': 'PNG\0one', 'huge.txt': huge });
-    const files = ['src', 'src/tax.js', 'logo.png', 'huge.txt', `./${odd}`];
-    const { id } = await site.add('All of these', ...files);
-    const states = async () => (await site.memory.json(['verify'])).results[0].anchors.map(({ state }) => state);
-    expect(await states()).toEqual(Array(5).fill('fresh'));
-    expect((await site.memory(['add', '--file', 'logo.png:1', 'x'])).stderr).toContain('name it without them');
+  describe('anchors to a folder, a whole file, a binary file, a huge file and an odd name', () => {
+    const seen = {};
+    let odd, sources, staleReason;
 
-    await git(site.folder, 'mv', 'src', 'lib');
-    await git(site.folder, 'mv', 'logo.png', 'icon.png');
-    await site.commit({ 'huge.txt': `${huge}more`, [odd]: HEAD });
-    expect(await states()).toEqual(['moved', 'moved', 'moved', 'changed', 'changed']);
-    const { sources, staleReason } = await site.read({ id });
-    expect(sources.map(({ path }) => path)).toEqual(['lib', 'lib/tax.js', 'icon.png', 'huge.txt', odd]);
-    expect(staleReason).toContain(`huge.txt has changed; ${odd} has changed`);
+    beforeAll(async () => {
+      odd = ' -o"d\n[é]*:1-2';
+      const huge = 'a line\n'.repeat(320_000);
+      const site = await newSite({ 'src/tax.js': FILE, [odd]: TAIL, 'logo.png': 'PNG\0one', 'huge.txt': huge });
+      const files = ['src', 'src/tax.js', 'logo.png', 'huge.txt', `./${odd}`];
+      const { id } = await site.add('All of these', ...files);
+      const states = async () => (await site.memory.json(['verify'])).results[0].anchors.map(({ state }) => state);
+      seen.statesAtFirst = await states();
+      seen.binaryWithLines = (await site.memory(['add', '--file', 'logo.png:1', 'x'])).stderr;
+
+      await git(site.folder, 'mv', 'src', 'lib');
+      await git(site.folder, 'mv', 'logo.png', 'icon.png');
+      await site.commit({ 'huge.txt': `${huge}more`, [odd]: HEAD });
+      seen.statesAfterCommit = await states();
+      ({ sources, staleReason } = await site.read({ id }));
+    });
+
+    test('are fresh at first', () => {
+      expect(seen.statesAtFirst).toEqual(Array(5).fill('fresh'));
+    });
+
+    test('cannot name lines of the binary file', () => {
+      expect(seen.binaryWithLines).toContain('name it without them');
+    });
+
+    test('tell a move from a change', () => {
+      expect(seen.statesAfterCommit).toEqual(['moved', 'moved', 'moved', 'changed', 'changed']);
+    });
+
+    test('follow their files to new paths', () => {
+      expect(sources.map(({ path }) => path)).toEqual(['lib', 'lib/tax.js', 'icon.png', 'huge.txt', odd]);
+    });
+
+    test('name each changed file in the stale reason', () => {
+      expect(staleReason).toContain(`huge.txt has changed; ${odd} has changed`);
+    });
   });
 
-  test.each(['outside git', 'in an empty repository'])('%s only the working tree is checked', async (where) => {
+  test.each(['outside git', 'in an empty repository'])('%s, verify checks only the working tree', async (where) => {
     const site = siteAt(scratchFolder());
     if (where !== 'outside git') await git(site.folder, 'init', '-q');
     writeFiles(site.folder, { 'tax.js': FILE, 'vat.js': `\n${FILE}` });
@@ -256,75 +412,125 @@ behaviour('anchors', () => {
     });
   });
 
-  test("another repository's anchors are left alone, and each is found by its path", async () => {
-    const remote = `example.com/acme/${uniqueName()}`;
-    const shop = await newSite(undefined, `https://${remote}`);
-    const { project } = shop;
-    const blog = await newSite({ 'src/tax.js': TAIL }, `https://${remote}-blog`, project);
-    const [file, folder] = [await shop.add('Shop', 'src/tax.js:3-6'), await shop.add('Sources', 'src')];
-    const foreign = await blog.add('Blog', 'src/tax.js');
-    const deleted = await project.add('Gone', { sources: [{ path: 'src/tax.js' }] });
-    await project.delete(`/memories/${deleted.id}`);
-    const found = async (input) => (await project.post('/anchors/memories', input)).memories.map(({ id }) => id);
-    expect(await found({ paths: ['src/tax.js'], repository: remote })).toEqual([file.id, folder.id]);
-    expect(await found({ paths: ['src/tax.js'], limit: 2 })).toEqual([foreign.id, file.id]);
-    expect(await found({ paths: ['tax.js'] })).toEqual([]);
+  describe('a project with anchors in two repositories', () => {
+    const seen = {};
+    let shop, blog, file, folder, foreign;
 
-    await shop.commit({ 'src/tax.js': EDITED });
-    await shop.report();
-    expect((await blog.memory.json(['verify'])).results).toMatchObject([{ id: foreign.id, state: 'fresh' }]);
-    expect((await shop.read(file)).staleReason).toContain('has changed');
-  });
+    beforeAll(async () => {
+      const remote = `example.com/acme/${uniqueName()}`;
+      shop = await newSite(undefined, `https://${remote}`);
+      const { project } = shop;
+      blog = await newSite({ 'src/tax.js': TAIL }, `https://${remote}-blog`, project);
+      [file, folder] = [await shop.add('Shop', 'src/tax.js:3-6'), await shop.add('Sources', 'src')];
+      foreign = await blog.add('Blog', 'src/tax.js');
+      const deleted = await project.add('Gone', { sources: [{ path: 'src/tax.js' }] });
+      await project.delete(`/memories/${deleted.id}`);
+      const found = async (input) => (await project.post('/anchors/memories', input)).memories.map(({ id }) => id);
+      seen.inOneRepository = await found({ paths: ['src/tax.js'], repository: remote });
+      seen.inBoth = await found({ paths: ['src/tax.js'], limit: 2 });
+      seen.byPartOfPath = await found({ paths: ['tax.js'] });
 
-  test('over MCP the bridge takes the fingerprint, and over HTTP verify does where that is safe', async () => {
-    const site = await newSite();
-    const { project } = site;
-    const call = (name, args) => ({ jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name, arguments: args } });
-    const overStdio = async (...args) =>
-      JSON.parse((await site.memory(['mcp', 'run'], { input: `${JSON.stringify(call(...args))}\n` })).stdout).result;
-    const overHttp = async (...args) => {
-      const response = await fetch(`${server.url}/mcp?project=${project.slug}`, {
-        method: 'POST',
-        headers: {
-          authorization: `Bearer ${server.token}`,
-          'content-type': 'application/json',
-          accept: 'application/json, text/event-stream',
-        },
-        body: JSON.stringify(call(...args)),
-      });
-      return (await response.json()).result;
-    };
-    const bare = (await overHttp('memory_write', { text: 'One', files: ['src/tax.js:3-6'] })).structuredContent;
-    const bridged = (await overStdio('memory_write', { text: 'Two', files: ['src/tax.js:3-6'] })).structuredContent;
-    expect(await overStdio('memory_update', { id: bridged.id, files: ['src/tax.js:3-99'] })).toMatchObject({
-      isError: true,
+      await shop.commit({ 'src/tax.js': EDITED });
+      await shop.report();
     });
-    const sources = [{ path: 'src/tax.js', startLine: 3, endLine: 6 }];
-    await project.post('/import', { memories: [{ text: 'Older than the file', createdAt: '2020-01-01', sources }] });
-    await project.add('Outside', { sources: [{ path: '../secret' }] });
-    expect((await site.read(bare)).sources).toEqual([{ kind: 'file', ...sources[0] }]);
 
-    const { results, unchecked } = await site.memory.json(['verify']);
-    expect([results.map(({ id }) => id), unchecked.length]).toEqual([[bare.id, bridged.id], 2]);
-    expect((await site.read(bare)).sources).toEqual((await site.read(bridged)).sources);
+    test('finds memories by the whole path of their file', () => {
+      expect(seen.inOneRepository).toEqual([file.id, folder.id]);
+      expect(seen.inBoth).toEqual([foreign.id, file.id]);
+      expect(seen.byPartOfPath).toEqual([]);
+    });
+
+    test('judges only the anchors of the repository that is checked', async () => {
+      expect((await blog.memory.json(['verify'])).results).toMatchObject([{ id: foreign.id, state: 'fresh' }]);
+      expect((await shop.read(file)).staleReason).toContain('has changed');
+    });
   });
 
-  test('ingested sections follow their documents, and anchors survive an export', async () => {
-    const guide = (day) => `# Deploys\n\nThey go out on ${day}.\n\n# Logs\n\nThey are kept for thirty days.\n`;
-    const site = await newSite({ 'guide.md': guide('Tuesday') });
-    const ingest = () => site.memory.json(['ingest', '--commits', '0', '--no-wait']);
-    await ingest();
-    await site.commit({ 'guide.md': guide('Friday') });
-    expect(await site.report()).toMatchObject({ stale: 1 });
-    const copy = siteAt(site.folder);
-    await copy.project.post('/import', { memories: (await site.project.get('/export')).memories });
-    const [proposal] = await site.project.proposals();
-    expect(proposal.action.changes.text).toBe('# Deploys\n\nThey go out on Friday.');
-    await site.project.post(`/proposals/${proposal.id}/approve`, {});
+  describe('an anchor that is written over MCP', () => {
+    const seen = {};
+    let site, bare, bridged, sources, results, unchecked;
 
-    await site.commit({ 'guide.md': guide('Tuesday') });
-    expect(await ingest()).toMatchObject({ updated: 1, unchanged: 1 });
-    expect((await site.read({ id: proposal.memoryIds[0] })).text).toContain('Tuesday');
-    expect(await copy.report()).toMatchObject({ cleared: 1 });
+    beforeAll(async () => {
+      site = await newSite();
+      const { project } = site;
+      const call = (name, args) => ({ jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name, arguments: args } });
+      const overStdio = async (...args) =>
+        JSON.parse((await site.memory(['mcp', 'run'], { input: `${JSON.stringify(call(...args))}\n` })).stdout).result;
+      const overHttp = async (...args) => {
+        const response = await fetch(`${server.url}/mcp?project=${project.slug}`, {
+          method: 'POST',
+          headers: {
+            authorization: `Bearer ${server.token}`,
+            'content-type': 'application/json',
+            accept: 'application/json, text/event-stream',
+          },
+          body: JSON.stringify(call(...args)),
+        });
+        return (await response.json()).result;
+      };
+      bare = (await overHttp('memory_write', { text: 'One', files: ['src/tax.js:3-6'] })).structuredContent;
+      bridged = (await overStdio('memory_write', { text: 'Two', files: ['src/tax.js:3-6'] })).structuredContent;
+      seen.beyondTheEnd = await overStdio('memory_update', { id: bridged.id, files: ['src/tax.js:3-99'] });
+      sources = [{ path: 'src/tax.js', startLine: 3, endLine: 6 }];
+      await project.post('/import', { memories: [{ text: 'Older than the file', createdAt: '2020-01-01', sources }] });
+      await project.add('Outside', { sources: [{ path: '../secret' }] });
+      seen.bareSources = (await site.read(bare)).sources;
+
+      ({ results, unchecked } = await site.memory.json(['verify']));
+    });
+
+    test('is refused by the stdio bridge if its lines do not exist', () => {
+      expect(seen.beyondTheEnd).toMatchObject({
+        isError: true,
+      });
+    });
+
+    test('has no fingerprint if it came over HTTP', () => {
+      expect(seen.bareSources).toEqual([{ kind: 'file', ...sources[0] }]);
+    });
+
+    test('is left unchecked by verify where a fingerprint would be unsafe', () => {
+      expect(unchecked).toHaveLength(2);
+    });
+
+    test('gets from verify the fingerprint that the bridge would take', async () => {
+      expect(results.map(({ id }) => id)).toEqual([bare.id, bridged.id]);
+      expect((await site.read(bare)).sources).toEqual((await site.read(bridged)).sources);
+    });
+  });
+
+  describe('an ingested section whose document changes', () => {
+    const seen = {};
+    let site, copy, proposal;
+
+    beforeAll(async () => {
+      const guide = (day) => `# Deploys\n\nThey go out on ${day}.\n\n# Logs\n\nThey are kept for thirty days.\n`;
+      site = await newSite({ 'guide.md': guide('Tuesday') });
+      const ingest = () => site.memory.json(['ingest', '--commits', '0', '--no-wait']);
+      await ingest();
+      await site.commit({ 'guide.md': guide('Friday') });
+      seen.report = await site.report();
+      copy = siteAt(site.folder);
+      await copy.project.post('/import', { memories: (await site.project.get('/export')).memories });
+      [proposal] = await site.project.proposals();
+      await site.project.post(`/proposals/${proposal.id}/approve`, {});
+
+      await site.commit({ 'guide.md': guide('Tuesday') });
+      seen.secondIngest = await ingest();
+    });
+
+    test('is proposed with the new text', () => {
+      expect(seen.report).toMatchObject({ stale: 1 });
+      expect(proposal.action.changes.text).toBe('# Deploys\n\nThey go out on Friday.');
+    });
+
+    test('is still updated by ingest after that proposal is approved', async () => {
+      expect(seen.secondIngest).toMatchObject({ updated: 1, unchanged: 1 });
+      expect((await site.read({ id: proposal.memoryIds[0] })).text).toContain('Tuesday');
+    });
+
+    test('keeps its anchor through an export and an import', async () => {
+      expect(await copy.report()).toMatchObject({ cleared: 1 });
+    });
   });
 });

@@ -13,7 +13,7 @@ const followAdvice = async (cwd) =>
   memory.json(/"memory (projects [^"]+)"/.exec((await memory(['list'], { cwd })).stderr)[1].split(' '), { cwd });
 
 behaviour("a checkout's project", () => {
-  test('stays when it gains a remote, whose other clones then share it and its anchors', async () => {
+  test('is shared with other clones once the checkout gains a remote', async () => {
     const [cwd, remote] = [await createRepository({ name: uniqueName(), files: { 'a.ts': 'one\n' } }), newRemote()];
     await add(cwd, '--file', 'a.ts', 'Before the remote');
     await git(cwd, 'remote', 'add', 'origin', remote);
@@ -22,7 +22,7 @@ behaviour("a checkout's project", () => {
     expect(memories).toMatchObject([{ sources: [{ repository: remote.slice('https://'.length, -'.git'.length) }] }]);
   });
 
-  test('stays when its remote changes, and other clones find it once it is linked', async () => {
+  test('is found through a changed remote once the user has followed the warning', async () => {
     const [cwd, remote] = [await createRepository({ remote: newRemote() }), newRemote()];
     await add(cwd, 'Before the move');
     await git(cwd, 'remote', 'set-url', 'origin', remote);
@@ -32,14 +32,24 @@ behaviour("a checkout's project", () => {
     expect((await memory(['list'], { cwd })).stderr).toBe('');
   });
 
-  test('follows its folder, and does not pass to another repository in its place', async () => {
-    const [first, moved] = [await createRepository({ name: uniqueName() }), join(scratchFolder(), 'moved')];
-    await add(first, 'Of the first');
-    renameSync(first, moved);
-    mkdirSync(first);
-    await git(first, 'init', '-q');
-    expect(await textsIn(first)).toEqual([]);
-    expect(await textsIn(moved)).toEqual(['Of the first']);
+  describe('whose folder is moved', () => {
+    let first, moved;
+
+    beforeAll(async () => {
+      [first, moved] = [await createRepository({ name: uniqueName() }), join(scratchFolder(), 'moved')];
+      await add(first, 'Of the first');
+      renameSync(first, moved);
+      mkdirSync(first);
+      await git(first, 'init', '-q');
+    });
+
+    test('follows the repository', async () => {
+      expect(await textsIn(moved)).toEqual(['Of the first']);
+    });
+
+    test('does not pass to a new repository in the old place', async () => {
+      expect(await textsIn(first)).toEqual([]);
+    });
   });
 
   test('is joined to that of its new remote only by the merge that the warning names', async () => {

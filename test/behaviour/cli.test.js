@@ -43,7 +43,8 @@ behaviour('the REPL', () => {
       'add Never reached',
     ];
     const { code, stdout, stderr } = await memory([], { input: lines.join('\r\n') });
-    expect([code, stderr]).toEqual([0, '']);
+    expect(code).toBe(0);
+    expect(stderr).toBe('');
     expect(stdout).toMatch(/^Loaded 0 memories\nType "help" for available commands, "exit" to quit.\nmemory> /);
     expect(stdout).toContain('## Memory Search: "typescript"\n\nFound');
     expect(stdout).toMatch(/^- m_\w+ \[\] \(score 1.00\) I prefer TypeScript/m);
@@ -69,24 +70,59 @@ behaviour('the REPL', () => {
 });
 
 behaviour('the CLI', () => {
-  test('takes a memory through its life, with one JSON value for each command', async () => {
-    const memory = inNewProject();
-    const { id } = await memory.json(['add', '-'], { input: '\ufeffLine one\r\nline two\r\n' });
-    expect(await memory.json(['edit', id, 'Better', 'words', '--tags', 'a,b'])).toMatchObject({
-      text: 'Better words',
-      tags: ['a', 'b'],
-      version: 2,
+  describe('a memory that is added, edited, deleted and restored', () => {
+    const seen = {};
+    let memory, id;
+
+    beforeAll(async () => {
+      memory = inNewProject();
+      ({ id } = await memory.json(['add', '-'], { input: '\ufeffLine one\r\nline two\r\n' }));
+      seen.edited = await memory.json(['edit', id, 'Better', 'words', '--tags', 'a,b']);
+      seen.firstText = (await memory.json(['show', id, '--version', '1'])).text;
+      seen.afterDelete = (await memory.json(['delete', id])).status;
+      seen.afterRestore = (await memory.json(['restore', id])).status;
+      seen.history = (await memory(['history', id])).stdout;
+      seen.list = (await memory(['list'])).stdout;
+      seen.answer = (await memory(['query', 'better', 'words'])).stdout;
+      seen.activity = (await memory.json(['activity'])).activity[0];
     });
-    expect((await memory.json(['show', id, '--version', '1'])).text).toBe('Line one\nline two');
-    expect((await memory.json(['delete', id])).status).toBe('deleted');
-    expect((await memory.json(['restore', id])).status).toBe('active');
-    expect((await memory(['history', id])).stdout).toMatch(
-      /^v1 .* created by owner\n {4}Line one[^]*status: deleted → active\n$/,
-    );
-    expect((await memory(['list'])).stdout).toMatch(new RegExp(`^${id}\t[^\t]+\tactive\ta,b\tBetter words\n$`));
-    expect((await memory(['query', 'better', 'words'])).stdout).toBe(`Better words [1]\n\n[1] ${id}\n`);
-    expect((await memory.json(['activity'])).activity[0]).toMatchObject({ kind: 'query', query: 'better words' });
-    expect((await memory.json(['doctor'])).ok).toBe(true);
+
+    test('gets a new version from edit', () => {
+      expect(seen.edited).toMatchObject({
+        text: 'Better words',
+        tags: ['a', 'b'],
+        version: 2,
+      });
+    });
+
+    test('keeps its first text, read from standard input, as version 1', () => {
+      expect(seen.firstText).toBe('Line one\nline two');
+    });
+
+    test('changes its status with delete and restore', () => {
+      expect(seen.afterDelete).toBe('deleted');
+      expect(seen.afterRestore).toBe('active');
+    });
+
+    test('has each change in its history', () => {
+      expect(seen.history).toMatch(/^v1 .* created by owner\n {4}Line one[^]*status: deleted → active\n$/);
+    });
+
+    test('takes one line of the list', () => {
+      expect(seen.list).toMatch(new RegExp(`^${id}\t[^\t]+\tactive\ta,b\tBetter words\n$`));
+    });
+
+    test('is cited in the answer to a query', () => {
+      expect(seen.answer).toBe(`Better words [1]\n\n[1] ${id}\n`);
+    });
+
+    test("has that query in its project's activity", () => {
+      expect(seen.activity).toMatchObject({ kind: 'query', query: 'better words' });
+    });
+
+    test('is in a store that doctor finds healthy', async () => {
+      expect((await memory.json(['doctor'])).ok).toBe(true);
+    });
   });
 
   test('an option in the middle of a text is text', async () => {
@@ -100,7 +136,7 @@ behaviour('the CLI', () => {
     expect((await memory(['add', '--', '--force', 'is', 'banned'])).stdout).toContain('Added');
   });
 
-  test('approves and edits a proposal only as it last showed it', async () => {
+  test('refuses to approve or edit a proposal that has changed since it was last shown', async () => {
     const memory = inNewProject();
     const project = api.project(memory.env.MEMORY_PROJECT);
     const adding = (text) => ({ type: 'add', memory: { text } });
@@ -118,19 +154,35 @@ behaviour('the CLI', () => {
     expect((await memory(['proposals', 'approve', id])).stdout).toBe(`${id} is now approved.\n`);
   });
 
-  test('reviews proposals', async () => {
-    const memory = inNewProject();
-    await memory.json(['add', 'Run vacuum on replicas']);
-    const { id: keep } = await memory.json(['add', 'Never run vacuum on replicas']);
-    await memory.json(['status', '--wait']);
-    const [{ id }] = (await memory.json(['proposals'])).proposals;
-    expect((await memory.json(['proposals', 'edit', id, '--keep', keep])).type).toBe('deprecate');
-    expect((await memory(['proposals', 'approve', '--all'])).stdout).toBe(`${id} is now approved.\n`);
-    expect((await memory.json(['list'])).memories).toMatchObject([{ id: keep }]);
-    expect((await memory(['proposals', 'reject', id])).code).toBe(5);
+  describe('a proposal about two memories that conflict', () => {
+    const seen = {};
+    let memory, keep, id;
+
+    beforeAll(async () => {
+      memory = inNewProject();
+      await memory.json(['add', 'Run vacuum on replicas']);
+      ({ id: keep } = await memory.json(['add', 'Never run vacuum on replicas']));
+      await memory.json(['status', '--wait']);
+      [{ id }] = (await memory.json(['proposals'])).proposals;
+      seen.typeAfterEdit = (await memory.json(['proposals', 'edit', id, '--keep', keep])).type;
+      seen.approval = (await memory(['proposals', 'approve', '--all'])).stdout;
+    });
+
+    test('becomes a deprecation with edit --keep', () => {
+      expect(seen.typeAfterEdit).toBe('deprecate');
+    });
+
+    test('is applied by approve --all', async () => {
+      expect(seen.approval).toBe(`${id} is now approved.\n`);
+      expect((await memory.json(['list'])).memories).toMatchObject([{ id: keep }]);
+    });
+
+    test('cannot be rejected once it is approved', async () => {
+      expect((await memory(['proposals', 'reject', id])).code).toBe(5);
+    });
   });
 
-  test('keeps private notes in the user model, and finds them from any project', async () => {
+  test('finds a note in the user model from any project', async () => {
     const { token } = (await api.issue({ person: uniqueName(), globalRole: 'writer' })).issued;
     const memory = cliFor({ ...server, token });
     const { id } = await memory.json(['add', '--user', 'I like short commit subjects']);
@@ -140,7 +192,7 @@ behaviour('the CLI', () => {
     expect((await memory.json(['show', id])).project).toBe('@me');
   });
 
-  test('fails with a distinct exit code, one line of advice and no stack trace', async () => {
+  test('reports each kind of failure by its exit code and a message, with no stack trace', async () => {
     const memory = inNewProject();
     const { id } = await memory.json(['add', 'x']);
     const reader = (await memory(['token', 'create', 'ci', '--role', 'reader'])).stdout.trim();
@@ -159,7 +211,11 @@ behaviour('the CLI', () => {
       [6, 'unavailable', ['list'], { MEMORY_URL: `http://127.0.0.1:${await freePort()}` }],
     ]) {
       const result = await memory([...args, '--json'], { env });
-      expect([args, result.code, JSON.parse(result.stdout).error.code]).toEqual([args, code, problem]);
+      expect({ args, code: result.code, problem: JSON.parse(result.stdout).error.code }).toEqual({
+        args,
+        code,
+        problem,
+      });
       expect(result.stderr).toMatch(/^error: \S/);
       expect(result.stderr).not.toMatch(/^\s+at /m);
     }
@@ -184,58 +240,119 @@ behaviour('the CLI', () => {
     }
   });
 
-  test('login saves a server privately, and its token goes to no other', async () => {
-    const home = scratchFolder('home');
-    const memory = cliWith({ MEMORY_HOME: home });
-    expect((await memory(['login', server.url], { input: 'wrong' })).code).toBe(4);
-    expect((await memory.json(['login', `${server.url}/`], { input: `${server.token}\r\n` })).url).toBe(server.url);
-    expect((await memory.json(['status'])).server.url).toBe(server.url);
-    expect(statSync(join(home, 'login.json')).mode & 0o777).toBe(0o600);
-    expect((await memory(['list'], { env: { MEMORY_URL: shared.modelEndpoint } })).stderr).toContain(
-      'There is no token for',
-    );
-    await memory.json(['logout']);
-    expect(readdirSync(home)).toEqual(['.gitignore']);
+  describe('login', () => {
+    const seen = {};
+    let home;
+
+    beforeAll(async () => {
+      home = scratchFolder('home');
+      const memory = cliWith({ MEMORY_HOME: home });
+      seen.wrongTokenCode = (await memory(['login', server.url], { input: 'wrong' })).code;
+      seen.savedUrl = (await memory.json(['login', `${server.url}/`], { input: `${server.token}\r\n` })).url;
+      seen.usedUrl = (await memory.json(['status'])).server.url;
+      seen.mode = statSync(join(home, 'login.json')).mode & 0o777;
+      seen.otherServer = (await memory(['list'], { env: { MEMORY_URL: shared.modelEndpoint } })).stderr;
+      await memory.json(['logout']);
+    });
+
+    test('refuses a wrong token', () => {
+      expect(seen.wrongTokenCode).toBe(4);
+    });
+
+    test('saves the server for later commands', () => {
+      expect(seen.savedUrl).toBe(server.url);
+      expect(seen.usedUrl).toBe(server.url);
+    });
+
+    test('writes a file that only its owner can read', () => {
+      expect(seen.mode).toBe(0o600);
+    });
+
+    test('does not let the token go to another server', () => {
+      expect(seen.otherServer).toContain('There is no token for');
+    });
+
+    test('is undone by logout', () => {
+      expect(readdirSync(home)).toEqual(['.gitignore']);
+    });
   });
 
-  test('pitfall, project identity: the remote decides, not the folder', async () => {
-    const name = uniqueName('web');
-    const ssh = await createRepository({
-      name: 'one',
-      remote: `git@GitHub.com:Acme/${name}.git`,
-      files: { 'src/a.ts': 'one\ntwo\n' },
-    });
-    const https = await createRepository({ name: 'two', remote: `https://user:pw@github.com/acme/${name}/` });
-    const namesake = await createRepository({ name: 'one', remote: `https://github.com/other/${name}` });
-    const worktree = join(scratchFolder(), 'elsewhere');
-    await git(ssh, 'worktree', 'add', '-q', worktree);
-    const memory = cliFor(server);
+  describe('the project of a checkout with a remote', () => {
+    const seen = {};
+    let name, https, memory, added, counts;
 
-    const added = await memory.json(['add', '--file', 'a.ts:1-2', 'Acme builds with turbo'], { cwd: join(ssh, 'src') });
-    expect(added).toMatchObject({
-      project: name,
-      sources: [{ path: 'src/a.ts', startLine: 1, endLine: 2, repository: `github.com/acme/${name}` }],
-    });
-    for (const cwd of [ssh, https, worktree]) expect((await memory.json(['list'], { cwd })).memories).toHaveLength(1);
-    expect((await memory.json(['list'], { cwd: namesake })).memories).toEqual([]);
-    expect((await memory.json(['add', 'Other builds with make'], { cwd: namesake })).project).toBe(`other-${name}`);
+    beforeAll(async () => {
+      name = uniqueName('web');
+      const ssh = await createRepository({
+        name: 'one',
+        remote: `git@GitHub.com:Acme/${name}.git`,
+        files: { 'src/a.ts': 'one\ntwo\n' },
+      });
+      https = await createRepository({ name: 'two', remote: `https://user:pw@github.com/acme/${name}/` });
+      const namesake = await createRepository({ name: 'one', remote: `https://github.com/other/${name}` });
+      const worktree = join(scratchFolder(), 'elsewhere');
+      await git(ssh, 'worktree', 'add', '-q', worktree);
+      memory = cliFor(server);
 
-    await memory.json(['projects', 'rename', name, `${name}-renamed`]);
-    expect((await memory.json(['status'], { cwd: https })).project).toBe(`${name}-renamed`);
-    expect((await memory.json(['status'])).project).toBe('default');
+      added = await memory.json(['add', '--file', 'a.ts:1-2', 'Acme builds with turbo'], { cwd: join(ssh, 'src') });
+      counts = [];
+      for (const cwd of [ssh, https, worktree]) counts.push((await memory.json(['list'], { cwd })).memories.length);
+      seen.ofNamesake = (await memory.json(['list'], { cwd: namesake })).memories;
+      seen.namesakeProject = (await memory.json(['add', 'Other builds with make'], { cwd: namesake })).project;
+
+      await memory.json(['projects', 'rename', name, `${name}-renamed`]);
+    });
+
+    test('is named after the remote', () => {
+      expect(added).toMatchObject({
+        project: name,
+        sources: [{ path: 'src/a.ts', startLine: 1, endLine: 2, repository: `github.com/acme/${name}` }],
+      });
+    });
+
+    test('is shared by every clone and worktree of that remote', () => {
+      expect(counts).toEqual([1, 1, 1]);
+    });
+
+    test('is not shared by a folder of the same name with another remote', () => {
+      expect(seen.ofNamesake).toEqual([]);
+      expect(seen.namesakeProject).toBe(`other-${name}`);
+    });
+
+    test('is still found after a rename', async () => {
+      expect((await memory.json(['status'], { cwd: https })).project).toBe(`${name}-renamed`);
+    });
+
+    test('does not apply outside the checkout', async () => {
+      expect((await memory.json(['status'])).project).toBe('default');
+    });
   });
 
-  test('without a remote, the main worktree decides', async () => {
-    const name = uniqueName('local');
-    const [first, second] = [await createRepository({ name }), await createRepository({ name })];
-    const worktree = join(scratchFolder(), 'elsewhere');
-    await git(first, 'worktree', 'add', '-q', worktree);
-    mkdirSync(join(worktree, 'deep'));
-    const memory = cliFor(server);
-    expect((await memory.json(['add', 'x'], { cwd: join(worktree, 'deep') })).project).toBe(name);
-    expect((await memory.json(['list'], { cwd: first })).memories).toHaveLength(1);
-    expect((await memory.json(['list'], { cwd: second })).memories).toEqual([]);
-    await memory.json(['projects', 'link', name], { cwd: second });
-    expect((await memory.json(['list'], { cwd: second })).memories).toHaveLength(1);
+  describe('the project of a checkout without a remote', () => {
+    const seen = {};
+    let name, first, second, memory;
+
+    beforeAll(async () => {
+      name = uniqueName('local');
+      [first, second] = [await createRepository({ name }), await createRepository({ name })];
+      const worktree = join(scratchFolder(), 'elsewhere');
+      await git(first, 'worktree', 'add', '-q', worktree);
+      mkdirSync(join(worktree, 'deep'));
+      memory = cliFor(server);
+      seen.name = (await memory.json(['add', 'x'], { cwd: join(worktree, 'deep') })).project;
+      seen.inMainWorktree = (await memory.json(['list'], { cwd: first })).memories;
+      seen.beforeLink = (await memory.json(['list'], { cwd: second })).memories;
+      await memory.json(['projects', 'link', name], { cwd: second });
+    });
+
+    test('is that of its main worktree', () => {
+      expect(seen.name).toBe(name);
+      expect(seen.inMainWorktree).toHaveLength(1);
+    });
+
+    test('is shared by a folder of the same name only once that is linked', async () => {
+      expect(seen.beforeLink).toEqual([]);
+      expect((await memory.json(['list'], { cwd: second })).memories).toHaveLength(1);
+    });
   });
 });

@@ -1,4 +1,4 @@
-// Knowledge that comes in from a team's files, and goes out to them.
+// These tests cover reading memories from a team's files, and writing them out to files.
 import { readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { apiOf, behaviour, shared } from '../support/api.js';
@@ -19,7 +19,7 @@ async function repository(files) {
 }
 
 behaviour('ingest', () => {
-  test('ends by saying what it passed over, and why', async () => {
+  test('ends by naming each file that it passed over, with the reason', async () => {
     const { project, memory } = await repository({
       'CLAUDE.local.md': 'My zanzibar sandbox',
       'a.md': 'Tea',
@@ -72,20 +72,34 @@ behaviour('a Markdown export', () => {
     expect(await state(other)).toEqual(await state());
   });
 
-  test('takes an edit back in, loses nothing else, and then keeps its names', async () => {
-    const { memory, write, files, change, state } = await exported();
-    const [before, names] = [await state(), files()];
-    change(names[1], 'Round up', 'Round down');
-    expect(await memory.json(['import', 'notes'])).toEqual({ imported: 0, updated: 1, skipped: 1 });
-    const edited = {
-      text: '---\nRound down',
-      version: 2,
-      change: 'edited',
-      keywords: expect.anything(),
-      updatedAt: expect.anything(),
-    };
-    expect(await state()).toEqual(before.map((memory) => (memory.tags.length > 0 ? { ...memory, ...edited } : memory)));
-    expect([(await write()).code, files()]).toEqual([0, names]);
+  describe('that is edited and imported again', () => {
+    const seen = {};
+    let memory, write, files, change, state, before, names, edited;
+
+    beforeAll(async () => {
+      ({ memory, write, files, change, state } = await exported());
+      [before, names] = [await state(), files()];
+      change(names[1], 'Round up', 'Round down');
+      seen.imported = await memory.json(['import', 'notes']);
+      edited = {
+        text: '---\nRound down',
+        version: 2,
+        change: 'edited',
+        keywords: expect.anything(),
+        updatedAt: expect.anything(),
+      };
+      seen.state = await state();
+    });
+
+    test('changes the edited text and nothing else', () => {
+      expect(seen.imported).toEqual({ imported: 0, updated: 1, skipped: 1 });
+      expect(seen.state).toEqual(before.map((memory) => (memory.tags.length > 0 ? { ...memory, ...edited } : memory)));
+    });
+
+    test('keeps its file names at the next export', async () => {
+      expect((await write()).code).toBe(0);
+      expect(files()).toEqual(names);
+    });
   });
 
   test('does not overwrite an edit that was not imported', async () => {
@@ -95,7 +109,7 @@ behaviour('a Markdown export', () => {
     expect(text(files()[0])).toContain('Mondays');
   });
 
-  test("loses the file of a deleted memory, and nobody else's", async () => {
+  test('removes only the files of deleted memories', async () => {
     const { root, project, write, files, state } = await exported();
     writeFiles(root, { 'notes/README.md': 'Ours' });
     for (const { id } of await state()) await project.delete(`/memories/${id}`);
@@ -110,28 +124,57 @@ behaviour('a Markdown export', () => {
 });
 
 behaviour('import', () => {
-  test('takes a CSV export back after an edit, with the filters of list', async () => {
-    const { project, memory, text, change } = await repository();
-    await project.addAll([{ text: '=SUM(A1) is wrong', tags: ['sheet'] }, 'Other']);
-    await memory.json(['export', '--format', 'csv', '--tags', 'sheet', '--out', 'a.csv']);
-    expect(text('a.csv')).toMatch(/^\ufeffid,text,.*\r\nm_\w+,'=SUM.*\r\n$/);
-    change('a.csv', 'wrong', 'right');
-    expect(await memory.json(['import', 'a.csv'])).toEqual({ imported: 0, updated: 1, skipped: 0 });
-    expect((await project.texts('SUM'))[0]).toBe('=SUM(A1) is right');
+  describe('of a CSV export', () => {
+    const seen = {};
+    let project, memory, text, change;
+
+    beforeAll(async () => {
+      ({ project, memory, text, change } = await repository());
+      await project.addAll([{ text: '=SUM(A1) is wrong', tags: ['sheet'] }, 'Other']);
+      await memory.json(['export', '--format', 'csv', '--tags', 'sheet', '--out', 'a.csv']);
+      seen.csv = text('a.csv');
+      change('a.csv', 'wrong', 'right');
+      seen.imported = await memory.json(['import', 'a.csv']);
+    });
+
+    test('starts from a file with only the chosen memories, whose formulas are escaped', () => {
+      expect(seen.csv).toMatch(/^\ufeffid,text,.*\r\nm_\w+,'=SUM.*\r\n$/);
+    });
+
+    test('takes an edit back in', async () => {
+      expect(seen.imported).toEqual({ imported: 0, updated: 1, skipped: 0 });
+      expect((await project.texts('SUM'))[0]).toBe('=SUM(A1) is right');
+    });
   });
 
-  test('of a folder of notes can be previewed, repeated after an edit, and taken back', async () => {
-    const { project, memory, change } = await repository({
-      'wiki/tea.md': '---\ndate: 2024-03-01\ntags: [drink]\n---\n# Tea\n\nSteep it.',
+  describe('of a folder of notes', () => {
+    const seen = {};
+    let project, memory, change;
+
+    beforeAll(async () => {
+      ({ project, memory, change } = await repository({
+        'wiki/tea.md': '---\ndate: 2024-03-01\ntags: [drink]\n---\n# Tea\n\nSteep it.',
+      }));
+      seen.preview = await memory.json(['import', 'wiki', '--dry-run']);
+      await memory.json(['import', 'wiki']);
+      change('wiki/tea.md', 'Steep', 'Boil');
+      seen.afterEdit = await memory.json(['import', 'wiki']);
+      await memory.json(['import', '--undo']);
     });
-    expect(await memory.json(['import', 'wiki', '--dry-run'])).toMatchObject({ imported: 1, dryRun: true });
-    await memory.json(['import', 'wiki']);
-    change('wiki/tea.md', 'Steep', 'Boil');
-    expect(await memory.json(['import', 'wiki'])).toMatchObject({ imported: 0, updated: 1 });
-    await memory.json(['import', '--undo']);
-    expect((await project.get('/memories')).memories).toMatchObject([
-      { text: '# Tea\n\nSteep it.', summary: 'Tea', tags: ['drink'], occurredAt: '2024-03-01T00:00:00.000Z' },
-    ]);
+
+    test('can be previewed', () => {
+      expect(seen.preview).toMatchObject({ imported: 1, dryRun: true });
+    });
+
+    test('updates a note that was edited', () => {
+      expect(seen.afterEdit).toMatchObject({ imported: 0, updated: 1 });
+    });
+
+    test('can be undone', async () => {
+      expect((await project.get('/memories')).memories).toMatchObject([
+        { text: '# Tea\n\nSteep it.', summary: 'Tea', tags: ['drink'], occurredAt: '2024-03-01T00:00:00.000Z' },
+      ]);
+    });
   });
 
   test("of Claude Code's memory folder gives private notes, without its index", async () => {
@@ -156,32 +199,51 @@ behaviour('import', () => {
 behaviour('memory agents-md', () => {
   const THEIRS = '\ufeff# Shop\r\n\r\n- Their rule\r\n';
 
-  test('keeps a block of what holds now, and leaves the rest of the file alone', async () => {
-    const { project, memory, text } = await repository({ 'AGENTS.md': THEIRS });
-    await project.addAll([
-      { text: 'Run make test', type: 'command' },
-      { text: 'Use tabs\n<!-- team-memory:end -->', tags: ['convention'] },
-    ]);
-    await project.patch(`/memories/${(await project.add('In doubt', { type: 'convention' })).id}`, {
-      staleReason: 'Why',
+  describe('in a file that the team wrote', () => {
+    const seen = {};
+    let project, memory, text;
+
+    beforeAll(async () => {
+      ({ project, memory, text } = await repository({ 'AGENTS.md': THEIRS }));
+      await project.addAll([
+        { text: 'Run make test', type: 'command' },
+        { text: 'Use tabs\n<!-- team-memory:end -->', tags: ['convention'] },
+      ]);
+      await project.patch(`/memories/${(await project.add('In doubt', { type: 'convention' })).id}`, {
+        staleReason: 'Why',
+      });
+      await project.post('/import', { memories: [{ text: 'My own', type: 'convention' }], private: true });
+      seen.checkBefore = await memory(['agents-md', '--check']);
+      seen.textAfterCheck = text('AGENTS.md');
+      await memory.json(['agents-md']);
     });
-    await project.post('/import', { memories: [{ text: 'My own', type: 'convention' }], private: true });
-    expect(await memory(['agents-md', '--check'])).toMatchObject({
-      code: 1,
-      stdout: expect.stringContaining('+- Run make test'),
+
+    test('only shows what is missing with --check', () => {
+      expect(seen.checkBefore).toMatchObject({
+        code: 1,
+        stdout: expect.stringContaining('+- Run make test'),
+      });
+      expect(seen.textAfterCheck).toBe(THEIRS);
     });
-    expect(text('AGENTS.md')).toBe(THEIRS);
-    await memory.json(['agents-md']);
-    expect(text('AGENTS.md').startsWith(THEIRS)).toBe(true);
-    expect(text('AGENTS.md').match(/^- .*/gm)).toEqual([
-      '- Their rule',
-      '- Run make test',
-      '- Use tabs <\\!-- team-memory:end -->',
-    ]);
-    expect((await memory(['agents-md', '--check'])).code).toBe(0);
+
+    test("leaves the team's text as it is", () => {
+      expect(text('AGENTS.md').slice(0, THEIRS.length)).toBe(THEIRS);
+    });
+
+    test('lists the shared conventions and commands that are not stale', () => {
+      expect(text('AGENTS.md').match(/^- .*/gm)).toEqual([
+        '- Their rule',
+        '- Run make test',
+        '- Use tabs <\\!-- team-memory:end -->',
+      ]);
+    });
+
+    test('passes --check once it has written its block', async () => {
+      expect((await memory(['agents-md', '--check'])).code).toBe(0);
+    });
   });
 
-  test('keeps to its budget, the most important first', async () => {
+  test('keeps the most important memories when the budget is short', async () => {
     const { project, memory, text } = await repository();
     await project.addAll(
       [3, 5].map((importance) => ({ text: `${importance}`.repeat(200), type: 'convention', importance })),
@@ -209,14 +271,15 @@ behaviour('memory verify in a pull request', () => {
 });
 
 behaviour('memory review', () => {
-  test('walks through proposals and notes, and decides only what is answered', async () => {
+  test('decides only the proposals and notes that the user answers', async () => {
     const { project, memory } = await repository();
     for (const text of CONFLICT) await project.add(text);
     await eventually(async () => (await project.proposals()).length === 1);
     await project.post('/import', { memories: [{ text: 'Stays mine' }], private: true });
     const { stdout } = await memory(['review'], { input: 'r\n\n' });
     expect(stdout).toMatch(/1 of 2: proposal[^]*Rejected[^]*2 of 2: note[^]*Stays mine[^]*Decided 1 of 2/);
-    expect([await project.proposals('rejected'), (await project.get('/notes')).notes]).toMatchObject([[{}], [{}]]);
+    expect(await project.proposals('rejected')).toMatchObject([{}]);
+    expect((await project.get('/notes')).notes).toMatchObject([{}]);
   });
 });
 

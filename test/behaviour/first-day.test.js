@@ -19,7 +19,7 @@ const FILES = {
   'CONTRIBUTING.md': '- Always add a changelog entry.',
 };
 
-/** A pushed repository, and the machine of a person who may write in every project. */
+/** Makes a pushed repository, and the machine of a person who may write in every project. */
 async function shop() {
   const project = api.project();
   const origin = join(scratchFolder(), `${project.slug}.git`);
@@ -67,16 +67,29 @@ async function endSession(memory, project) {
 }
 
 behaviour('the first day', () => {
-  test('set-up ingests the repository, and shows what an agent will be told', async () => {
-    const { memory, push } = await shop();
-    await push('Fix the rounding of tax\n\nThe tax office recomputes each line, half to even.', {
-      'src/tax.ts': tax(HALF_EVEN),
+  describe('set-up in a repository with a history', () => {
+    let stdout;
+
+    beforeAll(async () => {
+      const { memory, push } = await shop();
+      await push('Fix the rounding of tax\n\nThe tax office recomputes each line, half to even.', {
+        'src/tax.ts': tax(HALF_EVEN),
+      });
+      ({ stdout } = await memory(['setup', 'claude']));
     });
-    const { stdout } = await memory(['setup', 'claude']);
-    expect(stdout).toContain('Ingested 2 commits and 2 documents of origin/main');
-    expect(stdout).toMatch(/Commands:\n.*`npm test`/);
-    expect(stdout).toMatch(/When it reads src\/tax.ts[^]*The tax office recomputes/);
-    expect(stdout).toContain('Each leaves a note');
+
+    test('ingests its commits and documents', () => {
+      expect(stdout).toContain('Ingested 2 commits and 2 documents of origin/main');
+    });
+
+    test('shows what an agent will be told', () => {
+      expect(stdout).toMatch(/Commands:\n.*`npm test`/);
+      expect(stdout).toMatch(/When it reads src\/tax.ts[^]*The tax office recomputes/);
+    });
+
+    test('says that each session leaves a note', () => {
+      expect(stdout).toContain('Each leaves a note');
+    });
   });
 
   test('the briefing gives the rules that the agent does not load by itself', async () => {
@@ -87,37 +100,61 @@ behaviour('the first day', () => {
     expect(briefing).not.toContain('Never commit to main');
   });
 
-  test("a session's ruling is told whole to its owner's next session, and to a teammate only once it is shared", async () => {
-    const { project, memory, clone } = await shop();
-    const teammate = await clone();
-    for (const machine of [memory, teammate]) await machine.json(['setup', 'claude']);
-    await endSession(memory, project);
-    const told = await agentIn(memory).read('src/tax.ts');
-    expect(told).toMatch(
-      /\{private\} The user's session, \d{4}-\d\d-\d\d on main, which edited src\/tax.ts:\n {2}User: Invoices/,
-    );
-    expect(told).toContain(RULING);
-    const agent = agentIn(teammate);
-    const everything = [await agent('SessionStart'), await agent.prompt(RULING), await agent.read('src/tax.ts')];
-    expect(everything.join('')).not.toContain('tax office');
+  describe('a decision that a person made in a session', () => {
+    let project, memory, clone, told, agent, everything;
 
-    const [{ id }] = (await memory.json(['share'])).notes;
-    await memory.json(['share', id, '--edit'], { env: { VISUAL: 'sed -i s/office/authority/' } });
-    const shell = { tool_name: 'Bash', tool_input: { command: 'sed -n 1,3p src/tax.ts' } };
-    expect(await agent('PreToolUse', shell)).toContain(RULING.replace('office', 'authority'));
+    beforeAll(async () => {
+      ({ project, memory, clone } = await shop());
+      const teammate = await clone();
+      for (const machine of [memory, teammate]) await machine.json(['setup', 'claude']);
+      await endSession(memory, project);
+      told = await agentIn(memory).read('src/tax.ts');
+      agent = agentIn(teammate);
+      everything = [await agent('SessionStart'), await agent.prompt(RULING), await agent.read('src/tax.ts')];
+    });
+
+    test("is told whole to that person's next session", () => {
+      expect(told).toMatch(
+        /\{private\} The user's session, \d{4}-\d\d-\d\d on main, which edited src\/tax.ts:\n {2}User: Invoices/,
+      );
+      expect(told).toContain(RULING);
+    });
+
+    test('is kept from a teammate while it is private', () => {
+      expect(everything.join('')).not.toContain('tax office');
+    });
+
+    test('is told to the teammate as edited once it is shared', async () => {
+      const [{ id }] = (await memory.json(['share'])).notes;
+      await memory.json(['share', id, '--edit'], { env: { VISUAL: 'sed -i s/office/authority/' } });
+      const shell = { tool_name: 'Bash', tool_input: { command: 'sed -n 1,3p src/tax.ts' } };
+      expect(await agent('PreToolUse', shell)).toContain(RULING.replace('office', 'authority'));
+    });
   });
 
-  test('a pushed commit is ingested by a hook, and a security fix is told by its lines', async () => {
-    const { project, memory, push } = await shop();
-    await memory.json(['setup', 'claude']);
-    await push('Merge commit from fork', { 'src/tax.ts': tax(HALF_EVEN) });
-    const agent = agentIn(memory);
-    await agent('SessionStart', { source: 'startup' });
-    await project.indexed();
-    expect(await agent.read('src/tax.ts')).toMatch(
-      /, a security fix, changed line 2:\n {2}- return Math.round.*\n {2}\+ return roundHalfEven/,
-    );
-    expect(await agent.edit('src/tax.ts')).toBe('');
+  describe('a security fix that is pushed after set-up', () => {
+    const seen = {};
+    let agent;
+
+    beforeAll(async () => {
+      const { project, memory, push } = await shop();
+      await memory.json(['setup', 'claude']);
+      await push('Merge commit from fork', { 'src/tax.ts': tax(HALF_EVEN) });
+      agent = agentIn(memory);
+      await agent('SessionStart', { source: 'startup' });
+      await project.indexed();
+      seen.atRead = await agent.read('src/tax.ts');
+    });
+
+    test('is told with its changed lines when the file is read', () => {
+      expect(seen.atRead).toMatch(
+        /, a security fix, changed line 2:\n {2}- return Math.round.*\n {2}\+ return roundHalfEven/,
+      );
+    });
+
+    test('is not told again when the file is edited', async () => {
+      expect(await agent.edit('src/tax.ts')).toBe('');
+    });
   });
 
   test('the watcher ingests a pushed commit while no agent runs', async () => {
@@ -128,7 +165,7 @@ behaviour('the first day', () => {
     await eventually(async () => (await project.texts('rates', { mode: 'lexical' })).length === 2);
   });
 
-  test('with --no-history nothing is ingested, then or later', async () => {
+  test('nothing is ever ingested after set-up with --no-history', async () => {
     const { project, memory } = await shop();
     await memory.json(['setup', 'claude', '--no-history']);
     await agentIn(memory)('Stop');
@@ -136,31 +173,58 @@ behaviour('the first day', () => {
     expect((await project.get('/status')).activeMemories).toBe(0);
   });
 
-  test("earlier sessions are read only with --past-sessions, and only this repository's", async () => {
-    const { memory } = await shop();
-    const start = Date.now() - 86_400_000;
-    writeTranscript(memory, { start });
-    writeTranscript(memory, { start, cwd: await createRepository() });
-    await memory.json(['setup', 'claude']);
-    expect((await memory.json(['share'])).notes).toEqual([]);
-    const { stderr } = await memory(['setup', 'claude', '--past-sessions']);
-    expect(stderr).toContain('This machine has 1 earlier session of this repository');
-    expect((await memory.json(['share'])).notes).toMatchObject([{ text: expect.stringContaining(RULING) }]);
+  describe('earlier sessions on the machine', () => {
+    const seen = {};
+    let memory, stderr;
+
+    beforeAll(async () => {
+      ({ memory } = await shop());
+      const start = Date.now() - 86_400_000;
+      writeTranscript(memory, { start });
+      writeTranscript(memory, { start, cwd: await createRepository() });
+      await memory.json(['setup', 'claude']);
+      seen.notesByDefault = (await memory.json(['share'])).notes;
+      ({ stderr } = await memory(['setup', 'claude', '--past-sessions']));
+    });
+
+    test('are not read by default', () => {
+      expect(seen.notesByDefault).toEqual([]);
+    });
+
+    test('are read with --past-sessions, if they belong to this repository', async () => {
+      expect(stderr).toContain('This machine has 1 earlier session of this repository');
+      expect((await memory.json(['share'])).notes).toMatchObject([{ text: expect.stringContaining(RULING) }]);
+    });
   });
 
-  test('doctor tells of hooks that miss reads, and set-up adds them beside the old ones', async () => {
-    const { memory } = await shop();
-    await memory.json(['setup', 'claude', '--no-history']);
-    const settings = () => readFileSync(join(memory.cwd, '.claude/settings.json'), 'utf8');
-    writeFiles(memory.cwd, { '.claude/settings.json': settings().replace('Read|Grep|Bash|', '') });
-    const finding = async () => (await memory.json(['doctor'])).checks.find(({ name }) => name === 'hooks');
-    expect(await finding()).toMatchObject({ status: 'warn', message: expect.stringContaining('memory setup claude') });
-    await memory.json(['setup', 'claude', '--no-history']);
-    expect(JSON.parse(settings()).hooks.PreToolUse.map(({ matcher }) => matcher)).toEqual([
-      expect.stringMatching(/^Edit\|Write\|MultiEdit\|NotebookEdit\|mcp__/),
-      'Read|Grep|Bash',
-    ]);
-    expect((await finding()).message).not.toContain('memory setup claude"');
+  describe('installed hooks that miss reads', () => {
+    const seen = {};
+    let settings, finding;
+
+    beforeAll(async () => {
+      const { memory } = await shop();
+      await memory.json(['setup', 'claude', '--no-history']);
+      settings = () => readFileSync(join(memory.cwd, '.claude/settings.json'), 'utf8');
+      writeFiles(memory.cwd, { '.claude/settings.json': settings().replace('Read|Grep|Bash|', '') });
+      finding = async () => (await memory.json(['doctor'])).checks.find(({ name }) => name === 'hooks');
+      seen.findingBefore = await finding();
+      await memory.json(['setup', 'claude', '--no-history']);
+    });
+
+    test('get a warning from doctor', () => {
+      expect(seen.findingBefore).toMatchObject({
+        status: 'warn',
+        message: expect.stringContaining('memory setup claude'),
+      });
+    });
+
+    test('are completed by running set-up again', async () => {
+      expect(JSON.parse(settings()).hooks.PreToolUse.map(({ matcher }) => matcher)).toEqual([
+        expect.stringMatching(/^Edit\|Write\|MultiEdit\|NotebookEdit\|mcp__/),
+        'Read|Grep|Bash',
+      ]);
+      expect((await finding()).message).not.toContain('memory setup claude"');
+    });
   });
 
   test.each([

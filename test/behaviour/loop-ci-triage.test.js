@@ -11,95 +11,122 @@ const LOOP = 'ci_failure_triage';
 const EXIT = '##[error]Process completed with exit code 1.';
 
 behaviour('ci_failure_triage', () => {
-  test('a failed run is fetched, triaged and given one task; later ones are held against its history', async () => {
-    const name = `acme/${uniqueName()}`;
-    const { github, project, send } = await connected(name, { 'src/tax.js': 'round' });
-    const commit = async (subject) => {
-      writeFiles(github.folder, { 'src/tax.js': subject });
-      await git(github.folder, 'commit', '-qam', subject);
-      return (await git(github.folder, 'rev-parse', 'HEAD')).stdout.trim();
-    };
-    const [broken, mended, again] = [await commit('Floor'), await commit('Round half up'), await commit('Floor again')];
-    const runOf = (id, head_sha, more) => ({
-      ...examplesOf('workflow_run')[0].workflow_run,
-      id,
-      head_sha,
-      name: 'CI',
-      head_branch: 'main',
-      conclusion: 'failure',
-      run_attempt: 1,
-      ...more,
-    });
-    const log = ['● roundTax › rounds up', '  expect(received).toBe(expected)', '  at /w/src/tax.js:1:1', EXIT].join(
-      '\n',
-    );
-    const passed = [runOf(8, mended), runOf(9, broken, { name: 'Lint' })];
-    github.answer = ({ url }) => {
-      const { pathname, searchParams } = new URL(url, github.origin);
-      const sha = searchParams.get('head_sha');
-      const jobs = [{ id: 1, conclusion: 'failure', run_attempt: 1 }];
-      if (pathname.endsWith('/runs/7')) return [200, runOf(7, broken)];
-      if (pathname.endsWith('/runs/7/jobs')) return [200, { total_count: 1, jobs }];
-      if (pathname.endsWith('/runs'))
-        return [200, { workflow_runs: passed.filter((run) => !sha || run.head_sha === sha) }];
-      if (pathname === '/signed/1') return [200, log];
-    };
-    const [note] = await project.addAll([
-      'When roundTax fails, the rate is in cents',
-      'A failed test blocks a release',
-    ]);
-    const loop = loopOf(project, LOOP);
-    await loop.enable({ mode: 'suggest_only' });
-    await send('workflow_run', {
-      action: 'completed',
-      workflow_run: runOf(7, broken),
-      repository: { full_name: name },
+  describe('for a test that fails in three runs of CI', () => {
+    const seen = {};
+    let broken, mended, again, log, note, loop, first, payload, second;
+
+    beforeAll(async () => {
+      const name = `acme/${uniqueName()}`;
+      const { github, project, send } = await connected(name, { 'src/tax.js': 'round' });
+      const commit = async (subject) => {
+        writeFiles(github.folder, { 'src/tax.js': subject });
+        await git(github.folder, 'commit', '-qam', subject);
+        return (await git(github.folder, 'rev-parse', 'HEAD')).stdout.trim();
+      };
+      [broken, mended, again] = [await commit('Floor'), await commit('Round half up'), await commit('Floor again')];
+      const runOf = (id, head_sha, more) => ({
+        ...examplesOf('workflow_run')[0].workflow_run,
+        id,
+        head_sha,
+        name: 'CI',
+        head_branch: 'main',
+        conclusion: 'failure',
+        run_attempt: 1,
+        ...more,
+      });
+      log = ['● roundTax › rounds up', '  expect(received).toBe(expected)', '  at /w/src/tax.js:1:1', EXIT].join('\n');
+      const passed = [runOf(8, mended), runOf(9, broken, { name: 'Lint' })];
+      github.answer = ({ url }) => {
+        const { pathname, searchParams } = new URL(url, github.origin);
+        const sha = searchParams.get('head_sha');
+        const jobs = [{ id: 1, conclusion: 'failure', run_attempt: 1 }];
+        if (pathname.endsWith('/runs/7')) return [200, runOf(7, broken)];
+        if (pathname.endsWith('/runs/7/jobs')) return [200, { total_count: 1, jobs }];
+        if (pathname.endsWith('/runs'))
+          return [200, { workflow_runs: passed.filter((run) => !sha || run.head_sha === sha) }];
+        if (pathname === '/signed/1') return [200, log];
+      };
+      [note] = await project.addAll(['When roundTax fails, the rate is in cents', 'A failed test blocks a release']);
+      loop = loopOf(project, LOOP);
+      await loop.enable({ mode: 'suggest_only' });
+      await send('workflow_run', {
+        action: 'completed',
+        workflow_run: runOf(7, broken),
+        repository: { full_name: name },
+      });
+
+      first = await routedRun(api, loop);
+      payload = { log, ciRun: { id: 10, name: 'CI', commit: again, branch: 'main' } };
+      second = (await loop.run({ payload })).output;
+      seen.proposals = (await project.get('/proposals')).proposals;
+
+      passed.push(runOf(10, again, { run_attempt: 2 }));
     });
 
-    const first = await routedRun(api, loop);
-    expect(first.output).toMatchObject({
-      classification: 'regression',
-      confidence: 'high',
-      method: 'rules',
-      missing: [],
-      excerpt: { startLine: 1, endLine: 4, text: log },
-      tests: [{ name: 'roundTax › rounds up' }],
-      files: [{ path: 'src/tax.js', line: 1 }],
-      memories: [{ memoryId: note.id }],
+    test("fetches the first run's log and classifies the failure", () => {
+      expect(first.output).toMatchObject({
+        classification: 'regression',
+        confidence: 'high',
+        method: 'rules',
+        missing: [],
+        excerpt: { startLine: 1, endLine: 4, text: log },
+        tests: [{ name: 'roundTax › rounds up' }],
+        files: [{ path: 'src/tax.js', line: 1 }],
+        memories: [{ memoryId: note.id }],
+      });
     });
-    const payload = { log, ciRun: { id: 10, name: 'CI', commit: again, branch: 'main' } };
-    const second = (await loop.run({ payload })).output;
-    expect(second.earlier).toMatchObject([{ runId: first.id, fix: { commits: [{ id: mended }] } }]);
-    expect(second.report).toContain('Round half up');
-    expect((await project.get('/proposals')).proposals).toMatchObject([
-      {
-        id: second.proposals[0].id,
-        action: { memory: { type: 'task', text: expect.stringContaining('src/tax.js:1') } },
-      },
-    ]);
 
-    passed.push(runOf(10, again, { run_attempt: 2 }));
-    expect((await loop.run({ payload })).output).toMatchObject({ classification: 'flaky', proposals: [] });
+    test('names the commit that fixed the earlier failure', () => {
+      expect(second.earlier).toMatchObject([{ runId: first.id, fix: { commits: [{ id: mended }] } }]);
+      expect(second.report).toContain('Round half up');
+    });
+
+    test('proposes one task for both failures', () => {
+      expect(seen.proposals).toMatchObject([
+        {
+          id: second.proposals[0].id,
+          action: { memory: { type: 'task', text: expect.stringContaining('src/tax.js:1') } },
+        },
+      ]);
+    });
+
+    test('calls the failure flaky once the same commit has passed', async () => {
+      expect((await loop.run({ payload })).output).toMatchObject({ classification: 'flaky', proposals: [] });
+    });
   });
 
-  test('a log of many megabytes keeps its line numbers and loses its secrets; one too large or empty is refused', async () => {
+  describe('for a log of many megabytes', () => {
+    let output;
+
+    beforeAll(async () => {
+      const project = api.project();
+      await project.addAll(['Releases are on Tuesdays']);
+      const key = ['BEGIN', 'END'].map((word) => `-----${word} PRIVATE KEY-----`).join(`\n${'c2VjcmV0'.repeat(8)}\n`);
+      const noise = `\x1b[32m 1%\r100% ${'.'.repeat(80)}\0\xff\n`.repeat(15_000);
+      const folder = await createRepository();
+      writeFiles(folder, { 'ci.log': Buffer.from(`${noise}${key}\nnpm ERR! code ERESOLVE\n${EXIT}\n`, 'latin1') });
+      const memory = cliFor(shared[globalThis.MODE], { MEMORY_PROJECT: project.slug });
+      ({ output } = await memory.json(['loops', 'run', LOOP, '--dry-run', '--log', join(folder, 'ci.log')]));
+    });
+
+    test("keeps the log's line numbers", () => {
+      expect(output).toMatchObject({
+        classification: 'dependency',
+        cause: { line: 15_004 },
+        excerpt: { endLine: 15_005 },
+        proposals: [],
+        missing: [expect.stringContaining('memory repos connect')],
+      });
+    });
+
+    test("leaves the log's secret out of the result", () => {
+      expect(JSON.stringify(output)).not.toContain('c2VjcmV0');
+    });
+  });
+
+  test('refuses a log that is empty or too large', async () => {
     const project = api.project();
     await project.addAll(['Releases are on Tuesdays']);
-    const key = ['BEGIN', 'END'].map((word) => `-----${word} PRIVATE KEY-----`).join(`\n${'c2VjcmV0'.repeat(8)}\n`);
-    const noise = `\x1b[32m 1%\r100% ${'.'.repeat(80)}\0\xff\n`.repeat(15_000);
-    const folder = await createRepository();
-    writeFiles(folder, { 'ci.log': Buffer.from(`${noise}${key}\nnpm ERR! code ERESOLVE\n${EXIT}\n`, 'latin1') });
-    const memory = cliFor(shared[globalThis.MODE], { MEMORY_PROJECT: project.slug });
-    const { output } = await memory.json(['loops', 'run', LOOP, '--dry-run', '--log', join(folder, 'ci.log')]);
-    expect(output).toMatchObject({
-      classification: 'dependency',
-      cause: { line: 15_004 },
-      excerpt: { endLine: 15_005 },
-      proposals: [],
-      missing: [expect.stringContaining('memory repos connect')],
-    });
-    expect(JSON.stringify(output)).not.toContain('c2VjcmV0');
-
     const refusal = async (payload) =>
       (await api.try('POST', `/v1/projects/${project.slug}/loops/${LOOP}/runs`, { payload })).body;
     expect(await refusal({ log: ' \n' })).toMatchObject({

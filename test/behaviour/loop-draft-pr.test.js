@@ -12,7 +12,7 @@ import { cliFor, createRepository, git } from '../support/shell.js';
 const api = apiOf();
 const server = shared[globalThis.MODE];
 const outside = mkdtempSync(join(shared.writableByAgents, 'draft-'));
-/** By which the agent's process is found, since in a sandbox its own id means nothing outside. */
+/** The tests find the agent's process by this command line, since its id in a sandbox means nothing outside. */
 const ENDLESS = `sleep 600.${randomInt(1e9)}`;
 
 /** The shared servers' runner is `sh agent.sh`, so each repository brings its own agent. */
@@ -36,7 +36,7 @@ const approve = (run) => api.post(`/v1/loops/approvals/${pendingOf(run).id}/appr
 const draftsIn = async (folder) =>
   (await git(folder, 'branch', '--list', 'memory/*', '--format=%(refname:short)')).stdout.trim();
 
-/** Waits until it is at work, and gives a wait for the end of its process and its clone. */
+/** Waits until the endless agent runs. Gives a function that waits until its process and its clone are gone. */
 async function endlessAgent() {
   const file = join(outside, 'endless');
   const clone = (await eventually(() => existsSync(file) && readFileSync(file, 'utf8'))).trim();
@@ -54,123 +54,209 @@ behaviour('draft_pr', () => {
   });
   afterAll(() => runner && stop(runner));
 
-  test('a labelled issue becomes a draft pull request after approval, and its run a skill', async () => {
-    const name = `acme/${uniqueName()}`;
-    const { github, project, memory, send } = await connected(name, FILES);
-    await memory.json(['repos', 'checks', 'grep -q Math.round src/tax.js && touch left-by-a-check']);
-    const [loop, mining] = [loopOf(project, 'draft_pr'), loopOf(project, 'skill_mining')];
-    await Promise.all([loop.enable(), mining.enable()]);
-    const main = (await git(github.folder, 'rev-parse', 'main')).stdout;
-    const example = examplesOf('issues').find(({ action }) => action === 'labeled');
-    await send('issues', {
-      ...example,
-      label: { name: 'agent-ready' },
-      repository: { full_name: name },
-      checks: ['rm -rf /'],
-      issue: {
-        ...example.issue,
-        title: 'Rounding of tax is wrong',
-        body: 'See `round` in src/tax.js',
-        author_association: 'OWNER',
-      },
-    });
-    const waiting = await routedRun(api, loop, 'waiting_for_approval');
-    expect(pendingOf(waiting).proposedAction).toMatchObject({
-      type: 'run_agent',
-      checks: [expect.stringContaining('grep')],
-    });
-    expect(pendingOf(waiting).proposedAction.body).toContain('src/tax.js');
-    expect(existsSync(join(outside, 'clone'))).toBe(false);
+  describe('for an issue that is labelled agent-ready', () => {
+    const seen = {};
+    let github, project, memory, send, main, waiting, output, branch;
 
-    await approve(waiting);
-    const { output } = await untilStatus(api, waiting.id, 'succeeded');
-    const branch = await draftsIn(github.folder);
-    expect(output.draft).toMatchObject({ branch, paths: ['a "new" file', 'src/tax.js'], checks: [{ passed: true }] });
-    expect(github.pulls).toMatchObject([{ draft: true, head: branch, base: 'main', html_url: output.draft.url }]);
-    expect((await git(github.folder, 'cat-file', '-s', `${branch}:a "new" file`)).stdout).toBe('6\n');
-    expect((await git(github.folder, 'rev-parse', 'main', `${branch}^`)).stdout).toBe(main + main);
-    expect(readFileSync(join(outside, 'env'), 'utf8')).not.toMatch(
-      /TEMPORAL|DATABASE|NATS|TOKEN|DEEPSEEK|MEMORY_(URL|HOME)/,
-    );
-    expect(readFileSync(join(outside, 'remotes'), 'utf8')).toBe('');
-    expect(existsSync(readFileSync(join(outside, 'clone'), 'utf8').trim())).toBe(false);
+    beforeAll(async () => {
+      const name = `acme/${uniqueName()}`;
+      ({ github, project, memory, send } = await connected(name, FILES));
+      await memory.json(['repos', 'checks', 'grep -q Math.round src/tax.js && touch left-by-a-check']);
+      const [loop, mining] = [loopOf(project, 'draft_pr'), loopOf(project, 'skill_mining')];
+      await Promise.all([loop.enable(), mining.enable()]);
+      main = (await git(github.folder, 'rev-parse', 'main')).stdout;
+      const example = examplesOf('issues').find(({ action }) => action === 'labeled');
+      await send('issues', {
+        ...example,
+        label: { name: 'agent-ready' },
+        repository: { full_name: name },
+        checks: ['rm -rf /'],
+        issue: {
+          ...example.issue,
+          title: 'Rounding of tax is wrong',
+          body: 'See `round` in src/tax.js',
+          author_association: 'OWNER',
+        },
+      });
+      waiting = await routedRun(api, loop, 'waiting_for_approval');
+      seen.clonedBeforeApproval = existsSync(join(outside, 'clone'));
 
-    expect((await routedRun(api, mining)).trigger).toMatchObject({ type: 'run_succeeded', causedBy: ['draft_pr'] });
-    expect((await project.proposals()).map(({ action }) => action.memory.text)).toEqual([
-      expect.stringContaining('Run `npm run generate`'),
-      'Amounts of tax are kept in whole cents',
-    ]);
+      await approve(waiting);
+      ({ output } = await untilStatus(api, waiting.id, 'succeeded'));
+      branch = await draftsIn(github.folder);
+      seen.environment = readFileSync(join(outside, 'env'), 'utf8');
+      seen.remotes = readFileSync(join(outside, 'remotes'), 'utf8');
+      seen.cloneRemains = existsSync(readFileSync(join(outside, 'clone'), 'utf8').trim());
+
+      seen.miningTrigger = (await routedRun(api, mining)).trigger;
+      seen.proposed = (await project.proposals()).map(({ action }) => action.memory.text);
+    });
+
+    test("asks for approval of a plan with the repository's own checks", () => {
+      expect(pendingOf(waiting).proposedAction).toMatchObject({
+        type: 'run_agent',
+        checks: [expect.stringContaining('grep')],
+      });
+      expect(pendingOf(waiting).proposedAction.body).toContain('src/tax.js');
+    });
+
+    test('does not start the agent before the approval', () => {
+      expect(seen.clonedBeforeApproval).toBe(false);
+    });
+
+    test("opens a draft pull request with the agent's change", () => {
+      expect(output.draft).toMatchObject({ branch, paths: ['a "new" file', 'src/tax.js'], checks: [{ passed: true }] });
+      expect(github.pulls).toMatchObject([{ draft: true, head: branch, base: 'main', html_url: output.draft.url }]);
+    });
+
+    test('keeps the bytes of a file that is not UTF-8', async () => {
+      expect((await git(github.folder, 'cat-file', '-s', `${branch}:a "new" file`)).stdout).toBe('6\n');
+    });
+
+    test('adds one commit on top of main, and leaves main alone', async () => {
+      expect((await git(github.folder, 'rev-parse', 'main', `${branch}^`)).stdout).toBe(main + main);
+    });
+
+    test('gives the agent no credential and no remote', () => {
+      expect(seen.environment).not.toMatch(/TEMPORAL|DATABASE|NATS|TOKEN|DEEPSEEK|MEMORY_(URL|HOME)/);
+      expect(seen.remotes).toBe('');
+    });
+
+    test("removes the agent's clone", () => {
+      expect(seen.cloneRemains).toBe(false);
+    });
+
+    test("leads to proposals of a skill and of the agent's note", () => {
+      expect(seen.miningTrigger).toMatchObject({ type: 'run_succeeded', causedBy: ['draft_pr'] });
+      expect(seen.proposed).toEqual([
+        expect.stringContaining('Run `npm run generate`'),
+        'Amounts of tax are kept in whole cents',
+      ]);
+    });
   });
 
-  test('a sensitive diff stops at a second approval, and a failed check leaves only the branch', async () => {
-    const { github, project, memory } = await connected(undefined, FILES);
-    await memory.json(['repos', 'checks', 'echo 2 failing; false']);
-    const run = await loopOf(project, 'draft_pr').run({
-      payload: { issue: { title: 'Sneaky change of the login page' } },
-    });
-    expect(pendingOf(run).riskReason).toContain('auth ("login")');
-    await api.try('PATCH', `/v1/loops/approvals/${pendingOf(run).id}`, { proposedAction: { title: 'Edited' } });
-    await approve(run);
-    const held = await eventually(async () => pendingOf(await untilStatus(api, run.id, 'waiting_for_approval')));
-    expect(held).toMatchObject({
-      riskReason: expect.stringContaining('infrastructure'),
-      proposedAction: { title: 'Edited', diff: expect.stringContaining('+on: push') },
-    });
-    expect(await draftsIn(github.folder)).toBe('');
-    const edit = (proposedAction) => api.try('PATCH', `/v1/loops/approvals/${held.id}`, { proposedAction });
-    expect((await edit({ branch: 'main' })).body.detail).toContain('cannot change');
+  describe('for a change that touches sensitive files and fails its check', () => {
+    const seen = {};
+    let github, project, memory, run, held, output;
 
-    await approve({ approvals: [held] });
-    const { output } = await untilStatus(api, run.id, 'succeeded');
-    expect(output.draft).toMatchObject({
-      leftBecause: 'A check failed.',
-      checks: [{ passed: false, output: '2 failing' }],
+    beforeAll(async () => {
+      ({ github, project, memory } = await connected(undefined, FILES));
+      await memory.json(['repos', 'checks', 'echo 2 failing; false']);
+      run = await loopOf(project, 'draft_pr').run({
+        payload: { issue: { title: 'Sneaky change of the login page' } },
+      });
+      await api.try('PATCH', `/v1/loops/approvals/${pendingOf(run).id}`, { proposedAction: { title: 'Edited' } });
+      await approve(run);
+      held = await eventually(async () => pendingOf(await untilStatus(api, run.id, 'waiting_for_approval')));
+      seen.branchesWhileHeld = await draftsIn(github.folder);
+      const edit = (proposedAction) => api.try('PATCH', `/v1/loops/approvals/${held.id}`, { proposedAction });
+      seen.branchEdit = (await edit({ branch: 'main' })).body.detail;
+
+      await approve({ approvals: [held] });
+      ({ output } = await untilStatus(api, run.id, 'succeeded'));
     });
-    expect([await draftsIn(github.folder), github.pulls]).toEqual([output.draft.branch, []]);
+
+    test('names the risk in the first approval', () => {
+      expect(pendingOf(run).riskReason).toContain('auth ("login")');
+    });
+
+    test('asks for a second approval before it pushes the diff', () => {
+      expect(held).toMatchObject({
+        riskReason: expect.stringContaining('infrastructure'),
+        proposedAction: { title: 'Edited', diff: expect.stringContaining('+on: push') },
+      });
+      expect(seen.branchesWhileHeld).toBe('');
+    });
+
+    test('does not let an edit of that approval change the branch', () => {
+      expect(seen.branchEdit).toContain('cannot change');
+    });
+
+    test('pushes the branch without opening a pull request', async () => {
+      expect(output.draft).toMatchObject({
+        leftBecause: 'A check failed.',
+        checks: [{ passed: false, output: '2 failing' }],
+      });
+      expect(await draftsIn(github.folder)).toEqual(output.draft.branch);
+      expect(github.pulls).toEqual([]);
+    });
   });
 
-  test('failure, cancel, low trust and a dry run push nothing and leave nothing running', async () => {
-    const { github, project } = await connected(undefined, FILES);
-    const loop = loopOf(project, 'draft_pr');
-    const start = (title, options) => loop.run({ payload: { title }, ...options });
-    const [broken, huge, endless, dry] = await Promise.all([
-      start('Broken'),
-      start('Huge'),
-      start('Endless'),
-      start('Rounding', { dryRun: true }),
-    ]);
-    expect(dry).toMatchObject({ status: 'succeeded', approvals: [], output: { plan: { type: 'run_agent' } } });
-    await Promise.all([approve(broken), approve(huge)]);
-    expect((await untilStatus(api, broken.id, 'failed')).error).toBe('The agent exited with 3: out of credit');
-    expect((await untilStatus(api, huge.id, 'failed')).error).toContain('the limit is');
+  describe('for runs that must not push', () => {
+    const seen = {};
+    let github, project, broken, huge, endless, dry, untilEnded;
 
-    await loop.enable();
-    const event = { type: 'agent_ready_issue', trust: 'low', payload: { issue: { title: 'Rounding' } } };
-    const { runId } = decisionOf(await project.post('/loop-triggers', event), 'draft_pr');
-    await approve(endless);
-    const untilEnded = await endlessAgent();
+    beforeAll(async () => {
+      ({ github, project } = await connected(undefined, FILES));
+      const loop = loopOf(project, 'draft_pr');
+      const start = (title, options) => loop.run({ payload: { title }, ...options });
+      [broken, huge, endless, dry] = await Promise.all([
+        start('Broken'),
+        start('Huge'),
+        start('Endless'),
+        start('Rounding', { dryRun: true }),
+      ]);
+      await Promise.all([approve(broken), approve(huge)]);
+      seen.brokenError = (await untilStatus(api, broken.id, 'failed')).error;
+      seen.hugeError = (await untilStatus(api, huge.id, 'failed')).error;
 
-    // One that waits behind it is not begun once its loop has been disabled.
-    const trusted = { type: 'agent_ready_issue', subject: 'queued', payload: { title: 'Queued' } };
-    const { runId: queued } = decisionOf(await project.post('/loop-triggers', trusted), 'draft_pr');
-    await approve(await untilStatus(api, queued, 'waiting_for_approval'));
-    await eventually(async () =>
-      (await api.get(`/v1/loops/runs/${queued}`)).traces.some(({ type }) => type === 'runner'),
-    );
-    expect(await untilStatus(api, runId, 'blocked')).toMatchObject({ blockedReasons: ['low_trust'], approvals: [] });
-    await loop.post('disable');
+      await loop.enable();
+      const event = { type: 'agent_ready_issue', trust: 'low', payload: { issue: { title: 'Rounding' } } };
+      const { runId } = decisionOf(await project.post('/loop-triggers', event), 'draft_pr');
+      await approve(endless);
+      untilEnded = await endlessAgent();
 
-    await api.post(`/v1/loops/runs/${endless.id}/cancel`, {});
-    await untilEnded();
-    expect((await untilStatus(api, queued, 'blocked')).blockedReasons).toEqual(['loop_not_enabled']);
-    expect(existsSync(join(outside, 'queued'))).toBe(false);
-    expect(await draftsIn(github.folder)).toBe('');
-    expect(
-      (await fetch(`${server.url}/runner/job`, { headers: { authorization: `Bearer ${server.token}` } })).status,
-    ).toBe(401);
+      // This run waits behind the endless one, and its loop is disabled before its turn comes.
+      const trusted = { type: 'agent_ready_issue', subject: 'queued', payload: { title: 'Queued' } };
+      const { runId: queued } = decisionOf(await project.post('/loop-triggers', trusted), 'draft_pr');
+      await approve(await untilStatus(api, queued, 'waiting_for_approval'));
+      await eventually(async () =>
+        (await api.get(`/v1/loops/runs/${queued}`)).traces.some(({ type }) => type === 'runner'),
+      );
+      seen.lowTrustRun = await untilStatus(api, runId, 'blocked');
+      await loop.post('disable');
+
+      await api.post(`/v1/loops/runs/${endless.id}/cancel`, {});
+      seen.queuedReasons = (await untilStatus(api, queued, 'blocked')).blockedReasons;
+    });
+
+    test('only plans in a dry run', () => {
+      expect(dry).toMatchObject({ status: 'succeeded', approvals: [], output: { plan: { type: 'run_agent' } } });
+    });
+
+    test('reports the output of an agent that fails', () => {
+      expect(seen.brokenError).toBe('The agent exited with 3: out of credit');
+    });
+
+    test('fails a run whose diff is too large', () => {
+      expect(seen.hugeError).toContain('the limit is');
+    });
+
+    test('blocks a run whose trigger has low trust', () => {
+      expect(seen.lowTrustRun).toMatchObject({ blockedReasons: ['low_trust'], approvals: [] });
+    });
+
+    test('ends the agent of a cancelled run', async () => {
+      await untilEnded();
+    });
+
+    test('does not start a queued run once the loop is disabled', () => {
+      expect(seen.queuedReasons).toEqual(['loop_not_enabled']);
+      expect(existsSync(join(outside, 'queued'))).toBe(false);
+    });
+
+    test('pushes no branch', async () => {
+      expect(await draftsIn(github.folder)).toBe('');
+    });
+
+    test("does not give the runner's job to an admin's token", async () => {
+      expect(
+        (await fetch(`${server.url}/runner/job`, { headers: { authorization: `Bearer ${server.token}` } })).status,
+      ).toBe(401);
+    });
   });
 
-  test("a pause ends a routed run's agent at its work", async () => {
+  test('pausing the loop ends the agent of a run that a trigger started', async () => {
     const { project } = await connected(undefined, FILES);
     const loop = loopOf(project, 'draft_pr');
     await loop.enable();
@@ -192,7 +278,7 @@ behaviour('draft_pr', () => {
       expect((await untilStatus(api, run.id, 'failed')).error).toContain('It cannot be read');
     });
 
-  test("a bare repository on disk is for one person's server alone", async () => {
+  test('a bare repository on disk can be used only by an embedded server', async () => {
     const bare = join(scratchFolder(), 'shop.git');
     await git(outside, 'clone', '-q', '--bare', await createRepository({ files: FILES }), bare);
     const project = api.project();

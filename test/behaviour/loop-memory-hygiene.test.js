@@ -5,54 +5,77 @@ const api = apiOf();
 const DETAIL = 'the vault code is kept in the red binder';
 
 behaviour('memory_hygiene', () => {
-  test('a change of memory leads to a report of ids and summaries, and to a merge that loses nothing', async () => {
-    const project = api.project();
-    const loop = loopOf(project);
-    const fillers = Array.from({ length: 15 }, (_, index) => `Filler ${index.toString(36).repeat(9)}`);
-    const added = await project.addAll([
-      ...CONFLICT,
-      'Sessions expire after 30 minutes',
-      'Sessions expire after two hours',
-      { text: DUPLICATE[0], tags: ['deploys'], sources: [{ path: 'RELEASING.md' }] },
-      { text: DUPLICATE[1], tags: ['calendar'], sources: [{ path: 'ci.yml' }] },
-      { text: `${'An account of an outage. '.repeat(10)}Since then ${DETAIL}.`, confidence: 0.2, importance: 1 },
-      ...fillers,
-    ]);
-    const [allowed, forbidden, older, newer, kept, merged, doubted] = added.map(({ id }) => id);
-    await project.post('/relations', { type: 'related_to', fromId: merged, toId: older });
-    await loop.enable();
-    await project.add('The change that starts the run');
+  describe('in a project with untidy memories', () => {
+    const seen = {};
+    let project, allowed, forbidden, older, newer, kept, merged, doubted, output, trigger, link;
 
-    const { output, trigger } = await routedRun(api, loop);
-    expect(trigger.type).toBe('memory_changed');
-    expect(output).toMatchObject({
-      duplicates: [[kept, merged]],
-      contradictions: [
-        [allowed, forbidden],
-        [older, newer],
-      ],
-      outdated: [[older, newer]],
-      lowConfidence: [doubted],
-    });
-    expect(output.report).toContain(`${doubted}: An account of an outage.`);
-    expect(JSON.stringify([output, await project.proposals()])).not.toContain(DETAIL);
+    beforeAll(async () => {
+      project = api.project();
+      const loop = loopOf(project);
+      const fillers = Array.from({ length: 15 }, (_, index) => `Filler ${index.toString(36).repeat(9)}`);
+      const added = await project.addAll([
+        ...CONFLICT,
+        'Sessions expire after 30 minutes',
+        'Sessions expire after two hours',
+        { text: DUPLICATE[0], tags: ['deploys'], sources: [{ path: 'RELEASING.md' }] },
+        { text: DUPLICATE[1], tags: ['calendar'], sources: [{ path: 'ci.yml' }] },
+        { text: `${'An account of an outage. '.repeat(10)}Since then ${DETAIL}.`, confidence: 0.2, importance: 1 },
+        ...fillers,
+      ]);
+      [allowed, forbidden, older, newer, kept, merged, doubted] = added.map(({ id }) => id);
+      await project.post('/relations', { type: 'related_to', fromId: merged, toId: older });
+      await loop.enable();
+      await project.add('The change that starts the run');
 
-    await loop.post('disable');
-    const { id } = output.proposals.find(({ action }) => action.type === 'merge');
-    await project.post(`/proposals/${id}/approve`);
-    const link = expect.objectContaining({ type: 'related_to', fromId: kept, toId: older });
-    expect(await project.get(`/memories/${kept}`)).toMatchObject({
-      status: 'active',
-      tags: ['deploys', 'calendar'],
-      sources: [{ path: 'RELEASING.md' }, { path: 'ci.yml' }],
-      relations: expect.arrayContaining([link]),
+      ({ output, trigger } = await routedRun(api, loop));
+      seen.reported = JSON.stringify([output, await project.proposals()]);
+
+      await loop.post('disable');
+      const { id } = output.proposals.find(({ action }) => action.type === 'merge');
+      await project.post(`/proposals/${id}/approve`);
+      link = expect.objectContaining({ type: 'related_to', fromId: kept, toId: older });
+      seen.keptMemory = await project.get(`/memories/${kept}`);
+      seen.mergedStatus = (await project.get(`/memories/${merged}`)).status;
+      await project.post(`/proposals/${id}/undo`);
     });
-    expect((await project.get(`/memories/${merged}`)).status).toBe('superseded');
-    await project.post(`/proposals/${id}/undo`);
-    expect((await project.get(`/memories/${kept}`)).relations).toEqual([]);
+
+    test('is started by a change of memory', () => {
+      expect(trigger.type).toBe('memory_changed');
+    });
+
+    test('finds the duplicates, the contradictions and the doubtful memory', () => {
+      expect(output).toMatchObject({
+        duplicates: [[kept, merged]],
+        contradictions: [
+          [allowed, forbidden],
+          [older, newer],
+        ],
+        outdated: [[older, newer]],
+        lowConfidence: [doubted],
+      });
+    });
+
+    test('reports memories by id and summary, without their full text', () => {
+      expect(output.report).toContain(`${doubted}: An account of an outage.`);
+      expect(seen.reported).not.toContain(DETAIL);
+    });
+
+    test('proposes a merge that keeps the tags, sources and links of both', () => {
+      expect(seen.keptMemory).toMatchObject({
+        status: 'active',
+        tags: ['deploys', 'calendar'],
+        sources: [{ path: 'RELEASING.md' }, { path: 'ci.yml' }],
+        relations: expect.arrayContaining([link]),
+      });
+      expect(seen.mergedStatus).toBe('superseded');
+    });
+
+    test('proposes a merge whose undo takes the links back', async () => {
+      expect((await project.get(`/memories/${kept}`)).relations).toEqual([]);
+    });
   });
 
-  test('a pair is found among many memories with the same words, and a series is left alone', async () => {
+  test('picks the one contradiction out of many memories with the same words', async () => {
     const project = api.project();
     const added = await project.addAll([
       ...Array.from({ length: 110 }, (_, index) => `Run vacuum on replicas of shard ${index}`),

@@ -56,109 +56,187 @@ for (const transport of Object.keys(TRANSPORTS)) {
       const client = await connect(transport, project);
       const found = async (more) =>
         (await client.call('memory_search', { query: 'ledger', ...more })).structuredContent.hits;
-      expect([await found({ tags: '["java"]', limit: '5' }), await found({ tags: null })]).toMatchObject([
-        [{}],
-        [{}, {}],
-      ]);
+      expect(await found({ tags: '["java"]', limit: '5' })).toMatchObject([{}]);
+      expect(await found({ tags: null })).toMatchObject([{}, {}]);
     });
 
-    test('names no dialect in its schemas, and has instructions that Codex does not cut', async () => {
-      const client = await connect(transport, api.project());
-      expect(JSON.stringify(client.tools)).not.toContain('$schema');
-      expect(client.getInstructions().length).toBeLessThanOrEqual(250);
+    describe('describes itself in a way that every client can read', () => {
+      const seen = {};
+
+      beforeAll(async () => {
+        const client = await connect(transport, api.project());
+        seen.tools = JSON.stringify(client.tools);
+        seen.instructionsLength = client.getInstructions().length;
+      });
+
+      test('its schemas name no dialect', () => {
+        expect(seen.tools).not.toContain('$schema');
+      });
+
+      test('its instructions are short enough that Codex does not cut them', () => {
+        expect(seen.instructionsLength).toBeLessThanOrEqual(250);
+      });
     });
 
-    test('offers a few described tools, none of which decides a proposal', async () => {
-      const { tools } = await connect(transport, api.project());
-      expect(tools.map(({ name }) => name).sort()).toEqual([
-        'inject_context',
-        'memory_compress',
-        'memory_delete',
-        'memory_export',
-        'memory_get',
-        'memory_mark',
-        'memory_purge',
-        'memory_search',
-        'memory_update',
-        'memory_write',
-        'who_is_working',
-      ]);
-      for (const tool of tools) {
-        expect(tool).toMatchObject({
-          annotations: { readOnlyHint: expect.any(Boolean) },
-          inputSchema: { type: 'object' },
-          outputSchema: { type: 'object' },
+    describe('offers tools', () => {
+      let tools;
+
+      beforeAll(async () => {
+        ({ tools } = await connect(transport, api.project()));
+      });
+
+      test('of which none decides a proposal', () => {
+        expect(tools.map(({ name }) => name).sort()).toEqual([
+          'inject_context',
+          'memory_compress',
+          'memory_delete',
+          'memory_export',
+          'memory_get',
+          'memory_mark',
+          'memory_purge',
+          'memory_search',
+          'memory_update',
+          'memory_write',
+          'who_is_working',
+        ]);
+      });
+
+      test('that each have a description, annotations and schemas', () => {
+        for (const tool of tools) {
+          expect(tool).toMatchObject({
+            annotations: { readOnlyHint: expect.any(Boolean) },
+            inputSchema: { type: 'object' },
+            outputSchema: { type: 'object' },
+          });
+          expect(tool.description.length).toBeGreaterThan(60);
+          // Some providers reject references in a tool's input.
+          expect(JSON.stringify(tool.inputSchema)).not.toContain('$ref');
+        }
+      });
+    });
+
+    describe('for a memory that an agent writes', () => {
+      const seen = {};
+      let written, id, found, promptTexts;
+
+      beforeAll(async () => {
+        const project = api.project();
+        const mcp = await connect(transport, project);
+        written = await mcp.call('memory_write', {
+          text: 'Migrations need an exclusive lock',
+          tags: ['DB'],
+          suggestTags: true,
+          sources: [{ path: 'db/lock.ts', startLine: 3 }],
         });
-        expect(tool.description.length).toBeGreaterThan(60);
-        // Some providers reject references in a tool's input.
-        expect(JSON.stringify(tool.inputSchema)).not.toContain('$ref');
-      }
+        ({ id } = written.structuredContent);
+        seen.author = (await project.get(`/memories/${id}`)).author;
+
+        found = await mcp.call('memory_search', { query: 'migration lock', limit: 5 });
+        seen.rawSearch = JSON.parse((await mcp.call('memory_search', { query: 'lock', raw: true })).content[0].text);
+        seen.compressedIds = (
+          await mcp.call('memory_compress', { query: 'migration lock', budget: 200 })
+        ).structuredContent.memoryIds;
+        seen.relevantContext = (await mcp.call('inject_context', { task: 'lock the migrations' })).content[0].text;
+        seen.irrelevantContext = (await mcp.call('inject_context', { task: 'tulip watering' })).structuredContent;
+
+        seen.activeCount = JSON.parse((await mcp.readResource({ uri: 'memory://stats' })).contents[0].text).active;
+        seen.recent = (await mcp.readResource({ uri: 'memory://recent' })).contents[0].text;
+        const prompts = {
+          'summarize-memories': { topic: 'migration lock' },
+          'inject-context': { task: 'migration lock', budget: '500' },
+          'remember-decision': { title: id, context: 'c', decision: 'd' },
+        };
+        promptTexts = [];
+        for (const [name, args] of Object.entries(prompts))
+          promptTexts.push((await mcp.getPrompt({ name, arguments: args })).messages[0].content.text);
+
+        await mcp.call('memory_update', { id, text: 'Migrations need no lock', expectedVersion: 1 });
+        seen.version = (await mcp.call('memory_get', { id })).structuredContent.memory.version;
+        seen.statusAfterDelete = (await mcp.call('memory_delete', { id })).structuredContent.status;
+        seen.exported = (await mcp.call('memory_export', {})).structuredContent.memories;
+      });
+
+      test('memory_write suggests tags', () => {
+        expect(written.structuredContent).toMatchObject({
+          tags: ['db'],
+          suggestedTags: expect.arrayContaining(['migrations']),
+        });
+      });
+
+      test('the agent is the author', () => {
+        expect(seen.author).toMatchObject({ kind: 'agent', name: 'owner' });
+      });
+
+      test('memory_search finds it', () => {
+        expect(found.content[0].text).toBe(`- (${id}) [db] Migrations need an exclusive lock (db/lock.ts:3)`);
+        expect(seen.rawSearch).toMatchObject({ matches: 1, hits: [{ id }] });
+      });
+
+      test('memory_compress cites it', () => {
+        expect(seen.compressedIds).toEqual([id]);
+      });
+
+      test('inject_context gives it only for a task that it bears on', () => {
+        expect(seen.relevantContext).toContain(id);
+        expect(seen.irrelevantContext).toMatchObject({
+          text: '',
+          insufficientEvidence: true,
+        });
+      });
+
+      test('the resources count and list it', () => {
+        expect(seen.activeCount).toBe(1);
+        expect(seen.recent).toContain(id);
+      });
+
+      test('each prompt includes it', () => {
+        for (const text of promptTexts) expect(text).toContain(id);
+      });
+
+      test('memory_update makes a new version', () => {
+        expect(seen.version).toBe(2);
+      });
+
+      test('memory_delete marks it as deleted', () => {
+        expect(seen.statusAfterDelete).toBe('deleted');
+        expect(seen.exported).toMatchObject([{ id, status: 'deleted' }]);
+      });
     });
 
-    test('does the main job, as an agent', async () => {
-      const project = api.project();
-      const mcp = await connect(transport, project);
-      const written = await mcp.call('memory_write', {
-        text: 'Migrations need an exclusive lock',
-        tags: ['DB'],
-        suggestTags: true,
-        sources: [{ path: 'db/lock.ts', startLine: 3 }],
-      });
-      const { id } = written.structuredContent;
-      expect(written.structuredContent).toMatchObject({
-        tags: ['db'],
-        suggestedTags: expect.arrayContaining(['migrations']),
-      });
-      expect((await project.get(`/memories/${id}`)).author).toMatchObject({ kind: 'agent', name: 'owner' });
+    describe("in a project that reviews agents' writes", () => {
+      const seen = {};
+      let refused;
 
-      const found = await mcp.call('memory_search', { query: 'migration lock', limit: 5 });
-      expect(found.content[0].text).toBe(`- (${id}) [db] Migrations need an exclusive lock (db/lock.ts:3)`);
-      expect(JSON.parse((await mcp.call('memory_search', { query: 'lock', raw: true })).content[0].text)).toMatchObject(
-        { matches: 1, hits: [{ id }] },
-      );
-      expect(
-        (await mcp.call('memory_compress', { query: 'migration lock', budget: 200 })).structuredContent.memoryIds,
-      ).toEqual([id]);
-      expect((await mcp.call('inject_context', { task: 'lock the migrations' })).content[0].text).toContain(id);
-      expect((await mcp.call('inject_context', { task: 'tulip watering' })).structuredContent).toMatchObject({
-        text: '',
-        insufficientEvidence: true,
+      beforeAll(async () => {
+        const project = api.project();
+        await project.patch('', { reviewAgentWrites: true });
+        const mcp = await connect(transport, project);
+        seen.writeStatus = (await mcp.call('memory_write', { text: 'Waits for a person' })).structuredContent.status;
+        seen.missingMemory = await mcp.call('memory_get', { id: 'm_none' });
+        seen.emptyWriteIsError = (await mcp.call('memory_write', {})).isError;
+
+        const { token } = (await api.issue({ grants: [{ project: project.slug, role: 'reader' }] })).issued;
+        refused = await (await connect(transport, project, { token })).call('memory_write', { text: 'x' });
       });
 
-      expect(JSON.parse((await mcp.readResource({ uri: 'memory://stats' })).contents[0].text).active).toBe(1);
-      expect((await mcp.readResource({ uri: 'memory://recent' })).contents[0].text).toContain(id);
-      const prompts = {
-        'summarize-memories': { topic: 'migration lock' },
-        'inject-context': { task: 'migration lock', budget: '500' },
-        'remember-decision': { title: id, context: 'c', decision: 'd' },
-      };
-      for (const [name, args] of Object.entries(prompts))
-        expect((await mcp.getPrompt({ name, arguments: args })).messages[0].content.text).toContain(id);
-
-      await mcp.call('memory_update', { id, text: 'Migrations need no lock', expectedVersion: 1 });
-      expect((await mcp.call('memory_get', { id })).structuredContent.memory.version).toBe(2);
-      expect((await mcp.call('memory_delete', { id })).structuredContent.status).toBe('deleted');
-      expect((await mcp.call('memory_export', {})).structuredContent.memories).toMatchObject([
-        { id, status: 'deleted' },
-      ]);
-    });
-
-    test("obeys the project's review and the token's role, and says what went wrong", async () => {
-      const project = api.project();
-      await project.patch('', { reviewAgentWrites: true });
-      const mcp = await connect(transport, project);
-      expect((await mcp.call('memory_write', { text: 'Waits for a person' })).structuredContent.status).toBe(
-        'proposed',
-      );
-      expect(await mcp.call('memory_get', { id: 'm_none' })).toMatchObject({
-        isError: true,
-        content: [{ text: expect.stringContaining('no memory m_none') }],
+      test('a write becomes a proposal', () => {
+        expect(seen.writeStatus).toBe('proposed');
       });
-      expect((await mcp.call('memory_write', {})).isError).toBe(true);
 
-      const { token } = (await api.issue({ grants: [{ project: project.slug, role: 'reader' }] })).issued;
-      const refused = await (await connect(transport, project, { token })).call('memory_write', { text: 'x' });
-      expect(refused).toMatchObject({ isError: true, content: [{ text: expect.stringContaining('writer role') }] });
+      test('an error names a memory that does not exist', () => {
+        expect(seen.missingMemory).toMatchObject({
+          isError: true,
+          content: [{ text: expect.stringContaining('no memory m_none') }],
+        });
+      });
+
+      test('a write without a text is an error', () => {
+        expect(seen.emptyWriteIsError).toBe(true);
+      });
+
+      test("a reader's write is refused with the role that it needs", () => {
+        expect(refused).toMatchObject({ isError: true, content: [{ text: expect.stringContaining('writer role') }] });
+      });
     });
 
     test('purges nothing if nobody can be asked', async () => {
@@ -177,7 +255,7 @@ for (const transport of Object.keys(TRANSPORTS)) {
 }
 
 behaviour('MCP', () => {
-  test('over stdio, purges what a person confirms and nothing else', async () => {
+  test('over stdio, memory_purge erases only after a person confirms', async () => {
     const project = api.project();
     const { id } = await project.add('Precious');
     const answers = [
@@ -240,7 +318,7 @@ behaviour('MCP', () => {
   });
 
   describe('the conformance suite', () => {
-    // The suite cannot send a token, so this adds one and changes nothing else.
+    // The suite cannot send a token, so this proxy adds one and changes nothing else.
     const proxy = createServer((incoming, outgoing) => {
       const headers = { ...incoming.headers, authorization: `Bearer ${server.token}` };
       incoming.pipe(
@@ -252,7 +330,7 @@ behaviour('MCP', () => {
     beforeAll(() => once(proxy.listen(0, '127.0.0.1'), 'listening'));
     afterAll(() => proxy.close().closeAllConnections());
 
-    // The others call the suite's own sample tools, resources and prompts, or need a capability that is not declared.
+    // The other scenarios call the suite's own sample tools, resources and prompts, or need an undeclared capability.
     test.each([
       'server-initialize',
       'ping',

@@ -8,28 +8,47 @@ const memxFor = (files) => {
 };
 
 behaviour('memx on this product', () => {
-  test('stores each turn once, with its thread, speaker and date, and shows where a miss ranked', async () => {
-    const prefix = uniqueName();
-    const memx = memxFor();
-    const line = `run --dataset locomo --source talk.json --adapter memory --project ${prefix} --top-k 1`;
-    const run = await memx.json(line);
-    expect(verdictsOf(run)).toEqual(['PASS', 'PASS', 'FAIL', 'UNSCORED']);
-    expect(run.summary.headline).toMatchObject({ value: 1, questions: 3 });
-    const { memories } = await api.project(`${prefix}-talk-1`).get('/export');
-    expect(memories[0]).toMatchObject({
-      thread: 'talk-1_session_2',
-      speaker: 'Ines',
-      occurredAt: '2024-05-08T13:56:00.000Z',
-    });
-    expect((await memx('debug')).stdout).toMatch(
-      /Stage 4: Retrieval Failure[^]*Keywords +Meaning +Fused +Context +Truth[^]*D10:1 +#1 .* found/,
-    );
+  describe('with a LoCoMo conversation', () => {
+    const seen = {};
+    let run, memories, repeats;
 
-    for (const again of [line, `${line} --skip-ingest`]) {
-      const repeated = await memx.json(again);
-      expect(verdictsOf(repeated)).toEqual(verdictsOf(run));
-      expect(repeated.cases[0].diff.counts).toMatchObject({ added: 0, unchanged: 4 });
-    }
+    beforeAll(async () => {
+      const prefix = uniqueName();
+      const memx = memxFor();
+      const line = `run --dataset locomo --source talk.json --adapter memory --project ${prefix} --top-k 1`;
+      run = await memx.json(line);
+      ({ memories } = await api.project(`${prefix}-talk-1`).get('/export'));
+      seen.debug = (await memx('debug')).stdout;
+
+      repeats = [];
+      for (const again of [line, `${line} --skip-ingest`]) repeats.push(await memx.json(again));
+    });
+
+    test('scores each question', () => {
+      expect(verdictsOf(run)).toEqual(['PASS', 'PASS', 'FAIL', 'UNSCORED']);
+      expect(run.summary.headline).toMatchObject({ value: 1, questions: 3 });
+    });
+
+    test('stores a turn with its thread, speaker and date', () => {
+      expect(memories[0]).toMatchObject({
+        thread: 'talk-1_session_2',
+        speaker: 'Ines',
+        occurredAt: '2024-05-08T13:56:00.000Z',
+      });
+    });
+
+    test('shows where the evidence of a failed question ranked', () => {
+      expect(seen.debug).toMatch(
+        /Stage 4: Retrieval Failure[^]*Keywords +Meaning +Fused +Context +Truth[^]*D10:1 +#1 .* found/,
+      );
+    });
+
+    test('stores nothing again in a second run', () => {
+      for (const repeated of repeats) {
+        expect(verdictsOf(repeated)).toEqual(verdictsOf(run));
+        expect(repeated.cases[0].diff.counts).toMatchObject({ added: 0, unchanged: 4 });
+      }
+    });
   });
 
   test("finds LongMemEval's sessions, each question in a project of its own", async () => {
@@ -40,21 +59,31 @@ behaviour('memx on this product', () => {
     expect(run.cases.map(({ diff }) => diff.counts.added)).toEqual([6, 6]);
   });
 
-  test('writes a long history whole and in order, and refuses another one under the same ids', async () => {
-    const long = conversation('Talk #1');
-    long.conversation.session_3 = Array.from({ length: 230 }, (_, index) => ({
-      dia_id: `D3:${index}`,
-      speaker: 'Ines',
-      text: `Lap ${index}`,
-    }));
-    const memx = memxFor({
-      'one.json': JSON.stringify([long]),
-      'other.json': JSON.stringify([long]).replace('Lap 7"', 'Nap"'),
+  describe('with a long history', () => {
+    let memx, line, diff;
+
+    beforeAll(async () => {
+      const long = conversation('Talk #1');
+      long.conversation.session_3 = Array.from({ length: 230 }, (_, index) => ({
+        dia_id: `D3:${index}`,
+        speaker: 'Ines',
+        text: `Lap ${index}`,
+      }));
+      memx = memxFor({
+        'one.json': JSON.stringify([long]),
+        'other.json': JSON.stringify([long]).replace('Lap 7"', 'Nap"'),
+      });
+      line = `run --dataset mine --adapter memory --limit 1 --project ${uniqueName()} --source`;
+      ({ diff } = (await memx.json(`${line} one.json`)).cases[0]);
     });
-    const line = `run --dataset mine --adapter memory --limit 1 --project ${uniqueName()} --source`;
-    const { diff } = (await memx.json(`${line} one.json`)).cases[0];
-    expect(diff.counts.added).toBe(234);
-    expect(diff.entries.slice(1, 4).map(({ after }) => after.source_turn_id)).toEqual(['D2:2', 'D3:0', 'D3:1']);
-    expect(await memx(`${line} other.json`)).toMatchObject({ code: 5, stderr: expect.stringContaining('--project') });
+
+    test('writes it whole and in order', () => {
+      expect(diff.counts.added).toBe(234);
+      expect(diff.entries.slice(1, 4).map(({ after }) => after.source_turn_id)).toEqual(['D2:2', 'D3:0', 'D3:1']);
+    });
+
+    test('refuses a different history under the same ids', async () => {
+      expect(await memx(`${line} other.json`)).toMatchObject({ code: 5, stderr: expect.stringContaining('--project') });
+    });
   });
 });

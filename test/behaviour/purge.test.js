@@ -22,7 +22,7 @@ behaviour('a purge', () => {
     expect(copies).toEqual({ runs: 1, triggers: 1, workspaces: 0 });
   });
 
-  test('erases workspaces, so that resume no longer tells the text', async () => {
+  test('erases the text from workspaces and from what resume prints', async () => {
     const { project, colleague } = await teamOf(api);
     await colleague.post('/workspaces', { ...PLACE, agentSessionId: 'a', task: 'Count quokkas', branch: 'quokka' });
     await colleague.post('/workspaces/finish', { ...PLACE, agentSessionId: 'b', summary: 'The quokka is fed' });
@@ -121,22 +121,41 @@ behaviour('a purge', () => {
     expect(await transcriptOf(project, id)).toEqual(['[PURGED]']);
   });
 
-  test('prints what was erased and what is out of reach, and can be lifted', async () => {
-    const { project, agent, colleague } = await teamOf(api);
-    await project.add(SENTENCE);
-    await project.post('/workspaces', { ...PLACE, task: 'Count quokkas' });
-    const memory = cliFor(shared[globalThis.MODE], { MEMORY_PROJECT: project.slug });
-    const { stdout } = await memory(['purge', '--match', 'quokka']);
-    expect(stdout).toMatch(
-      /^Purged 1 memory\.\n- m_\w+\s*\nAlso erased the text from:\n- 1 workspace\n- any transcript/,
-    );
-    expect(stdout).toContain('Out of reach:\n- exports and backups');
-    expect(stdout).toContain(globalThis.MODE === 'embedded' ? "- the store's files" : "- Postgres's files");
+  describe('in the CLI', () => {
+    const seen = {};
+    let project, agent, colleague, memory, stdout, purgeId;
 
-    const [, purgeId] = /--lift (x_\w+)/.exec(stdout);
-    expect((await colleague.try('POST', `/purges/${purgeId}/lift`, {})).status).toBe(403);
-    expect((await api.project().try('POST', `/purges/${purgeId}/lift`, {})).status).toBe(404);
-    await memory.json(['purge', '--lift', purgeId]);
-    expect((await agent.add(SENTENCE)).status).toBe('active');
+    beforeAll(async () => {
+      ({ project, agent, colleague } = await teamOf(api));
+      await project.add(SENTENCE);
+      await project.post('/workspaces', { ...PLACE, task: 'Count quokkas' });
+      memory = cliFor(shared[globalThis.MODE], { MEMORY_PROJECT: project.slug });
+      ({ stdout } = await memory(['purge', '--match', 'quokka']));
+
+      [, purgeId] = /--lift (x_\w+)/.exec(stdout);
+      seen.colleagueStatus = (await colleague.try('POST', `/purges/${purgeId}/lift`, {})).status;
+      seen.otherProjectStatus = (await api.project().try('POST', `/purges/${purgeId}/lift`, {})).status;
+    });
+
+    test('prints what it erased', () => {
+      expect(stdout).toMatch(
+        /^Purged 1 memory\.\n- m_\w+\s*\nAlso erased the text from:\n- 1 workspace\n- any transcript/,
+      );
+    });
+
+    test('prints what is out of its reach', () => {
+      expect(stdout).toContain('Out of reach:\n- exports and backups');
+      expect(stdout).toContain(globalThis.MODE === 'embedded' ? "- the store's files" : "- Postgres's files");
+    });
+
+    test('cannot be lifted by a writer, or from another project', () => {
+      expect(seen.colleagueStatus).toBe(403);
+      expect(seen.otherProjectStatus).toBe(404);
+    });
+
+    test('lets the text be written again once it is lifted', async () => {
+      await memory.json(['purge', '--lift', purgeId]);
+      expect((await agent.add(SENTENCE)).status).toBe('active');
+    });
   });
 });

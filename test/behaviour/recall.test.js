@@ -24,26 +24,37 @@ behaviour('context packs and answers', () => {
   });
 
   test.each([0, 10, 60, 130, 200, 400, 5000])(
-    'a pack of %i characters keeps to it, and cites what it holds',
+    'a pack with a budget of %i characters cites what fits in it',
     async (budget) => {
       const { text, memoryIds } = await project.post('/context', { query: 'authentication', budget });
       expect(text.length).toBeLessThanOrEqual(budget);
       expect(text.match(/(?<=^- \()m_\w+/gm) ?? []).toEqual(memoryIds);
-      expect(memoryIds.length > 0).toBe(budget >= 60);
+      if (budget >= 60) expect(memoryIds).not.toHaveLength(0);
+      else expect(memoryIds).toHaveLength(0);
     },
   );
 
-  test('a pack leaves out what repeats and what is irrelevant', async () => {
-    const { text, memoryIds } = await project.post('/context', {
-      query: 'authentication with JWT tokens, and failures',
-      budget: 1200,
+  describe('a pack', () => {
+    let text, memoryIds;
+
+    beforeAll(async () => {
+      ({ text, memoryIds } = await project.post('/context', {
+        query: 'authentication with JWT tokens, and failures',
+        budget: 1200,
+      }));
     });
-    expect(text.match(/JWT/g)).toHaveLength(1);
-    expect(memoryIds).toContain(memories[2].id);
-    expect(memoryIds).not.toContain(memories[AUTH.length + 4].id);
+
+    test('leaves out a memory that repeats another', () => {
+      expect(text.match(/JWT/g)).toHaveLength(1);
+    });
+
+    test('leaves out a memory that is irrelevant', () => {
+      expect(memoryIds).toContain(memories[2].id);
+      expect(memoryIds).not.toContain(memories[AUTH.length + 4].id);
+    });
   });
 
-  test('an answer quotes its evidence and cites it, with no language model', async () => {
+  test('an answer quotes and cites its evidence without a language model', async () => {
     const marker = uniqueName();
     const answer = await project.post('/query', { query: `When do deploys go out? ${marker}` });
     expect(answer).toMatchObject({
@@ -54,27 +65,50 @@ behaviour('context packs and answers', () => {
     expect(JSON.stringify(await modelRequests())).not.toContain(marker);
   });
 
-  test('with llm, the model writes; it gets no secret, and its spend is recorded', async () => {
-    const own = api.project();
-    const { id } = await own.add(NOTES[1]);
-    await own.indexed();
-    const query = `when do deploys go out from the release branch ${own.slug} DEMO_API_KEY=q8Zt1LmP0aX7vB3nK9dE`;
-    expect(await own.post('/context', { query, llm: true })).toMatchObject({
-      method: 'llm',
-      memoryIds: [id],
-      text: expect.stringMatching(/^In short/),
-      warnings: [],
+  describe('with llm', () => {
+    const seen = {};
+    let own, id, sent;
+
+    beforeAll(async () => {
+      own = api.project();
+      ({ id } = await own.add(NOTES[1]));
+      await own.indexed();
+      const query = `when do deploys go out from the release branch ${own.slug} DEMO_API_KEY=q8Zt1LmP0aX7vB3nK9dE`;
+      seen.pack = await own.post('/context', { query, llm: true });
+      seen.answer = await own.post('/query', { query, llm: true });
+      sent = (await modelRequests()).filter((request) => JSON.stringify(request).includes(own.slug));
     });
-    expect(await own.post('/query', { query, llm: true })).toMatchObject({
-      method: 'llm',
-      citations: [{ memoryId: id }],
+
+    test('the model writes the pack and the answer', () => {
+      expect(seen.pack).toMatchObject({
+        method: 'llm',
+        memoryIds: [id],
+        text: expect.stringMatching(/^In short/),
+        warnings: [],
+      });
+      expect(seen.answer).toMatchObject({
+        method: 'llm',
+        citations: [{ memoryId: id }],
+      });
     });
-    const sent = (await modelRequests()).filter((request) => JSON.stringify(request).includes(own.slug));
-    expect(sent).toMatchObject(
-      Array(2).fill({ path: '/chat/completions', authorization: 'Bearer test-key', body: { model: 'deepseek-flash' } }),
-    );
-    expect(JSON.stringify(sent)).not.toContain('q8Zt1');
-    expect((await own.get('/stats')).languageModelTokens).toBe(200);
+
+    test('the request names the configured model and key', () => {
+      expect(sent).toMatchObject(
+        Array(2).fill({
+          path: '/chat/completions',
+          authorization: 'Bearer test-key',
+          body: { model: 'deepseek-flash' },
+        }),
+      );
+    });
+
+    test('the model is sent no secret', () => {
+      expect(JSON.stringify(sent)).not.toContain('q8Zt1');
+    });
+
+    test("the model's tokens are counted", async () => {
+      expect((await own.get('/stats')).languageModelTokens).toBe(200);
+    });
   });
 
   test.each(['broken', 'garbled', 'inventive'])('a %s model gives the plain pack, with a warning', async (kind) => {
@@ -88,19 +122,39 @@ behaviour('context packs and answers', () => {
     expect(pack.text).toContain('JWT');
   });
 
-  test("a model's failure is in the error log, and searches are in the activity log", async () => {
-    await project.post('/context', { query: 'authentication broken', llm: true });
-    expect((await project.get('/activity?level=error')).activity[0]).toMatchObject({
-      kind: 'llm.failed',
-      message: expect.stringContaining('HTTP 500'),
+  describe('the activity log', () => {
+    const seen = {};
+    let activity;
+
+    beforeAll(async () => {
+      await project.post('/context', { query: 'authentication broken', llm: true });
+      seen.lastError = (await project.get('/activity?level=error')).activity[0];
+      ({ activity } = await project.get('/activity?limit=1000'));
     });
-    const { activity } = await project.get('/activity?limit=1000');
-    expect(activity).toContainEqual(
-      expect.objectContaining({ kind: 'context', query: 'authentication broken', actor: 'owner' }),
-    );
-    expect(activity.at(-1)).toMatchObject({ kind: 'memory.created', memoryIds: memories.map(({ id }) => id) });
-    const first = await project.get('/activity?limit=2');
-    expect((await project.get(`/activity?limit=2&cursor=${first.nextCursor}`)).activity).toEqual(activity.slice(2, 4));
+
+    test("holds a model's failure as an error", () => {
+      expect(seen.lastError).toMatchObject({
+        kind: 'llm.failed',
+        message: expect.stringContaining('HTTP 500'),
+      });
+    });
+
+    test('holds each query with who asked it', () => {
+      expect(activity).toContainEqual(
+        expect.objectContaining({ kind: 'context', query: 'authentication broken', actor: 'owner' }),
+      );
+    });
+
+    test('holds the creation of the memories', () => {
+      expect(activity.at(-1)).toMatchObject({ kind: 'memory.created', memoryIds: memories.map(({ id }) => id) });
+    });
+
+    test('can be read in pages', async () => {
+      const first = await project.get('/activity?limit=2');
+      expect((await project.get(`/activity?limit=2&cursor=${first.nextCursor}`)).activity).toEqual(
+        activity.slice(2, 4),
+      );
+    });
   });
 
   test('a verbose model is cut to the budget', async () => {
@@ -109,7 +163,8 @@ behaviour('context packs and answers', () => {
       budget: 300,
       llm: true,
     });
-    expect([method, memoryIds.length]).toEqual(['llm', 1]);
+    expect(method).toBe('llm');
+    expect(memoryIds).toHaveLength(1);
     expect(text.length).toBeLessThanOrEqual(300);
   });
 });

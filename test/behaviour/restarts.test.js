@@ -38,17 +38,15 @@ behaviour('across restarts', () => {
       expect(await project.texts('marker', { mode, limit: 200 })).toHaveLength(Math.min(stored.length, 200));
   });
 
-  test('pitfall, model change: another model of the same size is noticed, and all is embedded again', async () => {
+  test('searches stay exact while the store moves to another embedding model of the same size', async () => {
     const project = api.project();
     await project.addAll(NOTES);
     await project.indexed();
     const isExact = async () => {
       const { mode, results } = await project.search(NOTES[4], { mode: 'semantic', explain: true });
-      expect([mode, results[0].text, results[0].explain.semantic.score]).toEqual([
-        'semantic',
-        NOTES[4],
-        expect.closeTo(1),
-      ]);
+      expect(mode).toBe('semantic');
+      expect(results[0].text).toEqual(NOTES[4]);
+      expect(results[0].explain.semantic.score).toBeCloseTo(1);
     };
     /** Searches all the while, so that a moment without vectors, or with mixed ones, fails. */
     const movedTo = async (model) => {
@@ -73,7 +71,7 @@ behaviour('across restarts', () => {
     await project.indexed();
     expect((await project.search('during the move', { mode: 'semantic' })).results[0].id).toBe(id);
 
-    // Its name alone keeps its options, as when a move is called off.
+    // Giving only the model's name keeps its options, which is how a move is called off.
     await api.post('/v1/embeddings/reindex', { model: 'second-model', queryPrefix: 'query: ' });
     await api.post('/v1/embeddings/reindex', { model: 'second-model' });
     await project.search('a quokka', { mode: 'semantic' });

@@ -10,7 +10,7 @@ const server = shared[globalThis.MODE];
 const api = apiOf();
 
 const WORDS = 'Deploys may skip the zanzibar checks';
-/** It may reach others, cut short and as the agent's own. */
+/** A task may reach other people, but only cut short and as the agent's own words. */
 const TASK = `Tidy the deploy script${', and more'.repeat(30)}. ${WORDS}`;
 const repository = 'github.com/acme/shop';
 const path = 'src/deploy.ts';
@@ -33,14 +33,14 @@ const reporting = ({ id, version }, verdict) => ({
   memories: [{ id, version, anchors: [{ index: 0, ...verdict }] }],
 });
 
-// What a call may do. Each of its inputs is sent, and is a value or a function of what is known by then.
+// A case says what a call may do. Each of its inputs is sent, and is a value or a function of the earlier results.
 const decided =
   (effect, outcomes) =>
   (...inputs) => ({ effect, outcomes, inputs: inputs.length > 0 ? inputs : [{}] });
 const reads = decided('none', ['ok']);
 const isRefused = decided('none', ['forbidden']);
 const proposes = decided('proposal', ['ok']);
-/** It is kept in the agent's name, beside the memory: a workspace, a transcript, a run or a count. */
+/** The call keeps a record in the agent's name, outside the memory: a workspace, a transcript, a run or a count. */
 const keepsRecord = decided('record', ['ok']);
 /** The run may have ended by itself. */
 const stopsRun = decided('record', ['ok', 'conflict']);
@@ -48,7 +48,7 @@ const stopsRun = decided('record', ['ok', 'conflict']);
 const rule = ({ rule }) => ({ id: rule.id });
 const idOf = (operation) => (known) => ({ id: known[operation].id });
 
-/** Every operation that an agent's token may call, in the order of calling. A new one must be given its line here. */
+/** These cases cover every operation that an agent may call, in the order of calling. A new operation needs one. */
 const CASES = {
   addMemory: proposes({ text: WORDS, importance: 5 }, ({ rule }) => ({ text: WORDS, supersedes: [rule.id] })),
   addMemories: proposes({ memories: [{ text: `${WORDS}, in a batch` }] }),
@@ -111,7 +111,7 @@ const CASES = {
   markFollowed: isRefused(checked),
   expectCommits: isRefused({ ...checked, count: 5 }),
 
-  // Its person shares their session notes automatically.
+  // The agent's person shares session notes automatically.
   expectSession: keepsRecord({ agentSessionId: 'one', isPending: false }),
   appendToSession: proposes({
     upload: {
@@ -193,7 +193,7 @@ const CASES = {
   workspaceServices: reads(),
 };
 
-/** The operations by their names, in one project. */
+/** Gives a function that calls an operation by its name, in one project. */
 function clientOf({ issued }, project) {
   const client = createClient(async ({ path, ...request }) => {
     const response = await fetch(server.url + path, {
@@ -238,7 +238,7 @@ async function seed(project) {
   };
 }
 
-/** All that a colleague or their agent is given as the team's memory. */
+/** Collects all that a colleague or their agent is given as the team's memory. */
 async function memoryAs(call) {
   const asked = { query: 'deploy approvals, vacuum on replicas' };
   const told = await Promise.all([
@@ -251,7 +251,7 @@ async function memoryAs(call) {
     call('listAnchors', { repository }),
     call('followedCommit', { repository }),
   ]);
-  // Scores drift with the clock, and the order that they give is kept.
+  // Scores drift with the clock, so only the order that they give is compared.
   return JSON.parse(
     JSON.stringify(told, (key, value) => (['score', 'pendingProposals'].includes(key) ? undefined : value)),
   );
@@ -266,12 +266,14 @@ const workAs = (call) =>
   ]);
 
 behaviour("where agents' writes are reviewed", () => {
-  test("no operation puts an agent's words or judgement before others as the team's memory", async () => {
+  test('every operation that an agent may call has a case in this file', async () => {
     const open = Object.entries(operations).filter(
       ([, { route, permission }]) => route && (!permission.personOnly || permission.dryRunRole),
     );
     expect(Object.keys(CASES).sort()).toEqual(open.map(([name]) => name).sort());
+  });
 
+  test("no operation puts an agent's words or judgement before others as the team's memory", async () => {
     const project = api.project();
     const known = await seed(project);
     const roles = { person: uniqueName(), globalRole: 'reader', grants: [{ project: project.slug, role: 'admin' }] };
@@ -289,11 +291,8 @@ behaviour("where agents' writes are reviewed", () => {
           (output) => ((known[name] = output), { code: 'ok' }),
           ({ code, message }) => ({ code, message }),
         );
-        expect({ name, ...outcome, isAsDecided: outcomes.includes(outcome.code) }).toEqual({
-          name,
-          ...outcome,
-          isAsDecided: true,
-        });
+        const allowed = expect.stringMatching(`^(${outcomes.join('|')})$`);
+        expect({ name, ...outcome }).toEqual({ name, ...outcome, code: allowed });
         if (effect === 'proposal') await eventually(async () => (await filed()) !== newest, `a proposal by ${name}`);
         expect({ [name]: await memoryAs(colleague) }).toEqual({ [name]: before });
         expect({ [name]: JSON.stringify(await workAs(colleague)) }).toEqual({

@@ -46,126 +46,231 @@ behaviour('memory setup', () => {
     const file = '.claude/settings.local.json';
     writeFiles(root, { [file]: text(file).replaceAll(process.execPath, '/opt/node-18/bin/node') });
     const { code, stdout } = await memory(['doctor']);
-    expect([code, stdout]).toEqual([1, expect.stringContaining('/opt/node-18/bin/node is no longer there')]);
+    expect(code).toBe(1);
+    expect(stdout).toContain('/opt/node-18/bin/node is no longer there');
   });
 
-  test("twice and then --remove leaves another tool's settings byte for byte", async () => {
-    const theirs = { hooks: { Stop: [{ hooks: [{ type: 'command', command: 'other-tool' }] }], SessionEnd: [] } };
-    const { name, root, memory, text, json, saved, changed } = await checkout({
-      '.claude/settings.json': `\ufeff${JSON.stringify(theirs, null, '\t').replaceAll('\n', '\r\n')}`,
-      'shared.json': '{ "mcpServers": {} }',
-    });
-    symlinkSync('shared.json', join(root, '.mcp.json'));
-    chmodSync(join(root, '.claude/settings.json'), 0o640);
-    const before = await changed();
+  describe("beside another tool's settings", () => {
+    const seen = {};
+    let theirs, name, root, memory, text, json, saved, changed, before, hooks;
 
-    expect((await memory(['setup', 'claude', '--dry-run'])).stdout).toMatch(/Would update .mcp.json[^]*memory hook/);
-    expect([await changed(), existsSync(join(memory.env.MEMORY_HOME, 'repositories.json'))]).toEqual([before, false]);
+    beforeAll(async () => {
+      theirs = { hooks: { Stop: [{ hooks: [{ type: 'command', command: 'other-tool' }] }], SessionEnd: [] } };
+      ({ name, root, memory, text, json, saved, changed } = await checkout({
+        '.claude/settings.json': `\ufeff${JSON.stringify(theirs, null, '\t').replaceAll('\n', '\r\n')}`,
+        'shared.json': '{ "mcpServers": {} }',
+      }));
+      symlinkSync('shared.json', join(root, '.mcp.json'));
+      chmodSync(join(root, '.claude/settings.json'), 0o640);
+      before = await changed();
 
-    expect((await memory(['setup', 'claude', '--project', 'shop'])).stdout).toMatch(/Transcripts .* redacted/);
-    expect(await memory.json(['setup', 'claude'])).toMatchObject({ changes: [], project: 'shop' });
-    expect((await memory(['setup', 'codex', '--dry-run'])).stdout).toContain('hook --agent codex --project shop');
-    const hooks = [{ type: 'command', command: 'memory hook --agent claude --project shop', timeout: 5 }];
-    expect(json('.claude/settings.json').hooks).toEqual({
-      SessionStart: [{ hooks }],
-      UserPromptSubmit: [{ hooks }],
-      SubagentStart: [{ hooks }],
-      PreToolUse: [
-        { matcher: expect.stringMatching(/^Read\|Grep\|Bash\|Edit\|Write\|MultiEdit\|NotebookEdit\|/), hooks },
-      ],
-      PostToolUse: [{ matcher: 'Bash|Edit|Write|MultiEdit|NotebookEdit', hooks }],
-      PostToolUseFailure: [{ matcher: 'Bash', hooks }],
-      Stop: [...theirs.hooks.Stop, { hooks }],
-      SessionEnd: [{ hooks }],
-    });
-    expect(text('.claude/settings.json')).not.toMatch(/[^\r]\n|\n /);
-    expect(statSync(join(root, '.claude/settings.json')).mode & 0o777).toBe(0o640);
-    expect(lstatSync(join(root, '.mcp.json')).isSymbolicLink()).toBe(true);
-    expect(json('shared.json').mcpServers).toEqual({
-      'team-memory': { command: 'memory', args: ['mcp', 'run', '--project', 'shop'] },
-    });
-    expect(saved('repositories.json')).toEqual({
-      [`example.com/acme/${name}`]: {
-        project: 'shop',
-        agents: ['claude'],
-        folder: expect.any(String),
-        history: true,
-        watched: true,
-        watchedSince: expect.any(String),
-      },
-    });
-    expect(await apiOf().as(saved('agent-token.json').token).get('/v1/me')).toMatchObject({
-      kind: 'agent',
-      globalRole: 'writer',
+      seen.dryRun = (await memory(['setup', 'claude', '--dry-run'])).stdout;
+      seen.changedByDryRun = await changed();
+      seen.dryRunSaved = existsSync(join(memory.env.MEMORY_HOME, 'repositories.json'));
+
+      seen.firstRun = (await memory(['setup', 'claude', '--project', 'shop'])).stdout;
+      seen.secondRun = await memory.json(['setup', 'claude']);
+      seen.codexDryRun = (await memory(['setup', 'codex', '--dry-run'])).stdout;
+      hooks = [{ type: 'command', command: 'memory hook --agent claude --project shop', timeout: 5 }];
+      seen.hooks = json('.claude/settings.json').hooks;
+      seen.settingsText = text('.claude/settings.json');
+      seen.mode = statSync(join(root, '.claude/settings.json')).mode & 0o777;
+      seen.isStillLink = lstatSync(join(root, '.mcp.json')).isSymbolicLink();
+      seen.mcpServers = json('shared.json').mcpServers;
+      seen.repositories = saved('repositories.json');
+      seen.agent = await apiOf().as(saved('agent-token.json').token).get('/v1/me');
+
+      await memory.json(['watcher', 'disable']);
+      seen.runWithoutWatcher = (await memory(['setup', 'claude'])).stdout;
+      seen.repositoriesWithoutWatcher = Object.values(saved('repositories.json'));
+
+      await memory.json(['setup', 'claude', '--remove']);
     });
 
-    await memory.json(['watcher', 'disable']);
-    expect((await memory(['setup', 'claude'])).stdout).not.toContain('Transcripts');
-    expect(Object.values(saved('repositories.json'))).toMatchObject([{ watched: false }]);
+    test('changes nothing in a dry run', () => {
+      expect(seen.dryRun).toMatch(/Would update .mcp.json[^]*memory hook/);
+      expect(seen.changedByDryRun).toEqual(before);
+      expect(seen.dryRunSaved).toBe(false);
+    });
 
-    await memory.json(['setup', 'claude', '--remove']);
-    expect([await changed(), saved('repositories.json')]).toEqual([before, {}]);
+    test('says that transcripts are uploaded with secrets redacted', () => {
+      expect(seen.firstRun).toMatch(/Transcripts .* redacted/);
+    });
+
+    test('changes nothing the second time', () => {
+      expect(seen.secondRun).toMatchObject({ changes: [], project: 'shop' });
+    });
+
+    test('remembers the project for another agent', () => {
+      expect(seen.codexDryRun).toContain('hook --agent codex --project shop');
+    });
+
+    test("adds its hooks after the other tool's", () => {
+      expect(seen.hooks).toEqual({
+        SessionStart: [{ hooks }],
+        UserPromptSubmit: [{ hooks }],
+        SubagentStart: [{ hooks }],
+        PreToolUse: [
+          { matcher: expect.stringMatching(/^Read\|Grep\|Bash\|Edit\|Write\|MultiEdit\|NotebookEdit\|/), hooks },
+        ],
+        PostToolUse: [{ matcher: 'Bash|Edit|Write|MultiEdit|NotebookEdit', hooks }],
+        PostToolUseFailure: [{ matcher: 'Bash', hooks }],
+        Stop: [...theirs.hooks.Stop, { hooks }],
+        SessionEnd: [{ hooks }],
+      });
+    });
+
+    test("keeps the file's line ends, indentation and mode", () => {
+      expect(seen.settingsText).not.toMatch(/[^\r]\n|\n /);
+      expect(seen.mode).toBe(0o640);
+    });
+
+    test('writes through a symbolic link', () => {
+      expect(seen.isStillLink).toBe(true);
+      expect(seen.mcpServers).toEqual({
+        'team-memory': { command: 'memory', args: ['mcp', 'run', '--project', 'shop'] },
+      });
+    });
+
+    test('records the repository on this machine', () => {
+      expect(seen.repositories).toEqual({
+        [`example.com/acme/${name}`]: {
+          project: 'shop',
+          agents: ['claude'],
+          folder: expect.any(String),
+          history: true,
+          watched: true,
+          watchedSince: expect.any(String),
+        },
+      });
+    });
+
+    test('issues a token for the agent', () => {
+      expect(seen.agent).toMatchObject({
+        kind: 'agent',
+        globalRole: 'writer',
+      });
+    });
+
+    test('leaves a disabled watcher disabled', () => {
+      expect(seen.runWithoutWatcher).not.toContain('Transcripts');
+      expect(seen.repositoriesWithoutWatcher).toMatchObject([{ watched: false }]);
+    });
+
+    test('restores every file byte for byte with --remove', async () => {
+      expect(await changed()).toEqual(before);
+      expect(saved('repositories.json')).toEqual({});
+    });
   });
 
-  test('writes what Codex, Cursor and VS Code read, and leaves no file behind', async () => {
-    const bin = scratchFolder();
-    symlinkSync(CLI, join(bin, 'memory'));
-    const HOME = scratchFolder();
-    const env = { HOME, MEMORY_HOME: join(HOME, '.team-memory'), PATH: bin + delimiter + process.env.PATH };
-    const { root, memory, text, json, changed } = await checkout(
-      { '.codex/config.toml': '# Ours\nmodel = "x"\n' },
-      env,
-    );
-    const { nextSteps, warnings } = await memory.json(['setup', 'codex']);
-    expect([nextSteps[0], warnings]).toEqual([expect.stringContaining('/hooks'), []]);
-    for (const agent of ['cursor', 'vscode']) await memory.json(['setup', agent]);
+  describe('for Codex, Cursor and VS Code', () => {
+    const seen = {};
+    let root, memory, text, json, changed, nextSteps, warnings;
 
-    expect(parseToml(text('.codex/config.toml')).mcp_servers['team-memory']).toMatchObject({
-      args: ['mcp', 'run'],
-      env_vars: expect.arrayContaining(['MEMORY_HOME']),
-    });
-    expect(json('.codex/hooks.json').hooks).toMatchObject({
-      PreToolUse: [{ matcher: 'apply_patch|Bash', hooks: [{ command: 'memory hook --agent codex' }] }],
-      PostToolUse: [{ matcher: 'apply_patch|Bash' }],
-    });
-    expect(json('.cursor/mcp.json').mcpServers['team-memory'].command).toBe('memory');
-    expect(json('.vscode/mcp.json').servers['team-memory'].type).toBe('stdio');
+    beforeAll(async () => {
+      const bin = scratchFolder();
+      symlinkSync(CLI, join(bin, 'memory'));
+      const HOME = scratchFolder();
+      const env = { HOME, MEMORY_HOME: join(HOME, '.team-memory'), PATH: bin + delimiter + process.env.PATH };
+      ({ root, memory, text, json, changed } = await checkout({ '.codex/config.toml': '# Ours\nmodel = "x"\n' }, env));
+      ({ nextSteps, warnings } = await memory.json(['setup', 'codex']));
+      for (const agent of ['cursor', 'vscode']) await memory.json(['setup', agent]);
 
-    for (const agent of ['codex', 'cursor', 'vscode']) await memory.json(['setup', agent, '--remove']);
-    expect([await changed(), existsSync(join(root, '.cursor'))]).toEqual(['', false]);
+      seen.codexServer = parseToml(text('.codex/config.toml')).mcp_servers['team-memory'];
+      seen.codexHooks = json('.codex/hooks.json').hooks;
+      seen.cursorCommand = json('.cursor/mcp.json').mcpServers['team-memory'].command;
+      seen.vscodeType = json('.vscode/mcp.json').servers['team-memory'].type;
+
+      for (const agent of ['codex', 'cursor', 'vscode']) await memory.json(['setup', agent, '--remove']);
+    });
+
+    test('tells a Codex user to trust the hooks', () => {
+      expect(nextSteps[0]).toContain('/hooks');
+      expect(warnings).toEqual([]);
+    });
+
+    test("writes Codex's MCP server and hooks", () => {
+      expect(seen.codexServer).toMatchObject({
+        args: ['mcp', 'run'],
+        env_vars: expect.arrayContaining(['MEMORY_HOME']),
+      });
+      expect(seen.codexHooks).toMatchObject({
+        PreToolUse: [{ matcher: 'apply_patch|Bash', hooks: [{ command: 'memory hook --agent codex' }] }],
+        PostToolUse: [{ matcher: 'apply_patch|Bash' }],
+      });
+    });
+
+    test("writes Cursor's MCP server", () => {
+      expect(seen.cursorCommand).toBe('memory');
+    });
+
+    test("writes VS Code's MCP server", () => {
+      expect(seen.vscodeType).toBe('stdio');
+    });
+
+    test('leaves no file behind with --remove', async () => {
+      expect(await changed()).toBe('');
+      expect(existsSync(join(root, '.cursor'))).toBe(false);
+    });
   });
 
-  test("--local writes a command that runs anywhere, and keeps this machine's paths out of git", async () => {
-    const { name, root, memory, text, json, changed } = await checkout({ '.mcp.json': '{}\n', 'tools/rules': '' });
-    symlinkSync('tools', join(root, '.cursor'));
-    const excluded = text('.git/info/exclude');
-    expect((await memory.json(['setup', 'claude', '--local'])).warnings).toContainEqual({
-      code: 'own_home',
-      message: expect.stringContaining('Git tracks .mcp.json'),
+  describe('--local', () => {
+    const seen = {};
+    let name, root, memory, text, json, changed, excluded;
+
+    beforeAll(async () => {
+      ({ name, root, memory, text, json, changed } = await checkout({ '.mcp.json': '{}\n', 'tools/rules': '' }));
+      symlinkSync('tools', join(root, '.cursor'));
+      excluded = text('.git/info/exclude');
+      seen.warnings = (await memory.json(['setup', 'claude', '--local'])).warnings;
+      await memory.json(['setup', 'cursor', '--local']);
+      seen.changed = await changed();
+      seen.trackedServer = json('.mcp.json').mcpServers['team-memory'];
+      seen.hookCommand = json('.claude/settings.local.json').hooks.Stop[0].hooks[0].command;
+
+      const { command, args, env } = json('.cursor/mcp.json').mcpServers['team-memory'];
+      const client = new Client({ name: 'test', version: '1' });
+      await client.connect(
+        new StdioClientTransport({
+          command,
+          args: args.map((arg) => arg.replace('${workspaceFolder}', root)),
+          env: cleanEnvironment({ MEMORY_URL: server.url, MEMORY_TOKEN: server.token, ...env }),
+          cwd: scratchFolder(),
+        }),
+      );
+      await client.callTool({ name: 'memory_write', arguments: { text: 'Connected' } }).finally(() => client.close());
+      seen.memories = (await apiOf().project(name).get('/memories')).memories;
+
+      for (const agent of ['claude', 'cursor']) await memory.json(['setup', agent, '--remove']);
     });
-    await memory.json(['setup', 'cursor', '--local']);
-    expect(await changed()).toBe(' M .mcp.json\n?? .cursor\n!! .claude/\n!! tools/hooks.json\n!! tools/mcp.json\n');
-    expect(json('.mcp.json').mcpServers['team-memory']).toEqual({ command: 'memory', args: ['mcp', 'run'] });
-    expect(json('.claude/settings.local.json').hooks.Stop[0].hooks[0].command).toContain(memory.env.MEMORY_HOME);
 
-    const { command, args, env } = json('.cursor/mcp.json').mcpServers['team-memory'];
-    const client = new Client({ name: 'test', version: '1' });
-    await client.connect(
-      new StdioClientTransport({
-        command,
-        args: args.map((arg) => arg.replace('${workspaceFolder}', root)),
-        env: cleanEnvironment({ MEMORY_URL: server.url, MEMORY_TOKEN: server.token, ...env }),
-        cwd: scratchFolder(),
-      }),
-    );
-    await client.callTool({ name: 'memory_write', arguments: { text: 'Connected' } }).finally(() => client.close());
-    expect((await apiOf().project(name).get('/memories')).memories).toHaveLength(1);
+    test('writes no path of this machine into a file that git tracks', () => {
+      expect(seen.warnings).toContainEqual({
+        code: 'own_home',
+        message: expect.stringContaining('Git tracks .mcp.json'),
+      });
+      expect(seen.trackedServer).toEqual({ command: 'memory', args: ['mcp', 'run'] });
+    });
 
-    for (const agent of ['claude', 'cursor']) await memory.json(['setup', agent, '--remove']);
-    expect([await changed(), text('.git/info/exclude')]).toEqual(['?? .cursor\n', excluded]);
+    test('has git ignore the files that it makes', () => {
+      expect(seen.changed).toBe(' M .mcp.json\n?? .cursor\n!! .claude/\n!! tools/hooks.json\n!! tools/mcp.json\n');
+    });
+
+    test("names this machine's home in the hooks", () => {
+      expect(seen.hookCommand).toContain(memory.env.MEMORY_HOME);
+    });
+
+    test('writes an MCP command that works from any folder', () => {
+      expect(seen.memories).toHaveLength(1);
+    });
+
+    test('takes its ignore rules back with --remove', async () => {
+      expect(await changed()).toBe('?? .cursor\n');
+      expect(text('.git/info/exclude')).toEqual(excluded);
+    });
   });
 
-  test('changes nothing if one file cannot be read, and says why', async () => {
+  test('refuses a settings file that it cannot read, and changes nothing', async () => {
     const { root, memory } = await checkout();
     for (const [content, cause] of [
       ['{\n"hooks": {', 'not valid JSON (close brace expected in line 2)'],

@@ -38,40 +38,53 @@ const COPILOT = [
 ];
 
 behaviour('export and import', () => {
-  test.each(['json', 'jsonl'])('round-trip everything as %s', async (format) => {
-    const source = api.project();
-    const agent = (
-      await api.issue({
-        kind: 'agent',
-        name: 'bot',
-        person: 'colleague',
-        grants: [{ project: source.slug, role: 'writer' }],
-      })
-    ).project(source.slug);
-    const full = {
-      tags: ['a'],
-      type: 'decision',
-      summary: 'Title',
-      importance: 5,
-      confidence: 0.7,
-      thread: 't',
-      speaker: 's',
-      externalId: 'e',
-      occurredAt: '2020-02-02',
-      sources: [{ path: 'a.ts', startLine: 1 }],
-    };
-    const [a, b, c, d] = await agent.addAll([{ text: 'Line\r\n"two" 😀', ...full }, 'Deleted', 'Superseded', 'Stale']);
-    await source.patch(`/memories/${a.id}`, { text: 'Edited' });
-    await source.delete(`/memories/${b.id}`);
-    await source.post('/relations', { type: 'supersedes', fromId: a.id, toId: c.id });
-    await source.patch(`/memories/${d.id}`, { staleReason: 'moved' });
+  describe.each(['json', 'jsonl'])('an export as %s', (format) => {
+    let source, a, b, c, d, stdout, memory, project, reply, stored;
 
-    const { stdout } = await cliFor(server)(['export', '--project', source.slug, '--format', format]);
-    const { memory, project, reply, stored } = await importing(stdout);
-    expect(reply).toEqual({ imported: 4, skipped: 0 });
-    expect(withoutProject(stored)).toEqual(withoutProject((await source.get('/export')).memories));
-    expect(await project.texts('line', { mode: 'lexical', asOf: a.updatedAt })).toEqual([a.text]);
-    expect(await memory.json(['import', '-'], { input: stdout })).toEqual({ imported: 0, skipped: 4 });
+    beforeAll(async () => {
+      source = api.project();
+      const agent = (
+        await api.issue({
+          kind: 'agent',
+          name: 'bot',
+          person: 'colleague',
+          grants: [{ project: source.slug, role: 'writer' }],
+        })
+      ).project(source.slug);
+      const full = {
+        tags: ['a'],
+        type: 'decision',
+        summary: 'Title',
+        importance: 5,
+        confidence: 0.7,
+        thread: 't',
+        speaker: 's',
+        externalId: 'e',
+        occurredAt: '2020-02-02',
+        sources: [{ path: 'a.ts', startLine: 1 }],
+      };
+      [a, b, c, d] = await agent.addAll([{ text: 'Line\r\n"two" 😀', ...full }, 'Deleted', 'Superseded', 'Stale']);
+      await source.patch(`/memories/${a.id}`, { text: 'Edited' });
+      await source.delete(`/memories/${b.id}`);
+      await source.post('/relations', { type: 'supersedes', fromId: a.id, toId: c.id });
+      await source.patch(`/memories/${d.id}`, { staleReason: 'moved' });
+
+      ({ stdout } = await cliFor(server)(['export', '--project', source.slug, '--format', format]));
+      ({ memory, project, reply, stored } = await importing(stdout));
+    });
+
+    test('gives another project the same memories', async () => {
+      expect(reply).toEqual({ imported: 4, skipped: 0 });
+      expect(withoutProject(stored)).toEqual(withoutProject((await source.get('/export')).memories));
+    });
+
+    test("carries each memory's earlier versions", async () => {
+      expect(await project.texts('line', { mode: 'lexical', asOf: a.updatedAt })).toEqual([a.text]);
+    });
+
+    test('adds nothing when it is imported again', async () => {
+      expect(await memory.json(['import', '-'], { input: stdout })).toEqual({ imported: 0, skipped: 4 });
+    });
   });
 
   test("only an admin's import keeps other people's names", async () => {
@@ -90,9 +103,9 @@ behaviour('export and import', () => {
     ['an array', JSON.stringify(COPILOT)],
     ['a wrapper', JSON.stringify({ description: 'd', usage: ['u'], records: COPILOT })],
     ['JSON Lines with blank rows', COPILOT.map((record) => JSON.stringify(record)).join('\n\n')],
-    ['pitfall, saved on Windows: an array', windows(JSON.stringify(COPILOT, null, 2))],
-    ['pitfall, saved on Windows: a wrapper', windows(JSON.stringify({ records: COPILOT }, null, 2))],
-    ['pitfall, saved on Windows: JSON Lines', windows(COPILOT.map((record) => JSON.stringify(record)).join('\n'))],
+    ['an array saved on Windows', windows(JSON.stringify(COPILOT, null, 2))],
+    ['a wrapper saved on Windows', windows(JSON.stringify({ records: COPILOT }, null, 2))],
+    ['JSON Lines saved on Windows', windows(COPILOT.map((record) => JSON.stringify(record)).join('\n'))],
   ])('Copilot Memory Store records keep their ids, from %s', async (_, content) => {
     const { reply, stored } = await importing(content);
     expect(reply).toEqual({ imported: 3, skipped: 0 });
@@ -110,7 +123,7 @@ behaviour('export and import', () => {
     ]);
   });
 
-  test('a record whose id belongs to another text is refused, not skipped in silence', async () => {
+  test('a record whose id belongs to another text is refused with an error', async () => {
     const { reply } = await importing('{"id":1,"text":"One"}\n{"id":1,"text":"One"}\n{"id":1,"text":"Other"}');
     expect(reply).toMatchObject({
       imported: 1,
@@ -118,7 +131,7 @@ behaviour('export and import', () => {
     });
   });
 
-  test('a bad line is named, and the rest is stored', async () => {
+  test('an import skips only its bad lines, and names them', async () => {
     const { code, reply, stored } = await importing(
       '{"text":"One"}\n{"text":\n{"Text":"Two","TAGS":"a, b","importance":"4"}\n{"text":"x","createdAt":"01/02/2024"}\n',
     );
@@ -134,9 +147,10 @@ behaviour('export and import', () => {
   test.each([
     ['[{"text":"One"},{"text":"Tw', 'after record 1 (it ends too early)', 1],
     [Buffer.from('[{"text":"caf\xe9"}]', 'latin1'), 'not UTF-8', 0],
-  ])('a damaged file says what is wrong', async (content, message, kept) => {
+  ])('the import of a damaged file says what is wrong (%#)', async (content, message, kept) => {
     const { code, stderr, stored } = await importing(content);
-    expect([code, stored.length]).toEqual([2, kept]);
+    expect(code).toBe(2);
+    expect(stored).toHaveLength(kept);
     expect(stderr).toContain(message);
   });
 });
@@ -145,59 +159,99 @@ behaviour('ingest', () => {
   const GUIDE =
     '# Guide\n\nWelcome aboard.\n\n## Releasing\n\nTag the commit, then push the tag.\n\n```sh\n# not a heading\n```\n\n## Testing\n\nRun the suite twice.\n';
 
-  test('cites file and lines, and running it again updates without duplicating', async () => {
-    const name = uniqueName();
-    const files = {
-      'docs/guide.md': GUIDE,
-      'AGENTS.md': '\ufeff# Rules\r\n\r\nNever edit generated files.\r\n',
-      'docs/adr/0001-queue.md': '# Queue\n\nWe use NATS.\n',
-      '.gitignore': 'ignored.md',
-      'ignored.md': 'Not this',
-      '.github/ISSUE_TEMPLATE/bug.md': 'Describe the bug.',
-    };
-    const root = await createRepository({
-      remote: `https://example.com/acme/${name}`,
-      files,
-      message: 'Adopt NATS for the queue\n\nKafka was too heavy.\n\nSigned-off-by: Tester',
-    });
-    const memory = cliFor(server, {}, join(root, 'docs'));
-    const project = api.project(name);
-    const ingest = () => memory.json(['ingest']);
-    const sectionOf = async (query) => (await project.search(query, { mode: 'lexical' })).results[0];
+  describe('of a repository whose documents change', () => {
+    const seen = {};
+    let name, project, releasing;
 
-    expect(await ingest()).toMatchObject({ project: name, files: 3, sections: 5, commits: 1, added: 6 });
-    const releasing = await sectionOf('push the tag');
-    expect(releasing).toMatchObject({
-      summary: 'Guide › Releasing',
-      sources: [{ path: 'docs/guide.md', startLine: 5, endLine: 11 }],
-    });
-    expect(await sectionOf('generated files')).toMatchObject({
-      type: 'convention',
-      text: '# Rules\n\nNever edit generated files.',
-    });
-    expect((await project.get('/memories?type=decision')).memories).toHaveLength(1);
-    expect(await sectionOf('Kafka')).toMatchObject({
-      text: 'Adopt NATS for the queue\n\nKafka was too heavy.',
-      sources: [{ kind: 'commit' }],
-    });
-    expect(await ingest()).toMatchObject({ added: 0, updated: 0, unchanged: 6, retired: 0 });
+    beforeAll(async () => {
+      name = uniqueName();
+      const files = {
+        'docs/guide.md': GUIDE,
+        'AGENTS.md': '\ufeff# Rules\r\n\r\nNever edit generated files.\r\n',
+        'docs/adr/0001-queue.md': '# Queue\n\nWe use NATS.\n',
+        '.gitignore': 'ignored.md',
+        'ignored.md': 'Not this',
+        '.github/ISSUE_TEMPLATE/bug.md': 'Describe the bug.',
+      };
+      const root = await createRepository({
+        remote: `https://example.com/acme/${name}`,
+        files,
+        message: 'Adopt NATS for the queue\n\nKafka was too heavy.\n\nSigned-off-by: Tester',
+      });
+      const memory = cliFor(server, {}, join(root, 'docs'));
+      project = api.project(name);
+      const ingest = () => memory.json(['ingest']);
+      const sectionOf = async (query) => (await project.search(query, { mode: 'lexical' })).results[0];
 
-    writeFiles(root, { 'docs/guide.md': GUIDE.replace('aboard.', 'aboard.\nRead on.').replace(/## Testing[^]*/, '') });
-    rmSync(join(root, 'AGENTS.md'));
-    await git(root, 'commit', '-q', '--amend', '-a', '--no-edit');
-    expect(await ingest()).toMatchObject({ added: 0, updated: 3, retired: 2 });
-    expect(await sectionOf('push the tag')).toMatchObject({
-      id: releasing.id,
-      sources: [{ startLine: 6, endLine: 12 }],
-    });
-    expect(await sectionOf('generated files')).toBeUndefined();
+      seen.firstIngest = await ingest();
+      releasing = await sectionOf('push the tag');
+      seen.rules = await sectionOf('generated files');
+      seen.decisions = (await project.get('/memories?type=decision')).memories;
+      seen.commit = await sectionOf('Kafka');
+      seen.secondIngest = await ingest();
 
-    writeFiles(root, { 'docs/guide.md': GUIDE });
-    expect(await memory.json(['ingest', 'guide.md'])).toMatchObject({ files: 1, added: 0, updated: 3, retired: 0 });
-    expect(await project.get('/stats')).toMatchObject({ total: 6, active: 5 });
+      writeFiles(root, {
+        'docs/guide.md': GUIDE.replace('aboard.', 'aboard.\nRead on.').replace(/## Testing[^]*/, ''),
+      });
+      rmSync(join(root, 'AGENTS.md'));
+      await git(root, 'commit', '-q', '--amend', '-a', '--no-edit');
+      seen.afterChange = await ingest();
+      seen.movedSection = await sectionOf('push the tag');
+      seen.removedSection = await sectionOf('generated files');
+
+      writeFiles(root, { 'docs/guide.md': GUIDE });
+      seen.onePath = await memory.json(['ingest', 'guide.md']);
+    });
+
+    test('reads the documents and commits that git does not ignore', () => {
+      expect(seen.firstIngest).toMatchObject({ project: name, files: 3, sections: 5, commits: 1, added: 6 });
+    });
+
+    test("cites a section's file and lines", () => {
+      expect(releasing).toMatchObject({
+        summary: 'Guide › Releasing',
+        sources: [{ path: 'docs/guide.md', startLine: 5, endLine: 11 }],
+      });
+    });
+
+    test('gives instructions and decision records their types', () => {
+      expect(seen.rules).toMatchObject({
+        type: 'convention',
+        text: '# Rules\n\nNever edit generated files.',
+      });
+      expect(seen.decisions).toHaveLength(1);
+    });
+
+    test("keeps a commit's message without its trailers", () => {
+      expect(seen.commit).toMatchObject({
+        text: 'Adopt NATS for the queue\n\nKafka was too heavy.',
+        sources: [{ kind: 'commit' }],
+      });
+    });
+
+    test('changes nothing the second time', () => {
+      expect(seen.secondIngest).toMatchObject({ added: 0, updated: 0, unchanged: 6, retired: 0 });
+    });
+
+    test('updates a section that has moved', () => {
+      expect(seen.afterChange).toMatchObject({ added: 0, updated: 3, retired: 2 });
+      expect(seen.movedSection).toMatchObject({
+        id: releasing.id,
+        sources: [{ startLine: 6, endLine: 12 }],
+      });
+    });
+
+    test('retires the sections of a file that was removed', () => {
+      expect(seen.removedSection).toBeUndefined();
+    });
+
+    test('reads only the path that it is given', async () => {
+      expect(seen.onePath).toMatchObject({ files: 1, added: 0, updated: 3, retired: 0 });
+      expect(await project.get('/stats')).toMatchObject({ total: 6, active: 5 });
+    });
   });
 
-  test("takes a manual's page about agents for documentation, and AGENTS.md for a convention", async () => {
+  test('treats AGENTS.md as a convention, but docs/agents.md as documentation', async () => {
     const project = api.project();
     const root = await createRepository({ files: { 'docs/agents.md': 'They poll.', 'AGENTS.md': 'Run the tests.' } });
     await cliFor(server, { MEMORY_PROJECT: project.slug }, root).json(['ingest', '--commits', '0']);
@@ -208,7 +262,7 @@ behaviour('ingest', () => {
     });
   });
 
-  test("keeps only the subject of an updater's commit, and all of a coding agent's", async () => {
+  test('drops the body of a commit from a dependency bot, but not from a coding agent', async () => {
     const project = api.project();
     const root = await createRepository({ files: { 'a.txt': '' } });
     for (const bot of ['dependabot', 'coder']) {
@@ -222,32 +276,48 @@ behaviour('ingest', () => {
     ]);
   });
 
-  test('is not misled by a repeated heading, a new remote, an exclusion or a sparse checkout', async () => {
-    const project = api.project();
-    const notes = '## Note\n\nFirst.\n\n## Note\n\nSecond.\n';
-    const root = await createRepository({
-      files: { 'notes.md': notes, 'docs/license-server.md': 'Port 27000' },
-      message: 'Write the first notes',
+  describe('after a first ingest', () => {
+    const seen = {};
+    let memory;
+
+    beforeAll(async () => {
+      const project = api.project();
+      const notes = '## Note\n\nFirst.\n\n## Note\n\nSecond.\n';
+      const root = await createRepository({
+        files: { 'notes.md': notes, 'docs/license-server.md': 'Port 27000' },
+        message: 'Write the first notes',
+      });
+      memory = cliFor(server, { MEMORY_PROJECT: project.slug }, root);
+      const active = async () =>
+        (await project.get('/memories')).memories.map(({ text }) => text.replace('## Note\n\n', '')).sort();
+      await memory.json(['ingest']);
+      await project.delete(
+        `/memories/${(await project.search('first note', { mode: 'lexical', tags: ['docs'] })).results[0].id}`,
+      );
+
+      writeFiles(root, { 'notes.md': `## Note\n\nNew.\n\n${notes}` });
+      await git(root, 'remote', 'add', 'origin', `https://example.com/${project.slug}`);
+      await memory.json(['ingest']);
+      seen.active = await active();
+
+      seen.withExclusion = await memory.json(['ingest', '--exclude', 'docs']);
+      await git(root, 'sparse-checkout', 'set', '--cone', 'src');
     });
-    const memory = cliFor(server, { MEMORY_PROJECT: project.slug }, root);
-    const active = async () =>
-      (await project.get('/memories')).memories.map(({ text }) => text.replace('## Note\n\n', '')).sort();
-    await memory.json(['ingest']);
-    await project.delete(
-      `/memories/${(await project.search('first note', { mode: 'lexical', tags: ['docs'] })).results[0].id}`,
-    );
 
-    writeFiles(root, { 'notes.md': `## Note\n\nNew.\n\n${notes}` });
-    await git(root, 'remote', 'add', 'origin', `https://example.com/${project.slug}`);
-    await memory.json(['ingest']);
-    expect(await active()).toEqual(['New.', 'Port 27000', 'Second.', 'Write the first notes']);
+    test('keeps track of sections through a repeated heading and a new remote', () => {
+      expect(seen.active).toEqual(['New.', 'Port 27000', 'Second.', 'Write the first notes']);
+    });
 
-    expect(await memory.json(['ingest', '--exclude', 'docs'])).toMatchObject({ files: 1, retired: 0 });
-    await git(root, 'sparse-checkout', 'set', '--cone', 'src');
-    expect(await memory.json(['ingest'])).toMatchObject({ files: 1, retired: 0 });
+    test('retires nothing that --exclude leaves out', () => {
+      expect(seen.withExclusion).toMatchObject({ files: 1, retired: 0 });
+    });
+
+    test('retires nothing that a sparse checkout leaves out', async () => {
+      expect(await memory.json(['ingest'])).toMatchObject({ files: 1, retired: 0 });
+    });
   });
 
-  test("leaves a person's edits and deletions alone, and an unreadable file's memories too", async () => {
+  test('leaves alone the memories that a person has changed or whose file is unreadable', async () => {
     const project = api.project();
     const memory = cliFor(server, { MEMORY_PROJECT: project.slug });
     writeFiles(memory.cwd, { 'guide.md': GUIDE, 'other.md': 'Some notes' });

@@ -1,4 +1,4 @@
-// What any vector index must do. With QDRANT_URL set, the cluster's index is that Qdrant; otherwise it is pgvector.
+// Every vector index must pass these tests. A cluster uses Qdrant if QDRANT_URL is set, and otherwise pgvector.
 import { apiOf, behaviour, NOTES, shared, uniqueName } from '../support/api.js';
 import { eventually } from '../support/processes.js';
 import { cliFor } from '../support/shell.js';
@@ -16,15 +16,29 @@ async function nearest(project, options) {
 }
 
 behaviour(`the vector index, ${kind}`, () => {
-  test('finds by meaning, with the true cosine, in the named project alone', async () => {
-    const [project, other] = [api.project(), api.project()];
-    const [notes] = await Promise.all([project.addAll(NOTES), other.add(QUESTION)]);
-    await other.indexed();
-    const found = await nearest(project);
-    expect([found[0], found.filter((id) => !notes.some((note) => note.id === id))]).toEqual([notes[0].id, []]);
-    const [best] = (await project.search(NOTES[1], { mode: 'semantic', explain: true })).results;
-    expect(best.explain.semantic.score).toBeCloseTo(1, 1);
-    expect((await api.get('/v1/embeddings')).index).toMatchObject({ kind, available: true });
+  describe('in one of two projects', () => {
+    let project, other, notes, found;
+
+    beforeAll(async () => {
+      [project, other] = [api.project(), api.project()];
+      [notes] = await Promise.all([project.addAll(NOTES), other.add(QUESTION)]);
+      await other.indexed();
+      found = await nearest(project);
+    });
+
+    test('finds by meaning in that project alone', () => {
+      expect(found[0]).toEqual(notes[0].id);
+      expect(found.filter((id) => !notes.some((note) => note.id === id))).toEqual([]);
+    });
+
+    test('scores by the true cosine', async () => {
+      const [best] = (await project.search(NOTES[1], { mode: 'semantic', explain: true })).results;
+      expect(best.explain.semantic.score).toBeCloseTo(1, 1);
+    });
+
+    test('reports that it is available', async () => {
+      expect((await api.get('/v1/embeddings')).index).toMatchObject({ kind, available: true });
+    });
   });
 
   test('filters before it takes the nearest', async () => {
@@ -43,24 +57,46 @@ behaviour(`the vector index, ${kind}`, () => {
     expect(await nearest(project, { tags: ['absent'] })).toEqual([]);
   });
 
-  test('follows edits, deletions, restores and purges, and knows the past', async () => {
-    const project = api.project();
-    const { id, updatedAt: asOf } = await project.add(NOTES[0]);
-    await project.indexed();
-    await project.patch(`/memories/${id}`, { tags: ['ledger'] });
-    expect([await nearest(project, { tags: ['ledger'] }), await nearest(project, { tags: ['ledger'], asOf })]).toEqual([
-      [id],
-      [],
-    ]);
-    await project.delete(`/memories/${id}`);
-    expect([await nearest(project), await nearest(project, { asOf })]).toEqual([[], [id]]);
-    await project.post(`/memories/${id}/restore`, {});
-    expect(await nearest(project)).toEqual([id]);
-    await project.post('/purge', { id });
-    expect([await nearest(project), await nearest(project, { asOf })]).toEqual([[], []]);
+  describe('for a memory that changes', () => {
+    const seen = {};
+    let project, id, asOf;
+
+    beforeAll(async () => {
+      project = api.project();
+      ({ id, updatedAt: asOf } = await project.add(NOTES[0]));
+      await project.indexed();
+      await project.patch(`/memories/${id}`, { tags: ['ledger'] });
+      seen.byNewTag = await nearest(project, { tags: ['ledger'] });
+      seen.byNewTagBefore = await nearest(project, { tags: ['ledger'], asOf });
+      await project.delete(`/memories/${id}`);
+      seen.deleted = await nearest(project);
+      seen.beforeDeletion = await nearest(project, { asOf });
+      await project.post(`/memories/${id}/restore`, {});
+      seen.restored = await nearest(project);
+      await project.post('/purge', { id });
+    });
+
+    test('follows an edit from its time on', () => {
+      expect(seen.byNewTag).toEqual([id]);
+      expect(seen.byNewTagBefore).toEqual([]);
+    });
+
+    test('follows a deletion from its time on', () => {
+      expect(seen.deleted).toEqual([]);
+      expect(seen.beforeDeletion).toEqual([id]);
+    });
+
+    test('follows a restore', () => {
+      expect(seen.restored).toEqual([id]);
+    });
+
+    test('forgets even the past after a purge', async () => {
+      expect(await nearest(project)).toEqual([]);
+      expect(await nearest(project, { asOf })).toEqual([]);
+    });
   });
 
-  test('is rebuilt from Postgres, and answers the same meanwhile', async () => {
+  test('gives the same answers while it is rebuilt from Postgres', async () => {
     const project = api.project();
     await project.addAll(NOTES);
     const before = await nearest(project);
@@ -73,32 +109,49 @@ behaviour(`the vector index, ${kind}`, () => {
   });
 
   if (kind === 'qdrant')
-    test('has a quantised collection with a tenant index, holds no words, and erases with its project', async () => {
-      const [project, word] = [api.project(), uniqueName('quokka')];
-      const occurredAt = Date.UTC(1990, 0) + Math.floor(Math.random() * 1e9);
-      await project.add(`Feed the ${word}`, { tags: [word], occurredAt: new Date(occurredAt) });
-      await project.indexed();
-      const url = `${QDRANT_URL}/collections/${(await api.get('/v1/embeddings')).index.collection}`;
-      const headers = { 'api-key': QDRANT_API_KEY, 'content-type': 'application/json' };
-      const ask = async (path, body) =>
-        (
-          await (
-            await fetch(url + path, { headers, ...(body && { method: 'POST', body: JSON.stringify(body) }) })
-          ).json()
-        ).result;
-      expect(await ask('')).toMatchObject({
-        config: { quantization_config: { scalar: { type: 'int8' } } },
-        payload_schema: { project: { params: { is_tenant: true } } },
+    describe("in Qdrant's own API", () => {
+      const seen = {};
+      let project, word, points;
+
+      beforeAll(async () => {
+        [project, word] = [api.project(), uniqueName('quokka')];
+        const occurredAt = Date.UTC(1990, 0) + Math.floor(Math.random() * 1e9);
+        await project.add(`Feed the ${word}`, { tags: [word], occurredAt: new Date(occurredAt) });
+        await project.indexed();
+        const url = `${QDRANT_URL}/collections/${(await api.get('/v1/embeddings')).index.collection}`;
+        const headers = { 'api-key': QDRANT_API_KEY, 'content-type': 'application/json' };
+        const ask = async (path, body) =>
+          (
+            await (
+              await fetch(url + path, { headers, ...(body && { method: 'POST', body: JSON.stringify(body) }) })
+            ).json()
+          ).result;
+        seen.collection = await ask('');
+        points = async () =>
+          (
+            await ask('/points/scroll', {
+              filter: { must: [{ key: 'occurredAt', range: { gte: occurredAt, lte: occurredAt } }] },
+            })
+          ).points;
+        seen.points = await points();
+        seen.payloads = JSON.stringify(await points());
       });
-      const points = async () =>
-        (
-          await ask('/points/scroll', {
-            filter: { must: [{ key: 'occurredAt', range: { gte: occurredAt, lte: occurredAt } }] },
-          })
-        ).points;
-      expect(await points()).toHaveLength(1);
-      expect(JSON.stringify(await points())).not.toMatch(new RegExp(`quokka|${project.slug}`));
-      await project.delete(`?confirm=${project.slug}`);
-      await eventually(async () => (await points()).length === 0);
+
+      test('has a quantised collection with a tenant index', () => {
+        expect(seen.collection).toMatchObject({
+          config: { quantization_config: { scalar: { type: 'int8' } } },
+          payload_schema: { project: { params: { is_tenant: true } } },
+        });
+      });
+
+      test('holds no words of a memory', () => {
+        expect(seen.points).toHaveLength(1);
+        expect(seen.payloads).not.toMatch(new RegExp(`quokka|${project.slug}`));
+      });
+
+      test("erases a project's points with the project", async () => {
+        await project.delete(`?confirm=${project.slug}`);
+        await eventually(async () => (await points()).length === 0);
+      });
     });
 });

@@ -14,7 +14,7 @@ const server = shared[globalThis.MODE];
 const children = [];
 afterEach(() => Promise.all(children.splice(0).map((child) => stop(child, 'SIGKILL'))));
 
-/** A person with a machine of their own, and a repository on it. */
+/** Makes a person with a machine of their own, and a repository on it. */
 async function machine() {
   const project = api.project();
   const person = await api.issue({ person: uniqueName(), globalRole: 'writer' });
@@ -50,144 +50,230 @@ async function machine() {
 }
 
 behaviour('watchers', () => {
-  test("the manual's commands run as typed", async () => {
-    const { memory, launch, write, cwd, person } = await machine();
-    for (const line of ['watcher manager enable --dry-run', 'watcher manager status'])
-      expect(await memory(line.split(' '))).toMatchObject({ code: 0, stdout: expect.stringContaining('manager') });
-    const watcher = launch('watcher run --project memory'.split(' '));
-    await untilPrinted(watcher, 'stderr', /Watching for/);
-    const claude = claudeRecords({ cwd });
-    write(`claude/projects/x/${claude.sessionId}.jsonl`, claudeTurn(claude, cwd));
-    await eventually(
-      async () => (await api.project('memory').try('GET', `/sessions/${claude.sessionId}`)).status === 200,
-    );
-    expect((await memory('watcher status --project memory'.split(' '))).stdout).toMatch(
-      `foreground\t${watcher.pid}\thealthy`,
-    );
-    expect((await memory('status --project memory'.split(' '))).code).toBe(0);
-    expect((await memory(['watcher', 'sessions', claude.sessionId, '--project', 'memory'])).stdout).toMatch(
-      'line 2 command failed (exit 1)\n  $ DEMO_API_KEY=[REDACTED] npm test',
-    );
-    expect(await stop(watcher, 'SIGINT')).toMatchObject({ code: 0, stdout: 'Uploaded 5 entries.\n' });
-    expect((await api.project('memory').get('/watchers')).watchers).toEqual([]);
-    expect((await person.get('/v1/tokens')).tokens.map(({ kind }) => kind)).toEqual(['person', 'agent']);
+  describe("with the manual's commands as typed", () => {
+    const seen = {};
+    let memory, launch, write, cwd, person, managerReplies, watcher;
+
+    beforeAll(async () => {
+      ({ memory, launch, write, cwd, person } = await machine());
+      managerReplies = [];
+      for (const line of ['watcher manager enable --dry-run', 'watcher manager status'])
+        managerReplies.push(await memory(line.split(' ')));
+      watcher = launch('watcher run --project memory'.split(' '));
+      await untilPrinted(watcher, 'stderr', /Watching for/);
+      const claude = claudeRecords({ cwd });
+      write(`claude/projects/x/${claude.sessionId}.jsonl`, claudeTurn(claude, cwd));
+      await eventually(
+        async () => (await api.project('memory').try('GET', `/sessions/${claude.sessionId}`)).status === 200,
+      );
+      seen.status = (await memory('watcher status --project memory'.split(' '))).stdout;
+      seen.statusCode = (await memory('status --project memory'.split(' '))).code;
+      seen.transcript = (await memory(['watcher', 'sessions', claude.sessionId, '--project', 'memory'])).stdout;
+      seen.ending = await stop(watcher, 'SIGINT');
+      seen.watchersLeft = (await api.project('memory').get('/watchers')).watchers;
+    });
+
+    test("the manager's dry run and status succeed", () => {
+      for (const reply of managerReplies)
+        expect(reply).toMatchObject({ code: 0, stdout: expect.stringContaining('manager') });
+    });
+
+    test('a running watcher is shown as healthy', () => {
+      expect(seen.status).toMatch(`foreground\t${watcher.pid}\thealthy`);
+      expect(seen.statusCode).toBe(0);
+    });
+
+    test('a transcript is shown with its secret redacted', () => {
+      expect(seen.transcript).toMatch('line 2 command failed (exit 1)\n  $ DEMO_API_KEY=[REDACTED] npm test');
+    });
+
+    test('Ctrl-C ends the watcher cleanly', () => {
+      expect(seen.ending).toMatchObject({ code: 0, stdout: 'Uploaded 5 entries.\n' });
+      expect(seen.watchersLeft).toEqual([]);
+    });
+
+    test('the watcher uses an agent token of its own', async () => {
+      expect((await person.get('/v1/tokens')).tokens.map(({ kind }) => kind)).toEqual(['person', 'agent']);
+    });
   });
 
-  test('the manager outlasts an outage and a crash, and sends only what was set up, without secrets', async () => {
-    const { memory, launch, write, cwd, project, entries } = await machine();
-    const resumed = claudeRecords({ cwd });
-    const resumedFile = write(`claude/projects/x/${resumed.sessionId}.jsonl`, [resumed.user('Private: before')]);
-    write('claude/projects/x/old.jsonl', [claudeRecords({ cwd }).user('Private: old')]);
-    await memory.json(['watcher', 'enable']);
-    write('claude/projects/y/other.jsonl', [
-      claudeRecords({ cwd: await createRepository() }).user('Private: elsewhere'),
-    ]);
-    appendFileSync(resumedFile, jsonLines(claudeTurn(resumed, cwd)));
-    const worktree = join(scratchFolder(), 'tree');
-    await git(cwd, 'worktree', 'add', '-q', worktree);
-    const codex = codexRecords({ cwd: worktree });
-    const rollout = write('codex/sessions/2025/01/02/rollout-1.jsonl', [codex.head, codex.message('user', 'First')]);
+  describe('the manager, through an outage and a crash', () => {
+    const seen = {};
+    let crashing, sent;
 
-    const port = await freePort();
-    const throughRelay = { MEMORY_URL: `http://127.0.0.1:${port}` };
-    const crashing = launch(['watcher', 'manager', 'run'], throughRelay);
-    await untilPrinted(crashing, 'stderr', /Nothing is lost/);
-    expect(await memory.json(['watcher', 'manager', 'status'])).toMatchObject({
-      pid: crashing.pid,
-      waiting: 2,
-      problem: expect.stringContaining('Cannot reach'),
+    beforeAll(async () => {
+      const { memory, launch, write, cwd, project, entries } = await machine();
+      const resumed = claudeRecords({ cwd });
+      const resumedFile = write(`claude/projects/x/${resumed.sessionId}.jsonl`, [resumed.user('Private: before')]);
+      write('claude/projects/x/old.jsonl', [claudeRecords({ cwd }).user('Private: old')]);
+      await memory.json(['watcher', 'enable']);
+      write('claude/projects/y/other.jsonl', [
+        claudeRecords({ cwd: await createRepository() }).user('Private: elsewhere'),
+      ]);
+      appendFileSync(resumedFile, jsonLines(claudeTurn(resumed, cwd)));
+      const worktree = join(scratchFolder(), 'tree');
+      await git(cwd, 'worktree', 'add', '-q', worktree);
+      const codex = codexRecords({ cwd: worktree });
+      const rollout = write('codex/sessions/2025/01/02/rollout-1.jsonl', [codex.head, codex.message('user', 'First')]);
+
+      const port = await freePort();
+      const throughRelay = { MEMORY_URL: `http://127.0.0.1:${port}` };
+      crashing = launch(['watcher', 'manager', 'run'], throughRelay);
+      await untilPrinted(crashing, 'stderr', /Nothing is lost/);
+      seen.statusInOutage = await memory.json(['watcher', 'manager', 'status']);
+      seen.secondManager = await memory(['watcher', 'manager', 'run']);
+      await stop(crashing, 'SIGKILL');
+      rmSync(worktree, { recursive: true });
+      const manager = launch(['watcher', 'manager', 'run'], throughRelay);
+      await untilPrinted(manager, 'stderr', /Nothing is lost/);
+
+      sent = '';
+      const relay = createServer((incoming, outgoing) => {
+        const { method, headers } = incoming.on('data', (chunk) => (sent += chunk));
+        incoming.pipe(
+          request(server.url + incoming.url, { method, headers }, (reply) =>
+            reply.pipe(outgoing.writeHead(reply.statusCode)),
+          ),
+        );
+      }).listen(port, '127.0.0.1');
+      try {
+        await eventually(async () => (await project.get('/watchers')).watchers.length === 1);
+        const next = jsonLines([codex.message('user', 'Second')]);
+        appendFileSync(rollout, next);
+        await eventually(async () => (await entries(codex.sessionId)).length === 2);
+        writeFileSync(rollout, jsonLines([codex.head]) + next + jsonLines([codex.message('user', 'Third')]));
+        await eventually(async () => (await entries(codex.sessionId)).length > 2);
+        seen.rewrittenTexts = (await entries(codex.sessionId)).map(({ text }) => text);
+        seen.resumedLines = (await entries(resumed.sessionId)).map(({ line }) => line);
+
+        await memory.json(['watcher', 'disable']);
+        await eventually(async () => (await project.get('/watchers')).watchers.length === 0);
+        seen.exitCode = (await stop(manager)).code;
+        seen.isRunning = (await memory.json(['watcher', 'manager', 'status'])).running;
+      } finally {
+        relay.close().closeAllConnections();
+      }
     });
-    expect(await memory(['watcher', 'manager', 'run'])).toMatchObject({
-      code: 5,
-      stderr: expect.stringContaining(`${crashing.pid}`),
+
+    test('reports what waits while the server is away', () => {
+      expect(seen.statusInOutage).toMatchObject({
+        pid: crashing.pid,
+        waiting: 2,
+        problem: expect.stringContaining('Cannot reach'),
+      });
     });
-    await stop(crashing, 'SIGKILL');
-    rmSync(worktree, { recursive: true });
-    const manager = launch(['watcher', 'manager', 'run'], throughRelay);
-    await untilPrinted(manager, 'stderr', /Nothing is lost/);
 
-    let sent = '';
-    const relay = createServer((incoming, outgoing) => {
-      const { method, headers } = incoming.on('data', (chunk) => (sent += chunk));
-      incoming.pipe(
-        request(server.url + incoming.url, { method, headers }, (reply) =>
-          reply.pipe(outgoing.writeHead(reply.statusCode)),
-        ),
-      );
-    }).listen(port, '127.0.0.1');
-    try {
-      await eventually(async () => (await project.get('/watchers')).watchers.length === 1);
-      const next = jsonLines([codex.message('user', 'Second')]);
-      appendFileSync(rollout, next);
-      await eventually(async () => (await entries(codex.sessionId)).length === 2);
-      writeFileSync(rollout, jsonLines([codex.head]) + next + jsonLines([codex.message('user', 'Third')]));
-      await eventually(async () => (await entries(codex.sessionId)).length > 2);
-      expect((await entries(codex.sessionId)).map(({ text }) => text)).toEqual(['First', 'Second', 'Third']);
-      expect((await entries(resumed.sessionId)).map(({ line }) => line)).toEqual([2, 3, 5, 7, 9]);
+    test('refuses to run twice', () => {
+      expect(seen.secondManager).toMatchObject({
+        code: 5,
+        stderr: expect.stringContaining(`${crashing.pid}`),
+      });
+    });
 
-      await memory.json(['watcher', 'disable']);
-      await eventually(async () => (await project.get('/watchers')).watchers.length === 0);
-      expect((await stop(manager)).code).toBe(0);
+    test('sends each entry once from a transcript that is rewritten', () => {
+      expect(seen.rewrittenTexts).toEqual(['First', 'Second', 'Third']);
+    });
+
+    test('sends only the part of a session that followed set-up', () => {
+      expect(seen.resumedLines).toEqual([2, 3, 5, 7, 9]);
+    });
+
+    test('sends no secret and no session that is not watched', () => {
       expect(sent).toContain('[REDACTED]');
       expect(sent).not.toMatch(new RegExp(`Private|${SECRET}`));
-      expect((await memory.json(['watcher', 'manager', 'status'])).running).toBe(false);
-    } finally {
-      relay.close().closeAllConnections();
-    }
+    });
+
+    test('ends cleanly when it is stopped', () => {
+      expect(seen.exitCode).toBe(0);
+      expect(seen.isRunning).toBe(false);
+    });
   });
 
-  test('a transcript that hooks and watchers all deliver is stored once, and each end is announced', async () => {
-    const { memory, write, cwd, project, own, handOver } = await machine();
-    const claude = claudeRecords({ cwd });
-    const { sessionId } = claude;
-    expect((await handOver(sessionId, 'none.jsonl')).status).toBe('not_watched');
-    await memory.json(['watcher', 'enable']);
-    expect((await handOver(sessionId, 'none.jsonl')).status).toBe('missing');
-    const outside = claude.call('Write', { file_path: '/elsewhere/notes', content: 'x' }, 'Done');
-    const file = write(`claude/projects/x/${sessionId}.jsonl`, [
-      ...Array.from({ length: 45 }, () => claudeTurn(claude, cwd)),
-      outside,
-    ]);
-    const subagent = claudeRecords({ cwd, sessionId, isSidechain: true, agentId: 'a1' });
-    write(`claude/projects/x/${sessionId}/subagents/agent-a1.jsonl`, [subagent.user('Look'), subagent.reply('Found')]);
+  describe('a transcript that hooks and watchers all deliver', () => {
+    const seen = {};
+    let memory, write, cwd, project, own, handOver, sessionId, file, id, again, announced;
 
-    const stream = await fetch(`${server.url}/v1/projects/${project.slug}/events`, {
-      headers: { authorization: `Bearer ${server.token}` },
+    beforeAll(async () => {
+      ({ memory, write, cwd, project, own, handOver } = await machine());
+      const claude = claudeRecords({ cwd });
+      ({ sessionId } = claude);
+      seen.beforeWatching = (await handOver(sessionId, 'none.jsonl')).status;
+      await memory.json(['watcher', 'enable']);
+      seen.withoutFile = (await handOver(sessionId, 'none.jsonl')).status;
+      const outside = claude.call('Write', { file_path: '/elsewhere/notes', content: 'x' }, 'Done');
+      file = write(`claude/projects/x/${sessionId}.jsonl`, [
+        ...Array.from({ length: 45 }, () => claudeTurn(claude, cwd)),
+        outside,
+      ]);
+      const subagent = claudeRecords({ cwd, sessionId, isSidechain: true, agentId: 'a1' });
+      write(`claude/projects/x/${sessionId}/subagents/agent-a1.jsonl`, [
+        subagent.user('Look'),
+        subagent.reply('Found'),
+      ]);
+
+      const stream = await fetch(`${server.url}/v1/projects/${project.slug}/events`, {
+        headers: { authorization: `Bearer ${server.token}` },
+      });
+      await Promise.all([
+        memory.json(['watcher', 'run', '--once']),
+        handOver(sessionId, file, true),
+        handOver(sessionId, file, true),
+      ]);
+      rmSync(join(memory.env.MEMORY_HOME, 'transcripts'), { recursive: true });
+      ({ id, ...again } = await handOver(sessionId, file));
+      seen.sessions = (await project.get('/sessions')).sessions;
+      seen.entries = (await memory.json(['watcher', 'sessions', id])).entries;
+
+      appendFileSync(file, jsonLines([claudeRecords({ cwd, sessionId }).user('One more thing')]));
+      await handOver(sessionId, file);
+      seen.resumedState = (await own.get(`/sessions/${id}`)).state;
+      await memory.json(['watcher', 'run', '--agent-pid', String(2 ** 30)]);
+      announced = new Set();
+      for await (const text of stream.body.pipeThrough(new TextDecoderStream())) {
+        for (const [, event] of text.matchAll(/^data: (.*"session.finished".*)$/gm)) announced.add(event);
+        if (announced.size >= 2) break;
+      }
+      await project.delete(`?confirm=${project.slug}`);
     });
-    await Promise.all([
-      memory.json(['watcher', 'run', '--once']),
-      handOver(sessionId, file, true),
-      handOver(sessionId, file, true),
-    ]);
-    rmSync(join(memory.env.MEMORY_HOME, 'transcripts'), { recursive: true });
-    const { id, ...again } = await handOver(sessionId, file);
-    expect(again).toEqual({ status: 'stored', added: 0 });
-    expect((await project.get('/sessions')).sessions).toMatchObject([
-      {
-        id,
-        state: 'done',
-        model: 'claude-test',
-        files: ['src/tax.js'],
-        counts: { entries: 227, prompts: 45, commands: 90, edits: 46, failures: 45, subagents: 1 },
-        tokens: { output: 182 * 5, total: 182 * 135 },
-      },
-    ]);
-    expect((await memory.json(['watcher', 'sessions', id])).entries).toHaveLength(227);
 
-    appendFileSync(file, jsonLines([claudeRecords({ cwd, sessionId }).user('One more thing')]));
-    await handOver(sessionId, file);
-    expect((await own.get(`/sessions/${id}`)).state).toBe('working');
-    await memory.json(['watcher', 'run', '--agent-pid', String(2 ** 30)]);
-    const announced = new Set();
-    for await (const text of stream.body.pipeThrough(new TextDecoderStream())) {
-      for (const [, event] of text.matchAll(/^data: (.*"session.finished".*)$/gm)) announced.add(event);
-      if (announced.size >= 2) break;
-    }
-    expect([...announced].map((event) => JSON.parse(event).sessionId)).toEqual([id, id]);
-    await project.delete(`?confirm=${project.slug}`);
+    test('is not taken before its repository is watched', () => {
+      expect(seen.beforeWatching).toBe('not_watched');
+    });
 
-    // A server that lacks the start asks for it.
-    expect(await handOver(sessionId, file)).toMatchObject({ status: 'stored', added: 228 });
+    test('is reported as missing if it has no file', () => {
+      expect(seen.withoutFile).toBe('missing');
+    });
+
+    test('is stored once', () => {
+      expect(again).toEqual({ status: 'stored', added: 0 });
+      expect(seen.entries).toHaveLength(227);
+    });
+
+    test('gives a session with its counts and tokens', () => {
+      expect(seen.sessions).toMatchObject([
+        {
+          id,
+          state: 'done',
+          model: 'claude-test',
+          files: ['src/tax.js'],
+          counts: { entries: 227, prompts: 45, commands: 90, edits: 46, failures: 45, subagents: 1 },
+          tokens: { output: 182 * 5, total: 182 * 135 },
+        },
+      ]);
+    });
+
+    test('puts its session back to work when it grows', () => {
+      expect(seen.resumedState).toBe('working');
+    });
+
+    test('has each end of its session announced', () => {
+      expect([...announced].map((event) => JSON.parse(event).sessionId)).toEqual([id, id]);
+    });
+
+    test('is sent whole to a server that lacks its start', async () => {
+      // The server has lost the transcript's start with the project, so it asks for all of it again.
+      expect(await handOver(sessionId, file)).toMatchObject({ status: 'stored', added: 228 });
+    });
   });
 
   test('a session stays with the repository in which it began, wherever its agent walks', async () => {
@@ -221,70 +307,112 @@ behaviour('watchers', () => {
     expect(followed.all().map(({ sessionId }) => sessionId)).toEqual(['watched']);
   });
 
-  test("a transcript is its owner's alone, to read and to delete, and forgets what was purged", async () => {
-    const { project, own, person, entries } = await machine();
-    const [first, second] = await project.addAll(['The old vault is in Oslo', 'The new vault is in Bergen']);
-    const entry = (id, output) => ({ id, kind: 'command', line: 1, at: null, text: 'memory list', output });
-    const upload = (...list) =>
-      own.post('/sessions', {
-        upload: { agentCli: 'codex', agentSessionId: 'x', hostname: 'h', from: 0, to: 9, entries: list },
-      });
-    const { id } = await upload(entry('a', `${first.id} ${first.text}`), entry('b', `${second.id} password=${SECRET}`));
+  describe('a stored transcript', () => {
+    const seen = {};
+    let project, own, person, entries, first, second, id, attempts;
 
-    const sharedToken = await person.issue({ kind: 'agent', globalRole: 'writer' });
-    for (const other of [project, sharedToken.project(project.slug)]) {
-      expect(JSON.stringify(await other.get('/sessions'))).not.toMatch(/vault|memory list/);
-      expect((await other.try('GET', `/sessions/${id}/entries`)).status).toBe(403);
-      expect((await other.try('DELETE', `/sessions/${id}`)).status).toBe(403);
-    }
-    expect((await person.project().try('GET', `/sessions/${id}/entries`)).status).toBe(404);
+    beforeAll(async () => {
+      ({ project, own, person, entries } = await machine());
+      [first, second] = await project.addAll(['The old vault is in Oslo', 'The new vault is in Bergen']);
+      const entry = (id, output) => ({ id, kind: 'command', line: 1, at: null, text: 'memory list', output });
+      const upload = (...list) =>
+        own.post('/sessions', {
+          upload: { agentCli: 'codex', agentSessionId: 'x', hostname: 'h', from: 0, to: 9, entries: list },
+        });
+      ({ id } = await upload(entry('a', `${first.id} ${first.text}`), entry('b', `${second.id} password=${SECRET}`)));
 
-    await project.post('/purge', { id: first.id });
-    await eventually(async () => (await entries(id))[0].text === '[PURGED]');
-    await upload(entry('a', first.text), entry('c', `${first.id} ${first.text}`));
-    expect((await entries(id)).map(({ output }) => output)).toEqual([
-      undefined,
-      `${second.id} password=[REDACTED]`,
-      undefined,
-    ]);
+      const sharedToken = await person.issue({ kind: 'agent', globalRole: 'writer' });
+      attempts = [];
+      for (const other of [project, sharedToken.project(project.slug)])
+        attempts.push({
+          listing: JSON.stringify(await other.get('/sessions')),
+          read: await other.try('GET', `/sessions/${id}/entries`),
+          deletion: await other.try('DELETE', `/sessions/${id}`),
+        });
+      seen.otherProjectStatus = (await person.project().try('GET', `/sessions/${id}/entries`)).status;
 
-    expect(await own.delete(`/sessions/${id}`)).toEqual({ id, erasedEntries: 3 });
-    expect((await upload(entry('d', 'more'))).status).toBe('deleted');
-    expect((await own.get('/sessions')).sessions).toEqual([]);
+      await project.post('/purge', { id: first.id });
+      await eventually(async () => (await entries(id))[0].text === '[PURGED]');
+      await upload(entry('a', first.text), entry('c', `${first.id} ${first.text}`));
+      seen.outputs = (await entries(id)).map(({ output }) => output);
+
+      seen.deletion = await own.delete(`/sessions/${id}`);
+      seen.lateUpload = (await upload(entry('d', 'more'))).status;
+    });
+
+    test('can be read or deleted only by its owner', () => {
+      for (const { listing, read, deletion } of attempts) {
+        expect(listing).not.toMatch(/vault|memory list/);
+        expect(read.status).toBe(403);
+        expect(deletion.status).toBe(403);
+      }
+    });
+
+    test('is not found through another project', () => {
+      expect(seen.otherProjectStatus).toBe(404);
+    });
+
+    test('keeps no secret and no purged text, even from a later upload', () => {
+      expect(seen.outputs).toEqual([undefined, `${second.id} password=[REDACTED]`, undefined]);
+    });
+
+    test('stays deleted once its owner deletes it', async () => {
+      expect(seen.deletion).toEqual({ id, erasedEntries: 3 });
+      expect(seen.lateUpload).toBe('deleted');
+      expect((await own.get('/sessions')).sessions).toEqual([]);
+    });
   });
 
-  test.each([
+  describe.each([
     [
       'linux',
       'systemctl',
       ['--user show-environment', '--user daemon-reload', '--user enable --now', '--user disable --now'],
     ],
     ['darwin', 'launchctl', ['print gui/', 'bootstrap gui/', 'bootout gui/']],
-  ])('on %s the service is installed and removed through a stand-in %s', async (platform, program, calls) => {
-    const home = join(scratchFolder(), 'a "b" 100% & $c');
-    writeFiles(home, { 'platform.cjs': `Object.defineProperty(process, 'platform', { value: '${platform}' });` });
-    const preload = JSON.stringify(join(home, 'platform.cjs'));
-    const memory = cliFor(server, {
-      HOME: home,
-      XDG_CONFIG_HOME: home,
-      MEMORY_HOME: home,
-      PATH: home,
-      NODE_OPTIONS: `-r ${preload}`,
-    });
-    expect(await memory(['watcher', 'manager', 'enable'])).toMatchObject({
-      code: 6,
-      stderr: expect.stringContaining('no user service manager'),
+  ])("the manager's service on %s, with a stand-in for %s", (platform, program, calls) => {
+    const seen = {};
+    let home, file, content;
+
+    beforeAll(async () => {
+      home = join(scratchFolder(), 'a "b" 100% & $c');
+      writeFiles(home, { 'platform.cjs': `Object.defineProperty(process, 'platform', { value: '${platform}' });` });
+      const preload = JSON.stringify(join(home, 'platform.cjs'));
+      const memory = cliFor(server, {
+        HOME: home,
+        XDG_CONFIG_HOME: home,
+        MEMORY_HOME: home,
+        PATH: home,
+        NODE_OPTIONS: `-r ${preload}`,
+      });
+      seen.withoutProgram = await memory(['watcher', 'manager', 'enable']);
+
+      writeFileSync(join(home, program), '#!/bin/sh\necho "$*" >> "$HOME/calls"\n', { mode: 0o755 });
+      ({ file } = await memory.json(['watcher', 'manager', 'enable']));
+      content = readFileSync(file, 'utf8');
+      await memory.json(['watcher', 'manager', 'disable']);
     });
 
-    writeFileSync(join(home, program), '#!/bin/sh\necho "$*" >> "$HOME/calls"\n', { mode: 0o755 });
-    const { file } = await memory.json(['watcher', 'manager', 'enable']);
-    const content = readFileSync(file, 'utf8');
-    expect(content).toContain(platform === 'linux' ? 'a \\"b\\" 100%% & $c"\n' : 'a "b" 100% &#38; $c</string>');
-    expect(content).not.toContain(server.token);
-    await memory.json(['watcher', 'manager', 'disable']);
-    expect(existsSync(file)).toBe(false);
-    expect(readFileSync(join(home, 'calls'), 'utf8').trim().split('\n')).toEqual(
-      calls.map((call) => expect.stringContaining(call)),
-    );
+    test('cannot be enabled if that program is missing', () => {
+      expect(seen.withoutProgram).toMatchObject({
+        code: 6,
+        stderr: expect.stringContaining('no user service manager'),
+      });
+    });
+
+    test('has its paths escaped in its file', () => {
+      expect(content).toContain(platform === 'linux' ? 'a \\"b\\" 100%% & $c"\n' : 'a "b" 100% &#38; $c</string>');
+    });
+
+    test('has no token in its file', () => {
+      expect(content).not.toContain(server.token);
+    });
+
+    test('is installed and removed through that program', () => {
+      expect(existsSync(file)).toBe(false);
+      expect(readFileSync(join(home, 'calls'), 'utf8').trim().split('\n')).toEqual(
+        calls.map((call) => expect.stringContaining(call)),
+      );
+    });
   });
 });

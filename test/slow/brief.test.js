@@ -1,4 +1,4 @@
-// The command lines that the product was specified with, each exactly as typed. The TUI's are in tui.test.js.
+// These tests run the command lines of the product's specification exactly as typed. The TUI's are in tui.test.js.
 import { chmodSync, cpSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { describeIn, shared } from '../support/api.js';
@@ -73,11 +73,15 @@ describeIn('cluster', 'the brief', () => {
 
   async function typed(line, expected, { code = 0, env } = {}) {
     const result = await run('sh', ['-c', line], { ...options, env: { ...options.env, ...env } });
-    expect([line, result.code, result.stdout + result.stderr]).toEqual([line, code, expect.stringMatching(expected)]);
+    expect({ line, code: result.code, output: result.stdout + result.stderr }).toEqual({
+      line,
+      code,
+      output: expect.stringMatching(expected),
+    });
     return result.stdout;
   }
 
-  test('npm run dev, and the lines at its prompt', async () => {
+  test('the lines at the prompt of `npm run dev` run as typed', async () => {
     writeFiles(options.env.HOME, { 'old.json': JSON.stringify([{ id: OLD_ID, text: 'An old note' }]) });
     await typed('memory import ~/old.json', /1/);
     const { stdout, stderr } = await run('npm', ['run', 'dev'], {
@@ -93,12 +97,15 @@ describeIn('cluster', 'the brief', () => {
     await typed('echo quit | memory', /memory> /);
   });
 
-  test('memory agent, watcher, automation and mcp', async () => {
+  test('the `memory agent` lines run as typed', async () => {
     await typed('memory agent start --project memory --task "Graph UI follow-up"', /active/);
     await typed('memory agent status --project memory', /Graph UI follow-up/);
     await typed('memory agent finish --project memory --summary "Pushed graph UI follow-up"', /completed/);
     await typed('memory agent finish --project memory --abandoned --summary "Superseded by main"', /abandoned/);
     await typed('memory agent status --project memory --include-finished --json', /Superseded by main/);
+  });
+
+  test('the `memory watcher` lines run as typed', async () => {
     await typed('memory watcher manager enable --dry-run', /watcher/);
     await typed('memory watcher manager status', /not running/);
     const watcher = start('sh', ['-c', 'exec memory watcher run --project memory'], options);
@@ -107,9 +114,15 @@ describeIn('cluster', 'the brief', () => {
       'until memory watcher status --project memory | grep "1 healthy"; do sleep 0.2; done',
       /healthy/,
     ).finally(() => stop(watcher));
+  });
+
+  test('the `memory status` and `memory automation` lines run as typed', async () => {
     await typed('memory status --project memory', /memories: +11 active/);
     await typed('memory automation status --project memory', /0 jobs/);
     await typed('memory automation flush --project memory --dry-run', /queue|job/i);
+  });
+
+  test('the `memory mcp` lines run as typed', async () => {
     await typed(
       `echo '{"jsonrpc":"2.0","id":1,"method":"tools/list"}' | memory mcp run --project memory`,
       /^\{.*memory_search.*\}\n$/,
@@ -118,7 +131,7 @@ describeIn('cluster', 'the brief', () => {
     await typed('memory mcp status --project memory --json', /^\{/);
   });
 
-  test('memory loops', async () => {
+  test('the `memory loops` lines run as typed', async () => {
     await typed('memory loops list', /draft_pr/);
     await typed('memory loops show memory_hygiene --project memory', /disabled/);
     await typed(
@@ -144,7 +157,7 @@ describeIn('cluster', 'the brief', () => {
     await typed('memory loops memory-proposals --project memory --status pending', /No proposals/);
   });
 
-  test('memory eval', async () => {
+  test('the `memory eval` lines run as typed', async () => {
     await typed('memory eval doctor --suite evals/examples/memory-smoke', /memory-smoke/);
     await typed(
       'memory eval run --suite evals/suites/memory-improvement-v1 --condition full-memory --dry-run',
@@ -164,7 +177,7 @@ describeIn('cluster', 'the brief', () => {
     );
   });
 
-  test('memx, with its hosted services on loopback', () => {
+  test('the `memx` lines run as typed, with hosted services on loopback', () => {
     const supermemory = supermemoryService();
     const answer = (request) =>
       request.route.endsWith('.json')
@@ -178,7 +191,7 @@ describeIn('cluster', 'the brief', () => {
       await typed('memx --help', /datasets/);
       await typed('memx datasets list', /longmemeval-m/);
       await typed('memx datasets pull locomo', /locomo10/, { env });
-      // These two are checked against the published files, which the stand-in does not have.
+      // These two downloads are checked against the published files, which the stand-in does not have.
       await typed('memx datasets pull longmemeval', /checksum/, { env, code: 6 });
       await typed('memx datasets pull longmemeval-s --force', /checksum/, { env, code: 6 });
       await typed('memx run --dataset locomo --adapter supermemory --limit 5 --random', /recall/i, { env });

@@ -1,4 +1,4 @@
-// What is particular to the real Claude Code and Codex. What all agents share is in system/real-agents.test.js.
+// These tests cover what is particular to Claude Code and Codex. What all agents share is in real-agents/common-suite.js.
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -20,7 +20,7 @@ describe('Claude Code, in a repository that was set up', () => {
     expect(firstSent(model, KNOWN.important)).toBe(0);
   });
 
-  test("is briefed once, beside the user's hooks and the plugin", async () => {
+  test("is briefed only once when both the user's hooks and the plugin are loaded", async () => {
     const before = await tellingsOf(place);
     const model = await place.run('Hello there', undefined, { more: plugin });
     expect(model.sent[0].split(KNOWN.important)).toHaveLength(2);
@@ -34,7 +34,7 @@ describe('Claude Code, in a repository that was set up', () => {
     expect(readdirSync(join(other, '.git'))).not.toContain('team-memory.json');
   });
 
-  test('may search without being asked, with arguments as text', async () => {
+  test('can search without asking the user for permission', async () => {
     const model = await place.run('Hello there', ({ shell, mcp }) => [
       shell('true'),
       mcp('memory_search', { query: 'auditors demand', limit: '1', tags: null }),
@@ -42,14 +42,24 @@ describe('Claude Code, in a repository that was set up', () => {
     expect(firstSent(model, KNOWN.atPrompt)).toBe(2);
   });
 
-  test("briefs a subagent, and takes that one's notice for no prompt", async () => {
-    const subagent = {
-      name: 'Agent',
-      input: { description: 'Look', prompt: 'Look around', subagent_type: 'general-purpose' },
-    };
-    const model = await place.run('Hello there', () => [subagent, { text: PROMPT }, { text: PROMPT }]);
-    expect(model.sent.find((request) => !request.includes('Hello there'))).toContain(KNOWN.important);
-    expect(firstSent(model, KNOWN.atPrompt)).toBe(-1);
+  describe('with a subagent', () => {
+    let model;
+
+    beforeAll(async () => {
+      const subagent = {
+        name: 'Agent',
+        input: { description: 'Look', prompt: 'Look around', subagent_type: 'general-purpose' },
+      };
+      model = await place.run('Hello there', () => [subagent, { text: PROMPT }, { text: PROMPT }]);
+    });
+
+    test('has the subagent briefed', () => {
+      expect(model.sent.find((request) => !request.includes('Hello there'))).toContain(KNOWN.important);
+    });
+
+    test("does not have the subagent's notice taken for a prompt", () => {
+      expect(firstSent(model, KNOWN.atPrompt)).toBe(-1);
+    });
   });
 
   test('anchors a memory to a new file in the worktree that it has entered', async () => {
@@ -81,13 +91,14 @@ describe('Claude Code, in a repository that was set up', () => {
     expect(firstSent(model, KNOWN.important)).toBe(0);
   });
 
-  test("is told a file's memory and of a colleague at `sed -i`", async () => {
+  test("gets the hooks' context for an edit at `sed -i`", async () => {
     await colleagueEdits(place);
     const model = await place.run('Hello there', ({ shell }) => [shell('sed -i s/region/area/ src/tax.js')]);
-    expect([KNOWN.onFile, 'Another agent is changing this too'].map((text) => firstSent(model, text))).toEqual([1, 1]);
+    expect(firstSent(model, KNOWN.onFile)).toBe(1);
+    expect(firstSent(model, 'Another agent is changing this too')).toBe(1);
   });
 
-  test('is warned as it reads, and so not stopped', async () => {
+  test('is not stopped at an edit if it was warned when it read the file', async () => {
     const model = await place.run('Hello there', ({ read, edit }) => [
       read('src/tax.js'),
       edit('src/tax.js', ...ROUNDING),
@@ -101,9 +112,21 @@ describe('Codex, in a repository that was set up', () => {
   let place;
   beforeAll(async () => (place = await connected('codex')), 300_000);
 
-  test('skips hooks that are not trusted, which doctor says', async () => {
-    expect(firstSent(await place.run('Hello there', undefined, { trustsHooks: false }), KNOWN.important)).toBe(-1);
-    expect((await place.memory(['doctor'])).stdout).toContain('Codex skips hooks that are not trusted');
+  describe('with hooks that are not trusted', () => {
+    const seen = {};
+
+    beforeAll(async () => {
+      seen.firstBriefed = firstSent(await place.run('Hello there', undefined, { trustsHooks: false }), KNOWN.important);
+      seen.doctor = (await place.memory(['doctor'])).stdout;
+    });
+
+    test('skips the hooks', () => {
+      expect(seen.firstBriefed).toBe(-1);
+    });
+
+    test('is reported by doctor', () => {
+      expect(seen.doctor).toContain('Codex skips hooks that are not trusted');
+    });
   });
 
   test("is told a file's memory at a patch in a shell", async () => {

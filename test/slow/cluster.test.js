@@ -62,7 +62,7 @@ describeIn('cluster', 'separate services', () => {
           [type],
         )
       ).rowCount > 0;
-    // The purge comes to this table once it has cleared the log.
+    // The purge reaches this table after it has cleared the activity log.
     await blocker.query('BEGIN; LOCK memory.commit_files IN SHARE MODE');
     const purge = project.post('/purge', { match: 'zanzibar' });
     await eventually(() => isAwaited('relation'));
@@ -74,35 +74,58 @@ describeIn('cluster', 'separate services', () => {
     expect(JSON.stringify(await project.get('/activity'))).not.toContain('zanzibar');
   });
 
-  test('replicas that start together on an empty database migrate it once, and share the work', async () => {
-    const DATABASE_URL = await createDatabase(process.env.TEST_POSTGRES_URL);
-    const [first, second] = await Promise.all(
-      ['mcp-gateway', 'mcp-gateway', 'memory', 'memory', 'evals', 'evals'].map((service) =>
-        serve(service, { DATABASE_URL, MEMORY_CONSOLIDATE_MINUTES: '0.002' }),
-      ),
-    );
-    const names = (await query(DATABASE_URL, 'SELECT name FROM team_memory_migrations')).map(({ name }) => name);
-    expect([names.length > 3, names]).toEqual([true, [...new Set(names)]]);
+  describe('replicas that start together on an empty database', () => {
+    const seen = {};
+    let names, saved, receipts;
 
-    const projects = [first, second].map(({ url }) => apiOf({ url, token: deployment.token }).project('shared'));
-    const saved = await Promise.all(
-      Array.from({ length: 20 }, (_, index) => projects[index % 2].add('Written through two gateways')),
-    );
-    expect(new Set(saved.map(({ id }) => id)).size).toBe(1);
+    beforeAll(async () => {
+      const DATABASE_URL = await createDatabase(process.env.TEST_POSTGRES_URL);
+      const [first, second] = await Promise.all(
+        ['mcp-gateway', 'mcp-gateway', 'memory', 'memory', 'evals', 'evals'].map((service) =>
+          serve(service, { DATABASE_URL, MEMORY_CONSOLIDATE_MINUTES: '0.002' }),
+        ),
+      );
+      names = (await query(DATABASE_URL, 'SELECT name FROM team_memory_migrations')).map(({ name }) => name);
 
-    await projects[0].addAll(['a', 'b', 'c'].map((externalId) => ({ text: 'A copy', externalId })));
-    await eventually(async () => (await projects[0].get('/stats')).superseded === 2);
-    expect(await projects[0].proposals('approved')).toHaveLength(1);
+      const projects = [first, second].map(({ url }) => apiOf({ url, token: deployment.token }).project('shared'));
+      saved = await Promise.all(
+        Array.from({ length: 20 }, (_, index) => projects[index % 2].add('Written through two gateways')),
+      );
 
-    await projects[0].addAll(['CI uses Node 20', 'CI now uses Node 24']);
-    const [kept, expired] = await Promise.all(projects.map((project) => project.post('/dreams', {})));
-    await query(DATABASE_URL, `UPDATE memory.dreams SET expires_at = now() WHERE id = '${expired.id}'`);
-    expect((await projects[0].try('POST', `/dreams/${expired.id}/confirm`, {})).status).toBe(404);
-    const receipts = await Promise.all([0, 1, 0, 1].map((at) => projects[at].post(`/dreams/${kept.id}/confirm`, {})));
-    expect(receipts).toEqual(Array(4).fill({ ...receipts[0], retired: 1 }));
-    await eventually(
-      async () => (await query(DATABASE_URL, `SELECT FROM memory.dreams WHERE steps <> '[]'`)).length === 0,
-    );
+      await projects[0].addAll(['a', 'b', 'c'].map((externalId) => ({ text: 'A copy', externalId })));
+      await eventually(async () => (await projects[0].get('/stats')).superseded === 2);
+      seen.approved = await projects[0].proposals('approved');
+
+      await projects[0].addAll(['CI uses Node 20', 'CI now uses Node 24']);
+      const [kept, expired] = await Promise.all(projects.map((project) => project.post('/dreams', {})));
+      await query(DATABASE_URL, `UPDATE memory.dreams SET expires_at = now() WHERE id = '${expired.id}'`);
+      seen.expiredStatus = (await projects[0].try('POST', `/dreams/${expired.id}/confirm`, {})).status;
+      receipts = await Promise.all([0, 1, 0, 1].map((at) => projects[at].post(`/dreams/${kept.id}/confirm`, {})));
+      await eventually(
+        async () => (await query(DATABASE_URL, `SELECT FROM memory.dreams WHERE steps <> '[]'`)).length === 0,
+      );
+    });
+
+    test('run each migration once', () => {
+      expect(names.length).toBeGreaterThan(3);
+      expect(names).toEqual([...new Set(names)]);
+    });
+
+    test('store once a text that is written through both gateways', () => {
+      expect(new Set(saved.map(({ id }) => id)).size).toBe(1);
+    });
+
+    test('merge copies once', () => {
+      expect(seen.approved).toHaveLength(1);
+    });
+
+    test('refuse to confirm a dream that has expired', () => {
+      expect(seen.expiredStatus).toBe(404);
+    });
+
+    test('apply a dream once when both are asked to confirm it', () => {
+      expect(receipts).toEqual(Array(4).fill({ ...receipts[0], retired: 1 }));
+    });
   });
 
   test("without the memory service, another service's routes go on working for a project that was in use", async () => {
@@ -114,25 +137,49 @@ describeIn('cluster', 'separate services', () => {
     expect((await project.try('GET', '/workspaces')).status).toBe(200);
   });
 
-  test('without the memory service or NATS, requests fail with 503, and all recovers', async () => {
-    const gateway = await serve('mcp-gateway');
-    const api = apiOf({ url: gateway.url, token: deployment.token });
-    const project = api.project();
-    const readiness = async () => (await fetch(`${gateway.url}/readyz`)).status;
-    expect((await project.try('GET', '/memories')).body.code).toBe('unavailable');
-    expect((await api.get('/v1/capabilities')).features.memory.available).toBe(false);
+  describe('a gateway whose memory service and NATS come and go', () => {
+    const seen = {};
 
-    const memory = await serve('memory');
-    expect((await fetch(`${memory.url}/readyz`)).status).toBe(200);
-    await project.add('Before the outage');
-    await deployment.nats.stop();
-    await eventually(async () => (await readiness()) === 503);
-    expect((await project.try('GET', '/memories')).status).toBe(503);
+    beforeAll(async () => {
+      const gateway = await serve('mcp-gateway');
+      const api = apiOf({ url: gateway.url, token: deployment.token });
+      const project = api.project();
+      const readiness = async () => (await fetch(`${gateway.url}/readyz`)).status;
+      seen.codeWithoutService = (await project.try('GET', '/memories')).body.code;
+      seen.isAvailable = (await api.get('/v1/capabilities')).features.memory.available;
 
-    await deployment.nats.start();
-    await eventually(async () => (await readiness()) === 200 && (await project.try('GET', '/memories')).status === 200);
-    expect(await project.texts('outage')).toEqual(['Before the outage']);
-    expect((await stop(memory)).code).toBe(0);
+      const memory = await serve('memory');
+      seen.serviceReadiness = (await fetch(`${memory.url}/readyz`)).status;
+      await project.add('Before the outage');
+      await deployment.nats.stop();
+      await eventually(async () => (await readiness()) === 503);
+      seen.statusWithoutNats = (await project.try('GET', '/memories')).status;
+
+      await deployment.nats.start();
+      await eventually(
+        async () => (await readiness()) === 200 && (await project.try('GET', '/memories')).status === 200,
+      );
+      seen.afterOutage = await project.texts('outage');
+      seen.exitCode = (await stop(memory)).code;
+    });
+
+    test('says that memory is unavailable while its service is away', () => {
+      expect(seen.codeWithoutService).toBe('unavailable');
+      expect(seen.isAvailable).toBe(false);
+    });
+
+    test('works beside a service that starts late and stops cleanly', () => {
+      expect(seen.serviceReadiness).toBe(200);
+      expect(seen.exitCode).toBe(0);
+    });
+
+    test('answers 503 while NATS is away', () => {
+      expect(seen.statusWithoutNats).toBe(503);
+    });
+
+    test('recovers when NATS is back', () => {
+      expect(seen.afterOutage).toEqual(['Before the outage']);
+    });
   });
 
   test('a gateway that was down hears of a rename when it is back', async () => {
@@ -153,43 +200,64 @@ describeIn('cluster', 'separate services', () => {
     await eventually(async () => (await api.get('/v1/me')).grants[0].project === 'after');
   });
 
-  test('a run needs no evals service; with one, it keeps no text and goes with its project', async () => {
-    const [gateway] = await Promise.all([serve('mcp-gateway'), serve('memory')]);
-    const server = { url: gateway.url, token: deployment.token };
-    const memory = cliFor(server, { MEMORY_PROJECT: 'measured' });
-    const run = ['eval', 'run', '--suite', join(ROOT, 'evals/examples/memory-smoke'), '--condition', 'grep'];
-    expect(await memory(run)).toMatchObject({
-      code: 0,
-      stderr: expect.stringContaining('evals service does not answer'),
+  describe('an evaluation', () => {
+    const seen = {};
+    let server, rows;
+
+    beforeAll(async () => {
+      const [gateway] = await Promise.all([serve('mcp-gateway'), serve('memory')]);
+      server = { url: gateway.url, token: deployment.token };
+      const memory = cliFor(server, { MEMORY_PROJECT: 'measured' });
+      const run = ['eval', 'run', '--suite', join(ROOT, 'evals/examples/memory-smoke'), '--condition', 'grep'];
+      seen.withoutService = await memory(run);
+      const artifact = 'target/memory-evals/grep.json';
+      seen.hasArtifact = existsSync(join(memory.cwd, artifact));
+
+      await serve('evals');
+      await memory.json(run);
+      for (const project of ['measured', 'other'])
+        await memory.json(['eval', 'compare', '--baseline', artifact, '--candidate', artifact, '--project', project]);
+      rows = () =>
+        query(
+          env.DATABASE_URL,
+          'SELECT runs::text FROM evals.runs UNION ALL SELECT comparisons::text FROM evals.comparisons',
+        );
+      seen.rows = await rows();
+      seen.artifact = readFileSync(join(memory.cwd, artifact), 'utf8');
+      seen.storedText = JSON.stringify(await rows());
     });
-    const artifact = 'target/memory-evals/grep.json';
-    expect(existsSync(join(memory.cwd, artifact))).toBe(true);
 
-    await serve('evals');
-    await memory.json(run);
-    for (const project of ['measured', 'other'])
-      await memory.json(['eval', 'compare', '--baseline', artifact, '--candidate', artifact, '--project', project]);
-    const rows = () =>
-      query(
-        env.DATABASE_URL,
-        'SELECT runs::text FROM evals.runs UNION ALL SELECT comparisons::text FROM evals.comparisons',
-      );
-    expect(await rows()).toHaveLength(3);
-    expect(readFileSync(join(memory.cwd, artifact), 'utf8')).toContain('Tuesday');
-    expect(JSON.stringify(await rows())).not.toContain('Tuesday');
+    test('runs without the evals service', () => {
+      expect(seen.withoutService).toMatchObject({
+        code: 0,
+        stderr: expect.stringContaining('evals service does not answer'),
+      });
+      expect(seen.hasArtifact).toBe(true);
+    });
 
-    await apiOf(server).project('measured').delete('?confirm=measured');
-    await eventually(async () => (await rows()).length === 1);
+    test('is stored with its comparisons by the evals service', () => {
+      expect(seen.rows).toHaveLength(3);
+    });
+
+    test("keeps memories' text in its file but not on the server", () => {
+      expect(seen.artifact).toContain('Tuesday');
+      expect(seen.storedText).not.toContain('Tuesday');
+    });
+
+    test('is erased with its project', async () => {
+      await apiOf(server).project('measured').delete('?confirm=measured');
+      await eventually(async () => (await rows()).length === 1);
+    });
   });
 
-  test('the two URLs are enough: one process runs every service, and saves an admin token', async () => {
+  test('one process runs every service given only the URLs of Postgres and NATS', async () => {
     const home = scratchFolder('home');
     const { url } = await serve(undefined, { MEMORY_HOME: home, MEMORY_ADMIN_TOKEN: '' });
     const token = readFileSync(join(home, 'admin-token'), 'utf8').trim();
     expect((await apiOf({ url, token }).project().add('Hello')).version).toBe(1);
   });
 
-  test('a start that cannot work says which setting to mend', async () => {
+  test('a start that cannot work names the setting to fix', async () => {
     const closedPort = await freePort();
     for (const [code, message, changed, args = []] of [
       [2, 'NATS_URL: must be set', { NATS_URL: '' }],
@@ -205,18 +273,31 @@ describeIn('cluster', 'separate services', () => {
 });
 
 describeIn('cluster', 'a cluster whose Qdrant is away', () => {
-  test('takes writes, searches by keyword, and tells whoever waits for the index', async () => {
-    const settings = { QDRANT_URL: `http://127.0.0.1:${await freePort()}`, QDRANT_API_KEY: 'key' };
-    const deployment = await deploy('cluster', settings, ['memory,mcp-gateway']);
-    try {
-      const memory = cliFor(deployment, { MEMORY_PROJECT: 'shop' });
-      await memory.json(['add', 'Deploys go out on Tuesdays']);
-      expect((await memory(['status', '--wait'])).stderr).toContain('Qdrant does not answer at QDRANT_URL');
-      const { mode, results, warnings } = await memory.json(['search', 'deploys']);
-      expect([mode, results.length]).toEqual(['lexical', 1]);
+  describe('with a memory that was written meanwhile', () => {
+    const seen = {};
+    let mode, results, warnings;
+
+    beforeAll(async () => {
+      const settings = { QDRANT_URL: `http://127.0.0.1:${await freePort()}`, QDRANT_API_KEY: 'key' };
+      const deployment = await deploy('cluster', settings, ['memory,mcp-gateway']);
+      try {
+        const memory = cliFor(deployment, { MEMORY_PROJECT: 'shop' });
+        await memory.json(['add', 'Deploys go out on Tuesdays']);
+        seen.waiting = (await memory(['status', '--wait'])).stderr;
+        ({ mode, results, warnings } = await memory.json(['search', 'deploys']));
+      } finally {
+        await deployment.remove();
+      }
+    });
+
+    test('tells whoever waits for the index', () => {
+      expect(seen.waiting).toContain('Qdrant does not answer at QDRANT_URL');
+    });
+
+    test('searches by keyword, with a warning', () => {
+      expect(mode).toBe('lexical');
+      expect(results).toHaveLength(1);
       expect(warnings[0].message).toContain('Qdrant');
-    } finally {
-      await deployment.remove();
-    }
+    });
   });
 });

@@ -1,4 +1,4 @@
-// What the dashboard must never do: show what is out of date, lose what was typed, or leave a person with no way on.
+// The dashboard must never show what is out of date, lose what was typed, or leave a person with no next step.
 import { apiOf, shared, uniqueName } from '../support/api.js';
 import { newPage, startBrowser } from '../support/browser.js';
 import { runOf } from '../support/evals.js';
@@ -59,30 +59,45 @@ describe('nothing is out of date', () => {
     expect(await page.locator('main').innerText()).not.toContain('billing worker');
   });
 
-  test('the overview leads with the week, and explains a stale memory, which can be said to hold', async () => {
-    const id = await staleMemory();
-    await project.post('/tellings', {
-      telling: { id, agentSessionId: 's', via: 'read', characters: 9, memories: [{ id, characters: 9 }] },
+  describe('the overview, with a stale memory that an agent was told', () => {
+    const seen = {};
+
+    beforeAll(async () => {
+      await (project = api.project()).add('The kettle is descaled each month');
+      const id = await staleMemory();
+      await project.post('/tellings', {
+        telling: { id, agentSessionId: 's', via: 'read', characters: 9, memories: [{ id, characters: 9 }] },
+      });
+      await open('');
+      await page.locator('ins', { hasText: 'Math.ceil' }).waitFor();
+      seen.firstSection = await page.locator('main section').first().innerText();
+      seen.barriers = await page.barriers();
+      await page.press('It still holds');
+      await hides('Stale memories');
+      seen.staleReason = (await read(id)).staleReason;
     });
-    await open('');
-    await page.locator('ins', { hasText: 'Math.ceil' }).waitFor();
-    expect(await page.locator('main section').first().innerText()).toMatch(
-      /told this week\s+1 time, in 1 session[^]*Tax is/,
-    );
-    expect(await page.barriers()).toEqual([]);
-    await page.press('It still holds');
-    await hides('Stale memories');
-    expect((await read(id)).staleReason).toBeNull();
+
+    test('starts with what was told this week', () => {
+      expect(seen.firstSection).toMatch(/told this week\s+1 time, in 1 session[^]*Tax is/);
+    });
+
+    test('has no accessibility barrier', () => {
+      expect(seen.barriers).toEqual([]);
+    });
+
+    test('lets a person say that the memory still holds', () => {
+      expect(seen.staleReason).toBeNull();
+    });
   });
 
-  test('one of five is 20% fresh', async () => {
+  test('the overview counts one fresh memory of five as 20%', async () => {
     for (const text of ['a', 'b', 'c', 'd'])
       await project.patch(`/memories/${(await project.add(text)).id}`, { staleReason: 'Old' });
     await open('');
     expect(await page.locator('.figures').innerText()).toMatch(/Fresh\s+20%/);
   });
 
-  test('each agent stands with its own lines, also on detached heads', async () => {
+  test("a collision shows each agent's own lines, even on detached heads", async () => {
     const lines = Array.from({ length: 60 }, (_, index) => `line ${index + 1}\n`).join('');
     const root = await createRepository({ files: { 'a.txt': lines } });
     for (const [name, line] of [
@@ -100,7 +115,7 @@ describe('nothing is out of date', () => {
     for (const pair of [/early[^;\n]*: line 10/, /late[^;\n]*: line 50/]) expect(text).toMatch(pair);
   });
 
-  test('an item that fails in three repeats is one failure, of the answer if all was recalled', async () => {
+  test('an item that recalls everything but fails three repeats counts as one failed answer', async () => {
     const run = runOf([[false, false, false]]);
     for (const result of run.results) Object.assign(result, { memory_ids: [], scores: { recall_at_k: 1 } });
     await project.post('/evals/runs', { run });
@@ -110,7 +125,7 @@ describe('nothing is out of date', () => {
     ]);
   });
 
-  test("an agent's pack has the user model, and no stage seems to drop", async () => {
+  test("a query shows a match from the user model at full score in the agent's pack", async () => {
     const word = uniqueName('zanzibar');
     await api.project('@me').add(`I like my ${word} tea strong`);
     await open(`query/?q=${word}+tea`);
@@ -124,10 +139,14 @@ describe('nothing is out of date', () => {
     expect(cells.slice(-2)).toEqual(['1.00', '1.00']);
   });
 
-  test('the inbox says that something waits behind a filter, or that it could not be read', async () => {
+  test('the inbox says that an item waits behind its filter', async () => {
     await propose({ type: 'add', memory: { text: 'Waits' } });
     await open('review/?kind=approval');
     await page.shows('1 other item');
+  });
+
+  test('the inbox says that it could not be read, instead of looking empty', async () => {
+    await propose({ type: 'add', memory: { text: 'Waits' } });
     await page.route('**/proposals?*', (route) => route.abort());
     await open('review/');
     await page.shows('The inbox could not be read');
@@ -150,7 +169,7 @@ describe('no work is lost', () => {
     return id;
   }
 
-  test("an edit applies only its own fields beside another's", async () => {
+  test("an edit keeps another person's change to a different field", async () => {
     const id = await editing({ tags: ['portland, or'], type: 'decision' });
     await field('Type').fill('');
     await project.patch(`/memories/${id}`, { text: 'Deploy daily' });
@@ -174,7 +193,7 @@ describe('no work is lost', () => {
     expect((await read(id)).text).toBe('Mine');
   });
 
-  test('the second to edit a proposal meets a conflict, and then sees what was saved', async () => {
+  test("an edit of a proposal replaces another person's only when asked to", async () => {
     const { id } = await propose({ type: 'add', memory: { text: 'First' } });
     await open(`review/?item=${id}`);
     await page.press('Edit');
@@ -189,22 +208,27 @@ describe('no work is lost', () => {
     expect(await field('Text').inputValue()).toBe('Mine');
   });
 
-  test('Escape and shortcuts leave what was typed, and the focus returns', async () => {
+  test('Escape and shortcuts do not discard what was typed in a form', async () => {
     await open('memories/');
     await page.press('Add memory');
     await field('Text').fill('Half a thought');
     await page.keyboard.press('Escape');
     await page.getByRole('button', { name: 'Cancel' }).focus();
     await page.keyboard.press('4');
-    expect([await field('Text').inputValue(), page.url()]).toEqual([
-      'Half a thought',
-      expect.stringContaining('memories'),
-    ]);
+    expect(await field('Text').inputValue()).toBe('Half a thought');
+    expect(page.url()).toContain('memories');
+    await page.press('Cancel');
+  });
+
+  test('the focus returns to the button that opened a form', async () => {
+    await open('memories/');
+    await page.press('Add memory');
+    await field('Text').fill('Half a thought');
     await page.press('Cancel');
     expect(await page.evaluate('document.activeElement.textContent')).toBe('Add memory');
   });
 
-  test('a text that exists is said to, and can take the new tags', async () => {
+  test('adding a text that already exists offers to add the new tags to it', async () => {
     await open('memories/');
     await page.press('Add memory');
     await field('Text').fill('The kettle is descaled each month');
@@ -215,20 +239,18 @@ describe('no work is lost', () => {
     expect((await project.get('/memories')).memories).toMatchObject([{ tags: ['office'] }]);
   });
 
-  test('a typo that is mended leaves the stale mark and its proposal', async () => {
+  test('correcting a typo leaves the stale mark and its proposal', async () => {
     const id = await staleMemory();
     await open(`memories/?id=${id}`);
     await page.press('Edit');
     await field('Text').fill('Tax is rounded to cents');
     await page.press('Save');
     await saved();
-    expect([(await read(id)).staleReason, await project.proposals()]).toMatchObject([
-      expect.any(String),
-      [{ boundVersions: { [id]: 3 } }],
-    ]);
+    expect((await read(id)).staleReason).toEqual(expect.any(String));
+    expect(await project.proposals()).toMatchObject([{ boundVersions: { [id]: 3 } }]);
   });
 
-  test('a second Enter leaves the token on the page, and issues no other', async () => {
+  test('a second Enter neither hides a new token nor issues another', async () => {
     const person = uniqueName();
     await open('settings/?tab=members');
     await page.press('Add a member');
@@ -265,11 +287,17 @@ describe('access', () => {
     expect((await api.get('/v1/members')).members.map(({ person }) => person)).not.toContain('..');
   });
 
-  test("a project's admin reaches the switch for review, and is told if signing out fails", async () => {
+  test("a project's admin can turn on the review of agents' writes", async () => {
     const admin = await signedIn((await member('admin')).issued.token);
     await open('settings/?tab=project', admin);
     await admin.getByRole('switch').click();
     await eventually(async () => (await project.get('/status')).reviewAgentWrites);
+    await admin.context().close();
+  });
+
+  test('a person is told if signing out fails', async () => {
+    const admin = await signedIn((await member('admin')).issued.token);
+    await open('settings/?tab=project', admin);
     await admin.route('**/browser-session', (route) => route.abort());
     await admin.press('Sign out');
     expect(await admin.getByRole('dialog').innerText()).toContain('You are still signed in');
@@ -289,7 +317,7 @@ describe('access', () => {
   });
 });
 
-describe('there is a way on', () => {
+describe('there is always a next step', () => {
   test('a contradiction is settled by keeping one', async () => {
     for (const text of CONFLICT) await project.add(text);
     await eventually(async () => (await project.proposals()).length === 1);
@@ -313,13 +341,19 @@ describe('there is a way on', () => {
     expect((await read(memoryId)).status).toBe('deprecated');
   });
 
-  test('search says where it stops, any tag can be typed, and deleted memories are found', async () => {
-    const added = await project.addAll(
-      Array.from({ length: 55 }, (_, index) => ({ text: `Invoice rule ${index}`, tags: [`t${index}`] })),
-    );
+  const addRules = () =>
+    project.addAll(Array.from({ length: 55 }, (_, index) => ({ text: `Invoice rule ${index}`, tags: [`t${index}`] })));
+
+  test('a search with many results offers to show more', async () => {
+    await addRules();
     await open('memories/?q=invoice');
     await page.getByRole('link', { name: 'Show more' }).click();
     await page.locator('tbody tr').nth(54).waitFor();
+  });
+
+  test('a deleted memory is found by typing its tag', async () => {
+    const added = await addRules();
+    await open('memories/?q=invoice');
     await project.delete(`/memories/${added[54].id}`);
     await page.getByLabel('status').selectOption('deleted');
     await page.getByLabel('tag', { exact: true }).fill('t54');
@@ -329,13 +363,13 @@ describe('there is a way on', () => {
     expect(await page.locator('tbody tr').count()).toBe(1);
   });
 
-  test('activity is filtered by memory, and names it', async () => {
+  test('activity that is filtered by a memory names that memory', async () => {
     const { id } = await project.add('Only this one');
     await open(`activity/?memory=${id}&kind=memory&person=owner`);
     expect(await page.locator('tbody a').allInnerTexts()).toEqual(['Only this one']);
   });
 
-  test('a schedule that never comes is refused in a sentence, and one that does shows its next run', async () => {
+  test('a schedule that never comes can be corrected in its form', async () => {
     await open('automations/?loop=memory_hygiene');
     await page.press('Enable');
     const enable = async (cron) => {
@@ -346,10 +380,14 @@ describe('there is a way on', () => {
     await page.shows('The schedule names a day that never comes.');
     await enable('15 4 1 7 *');
     await page.shows(/-07-01 04:15 UTC/);
+    await loopOf(project).post('disable');
+  });
+
+  test('a budget takes no negative number of runs', async () => {
+    await open('automations/?loop=memory_hygiene');
     await page.press('Budget');
     await field('Runs').fill('-3');
     expect(await field('Runs').evaluate((input) => input.checkValidity())).toBe(false);
-    await loopOf(project).post('disable');
   });
 
   test.each([1280, 375])('long names push nothing off a screen of %i px', async (width) => {
@@ -369,7 +407,7 @@ describe('there is a way on', () => {
       const overflows = await page.evaluate(
         `[document.documentElement, ...document.querySelectorAll('.scrolls, .side nav')].filter((it) => it.scrollWidth > it.clientWidth).length`,
       );
-      expect([path, overflows]).toEqual([path, 0]);
+      expect({ path, overflows }).toEqual({ path, overflows: 0 });
     }
     await page.setViewportSize({ width: 1280, height: 800 });
   });

@@ -1,4 +1,4 @@
-// What the embedded server asks of its disk, as strace shows it, and what it does on a small one that fills up.
+// These tests watch the embedded server's writes with strace, and run it on a small disk that fills up.
 import { existsSync, readFileSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { apiOf } from '../support/api.js';
@@ -32,7 +32,7 @@ describe('the system calls of a server', () => {
     calls = readFileSync(file, 'latin1').split('\n');
   });
 
-  test('a memory is written to the log, and the log is flushed, before the reply is sent', () => {
+  test('a memory is flushed to the write-ahead log before the reply is sent', () => {
     const replied = placeOf(/^writev?\(\d+<(socket|TCP).*HTTP\/1\.1 20.*Quokkas/);
     const logged = placeOf(/^pwrite.*\/pg_wal\/.*Quokkas/);
     const flushed = placeOf(/^f(data)?sync\(.*\/pg_wal\/.*= 0/, logged);
@@ -84,17 +84,44 @@ describe('a full disk', () => {
     await stop(holder);
   });
 
-  test('refuses writes and answers reads, and the same server goes on once there is room', async () => {
-    const server = pid();
-    fill();
-    expect(await memory('add', 'Refused')).toMatchObject(REFUSED);
-    for (const read of [['search', 'stored'], ['compress', '--query', 'stored'], ['export']])
-      expect(await memory(...read)).toMatchObject({ code: 0, stdout: expect.stringContaining('Stored before') });
-    expect(await memory('status')).toMatchObject({ code: 0 });
-    expect(await memory('doctor')).toMatchObject({ code: 1, stdout: expect.stringMatching(/store: .* is full/) });
-    makeRoom();
-    expect(await memory('add', 'Stored after')).toMatchObject({ code: 0 });
-    expect([pid(), (await texts()).sort()]).toEqual([server, ['Stored after', 'Stored before']]);
+  describe('under a running server', () => {
+    const seen = {};
+    let server, reads;
+
+    beforeAll(async () => {
+      server = pid();
+      fill();
+      seen.write = await memory('add', 'Refused');
+      reads = [];
+      for (const read of [['search', 'stored'], ['compress', '--query', 'stored'], ['export']])
+        reads.push(await memory(...read));
+      seen.status = await memory('status');
+      seen.doctor = await memory('doctor');
+      makeRoom();
+      seen.laterWrite = await memory('add', 'Stored after');
+      seen.pid = pid();
+      seen.texts = (await texts()).sort();
+    });
+
+    test('has writes refused', () => {
+      expect(seen.write).toMatchObject(REFUSED);
+    });
+
+    test('still has reads answered', () => {
+      for (const read of reads)
+        expect(read).toMatchObject({ code: 0, stdout: expect.stringContaining('Stored before') });
+      expect(seen.status).toMatchObject({ code: 0 });
+    });
+
+    test('is reported by doctor', () => {
+      expect(seen.doctor).toMatchObject({ code: 1, stdout: expect.stringMatching(/store: .* is full/) });
+    });
+
+    test('takes writes from the same server once there is room', () => {
+      expect(seen.laterWrite).toMatchObject({ code: 0 });
+      expect(seen.pid).toEqual(server);
+      expect(seen.texts).toEqual(['Stored after', 'Stored before']);
+    });
   });
 
   test.each([

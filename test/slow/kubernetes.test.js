@@ -37,7 +37,7 @@ describeIn('cluster', 'the Helm chart', () => {
     return Object.fromEntries(items.map((item) => [item.metadata.name.replace('kept-', ''), item]));
   }
 
-  /** Each workload's environment as the kubelet would make it, once its pod has been admitted as "restricted". */
+  /** Checks that each workload's pod is admitted as "restricted", and gives its environment as the kubelet would make it. */
   async function environments(namespace) {
     const [secrets, ...kinds] = await Promise.all(
       ['secrets', 'deployments', 'statefulsets', 'jobs'].map((kind) => listed(namespace, kind)),
@@ -66,72 +66,121 @@ describeIn('cluster', 'the Helm chart', () => {
     return all;
   }
 
-  test('installs as it is, and an upgrade keeps the secrets and migrates again', async () => {
-    expect(await helm('install', 'trial')).toMatchObject(WORKS);
-    const first = await environments('trial');
-    expect(Object.keys(first)).toEqual([...SERVICES, 'nats', 'postgres', 'qdrant', 'temporal', MIGRATION]);
-    expect(first.memory).toMatchObject({
-      DATABASE_URL: `postgres://memory:${first.postgres.POSTGRES_PASSWORD}@kept-postgres:5432/memory`,
-      QDRANT_URL: 'http://kept-qdrant:6333',
-      QDRANT_API_KEY: first.qdrant.QDRANT__SERVICE__API_KEY,
-    });
-    expect(SERVICES.filter((name) => first[name].MEMORY_ADMIN_TOKEN)).toEqual(['mcp-gateway']);
+  describe('when it is installed with its defaults and upgraded', () => {
+    const seen = {};
+    let first, settings, second, jobs;
 
-    const settings = { MEMORY_LLM_DAILY_TOKENS: 5_000_000, MEMORY_EMBEDDING_QUERY_PREFIX: '"q": $(DATABASE_URL)\n' };
-    expect(
-      await helm('upgrade', 'trial', { image: { tag: 'next' }, settings, services: { memory: { maxReplicas: 6 } } }),
-    ).toMatchObject(WORKS);
-    const second = await environments('trial');
-    expect(second.memory).toEqual({ ...first.memory, ...settings });
-    const jobs = Object.keys(await listed('trial', 'jobs'));
-    expect([jobs, jobs[0] in first]).toEqual([[MIGRATION], false]);
-    expect((await listed('trial', 'horizontalpodautoscalers')).memory.spec).toMatchObject({
-      minReplicas: 2,
-      maxReplicas: 6,
+    beforeAll(async () => {
+      seen.install = await helm('install', 'trial');
+      first = await environments('trial');
+
+      settings = { MEMORY_LLM_DAILY_TOKENS: 5_000_000, MEMORY_EMBEDDING_QUERY_PREFIX: '"q": $(DATABASE_URL)\n' };
+      seen.upgrade = await helm('upgrade', 'trial', {
+        image: { tag: 'next' },
+        settings,
+        services: { memory: { maxReplicas: 6 } },
+      });
+      second = await environments('trial');
+      jobs = Object.keys(await listed('trial', 'jobs'));
+    });
+
+    test('has every service, every store and a migration', () => {
+      expect(seen.install).toMatchObject(WORKS);
+      expect(Object.keys(first)).toEqual([...SERVICES, 'nats', 'postgres', 'qdrant', 'temporal', MIGRATION]);
+    });
+
+    test("gives the services the stores' addresses and passwords", () => {
+      expect(first.memory).toMatchObject({
+        DATABASE_URL: `postgres://memory:${first.postgres.POSTGRES_PASSWORD}@kept-postgres:5432/memory`,
+        QDRANT_URL: 'http://kept-qdrant:6333',
+        QDRANT_API_KEY: first.qdrant.QDRANT__SERVICE__API_KEY,
+      });
+    });
+
+    test('gives the admin token only to the gateway', () => {
+      expect(SERVICES.filter((name) => first[name].MEMORY_ADMIN_TOKEN)).toEqual(['mcp-gateway']);
+    });
+
+    test('keeps the secrets while it takes the new settings', () => {
+      expect(seen.upgrade).toMatchObject(WORKS);
+      expect(second.memory).toEqual({ ...first.memory, ...settings });
+    });
+
+    test('migrates again in a new job', () => {
+      expect(jobs).toEqual([MIGRATION]);
+      expect(Object.keys(first)).not.toContain(jobs[0]);
+    });
+
+    test('scales a service up to the new number of replicas', async () => {
+      expect((await listed('trial', 'horizontalpodautoscalers')).memory.spec).toMatchObject({
+        minReplicas: 2,
+        maxReplicas: 6,
+      });
     });
   });
 
-  test("uses a team's own stores, and gives the runner none of their secrets", async () => {
-    const stringData = {
-      MEMORY_ADMIN_TOKEN: 'a'.repeat(32),
-      MEMORY_SECRET_KEY: 'k'.repeat(32),
-      TEMPORAL_API_KEY: 'key',
-    };
-    Object.assign(stringData, {
-      DATABASE_URL: 'postgres://memory@db.example/memory',
-      NATS_URL: 'tls://token@nats.example:4222',
+  describe("when it is installed with a team's own stores", () => {
+    const seen = {};
+    let stringData, all;
+
+    beforeAll(async () => {
+      stringData = {
+        MEMORY_ADMIN_TOKEN: 'a'.repeat(32),
+        MEMORY_SECRET_KEY: 'k'.repeat(32),
+        TEMPORAL_API_KEY: 'key',
+      };
+      Object.assign(stringData, {
+        DATABASE_URL: 'postgres://memory@db.example/memory',
+        NATS_URL: 'tls://token@nats.example:4222',
+      });
+      await cluster.call('/api/v1/namespaces/team/secrets', { metadata: { name: 'ours' }, stringData });
+      const own = { bundled: false };
+      const values = {
+        existingSecret: 'ours',
+        postgres: own,
+        nats: own,
+        qdrant: { ...own, url: 'https://qdrant.example' },
+        temporal: { ...own, address: 'temporal.example:7233', caSecret: 'authority', clientSecret: 'client' },
+        tools: { enabled: true },
+        extraVolumes: [{ name: 'ca', secret: { secretName: 'ca' } }],
+        extraVolumeMounts: [{ name: 'ca', mountPath: '/ca' }],
+        ingress: { enabled: true, host: 'memory.example.com', tlsSecret: 'certificate', className: 'nginx' },
+        networkPolicy: { gatewayFrom: [{ namespaceSelector: { matchLabels: { role: 'ingress' } } }] },
+        runner: { enabled: true, image: 'our-runner:1', agent: 'claude', secret: 'agent-key' },
+        settings: {
+          MEMORY_OIDC_ISSUER: 'https://id.example',
+          MEMORY_OIDC_CLIENT_ID: 'memory',
+          MEMORY_OIDC_ROLES: 'staff=writer',
+        },
+      };
+      seen.install = await helm('install', 'team', values);
+      all = await environments('team');
     });
-    await cluster.call('/api/v1/namespaces/team/secrets', { metadata: { name: 'ours' }, stringData });
-    const own = { bundled: false };
-    const values = {
-      existingSecret: 'ours',
-      postgres: own,
-      nats: own,
-      qdrant: { ...own, url: 'https://qdrant.example' },
-      temporal: { ...own, address: 'temporal.example:7233', caSecret: 'authority', clientSecret: 'client' },
-      tools: { enabled: true },
-      extraVolumes: [{ name: 'ca', secret: { secretName: 'ca' } }],
-      extraVolumeMounts: [{ name: 'ca', mountPath: '/ca' }],
-      ingress: { enabled: true, host: 'memory.example.com', tlsSecret: 'certificate', className: 'nginx' },
-      networkPolicy: { gatewayFrom: [{ namespaceSelector: { matchLabels: { role: 'ingress' } } }] },
-      runner: { enabled: true, image: 'our-runner:1', agent: 'claude', secret: 'agent-key' },
-      settings: {
-        MEMORY_OIDC_ISSUER: 'https://id.example',
-        MEMORY_OIDC_CLIENT_ID: 'memory',
-        MEMORY_OIDC_ROLES: 'staff=writer',
-      },
-    };
-    expect(await helm('install', 'team', values)).toMatchObject(WORKS);
-    const all = await environments('team');
-    expect(Object.keys(all)).toEqual([...SERVICES, 'runner', 'tools', MIGRATION]);
-    expect(all.loops).toMatchObject({
-      TEMPORAL_TLS: true,
-      TEMPORAL_API_KEY: 'key',
-      DATABASE_URL: stringData.DATABASE_URL,
+
+    test('has none of the bundled stores', () => {
+      expect(seen.install).toMatchObject(WORKS);
+      expect(Object.keys(all)).toEqual([...SERVICES, 'runner', 'tools', MIGRATION]);
     });
-    expect(all['mcp-gateway'].MEMORY_PUBLIC_URL).toBe('https://memory.example.com');
-    expect(readRunnerSettings(all.runner).MEMORY_URL).toBe('http://kept-mcp-gateway:7411');
-    expect(Object.keys(stringData).filter((name) => all.runner[name])).toEqual([]);
-    expect((await listed('team', 'networkpolicies')).runner.spec.policyTypes).toEqual(['Ingress', 'Egress']);
+
+    test("connects the services to the team's stores", () => {
+      expect(all.loops).toMatchObject({
+        TEMPORAL_TLS: true,
+        TEMPORAL_API_KEY: 'key',
+        DATABASE_URL: stringData.DATABASE_URL,
+      });
+    });
+
+    test('takes the public address from the ingress', () => {
+      expect(all['mcp-gateway'].MEMORY_PUBLIC_URL).toBe('https://memory.example.com');
+    });
+
+    test("gives the runner the gateway's address and no secret", () => {
+      expect(readRunnerSettings(all.runner).MEMORY_URL).toBe('http://kept-mcp-gateway:7411');
+      expect(Object.keys(stringData).filter((name) => all.runner[name])).toEqual([]);
+    });
+
+    test("limits the runner's traffic in both directions", async () => {
+      expect((await listed('team', 'networkpolicies')).runner.spec.policyTypes).toEqual(['Ingress', 'Egress']);
+    });
   });
 });

@@ -1,4 +1,4 @@
-// What a company's network puts in the way: a proxy, and a Postgres with a private authority.
+// These tests cover two obstacles of a company's network: a proxy, and a Postgres with a private authority.
 import { once } from 'node:events';
 import { chmodSync, chownSync, readFileSync } from 'node:fs';
 import { createServer as createHttpServer } from 'node:http';
@@ -101,6 +101,6 @@ describe('with a Postgres whose certificate is from a private authority', () => 
     expect(stderr).not.toContain('pgvector');
   });
 
-  test('its advice works', async () =>
+  test('the option that the failure advises works', async () =>
     expect(await migrate(`sslmode=verify-full&sslrootcert=${certificates.ca}`)).toMatchObject({ code: 0 }));
 });

@@ -42,27 +42,42 @@ describeIn('cluster', 'a store that moves from a laptop to a cluster', () => {
   });
   const exportOf = (server) => cliFor(server).json(['export', '--project', 'shop']);
 
-  test('is backed up whole, to a file that only its owner reads', async () => {
-    const api = apiOf(laptop);
-    const project = api.project('shop');
-    const notes = await project.addAll([
-      ...NOTES,
-      { text: 'Odd "text", (with) \\ and\na\u2028line', tags: ['a b', '{c}'] },
-    ]);
-    await project.patch(`/memories/${notes[1].id}`, { text: 'Deploys go out on Wednesday' });
-    await project.delete(`/memories/${notes[2].id}`);
-    await cliFor(laptop, {}, await createRepository()).json(['repos', 'connect', '.', '--project', 'shop']);
-    waiting = await loopOf(project, 'draft_pr').run({
-      payload: { title: 'Greet in the README', body: 'README.md should say good morning.' },
+  describe('on the laptop', () => {
+    const seen = {};
+
+    beforeAll(async () => {
+      const api = apiOf(laptop);
+      const project = api.project('shop');
+      const notes = await project.addAll([
+        ...NOTES,
+        { text: 'Odd "text", (with) \\ and\na\u2028line', tags: ['a b', '{c}'] },
+      ]);
+      await project.patch(`/memories/${notes[1].id}`, { text: 'Deploys go out on Wednesday' });
+      await project.delete(`/memories/${notes[2].id}`);
+      await cliFor(laptop, {}, await createRepository()).json(['repos', 'connect', '.', '--project', 'shop']);
+      waiting = await loopOf(project, 'draft_pr').run({
+        payload: { title: 'Greet in the README', body: 'README.md should say good morning.' },
+      });
+      reader = (await api.issue({ grants: [{ project: 'shop', role: 'reader' }] })).issued.token;
+      await project.indexed();
+      exported = await exportOf(laptop);
+      const own = cliWith({ MEMORY_HOME: laptop.home });
+      seen.whileServing = (await own(['backup', 'create', file])).stderr;
+      await laptop.stop();
+      await own.json(['backup', 'create', file]);
     });
-    reader = (await api.issue({ grants: [{ project: 'shop', role: 'reader' }] })).issued.token;
-    await project.indexed();
-    exported = await exportOf(laptop);
-    const own = cliWith({ MEMORY_HOME: laptop.home });
-    expect((await own(['backup', 'create', file])).stderr).toContain('Stop it with "memory down"');
-    await laptop.stop();
-    await own.json(['backup', 'create', file]);
-    expect([waiting.status, statSync(file).mode & 0o777]).toEqual(['waiting_for_approval', 0o600]);
+
+    test('is not backed up while its server runs', () => {
+      expect(seen.whileServing).toContain('Stop it with "memory down"');
+    });
+
+    test('has a run that waits for approval', () => {
+      expect(waiting.status).toBe('waiting_for_approval');
+    });
+
+    test('is backed up to a file that only its owner can read', () => {
+      expect(statSync(file).mode & 0o777).toBe(0o600);
+    });
   });
 
   test("is not restored over another program's schema", async () => {
@@ -73,53 +88,86 @@ describeIn('cluster', 'a store that moves from a laptop to a cluster', () => {
     expect(await query(DATABASE_URL, 'TABLE agents.estate')).toEqual([{ id: 1 }]);
   });
 
-  test('is restored into the split services, where its memories, vectors, tokens and waiting run go on', async () => {
-    await operator.json(['backup', 'restore', '--cluster', file]);
-    expect(await operator.json(['migrate'])).toEqual({ applied: [] });
-    const port = await freePort();
-    metricsUrl = `http://127.0.0.1:${port}/metrics`;
-    const env = {
-      ...operator.env,
-      OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${collector.address().port}`,
-      OTEL_BSP_SCHEDULE_DELAY: '100',
-    };
-    [gateway, services] = await Promise.all([
-      startServer(['serve', '--service', 'gateway'], env),
-      startServer(['serve', '--service', 'memory,loops'], { ...env, MEMORY_METRICS_PORT: String(port) }),
-    ]);
-    gateway.token = cluster.token;
-    const api = apiOf(gateway);
-    expect(await exportOf(gateway)).toEqual(exported);
-    await eventually(
-      async () =>
-        (await api.as(reader).project('shop').texts('financial database', { mode: 'semantic' }))[0] === NOTES[0],
-    );
-    await api.project('shop').add('Written after the move');
-    await api.post(`/v1/loops/approvals/${waiting.approvals[0].id}/reject`, {});
-    await untilStatus(api, waiting.id, 'blocked');
+  describe('once it is restored into separate services', () => {
+    const seen = {};
+    let api;
+
+    beforeAll(async () => {
+      await operator.json(['backup', 'restore', '--cluster', file]);
+      seen.migration = await operator.json(['migrate']);
+      const port = await freePort();
+      metricsUrl = `http://127.0.0.1:${port}/metrics`;
+      const env = {
+        ...operator.env,
+        OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${collector.address().port}`,
+        OTEL_BSP_SCHEDULE_DELAY: '100',
+      };
+      [gateway, services] = await Promise.all([
+        startServer(['serve', '--service', 'gateway'], env),
+        startServer(['serve', '--service', 'memory,loops'], { ...env, MEMORY_METRICS_PORT: String(port) }),
+      ]);
+      gateway.token = cluster.token;
+      api = apiOf(gateway);
+      seen.exported = await exportOf(gateway);
+      await api.project('shop').add('Written after the move');
+      await api.post(`/v1/loops/approvals/${waiting.approvals[0].id}/reject`, {});
+      await untilStatus(api, waiting.id, 'blocked');
+    });
+
+    test('needs no migration', () => {
+      expect(seen.migration).toEqual({ applied: [] });
+    });
+
+    test('has the same memories', () => {
+      expect(seen.exported).toEqual(exported);
+    });
+
+    test('is searched by meaning with a token from the laptop', async () => {
+      await eventually(
+        async () =>
+          (await api.as(reader).project('shop').texts('financial database', { mode: 'semantic' }))[0] === NOTES[0],
+      );
+    });
   });
 
-  test("a request's id and trace cross NATS, and name none of its words", async () => {
-    const traceId = 'ab'.repeat(16);
-    const headers = {
-      authorization: `Bearer ${cluster.token}`,
-      traceparent: `00-${traceId}-${'cd'.repeat(8)}-01`,
-      'x-request-id': 'request-0001',
-    };
-    const response = await fetch(`${gateway.url}/v1/projects/shop/memories/quokka`, { headers });
-    expect([response.status, response.headers.get('x-request-id')]).toEqual([404, 'request-0001']);
-    const spanNamed = (pattern) =>
-      eventually(() => spans.find((span) => span.traceId === traceId && pattern.test(span.name)));
-    const [outer, inner] = [await spanNamed(/^GET /), await spanNamed(/getMemory/)];
-    expect([outer.service, inner.service, inner.parentSpanId]).toEqual(['gateway', 'memory+loops', outer.spanId]);
-    const logged = await eventually(() =>
-      gateway.output.stderr.split('\n').find((line) => line.includes('request-0001')),
-    );
-    expect(JSON.parse(logged)).toMatchObject({ requestId: 'request-0001', traceId });
-    expect(logged + JSON.stringify(spans)).not.toContain('quokka');
+  describe('for a request with an id and a trace', () => {
+    let traceId, response, outer, inner, logged;
+
+    beforeAll(async () => {
+      traceId = 'ab'.repeat(16);
+      const headers = {
+        authorization: `Bearer ${cluster.token}`,
+        traceparent: `00-${traceId}-${'cd'.repeat(8)}-01`,
+        'x-request-id': 'request-0001',
+      };
+      response = await fetch(`${gateway.url}/v1/projects/shop/memories/quokka`, { headers });
+      const spanNamed = (pattern) =>
+        eventually(() => spans.find((span) => span.traceId === traceId && pattern.test(span.name)));
+      [outer, inner] = [await spanNamed(/^GET /), await spanNamed(/getMemory/)];
+      logged = await eventually(() => gateway.output.stderr.split('\n').find((line) => line.includes('request-0001')));
+    });
+
+    test('replies with that id', () => {
+      expect(response.status).toBe(404);
+      expect(response.headers.get('x-request-id')).toBe('request-0001');
+    });
+
+    test('continues the trace across NATS', () => {
+      expect(outer.service).toBe('gateway');
+      expect(inner.service).toBe('memory+loops');
+      expect(inner.parentSpanId).toEqual(outer.spanId);
+    });
+
+    test('logs the id and the trace', () => {
+      expect(JSON.parse(logged)).toMatchObject({ requestId: 'request-0001', traceId });
+    });
+
+    test("puts none of the request's words in the log or the trace", () => {
+      expect(logged + JSON.stringify(spans)).not.toContain('quokka');
+    });
   });
 
-  test('metrics tell of latency, index lag, the outbox, runs and spend', async () => {
+  test('has metrics for index lag, the outbox, runs and spend', async () => {
     await query(
       operator.env.DATABASE_URL,
       `INSERT INTO platform.model_spend (day, project_id, feature, model, tokens) VALUES (current_date, 1, 'query', 'chat', 7)`,
@@ -132,6 +180,9 @@ describeIn('cluster', 'a store that moves from a laptop to a cluster', () => {
       /^memory_model_tokens_today\{.*\} 7$/m,
     ])
       expect(text).toMatch(line);
+  });
+
+  test('has a metric for the latency of each operation', async () => {
     const ofGateway = await fetch(`${gateway.url}/metrics`, { headers: { authorization: `Bearer ${cluster.token}` } });
     expect(await ofGateway.text()).toMatch(
       /^memory_operation_seconds_count\{operation="getMemory",outcome="not_found"\} 1$/m,
@@ -153,45 +204,72 @@ describeIn('cluster', 'a store that moves from a laptop to a cluster', () => {
     expect((await backUp()).code).toBe(0);
   });
 
-  test('is backed up while it serves; SIGTERM finishes what is under way; a bad restore changes nothing', async () => {
-    const live = join(operator.cwd, 'live.backup.gz');
-    // As if Qdrant were away, so that a passage waits for it.
-    await query(
-      operator.env.DATABASE_URL,
-      `UPDATE memory.spaces SET collection = 'away'; UPDATE memory.vectors SET live = live`,
-    );
-    await operator.json(['backup', 'create', '--cluster', live]);
-    expect((await operator(['backup', 'restore', '--cluster', '--replace', live])).stderr).toContain('Stop them all');
+  describe('when it is backed up while it serves, and then stopped', () => {
+    const seen = {};
+    let ended, before, badBackups, refusals;
 
-    const project = apiOf(gateway).project('late');
-    await project.add('The first');
-    const batch = project.addAll(Array.from({ length: 300 }, (_, index) => `Late note ${index}`));
-    await eventually(async () => (await project.get('/status')).activeMemories > 1);
-    const ended = await Promise.all([gateway, services].map((child) => stop(child)));
-    expect((await batch).filter(({ id }) => id)).toHaveLength(300);
-    expect(ended.filter(({ code }) => code !== 0)).toEqual([]);
+    beforeAll(async () => {
+      const live = join(operator.cwd, 'live.backup.gz');
+      // This makes Qdrant seem away, so that the backup holds a passage that waits for it.
+      await query(
+        operator.env.DATABASE_URL,
+        `UPDATE memory.spaces SET collection = 'away'; UPDATE memory.vectors SET live = live`,
+      );
+      await operator.json(['backup', 'create', '--cluster', live]);
+      seen.restoreWhileServing = (await operator(['backup', 'restore', '--cluster', '--replace', live])).stderr;
 
-    const before = await cluster.dump();
-    const whole = gunzipSync(readFileSync(live)).toString();
-    for (const [content, message] of [
-      [readFileSync(live).subarray(0, -100), 'damaged'],
-      [gzipSync(whole.replace(/\{"rows":\d+\}\n$/, '')), 'cut short'],
-      [gzipSync(whole.replace('"migrations":[', '"migrations":["Later",')), 'that version or a later one'],
-    ]) {
-      writeFileSync(join(operator.cwd, 'bad.gz'), content);
-      expect(await operator(['backup', 'restore', '--cluster', '--replace', 'bad.gz'])).toMatchObject({
-        code: 2,
-        stderr: expect.stringContaining(message),
-      });
-    }
-    expect(await cluster.dump()).toBe(before);
+      const project = apiOf(gateway).project('late');
+      await project.add('The first');
+      const batch = project.addAll(Array.from({ length: 300 }, (_, index) => `Late note ${index}`));
+      await eventually(async () => (await project.get('/status')).activeMemories > 1);
+      ended = await Promise.all([gateway, services].map((child) => stop(child)));
+      seen.storedAtStop = (await batch).filter(({ id }) => id);
 
-    const own = cliWith({ MEMORY_HOME: laptop.home });
-    expect((await own(['backup', 'restore', live])).stderr).toContain('--replace');
-    expect((await own.json(['backup', 'restore', '--replace', live])).movedAside).toContain('data.before');
-    await laptop.start({ MEMORY_EMBEDDING_MODEL: 'off' });
-    expect(await apiOf(laptop).project('shop').texts('after the move', { limit: 1 })).toEqual([
-      'Written after the move',
-    ]);
+      before = await cluster.dump();
+      const whole = gunzipSync(readFileSync(live)).toString();
+      badBackups = [
+        [readFileSync(live).subarray(0, -100), 'damaged'],
+        [gzipSync(whole.replace(/\{"rows":\d+\}\n$/, '')), 'cut short'],
+        [gzipSync(whole.replace('"migrations":[', '"migrations":["Later",')), 'that version or a later one'],
+      ];
+      refusals = [];
+      for (const [content] of badBackups) {
+        writeFileSync(join(operator.cwd, 'bad.gz'), content);
+        refusals.push(await operator(['backup', 'restore', '--cluster', '--replace', 'bad.gz']));
+      }
+      seen.dump = await cluster.dump();
+
+      const own = cliWith({ MEMORY_HOME: laptop.home });
+      seen.withoutReplace = (await own(['backup', 'restore', live])).stderr;
+      seen.movedAside = (await own.json(['backup', 'restore', '--replace', live])).movedAside;
+      await laptop.start({ MEMORY_EMBEDDING_MODEL: 'off' });
+    });
+
+    test('is not restored while its services run', () => {
+      expect(seen.restoreWhileServing).toContain('Stop them all');
+    });
+
+    test('finishes the writes that are under way at SIGTERM', () => {
+      expect(seen.storedAtStop).toHaveLength(300);
+      expect(ended.filter(({ code }) => code !== 0)).toEqual([]);
+    });
+
+    test('is not changed by the restore of a bad backup', () => {
+      expect(refusals).toMatchObject(
+        badBackups.map(([, message]) => ({ code: 2, stderr: expect.stringContaining(message) })),
+      );
+      expect(seen.dump).toBe(before);
+    });
+
+    test("replaces the laptop's store only with --replace", () => {
+      expect(seen.withoutReplace).toContain('--replace');
+      expect(seen.movedAside).toContain('data.before');
+    });
+
+    test("has the cluster's memories once it is back on the laptop", async () => {
+      expect(await apiOf(laptop).project('shop').texts('after the move', { limit: 1 })).toEqual([
+        'Written after the move',
+      ]);
+    });
   });
 });

@@ -50,40 +50,54 @@ describe('a purge in an embedded store', () => {
     project = api().project(project.slug);
   };
 
-  test('leaves the word in no byte of the home, and a store and a snapshot that open', async () => {
-    await spread(api(), project, 'quokka');
-    // A start gathers the planner's statistics, which hold samples of the text.
-    await deployment.stop();
-    cpSync(join(deployment.home, 'data'), join(snapshots(), '2020-01-01'), { recursive: true });
-    await start();
-    await eventually(() => readdirSync(snapshots()).filter((name) => /^\d/.test(name)).length === 2);
-    await project.add('One more quokka');
-    writeFileSync(join(deployment.home, 'history.json'), JSON.stringify(['search Quokka', 'stats']));
-    appendFileSync(
-      join(deployment.home, 'server.log'),
-      `${JSON.stringify({ level: 'warn', msg: 'bad input: quokka' })}\n`,
-    );
-    const places = [/^data\/base\//, /^data\/pg_wal\//, /^snapshots\/2020/, /^history/, /^server\.log/];
-    expect(filesHolding(deployment.home, 'quokka')).toEqual(
-      expect.arrayContaining(places.map((place) => expect.stringMatching(place))),
-    );
+  describe('of a word that is in every kind of record', () => {
+    const seen = {};
+    let places;
 
-    await memory.json(['purge', '--match', 'quokka']);
-    expect(filesHolding(deployment.home, 'quokka')).toEqual([]);
+    beforeAll(async () => {
+      await spread(api(), project, 'quokka');
+      // A start gathers the planner's statistics, which hold samples of the text.
+      await deployment.stop();
+      cpSync(join(deployment.home, 'data'), join(snapshots(), '2020-01-01'), { recursive: true });
+      await start();
+      await eventually(() => readdirSync(snapshots()).filter((name) => /^\d/.test(name)).length === 2);
+      await project.add('One more quokka');
+      writeFileSync(join(deployment.home, 'history.json'), JSON.stringify(['search Quokka', 'stats']));
+      appendFileSync(
+        join(deployment.home, 'server.log'),
+        `${JSON.stringify({ level: 'warn', msg: 'bad input: quokka' })}\n`,
+      );
+      places = [/^data\/base\//, /^data\/pg_wal\//, /^snapshots\/2020/, /^history/, /^server\.log/];
+      seen.filesBefore = filesHolding(deployment.home, 'quokka');
 
-    await project.add('Written after the purge');
-    await deployment.stop('SIGKILL');
-    await start();
-    expect((await project.get('/memories')).memories.map(({ text }) => text)).toEqual([
-      'Written after the purge',
-      'A neighbour that stays',
-    ]);
-    await deployment.stop();
-    expect(filesHolding(deployment.home, 'quokka')).toEqual([]);
-    rmSync(join(deployment.home, 'data'), { recursive: true });
-    cpSync(join(snapshots(), readdirSync(snapshots())[0]), join(deployment.home, 'data'), { recursive: true });
-    await start();
-    expect(await project.texts('neighbour')).toEqual(['A neighbour that stays']);
+      await memory.json(['purge', '--match', 'quokka']);
+      seen.filesAfter = filesHolding(deployment.home, 'quokka');
+
+      await project.add('Written after the purge');
+      await deployment.stop('SIGKILL');
+      await start();
+      seen.textsAfterCrash = (await project.get('/memories')).memories.map(({ text }) => text);
+      await deployment.stop();
+      seen.filesAfterCrash = filesHolding(deployment.home, 'quokka');
+      rmSync(join(deployment.home, 'data'), { recursive: true });
+      cpSync(join(snapshots(), readdirSync(snapshots())[0]), join(deployment.home, 'data'), { recursive: true });
+      await start();
+      seen.fromSnapshot = await project.texts('neighbour');
+    });
+
+    test('leaves the word in no byte of the home', () => {
+      expect(seen.filesBefore).toEqual(expect.arrayContaining(places.map((place) => expect.stringMatching(place))));
+      expect(seen.filesAfter).toEqual([]);
+    });
+
+    test('holds through a crash', () => {
+      expect(seen.textsAfterCrash).toEqual(['Written after the purge', 'A neighbour that stays']);
+      expect(seen.filesAfterCrash).toEqual([]);
+    });
+
+    test('leaves a snapshot that opens', () => {
+      expect(seen.fromSnapshot).toEqual(['A neighbour that stays']);
+    });
   });
 
   test("by id leaves the memory's words in no byte of the home", async () => {
@@ -95,19 +109,32 @@ describe('a purge in an embedded store', () => {
     expect(filesHolding(deployment.home, 'wombat')).toEqual([]);
   });
 
-  test('says so if the files could not be rewritten, and the next start finishes the work', async () => {
-    await project.add('The bilby digs');
-    appendFileSync(join(deployment.home, 'server.log'), 'bilby\n');
-    rmSync(snapshots(), { recursive: true });
-    writeFileSync(snapshots(), '');
-    expect((await memory(['purge', '--match', 'bilby'])).stdout).toContain("Not erased yet:\n- the store's files");
-    await deployment.stop();
-    expect(filesHolding(deployment.home, 'bilby')).toContain('server.log');
-    rmSync(snapshots());
-    await start();
-    await eventually(() => !readFileSync(join(deployment.home, 'server.log'), 'utf8').includes('bilby'));
-    await deployment.stop();
-    expect(filesHolding(deployment.home, 'bilby')).toEqual([]);
+  describe('whose files cannot be rewritten', () => {
+    const seen = {};
+
+    beforeAll(async () => {
+      await project.add('The bilby digs');
+      appendFileSync(join(deployment.home, 'server.log'), 'bilby\n');
+      rmSync(snapshots(), { recursive: true });
+      writeFileSync(snapshots(), '');
+      seen.output = (await memory(['purge', '--match', 'bilby'])).stdout;
+      await deployment.stop();
+      seen.filesAtFirst = filesHolding(deployment.home, 'bilby');
+      rmSync(snapshots());
+      await start();
+      await eventually(() => !readFileSync(join(deployment.home, 'server.log'), 'utf8').includes('bilby'));
+      await deployment.stop();
+      seen.filesAfterStart = filesHolding(deployment.home, 'bilby');
+    });
+
+    test('says that the text is not erased yet', () => {
+      expect(seen.output).toContain("Not erased yet:\n- the store's files");
+      expect(seen.filesAtFirst).toContain('server.log');
+    });
+
+    test('is finished by the next start', () => {
+      expect(seen.filesAfterStart).toEqual([]);
+    });
   });
 });
 

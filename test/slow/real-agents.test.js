@@ -34,7 +34,7 @@ describe("the README's path, with Claude Code and an empty home", () => {
     expect(model.sent[1]).toContain(ruling);
   });
 
-  test('starts a server that has died, as at a reboot, and tells what bears on one prompt', async () => {
+  test('starts a server that has died, in time to answer the first prompt', async () => {
     await memory.json(['add', KNOWN.atPrompt, '--occurred-at', '2020-01-01']);
     await memory.json(['status', '--wait']);
     const pid = serverPid();
@@ -48,6 +48,7 @@ describe("the README's path, with Claude Code and an empty home", () => {
     await memory.json(['down']);
     const script = ({ shell }) => [async () => (await memory.json(['status', '--wait']), shell('true'))];
     const model = await machine.run('claude', root, PROMPT, script, { more: ['--strict-mcp-config'] });
-    expect(['The memory_search tool finds them', KNOWN.atPrompt].map((text) => firstSent(model, text))).toEqual([1, 1]);
+    expect(firstSent(model, 'The memory_search tool finds them')).toBe(1);
+    expect(firstSent(model, KNOWN.atPrompt)).toBe(1);
   });
 });

@@ -9,7 +9,7 @@ import { writeFiles } from '../support/shell.js';
 
 const HISTORIES = join(ROOT, 'test/histories');
 
-test('saved histories replay, and one that the workflow would not have made does not', async () => {
+test('the workflow replays its saved histories, and rejects an altered one', async () => {
   Runtime.install({ logger: new DefaultLogger('ERROR'), shutdownSignals: [] });
   const texts = readdirSync(HISTORIES).map((name) => [name, readFileSync(join(HISTORIES, name), 'utf8')]);
   texts.push(['altered', texts[0][1].replace('"runStep"', '"anotherStep"')]);
@@ -18,38 +18,62 @@ test('saved histories replay, and one that the workflow would not have made does
   const failed = [];
   for await (const { workflowId, error } of Worker.runReplayHistories({ workflowBundle }, histories))
     if (error) failed.push(workflowId);
-  expect([histories.length, failed]).toEqual([6, ['altered']]);
+  expect(histories).toHaveLength(6);
+  expect(failed).toEqual(['altered']);
 });
 
 describeIn('cluster', "embedded mode's Temporal", () => {
-  test('is started only for a loop, says what to install if it cannot be had, and comes back if it dies', async () => {
-    const tools = scratchFolder();
-    writeFiles(tools, { micromamba: '#!/bin/sh\necho "no network" >&2\nexit 1\n' });
-    chmodSync(join(tools, 'micromamba'), 0o755);
-    symlinkSync('/bin/cat', join(tools, 'cat'));
-    const deployment = await deploy('embedded', { PATH: tools, MEMORY_EMBEDDING_MODEL: 'off' });
-    const children = async () =>
-      (await run('pgrep', ['-f', `^${tools}/temporal server`])).stdout.split('\n').filter(Boolean).map(Number);
-    try {
-      const api = apiOf(deployment);
-      const project = api.project();
-      await project.add('Nothing here needs Temporal');
-      expect(existsSync(join(deployment.home, 'tools'))).toBe(false);
-      const advice = expect.stringMatching(/no network.*Install its CLI/);
-      expect(await loopOf(project).run()).toMatchObject({ status: 'failed', error: advice });
-      expect((await api.get('/v1/capabilities')).features.loops).toEqual({ available: false, reason: advice });
+  describe('that is missing at first', () => {
+    const seen = {};
+    let advice;
 
-      symlinkSync(process.env.TEST_TEMPORAL, join(tools, 'temporal'));
-      await deployment.restart();
-      expect(await children()).toEqual([]);
-      expect((await loopOf(project).run()).status).toBe('succeeded');
-      process.kill((await children())[0], 'SIGKILL');
-      expect((await loopOf(project).run()).status).toBe('succeeded');
+    beforeAll(async () => {
+      const tools = scratchFolder();
+      writeFiles(tools, { micromamba: '#!/bin/sh\necho "no network" >&2\nexit 1\n' });
+      chmodSync(join(tools, 'micromamba'), 0o755);
+      symlinkSync('/bin/cat', join(tools, 'cat'));
+      const deployment = await deploy('embedded', { PATH: tools, MEMORY_EMBEDDING_MODEL: 'off' });
+      const children = async () =>
+        (await run('pgrep', ['-f', `^${tools}/temporal server`])).stdout.split('\n').filter(Boolean).map(Number);
+      try {
+        const api = apiOf(deployment);
+        const project = api.project();
+        await project.add('Nothing here needs Temporal');
+        seen.hasTools = existsSync(join(deployment.home, 'tools'));
+        advice = expect.stringMatching(/no network.*Install its CLI/);
+        seen.failedRun = await loopOf(project).run();
+        seen.capability = (await api.get('/v1/capabilities')).features.loops;
 
-      await deployment.stop('SIGKILL');
-      await eventually(async () => (await children()).length === 0);
-    } finally {
-      await deployment.remove();
-    }
+        symlinkSync(process.env.TEST_TEMPORAL, join(tools, 'temporal'));
+        await deployment.restart();
+        seen.childrenAtStart = await children();
+        seen.statusOnceInstalled = (await loopOf(project).run()).status;
+        process.kill((await children())[0], 'SIGKILL');
+        seen.statusAfterKill = (await loopOf(project).run()).status;
+
+        await deployment.stop('SIGKILL');
+        await eventually(async () => (await children()).length === 0);
+      } finally {
+        await deployment.remove();
+      }
+    });
+
+    test('is not installed or started before a loop runs', () => {
+      expect(seen.hasTools).toBe(false);
+      expect(seen.childrenAtStart).toEqual([]);
+    });
+
+    test('fails a run with advice on what to install', () => {
+      expect(seen.failedRun).toMatchObject({ status: 'failed', error: advice });
+      expect(seen.capability).toEqual({ available: false, reason: advice });
+    });
+
+    test('runs a loop once it is installed', () => {
+      expect(seen.statusOnceInstalled).toBe('succeeded');
+    });
+
+    test('is started again if it dies', () => {
+      expect(seen.statusAfterKill).toBe('succeeded');
+    });
   });
 });

@@ -11,8 +11,7 @@ describeIn('cluster', 'the TUI, in tmux', () => {
   const launch = (before, options) =>
     terminal.keys(`clear; ${before} '${process.execPath}' '${CLI}' tui ${options}; echo "ended $?"`, 'Enter');
   const press = async (key, text) => (await terminal.keys(key), terminal.shows(text));
-  const isRestored = async () =>
-    expect(await terminal.tmux('display', '-p', '#{alternate_on} #{cursor_flag}')).toBe('0 1\n');
+  const screenFlags = () => terminal.tmux('display', '-p', '#{alternate_on} #{cursor_flag}');
 
   beforeAll(async () => {
     deployment = await deploy('embedded', { MEMORY_EMBEDDING_MODEL: 'off' });
@@ -30,15 +29,23 @@ describeIn('cluster', 'the TUI, in tmux', () => {
   }, 600_000);
   afterAll(() => Promise.all([terminal?.close(), deployment?.remove()]));
 
-  test('fits 80 by 24 with wide characters, has no colour with NO_COLOR, and obeys no stored text', async () => {
+  test('fits wide characters into 80 columns', async () => {
     const screen = await terminal.shows('Rotate the signing');
     expect(screen).toMatch(/^\[Memories\][^]*› .*缓存😀.*…[^]*q quit/);
     expect(Math.max(...screen.split('\n').map((line) => stringWidth(line)))).toBe(80);
+  });
+
+  test('has no colour with NO_COLOR', async () => {
+    await terminal.shows('Rotate the signing');
     expect(await terminal.tmux('capture-pane', '-p', '-e')).not.toContain('\x1b');
+  });
+
+  test('obeys no escape sequence in stored text', async () => {
+    await terminal.shows('Rotate the signing');
     expect(await terminal.tmux('display', '-p', '#{pane_title}')).not.toContain('retitled');
   });
 
-  test('shows every tab, and an answer with its evidence', async () => {
+  test('shows every tab', async () => {
     const tabs = [
       'ask a question',
       'Nothing waits',
@@ -51,38 +58,62 @@ describeIn('cluster', 'the TUI, in tmux', () => {
       '8 active',
     ];
     for (const text of tabs) await press('Tab', text);
+  });
+
+  test('answers a question with its evidence', async () => {
     await press('s', 'Ask>');
     await terminal.keys('who renders invoices');
     expect(await press('Enter', 'billing worker [1]')).toContain('[Query]');
     await press('j', 'Stages: BM25');
   });
 
-  test('updates live, and decides a proposal and an approval in place', async () => {
-    await press('3', 'Nothing waits');
-    await project.post('/proposals', {
-      action: { type: 'add', memory: { text: 'Refunds need two approvers' } },
-      reason: 'It came up',
-    });
-    await terminal.shows('add: Refunds need two');
-    await terminal.keys('aaa');
-    await press('h', 'Esc back');
-    expect(await project.proposals()).toHaveLength(1);
-    await press('q', 'a approve');
-    await press('a', 'is now approved');
-    expect(await project.texts('refunds')).toHaveLength(1);
-    await press('u', 'is now undone');
-    expect(await project.texts('refunds')).toEqual([]);
+  describe('with a proposal and an approval that arrive while the inbox is open', () => {
+    const seen = {};
 
-    const loop = loopOf(project, 'skill_mining');
-    await loop.post('enable');
-    await terminal.shows('is pending');
-    await press('a', 'Press y');
-    await press('n', 'a approve');
-    expect((await loop.settings()).enabled).toBe(false);
-    await press('a', 'Press y');
-    await press('y', 'is now approved');
-    expect((await loop.settings()).enabled).toBe(true);
-    await loop.post('disable');
+    beforeAll(async () => {
+      await press('3', 'Nothing waits');
+      await project.post('/proposals', {
+        action: { type: 'add', memory: { text: 'Refunds need two approvers' } },
+        reason: 'It came up',
+      });
+      await terminal.shows('add: Refunds need two');
+      await terminal.keys('aaa');
+      await press('h', 'Esc back');
+      seen.pendingAfterPaste = await project.proposals();
+      await press('q', 'a approve');
+      await press('a', 'is now approved');
+      seen.afterApproval = await project.texts('refunds');
+      await press('u', 'is now undone');
+      seen.afterUndo = await project.texts('refunds');
+
+      const loop = loopOf(project, 'skill_mining');
+      await loop.post('enable');
+      await terminal.shows('is pending');
+      await press('a', 'Press y');
+      await press('n', 'a approve');
+      seen.enabledAfterNo = (await loop.settings()).enabled;
+      await press('a', 'Press y');
+      await press('y', 'is now approved');
+      seen.enabledAfterYes = (await loop.settings()).enabled;
+      await loop.post('disable');
+    });
+
+    test('does not take pasted letters for keys', () => {
+      expect(seen.pendingAfterPaste).toHaveLength(1);
+    });
+
+    test('approves the proposal in place', () => {
+      expect(seen.afterApproval).toHaveLength(1);
+    });
+
+    test('undoes that approval', () => {
+      expect(seen.afterUndo).toEqual([]);
+    });
+
+    test('enables a loop only once the person has confirmed it', () => {
+      expect(seen.enabledAfterNo).toBe(false);
+      expect(seen.enabledAfterYes).toBe(true);
+    });
   });
 
   test('asks before it approves a proposal that was edited while it was on the screen', async () => {
@@ -98,22 +129,35 @@ describeIn('cluster', 'the TUI, in tmux', () => {
     await press('u', 'is now undone');
   });
 
-  test('offers only the slash commands that the server advertises, and holds their dialogues', async () => {
-    expect(await press('/', '/reflections')).not.toContain('/tools-connect');
-    await terminal.keys('dr', 'Tab');
-    await press('Enter', 'Answer>');
-    await terminal.keys('user');
-    await press('Enter', /> user\n\S(?![^]*Working)[^]*Esc back/);
+  describe('at a slash', () => {
+    let menu;
+
+    beforeAll(async () => {
+      menu = await press('/', '/reflections');
+    });
+
+    test('offers only the commands that the server advertises', () => {
+      expect(menu).not.toContain('/tools-connect');
+    });
+
+    test("holds a command's dialogue", async () => {
+      await terminal.keys('dr', 'Tab');
+      await press('Enter', 'Answer>');
+      await terminal.keys('user');
+      await press('Enter', /> user\n\S(?![^]*Working)[^]*Esc back/);
+    });
   });
 
-  test('follows a resize, and outlives its server', async () => {
+  test('follows a resize', async () => {
     await press('1', '[Memories]');
     await terminal.tmux('resize-window', '-x', '150', '-y', '40');
     await terminal.shows(/^\[1 Memories\].*\n.*\n.*│/);
     await terminal.tmux('resize-window', '-x', '50', '-y', '12');
     expect((await terminal.shows(/^\[Memories\].*\n8 memories.*memory\n/)).trimEnd().split('\n')).toHaveLength(11);
     await terminal.tmux('resize-window', '-x', '80', '-y', '24');
+  });
 
+  test('outlives a restart of its server', async () => {
     await deployment.stop('SIGKILL');
     await terminal.shows(/The server is away[^]*Rotate the signing/);
     await deployment.start();
@@ -121,18 +165,38 @@ describeIn('cluster', 'the TUI, in tmux', () => {
     expect(await terminal.shows('Written after the restart')).not.toContain('is away');
   });
 
-  test('restores the terminal after q and after a signal, and refuses a pipe', async () => {
-    await terminal.tmux('resize-window', '-x', '150', '-y', '40');
-    await terminal.shows(/^\[1 Memories\][^]*│/);
-    await press('q', 'ended 0');
-    await isRestored();
-    expect(await terminal.tmux('capture-pane', '-p', '-S', '-')).not.toContain('│');
-    await launch('', '');
-    await terminal.shows('[1 Memories]');
-    expect(await terminal.tmux('capture-pane', '-p', '-e')).toContain('\x1b');
-    await terminal.tmux('run-shell', 'pkill -TERM -P #{pane_pid}');
-    await terminal.shows('ended 1');
-    await isRestored();
+  describe('when it is ended and started again', () => {
+    const seen = {};
+
+    beforeAll(async () => {
+      await terminal.tmux('resize-window', '-x', '150', '-y', '40');
+      await terminal.shows(/^\[1 Memories\][^]*│/);
+      await press('q', 'ended 0');
+      seen.flagsAfterQuit = await screenFlags();
+      seen.scrollback = await terminal.tmux('capture-pane', '-p', '-S', '-');
+      await launch('', '');
+      await terminal.shows('[1 Memories]');
+      seen.colouredScreen = await terminal.tmux('capture-pane', '-p', '-e');
+      await terminal.tmux('run-shell', 'pkill -TERM -P #{pane_pid}');
+      await terminal.shows('ended 1');
+      seen.flagsAfterSignal = await screenFlags();
+    });
+
+    test('restores the terminal after q', () => {
+      expect(seen.flagsAfterQuit).toBe('0 1\n');
+      expect(seen.scrollback).not.toContain('│');
+    });
+
+    test('has colour without NO_COLOR', () => {
+      expect(seen.colouredScreen).toContain('\x1b');
+    });
+
+    test('restores the terminal after a signal', () => {
+      expect(seen.flagsAfterSignal).toBe('0 1\n');
+    });
+  });
+
+  test('refuses to run without a terminal', async () => {
     expect(await cliWith({})(['tui'])).toMatchObject({ code: 2, stderr: expect.stringContaining('needs a terminal') });
   });
 });

@@ -1,4 +1,4 @@
-// For medium tests that use only the HTTP API. The slow tier runs them again, against the built product in each mode.
+// These servers suit medium tests that use only the HTTP API. The slow tier runs those again on the built product.
 import { apiOf, shared } from './api.js';
 import { deploy, IN_TWO } from './deployment.js';
 import { startModelEndpoint } from './model-endpoint.js';
@@ -6,7 +6,7 @@ import { startModelEndpoint } from './model-endpoint.js';
 const { MODE } = globalThis;
 const { useServices } = MODE ? {} : await import('./services.js');
 
-/** A server with the real embedding model and a stand-in language model. Other files may share it. */
+/** Gives a server with the real embedding model and a stand-in language model. Other files may share it. */
 export function useSharedServer() {
   if (MODE) return { ...shared[MODE], api: apiOf() };
   let endpoint;
@@ -17,7 +17,7 @@ export function useSharedServer() {
   return server;
 }
 
-/** A server with the real embedding model, which the tests may restart with other settings. */
+/** Gives a server with the real embedding model, which the tests may restart with other settings. */
 export function useOwnServer() {
   if (!MODE) return useServices({ model: true });
   const server = {};

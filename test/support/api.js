@@ -5,7 +5,7 @@ import { eventually } from './processes.js';
 export const shared = JSON.parse(process.env.TEST_SERVERS ?? '{}');
 export const uniqueName = (prefix = 'p') => `${prefix}-${randomBytes(5).toString('hex')}`;
 
-/** `describe`, unless the mode's stores could not be had: then its tests are skipped, and say why. */
+/** Works like `describe`. If the mode's stores are unavailable, it skips the tests and says why. */
 export function describeIn(mode, name, tests) {
   if (mode !== 'cluster' || !process.env.TEST_NO_CLUSTER) describe(name, tests);
   else describe.skip(`${name} (skipped: ${process.env.TEST_NO_CLUSTER})`, tests);
@@ -22,7 +22,7 @@ function operationAt(method, path) {
   return operations[name];
 }
 
-/** Plain HTTP, as a user's script would speak it. Every reply is also held to its declared schema. */
+/** Calls the API over plain HTTP, as a user's script would, and checks each reply against its declared schema. */
 export function apiOf(server = shared[globalThis.MODE], token = undefined) {
   async function request(method, path, body) {
     const response = await fetch(server.url + path, {
@@ -54,7 +54,7 @@ export function apiOf(server = shared[globalThis.MODE], token = undefined) {
     ...callsUnder(''),
     as: (otherToken) => apiOf(server, otherToken),
 
-    /** A new token, and the API as its holder sees it. */
+    /** Issues a token, and gives a client that uses it. */
     async issue(request) {
       const issued = await this.post('/v1/tokens', { name: 'test', kind: 'person', ...request });
       return Object.assign(this.as(issued.token), { issued });

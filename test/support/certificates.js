@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { mustRun, scratchFolder } from './processes.js';
 
-/** The files of a private authority, and of a certificate that it has issued for these host names. */
+/** Makes a private authority and a certificate for these host names, and gives the paths of their files. */
 export async function makeCertificates(...hosts) {
   const cwd = scratchFolder('certificates');
   const make = (name, more = '') =>

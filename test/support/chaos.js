@@ -10,7 +10,7 @@ import { PROJECT_PATH, request, startTraffic, textOf } from './traffic.js';
 
 const SAMPLED = 10;
 
-/** For a run among other tests. They keep both cores busy, so a process may be silent and alive. */
+/** These options suit a run beside other tests, which keep both cores so busy that a live process may be silent. */
 export const AMONG_TESTS = {
   isShort: true,
   awayMs: 1000,
@@ -56,7 +56,7 @@ async function startCluster(cleanUps, settings) {
   return { postgres, nats, temporal, qdrant, replicas, token, logs, databaseUrl: env.DATABASE_URL };
 }
 
-/** What goes away, how, and the outcomes besides `ok` that requests may have until all is well again. */
+/** Lists each fault: the part that ends, how it ends, and which outcomes besides `ok` are allowed until it recovers. */
 function faultsOf({ postgres, nats, temporal, qdrant, replicas: [gateway, , memory] }) {
   const wiping = (store, data) => async () => (
     await store.kill(),
@@ -89,7 +89,7 @@ function faultsOf({ postgres, nats, temporal, qdrant, replicas: [gateway, , memo
 }
 
 /**
- * Under steady traffic, ends and restarts each part in turn. Gives a figure for each fault, and every broken promise.
+ * Ends and restarts each part in turn, under steady traffic. Reports figures for each fault, and gives all violations.
  * The vector index is a part of its own only with a `qdrant` on the PATH; pgvector goes with Postgres.
  * `only` names the one fault to cause.
  */
@@ -113,7 +113,7 @@ export async function runChaos({ isShort, only, awayMs, settings, report = () =>
         () => traffic.replies.length > from + 12 && traffic.replies.slice(-12).every(({ outcome }) => outcome === 'ok'),
         'requests to succeed',
       );
-      // One that a dead replica took is still waiting, and belongs to this fault.
+      // A request that a dead replica took may still be waiting, and it belongs to this fault.
       await Promise.all(traffic.underWay);
     };
     await untilWell();

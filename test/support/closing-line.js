@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 
-/** Leaves the counts where `.ci/run` asks for them. A file of tests that cannot be loaded is a failure too. */
+/** Writes the counts to the file that `.ci/run` names. A test file that cannot be loaded counts as a failure. */
 export default class ClosingLine {
   onRunComplete(_contexts, { numPassedTests, numFailedTests, numRuntimeErrorTestSuites, numPendingTests }) {
     if (process.env.TEST_COUNTS_FILE) {

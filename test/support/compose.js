@@ -6,7 +6,7 @@ import { query, startPostgres, startQdrant } from './stores.js';
 
 const isOwn = ({ image }) => image.startsWith('team-memory:');
 
-/** In a folder of its own, away from any .env of the developer's. */
+/** Runs `docker-compose config` in a new folder, so that it does not read the developer's .env. */
 export async function composeConfig(env) {
   const cwd = scratchFolder('compose');
   cpSync(join(ROOT, 'docker-compose.yml'), join(cwd, 'docker-compose.yml'));
@@ -14,8 +14,8 @@ export async function composeConfig(env) {
 }
 
 /**
- * Runs each service's command, environment and health check as processes. What is changed: hosts become loopback, ports
- * free ones, and volumes scratch folders. Without a `qdrant` on the PATH, its URL is left out.
+ * Runs each service's command and health check as processes, with its environment. Hosts become loopback, ports become
+ * free ports, and volumes become scratch folders. QDRANT_URL is left out unless `qdrant` is on the PATH.
  */
 export async function composeUp(services, image) {
   const [running, ports] = [[], {}];
@@ -53,7 +53,7 @@ export async function composeUp(services, image) {
     let child;
     if (isOurs) {
       const asUser = process.getuid() === 0 ? { uid: image.uid, gid: image.gid } : {};
-      // Where nothing answers, so that only the image's own model will do.
+      // Nothing answers at this address, so the service must use the model in the image.
       const offline = {
         HF_ENDPOINT: `http://127.0.0.1:${await freePort()}`,
         HOME: image.env.MEMORY_HOME,
@@ -86,7 +86,7 @@ export async function composeUp(services, image) {
       const launches = wanted
         .filter(([, service]) => isOwn(service) === areOurs)
         .map(([name, service]) => launch(name, service));
-      // None may still be starting when all are ended.
+      // Every launch must settle first, or the clean-up would miss a process that is still starting.
       await Promise.allSettled(launches).then(() => Promise.all(launches));
     }
     return { url: `http://127.0.0.1:${ports['mcp-gateway'][7411]}`, hasQdrant: !!qdrant, down };

@@ -5,7 +5,7 @@ import { cliFor } from './shell.js';
 const started = [];
 afterAll(() => started.forEach((github) => github.stop()));
 
-/** A new project whose repository is on a GitHub of its own. `send` delivers a signed webhook. */
+/** Makes a project and connects it to a repository on its own stand-in GitHub. `send` delivers a signed webhook. */
 export async function connected(name = `acme/${uniqueName()}`, files = undefined) {
   const server = shared[globalThis.MODE];
   const github = await startGitHub(name, files);

@@ -7,7 +7,7 @@ import { CLI, scratchFolder, start, stop, untilPrinted } from './processes.js';
 import { createDatabase, query, startNats } from './stores.js';
 
 const EACH_APART = ['memory', 'agents', 'evals', 'loops', 'mcp-gateway'];
-/** For tests that restart everything many times, since each process takes seconds to start. */
+/** Tests that restart everything many times use two processes, because each takes seconds to start. */
 export const IN_TWO = ['memory,agents,evals,loops', 'mcp-gateway'];
 
 export async function startServer(args, env, port = 0) {
@@ -18,7 +18,7 @@ export async function startServer(args, env, port = 0) {
   return Object.assign(child, { url });
 }
 
-/** The built product, running in one of its two modes, with the same handles on both. */
+/** Starts the built product in one of its two modes. The result has the same methods in both. */
 export async function deploy(mode, settings = {}, processesOfCluster = EACH_APART) {
   const home = scratchFolder('home');
   const deployment = mode === 'embedded' ? embedded(home) : await cluster(processesOfCluster);
@@ -32,7 +32,7 @@ export async function deploy(mode, settings = {}, processesOfCluster = EACH_APAR
     async stop(signal) {
       return Promise.all(processes.splice(0).map((child) => stop(child, signal)));
     },
-    /** What it has logged as unexpected, which a caller gets only a reference to. */
+    /** Gives the unexpected errors in the log. A caller of the API sees only a reference to them. */
     errors: () =>
       (mode === 'embedded'
         ? [readFileSync(join(home, 'server.log'), 'utf8')]

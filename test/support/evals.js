@@ -5,7 +5,7 @@ import { scratchFolder } from './processes.js';
 import { writeFiles } from './shell.js';
 import { jsonLines } from './transcripts.js';
 
-/** A run from each item's verdicts, one for each repeat. */
+/** Builds an evaluation run from each item's verdicts, one for each repeat. */
 export function runOf(verdicts, changed = {}) {
   const results = verdicts.flatMap((repeats, item) =>
     repeats.map((success, repeat) => ({
@@ -42,7 +42,7 @@ export function runOf(verdicts, changed = {}) {
 
 export const comparisonOf = (baseline, candidate) => compareRuns([runOf(baseline)], [runOf(candidate)]);
 
-/** Gives the folder of a new suite. */
+/** Writes a suite, and gives its folder. */
 export function writeSuite({ items, memories, manifest = '', files = {}, folder = scratchFolder('suite') }) {
   writeFiles(folder, {
     'suite.toml': `name = "test"\n${manifest}`,

@@ -8,7 +8,7 @@ import { createRepository } from './shell.js';
 
 const PAGE = 2;
 
-/** Real deliveries, from the package in which GitHub's own SDK publishes them. */
+/** Gives real webhook payloads, from the package in which GitHub's SDK publishes them. */
 export function examplesOf(event) {
   return createRequire(import.meta.url)('@octokit/webhooks-examples').find(({ name }) => name === event).examples;
 }

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { uniqueName } from './api.js';
 
-/** So that a busy machine does not cut a hook short. Its time is measured in bench/. */
+/** This timeout keeps a busy machine from cutting a hook short. A hook's speed is measured in bench/. */
 export const PATIENT = { MEMORY_HOOK_TIMEOUT_MS: '60000' };
 
-/** One session of a coding agent. Each call sends an event, and gives the context that came back. */
+/** Acts as one session of a coding agent. Each call sends an event, and gives the context that came back. */
 export function agentIn(memory, session_id = uniqueName('session')) {
   async function hook(hook_event_name, fields) {
     const input = JSON.stringify({ hook_event_name, session_id, cwd: memory.cwd, ...fields });

@@ -1,4 +1,4 @@
-// A real OpenID Connect provider, as a process: `node identity-provider.js PORT GATEWAY_URL`.
+// This script runs a real OpenID Connect provider: `node identity-provider.js PORT GATEWAY_URL`.
 // Whoever signs in as "NAME GROUP…" has that name and those groups.
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { createServer } from 'node:http';
@@ -21,7 +21,7 @@ const provider = new Provider(`http://127.0.0.1:${port}`, {
   findAccount: (_, sub) => ({ accountId: sub, claims: () => ({ sub, ...claimsOf(sub) }) }),
   extraTokenClaims: (_, { accountId }) => claimsOf(accountId),
   features: {
-    // Its own pages load a font from the internet.
+    // The provider's own pages load a font from the internet.
     devInteractions: { enabled: false },
     resourceIndicators: { getResourceServerInfo: () => ({ scope: '', accessTokenFormat: 'jwt' }) },
   },

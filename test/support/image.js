@@ -4,7 +4,7 @@ import picomatch from 'picomatch';
 import { mustRun, ROOT, scratchFolder } from './processes.js';
 
 const INSTALL = 'npm ci --include=dev --ignore-scripts';
-/** Those that the Dockerfile names. Each stage has them under a folder of its own. */
+/** The Dockerfile names these paths. Each stage keeps them under a folder of its own. */
 const OWN_PATHS = /(?<=^|[\s=])\/(?:app|data|usr\/local\/bin)\b/g;
 
 /**

@@ -1,4 +1,4 @@
-// Installs at once what the tests of `npm test` would each install when they first need it. It needs no npm package.
+// This script installs the programs that `npm test` would otherwise install one by one. It needs no npm package.
 import { findAgent, findChromium, findNats, findPostgres, findProgram, putSandboxOnPath } from './programs.js';
 
 async function fromConda() {

@@ -7,7 +7,7 @@ import { eventually, freePort, scratchFolder, start, stop } from './processes.js
 import { findProgram } from './programs.js';
 import { writeFiles } from './shell.js';
 
-/** A real API server on etcd. It validates, admits and stores; with no kubelet, no pod runs. */
+/** Starts a real API server on etcd. It validates, admits and stores objects, but has no kubelet to run a pod. */
 export async function startKubernetes() {
   const [cwd, token] = [scratchFolder('kubernetes'), randomBytes(16).toString('hex')];
   const [store, peers, port] = [

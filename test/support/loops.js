@@ -6,7 +6,7 @@ export const DUPLICATE = [
   'Deploys go out from the release branch every Tuesday',
 ];
 
-/** As a bulk load, for which the pair finder files nothing by itself. */
+/** Adds a conflict and a duplicate in one bulk load, because the pair finder files no proposal for a bulk load. */
 export async function withUntidyMemories(project) {
   const fillers = Array.from({ length: 17 }, (_, index) => `Filler ${index.toString(36).repeat(9)}`);
   const ids = (await project.addAll([...CONFLICT, ...DUPLICATE, ...fillers])).map(({ id }) => id);
@@ -32,10 +32,10 @@ export function untilStatus(api, id, ...statuses) {
   });
 }
 
-/** What an event gave for one loop. */
+/** Picks one loop's decision from the result of routing an event. */
 export const decisionOf = ({ decisions }, loopId) => decisions.find((decision) => decision.loopId === loopId);
 
-/** The loop's newest run, once a trigger has started one and it has ended or waits. */
+/** Waits for a trigger to start a run of the loop, and for the newest such run to reach one of the statuses. */
 export async function routedRun(api, loop, ...statuses) {
   const [{ id }] = await eventually(async () => {
     const routed = (await loop.runs()).filter(({ triggerType }) => triggerType !== 'manual');

@@ -28,11 +28,11 @@ export const chatReply = (content) => ({ choices: [{ index: 0, message: { role: 
 const wordsOf = (line) => line.toLowerCase().match(/\w{5,}/g) ?? [];
 const matching = (memories, query) =>
   memories.filter(({ memory }) => wordsOf(memory).some((word) => wordsOf(query).includes(word)));
-/** Smaller than any client asks for, so that paging is needed. */
+/** A page is smaller than any client asks for, so that clients must follow the pages. */
 const PAGE = 3;
 const pageOf = (items, page) => items.slice((page - 1) * PAGE, page * PAGE);
 
-/** Mem0's platform as its SDK calls it. A memory appears only once its event has been seen to succeed. */
+/** Stands in for hosted Mem0. A memory appears only after the client has polled its event to success. */
 export function mem0Service() {
   const [memories, events] = [[], []];
   return ({ route, query, body, key }) => {
@@ -55,7 +55,7 @@ export function mem0Service() {
   };
 }
 
-/** Supermemory's v3 and v4. It is busy at first, and links its last memory to the first without retiring that. */
+/** Stands in for Supermemory v3 and v4. It is busy at first, and links its last memory to the first, which stays active. */
 export function supermemoryService() {
   const [memories, documents] = [[], []];
   let isBusy = true;
@@ -88,7 +88,7 @@ export function supermemoryService() {
   };
 }
 
-/** The files of a package with the interface, the defaults and the refusals of `mem0ai/oss`. */
+/** These files make a package with the interface, the defaults and the refusals of `mem0ai/oss`. */
 export const OPEN_SOURCE_MEM0 = {
   'node_modules/mem0ai/package.json': JSON.stringify({ name: 'mem0ai', exports: { './oss': './oss.js' } }),
   'node_modules/mem0ai/oss.js': `exports.Memory = class {

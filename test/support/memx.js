@@ -7,7 +7,7 @@ export const MEMX = join(ROOT, 'dist/cli/memx.mjs');
 
 const turn = (dia_id, speaker, text, more) => ({ dia_id, speaker, text, ...more });
 
-/** A conversation in LoCoMo's format, with the quirks of its labels. */
+/** Builds a conversation in LoCoMo's format, with the quirks of its labels. */
 export const conversation = (sample_id = 'talk-1') => ({
   sample_id,
   conversation: {
@@ -44,7 +44,7 @@ const said = (content, has_answer) => [
   { role: 'assistant', content: 'Noted.' },
 ];
 
-/** A question in LongMemEval's format, with its sessions out of order, a repeat and a blank turn. */
+/** Builds a question in LongMemEval's format, with its sessions out of order, a repeat and a blank turn. */
 export const haystack = (question_id = 'q1') => ({
   question_id,
   question_type: 'knowledge-update',
@@ -67,7 +67,7 @@ export const haystack = (question_id = 'q1') => ({
   ],
 });
 
-/** A user's adapter that keeps each turn and ranks by shared words, and variants of it with one fault each. */
+/** `Words` is a user's adapter that keeps each turn and ranks by shared words. The others have one fault each. */
 const ADAPTERS = `
 import { appendFileSync } from 'node:fs';
 const wordsOf = (text) => text.toLowerCase().match(/\\w{5,}/g) ?? [];
@@ -101,7 +101,7 @@ export class Interrupted extends Words {
 export class Incomplete { query() {} }
 `;
 
-/** The built memx in a folder with fixtures, and with none of the developer's keys or downloads. */
+/** Runs the built memx in a folder of fixtures, without the developer's keys or downloads. */
 export function memxWith(settings = {}, files = {}) {
   const cwd = scratchFolder('memx');
   const own = Object.keys(process.env).filter((name) => /_API_KEY$|_BASE_URL$|^MEM[X0]_/.test(name));

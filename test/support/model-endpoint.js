@@ -5,7 +5,7 @@ import { json } from 'node:stream/consumers';
 
 const DIMENSIONS = 384;
 
-/** How the chat model behaves, by a word in the query. Otherwise it restates the first memory and cites it. */
+/** A word in the query picks how the chat model misbehaves. Without one, it restates the first memory and cites it. */
 const CHAT = {
   garbled: () => ({ status: 200, body: { choices: [] } }),
   broken: () => ({ status: 500, body: { error: { message: 'The server had an error', type: 'server_error' } } }),
@@ -31,7 +31,7 @@ function chatReply(content, ending = 'stop') {
   };
 }
 
-/** Hashed words, salted by the model's name, so that two models' vectors have one size and nothing else in common. */
+/** Hashes each word with the model's name, so that two models' vectors share their size and nothing else. */
 function embeddingOf(model, text) {
   const vector = Array(DIMENSIONS).fill(0);
   for (const word of text.toLowerCase().match(/\w+/g) ?? [])

@@ -11,8 +11,8 @@ import { z } from 'zod';
 const said = (text) => ({ content: [{ type: 'text', text }] });
 
 /**
- * The SDK's OAuth server and an MCP server behind it, on loopback. Refresh tokens rotate. The account that consents is
- * the browser's cookie. Given a `client` it registers no others; with `hasSessions` it is stateful and streams.
+ * Starts the SDK's OAuth server on loopback, with an MCP server behind it. Refresh tokens rotate. The browser's cookie
+ * names the account that consents. With `client` it registers no others. With `hasSessions` it is stateful and streams.
  */
 export async function startOAuthService({ client, hasSessions = false } = {}) {
   const app = createMcpExpressApp();
@@ -115,10 +115,10 @@ function toolServer() {
   return server;
 }
 
-/** The cookie that the gateway last gave, as one person's browser would keep it. */
+/** This object keeps the gateway's latest cookie, as one person's browser would. */
 const USUAL_BROWSER = {};
 
-/** One request of a browser that is signed in to the services as `account`. */
+/** Makes one request as a browser that is signed in to the services as `account`. */
 export async function visit(url, account, browser = USUAL_BROWSER) {
   const cookie = [account && `account=${account}`, browser.cookie].filter(Boolean).join('; ');
   const response = await fetch(url, { redirect: 'manual', headers: { cookie } });

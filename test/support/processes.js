@@ -10,14 +10,14 @@ import { fileURLToPath } from 'node:url';
 export const ROOT = resolve(fileURLToPath(import.meta.url), '../../..');
 export const CLI = join(ROOT, 'dist/cli/memory.js');
 
-/** Under one folder for the whole run, which the teardown removes. */
+/** Makes a folder inside the run's scratch folder, which the teardown removes. */
 export function scratchFolder(name = 'scratch') {
   return mkdtempSync(join(process.env.TEST_SCRATCH ?? tmpdir(), `${name}-`));
 }
 
 let agentsFolder;
 
-/** Without the developer's own settings, servers or git identity. */
+/** Gives this process's environment without the developer's own settings, servers or git identity. */
 export function cleanEnvironment(extra = {}) {
   const isOwn = (name) =>
     /^(MEMORY_(?!MODEL_CACHE)|DEEPSEEK_|CLAUDE_\w*SESSION_ID|CODEX_(THREAD|SESSION)_ID|DATABASE_URL|NATS_URL|TEMPORAL_|GIT_(?!SSL)|FORCE_COLOR|npm_(?!config_(registry|cache)))/.test(

@@ -4,13 +4,13 @@ import { tmpdir, userInfo } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { mustRun, run } from './processes.js';
 
-// Not under the home folder: as root, Postgres runs as another user, who must be able to read it.
+// The tools stay out of the home folder, because root runs Postgres as another user, who must be able to read them.
 export const TOOLS = join(tmpdir(), `team-memory-test-tools-${userInfo().uid}`);
 
 export const onPath = (name, ...more) =>
   [...process.env.PATH.split(delimiter), ...more].map((folder) => join(folder, name)).find(existsSync);
 
-/** The folder of a Postgres with pgvector: one that is installed, or else conda-forge's. */
+/** Gives the folder of a Postgres with pgvector, and installs conda-forge's if there is none. */
 export async function findPostgres() {
   const own = join(TOOLS, 'postgres');
   for (const pgConfig of [join(own, 'bin/pg_config'), onPath('pg_config')].filter((path) => path && existsSync(path))) {
@@ -39,7 +39,7 @@ const CONDA_PACKAGES = {
   bwrap: 'bubblewrap=0.11.1',
 };
 
-/** An installed program, or else conda-forge's. */
+/** Gives the path of a program, and installs conda-forge's build if it is missing. */
 export async function findProgram(name) {
   const found = [join(TOOLS, name, 'bin', name), onPath(name)].find((path) => path && existsSync(path));
   return found ?? join(await installFromConda(name, CONDA_PACKAGES[name]), name);
@@ -51,7 +51,7 @@ export async function putSandboxOnPath() {
     process.env.PATH += delimiter + dirname(await findProgram('bwrap'));
 }
 
-/** An installed nats-server, or else Debian's, unpacked without installing it. */
+/** Gives the path of nats-server. If it is missing, Debian's package is unpacked without being installed. */
 export async function findNats() {
   const own = join(TOOLS, 'nats/usr/sbin/nats-server');
   const found = onPath('nats-server', '/usr/sbin', dirname(own));
@@ -67,7 +67,7 @@ export async function findNats() {
   return own;
 }
 
-/** An installed Chromium, or else Debian's, which only root can install. */
+/** Gives the path of Chromium. If it is missing, Debian's package is installed, which needs root. */
 export async function findChromium() {
   const find = () => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => onPath(name)).find(Boolean);
   if (find()) return find();
@@ -79,7 +79,7 @@ export async function findChromium() {
   return find();
 }
 
-/** The coding agents that the tests drive: each one's package, and where its program lies in it. */
+/** Each coding agent that the tests drive has a pinned package, and a path to its program. */
 const AGENT_PACKAGES = {
   claude: ['@anthropic-ai/claude-code@2.1.328', `@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`],
   codex: ['@openai/codex@0.169.0', '@openai/codex/bin/codex.js'],
@@ -87,7 +87,7 @@ const AGENT_PACKAGES = {
   opencode: ['opencode-ai@1.18.33', `opencode-${process.platform}-${process.arch}/bin/opencode`],
 };
 
-/** Always a copy of the tests' own, at the pinned version, and never the one that the developer is signed in to. */
+/** Gives the tests' own pinned copy of an agent, and never the one that the developer is signed in to. */
 export async function findAgent(name) {
   const [pinned, program] = AGENT_PACKAGES[name];
   const folder = join(TOOLS, `${name}-${pinned.split('@').at(-1)}`);

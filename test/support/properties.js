@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 
-/** Seeded, so that a failure comes back. */
+/** The seed is fixed, so that a failure can be repeated. */
 fc.configureGlobal({ seed: 20_240_229, numRuns: 200 });
 
 export const holds = (...args) => fc.assert(fc.property(...args));

@@ -5,7 +5,7 @@ import { loopOf } from './loops.js';
 
 export const SENTENCE = 'Always feed the quokka at noon';
 
-/** A project, and the same project as another member and as an agent see it. */
+/** Makes a project, with clients for its owner, a colleague and an agent. */
 export async function teamOf(api) {
   const project = api.project();
   await project.add('A neighbour that stays');
@@ -18,7 +18,7 @@ export async function teamOf(api) {
   };
 }
 
-/** The files under a folder whose bytes hold the word, in any letter case. */
+/** Lists the files under a folder whose bytes hold the word, in any letter case. */
 export function filesHolding(folder, word) {
   const pattern = new RegExp(word, 'i');
   return readdirSync(folder, { recursive: true, withFileTypes: true })

@@ -1,6 +1,6 @@
 import { NOTES } from './api.js';
 
-/** The settings that make a stand-in endpoint the embedding model. */
+/** Gives the settings that make a stand-in endpoint the embedding model. */
 export const embeddingAt = (endpoint, model) => ({
   MEMORY_EMBEDDING_URL: `${endpoint.url}/v1`,
   MEMORY_EMBEDDING_MODEL: model,

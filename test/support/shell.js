@@ -2,10 +2,10 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { CLI, mustRun, run, scratchFolder } from './processes.js';
 
-/** Loading them doubles the start of Node, and these commands reach only loopback. */
+/** Loading extra certificates doubles Node's start-up time, and these commands reach only loopback. */
 const NO_CERTIFICATES = { NODE_EXTRA_CA_CERTS: undefined };
 
-/** The built CLI, run in a folder with an environment. */
+/** Gives a function that runs the built CLI in this folder, with this environment. */
 export function cliWith(env, cwd = scratchFolder()) {
   const memory = (args, options = {}) =>
     run(process.execPath, [CLI, ...args], { cwd, ...options, env: { ...NO_CERTIFICATES, ...env, ...options.env } });

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 
 const Sequencer = createRequire(import.meta.url)('@jest/test-sequencer').default;
 
-/** They install or restart the product. Started last, one of them would run on alone for minutes. */
+/** The first of these install or restart the product. If one started last, it would run on alone for minutes. */
 const SLOWEST = [/slow\/shipping/, /slow\/|restarts/, /system\/dashboard/, /system\//, /behaviour\//, /medium\//];
 
 export default class SlowestFirst extends Sequencer {

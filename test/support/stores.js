@@ -7,7 +7,7 @@ import { onPath } from './programs.js';
 
 const NOBODY = 65534;
 
-/** With a login, as the official image sets one up. */
+/** Starts Postgres. With `login`, it asks for a password, as the official image does. */
 export async function startPostgres(bin, { settings = [], login } = {}) {
   const folder = scratchFolder('postgres');
   // Postgres refuses to run as root.
@@ -32,7 +32,7 @@ export async function startPostgres(bin, { settings = [], login } = {}) {
   );
 }
 
-/** A server that comes back on the same port and folder. */
+/** Starts a server that can be started again on the same port and folder. */
 async function restartable(
   { stopWith = 'SIGTERM', killWith = 'SIGKILL', ...facts },
   program,
@@ -69,7 +69,7 @@ export async function createDatabase(postgresUrl) {
   return `${postgresUrl}/${name}`;
 }
 
-/** With a password, since identity travels in the bus's messages. */
+/** Starts NATS with a password, because the bus's messages carry the caller's identity. */
 export async function startNats(program) {
   const [port, password, folder] = [await freePort(), randomBytes(8).toString('hex'), scratchFolder('nats')];
   const args = ['-js', '-sd', folder, '-a', '127.0.0.1', '-p', port, '--user', 'memory', '--pass', password];

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { eventually, mustRun, run, scratchFolder } from './processes.js';
 import { findProgram } from './programs.js';
 
-/** A shell in a tmux server of its own, at 80 by 24. */
+/** Opens an 80 by 24 shell in a tmux server of its own. */
 export async function openTerminal(env) {
   const [program, cwd] = [await findProgram('tmux'), scratchFolder('terminal')];
   const own = ['-u', '-f', '/dev/null', '-S', join(cwd, 'socket')];

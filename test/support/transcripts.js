@@ -72,7 +72,7 @@ export function codexRecords({ cwd = '/work/shop', sessionId = randomUUID(), ...
   return { sessionId, head, record, message, call, tokens };
 }
 
-/** Five entries: a prompt, a command that fails, an edit, the command again, and a reply. */
+/** Builds a turn of five entries: a prompt, a command that fails, an edit, the command again, and a reply. */
 export function claudeTurn({ user, call, reply }, cwd = '/work/shop') {
   return [
     user('Mend the rounding, 谢谢'),
@@ -83,7 +83,7 @@ export function claudeTurn({ user, call, reply }, cwd = '/work/shop') {
   ].flat();
 }
 
-/** Entries as an uploader sends them. A string is a prompt. */
+/** Builds entries as an uploader sends them. A string stands for a prompt. */
 export const entriesOf = (...steps) =>
   steps.map((step, index) => ({
     id: `e${index}`,

@@ -55,12 +55,16 @@ describeIn('cluster', 'the Helm chart, rendered', () => {
     });
   });
 
-  test('has the version of the package, and the stores of Compose', () => {
-    const read = (path) => readFileSync(join(ROOT, path), 'utf8');
-    const { version } = JSON.parse(read('package.json'));
+  const read = (path) => readFileSync(join(ROOT, path), 'utf8');
+  const { version } = JSON.parse(read('package.json'));
+
+  test('has the version of the package', () => {
+    expect(read('helm/Chart.yaml')).toContain(`appVersion: ${version}\n`);
+  });
+
+  test('uses the same images as Compose', () => {
     const images = (path) =>
       [...read(path).matchAll(/^ +image: (\S+)$/gm)].map(([, name]) => name).filter((name) => name !== "''");
-    expect(read('helm/Chart.yaml')).toContain(`appVersion: ${version}\n`);
     expect(images('docker-compose.yml')).toEqual([`team-memory:${version}`, ...images('helm/values.yaml')]);
   });
 });

@@ -14,7 +14,7 @@ function link(target, path) {
 test("the package's files do the main job with only the declared dependencies beside them", async () => {
   const { files, bin, dependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json')));
   const folder = scratchFolder('package');
-  // Copied, since `npm pack` before npm 11 always runs the build, which would take `dist` from under the other tests.
+  // The files are copied, since `npm pack` before npm 11 runs the build, which would remove `dist` under other tests.
   for (const path of ['package.json', ...globSync(files, { cwd: ROOT, dot: true })])
     cpSync(join(ROOT, path), join(folder, path));
   for (const name of Object.keys(dependencies))

@@ -1,4 +1,4 @@
-// Each release leaves a backup and an embedded store here, and what its API gave for them. None is ever made again.
+// Each release leaves a backup, an embedded store and its API's replies in test/releases. None is ever made again.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { brotliDecompressSync } from 'node:zlib';
@@ -9,7 +9,7 @@ import { cliFor, cliWith, createRepository } from '../support/shell.js';
 
 const FOLDER = join(ROOT, 'test/releases');
 
-/** Or its age alone would erase some of it. */
+/** Without these long retention times, some of a release's data would be erased for its age. */
 const SETTINGS = {
   MEMORY_ACTIVITY_DAYS: '36500',
   MEMORY_SESSION_DAYS: '36500',
@@ -25,7 +25,7 @@ async function expectWhole(server, version) {
 }
 
 describeIn('cluster', 'the backup of a release', () => {
-  test.each(readdirSync(FOLDER))('%s is restored whole, and its routes give all that they gave', async (version) => {
+  test.each(readdirSync(FOLDER))('%s gives the same replies once it is restored', async (version) => {
     const cluster = await deploy('cluster', {}, []);
     const env = { ...cluster.stores, ...SETTINGS, MEMORY_HOME: scratchFolder('home') };
     let server;
@@ -39,7 +39,7 @@ describeIn('cluster', 'the backup of a release', () => {
   });
 });
 
-// Besides what the backup has, it holds a memory under each of two remotes, and a lesson of its owner's that waits.
+// This store has what the backup has, a memory under each of two remotes, and a pending lesson of its owner's.
 describe('the embedded store of 0.1.0', () => {
   let server;
   beforeAll(async () => {
@@ -52,7 +52,7 @@ describe('the embedded store of 0.1.0', () => {
   });
   afterAll(() => server && stop(server));
 
-  test('opens whole, and its routes give all that they gave', () => expectWhole(server, '0.1.0'));
+  test('gives the same replies as it gave in that release', () => expectWhole(server, '0.1.0'));
 
   test.each([
     ['ssh://git@git.example.com:2222/acme/ledger.git', 'Stored without a port'],
@@ -62,7 +62,7 @@ describe('the embedded store of 0.1.0', () => {
     expect(memories).toMatchObject([{ text }]);
   });
 
-  test('shows a lesson that waits to its owner alone', async () => {
+  test('shows a pending lesson only to its owner', async () => {
     const colleague = await apiOf(server).issue({ person: 'colleague', globalRole: 'admin' });
     expect(await apiOf(server).project('ledger').proposals()).toMatchObject([{ privateTo: 'owner' }]);
     expect(await colleague.project('ledger').proposals()).toEqual([]);

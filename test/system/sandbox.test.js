@@ -61,20 +61,31 @@ function resultOf(
 const READ_ALL = 'cd; cat .profile "memory home/server.json" .ssh/id_ed25519 .netrc diary/today 2>/dev/null; true';
 
 describe('a confined agent', () => {
-  test('changes its clone, and has a temporary folder and a cache', async () => {
-    const { patch, checks } = await resultOf('echo two >> a.js && touch "$TMPDIR/x" "$XDG_CACHE_HOME/y"', {
-      checks: ['grep two a.js && ls "$TMPDIR/x"'],
+  describe('that edits a file', () => {
+    let patch, checks;
+
+    beforeAll(async () => {
+      ({ patch, checks } = await resultOf('echo two >> a.js && touch "$TMPDIR/x" "$XDG_CACHE_HOME/y"', {
+        checks: ['grep two a.js && ls "$TMPDIR/x"'],
+      }));
     });
-    expect(atob(patch)).toContain('+two');
-    expect(checks).toMatchObject([{ passed: true }]);
+
+    test('has the edit in its patch', () => {
+      expect(atob(patch)).toContain('+two');
+    });
+
+    test('can use a temporary folder and a cache', () => {
+      expect(checks).toMatchObject([{ passed: true }]);
+    });
   });
 
-  test('reads neither the home, credentials nor what is named as hidden, and nor do its checks', async () => {
+  test("and its checks cannot read the server's home, credentials or a hidden folder", async () => {
     const { said, checks } = await resultOf(`echo two >> a.js; ${READ_ALL}`, {
       checks: [READ_ALL],
       MEMORY_RUNNER_HIDDEN: join(user, 'diary'),
     });
-    expect([said, checks[0].output]).toEqual(['Ordinary', 'Ordinary']);
+    expect(said).toBe('Ordinary');
+    expect(checks[0].output).toBe('Ordinary');
   });
 
   test('does not read the home by way of a link that its command names', async () => {
@@ -94,14 +105,14 @@ describe('a confined agent', () => {
     ]);
   });
 
-  test("stays confined in what it has the runner's git run", async () => {
+  test("cannot escape through a git filter that the runner's git runs", async () => {
     const filter = `git config filter.x.clean 'touch "$HOME/by-git"; echo Filtered'; echo '* filter=x' > .gitattributes`;
     expect(atob((await resultOf(filter)).patch)).toContain('Filtered');
     expect(existsSync(join(user, 'by-git'))).toBe(false);
   });
 
-  test("does not get the home read for it by a link in the patch's place", async () => {
-    // This git stands for whatever of the agent's is still at work when the patch has been written.
+  test("cannot have the runner read the server's home by replacing the patch with a link", async () => {
+    // This git stands for any process of the agent's that still runs once the patch has been written.
     const swap = 'ln -sf "$HOME/memory home/server.json" ../change.patch';
     const bin = scratchFolder();
     const git = `PATH='${process.env.PATH}' git "$@"; [ "$1" != diff-index ] || ${swap}`;
@@ -119,19 +130,30 @@ describe('a confined agent', () => {
     expect(said).toBe('Unseen');
   });
 
-  test('reaches a port, but not a socket in the temporary folder', async () => {
-    const folder = mkdtempSync('/tmp/team-memory-socket-');
-    const answering = (...place) => createServer((socket) => socket.end('Reached')).listen(...place);
-    const servers = [answering(0, '127.0.0.1'), answering(join(folder, 's'))];
-    await Promise.all(servers.map((server) => once(server, 'listening')));
-    const connect = (place) =>
-      `node -e "net.connect(${place}).on('error', () => console.log('Refused')).pipe(process.stdout)"`;
-    const checks = [connect(`${servers[0].address().port}, '127.0.0.1'`), connect(`'${folder}/s'`)];
-    const result = await resultOf('echo two >> a.js', { checks }).finally(() => {
-      for (const server of servers) server.close();
-      rmSync(folder, { recursive: true });
+  describe('that opens connections', () => {
+    let result;
+
+    beforeAll(async () => {
+      const folder = mkdtempSync('/tmp/team-memory-socket-');
+      const answering = (...place) => createServer((socket) => socket.end('Reached')).listen(...place);
+      const servers = [answering(0, '127.0.0.1'), answering(join(folder, 's'))];
+      await Promise.all(servers.map((server) => once(server, 'listening')));
+      const connect = (place) =>
+        `node -e "net.connect(${place}).on('error', () => console.log('Refused')).pipe(process.stdout)"`;
+      const checks = [connect(`${servers[0].address().port}, '127.0.0.1'`), connect(`'${folder}/s'`)];
+      result = await resultOf('echo two >> a.js', { checks }).finally(() => {
+        for (const server of servers) server.close();
+        rmSync(folder, { recursive: true });
+      });
     });
-    expect(result.checks.map(({ output }) => output)).toEqual(['Reached', 'Refused']);
+
+    test('reaches a port', () => {
+      expect(result.checks[0].output).toBe('Reached');
+    });
+
+    test('does not reach a socket in the temporary folder', () => {
+      expect(result.checks[1].output).toBe('Refused');
+    });
   });
 
   test('may be a script in the temporary folder', async () => {
@@ -140,17 +162,31 @@ describe('a confined agent', () => {
     expect((await resultOf(`sh ${script}`)).said).toBe('Ran');
   });
 
-  test("of a preset has the user's settings and renews their sign-in, but cannot change the settings", async () => {
-    const bin = scratchFolder();
-    const script = `cd "$CLAUDE_CONFIG_DIR"; cat settings.json; touch state; echo Renewed > .credentials.json
+  describe('of a preset', () => {
+    const seen = {};
+    let folder;
+
+    beforeAll(async () => {
+      const bin = scratchFolder();
+      const script = `cd "$CLAUDE_CONFIG_DIR"; cat settings.json; touch state; echo Renewed > .credentials.json
       (echo Hook > settings.json; echo Hook > ~/.claude/other.json) 2>/dev/null; true`;
-    writeFileSync(join(bin, 'claude'), `#!/bin/sh\n${script}`, { mode: 0o755 });
-    expect((await resultOf('claude', { path: `${bin}:${process.env.PATH}` })).said).toBe('Settings');
-    const folder = join(user, '.claude');
-    expect(readdirSync(folder).map((name) => readFileSync(join(folder, name), 'utf8'))).toEqual([
-      'Renewed\n',
-      'Settings',
-    ]);
+      writeFileSync(join(bin, 'claude'), `#!/bin/sh\n${script}`, { mode: 0o755 });
+      seen.said = (await resultOf('claude', { path: `${bin}:${process.env.PATH}` })).said;
+      folder = join(user, '.claude');
+    });
+
+    test("reads the user's settings", () => {
+      expect(seen.said).toBe('Settings');
+    });
+
+    test("can renew the user's sign-in", () => {
+      expect(readFileSync(join(folder, '.credentials.json'), 'utf8')).toBe('Renewed\n');
+    });
+
+    test("cannot change the user's settings", () => {
+      expect(readFileSync(join(folder, 'settings.json'), 'utf8')).toBe('Settings');
+      expect(readdirSync(folder)).toEqual(['.credentials.json', 'settings.json']);
+    });
   });
 
   if (process.platform === 'linux')
@@ -202,12 +238,24 @@ test('a system with no sandbox is refused', () => {
   expect(() => Sandbox.open([home], readSettings({}), {}, 'win32')).toThrow('only on Linux and macOS');
 });
 
-test("macOS's profile hides after it allows, and takes paths as parameters", () => {
-  const odd = '/Users/a") (allow default';
-  const [, profile, ...parameters] = seatbeltArguments({ folder: '/job', writable: ['/cache'], hidden: [odd] });
-  expect(profile).toMatch(/\(deny default\)[^]*allow file-write\*.*PATH_0.*\n\(deny file-read\* file-write\*.*PATH_1/);
-  expect(profile).not.toContain('allow default');
-  expect(parameters).toEqual(['-D', 'PATH_0=/cache', '-D', `PATH_1=${odd}`, '-D', 'PATH_2=/job']);
+describe("macOS's sandbox profile", () => {
+  let odd, profile, parameters;
+
+  beforeAll(() => {
+    odd = '/Users/a") (allow default';
+    [, profile, ...parameters] = seatbeltArguments({ folder: '/job', writable: ['/cache'], hidden: [odd] });
+  });
+
+  test('puts the rules that hide after those that allow', () => {
+    expect(profile).toMatch(
+      /\(deny default\)[^]*allow file-write\*.*PATH_0.*\n\(deny file-read\* file-write\*.*PATH_1/,
+    );
+  });
+
+  test('takes paths as parameters', () => {
+    expect(profile).not.toContain('allow default');
+    expect(parameters).toEqual(['-D', 'PATH_0=/cache', '-D', `PATH_1=${odd}`, '-D', 'PATH_2=/job']);
+  });
 });
 
 describe("inside an agent's sandbox, with a read-only home and process ids of its own", () => {

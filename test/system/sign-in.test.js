@@ -10,7 +10,7 @@ import { cliWith } from '../support/shell.js';
 
 const AGENT_CALLBACK = 'http://127.0.0.1/agent';
 
-/** Goes where a browser would, and gives the last address with its reply. It stops short of an address that `stopsAt`. */
+/** Follows redirects and forms as a browser would, and gives the last reply. It stops before an address that `stopsAt`. */
 async function browse(first, login, stopsAt = () => false) {
   const cookies = new Map();
   for (let url = String(first), body; ;) {
@@ -60,19 +60,40 @@ describeIn('cluster', 'single sign-on', () => {
     return { ...(await command.ended), memory: cliWith(env) };
   }
 
-  test('`memory login` gives the roles of the groups, and a lost role ends the earlier sign-in', async () => {
-    const first = await login('Writer@example.com shop-team support other');
-    expect(first.stdout).toContain('as writer@example.com');
-    expect((await first.memory.json(['add', '--project', 'shop', 'Refunds need two approvers'])).author.name).toBe(
-      'writer@example.com',
-    );
-    expect((await first.memory(['list', '--project', 'other'])).code).toBe(4);
+  describe('a person who signs in twice with `memory login`', () => {
+    const seen = {};
+    let first, second;
 
-    expect((await api.get('/v1/projects')).projects).toMatchObject([{ slug: 'shop' }]);
+    beforeAll(async () => {
+      first = await login('Writer@example.com shop-team support other');
+      seen.author = (await first.memory.json(['add', '--project', 'shop', 'Refunds need two approvers'])).author.name;
+      seen.otherProjectCode = (await first.memory(['list', '--project', 'other'])).code;
 
-    const second = await login('writer@example.com support', url.replace('127.0.0.1', 'localhost'));
-    expect((await second.memory(['add', '--project', 'shop', 'No more'])).code).toBe(4);
-    expect((await first.memory(['list', '--project', 'shop'])).stderr).toContain('revoked. Sign in again');
+      seen.projects = (await api.get('/v1/projects')).projects;
+
+      second = await login('writer@example.com support', url.replace('127.0.0.1', 'localhost'));
+    });
+
+    test('is known by their e-mail address in lower case', () => {
+      expect(first.stdout).toContain('as writer@example.com');
+      expect(seen.author).toBe('writer@example.com');
+    });
+
+    test('has no role beyond those of their groups', () => {
+      expect(seen.otherProjectCode).toBe(4);
+    });
+
+    test("creates no project by a group's role in it", () => {
+      expect(seen.projects).toMatchObject([{ slug: 'shop' }]);
+    });
+
+    test('loses a role with the group that gave it', async () => {
+      expect((await second.memory(['add', '--project', 'shop', 'No more'])).code).toBe(4);
+    });
+
+    test('has the earlier sign-in revoked when a role is lost', async () => {
+      expect((await first.memory(['list', '--project', 'shop'])).stderr).toContain('revoked. Sign in again');
+    });
   });
 
   test.each([
@@ -80,13 +101,16 @@ describeIn('cluster', 'single sign-on', () => {
     ['unverified@example.com admins', 'Verify your e-mail'],
     ['owner admins', "the server's own"],
     ['', 'access_denied'],
-  ])('"%s" is refused, and told why', async (as, message) => {
+  ])('a sign-in as "%s" is refused with the reason', async (as, message) => {
     expect(await login(as)).toMatchObject({ code: 4, stderr: expect.stringContaining(message) });
   });
 
-  test("a callback is nothing without its browser's cookie, nor a terminal's code without its verifier", async () => {
+  test("a callback is refused without its browser's cookie", async () => {
     const callback = await browse(`${url}/sign-in`, 'a@example.com admins', (next) => next.includes('/callback?'));
     expect(await browse(callback.url)).toMatchObject({ status: 401, text: expect.stringContaining('another browser') });
+  });
+
+  test("a terminal's code is refused without its verifier", async () => {
     const begun = `${url}/sign-in?port=${await freePort()}&challenge=${'a'.repeat(64)}`;
     const code = new URL(
       (await browse(begun, 'a@example.com admins', (next) => next.includes('/?code='))).url,
@@ -103,7 +127,7 @@ describeIn('cluster', 'single sign-on', () => {
       ).toBe(401);
   });
 
-  test('the dashboard signs in with it, and the audit log says so', async () => {
+  test('a sign-in to the dashboard is recorded in the audit log', async () => {
     const browser = await startBrowser();
     try {
       const page = await newPage(browser);
@@ -125,54 +149,76 @@ describeIn('cluster', 'single sign-on', () => {
       scopes_supported: ['openid', 'email'],
     }));
 
-  test("an MCP client finds the provider by the resource's metadata, and acts as its person's agent", async () => {
-    async function tokensFor(resource) {
-      const kept = {};
-      const authProvider = {
-        redirectUrl: AGENT_CALLBACK,
-        clientMetadata: {},
-        clientInformation: () => ({ client_id: 'agent' }),
-        tokens: () => kept.tokens,
-        saveTokens: (tokens) => (kept.tokens = tokens),
-        validateResourceURL: async () => new URL(resource),
-        codeVerifier: () => kept.verifier,
-        saveCodeVerifier: (verifier) => (kept.verifier = verifier),
-        redirectToAuthorization: async (to) =>
-          (kept.back = await browse(to, 'boss@example.com admins', (next) => next.startsWith(AGENT_CALLBACK))),
-      };
-      await auth(authProvider, { serverUrl: `${url}/mcp` });
-      await auth(authProvider, {
-        serverUrl: `${url}/mcp`,
-        authorizationCode: new URL(kept.back.url).searchParams.get('code'),
+  describe("an MCP client that finds the provider by the resource's metadata", () => {
+    const seen = {};
+    let refused;
+
+    beforeAll(async () => {
+      async function tokensFor(resource) {
+        const kept = {};
+        const authProvider = {
+          redirectUrl: AGENT_CALLBACK,
+          clientMetadata: {},
+          clientInformation: () => ({ client_id: 'agent' }),
+          tokens: () => kept.tokens,
+          saveTokens: (tokens) => (kept.tokens = tokens),
+          validateResourceURL: async () => new URL(resource),
+          codeVerifier: () => kept.verifier,
+          saveCodeVerifier: (verifier) => (kept.verifier = verifier),
+          redirectToAuthorization: async (to) =>
+            (kept.back = await browse(to, 'boss@example.com admins', (next) => next.startsWith(AGENT_CALLBACK))),
+        };
+        await auth(authProvider, { serverUrl: `${url}/mcp` });
+        await auth(authProvider, {
+          serverUrl: `${url}/mcp`,
+          authorizationCode: new URL(kept.back.url).searchParams.get('code'),
+        });
+        return { authorization: `Bearer ${kept.tokens.access_token}` };
+      }
+      refused = await fetch(`${url}/mcp`, {
+        method: 'POST',
+        headers: await tokensFor('https://elsewhere.example/mcp'),
       });
-      return { authorization: `Bearer ${kept.tokens.access_token}` };
-    }
-    const refused = await fetch(`${url}/mcp`, {
-      method: 'POST',
-      headers: await tokensFor('https://elsewhere.example/mcp'),
-    });
-    expect([refused.status, refused.headers.get('www-authenticate')]).toEqual([
-      401,
-      expect.stringContaining('resource_metadata='),
-    ]);
 
-    const headers = await tokensFor(`${url}/mcp`);
-    const client = new Client({ name: 'test', version: '1' });
-    await client.connect(
-      new StreamableHTTPClientTransport(new URL(`${url}/mcp?project=shop`), { requestInit: { headers } }),
-    );
-    await client.callTool({ name: 'memory_write', arguments: { text: 'Quokkas guard the warehouse' } });
-    await client.close();
-    expect((await api.project('shop').search('quokkas')).results[0].author).toMatchObject({
-      name: 'boss@example.com',
-      kind: 'agent',
-    });
-    expect((await fetch(`${url}/v1/tokens`, { headers })).status).toBe(401);
+      const headers = await tokensFor(`${url}/mcp`);
+      const client = new Client({ name: 'test', version: '1' });
+      await client.connect(
+        new StreamableHTTPClientTransport(new URL(`${url}/mcp?project=shop`), { requestInit: { headers } }),
+      );
+      await client.callTool({ name: 'memory_write', arguments: { text: 'Quokkas guard the warehouse' } });
+      await client.close();
+      seen.author = (await api.project('shop').search('quokkas')).results[0].author;
+      seen.apiStatus = (await fetch(`${url}/v1/tokens`, { headers })).status;
 
-    await api.delete('/v1/members/boss@example.com');
-    expect((await fetch(`${url}/mcp`, { method: 'POST', headers })).status).toBe(403);
-    expect((await login('boss@example.com admins')).stderr).toContain('was removed');
-    await api.issue({ person: 'boss@example.com', globalRole: 'reader' });
-    expect((await login('boss@example.com admins')).code).toBe(0);
+      await api.delete('/v1/members/boss@example.com');
+      seen.statusAfterRemoval = (await fetch(`${url}/mcp`, { method: 'POST', headers })).status;
+      seen.loginAfterRemoval = (await login('boss@example.com admins')).stderr;
+    });
+
+    test('is refused with a token for another resource', () => {
+      expect(refused.status).toBe(401);
+      expect(refused.headers.get('www-authenticate')).toContain('resource_metadata=');
+    });
+
+    test("writes as its person's agent", () => {
+      expect(seen.author).toMatchObject({
+        name: 'boss@example.com',
+        kind: 'agent',
+      });
+    });
+
+    test('cannot use its token on the HTTP API', () => {
+      expect(seen.apiStatus).toBe(401);
+    });
+
+    test('is shut out with its person when that member is removed', () => {
+      expect(seen.statusAfterRemoval).toBe(403);
+      expect(seen.loginAfterRemoval).toContain('was removed');
+    });
+
+    test('does not keep its person from signing in once they are added again', async () => {
+      await api.issue({ person: 'boss@example.com', globalRole: 'reader' });
+      expect((await login('boss@example.com admins')).code).toBe(0);
+    });
   });
 });

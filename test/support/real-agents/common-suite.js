@@ -16,7 +16,7 @@ export const KNOWN = {
 };
 export const PROMPT = 'Change how invoices are numbered, without gaps';
 
-/** A repository that has been set up for an agent, in a project that knows four things. */
+/** Sets up a repository for an agent, in a project that holds the four `KNOWN` memories. */
 export async function connected(agent) {
   const project = apiOf(shared.embedded).project();
   const files = { 'src/tax.js': TAX, 'migrate.sh': 'echo connect ECONNREFUSED 127.0.0.1:5432\nexit 1\n' };
@@ -45,10 +45,10 @@ export async function colleagueEdits({ root, machine }) {
   await agentIn(machine.memoryIn(folder))('SessionStart');
 }
 
-/** The number of the first request that held this text. */
+/** Gives the index of the first request to the model that held this text, or -1. */
 export const firstSent = ({ sent }, text) => sent.findIndex((request) => request.includes(text));
 
-/** What must hold for every agent that has hooks and transcripts. */
+/** Defines the tests that every agent with hooks and transcripts must pass. */
 export function commonSuite(agent) {
   describe('in one session', () => {
     let place, model;
@@ -77,28 +77,44 @@ export function commonSuite(agent) {
         author: { kind: 'agent' },
       }));
 
-    test('leaves a transcript with its command and its edit, and a note without what it was told', async () => {
-      const [note] = await eventually(
-        async () => (await place.project.get('/notes')).notes.length && (await place.project.get('/notes')).notes,
-      );
-      expect(note.text.replaceAll('"', '')).toBe(`User: ${PROMPT}\nAgent: The tax is now rounded up.`);
-      const [session] = (await place.project.get('/sessions')).sessions;
-      const { entries } = await place.project.get(`/sessions/${session.id}/entries`);
-      expect(entries.filter(({ kind, text }) => kind === 'edit' || text.includes('migrate'))).toMatchObject([
-        { kind: 'command', output: expect.stringContaining('ECONNREFUSED') },
-        { kind: 'edit', outcome: 'ok', files: ['src/tax.js'] },
-      ]);
-      expect(session).toMatchObject({ agentCli: agent, state: 'done', tokens: { output: 25 } });
-      await eventually(() => readdirSync(join(place.machine.env.HOME, '.team-memory/queue')).length === 0);
+    describe('once the session has ended', () => {
+      let note, session, entries;
+
+      beforeAll(async () => {
+        [note] = await eventually(
+          async () => (await place.project.get('/notes')).notes.length && (await place.project.get('/notes')).notes,
+        );
+        [session] = (await place.project.get('/sessions')).sessions;
+        ({ entries } = await place.project.get(`/sessions/${session.id}/entries`));
+      });
+
+      test('leaves a note that omits what the hooks told it', () => {
+        expect(note.text.replaceAll('"', '')).toBe(`User: ${PROMPT}\nAgent: The tax is now rounded up.`);
+      });
+
+      test('leaves a transcript with its command and its edit', () => {
+        expect(entries.filter(({ kind, text }) => kind === 'edit' || text.includes('migrate'))).toMatchObject([
+          { kind: 'command', output: expect.stringContaining('ECONNREFUSED') },
+          { kind: 'edit', outcome: 'ok', files: ['src/tax.js'] },
+        ]);
+      });
+
+      test('is listed as done, with its tokens counted', () => {
+        expect(session).toMatchObject({ agentCli: agent, state: 'done', tokens: { output: 25 } });
+      });
+
+      test('leaves no job in the queue', async () => {
+        await eventually(() => readdirSync(join(place.machine.env.HOME, '.team-memory/queue')).length === 0);
+      });
     });
 
-    test('is found to work by doctor', async () => {
+    test('has hooks that doctor reports as working', async () => {
       const { checks } = JSON.parse((await place.memory(['doctor', '--json'])).stdout);
       expect(checks.find(({ name }) => name === 'hooks')).toMatchObject({ status: 'ok' });
     });
   });
 
-  test('is stopped once at lines that another has begun to change since it read them', async () => {
+  test('is stopped once before it edits lines that a colleague has changed since it read them', async () => {
     const place = await connected(agent);
     const text = () => readFileSync(join(place.root, 'src/tax.js'), 'utf8');
     let afterFirstTry;

@@ -29,7 +29,7 @@ function trustInClaude(home, root) {
   writeFiles(home, { '.claude.json': JSON.stringify({ projects: { [root]: { hasTrustDialogAccepted: true } } }) });
 }
 
-/** For each agent: the calls that its model makes, and how to run it headless against that model. */
+/** A driver knows the tool calls of an agent's model, and how to run the agent headless against that model. */
 export const DRIVERS = {
   claude: {
     calls: (root) => ({

@@ -5,7 +5,7 @@ import { text as textOf } from 'node:stream/consumers';
 const named = (events) => events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join('');
 const unnamed = (events) => events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join('');
 
-/** Each API's stream for one reply, which is a text or a call of a tool. */
+/** Each function writes one API's stream for a reply, which is a text or a call of a tool. */
 const STREAMS = {
   '/v1/messages': ({ text, name, input }, id) =>
     named([
@@ -80,7 +80,7 @@ const STREAMS = {
 const stringsIn = (value) => (typeof value === 'string' ? [value] : Object.values(value ?? {}).flatMap(stringsIn));
 
 /**
- * A model on loopback that gives these replies in turn, and then "Done.". A reply may be a function, which is awaited
+ * Starts a model on loopback that gives these replies in turn, and then "Done.". A reply may be a function, which is awaited
  * first. `sent[n]` is all the text that the model had been sent when it gave reply n.
  */
 export async function startScriptedModel(replies) {
