@@ -33,22 +33,24 @@ behaviour("a checkout's project", () => {
   });
 
   describe('whose folder is moved', () => {
-    let first, moved;
+    const seen = {};
 
     beforeAll(async () => {
-      [first, moved] = [await createRepository({ name: uniqueName() }), join(scratchFolder(), 'moved')];
+      const [first, moved] = [await createRepository({ name: uniqueName() }), join(scratchFolder(), 'moved')];
       await add(first, 'Of the first');
       renameSync(first, moved);
       mkdirSync(first);
       await git(first, 'init', '-q');
+      seen.inOldPlace = await textsIn(first);
+      seen.inNewPlace = await textsIn(moved);
     });
 
-    test('follows the repository', async () => {
-      expect(await textsIn(moved)).toEqual(['Of the first']);
+    test('follows the repository', () => {
+      expect(seen.inNewPlace).toEqual(['Of the first']);
     });
 
-    test('does not pass to a new repository in the old place', async () => {
-      expect(await textsIn(first)).toEqual([]);
+    test('does not pass to a new repository in the old place', () => {
+      expect(seen.inOldPlace).toEqual([]);
     });
   });
 

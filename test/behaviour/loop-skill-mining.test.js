@@ -157,7 +157,7 @@ behaviour('skill_mining', () => {
       await project.post('/purge', { match: wording.title, dryRun: false });
       await eventually(async () => !(await api.get(`/v1/loops/runs/${id}`)).output.skills);
 
-      // Events are taken in order, so once another loop's success has started a run, this one's own has been passed over.
+      // Events are routed in order, so a run for another loop's success shows that its own was passed over.
       await loopOf(project, 'memory_eval').run();
       seen.causedBy = (await routedRun(api, loop)).trigger.causedBy;
       ({ triggers } = await project.get('/loop-triggers'));

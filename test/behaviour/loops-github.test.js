@@ -33,7 +33,7 @@ behaviour('loops and GitHub', () => {
       ]);
       [{ id, proposedAction }] = run.approvals;
       await memory.json(['loops', 'edit-approval', id, '--proposed-action', '{"body": "Two notes conflict."}']);
-      seen.commentCountBeforeApproval = [...github.comments];
+      seen.commentsBeforeApproval = [...github.comments];
 
       github.answer = ({ method, url }, usual) =>
         method === 'POST' && url.endsWith('/comments') ? usual() && [502, { message: 'Bad Gateway' }] : undefined;
@@ -55,7 +55,7 @@ behaviour('loops and GitHub', () => {
         trigger: { trust: 'medium', payload: { issue: { number: 1 } } },
       });
       expect(proposedAction.body).toContain('Never run vacuum');
-      expect(seen.commentCountBeforeApproval).toHaveLength(3);
+      expect(seen.commentsBeforeApproval).toHaveLength(3);
     });
 
     test("is posted once, as edited, even if GitHub's reply is lost", () => {

@@ -194,7 +194,7 @@ behaviour('loops', () => {
       expect(seen.otherRepository).toEqual(['loop_not_enabled']);
     });
 
-    test('skips triggers while it is paused', () => {
+    test('skips triggers until its pause ends', () => {
       expect(seen.whilePaused).toEqual(['paused']);
     });
 

@@ -60,7 +60,7 @@ for (const transport of Object.keys(TRANSPORTS)) {
       expect(await found({ tags: null })).toMatchObject([{}, {}]);
     });
 
-    describe('describes itself in a way that every client can read', () => {
+    describe("the server's description", () => {
       const seen = {};
 
       beforeAll(async () => {
@@ -69,23 +69,23 @@ for (const transport of Object.keys(TRANSPORTS)) {
         seen.instructionsLength = client.getInstructions().length;
       });
 
-      test('its schemas name no dialect', () => {
+      test('names no dialect in its schemas', () => {
         expect(seen.tools).not.toContain('$schema');
       });
 
-      test('its instructions are short enough that Codex does not cut them', () => {
+      test('has instructions that are too short for Codex to cut', () => {
         expect(seen.instructionsLength).toBeLessThanOrEqual(250);
       });
     });
 
-    describe('offers tools', () => {
+    describe('the list of tools', () => {
       let tools;
 
       beforeAll(async () => {
         ({ tools } = await connect(transport, api.project()));
       });
 
-      test('of which none decides a proposal', () => {
+      test('has none that decides a proposal', () => {
         expect(tools.map(({ name }) => name).sort()).toEqual([
           'inject_context',
           'memory_compress',
@@ -101,7 +101,7 @@ for (const transport of Object.keys(TRANSPORTS)) {
         ]);
       });
 
-      test('that each have a description, annotations and schemas', () => {
+      test('gives each a description, annotations and schemas', () => {
         for (const tool of tools) {
           expect(tool).toMatchObject({
             annotations: { readOnlyHint: expect.any(Boolean) },

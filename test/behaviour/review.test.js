@@ -266,7 +266,7 @@ const workAs = (call) =>
   ]);
 
 behaviour("where agents' writes are reviewed", () => {
-  test('every operation that an agent may call has a case in this file', async () => {
+  test('every operation that an agent may call has a case in this file', () => {
     const open = Object.entries(operations).filter(
       ([, { route, permission }]) => route && (!permission.personOnly || permission.dryRunRole),
     );

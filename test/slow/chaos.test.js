@@ -2,7 +2,7 @@ import { describeIn } from '../support/api.js';
 import { AMONG_TESTS, runChaos } from '../support/chaos.js';
 
 describeIn('cluster', 'the short form of `npm run chaos`', () => {
-  test('loses, doubles and leaves unindexed no acknowledged write while each part is killed in turn', async () => {
+  test('keeps every acknowledged write intact while each part is killed in turn', async () => {
     const { acknowledged, runs, violations } = await runChaos(AMONG_TESTS);
     expect(violations).toEqual([]);
     expect(acknowledged).toBeGreaterThan(20);

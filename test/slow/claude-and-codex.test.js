@@ -1,4 +1,4 @@
-// These tests cover what is particular to Claude Code and Codex. What all agents share is in real-agents/common-suite.js.
+// These tests are particular to Claude Code and Codex. The tests that all agents share are in common-suite.js.
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';

@@ -202,11 +202,11 @@ describeIn('cluster', 'separate services', () => {
 
   describe('an evaluation', () => {
     const seen = {};
-    let server, rows;
+    let rows;
 
     beforeAll(async () => {
       const [gateway] = await Promise.all([serve('mcp-gateway'), serve('memory')]);
-      server = { url: gateway.url, token: deployment.token };
+      const server = { url: gateway.url, token: deployment.token };
       const memory = cliFor(server, { MEMORY_PROJECT: 'measured' });
       const run = ['eval', 'run', '--suite', join(ROOT, 'evals/examples/memory-smoke'), '--condition', 'grep'];
       seen.withoutService = await memory(run);
@@ -225,6 +225,9 @@ describeIn('cluster', 'separate services', () => {
       seen.rows = await rows();
       seen.artifact = readFileSync(join(memory.cwd, artifact), 'utf8');
       seen.storedText = JSON.stringify(await rows());
+
+      await apiOf(server).project('measured').delete('?confirm=measured');
+      await eventually(async () => (await rows()).length === 1);
     });
 
     test('runs without the evals service', () => {
@@ -245,8 +248,7 @@ describeIn('cluster', 'separate services', () => {
     });
 
     test('is erased with its project', async () => {
-      await apiOf(server).project('measured').delete('?confirm=measured');
-      await eventually(async () => (await rows()).length === 1);
+      expect(await rows()).toHaveLength(1);
     });
   });
 

@@ -53,7 +53,7 @@ describe('one home', () => {
     });
   });
 
-  describe('when processes are killed', () => {
+  describe("when the model's process and then the server are killed", () => {
     const seen = {};
 
     beforeAll(async () => {
@@ -74,7 +74,7 @@ describe('one home', () => {
       expect(seen.results).toHaveLength(5);
     });
 
-    test("the memories outlast the server and its model's process", () => {
+    test('the next command finds every memory', () => {
       expect(seen.texts).toHaveLength(5);
     });
   });

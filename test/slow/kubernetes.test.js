@@ -37,7 +37,7 @@ describeIn('cluster', 'the Helm chart', () => {
     return Object.fromEntries(items.map((item) => [item.metadata.name.replace('kept-', ''), item]));
   }
 
-  /** Checks that each workload's pod is admitted as "restricted", and gives its environment as the kubelet would make it. */
+  /** Checks that each pod is admitted as "restricted", and gives its environment as the kubelet would make it. */
   async function environments(namespace) {
     const [secrets, ...kinds] = await Promise.all(
       ['secrets', 'deployments', 'statefulsets', 'jobs'].map((kind) => listed(namespace, kind)),

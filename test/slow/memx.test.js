@@ -277,7 +277,7 @@ describe('other systems', () => {
       });
     });
 
-    test('has a wrong key named', () => {
+    test('ends the run with advice if its key is wrong', () => {
       expect(refused).toMatchObject({ code: 4, stderr: expect.stringContaining('Check MEM0_API_KEY') });
     });
   });

@@ -15,6 +15,7 @@ import { startTlsProxy } from '../support/tls-proxy.js';
 describeIn('cluster', 'a store that moves from a laptop to a cluster', () => {
   const file = join(scratchFolder(), 'laptop.backup.gz');
   const spans = [];
+  const atMove = {};
   let laptop, cluster, proxy, collector, operator, gateway, services, exported, reader, waiting, metricsUrl;
 
   beforeAll(async () => {
@@ -42,42 +43,62 @@ describeIn('cluster', 'a store that moves from a laptop to a cluster', () => {
   });
   const exportOf = (server) => cliFor(server).json(['export', '--project', 'shop']);
 
-  describe('on the laptop', () => {
-    const seen = {};
-
-    beforeAll(async () => {
-      const api = apiOf(laptop);
-      const project = api.project('shop');
-      const notes = await project.addAll([
-        ...NOTES,
-        { text: 'Odd "text", (with) \\ and\na\u2028line', tags: ['a b', '{c}'] },
-      ]);
-      await project.patch(`/memories/${notes[1].id}`, { text: 'Deploys go out on Wednesday' });
-      await project.delete(`/memories/${notes[2].id}`);
-      await cliFor(laptop, {}, await createRepository()).json(['repos', 'connect', '.', '--project', 'shop']);
-      waiting = await loopOf(project, 'draft_pr').run({
-        payload: { title: 'Greet in the README', body: 'README.md should say good morning.' },
-      });
-      reader = (await api.issue({ grants: [{ project: 'shop', role: 'reader' }] })).issued.token;
-      await project.indexed();
-      exported = await exportOf(laptop);
-      const own = cliWith({ MEMORY_HOME: laptop.home });
-      seen.whileServing = (await own(['backup', 'create', file])).stderr;
-      await laptop.stop();
-      await own.json(['backup', 'create', file]);
+  // The laptop's store is filled and backed up.
+  beforeAll(async () => {
+    const api = apiOf(laptop);
+    const project = api.project('shop');
+    const notes = await project.addAll([
+      ...NOTES,
+      { text: 'Odd "text", (with) \\ and\na\u2028line', tags: ['a b', '{c}'] },
+    ]);
+    await project.patch(`/memories/${notes[1].id}`, { text: 'Deploys go out on Wednesday' });
+    await project.delete(`/memories/${notes[2].id}`);
+    await cliFor(laptop, {}, await createRepository()).json(['repos', 'connect', '.', '--project', 'shop']);
+    waiting = await loopOf(project, 'draft_pr').run({
+      payload: { title: 'Greet in the README', body: 'README.md should say good morning.' },
     });
+    reader = (await api.issue({ grants: [{ project: 'shop', role: 'reader' }] })).issued.token;
+    await project.indexed();
+    exported = await exportOf(laptop);
+    const own = cliWith({ MEMORY_HOME: laptop.home });
+    atMove.whileServing = (await own(['backup', 'create', file])).stderr;
+    await laptop.stop();
+    await own.json(['backup', 'create', file]);
+  });
 
-    test('is not backed up while its server runs', () => {
-      expect(seen.whileServing).toContain('Stop it with "memory down"');
-    });
+  // The backup is restored into a cluster, where a person rejects the run that was waiting.
+  beforeAll(async () => {
+    await operator.json(['backup', 'restore', '--cluster', file]);
+    atMove.migration = await operator.json(['migrate']);
+    const port = await freePort();
+    metricsUrl = `http://127.0.0.1:${port}/metrics`;
+    const env = {
+      ...operator.env,
+      OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${collector.address().port}`,
+      OTEL_BSP_SCHEDULE_DELAY: '100',
+    };
+    [gateway, services] = await Promise.all([
+      startServer(['serve', '--service', 'gateway'], env),
+      startServer(['serve', '--service', 'memory,loops'], { ...env, MEMORY_METRICS_PORT: String(port) }),
+    ]);
+    gateway.token = cluster.token;
+    const api = apiOf(gateway);
+    atMove.exported = await exportOf(gateway);
+    await api.project('shop').add('Written after the move');
+    await api.post(`/v1/loops/approvals/${waiting.approvals[0].id}/reject`, {});
+    await untilStatus(api, waiting.id, 'blocked');
+  });
 
-    test('has a run that waits for approval', () => {
-      expect(waiting.status).toBe('waiting_for_approval');
-    });
+  test('is not backed up while its server runs', () => {
+    expect(atMove.whileServing).toContain('Stop it with "memory down"');
+  });
 
-    test('is backed up to a file that only its owner can read', () => {
-      expect(statSync(file).mode & 0o777).toBe(0o600);
-    });
+  test('has a run that waits for approval when it is backed up', () => {
+    expect(waiting.status).toBe('waiting_for_approval');
+  });
+
+  test('is backed up to a file that only its owner can read', () => {
+    expect(statSync(file).mode & 0o777).toBe(0o600);
   });
 
   test("is not restored over another program's schema", async () => {
@@ -88,46 +109,20 @@ describeIn('cluster', 'a store that moves from a laptop to a cluster', () => {
     expect(await query(DATABASE_URL, 'TABLE agents.estate')).toEqual([{ id: 1 }]);
   });
 
-  describe('once it is restored into separate services', () => {
-    const seen = {};
-    let api;
+  test('needs no migration once it is restored', () => {
+    expect(atMove.migration).toEqual({ applied: [] });
+  });
 
-    beforeAll(async () => {
-      await operator.json(['backup', 'restore', '--cluster', file]);
-      seen.migration = await operator.json(['migrate']);
-      const port = await freePort();
-      metricsUrl = `http://127.0.0.1:${port}/metrics`;
-      const env = {
-        ...operator.env,
-        OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${collector.address().port}`,
-        OTEL_BSP_SCHEDULE_DELAY: '100',
-      };
-      [gateway, services] = await Promise.all([
-        startServer(['serve', '--service', 'gateway'], env),
-        startServer(['serve', '--service', 'memory,loops'], { ...env, MEMORY_METRICS_PORT: String(port) }),
-      ]);
-      gateway.token = cluster.token;
-      api = apiOf(gateway);
-      seen.exported = await exportOf(gateway);
-      await api.project('shop').add('Written after the move');
-      await api.post(`/v1/loops/approvals/${waiting.approvals[0].id}/reject`, {});
-      await untilStatus(api, waiting.id, 'blocked');
-    });
+  test('has the same memories once it is restored', () => {
+    expect(atMove.exported).toEqual(exported);
+  });
 
-    test('needs no migration', () => {
-      expect(seen.migration).toEqual({ applied: [] });
-    });
-
-    test('has the same memories', () => {
-      expect(seen.exported).toEqual(exported);
-    });
-
-    test('is searched by meaning with a token from the laptop', async () => {
-      await eventually(
-        async () =>
-          (await api.as(reader).project('shop').texts('financial database', { mode: 'semantic' }))[0] === NOTES[0],
-      );
-    });
+  test('is searched by meaning with a token from the laptop', async () => {
+    await eventually(
+      async () =>
+        (await apiOf(gateway, reader).project('shop').texts('financial database', { mode: 'semantic' }))[0] ===
+        NOTES[0],
+    );
   });
 
   describe('for a request with an id and a trace', () => {
@@ -158,6 +153,15 @@ describeIn('cluster', 'a store that moves from a laptop to a cluster', () => {
       expect(inner.parentSpanId).toEqual(outer.spanId);
     });
 
+    test('counts the request in the metric of latency', async () => {
+      const ofGateway = await fetch(`${gateway.url}/metrics`, {
+        headers: { authorization: `Bearer ${cluster.token}` },
+      });
+      expect(await ofGateway.text()).toMatch(
+        /^memory_operation_seconds_count\{operation="getMemory",outcome="not_found"\} 1$/m,
+      );
+    });
+
     test('logs the id and the trace', () => {
       expect(JSON.parse(logged)).toMatchObject({ requestId: 'request-0001', traceId });
     });
@@ -180,13 +184,6 @@ describeIn('cluster', 'a store that moves from a laptop to a cluster', () => {
       /^memory_model_tokens_today\{.*\} 7$/m,
     ])
       expect(text).toMatch(line);
-  });
-
-  test('has a metric for the latency of each operation', async () => {
-    const ofGateway = await fetch(`${gateway.url}/metrics`, { headers: { authorization: `Bearer ${cluster.token}` } });
-    expect(await ofGateway.text()).toMatch(
-      /^memory_operation_seconds_count\{operation="getMemory",outcome="not_found"\} 1$/m,
-    );
   });
 
   test('is not backed up by a user who may read its tables and not its sequences', async () => {

@@ -11,7 +11,7 @@ export async function startBrowser() {
   return chromium.launch({ executablePath: await findChromium(), args: ['--disable-gpu', '--disable-quic'] });
 }
 
-/** Opens a page in a new profile. `complaints` collects its console's errors, such as a breach of the content policy. */
+/** Opens a page in a new profile. `complaints` collects its console's errors, such as a blocked script. */
 export async function newPage(browser, options) {
   const page = await (
     await browser.newContext({ viewport: { width: 1360, height: 860 }, reducedMotion: 'reduce', ...options })

@@ -55,7 +55,7 @@ export function mem0Service() {
   };
 }
 
-/** Stands in for Supermemory v3 and v4. It is busy at first, and links its last memory to the first, which stays active. */
+/** Stands in for Supermemory. It is busy at first, and links its last memory to the first, which stays active. */
 export function supermemoryService() {
   const [memories, documents] = [[], []];
   let isBusy = true;

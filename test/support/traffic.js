@@ -18,7 +18,7 @@ export async function request(url, token, path, body, method = body ? 'POST' : '
   }
 }
 
-/** Sends writes and searches through each gateway in turn. A failed write is sent again with its key, as a client would. */
+/** Sends writes and searches through each gateway in turn. A failed write is sent again with the same key. */
 export function startTraffic(urls, token, { writers, searchers }) {
   const traffic = { acknowledged: new Map(), replies: [], underWay: new Set(), isStopping: false };
   let turn = 0;

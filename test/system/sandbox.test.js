@@ -26,7 +26,7 @@ import { putSandboxOnPath } from '../support/programs.js';
 import { cliWith, createRepository, writeFiles } from '../support/shell.js';
 
 const TOKEN = 'the-owners-token';
-// The sandbox shows what the agent's settings name, so the home is hidden here by its own rule and not by where it lies.
+// The sandbox shows what the agent's settings name, so only the rule for MEMORY_HOME can hide this home.
 const user = scratchFolder('user');
 const home = join(user, 'memory home');
 let pack, commit;
@@ -239,12 +239,8 @@ test('a system with no sandbox is refused', () => {
 });
 
 describe("macOS's sandbox profile", () => {
-  let odd, profile, parameters;
-
-  beforeAll(() => {
-    odd = '/Users/a") (allow default';
-    [, profile, ...parameters] = seatbeltArguments({ folder: '/job', writable: ['/cache'], hidden: [odd] });
-  });
+  const odd = '/Users/a") (allow default';
+  const [, profile, ...parameters] = seatbeltArguments({ folder: '/job', writable: ['/cache'], hidden: [odd] });
 
   test('puts the rules that hide after those that allow', () => {
     expect(profile).toMatch(

@@ -10,7 +10,7 @@ import { cliWith } from '../support/shell.js';
 
 const AGENT_CALLBACK = 'http://127.0.0.1/agent';
 
-/** Follows redirects and forms as a browser would, and gives the last reply. It stops before an address that `stopsAt`. */
+/** Follows redirects and forms as a browser would, and gives the last reply. `stopsAt` can end it early. */
 async function browse(first, login, stopsAt = () => false) {
   const cookies = new Map();
   for (let url = String(first), body; ;) {

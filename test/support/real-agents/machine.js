@@ -9,7 +9,7 @@ import { cliWith } from '../shell.js';
 import { DRIVERS } from './drivers.js';
 import { startScriptedModel } from './scripted-model.js';
 
-/** Makes one person's machine, with an empty home and `memory` on its PATH. Without `server`, it uses an embedded one. */
+/** Makes a machine with an empty home and `memory` on its PATH. Without `server`, it uses an embedded server. */
 export async function newMachine(server, settings = {}) {
   const [HOME, bin] = [scratchFolder('user'), scratchFolder('bin')];
   symlinkSync(CLI, join(bin, 'memory'));

@@ -80,8 +80,8 @@ const STREAMS = {
 const stringsIn = (value) => (typeof value === 'string' ? [value] : Object.values(value ?? {}).flatMap(stringsIn));
 
 /**
- * Starts a model on loopback that gives these replies in turn, and then "Done.". A reply may be a function, which is awaited
- * first. `sent[n]` is all the text that the model had been sent when it gave reply n.
+ * Starts a model on loopback that gives these replies in turn, and then "Done.". A reply may be a function, which
+ * is awaited. `sent[n]` is all the text that the model had been sent when it gave reply n.
  */
 export async function startScriptedModel(replies) {
   const model = { sent: [], requests: [] };

@@ -47,7 +47,7 @@ export default async function stopServers() {
   rmSync(run.scratch, { recursive: true, force: true });
 }
 
-/** Makes the scratch folder in memory if there is room, since installing the package writes tens of thousands of files. */
+/** Makes the scratch folder in memory if there is room, since installing the package writes very many files. */
 function makeScratch() {
   let folder;
   try {
