@@ -13,7 +13,7 @@ export function requireRole(caller: Caller, projectId: number | null, role: Role
 
 /** What the caller may not read does not exist for them. */
 export function requireFound<Row extends { projectId: number }>(
-  row: Row | undefined,
+  row: Row | null | undefined,
   what: string,
   caller: Caller,
   role: Role,

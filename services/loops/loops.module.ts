@@ -4,11 +4,13 @@ import { Database } from '#platform/database/database';
 import { Metrics } from '#platform/metrics';
 import type { ServiceDefinition } from '#platform/platform.module';
 import { Announcer } from './approvals/announcer.ts';
+import { StoredApproval } from './approvals/approval.entity.ts';
 import { ApprovalsController } from './approvals/approvals.controller.ts';
 import { Approvals } from './approvals/approvals.ts';
 import { ApprovedActions } from './approvals/approved-actions.ts';
 import { ContextPacks } from './context/context-packs.ts';
 import { Drafts } from './drafts/drafts.ts';
+import { JobPart, StoredJob } from './drafts/entities.ts';
 import { JobsController } from './drafts/jobs.controller.ts';
 import { StoppedJobs } from './drafts/stopped-jobs.ts';
 import { loopsMigrations } from './migrations.ts';
@@ -17,22 +19,31 @@ import { Projects } from './projects.ts';
 import { Mirrors } from './repositories/mirrors.ts';
 import { RepositoriesController } from './repositories/repositories.controller.ts';
 import { Repositories } from './repositories/repositories.ts';
+import { ConnectedRepository } from './repositories/repository.entity.ts';
+import { ProposalLink, RunWithContent, StoredRun, StoredTrace } from './runs/entities.ts';
 import { Erasure } from './runs/erasure.ts';
-import { TaskOutbox } from './runs/task-outbox.ts';
 import { Executor } from './runs/executor.ts';
 import { OpenRuns } from './runs/open-runs.ts';
 import { LoopProposalsController } from './runs/proposals.controller.ts';
 import { PurgesController } from './runs/purges.controller.ts';
+import { countRuns } from './runs/run-table.ts';
 import { RunsController } from './runs/runs.controller.ts';
 import { Runs } from './runs/runs.ts';
+import { EnabledLoops } from './settings/enabled-loops.ts';
+import { StoredAuditEntry, StoredSetting } from './settings/entities.ts';
 import { SettingsController } from './settings/settings.controller.ts';
 import { Settings } from './settings/settings.ts';
-import { Wiring } from './temporal/activities.ts';
+import { TaskOutbox } from './tasks/task-outbox.ts';
+import { TaskWorker } from './tasks/task-worker.ts';
+import { Task } from './tasks/task.entity.ts';
+import { LoopActivities } from './temporal/activities.ts';
 import { Dispatcher } from './temporal/dispatcher.ts';
+import { OutageWatch } from './temporal/outage-watch.ts';
 import { Temporal } from './temporal/temporal.ts';
+import { AppliedSchedule, KnownRetriever, StoredTrigger, TriggerWithPayload } from './triggers/entities.ts';
 import { OwnEvents } from './triggers/own-events.ts';
 import { Router } from './triggers/router.ts';
-import { Schedules } from './triggers/schedules.ts';
+import { forgetAppliedCrons, Schedules } from './triggers/schedules.ts';
 import { TriggersController } from './triggers/triggers.controller.ts';
 
 @Module({
@@ -54,11 +65,13 @@ import { TriggersController } from './triggers/triggers.controller.ts';
     ContextPacks,
     Dispatcher,
     Drafts,
+    EnabledLoops,
     Erasure,
-    TaskOutbox,
     Executor,
+    LoopActivities,
     Mirrors,
     OpenRuns,
+    OutageWatch,
     OwnEvents,
     Projects,
     Repositories,
@@ -67,15 +80,14 @@ import { TriggersController } from './triggers/triggers.controller.ts';
     Schedules,
     Settings,
     StoppedJobs,
+    TaskOutbox,
+    TaskWorker,
     Temporal,
-    Wiring,
   ],
 })
 class LoopsModule {
   constructor(metrics: Metrics, database: Database) {
-    metrics.sample('memory_loop_runs', 'The runs that are kept', ['loop', 'status'], () =>
-      database.query('SELECT loop_id AS loop, status, count(*) AS value FROM loops.runs GROUP BY 1, 2'),
-    );
+    metrics.sample('memory_loop_runs', 'The runs that are kept', ['loop', 'status'], () => countRuns(database));
   }
 }
 
@@ -83,10 +95,26 @@ export const loopsService: ServiceDefinition = {
   module: LoopsModule,
   schema: 'loops',
   migrations: loopsMigrations,
-  entities: [LoopsOutboxEntry],
-  // Temporal may hold a later expression, so each is written to it again.
+  entities: [
+    AppliedSchedule,
+    ConnectedRepository,
+    JobPart,
+    KnownRetriever,
+    LoopsOutboxEntry,
+    ProposalLink,
+    RunWithContent,
+    StoredApproval,
+    StoredAuditEntry,
+    StoredJob,
+    StoredRun,
+    StoredSetting,
+    StoredTrace,
+    StoredTrigger,
+    Task,
+    TriggerWithPayload,
+  ],
   beforeRestore: () => async (sql) => {
-    await sql.query(`UPDATE loops.schedules SET cron = ''`);
+    await forgetAppliedCrons(sql);
     return [];
   },
 };

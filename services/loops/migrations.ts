@@ -1,6 +1,8 @@
 import type { MigrationInterface, QueryRunner } from 'typeorm';
 import { CountLoopsOutboxAttempts1799100003000 } from './count-outbox-attempts.migration.ts';
 import { TrackApprovedActions1798900001000 } from './approvals/track-actions.migration.ts';
+import { ParkLoopsQueues1799100021000 } from './park-queues.migration.ts';
+import { AddLoopSettingsKey1799100022000 } from './settings/add-key.migration.ts';
 
 class CreateLoopsSchema1798200005000 implements MigrationInterface {
   name = 'CreateLoopsSchema1798200005000';
@@ -152,4 +154,6 @@ export const loopsMigrations = [
   CreateLoopsSchema1798200005000,
   TrackApprovedActions1798900001000,
   CountLoopsOutboxAttempts1799100003000,
+  ParkLoopsQueues1799100021000,
+  AddLoopSettingsKey1799100022000,
 ];

@@ -5,8 +5,8 @@ import { renderRun } from '../../cli/loops/render.ts';
 import { ApprovedActions } from '../../services/loops/approvals/approved-actions.ts';
 import { TrackApprovedActions1798900001000 } from '../../services/loops/approvals/track-actions.migration.ts';
 import { Projects } from '../../services/loops/projects.ts';
-import { TaskOutbox } from '../../services/loops/runs/task-outbox.ts';
 import { Executor } from '../../services/loops/runs/executor.ts';
+import { Dispatcher } from '../../services/loops/temporal/dispatcher.ts';
 import { Temporal } from '../../services/loops/temporal/temporal.ts';
 import { startGitHub } from '../support/github.js';
 import { decisionOf, loopOf } from '../support/loops.js';
@@ -19,7 +19,7 @@ const issue = { number: 1, title: 'It is broken', body: 'Please fix it.' };
 
 // These tests take the workflow's steps themselves, so as to stop a run where they need it.
 beforeAll(() => {
-  for (const kind of ['wake', 'cancel']) server.get(TaskOutbox).handle(kind, async () => undefined);
+  for (const call of ['wake', 'cancel']) jest.spyOn(server.get(Dispatcher), call).mockResolvedValue();
   jest.spyOn(server.get(Temporal), 'requireUsable').mockReturnValue();
 });
 const started = [];

@@ -15,14 +15,16 @@ import {
 } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database, type Transaction } from '#platform/database/database';
-import { newestFirst } from '#platform/database/pages';
+import { pageOf } from '#platform/database/pages';
 import { requireFound, requireRole } from '../access.ts';
 import { loopNamed } from '../catalogue/catalogue.ts';
 import { Projects } from '../projects.ts';
-import { TaskOutbox } from '../runs/task-outbox.ts';
+import { lockRun } from '../runs/run-table.ts';
 import { Settings } from '../settings/settings.ts';
+import { TaskOutbox } from '../tasks/task-outbox.ts';
 import { Schedules } from '../triggers/schedules.ts';
-import { Approvals, bound, selectApprovals, STATUS, toApproval } from './approvals.ts';
+import { amendApproval, findApproval, newestApprovals } from './approval-table.ts';
+import { Approvals, bound } from './approvals.ts';
 
 type Pending = Approval & { proposedAction: GatedAction };
 
@@ -45,23 +47,14 @@ export class ApprovalsController {
     { loopId, runId, status, cursor, limit }: Input<'listApprovals'>,
     { project }: ProjectContext,
   ): Promise<Output<'listApprovals'>> {
-    const { rows, nextCursor } = await newestFirst(
-      (clauses, values) => selectApprovals(this.database, clauses, values),
-      {
-        'project_id = ?': project.id,
-        "record->>'loopId' = ?": loopId && loopNamed(loopId).id,
-        'run_id = ?': runId,
-        [`${STATUS} = ?`]: status,
-      },
-      { cursor, limit },
-    );
-    return { approvals: rows.map(toApproval), nextCursor };
+    const filters = { loopId: loopId && loopNamed(loopId).id, runId, status, cursor };
+    const { rows, nextCursor } = pageOf(await newestApprovals(this.database, project.id, filters, limit + 1), limit);
+    return { approvals: rows.map(({ approval }) => approval), nextCursor };
   }
 
   @Handles('getApproval')
   async get({ id }: Input<'getApproval'>, { caller }: CallContext): Promise<Approval> {
-    const [found] = await selectApprovals(this.database, 'id = $1', [id]);
-    return toApproval(requireFound(found, 'approval', caller, 'reader'));
+    return requireFound(await findApproval(this.database, id), 'approval', caller, 'reader').approval;
   }
 
   @Handles('approveAction')
@@ -76,20 +69,15 @@ export class ApprovalsController {
 
   @Handles('editAction')
   async edit({ id, proposedAction: changes, reason }: Input<'editAction'>, { caller }: CallContext): Promise<Approval> {
-    const { record } = requireFound(
-      (await selectApprovals(this.database, 'id = $1', [id]))[0],
-      'approval',
-      caller,
-      'operator',
-    );
-    if (typeof changes.cron === 'string') await this.schedules.check(loopNamed(record.loopId), changes.cron);
+    const { loopId } = requireFound(await findApproval(this.database, id), 'approval', caller, 'operator').approval;
+    if (typeof changes.cron === 'string') await this.schedules.check(loopNamed(loopId), changes.cron);
     return this.whilePending(id, caller, async (sql, project, approval) => {
       const before: Record<string, unknown> = approval.proposedAction;
       const fixed = FIXED_FIELDS.find((field) => field in changes && changes[field] !== before[field]);
       if (fixed)
         throw new ProblemError('invalid_input', `An edit cannot change an action's ${fixed}. Reject it instead.`);
       const edited = { ...bound({ ...before, ...changes }), edited: true };
-      await this.approvals.amend(sql, id, edited);
+      await amendApproval(sql, id, edited);
       const title = `Edited by ${describeActor(actorOf(caller))}${reason ? `: ${reason}` : ''}`;
       await this.approvals.tell(sql, project, { ...approval, ...edited }, 'approval.edited', title, actorOf(caller));
     });
@@ -105,7 +93,7 @@ export class ApprovalsController {
       const { proposedAction: action, runId } = approval;
       if (digest !== undefined && digest !== approval.digest)
         throw new ProblemError('version_conflict', 'The action has been edited since you read it. Read it again.');
-      await this.approvals.amend(sql, id, {
+      await amendApproval(sql, id, {
         status,
         reviewer,
         decisionReason: reason ?? null,
@@ -128,7 +116,7 @@ export class ApprovalsController {
         reviewer,
         `Approval ${id}`,
       );
-      await this.approvals.amend(sql, id, { result: { enabled: true } });
+      await amendApproval(sql, id, { result: { enabled: true } });
     });
   }
 
@@ -138,20 +126,12 @@ export class ApprovalsController {
     caller: Caller,
     work: (sql: Transaction, project: ProjectIdentity, approval: Pending) => Promise<void>,
   ): Promise<Approval> {
-    const { projectId, record } = requireFound(
-      (await selectApprovals(this.database, 'id = $1', [id]))[0],
-      'approval',
-      caller,
-      'operator',
-    );
-    const project = await this.projects.byId(projectId);
+    const found = requireFound(await findApproval(this.database, id), 'approval', caller, 'operator');
+    const project = await this.projects.byId(found.projectId);
     return this.database.transaction(async (sql) => {
-      // The run first, as everything else locks them.
-      await sql.query('SELECT FROM loops.runs WHERE id = $1 FOR UPDATE', [record.runId]);
+      if (found.approval.runId) await lockRun(sql, found.approval.runId);
       const read = async () =>
-        toApproval(
-          requireFound((await selectApprovals(sql, 'id = $1 FOR UPDATE', [id]))[0], 'approval', caller, 'operator'),
-        );
+        requireFound(await findApproval(sql, id, { lock: true }), 'approval', caller, 'operator').approval;
       const { proposedAction, ...approval } = await read();
       if (approval.status !== 'pending' || !proposedAction)
         throw new ProblemError(

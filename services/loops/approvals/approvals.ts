@@ -3,60 +3,27 @@ import { describeAction, GatedAction, parseInput, type Actor, type Approval, typ
 import { sha256 } from '#contracts/sha256';
 import { Outbox } from '#platform/bus/outbox';
 import { Config } from '#platform/config';
-import type { Sql, Transaction } from '#platform/database/database';
+import type { Transaction } from '#platform/database/database';
+import { values } from '#platform/database/inserts';
 import { newId } from '#platform/ids';
-import { redactedJson } from '../rows.ts';
-import { TaskOutbox } from '../runs/task-outbox.ts';
+import { redacted } from '../redaction.ts';
 import { addTrace } from '../runs/run-table.ts';
-
-export interface ApprovalRow {
-  key: number;
-  projectId: number;
-  /** `askedFor` is the digest before any edit. */
-  record: Approval & { askedFor: string };
-}
+import { TaskOutbox } from '../tasks/task-outbox.ts';
+import { findSameRequest } from './approval-table.ts';
+import { StoredApproval } from './approval.entity.ts';
 
 interface Request extends Pick<Approval, 'loopId' | 'runId' | 'riskReason' | 'requester'> {
   action: GatedAction;
 }
 
-/** An approval's status in SQL: it expires by the clock, whether or not anything has noticed. */
-export const STATUS = `CASE WHEN record->>'status' = 'pending' AND (record->>'expiresAt')::timestamptz <= now() THEN 'expired' ELSE record->>'status' END`;
-
-/** `clauses` is what follows WHERE. */
-export function selectApprovals(sql: Sql, clauses: string, values: unknown[]): Promise<ApprovalRow[]> {
-  return sql.query(
-    `SELECT key, project_id AS "projectId", record || jsonb_build_object('status', ${STATUS}) AS record FROM loops.approvals WHERE ${clauses}`,
-    values,
-  );
-}
-
-export function toApproval({ record }: ApprovalRow): Approval {
-  const approval: Approval & { askedFor?: string } = { ...record };
-  delete approval.askedFor;
-  return approval;
-}
-
 /** Validated, redacted and with its fields in one order, so that the digest is of exactly what is carried out. */
-export function bound(given: unknown): { proposedAction: GatedAction; digest: string } {
-  const proposedAction = parseInput(GatedAction, JSON.parse(redactedJson(given)));
+export function bound(given: object): { proposedAction: GatedAction; digest: string } {
+  const proposedAction = parseInput(GatedAction, redacted(given));
   return { proposedAction, digest: sha256(JSON.stringify(proposedAction)).slice(0, 16) };
 }
 
 /** It has been approved, and has yet to be carried out. */
 export const isDue = ({ status, result }: Approval): boolean => status === 'approved' && !result;
-const DUE = `record->>'status' = 'approved' AND record->>'result' IS NULL`;
-
-/** When a run ends, none of its approvals may go on looking as if it will be carried out. */
-export async function closeApprovalsOf(sql: Sql, runId: string, failure: string): Promise<void> {
-  const close = (condition: string, changes: Partial<Approval>) =>
-    sql.query(`UPDATE loops.approvals SET record = record || $2 WHERE run_id = $1 AND ${condition}`, [
-      runId,
-      redactedJson({ ...changes, failure }),
-    ]);
-  await close(`${STATUS} = 'pending'`, { status: 'cancelled', resolvedAt: new Date().toISOString() });
-  await close(DUE, { status: 'not_carried_out' });
-}
 
 @Injectable()
 export class Approvals {
@@ -69,12 +36,8 @@ export class Approvals {
   /** If the same request waits, or its run has made it before, that one is given back. */
   async file(sql: Transaction, project: ProjectIdentity, { action, ...request }: Request): Promise<Approval> {
     const { proposedAction, digest } = bound(action);
-    const [earlier] = await selectApprovals(
-      sql,
-      `project_id = $1 AND record->>'askedFor' = $2 AND (run_id = $3 OR (run_id IS NULL AND $3::text IS NULL AND ${STATUS} = 'pending'))`,
-      [project.id, digest, request.runId],
-    );
-    if (earlier) return toApproval(earlier);
+    const earlier = await findSameRequest(sql, project.id, { digest, runId: request.runId });
+    if (earlier) return earlier;
     const now = Date.now();
     const approval: Approval = {
       id: newId('a'),
@@ -91,19 +54,13 @@ export class Approvals {
       createdAt: new Date(now).toISOString(),
       expiresAt: new Date(now + this.config.settings.MEMORY_APPROVAL_HOURS * 3_600_000).toISOString(),
     };
-    await sql.query('INSERT INTO loops.approvals (id, project_id, run_id, record) VALUES ($1, $2, $3, $4)', [
-      approval.id,
-      project.id,
-      approval.runId,
-      redactedJson({ ...approval, askedFor: digest }),
-    ]);
+    const record = redacted({ ...approval, askedFor: digest });
+    await sql
+      .repository(StoredApproval)
+      .insert(values({ id: approval.id, projectId: project.id, runId: approval.runId, record }));
     if (this.config.settings.MEMORY_APPROVAL_WEBHOOK_URL) await this.tasks.add(sql, 'announce', approval.id);
     await this.tell(sql, project, approval, 'approval.requested', `Asked to ${describeAction(proposedAction)}`);
     return approval;
-  }
-
-  async amend(sql: Sql, id: string, changes: Partial<Approval>): Promise<void> {
-    await sql.query('UPDATE loops.approvals SET record = record || $2 WHERE id = $1', [id, redactedJson(changes)]);
   }
 
   /** On the run's timeline and the project's event stream. */

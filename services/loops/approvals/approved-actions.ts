@@ -5,10 +5,11 @@ import { Drafts } from '../drafts/drafts.ts';
 import { actionsNeededFor, decide } from '../policy.ts';
 import { Repositories } from '../repositories/repositories.ts';
 import { OpenRuns } from '../runs/open-runs.ts';
-import { addTrace } from '../runs/run-table.ts';
+import { addTrace, lockRun } from '../runs/run-table.ts';
 import { Runs } from '../runs/runs.ts';
 import { isWorthARetry } from '../temporal/retries.ts';
-import { Approvals, isDue, selectApprovals } from './approvals.ts';
+import { amendApproval, findApproval, idsNotCarriedOut } from './approval-table.ts';
+import { isDue } from './approvals.ts';
 import { withLease } from './lease.ts';
 
 /** Carries out what a person has approved. Each method may be called again after a crash. */
@@ -18,7 +19,6 @@ export class ApprovedActions {
     private readonly database: Database,
     private readonly runs: Runs,
     private readonly openRuns: OpenRuns,
-    private readonly approvals: Approvals,
     private readonly repositories: Repositories,
     private readonly drafts: Drafts,
   ) {}
@@ -35,14 +35,16 @@ export class ApprovedActions {
     return withLease(this.database, approvalId, async (renew) => {
       const approved = await this.approved(runId, approvalId);
       if (!approved) return;
-      const { action, projectId } = approved;
+      const { action, digest, projectId } = approved;
       let result: Fields;
       try {
         if (action.type === 'run_agent' || action.type === 'push_draft')
           result = await this.drafts.carryOut({ runId, projectId }, action);
         else {
           const github = await this.repositories.githubFor(projectId, action.repository);
-          result = await github.carryOut(action, [approvalId, ...(await this.earlierTries(approvalId))], renew);
+          // Another run may have given up on this action although GitHub had taken it, with only its replies lost.
+          const earlierTries = await idsNotCarriedOut(this.database, projectId, digest);
+          result = await github.carryOut(action, [approvalId, ...earlierTries], renew);
         }
       } catch (error) {
         if (!(error instanceof ProblemError) || isWorthARetry(error.code)) throw error;
@@ -50,9 +52,8 @@ export class ApprovedActions {
       }
       // Even if the run was cancelled meanwhile: it has happened.
       await this.database.transaction(async (sql) => {
-        // The run first, as everything else locks them.
-        await sql.query('SELECT FROM loops.runs WHERE id = $1 FOR UPDATE', [runId]);
-        await this.approvals.amend(sql, approvalId, { status: 'approved', result, failure: null });
+        await lockRun(sql, runId);
+        await amendApproval(sql, approvalId, { status: 'approved', result, failure: null });
         await addTrace(sql, runId, 'action', `Done: ${describeAction(action)}`, result);
       });
     });
@@ -62,29 +63,18 @@ export class ApprovedActions {
   private async recordFailure(runId: string, approvalId: string, action: GatedAction, failure: string): Promise<void> {
     await this.runs
       .whileUnfinished(runId, async (sql) => {
-        await this.approvals.amend(sql, approvalId, { status: 'not_carried_out', failure });
+        await amendApproval(sql, approvalId, { status: 'not_carried_out', failure });
         await addTrace(sql, runId, 'action', `Not done: ${describeAction(action)}. ${failure}`);
       })
       .catch(unless('conflict'));
   }
 
-  /** The same action may have been given up on in another run although GitHub had taken it, with only its replies lost. */
-  private async earlierTries(approvalId: string): Promise<string[]> {
-    const rows = await selectApprovals(
-      this.database,
-      `record->>'status' = 'not_carried_out'
-       AND (project_id, record->>'digest') = (SELECT project_id, record->>'digest' FROM loops.approvals WHERE id = $1)`,
-      [approvalId],
-    );
-    return rows.map(({ record }) => record.id);
-  }
-
   /** What is done is what Postgres holds as approved, whatever woke the workflow. */
   private async approved(runId: string, approvalId: string) {
     const opened = await this.openRuns.unlessStopped(runId);
-    const [row] = await selectApprovals(this.database, 'id = $1 AND run_id = $2', [approvalId, runId]);
-    if (!opened || !row || !isDue(row.record)) return undefined;
-    const action = row.record.proposedAction;
+    const approval = (await findApproval(this.database, approvalId))?.approval;
+    if (!opened || approval?.runId !== runId || !isDue(approval)) return undefined;
+    const { proposedAction: action, digest } = approval;
     const standing = { ...opened.record, declared: opened.loop.capabilities };
     if (
       !action ||
@@ -92,6 +82,6 @@ export class ApprovedActions {
       !actionsNeededFor(action).every((needed) => decide(needed, standing).allowed)
     )
       throw new ProblemError('forbidden', 'The policy does not allow the approved action.');
-    return { action, projectId: opened.projectId };
+    return { action, digest, projectId: opened.projectId };
   }
 }

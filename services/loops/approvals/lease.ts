@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ProblemError } from '#contracts';
-import type { Sql } from '#platform/database/database';
+import { secondsFromNow } from '#platform/database/columns';
+import type { Database, Sql } from '#platform/database/database';
 import { newId } from '#platform/ids';
+import { StoredApproval } from './approval.entity.ts';
 
 /** GitHub ends a request after 10 s, so what a dead holder had sent has landed by the time another takes over. */
 const LEASE_SECONDS = 20;
@@ -14,26 +16,19 @@ const POLL_MS = 250;
  * this process stood still for so long that another has taken over.
  */
 export async function withLease(
-  sql: Sql,
+  database: Database,
   approvalId: string,
   work: (renew: () => Promise<void>) => Promise<void>,
 ): Promise<void> {
-  const holder = newId('l');
-  const lease = async (condition: string): Promise<boolean> => {
-    const rows = await sql.query(
-      `UPDATE loops.approvals SET lease_holder = $2, leased_until = now() + make_interval(secs => $3)
-       WHERE id = $1 AND ${condition} RETURNING 1`,
-      [approvalId, holder, LEASE_SECONDS],
-    );
-    return rows.length > 0;
-  };
+  const approvals = database.repository(StoredApproval);
+  const held = { id: approvalId, leaseHolder: newId('l') };
   const renew = async (): Promise<void> => {
-    if (!(await lease('lease_holder = $2')))
-      throw new ProblemError('unavailable', 'Another attempt has taken over the approved action.');
+    const { affected } = await approvals.update(held, { leasedUntil: secondsFromNow(LEASE_SECONDS) });
+    if (!affected) throw new ProblemError('unavailable', 'Another attempt has taken over the approved action.');
   };
 
-  while (!(await lease('(lease_holder IS NULL OR leased_until < now())'))) {
-    if ((await sql.query('SELECT FROM loops.approvals WHERE id = $1', [approvalId])).length === 0) return;
+  while (!(await takeIfFree(database, approvalId, held.leaseHolder))) {
+    if (!(await approvals.existsBy({ id: approvalId }))) return;
     await sleep(POLL_MS);
   }
   const renewing = setInterval(() => void renew().catch(() => undefined), RENEW_MS);
@@ -42,8 +37,15 @@ export async function withLease(
   } finally {
     clearInterval(renewing);
     // If this fails, the lease runs out by itself.
-    await sql
-      .query('UPDATE loops.approvals SET lease_holder = NULL WHERE id = $1 AND lease_holder = $2', [approvalId, holder])
-      .catch(() => undefined);
+    await approvals.update(held, { leaseHolder: null }).catch(() => undefined);
   }
+}
+
+async function takeIfFree(sql: Sql, approvalId: string, holder: string): Promise<boolean> {
+  const taken = await sql.query(
+    `UPDATE loops.approvals SET lease_holder = $2, leased_until = now() + make_interval(secs => $3)
+     WHERE id = $1 AND (lease_holder IS NULL OR leased_until < now()) RETURNING 1`,
+    [approvalId, holder, LEASE_SECONDS],
+  );
+  return taken.length > 0;
 }

@@ -5,6 +5,7 @@ import type { LoopDefinition } from '../catalogue/definition.ts';
 import type { Api } from '../projects.ts';
 import { Mirrors } from '../repositories/mirrors.ts';
 import { Repositories } from '../repositories/repositories.ts';
+import { latestPack } from '../runs/run-table.ts';
 import { diffOf, fit } from './fit.ts';
 import { suggestionsFor } from './suggestions.ts';
 
@@ -39,17 +40,13 @@ export class ContextPacks {
       warnings.push(`The repository's instructions are left out: ${messageOf(error)}`);
     }
     const pack = fit({ ...found, suggested }, files, { tokenBudget, limit });
-    const [previous] = await this.database.query<{ id: string; pack: LoopPack }>(
-      `SELECT id, context_pack AS pack FROM loops.runs WHERE project_id = $1 AND loop_id = $2 AND context_pack IS NOT NULL
-       AND coalesce(record->>'repository', $4) IS NOT DISTINCT FROM coalesce($3, $4) ORDER BY key DESC LIMIT 1`,
-      // A run that names no repository is about the project's only one.
-      [projectId, loop.id, remote, (await this.repositories.find(projectId, null))?.remote],
-    );
+    const onlyRemote = (await this.repositories.find(projectId, null))?.remote;
+    const previous = await latestPack(this.database, { projectId, loopId: loop.id, repository: remote }, onlyRemote);
     return {
       task,
       ...pack,
       warnings: [...warnings, ...pack.warnings],
-      diff: previous ? diffOf(pack, previous.pack, previous.id) : null,
+      diff: previous ? diffOf(pack, previous.pack, previous.runId) : null,
     };
   }
 }

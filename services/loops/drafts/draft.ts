@@ -1,30 +1,34 @@
+import { z } from 'zod';
 import type { GatedAction } from '#contracts';
 import { asBlock, asCode } from '#contracts/markdown';
-import type { Concern } from './judge.ts';
 
 export type AgentRun = Extract<GatedAction, { type: 'run_agent' }>;
 
 export const BRANCH_PREFIX = 'memory/draft-';
 
-export interface Draft {
+const Concern = z.object({ area: z.string(), path: z.string(), evidence: z.string() });
+export type Concern = z.infer<typeof Concern>;
+
+export const Draft = z.object({
   /** `held` waits for a person to read the diff. */
-  state: 'unchanged' | 'held' | 'pushed';
+  state: z.enum(['unchanged', 'held', 'pushed']),
   /** These three are as they were approved. */
-  title: string;
-  issue?: number;
-  branch: string;
-  commit: string | null;
-  paths: string[];
-  diff: string;
-  concerns: Concern[];
-  /** As the runner reports them. */
-  checks: { command: string; passed: boolean; ending: string; output: string }[];
-  said: string;
-  notes: string;
-  url?: string;
-  /** Why a branch that was pushed has no pull request. */
-  leftBecause?: string;
-}
+  title: z.string(),
+  issue: z.int().optional(),
+  branch: z.string(),
+  commit: z.string().nullable(),
+  paths: z.array(z.string()),
+  diff: z.string(),
+  concerns: z.array(Concern),
+  /** These are as the runner reports them. */
+  checks: z.array(z.object({ command: z.string(), passed: z.boolean(), ending: z.string(), output: z.string() })),
+  said: z.string(),
+  notes: z.string(),
+  url: z.string().optional(),
+  /** This says why a branch that was pushed has no pull request. */
+  leftBecause: z.string().optional(),
+});
+export type Draft = z.infer<typeof Draft>;
 
 export const describeConcern = ({ area, path, evidence }: Concern): string =>
   `${area} in ${asCode(path)} (${asCode(evidence)})`;

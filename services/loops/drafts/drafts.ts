@@ -5,7 +5,6 @@ import {
   messageOf,
   ProblemError,
   runnerQueueOf,
-  type Approval,
   type Fields,
   type GatedAction,
   type RunnerJob,
@@ -13,17 +12,18 @@ import {
 import { redactSecrets } from '#contracts/secrets';
 import { sha256 } from '#contracts/sha256';
 import { Config } from '#platform/config';
-import { Database, onlyRow } from '#platform/database/database';
+import { Database } from '#platform/database/database';
 import { newSecret } from '#platform/ids';
 import { RunnerHost } from '#platform/runner-host';
-import { selectApprovals } from '../approvals/approvals.ts';
+import { StoredApproval } from '../approvals/approval.entity.ts';
+import { redacted } from '../redaction.ts';
 import { Mirrors } from '../repositories/mirrors.ts';
 import { Repositories } from '../repositories/repositories.ts';
-import { redactedJson } from '../rows.ts';
 import { addTrace } from '../runs/run-table.ts';
 import { Runs } from '../runs/runs.ts';
 import { BRANCH_PREFIX, describeDraft, type AgentRun, type Draft } from './draft.ts';
-import { dropJob, jobOf, runsWithOpenJobs } from './job-table.ts';
+import { JobPart, StoredJob } from './entities.ts';
+import { runsWithOpenJobs } from './job-table.ts';
 import { concernsOf } from './judge.ts';
 import { changesOf, commitPatch, packOf } from './patch.ts';
 
@@ -51,7 +51,7 @@ export class Drafts {
 
   /** A job that waits in Temporal outlasts embedded mode's runner, and is not ordered again. */
   async reachRunnerIfNeeded(): Promise<void> {
-    const waiting = await runsWithOpenJobs(this.database.prepared);
+    const waiting = await runsWithOpenJobs(this.database);
     if (waiting.length > 0 && !this.unavailableReason()) await this.runner.reach();
   }
 
@@ -63,7 +63,7 @@ export class Drafts {
   ): Promise<{ ticket: string; taskQueue: string }> {
     const unavailableReason = this.unavailableReason();
     if (unavailableReason) throw new ProblemError('invalid_input', unavailableReason);
-    const orders = ((await jobOf(this.database, runId))?.orders ?? 0) + 1;
+    const orders = ((await this.database.repository(StoredJob).findOneBy({ runId }))?.orders ?? 0) + 1;
     if (orders > MOST_ORDERS)
       throw new ProblemError(
         'invalid_input',
@@ -77,14 +77,12 @@ export class Drafts {
     const job: RunnerJob = { task, commit, branch, checks, mostPatchBytes, parts: Math.ceil(pack.length / PART_BYTES) };
     const ticket = newSecret();
     await this.runs.whileUnfinished(runId, async (sql) => {
-      await dropJob(sql, runId);
-      await sql.query(
-        'INSERT INTO loops.jobs (run_id, approval_id, orders, ticket_hash, job) VALUES ($1, $2, $3, $4, $5)',
-        [runId, approvalId, orders, sha256(ticket), JSON.stringify(job)],
-      );
+      const jobs = sql.repository(StoredJob);
+      await jobs.delete({ runId });
+      await jobs.insert({ runId, approvalId, orders, ticketHash: sha256(ticket), job });
       for (let part = 0; part < job.parts; part++) {
         const bytes = pack.toString('base64', part * PART_BYTES, (part + 1) * PART_BYTES);
-        await sql.query('INSERT INTO loops.job_parts VALUES ($1, $2, $3)', [runId, part, bytes]);
+        await sql.repository(JobPart).insert({ runId, part, bytes });
       }
       await addTrace(sql, runId, 'runner', 'The runner has been given the task', { orders });
     });
@@ -93,10 +91,11 @@ export class Drafts {
 
   /** The approval to run the agent covers pushing a change that touches nothing sensitive. Any other is held. */
   async carryOut(place: Place, action: DraftAction): Promise<Fields> {
-    const job = await jobOf(this.database, place.runId);
+    const jobs = this.database.repository(StoredJob);
+    const job = await jobs.findOneBy({ runId: place.runId });
     if (!job?.result) throw new ProblemError('not_found', 'The runner has left no result.');
     if ('failure' in job.result) throw new ProblemError('invalid_input', redactSecrets(job.result.failure).text);
-    const approval: Approval = onlyRow(await selectApprovals(this.database, 'id = $1', [job.approvalId])).record;
+    const { record: approval } = await this.database.repository(StoredApproval).findOneByOrFail({ id: job.approvalId });
     const ordered = approval.proposedAction as AgentRun;
     const { patch: encoded, checks, said, notes } = job.result;
     const [patch, mostBytes] = [Buffer.from(encoded, 'base64'), this.config.settings.MEMORY_DRAFT_DIFF_BYTES];
@@ -142,7 +141,7 @@ export class Drafts {
         Object.assign(draft, { state: 'pushed' }, await this.publish(place, draft, { ...action, commit, body }));
       }
     }
-    await this.database.query('UPDATE loops.jobs SET draft = $2 WHERE run_id = $1', [place.runId, redactedJson(draft)]);
+    await jobs.update({ runId: place.runId }, { draft: redacted(draft) });
     const { state, branch, commit, url } = draft;
     return { state, branch, commit, url };
   }

@@ -1,6 +1,7 @@
 import { isInstructions } from '#checkout/instructions';
 import { redactSecrets } from '#contracts/secrets';
 import { sensitiveInLine, sensitiveInPath, type Area } from '../catalogue/sensitive.ts';
+import type { Concern } from './draft.ts';
 
 const MOST_CONCERNS = 20;
 const ORDINARY_MODES = ['000000', '100644', '100755'];
@@ -17,9 +18,8 @@ export interface ChangedFile {
   lines: string[] | null;
 }
 
-export interface Concern {
+interface Sign {
   area: Area | 'unreadable';
-  path: string;
   evidence: string;
 }
 
@@ -28,7 +28,7 @@ export function concernsOf(files: ChangedFile[]): Concern[] {
   const concerns = files.flatMap(({ path, mode, lines }) => {
     const changed = (lines ?? []).filter((line) => /^[+-]/.test(line));
     const added = changed.flatMap((line) => (line.startsWith('+') ? line.slice(1) : [])).join('\n');
-    const signs: (Omit<Concern, 'path'> | false)[] = [
+    const signs: (Sign | false)[] = [
       ...sensitiveInPath(path),
       ...changed.flatMap(sensitiveInLine),
       redactSecrets(added).redactions > 0 && { area: 'secrets', evidence: 'what looks like a credential' },

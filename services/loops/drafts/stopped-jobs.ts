@@ -2,10 +2,10 @@ import { Injectable } from '@nestjs/common';
 import { unless } from '#contracts';
 import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Database } from '#platform/database/database';
-import { TaskOutbox } from '../runs/task-outbox.ts';
 import { OpenRuns } from '../runs/open-runs.ts';
 import { Runs } from '../runs/runs.ts';
 import { Settings } from '../settings/settings.ts';
+import { TaskOutbox } from '../tasks/task-outbox.ts';
 import { runsWithOpenJobs } from './job-table.ts';
 
 const CHECK_MS = 60_000;
@@ -31,7 +31,7 @@ export class StoppedJobs extends Looping {
   }
 
   private async endStopped(): Promise<void> {
-    for (const runId of await runsWithOpenJobs(this.database.prepared)) {
+    for (const runId of await runsWithOpenJobs(this.database)) {
       const run = await this.openRuns.byId(runId);
       const blockedReasons = run ? await this.openRuns.reasonsToStop(run) : [];
       if (!run || blockedReasons.length === 0) continue;

@@ -1,29 +1,39 @@
 import { existsSync } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Injectable } from '@nestjs/common';
+import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { reportDefaultBranch } from '#checkout/anchors/report';
 import { followDefaultBranch } from '#checkout/history/follow';
 import { isDocument } from '#checkout/paths';
+import { hasCode, messageOf, ProblemError } from '#contracts';
 import { MIRROR_NAME } from '#contracts/access';
 import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Config } from '#platform/config';
+import { NOW } from '#platform/database/columns';
 import { Database } from '#platform/database/database';
 import { Failures } from '#platform/failures';
+import { Retries } from '#platform/queues/retries';
 import { Projects } from '../projects.ts';
 import { Router } from '../triggers/router.ts';
 import { Mirror } from './mirror.ts';
-import { Repositories, REPOSITORY_COLUMNS, type RepositoryRow } from './repositories.ts';
+import { Repositories } from './repositories.ts';
+import { ConnectedRepository } from './repository.entity.ts';
 
+const QUEUE = { name: 'repository', entity: ConnectedRepository };
 const POLL_MS = 30_000;
 /** A laptop gets no webhooks, and a server may miss one. */
 const REFETCH_MINUTES = 15;
 
 const PATHS_TOLD = 100;
 
+interface Fetched {
+  mirror: Mirror;
+  head: string | null;
+}
+
 /** Keeps each connected repository's mirror, and ingests its default branch and checks the code anchors whenever that has moved. */
 @Injectable()
-export class Mirrors extends Looping {
+export class Mirrors extends Looping implements OnModuleInit {
   protected readonly loop = new BackgroundLoop('Mirrors', POLL_MS, () => this.fetchNext());
   private readonly stopping = new AbortController();
   private readonly fetches = new Map<string, Promise<string | null>>();
@@ -36,9 +46,15 @@ export class Mirrors extends Looping {
     private readonly repositories: Repositories,
     private readonly router: Router,
     private readonly failures: Failures,
+    private readonly retries: Retries,
   ) {
     super();
     this.folder = join(config.home, 'mirrors');
+    retries.track(QUEUE);
+  }
+
+  onModuleInit(): Promise<void> {
+    return this.retries.unpark(QUEUE);
   }
 
   override onModuleDestroy(): Promise<void> {
@@ -46,8 +62,9 @@ export class Mirrors extends Looping {
     return super.onModuleDestroy();
   }
 
+  /** A mirror that waits after a failure, or is parked, starts its attempts afresh. */
   async fetchSoon(id: string): Promise<void> {
-    await this.database.query('UPDATE loops.repositories SET due_at = now() WHERE id = $1', [id]);
+    await this.database.repository(ConnectedRepository).update({ id }, { dueAt: NOW, attempts: 0 });
     this.loop.wake();
   }
 
@@ -55,8 +72,15 @@ export class Mirrors extends Looping {
     this.loop.wake();
   }
 
-  /** This replica's mirror, brought up to date. */
-  async current(repository: RepositoryRow): Promise<{ mirror: Mirror; head: string | null }> {
+  /** Returns this replica's mirror, brought up to date. */
+  async current(repository: ConnectedRepository): Promise<Fetched> {
+    const fetched = await this.fetch(repository);
+    // The remote answers again, and a laptop gets no webhook that would say so.
+    if (repository.attempts > 0) await this.fetchSoon(repository.id);
+    return fetched;
+  }
+
+  private async fetch(repository: ConnectedRepository): Promise<Fetched> {
     const { id } = repository;
     const mirror = new Mirror(join(this.folder, id), this.stopping.signal);
     const fetch = () => mirror.fetch(repository, this.repositories.tokenOf(repository));
@@ -66,32 +90,50 @@ export class Mirrors extends Looping {
     return { mirror, head: await fetching };
   }
 
-  private async fetchNext(): Promise<boolean> {
-    const [repository] = await this.database.prepared.query<RepositoryRow>(
-      `UPDATE loops.repositories SET due_at = now() + interval '${REFETCH_MINUTES} minutes'
+  /** Takes a repository that is due, and schedules its next regular fetch. That time is cut to what a Date can hold. */
+  private async takeNext(): Promise<{ id: string; dueAt: Date } | undefined> {
+    const [taken] = await this.database.prepared.query<{ id: string; dueAt: Date }>(
+      `UPDATE loops.repositories SET due_at = date_trunc('milliseconds', now()) + make_interval(mins => $1)
        WHERE id = (SELECT id FROM loops.repositories WHERE due_at <= now() ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
-       RETURNING ${REPOSITORY_COLUMNS}`,
+       RETURNING id, due_at AS "dueAt"`,
+      [REFETCH_MINUTES],
     );
-    if (!repository) return this.removeOrphans().then(() => false);
+    return taken;
+  }
+
+  private async fetchNext(): Promise<boolean> {
+    const taken = await this.takeNext();
+    if (!taken) return this.removeOrphans().then(() => false);
+    const repository = await this.repositories.byId(taken.id);
+    if (!repository) return true;
     const { id, projectId, remote } = repository;
+    const table = this.database.repository(ConnectedRepository);
     try {
       const head = await this.follow(repository);
-      await this.database.query(
-        'UPDATE loops.repositories SET head = $2, fetched_at = now(), failure = NULL WHERE id = $1',
-        [id, head],
-      );
+      await table.update({ id }, { head, fetchedAt: NOW, failure: null, attempts: 0 });
     } catch (error) {
       if (this.stopping.signal.aborted) return this.fetchSoon(id).then(() => false);
-      const { detail } = this.failures.toProblem(error, projectId);
+      const { code, detail } = this.failures.toProblem(error, projectId);
       if (detail !== repository.failure)
         this.failures.report({ kind: 'repository.failed', message: `${remote}: ${detail}`, projectId });
-      await this.database.query('UPDATE loops.repositories SET failure = $2 WHERE id = $1', [id, detail]);
+      await table.update({ id }, { failure: detail });
+      await this.retries.recordFailure(QUEUE, {
+        // A webhook or a new token that came during this attempt has changed the due time, and must not be put off.
+        where: taken,
+        attempts: repository.attempts + 1,
+        work: `Fetching ${remote}`,
+        projectId,
+        error: new ProblemError(code, detail),
+      });
     }
     return true;
   }
 
-  private async follow(repository: RepositoryRow): Promise<string | null> {
-    const { mirror, head } = await this.current(repository);
+  private async follow(repository: ConnectedRepository): Promise<string | null> {
+    const { mirror, head } = await this.fetch(repository).catch((error: unknown) => {
+      // A folder that is gone may be on a disk that is not mounted, so it counts as an outage.
+      throw hasCode(error, 'not_found') ? new ProblemError('unavailable', messageOf(error)) : error;
+    });
     if (!head) return null;
     const project = await this.projects.byId(repository.projectId);
     // Before the ingest, whose writes would start the same loops without naming the documents.

@@ -9,16 +9,18 @@ import {
   type Input,
   type Output,
   type ProjectContext,
+  type ProjectIdentity,
   type Repository,
 } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Config } from '#platform/config';
-import { Database, onlyRow } from '#platform/database/database';
+import { Database, type Transaction } from '#platform/database/database';
 import { newId } from '#platform/ids';
 import { Sealer } from '#platform/sealer';
 import { refuseUserModel } from '../access.ts';
 import { Mirrors } from './mirrors.ts';
-import { Repositories, REPOSITORY_COLUMNS, type RepositoryRow } from './repositories.ts';
+import { Repositories } from './repositories.ts';
+import { ConnectedRepository } from './repository.entity.ts';
 
 @Controller()
 export class RepositoriesController {
@@ -39,14 +41,24 @@ export class RepositoriesController {
     const remote = url.startsWith('file:') ? await this.remoteOfFolder(url) : normaliseRemote(url);
     const api = apiUrl?.replace(/\/+$/, '') ?? apiUrlOf(url, remote);
     const webhookSecret = randomBytes(24).toString('hex');
-    const rows = await this.database.query<RepositoryRow>(
-      `INSERT INTO loops.repositories (id, project_id, remote, url, api_url, sealed_token, sealed_webhook_secret) VALUES ($1, $2, $3, $4, $5, $6, $7)
-       ON CONFLICT (project_id, remote) DO UPDATE SET (url, api_url, sealed_token, sealed_webhook_secret, failure) = ($4, $5, $6, $7, NULL)
-       RETURNING ${REPOSITORY_COLUMNS}`,
-      [newId('repo'), project.id, remote, url, api, token && this.sealer.seal(token), this.sealer.seal(webhookSecret)],
-    );
-    await this.mirrors.fetchSoon(onlyRow(rows).id);
-    return { ...toRepository(onlyRow(rows)), webhookSecret };
+    const connected = await this.database.transaction(async (sql) => {
+      const table = sql.repository(ConnectedRepository);
+      const connection = {
+        id: newId('repo'),
+        projectId: project.id,
+        remote,
+        url,
+        apiUrl: api,
+        // An undefined token would leave the earlier one in place.
+        sealedToken: token ? this.sealer.seal(token) : null,
+        sealedWebhookSecret: this.sealer.seal(webhookSecret),
+        failure: null,
+      };
+      await table.upsert(connection, ['projectId', 'remote']);
+      return table.findOneByOrFail({ projectId: project.id, remote });
+    });
+    await this.mirrors.fetchSoon(connected.id);
+    return { ...toRepository(connected), webhookSecret };
   }
 
   @Handles('listRepositories')
@@ -55,24 +67,22 @@ export class RepositoriesController {
   }
 
   @Handles('setRepositoryChecks')
-  async setChecks({ id, checks }: Input<'setRepositoryChecks'>, { project }: ProjectContext): Promise<Repository> {
-    const [row] = await this.database.query<RepositoryRow>(
-      `UPDATE loops.repositories SET checks = $3 WHERE project_id = $1 AND $2 IN (id, remote) RETURNING ${REPOSITORY_COLUMNS}`,
-      [project.id, id, checks],
-    );
-    if (!row) throw noSuchRepository(project.slug);
-    return toRepository(row);
+  setChecks({ id, checks }: Input<'setRepositoryChecks'>, { project }: ProjectContext): Promise<Repository> {
+    return this.database.transaction(async (sql) => {
+      const repository = await lockRepository(sql, project, id);
+      await sql.repository(ConnectedRepository).update({ id: repository.id }, { checks });
+      return { ...toRepository(repository), checks };
+    });
   }
 
   @Handles('disconnectRepository')
-  async disconnect({ id }: Input<'disconnectRepository'>, { project }: ProjectContext): Promise<Repository> {
-    const [row] = await this.database.query<RepositoryRow>(
-      `DELETE FROM loops.repositories WHERE project_id = $1 AND $2 IN (id, remote) RETURNING ${REPOSITORY_COLUMNS}`,
-      [project.id, id],
-    );
-    if (!row) throw noSuchRepository(project.slug);
-    this.mirrors.tidySoon();
-    return toRepository(row);
+  disconnect({ id }: Input<'disconnectRepository'>, { project }: ProjectContext): Promise<Repository> {
+    return this.database.transaction(async (sql) => {
+      const repository = await lockRepository(sql, project, id);
+      await sql.repository(ConnectedRepository).delete({ id: repository.id });
+      sql.afterCommit(() => this.mirrors.tidySoon());
+      return toRepository(repository);
+    });
   }
 
   @Handles('webhookSecret')
@@ -90,8 +100,21 @@ export class RepositoriesController {
   }
 }
 
-const noSuchRepository = (project: string): ProblemError =>
-  new ProblemError('not_found', `Project ${project} has no such repository. "memory repos" lists them.`);
+async function lockRepository(
+  sql: Transaction,
+  project: ProjectIdentity,
+  idOrRemote: string,
+): Promise<ConnectedRepository> {
+  const repository = await sql.repository(ConnectedRepository).findOne({
+    where: [
+      { projectId: project.id, id: idOrRemote },
+      { projectId: project.id, remote: idOrRemote },
+    ],
+    lock: { mode: 'pessimistic_write' },
+  });
+  if (repository) return repository;
+  throw new ProblemError('not_found', `Project ${project.slug} has no such repository. "memory repos" lists them.`);
+}
 
 /** A folder's remote may be anywhere, so only GitHub's own is assumed. */
 export function apiUrlOf(url: string, remote: string): string | null {
@@ -110,7 +133,7 @@ function toRepository({
   head,
   fetchedAt,
   failure,
-}: RepositoryRow): Repository {
+}: ConnectedRepository): Repository {
   return {
     id,
     remote,

@@ -1,26 +1,9 @@
 import { Injectable } from '@nestjs/common';
 import { ProblemError } from '#contracts';
-import { Database, isoTime } from '#platform/database/database';
+import { Database } from '#platform/database/database';
 import { Sealer } from '#platform/sealer';
 import { GitHub } from './github.ts';
-
-export interface RepositoryRow {
-  id: string;
-  projectId: number;
-  remote: string;
-  url: string;
-  /** Null for a folder that has no remote. */
-  apiUrl: string | null;
-  checks: string[];
-  sealedToken: string | null;
-  sealedWebhookSecret: string;
-  head: string | null;
-  fetchedAt: string | null;
-  failure: string | null;
-}
-
-export const REPOSITORY_COLUMNS = `id, project_id AS "projectId", remote, url, api_url AS "apiUrl", checks, sealed_token AS "sealedToken",
-  sealed_webhook_secret AS "sealedWebhookSecret", head, ${isoTime('fetched_at')} AS "fetchedAt", failure`;
+import { ConnectedRepository } from './repository.entity.ts';
 
 @Injectable()
 export class Repositories {
@@ -29,28 +12,21 @@ export class Repositories {
     private readonly sealer: Sealer,
   ) {}
 
-  async byId(id: string): Promise<RepositoryRow | undefined> {
-    return (
-      await this.database.query<RepositoryRow>(`SELECT ${REPOSITORY_COLUMNS} FROM loops.repositories WHERE id = $1`, [
-        id,
-      ])
-    )[0];
+  byId(id: string): Promise<ConnectedRepository | null> {
+    return this.database.repository(ConnectedRepository).findOneBy({ id });
   }
 
-  ofProject(projectId: number): Promise<RepositoryRow[]> {
-    return this.database.query(
-      `SELECT ${REPOSITORY_COLUMNS} FROM loops.repositories WHERE project_id = $1 ORDER BY remote`,
-      [projectId],
-    );
+  ofProject(projectId: number): Promise<ConnectedRepository[]> {
+    return this.database.repository(ConnectedRepository).find({ where: { projectId }, order: { remote: 'ASC' } });
   }
 
   /** The named one, or else the project's only one. */
-  async find(projectId: number, remote: string | null): Promise<RepositoryRow | undefined> {
+  async find(projectId: number, remote: string | null): Promise<ConnectedRepository | undefined> {
     const all = (await this.ofProject(projectId)).filter((row) => row.remote === (remote ?? row.remote));
     return all.length === 1 ? all[0] : undefined;
   }
 
-  tokenOf({ sealedToken }: RepositoryRow): string | undefined {
+  tokenOf({ sealedToken }: ConnectedRepository): string | undefined {
     return sealedToken ? this.sealer.open(sealedToken) : undefined;
   }
 
@@ -63,7 +39,7 @@ export class Repositories {
     );
   }
 
-  async require(projectId: number, remote: string | null): Promise<RepositoryRow> {
+  async require(projectId: number, remote: string | null): Promise<ConnectedRepository> {
     const repository = await this.find(projectId, remote);
     if (repository) return repository;
     const fault = remote

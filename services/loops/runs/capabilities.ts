@@ -11,22 +11,23 @@ import {
   type RunSummary,
 } from '#contracts';
 import type { Database, Transaction } from '#platform/database/database';
+import { insertIfNew } from '#platform/database/inserts';
 import type { Completion, LanguageModel } from '#platform/language-model';
 import type { Approvals } from '../approvals/approvals.ts';
 import { MEMORY_READS, type Filing, type LoopCapabilities } from '../catalogue/capabilities.ts';
 import type { LoopDefinition } from '../catalogue/definition.ts';
 import type { Draft } from '../drafts/draft.ts';
 import type { Drafts } from '../drafts/drafts.ts';
-import { jobOf } from '../drafts/job-table.ts';
+import { StoredJob } from '../drafts/entities.ts';
 import { actionsNeededFor, decide, type Action } from '../policy.ts';
 import { LOOPS_PERSON, type Api, type Projects } from '../projects.ts';
 import type { GitHub } from '../repositories/github.ts';
 import type { Mirrors } from '../repositories/mirrors.ts';
 import type { Repositories } from '../repositories/repositories.ts';
 import type { Settings } from '../settings/settings.ts';
+import { ProposalLink, type RunRecord } from './entities.ts';
 import { earlierRuns, runsWithOutput, wasAskedBefore } from './history.ts';
-import { linkProposal } from './proposal-links.ts';
-import { addCost, addTrace, type RunRecord } from './run-table.ts';
+import { addCost, addTrace } from './run-table.ts';
 import type { Runs } from './runs.ts';
 
 export interface Dependencies {
@@ -68,14 +69,14 @@ export class RunCapabilities implements LoopCapabilities {
     const previous = (await this.history()).find(
       ({ loopId, status, dryRun }) => loopId === this.#loop.id && status === 'succeeded' && !dryRun,
     );
-    return previous && (await this.#dependencies.runs.contentOf(previous.id)).output;
+    return previous && (await this.#dependencies.runs.withContent(previous.id)).output;
   }
 
   async outputOf(runId: string): Promise<Fields | undefined> {
     await this.#require('read_memory');
     const run = await this.#dependencies.runs.byId(runId);
     const isReadable = run?.projectId === this.#project.id && run.status === 'succeeded';
-    return isReadable ? (await this.#dependencies.runs.contentOf(runId)).output : undefined;
+    return isReadable ? (await this.#dependencies.runs.withContent(runId)).output : undefined;
   }
 
   async recordedCommands(): Promise<Output<'recordedCommands'>['sessions']> {
@@ -117,7 +118,8 @@ export class RunCapabilities implements LoopCapabilities {
 
   async draft(): Promise<Draft | undefined> {
     await this.#require('read_repo');
-    return (await jobOf(this.#dependencies.database, this.#run.id))?.draft ?? undefined;
+    const job = await this.#dependencies.database.repository(StoredJob).findOneBy({ runId: this.#run.id });
+    return job?.draft ?? undefined;
   }
 
   async askModel(question: Omit<Completion, 'projectId' | 'feature' | 'mostTokens'>): Promise<string | undefined> {
@@ -155,7 +157,8 @@ export class RunCapabilities implements LoopCapabilities {
         ? this.#dependencies.api('proposePrivately', { ...proposal, privateTo })
         : this.#dependencies.api('fileProposal', proposal));
       await this.#record(async (sql) => {
-        await linkProposal(sql, { id, projectId: this.#project.id, loopId: this.#loop.id, runId: this.#run.id });
+        const link = { id, projectId: this.#project.id, loopId: this.#loop.id, runId: this.#run.id };
+        await insertIfNew(sql.repository(ProposalLink), link);
         await addTrace(sql, this.#run.id, 'memory_proposal', `${type} proposal ${id} is ${status}`, { proposalId: id });
       });
       return { id, status };

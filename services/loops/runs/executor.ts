@@ -3,20 +3,21 @@ import { hasCode, parseInput, type RunStatus } from '#contracts';
 import { Database } from '#platform/database/database';
 import { LanguageModel } from '#platform/language-model';
 import { holdOffPurges } from '#platform/purges/purges';
-import { Approvals, isDue, selectApprovals } from '../approvals/approvals.ts';
+import { approvalsOfRun } from '../approvals/approval-table.ts';
+import { Approvals, isDue } from '../approvals/approvals.ts';
 import { ContextPacks } from '../context/context-packs.ts';
 import { Drafts } from '../drafts/drafts.ts';
-import { jobOf } from '../drafts/job-table.ts';
+import { hasJobResult } from '../drafts/job-table.ts';
 import { Projects } from '../projects.ts';
 import { Mirrors } from '../repositories/mirrors.ts';
 import { Repositories } from '../repositories/repositories.ts';
-import { redactedJson } from '../rows.ts';
 import { reasonsToStop } from '../settings/resolve.ts';
 import { Settings } from '../settings/settings.ts';
 import { payloadOf } from '../triggers/trigger-table.ts';
 import { RunCapabilities } from './capabilities.ts';
+import type { RunRecord } from './entities.ts';
 import { OpenRuns } from './open-runs.ts';
-import { addTrace, amendRun, type RunRecord } from './run-table.ts';
+import { addOutput, addTrace, amendRun } from './run-table.ts';
 import { Runs } from './runs.ts';
 
 const CONTEXT_STEP = 'context';
@@ -55,7 +56,7 @@ export class Executor {
           return { hasEnded: true };
         };
         // Each approval stands alone: one that waits, is rejected or fails does not hold back another.
-        const approvals = (await selectApprovals(sql, 'run_id = $1 ORDER BY key', [runId])).map((row) => row.record);
+        const approvals = await approvalsOfRun(sql, runId);
         const due = approvals.find(isDue);
         const step = [CONTEXT_STEP, ...Object.keys(loop.steps)].find((name) => !record.stepsDone.includes(name));
         if (!due) {
@@ -83,7 +84,7 @@ export class Executor {
           'running',
           status === 'queued' ? { startedAt: new Date().toISOString(), mode: settings.mode, settings } : {},
         );
-        if (due?.proposedAction?.type === 'run_agent' && !(await jobOf(sql, runId))?.result) return { job: due.id };
+        if (due?.proposedAction?.type === 'run_agent' && !(await hasJobResult(sql, runId))) return { job: due.id };
         return due ? { carryOut: due.id } : { step: step! };
       })
       .catch(unlessEnded({ hasEnded: true as const }));
@@ -102,7 +103,7 @@ export class Executor {
       record,
       project,
     );
-    const { output, contextPack } = await runs.contentOf(runId);
+    const { output, contextPack } = await runs.withContent(runId);
     const pack =
       contextPack ??
       (await this.packs.choose(api, loop, payload, { projectId: project.id, repository: record.repository }));
@@ -116,11 +117,7 @@ export class Executor {
     await runs.whileUnfinished(runId, async (sql, { record: { stepsDone, summary } }) => {
       // A step may have read purged text again, from the repository or from GitHub.
       const purged = await holdOffPurges(sql, project.id);
-      await sql.query('UPDATE loops.runs SET output = output || $2, context_pack = $3 WHERE id = $1', [
-        runId,
-        redactedJson(purged.erase(result?.output ?? {})),
-        JSON.stringify(pack),
-      ]);
+      await addOutput(sql, runId, purged.erase(result?.output ?? {}), pack);
       await amendRun(sql, runId, {
         stepsDone: [...stepsDone, name],
         summary: purged.erase(result?.summary) ?? summary,

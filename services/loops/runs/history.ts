@@ -1,58 +1,60 @@
+import { In, JsonContains, Not } from 'typeorm';
 import type { Fields, GatedAction, RunSummary } from '#contracts';
-import type { Sql } from '#platform/database/database';
-import { selectApprovals } from '../approvals/approvals.ts';
-import { selectRuns, toSummary, type RunRecord } from './run-table.ts';
+import type { Repositories } from '#platform/database/database';
+import { approvalsOfOtherRuns } from '../approvals/approval-table.ts';
+import { ProposalLink, RunWithContent, StoredRun, type RunRecord } from './entities.ts';
+import { toSummary } from './run-table.ts';
 
 // What a run may learn of its project's other runs. Loops reach it through their capabilities.
 
 const MOST_RUNS = 1000;
 
 export async function earlierRuns(
-  sql: Sql,
+  sql: Repositories,
   projectId: number,
   run: RunRecord,
 ): Promise<(RunSummary & { proposalIds: string[] })[]> {
-  const runs = await selectRuns(sql, `project_id = $1 AND id <> $2 ORDER BY key DESC LIMIT ${MOST_RUNS}`, [
-    projectId,
-    run.id,
-  ]);
-  const links = await sql.query<{ id: string; runId: string }>(
-    'SELECT id, run_id AS "runId" FROM loops.proposals WHERE run_id = ANY ($1)',
-    [runs.map(({ record }) => record.id)],
-  );
+  const runs = await sql
+    .repository(StoredRun)
+    .find({ where: { projectId, id: Not(run.id) }, order: { key: 'DESC' }, take: MOST_RUNS });
+  const links = await sql.repository(ProposalLink).findBy({ projectId, runId: In(runs.map(({ id }) => id)) });
   return runs.map((earlier) => ({
     ...toSummary(earlier),
-    proposalIds: links.flatMap(({ id, runId }) => (runId === earlier.record.id ? id : [])),
+    proposalIds: links.flatMap(({ id, runId }) => (runId === earlier.id ? id : [])),
   }));
 }
 
-export function runsWithOutput(
-  sql: Sql,
+export async function runsWithOutput(
+  sql: Repositories,
   projectId: number,
   run: RunRecord,
   fields: Fields,
   limit: number,
 ): Promise<{ id: string; createdAt: string; output: Fields }[]> {
-  return sql.query(
-    `SELECT id, record->>'createdAt' AS "createdAt", output FROM loops.runs
-     WHERE project_id = $1 AND loop_id = $2 AND id <> $3 AND output @> $4 AND record->>'dryRun' = 'false'
-     ORDER BY key DESC LIMIT $5`,
-    [projectId, run.loopId, run.id, JSON.stringify(fields), limit],
-  );
+  const runs = await sql.repository(RunWithContent).find({
+    select: { key: true, id: true, createdAt: true, output: true },
+    where: {
+      projectId,
+      loopId: run.loopId,
+      id: Not(run.id),
+      output: JsonContains(fields),
+      record: JsonContains({ dryRun: false }),
+    },
+    order: { key: 'DESC' },
+    take: limit,
+  });
+  return runs.map(({ id, createdAt, output }) => ({ id, createdAt: createdAt.toISOString(), output }));
 }
 
 /** An approval that expired, was cancelled or was not carried out has settled nothing, and does not count. */
 export async function wasAskedBefore(
-  sql: Sql,
+  sql: Repositories,
   projectId: number,
   run: RunRecord,
   { type, repository, number }: Extract<GatedAction, { number: number }>,
   riskReason: string,
 ): Promise<boolean> {
-  const earlier = await selectApprovals(sql, 'project_id = $1 AND run_id <> $2 AND record @> $3', [
-    projectId,
-    run.id,
-    JSON.stringify({ loopId: run.loopId, riskReason, proposedAction: { type, repository, number } }),
-  ]);
-  return earlier.some(({ record }) => ['pending', 'approved', 'rejected'].includes(record.status));
+  const alike = { loopId: run.loopId, riskReason, proposedAction: { type, repository, number } };
+  const earlier = await approvalsOfOtherRuns(sql, projectId, run.id, alike);
+  return earlier.some(({ status }) => ['pending', 'approved', 'rejected'].includes(status));
 }

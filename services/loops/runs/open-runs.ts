@@ -5,10 +5,11 @@ import type { LoopDefinition } from '../catalogue/definition.ts';
 import { Projects } from '../projects.ts';
 import { reasonsToStop } from '../settings/resolve.ts';
 import { Settings } from '../settings/settings.ts';
-import { isUnfinished, type RunRow } from './run-table.ts';
+import type { StoredRun } from './entities.ts';
+import { isUnfinished } from './run-table.ts';
 import { Runs } from './runs.ts';
 
-interface OpenRun extends RunRow {
+interface OpenRun extends StoredRun {
   loop: LoopDefinition;
   project: ProjectIdentity;
 }

@@ -1,12 +1,14 @@
 import { Controller } from '@nestjs/common';
+import { LessThan } from 'typeorm';
 import { ProblemError, unless, type CallContext, type Input, type Output, type ProjectContext } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
-import { pageOf } from '#platform/database/pages';
+import { insertIfNew } from '#platform/database/inserts';
+import { givenConditions, pageOf } from '#platform/database/pages';
 import { refuseUserModel, requireFound } from '../access.ts';
 import { loopNamed } from '../catalogue/catalogue.ts';
 import { Projects } from '../projects.ts';
-import { linkProposal, selectLinks, type ProposalLink } from './proposal-links.ts';
+import { ProposalLink } from './entities.ts';
 import { Runs } from './runs.ts';
 
 type LoopProposal = Output<'getLoopProposal'>;
@@ -25,11 +27,15 @@ export class LoopProposalsController {
     { loopId, runId, status, cursor, limit }: Input<'listLoopProposals'>,
     context: ProjectContext,
   ): Promise<Output<'listLoopProposals'>> {
-    const links = await selectLinks(
-      this.database,
-      `project_id = $1 AND ($2::text IS NULL OR loop_id = $2) AND ($3::text IS NULL OR run_id = $3) AND ($4::bigint IS NULL OR key < $4) ORDER BY key DESC`,
-      [context.project.id, loopId && loopNamed(loopId).id, runId, cursor],
-    );
+    const links = await this.database.repository(ProposalLink).find({
+      where: givenConditions<ProposalLink>({
+        projectId: context.project.id,
+        loopId: loopId && loopNamed(loopId).id,
+        runId,
+        key: cursor ? LessThan(Number(cursor)) : undefined,
+      }),
+      order: { key: 'DESC' },
+    });
     const { statuses } = await this.projects.apiAs(context)('proposalStatuses', { ids: links.map(({ id }) => id) });
     const wanted = links.filter(({ id }) => statuses[id] && (!status || statuses[id] === status));
     const { rows, nextCursor } = pageOf(wanted, limit);
@@ -40,12 +46,8 @@ export class LoopProposalsController {
 
   @Handles('getLoopProposal')
   async get({ id }: Input<'getLoopProposal'>, { caller }: CallContext): Promise<LoopProposal> {
-    const link = requireFound(
-      (await selectLinks(this.database, 'id = $1', [id]))[0],
-      "loop's proposal",
-      caller,
-      'reader',
-    );
+    const first = await this.database.repository(ProposalLink).findOne({ where: { id }, order: { key: 'ASC' } });
+    const link = requireFound(first, "loop's proposal", caller, 'reader');
     return this.read(link, { caller, project: await this.projects.byId(link.projectId) });
   }
 
@@ -60,11 +62,11 @@ export class LoopProposalsController {
     if (runId && (await this.runs.byId(runId))?.projectId !== project.id)
       throw new ProblemError('not_found', `Project ${project.slug} has no such run. Check its id.`);
     const { id } = await this.projects.apiAs(context)('fileProposal', proposal);
-    await linkProposal(this.database, { id, ...link });
+    await insertIfNew(this.database.repository(ProposalLink), { id, ...link });
     return this.read({ id, ...link }, context);
   }
 
-  private async read({ id, loopId, runId }: ProposalLink, context: ProjectContext): Promise<LoopProposal> {
+  private async read({ id, loopId, runId }: Omit<ProposalLink, 'key'>, context: ProjectContext): Promise<LoopProposal> {
     return {
       ...(await this.projects.privateApiAs(context)('getProposal', { id })),
       project: context.project.slug,

@@ -1,23 +1,26 @@
 import { Controller } from '@nestjs/common';
-import type { AuditEntry, Fields, Input, Output, ProjectIdentity, PurgeCounts, Trace, Trigger } from '#contracts';
+import { Any } from 'typeorm';
+import type { Input, Output, ProjectIdentity, PurgeCounts, Trace } from '#contracts';
 import { Handles } from '#platform/bus/handles';
-import { Database, type Sql, type Transaction } from '#platform/database/database';
-import { PurgeFollower, sweepRows, type Sweep } from '#platform/purges/purge-follower';
+import { Database, type Transaction } from '#platform/database/database';
+import { values } from '#platform/database/inserts';
+import { PurgeFollower, type Sweep } from '#platform/purges/purge-follower';
 import type { PurgedText } from '#platform/purges/purged-text';
-import type { ApprovalRow } from '../approvals/approvals.ts';
+import { sweepTable } from '#platform/purges/sweep-table';
+import { eraseActionsOf } from '../approvals/approval-table.ts';
+import { StoredApproval } from '../approvals/approval.entity.ts';
 import { Projects } from '../projects.ts';
+import { StoredAuditEntry } from '../settings/entities.ts';
+import { TriggerWithPayload } from '../triggers/entities.ts';
 import { withoutPurged } from '../triggers/trigger-table.ts';
-import { isUnfinished, type RunRecord, type RunRow } from './run-table.ts';
+import { ProposalLink, RunWithContent, StoredTrace, type RunRecord, type StoredRun } from './entities.ts';
+import { isUnfinished } from './run-table.ts';
 import { Runs } from './runs.ts';
 
 const ERASED = 'A purge erased its content.';
 /** A payload may be a whole log. */
 const TRIGGERS_PER_PAGE = 5;
 const RUNS_PER_PAGE = 20;
-
-type SweptRun = Pick<RunRow, 'key' | 'status' | 'triggerId' | 'record'> & { output: Fields; pack: Fields | null };
-type SweptTrigger = { key: number; trigger: Trigger; payloadJson: string; dedupeKey: string | null };
-type SweptApproval = Pick<ApprovalRow, 'key' | 'record'>;
 
 /** Erases purged text from triggers, runs, approvals and the reasons for settings. */
 @Controller()
@@ -51,23 +54,16 @@ export class PurgesController extends PurgeFollower {
   /** Gives the ids of those that held purged text. */
   private async sweepTriggers({ projectId, purged, isDryRun }: Sweep): Promise<Set<string>> {
     const ids = new Set<string>();
-    const select = `SELECT key, head AS trigger, payload AS "payloadJson", dedupe_key AS "dedupeKey" FROM loops.triggers WHERE project_id = $1`;
-    await sweepRows<SweptTrigger>(
+    await sweepTable(
       this.database,
-      { select, owner: projectId, pageSize: TRIGGERS_PER_PAGE },
-      async ({ key, dedupeKey, ...row }, sql) => {
-        const stored = { ...row, dedupeKey: dedupeKey ?? undefined };
+      TriggerWithPayload,
+      { where: { projectId }, orderBy: 'key', pageSize: TRIGGERS_PER_PAGE },
+      async ({ key, trigger, payloadJson, dedupeKey }, sql) => {
+        const stored = { trigger, payloadJson, dedupeKey: dedupeKey ?? undefined };
         const erased = withoutPurged(purged, stored);
         if (erased === stored) return false;
-        ids.add(row.trigger.id);
-        if (!isDryRun) {
-          await sql.query('UPDATE loops.triggers SET head = $2, payload = $3, dedupe_key = $4 WHERE key = $1', [
-            key,
-            JSON.stringify(erased.trigger),
-            erased.payloadJson,
-            erased.dedupeKey,
-          ]);
-        }
+        ids.add(trigger.id);
+        if (!isDryRun) await sql.repository(TriggerWithPayload).update({ key }, values(erased));
         return true;
       },
     );
@@ -78,91 +74,68 @@ export class PurgesController extends PurgeFollower {
   private async sweepRuns(sweep: Sweep, project: ProjectIdentity, triggerIds: Set<string>): Promise<number> {
     const { projectId, purged, memoryIds, proposalIds, createdAt, isDryRun } = sweep;
     const purgedIds = new Set(memoryIds);
-    const proposers = await this.database.query<{ id: string }>(
-      'SELECT run_id AS id FROM loops.proposals WHERE project_id = $1 AND id = ANY ($2)',
-      [projectId, proposalIds],
-    );
-    const proposerIds = new Set(proposers.map(({ id }) => id));
-    const select = `SELECT key, status, trigger_id AS "triggerId", record, output, context_pack AS pack FROM loops.runs WHERE project_id = $1`;
-    return sweepRows<SweptRun>(
+    const proposers = await this.database.repository(ProposalLink).findBy({ projectId, id: Any(proposalIds) });
+    const proposerIds = new Set(proposers.map(({ runId }) => runId));
+    return sweepTable(
       this.database,
-      { select, owner: projectId, pageSize: RUNS_PER_PAGE },
+      RunWithContent,
+      { where: { projectId }, orderBy: 'key', pageSize: RUNS_PER_PAGE },
       async (run, sql) => {
-        const { status, triggerId, record, output, pack } = run;
+        const { id: runId, status, triggerId, record, output, contextPack: pack } = run;
         // A step that is under way may have read a purged memory.
         const mayHaveRead =
           status === 'running' && record.createdAt <= createdAt && purgedIds.size + proposalIds.length > 0;
-        const { traces, approvals } = await partsOf(sql, record.id);
+        const traces = await sql.repository(StoredTrace).findBy({ runId });
+        const approvals = await sql.repository(StoredApproval).findBy({ runId });
         const content = [output, pack, approvals.map((approval) => approval.record.proposedAction)];
         const isAffected =
           mayHaveRead ||
           triggerIds.has(triggerId) ||
-          proposerIds.has(record.id) ||
+          proposerIds.has(runId) ||
           namesAny([output, pack], purgedIds) ||
           purged.erase(content, { keys: true }) !== content ||
           eraseInRecord(purged, record) !== record ||
           traces.some(({ trace }) => eraseInTrace(purged, trace) !== trace);
-        if (isAffected && !isDryRun) await this.eraseRun(sql, project, run, purged);
+        if (isAffected && !isDryRun) await this.eraseRun(sql, project, run, traces, purged);
         return isAffected;
       },
     );
   }
 
-  private async eraseRun(sql: Transaction, project: ProjectIdentity, run: SweptRun, purged: PurgedText): Promise<void> {
-    const { id } = run.record;
-    await sql.query(`UPDATE loops.runs SET output = '{}', context_pack = NULL, record = $2 WHERE id = $1`, [
-      id,
-      JSON.stringify({ ...eraseInRecord(purged, run.record), summary: ERASED }),
-    ]);
-    for (const { key, trace } of (await partsOf(sql, id)).traces) {
+  private async eraseRun(
+    sql: Transaction,
+    project: ProjectIdentity,
+    run: StoredRun,
+    traces: StoredTrace[],
+    purged: PurgedText,
+  ): Promise<void> {
+    const { id } = run;
+    const record = { ...eraseInRecord(purged, run.record), summary: ERASED };
+    await sql.repository(RunWithContent).update({ id }, { output: {}, contextPack: null, record });
+    for (const { digest, trace } of traces) {
       const erased = eraseInTrace(purged, trace);
-      if (erased !== trace)
-        await sql.query('UPDATE loops.traces SET trace = $3 WHERE run_id = $1 AND key = $2', [
-          id,
-          key,
-          JSON.stringify(erased),
-        ]);
+      if (erased !== trace) await sql.repository(StoredTrace).update({ runId: id, digest }, values({ trace: erased }));
     }
-    // A failure may quote what the agent printed.
-    await sql.query(
-      `UPDATE loops.approvals SET record = record || '{"proposedAction": null, "failure": null}' WHERE run_id = $1`,
-      [id],
-    );
+    await eraseActionsOf(sql, id);
     if (isUnfinished(run.status)) await this.runs.move(sql, project, id, 'cancelled', { error: ERASED });
   }
 
   /** What people wrote when they decided an approval or changed a setting. */
-  private async sweepReasons({ projectId: owner, purged }: Sweep): Promise<void> {
-    await sweepRows<SweptApproval>(
-      this.database,
-      { select: 'SELECT key, record FROM loops.approvals WHERE project_id = $1', owner },
-      async ({ key, record }, sql) => {
-        const erased = purged.eraseFields(record, ['riskReason', 'decisionReason', 'result', 'failure']);
-        if (erased === record) return false;
-        await sql.query('UPDATE loops.approvals SET record = $2 WHERE key = $1', [key, JSON.stringify(erased)]);
-        return true;
-      },
-    );
-    await sweepRows<{ key: number; entry: AuditEntry }>(
-      this.database,
-      { select: 'SELECT key, entry FROM loops.audit WHERE project_id = $1', owner },
-      async ({ key, entry }, sql) => {
-        const erased = purged.eraseFields(entry, ['reason']);
-        if (erased === entry) return false;
-        await sql.query('UPDATE loops.audit SET entry = $2 WHERE key = $1', [key, JSON.stringify(erased)]);
-        return true;
-      },
-    );
+  private async sweepReasons({ projectId, purged }: Sweep): Promise<void> {
+    const rows = { where: { projectId }, orderBy: 'key' } as const;
+    await sweepTable(this.database, StoredApproval, rows, async ({ key, record }, sql) => {
+      const erased = purged.eraseFields(record, ['riskReason', 'decisionReason', 'result', 'failure']);
+      if (erased === record) return false;
+      await sql.repository(StoredApproval).update({ key }, values({ record: erased }));
+      return true;
+    });
+    await sweepTable(this.database, StoredAuditEntry, rows, async ({ key, entry }, sql) => {
+      const erased = purged.eraseFields(entry, ['reason']);
+      if (erased === entry) return false;
+      await sql.repository(StoredAuditEntry).update({ key }, values({ entry: erased }));
+      return true;
+    });
   }
-}
-
-async function partsOf(sql: Sql, runId: string) {
-  return {
-    traces: await sql.query<{ key: number; trace: Trace }>('SELECT key, trace FROM loops.traces WHERE run_id = $1', [
-      runId,
-    ]),
-    approvals: await sql.query<SweptApproval>('SELECT key, record FROM loops.approvals WHERE run_id = $1', [runId]),
-  };
 }
 
 /** Whatever a run keeps of a memory stands beside that memory's id. */

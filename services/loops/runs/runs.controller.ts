@@ -15,7 +15,7 @@ import {
 } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
-import { newestFirst } from '#platform/database/pages';
+import { findPage } from '#platform/database/pages';
 import { holdOffPurges } from '#platform/purges/purges';
 import { refuseUserModel, requireFound } from '../access.ts';
 import { loopNamed } from '../catalogue/catalogue.ts';
@@ -34,7 +34,8 @@ import {
   trustOf,
   type NewTrigger,
 } from '../triggers/trigger-table.ts';
-import { addTrace, amendRun, selectRuns, toSummary } from './run-table.ts';
+import { StoredRun } from './entities.ts';
+import { addTrace, amendRun, toSummary } from './run-table.ts';
 import { lockAdmission, Runs, type NewRun } from './runs.ts';
 
 const LONGEST_WAIT_MS = 4 * 60_000;
@@ -96,9 +97,9 @@ export class RunsController {
     { loopId, status, cursor, limit }: Input<'listRuns'>,
     { project }: ProjectContext,
   ): Promise<Output<'listRuns'>> {
-    const { rows, nextCursor } = await newestFirst(
-      (clauses, values) => selectRuns(this.database, clauses, values),
-      { 'project_id = ?': project.id, 'loop_id = ?': loopId && loopNamed(loopId).id, 'status = ?': status },
+    const { rows, nextCursor } = await findPage(
+      this.database.repository(StoredRun),
+      { projectId: project.id, loopId: loopId && loopNamed(loopId).id, status },
       { cursor, limit },
     );
     return { runs: rows.map(toSummary), nextCursor };

@@ -1,27 +1,18 @@
 import { Injectable } from '@nestjs/common';
-import type {
-  Actor,
-  EffectiveSettings,
-  Fields,
-  LoopPack,
-  ProjectIdentity,
-  Run,
-  RunStatus,
-  Trace,
-  Trigger,
-} from '#contracts';
+import type { Actor, EffectiveSettings, ProjectIdentity, Run, RunStatus, Trigger } from '#contracts';
 import { PolicyDecision, ProblemError } from '#contracts';
 import { Outbox } from '#platform/bus/outbox';
-import { Database, onlyRow, type Sql, type Transaction } from '#platform/database/database';
+import { Database, type Sql, type Transaction } from '#platform/database/database';
 import { LOCKS } from '#platform/database/locks';
 import { newId } from '#platform/ids';
-import { closeApprovalsOf, selectApprovals, toApproval } from '../approvals/approvals.ts';
+import { approvalsOfRun, closeApprovalsOf } from '../approvals/approval-table.ts';
 import type { LoopDefinition } from '../catalogue/definition.ts';
-import { dropJob } from '../drafts/job-table.ts';
-import { redactedJson } from '../rows.ts';
-import { selectTriggers } from '../triggers/trigger-table.ts';
-import { TaskOutbox } from './task-outbox.ts';
-import { addTrace, amendRun, isUnfinished, selectRuns, toSummary, type RunRecord, type RunRow } from './run-table.ts';
+import { StoredJob } from '../drafts/entities.ts';
+import { redacted } from '../redaction.ts';
+import { TaskOutbox } from '../tasks/task-outbox.ts';
+import { StoredTrigger } from '../triggers/entities.ts';
+import { RunWithContent, StoredRun, StoredTrace, type RunRecord } from './entities.ts';
+import { addTrace, amendRun, isUnfinished, lockRun, toSummary } from './run-table.ts';
 
 export interface NewRun {
   loop: LoopDefinition;
@@ -80,10 +71,15 @@ export class Runs {
       finishedAt: null,
     };
     const { id } = record;
-    await sql.query(
-      `INSERT INTO loops.runs (id, project_id, loop_id, status, trigger_id, record, created_at) VALUES ($1, $2, $3, 'queued', $4, $5, $6)`,
-      [id, project.id, loop.id, trigger.id, redactedJson(record), record.createdAt],
-    );
+    await sql.repository(StoredRun).insert({
+      id,
+      projectId: project.id,
+      loopId: loop.id,
+      status: 'queued',
+      triggerId: trigger.id,
+      record: redacted(record),
+      createdAt: new Date(record.createdAt),
+    });
     await addTrace(sql, id, 'trigger', `${trigger.type} from ${trigger.source}, with ${trigger.trust} trust`, {
       triggerId: trigger.id,
     });
@@ -96,9 +92,9 @@ export class Runs {
   }
 
   /** Does `work` under the run's lock, unless the run has ended: nothing is added to a cancelled run, or after a purge. */
-  whileUnfinished<Result>(id: string, work: (sql: Transaction, run: RunRow) => Promise<Result>): Promise<Result> {
+  whileUnfinished<Result>(id: string, work: (sql: Transaction, run: StoredRun) => Promise<Result>): Promise<Result> {
     return this.database.transaction(async (sql) => {
-      const [run] = await selectRuns(sql, 'id = $1 FOR UPDATE', [id]);
+      const run = await lockRun(sql, id);
       if (!run || !isUnfinished(run.status)) throw hasEnded();
       return work(sql, run);
     });
@@ -113,41 +109,39 @@ export class Runs {
     changes: Partial<RunRecord> = {},
   ): Promise<void> {
     const isEnd = !isUnfinished(status);
-    await sql.query('UPDATE loops.runs SET status = $2 WHERE id = $1', [id, status]);
+    await sql.repository(StoredRun).update({ id }, { status });
     await amendRun(sql, id, { ...changes, ...(isEnd && { finishedAt: new Date().toISOString() }) });
     const cause = changes.error ?? changes.blockedReasons?.join(', ');
     const outcome = cause ? `${status}: ${cause}` : status;
     await addTrace(sql, id, 'status', outcome, { at: Date.now() });
     if (isEnd) await closeApprovalsOf(sql, id, `Its run ended as ${outcome}`);
-    if (isEnd) await dropJob(sql, id);
+    if (isEnd) await sql.repository(StoredJob).delete({ runId: id });
     if (status === 'cancelled') await this.tasks.add(sql, 'cancel', id);
     await this.announce(sql, project, id, isEnd ? 'run.finished' : 'run.updated');
   }
 
-  async byId(id: string): Promise<RunRow | undefined> {
-    return (await selectRuns(this.database, 'id = $1', [id]))[0];
+  byId(id: string): Promise<StoredRun | null> {
+    return this.database.repository(StoredRun).findOneBy({ id });
   }
 
-  async contentOf(id: string): Promise<{ output: Fields; contextPack: LoopPack | null }> {
-    return onlyRow(
-      await this.database.query('SELECT output, context_pack AS "contextPack" FROM loops.runs WHERE id = $1', [id]),
-    );
+  withContent(id: string): Promise<RunWithContent> {
+    return this.database.repository(RunWithContent).findOneByOrFail({ id });
   }
 
   async describe(id: string, project: ProjectIdentity): Promise<Run> {
     const { database } = this;
-    const run = onlyRow(await selectRuns(database, 'id = $1', [id]));
-    const traces = (
-      await database.query<{ trace: Trace }>('SELECT trace FROM loops.traces WHERE run_id = $1 ORDER BY key', [id])
-    ).map(({ trace }) => trace);
+    const run = await this.withContent(id);
+    const stored = await database.repository(StoredTrace).find({ where: { runId: id }, order: { key: 'ASC' } });
+    const traces = stored.map(({ trace }) => trace);
     return {
       ...toSummary(run),
-      ...(await this.contentOf(id)),
+      output: run.output,
+      contextPack: run.contextPack,
       project: project.slug,
-      trigger: onlyRow(await selectTriggers(database, 'id = $1', [run.triggerId])).trigger,
+      trigger: (await database.repository(StoredTrigger).findOneByOrFail({ id: run.triggerId })).trigger,
       settings: run.record.settings,
       policyDecisions: traces.flatMap(({ type, payload }) => (type === 'policy' ? PolicyDecision.parse(payload) : [])),
-      approvals: (await selectApprovals(database, 'run_id = $1 ORDER BY key', [id])).map(toApproval),
+      approvals: await approvalsOfRun(database, id),
       proposalIds: traces.flatMap(({ payload }) => (typeof payload?.proposalId === 'string' ? payload.proposalId : [])),
       traces,
     };

@@ -1,4 +1,5 @@
-import type { Budget, EffectiveSettings, LoopMode, TriggerType } from '#contracts';
+import { z } from 'zod';
+import { Budget, Instant, LOOP_MODES, type EffectiveSettings, type TriggerType } from '#contracts';
 import { DEFAULT_CRON } from '#contracts/loops';
 import type { LoopDefinition } from '../catalogue/definition.ts';
 
@@ -8,13 +9,17 @@ export interface Scope {
   repository: string | null;
 }
 
-export interface Setting {
-  enabled?: boolean;
-  mode?: LoopMode;
-  cron?: string;
-  pausedUntil?: string | null;
-  budget?: (Budget & { setAt: string }) | null;
-}
+/** A scope stores only the fields that were set in it, and takes the others from a wider scope. */
+export const Setting = z
+  .object({
+    enabled: z.boolean(),
+    mode: z.enum(LOOP_MODES),
+    cron: z.string(),
+    pausedUntil: Instant.nullable(),
+    budget: Budget.extend({ setAt: Instant }).nullable(),
+  })
+  .partial();
+export type Setting = z.infer<typeof Setting>;
 
 export type SettingRow = Scope & { value: Setting };
 export type Spent = { runs: number; tokens: number };

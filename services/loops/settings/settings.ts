@@ -1,9 +1,12 @@
 import { Injectable } from '@nestjs/common';
 import { Subject } from 'rxjs';
+import { IsNull } from 'typeorm';
 import type { Actor, AuditEntry, EffectiveSettings } from '#contracts';
-import { Database, onlyRow, type Sql, type Transaction } from '#platform/database/database';
+import { Database, onlyRow, type Repositories, type Sql, type Transaction } from '#platform/database/database';
+import { values } from '#platform/database/inserts';
 import type { LoopDefinition } from '../catalogue/definition.ts';
-import { redactedJson } from '../rows.ts';
+import { redacted } from '../redaction.ts';
+import { StoredAuditEntry, StoredSetting } from './entities.ts';
 import {
   applying,
   countedSince,
@@ -19,6 +22,12 @@ import {
 export const KILL_SWITCH = 'kill switch';
 const AUDIT_SHOWN = 20;
 
+/** Finds a loop's rows for all projects, and those for the project if one is named. */
+const concerning = (loopId: string, projectId: number | null) => [
+  { loopId, projectId: IsNull() },
+  ...(projectId === null ? [] : [{ loopId, projectId }]),
+];
+
 @Injectable()
 export class Settings {
   readonly changed = new Subject<void>();
@@ -26,14 +35,12 @@ export class Settings {
   constructor(private readonly database: Database) {}
 
   /** With `projectId`, only those that concern that project. */
-  rowsOf(loopId: string, projectId?: number | null, sql: Sql = this.database): Promise<SettingRow[]> {
-    return sql.query(
-      `SELECT project_id AS "projectId", repository, value FROM loops.settings
-       WHERE loop_id = $1 AND ($2::integer IS NULL OR project_id IS NULL OR project_id = $2) ORDER BY repository`,
-      [loopId, projectId],
-    );
+  rowsOf(loopId: string, projectId?: number | null, sql: Repositories = this.database): Promise<SettingRow[]> {
+    const where = typeof projectId === 'number' ? concerning(loopId, projectId) : { loopId };
+    return sql.repository(StoredSetting).find({ where, order: { repository: 'ASC' } });
   }
 
+  /** Every change of a memory asks this, so the statement is prepared. */
   async isAnyEnabled(projectId?: number): Promise<boolean> {
     const rows = await this.database.prepared.query(
       `SELECT FROM loops.settings WHERE loop_id <> $1 AND value->>'enabled' = 'true'
@@ -43,11 +50,11 @@ export class Settings {
     return rows.length > 0;
   }
 
-  async isKilled(sql: Sql = this.database): Promise<boolean> {
+  async isKilled(sql: Repositories = this.database): Promise<boolean> {
     return (await this.rowsOf(KILL_SWITCH, null, sql))[0]?.value.enabled ?? false;
   }
 
-  async effective(loop: LoopDefinition, scope: Scope, sql: Sql = this.database): Promise<EffectiveSettings> {
+  async effective(loop: LoopDefinition, scope: Scope, sql: Repositories = this.database): Promise<EffectiveSettings> {
     const now = new Date();
     const rows = [];
     for (const row of applying(await this.rowsOf(loop.id, scope.projectId, sql), scope)) {
@@ -68,7 +75,7 @@ export class Settings {
   ): Promise<void> {
     const { projectId, repository } = scope;
     await sql.query(
-      `INSERT INTO loops.settings AS setting VALUES ($1, $2, $3, $4)
+      `INSERT INTO loops.settings AS setting (loop_id, project_id, repository, value) VALUES ($1, $2, $3, $4)
        ON CONFLICT (loop_id, project_id, repository) DO UPDATE SET value = setting.value || excluded.value`,
       [loopId, projectId, repository, JSON.stringify(change)],
     );
@@ -80,20 +87,15 @@ export class Settings {
       change: { ...change },
       reason: reason ?? null,
     };
-    await sql.query('INSERT INTO loops.audit (loop_id, project_id, entry) VALUES ($1, $2, $3)', [
-      loopId,
-      projectId,
-      redactedJson(entry),
-    ]);
+    await sql.repository(StoredAuditEntry).insert(values({ loopId, projectId, entry: redacted(entry) }));
     sql.afterCommit(() => this.changed.next());
   }
 
   /** Newest first. */
   async audit(loopId: string, projectId: number | null): Promise<AuditEntry[]> {
-    const rows = await this.database.query<{ entry: AuditEntry }>(
-      `SELECT entry FROM loops.audit WHERE loop_id = $1 AND (project_id IS NULL OR project_id = $2) ORDER BY key DESC LIMIT ${AUDIT_SHOWN}`,
-      [loopId, projectId],
-    );
+    const rows = await this.database
+      .repository(StoredAuditEntry)
+      .find({ where: concerning(loopId, projectId), order: { key: 'DESC' }, take: AUDIT_SHOWN });
     return rows.map(({ entry }) => entry);
   }
 }

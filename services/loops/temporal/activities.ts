@@ -1,32 +1,28 @@
-import { Injectable, type OnModuleInit } from '@nestjs/common';
+import { Injectable } from '@nestjs/common';
 import { Failures } from '#platform/failures';
 import { withHeartbeats } from '#platform/temporal-worker';
 import { ApprovedActions } from '../approvals/approved-actions.ts';
 import { Executor } from '../runs/executor.ts';
 import { OwnEvents } from '../triggers/own-events.ts';
 import { isWorthARetry, RateLimitError } from './retries.ts';
-import { Temporal } from './temporal.ts';
 
 export type Activities = Pick<Executor, 'advance' | 'runStep' | 'end'> &
   Pick<ApprovedActions, 'orderJob' | 'carryOut'> &
   Pick<OwnEvents, 'routeScheduled'>;
 
-/** Gives Temporal the activities. */
+/** The activities that Temporal's worker runs, each with heartbeats and with its errors translated. */
 @Injectable()
-export class Wiring implements OnModuleInit {
+export class LoopActivities {
+  readonly byName: Activities;
   private readonly underWay = new Map<string, Promise<void>>();
 
   constructor(
-    private readonly temporal: Temporal,
     private readonly executor: Executor,
-    private readonly actions: ApprovedActions,
-    private readonly events: OwnEvents,
     private readonly failures: Failures,
-  ) {}
-
-  onModuleInit(): void {
-    const { executor, actions, temporal } = this;
-    temporal.activities = {
+    actions: ApprovedActions,
+    events: OwnEvents,
+  ) {
+    this.byName = {
       advance: (runId) => this.asActivity(() => executor.advance(runId)),
       runStep: (runId, step) =>
         this.asActivity(() => this.alone(`${runId} ${step}`, () => executor.runStep(runId, step)), {
@@ -38,8 +34,8 @@ export class Wiring implements OnModuleInit {
       orderJob: (runId, id) =>
         this.asActivity(() => actions.orderJob(runId, id), { runId, what: 'Calling the runner' }),
       end: (...given) => this.asActivity(() => executor.end(...given)),
-      routeScheduled: (...given) => this.asActivity(() => this.events.routeScheduled(...given)),
-    } satisfies Activities;
+      routeScheduled: (...given) => this.asActivity(() => events.routeScheduled(...given)),
+    };
   }
 
   /** After missed heartbeats, as when a laptop sleeps, Temporal tries again while the first attempt is still at work. */

@@ -1,15 +1,18 @@
 import { fileURLToPath } from 'node:url';
-import { Injectable, type BeforeApplicationShutdown, type OnModuleDestroy } from '@nestjs/common';
+import { Injectable, type BeforeApplicationShutdown } from '@nestjs/common';
 import type { Client } from '@temporalio/client';
 import { messageOf, ProblemError, type Feature } from '#contracts';
 import { Config } from '#platform/config';
 import { Readiness } from '#platform/health';
 import { TemporalServer } from '#platform/temporal-server';
 import { startWorker } from '#platform/temporal-worker';
+import { LoopActivities } from './activities.ts';
 
 /** The build puts it beside the server's own files. */
 const WORKFLOW_BUNDLE = fileURLToPath(new URL('./workflows.cjs', import.meta.url));
 const CALL_MS = 10_000;
+/** By default gRPC waits up to two minutes between attempts to connect, long after Temporal is back. */
+const CHANNEL_ARGS = { 'grpc.max_reconnect_backoff_ms': 5000 };
 
 interface Connected {
   client: Client;
@@ -23,10 +26,15 @@ export const unlessNamed =
     if (!(error instanceof Error && error.name === name)) throw error;
   };
 
+/** Marks a failed call as an outage of Temporal, unless the error is already one of ours. */
+export const asOutage = (error: unknown): ProblemError =>
+  error instanceof ProblemError
+    ? error
+    : new ProblemError('unavailable', `Temporal cannot be reached: ${messageOf(error)}`);
+
 /** The client and the worker. Neither is loaded until loops are used, since together they take over 100 MB. */
 @Injectable()
-export class Temporal implements OnModuleDestroy, BeforeApplicationShutdown {
-  activities: object = {};
+export class Temporal implements BeforeApplicationShutdown {
   readonly taskQueue: string;
 
   private isWanted = false;
@@ -38,13 +46,10 @@ export class Temporal implements OnModuleDestroy, BeforeApplicationShutdown {
   constructor(
     private readonly config: Config,
     private readonly server: TemporalServer,
+    private readonly activities: LoopActivities,
     readiness: Readiness,
   ) {
-    readiness.observe(
-      'temporal',
-      () =>
-        this.isWanted && !server.unavailableReason() && this.call((client) => client.workflowService.getSystemInfo({})),
-    );
+    readiness.observe('temporal', () => this.isWanted && !server.unavailableReason() && this.ping());
     this.taskQueue = config.settings.MEMORY_TEMPORAL_TASK_QUEUE;
     this.closing.catch(() => undefined);
   }
@@ -64,9 +69,7 @@ export class Temporal implements OnModuleDestroy, BeforeApplicationShutdown {
     this.isWanted = true;
     this.connecting ??= this.connect().catch((error: unknown) => {
       this.connecting = undefined;
-      throw error instanceof ProblemError
-        ? error
-        : new ProblemError('unavailable', `Temporal cannot be reached: ${messageOf(error)}`);
+      throw asOutage(error);
     });
     return (await Promise.race([this.closing, this.connecting])).client;
   }
@@ -76,8 +79,16 @@ export class Temporal implements OnModuleDestroy, BeforeApplicationShutdown {
     return client.withDeadline(Date.now() + CALL_MS, () => request(client));
   }
 
-  /** Whoever waits for a first start lets go, so that it does not hold up the shutdown. */
-  onModuleDestroy(): void {
+  async answers(): Promise<boolean> {
+    if (this.server.unavailableReason()) return false;
+    return this.ping().then(
+      () => true,
+      () => false,
+    );
+  }
+
+  /** Fails the calls that wait for a first start, and all later calls, so that none holds up the shutdown. */
+  stopWaiting(): void {
     this.close?.(new ProblemError('unavailable', 'The server is stopping.'));
   }
 
@@ -85,12 +96,16 @@ export class Temporal implements OnModuleDestroy, BeforeApplicationShutdown {
     await this.connected?.stop();
   }
 
+  private ping(): Promise<unknown> {
+    return this.call((client) => client.workflowService.getSystemInfo({}));
+  }
+
   private async connect(): Promise<Connected> {
     const target = await this.server.reach();
     const { Client, Connection } = await import('@temporalio/client');
     const worker = await startWorker(target, {
       taskQueue: this.taskQueue,
-      activities: this.activities,
+      activities: this.activities.byName,
       workflowBundle: { codePath: WORKFLOW_BUNDLE },
       maxConcurrentActivityTaskExecutions: this.config.settings.MEMORY_LOOP_CONCURRENCY,
       maxCachedWorkflows: 100,
@@ -99,7 +114,7 @@ export class Temporal implements OnModuleDestroy, BeforeApplicationShutdown {
       shutdownForceTime: '3s',
     });
     const { namespace, ...address } = target;
-    const client = new Client({ connection: Connection.lazy(address), namespace });
+    const client = new Client({ connection: Connection.lazy({ ...address, channelArgs: CHANNEL_ARGS }), namespace });
     const closed = worker.ended.then(async () => {
       // The next use starts another.
       this.connecting = this.connected = undefined;

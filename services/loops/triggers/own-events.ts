@@ -2,13 +2,14 @@ import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { VERSION, type ProjectEvent, type ProjectIdentity } from '#contracts';
 import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Consumers } from '#platform/bus/consumers';
-import { Database, onlyRow } from '#platform/database/database';
+import { Database } from '#platform/database/database';
 import { Projects } from '../projects.ts';
 import { Runs } from '../runs/runs.ts';
+import { EnabledLoops } from '../settings/enabled-loops.ts';
 import { Settings } from '../settings/settings.ts';
+import { KnownRetriever, StoredTrigger } from './entities.ts';
 import { Router } from './router.ts';
-import { Schedules } from './schedules.ts';
-import { selectTriggers, type NewTrigger } from './trigger-table.ts';
+import type { NewTrigger } from './trigger-table.ts';
 
 const MEMORY_CHANGES = ['memory.created', 'memory.updated', 'memory.deleted', 'memory.restored'];
 const RETRIEVER_CHECK_MS = 60_000;
@@ -23,7 +24,7 @@ export class OwnEvents extends Looping implements OnModuleInit {
     private readonly consumers: Consumers,
     private readonly projects: Projects,
     private readonly settings: Settings,
-    private readonly schedules: Schedules,
+    private readonly enabledLoops: EnabledLoops,
     private readonly runs: Runs,
     private readonly router: Router,
   ) {
@@ -60,27 +61,25 @@ export class OwnEvents extends Looping implements OnModuleInit {
     const run = await this.runs.byId(runId);
     if (run?.status !== 'succeeded' || run.record.dryRun) return;
     const { loopId, repository, trust } = run.record;
-    const { causedBy } = onlyRow(await selectTriggers(this.database, 'id = $1', [run.triggerId])).trigger;
+    const { trigger } = await this.database.repository(StoredTrigger).findOneByOrFail({ id: run.triggerId });
     const event = {
       type: 'run_succeeded',
       subject: `run of ${loopId}`,
       payload: { runId, loopId },
       dedupeKey,
     } as const;
-    await this.route(project, { ...event, repository, trust, causedBy: [...causedBy, loopId] });
+    await this.route(project, { ...event, repository, trust, causedBy: [...trigger.causedBy, loopId] });
   }
 
   /** A new release or embedding model is a new retriever, once it has embedded the whole project. */
   private async checkRetrievers(): Promise<void> {
-    const watching = await this.schedules.enabledFor('retriever_changed');
+    const retrievers = this.database.repository(KnownRetriever);
+    const watching = await this.enabledLoops.triggeredBy('retriever_changed');
     for (const project of new Map(watching.map(({ project }) => [project.id, project])).values()) {
       const { pending, model } = (await this.projects.apiFor(project, 'triggers')('projectStatus', {})).indexing;
       const isReady = pending === 0 && (model.state === 'ready' || model.state === 'off');
       const retriever = `${model.name} in version ${VERSION}`;
-      const [known] = await this.database.query<{ fingerprint: string }>(
-        'SELECT fingerprint FROM loops.retrievers WHERE project_id = $1',
-        [project.id],
-      );
+      const known = await retrievers.findOneBy({ projectId: project.id });
       if (known && (known.fingerprint === retriever || !isReady)) continue;
       if (known)
         await this.route(project, {
@@ -88,10 +87,7 @@ export class OwnEvents extends Looping implements OnModuleInit {
           subject: 'retriever',
           payload: { retriever, before: known.fingerprint },
         });
-      await this.database.query(
-        'INSERT INTO loops.retrievers VALUES ($1, $2) ON CONFLICT (project_id) DO UPDATE SET fingerprint = $2',
-        [project.id, retriever],
-      );
+      await retrievers.upsert({ projectId: project.id, fingerprint: retriever }, ['projectId']);
     }
   }
 

@@ -1,23 +1,18 @@
 import { Injectable } from '@nestjs/common';
 import type { Actor, ProjectIdentity, Routing, Trigger } from '#contracts';
 import { Config } from '#platform/config';
-import { Database, onlyRow, type Sql, type Transaction } from '#platform/database/database';
+import { Database, type Transaction } from '#platform/database/database';
 import { holdOffPurges } from '#platform/purges/purges';
 import { CATALOGUE } from '../catalogue/catalogue.ts';
 import type { LoopDefinition } from '../catalogue/definition.ts';
 import { LOOPS_ACTOR } from '../projects.ts';
-import { addTrace, amendRun, selectRuns } from '../runs/run-table.ts';
+import { StoredRun } from '../runs/entities.ts';
+import { addTrace, amendRun, countRoutedInLastHour, lockQueuedRun } from '../runs/run-table.ts';
 import { lockAdmission, Runs } from '../runs/runs.ts';
 import { enabledScopeIn } from '../settings/resolve.ts';
 import { Settings } from '../settings/settings.ts';
-import {
-  insertTrigger,
-  leastTrust,
-  selectTriggers,
-  triggerOf,
-  withoutPurged,
-  type NewTrigger,
-} from './trigger-table.ts';
+import { StoredTrigger } from './entities.ts';
+import { insertTrigger, leastTrust, triggerOf, withoutPurged, type NewTrigger } from './trigger-table.ts';
 
 /** A chain of runs that cause each other ends at this length. */
 const LONGEST_CHAIN = 3;
@@ -50,12 +45,11 @@ export class Router {
     const received = await triggerOf(event);
     return this.database.transaction(async (sql) => {
       const incoming = withoutPurged(await holdOffPurges(sql, project.id), received);
-      const { trigger } = incoming;
+      const { trigger, dedupeKey } = incoming;
       await lockAdmission(sql);
-      const [earlier] = await selectTriggers(sql, 'project_id = $1 AND dedupe_key = $2', [
-        project.id,
-        incoming.dedupeKey,
-      ]);
+      const earlier = dedupeKey
+        ? await sql.repository(StoredTrigger).findOneBy({ projectId: project.id, dedupeKey })
+        : null;
       const plans = [];
       for (const loop of CATALOGUE.filter(({ id }) => id === (options.loopId ?? id))) {
         const objections = [
@@ -89,22 +83,21 @@ export class Router {
     });
   }
 
-  private async plan(sql: Sql, project: ProjectIdentity, loop: LoopDefinition, trigger: Trigger, objections: string[]) {
+  private async plan(
+    sql: Transaction,
+    project: ProjectIdentity,
+    loop: LoopDefinition,
+    trigger: Trigger,
+    objections: string[],
+  ) {
     const repository =
       trigger.repository ??
       enabledScopeIn(await this.settings.rowsOf(loop.id, project.id, sql), project.id)?.repository ??
       null;
     const settings = await this.settings.effective(loop, { projectId: project.id, repository }, sql);
-    const alike = `project_id = $1 AND loop_id = $2 AND record->>'subject' = $3 AND record->>'repository' IS NOT DISTINCT FROM $4
-      AND record->>'triggerType' <> 'manual' AND created_at > now() - interval '1 day'`;
-    const values = [project.id, loop.id, trigger.subject, repository];
-    const [queued] = await selectRuns(sql, `${alike} AND status = 'queued' LIMIT 1 FOR UPDATE`, values);
-    const { count } = onlyRow(
-      await sql.query<{ count: number }>(
-        `SELECT count(*) FROM loops.runs WHERE ${alike} AND created_at > now() - interval '1 hour'`,
-        values,
-      ),
-    );
+    const place = { projectId: project.id, loopId: loop.id, repository };
+    const queued = await lockQueuedRun(sql, place, trigger.subject);
+    const count = await countRoutedInLastHour(sql, place, trigger.subject);
 
     const skippedReasons = loop.triggers.includes(trigger.type)
       ? [
@@ -118,7 +111,7 @@ export class Router {
         ]
       : ['unsupported_trigger'];
     const eligible = skippedReasons.length === 0;
-    const runId = (eligible && queued?.record.id) || null;
+    const runId = (eligible && queued) || null;
     const decision: Decision = {
       loopId: loop.id,
       eligible,
@@ -132,8 +125,9 @@ export class Router {
 
   /** The run takes the newest payload, and the least trust of all its events. */
   private async join(sql: Transaction, runId: string, trigger: Trigger): Promise<void> {
-    const { record } = onlyRow(await selectRuns(sql, 'id = $1', [runId]));
-    await sql.query('UPDATE loops.runs SET trigger_id = $2 WHERE id = $1', [runId, trigger.id]);
+    const runs = sql.repository(StoredRun);
+    const { record } = await runs.findOneByOrFail({ id: runId });
+    await runs.update({ id: runId }, { triggerId: trigger.id });
     await amendRun(sql, runId, {
       coalesced: record.coalesced + 1,
       triggerType: trigger.type,

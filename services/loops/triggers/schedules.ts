@@ -1,26 +1,19 @@
 import { Injectable } from '@nestjs/common';
 import type { Client, ScheduleOptions } from '@temporalio/client';
-import { messageOf, ProblemError, type ProjectIdentity, type TriggerType } from '#contracts';
+import { messageOf, ProblemError } from '#contracts';
 import { BackgroundLoop, Looping } from '#platform/background-loop';
-import { Database } from '#platform/database/database';
+import { Database, type Sql } from '#platform/database/database';
 import { newId } from '#platform/ids';
-import { CATALOGUE } from '../catalogue/catalogue.ts';
 import type { LoopDefinition } from '../catalogue/definition.ts';
-import { Projects } from '../projects.ts';
-import { applying, enabledScopeIn, resolve } from '../settings/resolve.ts';
+import { EnabledLoops } from '../settings/enabled-loops.ts';
 import { Settings } from '../settings/settings.ts';
 import { Temporal, unlessNamed } from '../temporal/temporal.ts';
+import { AppliedSchedule } from './entities.ts';
 
 /** A trial Schedule starts this late, so that it is gone before it can fire. */
 const TRIAL_MS = 30_000;
 const CHECK_MS = 30_000;
 const RECONFIRM_MS = 10 * 60_000;
-
-interface Enabled {
-  project: ProjectIdentity;
-  loopId: string;
-  cron: string | null;
-}
 
 /** Keeps Temporal running while a loop is enabled, with a Schedule for each project's scheduled loops. */
 @Injectable()
@@ -32,7 +25,7 @@ export class Schedules extends Looping {
 
   constructor(
     private readonly database: Database,
-    private readonly projects: Projects,
+    private readonly enabledLoops: EnabledLoops,
     private readonly settings: Settings,
     private readonly temporal: Temporal,
   ) {
@@ -75,51 +68,26 @@ export class Schedules extends Looping {
     return next;
   }
 
-  /** Each project and loop in which events of this type count. */
-  async enabledFor(type: TriggerType): Promise<Enabled[]> {
-    const enabled: Enabled[] = [];
-    for (const loop of CATALOGUE.filter(({ triggers }) => triggers.includes(type))) {
-      const rows = await this.settings.rowsOf(loop.id);
-      const ids = rows.filter(({ value }) => value.enabled).map(({ projectId }) => projectId);
-      if (ids.length === 0) continue;
-      for (const project of await this.projects.find(ids.every((id) => id !== null) ? ids : undefined)) {
-        const scope = enabledScopeIn(rows, project.id);
-        if (scope)
-          enabled.push({
-            project,
-            loopId: loop.id,
-            cron: resolve(loop, applying(rows, scope), false, new Date()).cron,
-          });
-      }
-    }
-    return enabled;
-  }
-
   private async reconcile(): Promise<void> {
     const isEnabled = await this.settings.isAnyEnabled();
     if (isEnabled) await this.temporal.start();
-    const rows = await this.database.prepared.query<{ id: string; cron: string }>(
-      'SELECT id, cron FROM loops.schedules',
-    );
-    const applied = new Map(rows.map(({ id, cron }) => [id, cron]));
-    for (const { project, loopId, cron } of isEnabled ? await this.enabledFor('schedule') : []) {
+    const table = this.database.repository(AppliedSchedule);
+    const applied = new Map((await table.find()).map(({ id, cron }) => [id, cron]));
+    for (const { project, loopId, cron } of isEnabled ? await this.enabledLoops.triggeredBy('schedule') : []) {
       const id = `${this.temporal.taskQueue}.${project.id}.${loopId}`;
       const hasChanged = applied.get(id) !== cron;
       const isCurrent = !hasChanged && Date.now() - (this.confirmedAt.get(id) ?? 0) < RECONFIRM_MS;
       applied.delete(id);
       if (isCurrent || !cron) continue;
       await this.temporal.call((client) => put(client, this.optionsOf(id, cron, [project.id, loopId]), hasChanged));
-      await this.database.query(
-        'INSERT INTO loops.schedules VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET cron = $2',
-        [id, cron],
-      );
+      await table.upsert({ id, cron }, ['id']);
       this.confirmedAt.set(id, Date.now());
     }
     for (const id of applied.keys()) {
       await this.temporal
         .call((client) => client.schedule.getHandle(id).delete())
         .catch(unlessNamed('ScheduleNotFoundError'));
-      await this.database.query('DELETE FROM loops.schedules WHERE id = $1', [id]);
+      await table.delete({ id });
     }
   }
 
@@ -132,6 +100,11 @@ export class Schedules extends Looping {
       policies: { overlap: 'SKIP', catchupWindow: '1 day' },
     };
   }
+}
+
+/** After a restore Temporal may hold a later expression than the backup does, so each must be written to it again. */
+export async function forgetAppliedCrons(sql: Sql): Promise<void> {
+  await sql.query(`UPDATE loops.schedules SET cron = ''`);
 }
 
 /** An update makes Temporal drop the firings that it has missed, so an unchanged Schedule is left alone. */

@@ -1,9 +1,12 @@
-import { ProblemError, TRUST_LEVELS, type Caller, type Fields, type Trigger, type Trust } from '#contracts';
+import { Fields, ProblemError, TRUST_LEVELS, type Caller, type Trigger, type Trust } from '#contracts';
 import { sha256 } from '#contracts/sha256';
-import type { Sql } from '#platform/database/database';
+import type { Repositories } from '#platform/database/database';
+import { values } from '#platform/database/inserts';
+import { parseStored } from '#platform/database/stored-json';
 import { newId } from '#platform/ids';
 import { PURGED, type PurgedText } from '#platform/purges/purged-text';
 import { redactLines, safeLog } from '../long-text.ts';
+import { TriggerWithPayload } from './entities.ts';
 
 const SHOWN_PAYLOAD = 20_000;
 const LONGEST_NAMED_SECRET = 1000;
@@ -82,28 +85,12 @@ export function withoutPurged(purged: PurgedText, incoming: Incoming): Incoming 
   };
 }
 
-export async function insertTrigger(
-  sql: Sql,
-  projectId: number,
-  { trigger, payloadJson, dedupeKey }: Incoming,
-): Promise<void> {
-  await sql.query(
-    'INSERT INTO loops.triggers (id, project_id, dedupe_key, head, payload) VALUES ($1, $2, $3, $4, $5)',
-    [trigger.id, projectId, dedupeKey, JSON.stringify(trigger), payloadJson],
-  );
+export async function insertTrigger(sql: Repositories, projectId: number, incoming: Incoming): Promise<void> {
+  await sql.repository(TriggerWithPayload).insert(values({ id: incoming.trigger.id, projectId, ...incoming }));
 }
 
-/** `clauses` is what follows WHERE. */
-export function selectTriggers(
-  sql: Sql,
-  clauses: string,
-  values: unknown[],
-): Promise<{ key: number; trigger: Trigger }[]> {
-  return sql.query(`SELECT key, head AS trigger FROM loops.triggers WHERE ${clauses}`, values);
-}
-
-export async function payloadOf(sql: Sql, triggerId: string): Promise<Fields> {
-  const [row] = await sql.query<{ payload: string }>('SELECT payload FROM loops.triggers WHERE id = $1', [triggerId]);
+export async function payloadOf(sql: Repositories, id: string): Promise<Fields> {
+  const row = await sql.repository(TriggerWithPayload).findOne({ select: { payloadJson: true }, where: { id } });
   if (!row) throw new ProblemError('not_found', 'Its payload is no longer kept.');
-  return JSON.parse(row.payload) as Fields;
+  return parseStored(Fields, JSON.parse(row.payloadJson), 'TriggerWithPayload.payloadJson');
 }

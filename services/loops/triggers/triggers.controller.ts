@@ -10,14 +10,15 @@ import {
 } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
-import { newestFirst } from '#platform/database/pages';
+import { findPage } from '#platform/database/pages';
 import { refuseUserModel } from '../access.ts';
 import { Projects } from '../projects.ts';
 import { Mirrors } from '../repositories/mirrors.ts';
 import { Repositories } from '../repositories/repositories.ts';
+import { StoredTrigger } from './entities.ts';
 import { eventsOfWebhook, isAbout, isPushToDefault } from './github-events.ts';
 import { Router } from './router.ts';
-import { leastTrust, selectTriggers, trustOf } from './trigger-table.ts';
+import { leastTrust, trustOf } from './trigger-table.ts';
 
 /** For a folder whose remote is not known to be GitHub, a delivery is all that there is to go by. */
 const WITHOUT_API = { mayWrite: () => Promise.resolve(false), hasTimedOut: () => Promise.resolve(false) };
@@ -54,9 +55,9 @@ export class TriggersController {
 
   @Handles('listTriggers')
   async list({ cursor, limit }: Input<'listTriggers'>, { project }: ProjectContext): Promise<Output<'listTriggers'>> {
-    const { rows, nextCursor } = await newestFirst(
-      (clauses, values) => selectTriggers(this.database, clauses, values),
-      { 'project_id = ?': project.id },
+    const { rows, nextCursor } = await findPage(
+      this.database.repository(StoredTrigger),
+      { projectId: project.id },
       { cursor, limit },
     );
     return { triggers: rows.map(({ trigger }) => trigger), nextCursor };
@@ -67,7 +68,8 @@ export class TriggersController {
     const repository = await this.repositories.byId(id);
     // An organisation's webhook tells of its other repositories too.
     if (!repository || !isAbout(payload, repository.remote)) return { triggers: [], duplicate: false };
-    if (isPushToDefault(name, payload)) await this.mirrors.fetchSoon(id);
+    // Any delivery shows that the remote is up, so a mirror that has been failing is tried again.
+    if (isPushToDefault(name, payload) || repository.attempts > 0) await this.mirrors.fetchSoon(id);
     const project = await this.projects.byId(repository.projectId);
     const github = repository.apiUrl ? await this.repositories.githubFor(project.id, repository.remote) : WITHOUT_API;
     const routings = [];
