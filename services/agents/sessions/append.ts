@@ -9,18 +9,13 @@ import {
 } from '#contracts';
 import { redactSecrets } from '#contracts/secrets';
 import { onlyRow, type Sql, type Transaction } from '#platform/database/database';
+import { parseStored } from '#platform/database/stored-json';
 import { newId } from '#platform/ids';
 import { holdOffPurges } from '#platform/purges/purges';
 import { eraseInEntry, eraseInRecord, erasePurgedEntries, memoryIdsIn } from './erasure.ts';
 import { scheduleNotes } from './note-queue.ts';
-import { newRecord, receivedOf, withUpload, type SessionRecord } from './session-record.ts';
+import { newRecord, receivedOf, SessionRecord, withUpload } from './session-record.ts';
 import { lockSessions } from './session-table.ts';
-
-interface Row {
-  key: number;
-  id: string;
-  record: SessionRecord | null;
-}
 
 type Appended = Output<'appendToSession'> & { hasFinished?: boolean };
 
@@ -43,25 +38,25 @@ export async function append(
   const purged = await holdOffPurges(sql, project.id);
   await lockSessions(sql, project.id);
   const identity = [project.id, upload.agentSessionId, upload.agentCli, caller.person];
-  const [found] = await sql.query<Row>(
+  const [found] = await sql.query<{ key: number; id: string; record: unknown }>(
     `SELECT key, id, record FROM agents.sessions
      WHERE (project_id, agent_session_id, agent_cli, owner) = ($1, $2, $3, $4)`,
     identity,
   );
   if (found?.record === null) return { status: 'deleted', id: found.id, added: 0 };
-  if (upload.from > receivedOf(found?.record, upload.subagent))
-    return { status: 'gap', id: found?.id ?? null, added: 0 };
+  const stored = found && parseStored(SessionRecord, found.record, 'StoredSession.record');
+  if (upload.from > receivedOf(stored, upload.subagent)) return { status: 'gap', id: found?.id ?? null, added: 0 };
   const { key, id } =
     found ??
     onlyRow(
-      await sql.query<Row>(
+      await sql.query<{ key: number; id: string }>(
         `INSERT INTO agents.sessions (project_id, agent_session_id, agent_cli, owner, id)
          VALUES ($1, $2, $3, $4, $5) RETURNING key, id`,
         [...identity, newId('s')],
       ),
     );
 
-  const before = found?.record ?? newRecord(upload);
+  const before = stored ?? newRecord(upload);
   const entries = upload.entries.map((entry) => eraseInEntry(purged, entry));
   const added = await addEntries(sql, key, before.counts.entries, entries);
   if (added.some((entry) => memoryIdsIn(entry).length > 0)) await erasePurgedEntries(sql, project.id, key);

@@ -1,7 +1,9 @@
 import { TRANSCRIPT_LIMITS, type TranscriptEntry } from '#contracts';
-import type { Database, Sql } from '#platform/database/database';
-import { sweepRows, type Sweep } from '#platform/purges/purge-follower';
+import type { Database, Sql, Transaction } from '#platform/database/database';
+import type { Sweep } from '#platform/purges/purge-follower';
 import { PURGED, type PurgedText } from '#platform/purges/purged-text';
+import { sweepTable } from '#platform/purges/sweep-table';
+import { PurgedMemory, QueuedSession, SessionEntry, SessionUsage, StoredSession } from './entities.ts';
 import type { SessionRecord } from './session-record.ts';
 import { lockSessions } from './session-table.ts';
 
@@ -27,33 +29,23 @@ export const eraseInRecord = (purged: PurgedText, record: SessionRecord): Sessio
 export async function sweepSessions(database: Database, { projectId, memoryIds, purged }: Sweep): Promise<void> {
   await database.transaction((sql) => erasePurgedMemories(sql, projectId, memoryIds));
   const sessionKeys: number[] = [];
-  await sweepRows<{ key: number; record: SessionRecord }>(
-    database,
-    {
-      select: 'SELECT key, record FROM agents.sessions WHERE project_id = $1 AND record IS NOT NULL',
-      owner: projectId,
-    },
-    async ({ key, record }, sql) => {
-      sessionKeys.push(key);
-      const erased = eraseInRecord(purged, record);
-      if (erased === record) return false;
-      await sql.query('UPDATE agents.sessions SET record = $2 WHERE key = $1', [key, JSON.stringify(erased)]);
-      return true;
-    },
-  );
-  const select = 'SELECT position AS key, entry FROM agents.session_entries WHERE session_key = $1';
-  for (const owner of sessionKeys) {
-    await sweepRows<{ key: number; entry: TranscriptEntry }>(
+  await sweepTable(database, StoredSession, { where: { projectId }, orderBy: 'key' }, async ({ key, record }, sql) => {
+    if (!record) return false;
+    sessionKeys.push(key);
+    const erased = eraseInRecord(purged, record);
+    if (erased === record) return false;
+    await sql.repository(StoredSession).update({ key }, { record: erased });
+    return true;
+  });
+  for (const sessionKey of sessionKeys) {
+    await sweepTable(
       database,
-      { select, owner, key: 'position' },
-      async ({ key, entry }, sql) => {
+      SessionEntry,
+      { where: { sessionKey }, orderBy: 'position' },
+      async ({ position, entry }, sql) => {
         const erased = eraseInEntry(purged, entry);
         if (erased === entry) return false;
-        await sql.query('UPDATE agents.session_entries SET entry = $3 WHERE session_key = $1 AND position = $2', [
-          owner,
-          key,
-          JSON.stringify(erased),
-        ]);
+        await sql.repository(SessionEntry).update({ sessionKey, position }, { entry: erased });
         return true;
       },
     );
@@ -67,10 +59,10 @@ export function memoryIdsIn({ text, output = '' }: TranscriptEntry): string[] {
 
 export async function erasePurgedMemories(sql: Sql, projectId: number, memoryIds: string[]): Promise<void> {
   await lockSessions(sql, projectId);
-  await sql.query('INSERT INTO agents.purged_memories SELECT $1, unnest($2::text[]) ON CONFLICT DO NOTHING', [
-    projectId,
-    memoryIds,
-  ]);
+  await sql.query(
+    'INSERT INTO agents.purged_memories (project_id, memory_id) SELECT $1, unnest($2::text[]) ON CONFLICT DO NOTHING',
+    [projectId, memoryIds],
+  );
   await erasePurgedEntries(sql, projectId);
 }
 
@@ -85,22 +77,16 @@ export async function erasePurgedEntries(sql: Sql, projectId: number, sessionKey
   );
 }
 
-export async function eraseSession(sql: Sql, key: number): Promise<void> {
-  await sql.query(
-    `WITH entries AS (DELETE FROM agents.session_entries WHERE session_key = $1),
-          tokens AS (DELETE FROM agents.session_usage WHERE session_key = $1)
-     UPDATE agents.sessions SET record = NULL WHERE key = $1`,
-    [key],
-  );
+export async function eraseSession(sql: Transaction, key: number): Promise<void> {
+  await sql.repository(QueuedSession).update({ key }, { record: null, dueAt: null, attempts: 0 });
+  await sql.repository(SessionEntry).delete({ sessionKey: key });
+  await sql.repository(SessionUsage).delete({ sessionKey: key });
 }
 
-export async function eraseProjectSessions(sql: Sql, projectId: number): Promise<void> {
+export async function eraseProjectSessions(sql: Transaction, projectId: number): Promise<void> {
   await lockSessions(sql, projectId);
-  await sql.query(
-    `WITH purged AS (DELETE FROM agents.purged_memories WHERE project_id = $1)
-     DELETE FROM agents.sessions WHERE project_id = $1`,
-    [projectId],
-  );
+  await sql.repository(StoredSession).delete({ projectId });
+  await sql.repository(PurgedMemory).delete({ projectId });
 }
 
 /** A few at a time, so that requests get their turn. Says whether there may be more. */

@@ -1,25 +1,35 @@
-import { Injectable, Logger } from '@nestjs/common';
-import { hasCode, messageOf, type Input } from '#contracts';
+import { Injectable, type OnModuleInit } from '@nestjs/common';
+import { IsNull, MoreThan, Not } from 'typeorm';
+import { TranscriptEntry, type Input } from '#contracts';
 import { callerWithoutRole, OWN_NAMES } from '#contracts/access';
 import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Rpc } from '#platform/bus/rpc';
-import { Database, isoTime, onlyRow, type Sql } from '#platform/database/database';
+import { NOW } from '#platform/database/columns';
+import { Database, onlyRow, type Sql } from '#platform/database/database';
+import { parseStored } from '#platform/database/stored-json';
+import { Retries } from '#platform/queues/retries';
+import { QueuedSession } from './entities.ts';
 import { isInCheckout } from './session-record.ts';
-import { SESSION_COLUMNS, type SessionRow } from './session-table.ts';
 
+const QUEUE = { name: 'session_notes', entity: QueuedSession };
 const POLL_MS = 15_000;
 /** An agent that was killed sends no end, so a session that is silent for this long counts as over. */
 const QUIET_MINUTES = 30;
-/** The lease that keeps other replicas off a session is also the wait before its next try. */
+/** If the replica that took a session dies, another takes over after this long. */
 const LEASE_SECONDS = 60;
-const TRIES = 3;
 const MOST_ENTRIES = 20_000;
 export const AS_SERVICE = { caller: callerWithoutRole(OWN_NAMES.learning) };
 
-type Entries = Input<'storeSessionNotes'>['entries'];
-type Due = SessionRow & { projectId: number; after: number; tries: number; uploadedAt: string; dueAt: string };
+interface DueSession extends Pick<
+  QueuedSession,
+  'key' | 'id' | 'projectId' | 'owner' | 'agentCli' | 'agentSessionId' | 'updatedAt' | 'notesAfter' | 'attempts'
+> {
+  branch: string | null;
+  /** It is read as text, because a Date would drop the microseconds that `finish` compares. */
+  dueAt: string;
+}
 
-/** Call it in the transaction that adds entries to a session, or ends it. */
+/** Call it in the transaction that adds entries to a session, or ends it. It also brings a parked session back. */
 export async function scheduleNotes(sql: Sql, sessionKey: number, hasEnded: boolean): Promise<void> {
   await sql.query(
     'UPDATE agents.sessions SET notes_due_at = clock_timestamp() + make_interval(mins => $2), notes_tries = 0 WHERE key = $1',
@@ -29,21 +39,30 @@ export async function scheduleNotes(sql: Sql, sessionKey: number, hasEnded: bool
 
 /** Hands each session that has ended or gone quiet to the memory service, which makes its notes. */
 @Injectable()
-export class NoteQueue extends Looping {
+export class NoteQueue extends Looping implements OnModuleInit {
   protected readonly loop = new BackgroundLoop('Session notes', POLL_MS, () => this.handOverNext());
 
   constructor(
     private readonly database: Database,
     private readonly rpc: Rpc,
+    private readonly retries: Retries,
   ) {
     super();
+    retries.track(QUEUE);
+  }
+
+  onModuleInit(): Promise<void> {
+    return this.retries.unpark(QUEUE);
   }
 
   readonly wake = (): void => this.loop.wake();
 
+  /** A session that waits for a retry counts too, and a parked one does not. */
   async countDue(projectId: number, owner: string): Promise<number> {
     const rows = await this.database.query<{ count: number }>(
-      'SELECT count(*) FROM agents.sessions WHERE notes_due_at <= now() AND project_id = $1 AND owner = $2 AND record IS NOT NULL',
+      `SELECT count(*) FROM agents.sessions
+       WHERE notes_due_at IS NOT NULL AND (notes_due_at <= now() OR notes_tries > 0)
+         AND project_id = $1 AND owner = $2 AND record IS NOT NULL`,
       [projectId, owner],
     );
     return onlyRow(rows).count;
@@ -51,59 +70,78 @@ export class NoteQueue extends Looping {
 
   /** Gives how many sessions had entries that were kept from notes. */
   async includePast(projectId: number, owner: string): Promise<number> {
-    const queued = await this.database.query(
-      `UPDATE agents.sessions SET notes_after = 0, notes_due_at = now(), notes_tries = 0
-       WHERE project_id = $1 AND owner = $2 AND record IS NOT NULL AND notes_after > 0 RETURNING 1`,
-      [projectId, owner],
-    );
+    const { affected = 0 } = await this.database
+      .repository(QueuedSession)
+      .update(
+        { projectId, owner, record: Not(IsNull()), notesAfter: MoreThan(0) },
+        { notesAfter: 0, dueAt: NOW, attempts: 0 },
+      );
     this.wake();
-    return queued.length;
+    return affected;
   }
 
   private async handOverNext(): Promise<boolean> {
-    const [due] = await this.database.query<Due>(
-      `UPDATE agents.sessions SET notes_leased_until = now() + make_interval(secs => $1) WHERE key = (
-         SELECT key FROM agents.sessions WHERE notes_due_at <= now() AND notes_leased_until < now() AND record IS NOT NULL
-         ORDER BY notes_due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
-       RETURNING ${SESSION_COLUMNS}, project_id AS "projectId", notes_after AS after, notes_tries AS tries,
-         ${isoTime('updated_at')} AS "uploadedAt", notes_due_at::text AS "dueAt"`,
-      [LEASE_SECONDS],
-    );
+    const due = await this.leaseNext();
     if (!due) return false;
-    const { key, id, projectId, owner, uploadedAt, agentCli, agentSessionId, record } = due;
-    const session = { agentCli, agentSessionId, branch: record.branch };
-    try {
-      const entries = await this.entriesOf(due);
-      await this.rpc.call(
-        'storeSessionNotes',
-        { projectId, owner, sessionId: id, session, uploadedAt, entries },
-        AS_SERVICE,
-      );
-    } catch (error) {
-      if (hasCode(error, 'unavailable')) throw error;
-      Logger.warn(`Session ${id} left no notes at try ${due.tries + 1}: ${messageOf(error)}`, 'Session notes');
-      await this.database.query('UPDATE agents.sessions SET notes_tries = notes_tries + 1 WHERE key = $1', [key]);
-      if (due.tries + 1 < TRIES) return true;
-    }
-    // An upload that came meanwhile has set another time, which stays.
-    await this.database.query(
-      `UPDATE agents.sessions SET notes_due_at = nullif(notes_due_at, $2::timestamptz), notes_leased_until = '-infinity' WHERE key = $1`,
-      [key, due.dueAt],
+    await this.handOver(due).then(
+      () => this.finish(due),
+      (error: unknown) => this.fail(due, error),
     );
     return true;
   }
 
+  private async leaseNext(): Promise<DueSession | undefined> {
+    const [due] = await this.database.query<DueSession>(
+      `UPDATE agents.sessions SET notes_leased_until = now() + make_interval(secs => $1) WHERE key = (
+         SELECT key FROM agents.sessions WHERE notes_due_at <= now() AND notes_leased_until < now() AND record IS NOT NULL
+         ORDER BY notes_due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
+       RETURNING key, id, project_id AS "projectId", owner, agent_cli AS "agentCli", agent_session_id AS "agentSessionId",
+         record->>'branch' AS branch, updated_at AS "updatedAt", notes_after AS "notesAfter", notes_tries AS attempts,
+         notes_due_at::text AS "dueAt"`,
+      [LEASE_SECONDS],
+    );
+    return due;
+  }
+
+  private async handOver(due: DueSession): Promise<void> {
+    const { id: sessionId, projectId, owner, agentCli, agentSessionId, branch } = due;
+    const session = { agentCli, agentSessionId, branch };
+    const uploadedAt = due.updatedAt.toISOString();
+    const entries = await this.entriesOf(due);
+    await this.rpc.call('storeSessionNotes', { projectId, owner, sessionId, session, uploadedAt, entries }, AS_SERVICE);
+  }
+
+  /** An upload that came meanwhile has set another due time, which stays. */
+  private async finish({ key, dueAt }: DueSession): Promise<void> {
+    await this.database.query(
+      `UPDATE agents.sessions SET notes_due_at = nullif(notes_due_at, $2::timestamptz), notes_tries = 0, notes_leased_until = '-infinity'
+       WHERE key = $1`,
+      [key, dueAt],
+    );
+  }
+
+  private async fail({ key, id, projectId, attempts }: DueSession, error: unknown): Promise<void> {
+    await this.retries.recordFailure(QUEUE, {
+      // An upload that came meanwhile has reset the attempts, and must not be parked. A deletion has emptied the record.
+      where: { key, attempts, record: Not(IsNull()) },
+      attempts: attempts + 1,
+      work: `Making the notes of session ${id}`,
+      projectId,
+      error,
+    });
+    await this.database.repository(QueuedSession).update({ key }, { leasedUntil: NOW });
+  }
+
   /** A tool's output never leaves this service, and neither does a command or a file outside the checkout. */
-  private async entriesOf({ key, after }: Due): Promise<Entries> {
-    const rows = await this.database.query<{ entry: Entries[number] }>(
+  private async entriesOf({ key, notesAfter }: DueSession): Promise<Input<'storeSessionNotes'>['entries']> {
+    const rows = await this.database.query<{ entry: unknown }>(
       `SELECT entry - 'output' AS entry FROM agents.session_entries WHERE session_key = $1 AND position > $2
        ORDER BY position LIMIT $3`,
-      [key, after, MOST_ENTRIES],
+      [key, notesAfter, MOST_ENTRIES],
     );
-    return rows.map(({ entry }) => ({
-      ...entry,
-      text: entry.kind === 'command' ? '' : entry.text,
-      files: entry.files?.filter(isInCheckout),
-    }));
+    return rows.map((row) => {
+      const entry = parseStored(TranscriptEntry, row.entry, 'SessionEntry.entry');
+      return { ...entry, text: entry.kind === 'command' ? '' : entry.text, files: entry.files?.filter(isInCheckout) };
+    });
   }
 }

@@ -1,26 +1,38 @@
-import type { Output, TranscriptEntry } from '#contracts';
+import { IsNull, Not } from 'typeorm';
+import { TranscriptEntry, type Output } from '#contracts';
 import { commandsIn, complaintIn, type Step } from '#contracts/commands';
-import type { Sql } from '#platform/database/database';
+import type { Repositories, Sql } from '#platform/database/database';
+import { parseStored } from '#platform/database/stored-json';
+import { StoredSession } from './entities.ts';
 
 const SESSIONS = 100;
 const STEPS_OF_SESSION = 500;
 
 /** A transcript is its owner's, so only what could be a step of a recipe leaves it: no prompt, reply or edited text. */
-export async function recordedCommands(sql: Sql, projectId: number): Promise<Output<'recordedCommands'>['sessions']> {
-  const latest = await sql.query<{ key: number; id: string; owner: string }>(
-    `SELECT key, id, owner FROM agents.sessions WHERE project_id = $1 AND record IS NOT NULL ORDER BY key DESC LIMIT ${SESSIONS}`,
-    [projectId],
-  );
+export async function recordedCommands(
+  sql: Repositories,
+  projectId: number,
+): Promise<Output<'recordedCommands'>['sessions']> {
+  const latest = await sql.repository(StoredSession).find({
+    select: { key: true, id: true, owner: true },
+    where: { projectId, record: Not(IsNull()) },
+    order: { key: 'DESC' },
+    take: SESSIONS,
+  });
   const sessions = [];
-  for (const { key, id, owner } of latest) {
-    const rows = await sql.query<{ entry: TranscriptEntry }>(
-      `SELECT CASE WHEN entry->>'outcome' = 'failed' THEN entry ELSE entry - 'output' END AS entry FROM agents.session_entries
-       WHERE session_key = $1 AND entry->>'kind' IN ('command', 'edit') ORDER BY position DESC LIMIT ${STEPS_OF_SESSION}`,
-      [key],
-    );
-    sessions.push({ id, owner, entries: rows.reverse().flatMap(({ entry }) => stepOf(entry)) });
-  }
+  for (const { key, id, owner } of latest)
+    sessions.push({ id, owner, entries: (await lastCommandsAndEdits(sql, key)).flatMap(stepOf) });
   return sessions;
+}
+
+/** They come oldest first, and only those that failed have their output. */
+async function lastCommandsAndEdits(sql: Sql, sessionKey: number): Promise<TranscriptEntry[]> {
+  const rows = await sql.query<{ entry: unknown }>(
+    `SELECT CASE WHEN entry->>'outcome' = 'failed' THEN entry ELSE entry - 'output' END AS entry FROM agents.session_entries
+     WHERE session_key = $1 AND entry->>'kind' IN ('command', 'edit') ORDER BY position DESC LIMIT $2`,
+    [sessionKey, STEPS_OF_SESSION],
+  );
+  return rows.reverse().map(({ entry }) => parseStored(TranscriptEntry, entry, 'SessionEntry.entry'));
 }
 
 function stepOf({ id, kind, text, outcome, output, files }: TranscriptEntry): Step[] {

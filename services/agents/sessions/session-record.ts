@@ -1,28 +1,36 @@
+import { z } from 'zod';
 import {
+  SessionCounts,
+  SessionSummary,
+  TokenCounts,
   TRANSCRIPT_LIMITS,
-  type SessionCounts,
-  type SessionSummary,
   type SessionUpload,
-  type TokenCounts,
   type TranscriptEntry,
 } from '#contracts';
 
 /** All that is kept of a session besides its entries. */
-export interface SessionRecord extends Pick<
-  SessionSummary,
-  'hostname' | 'state' | 'model' | 'branch' | 'files' | 'startedAt' | 'lastActivityAt' | 'finishedAt'
-> {
-  tokens: TokenCounts;
-  counts: SessionCounts;
+export const SessionRecord = SessionSummary.pick({
+  hostname: true,
+  state: true,
+  model: true,
+  branch: true,
+  files: true,
+  startedAt: true,
+  lastActivityAt: true,
+  finishedAt: true,
+}).extend({
+  tokens: TokenCounts,
+  counts: SessionCounts,
   /** How many bytes of each file have arrived: by subagent, with '' for the session's own. */
-  received: [file: string, bytes: number][];
+  received: z.array(z.tuple([z.string(), z.int()])),
   /** The place in its own file from which the state, model and branch come. */
-  reported: { at: string; to: number };
+  reported: z.object({ at: z.string(), to: z.int() }),
   /** How many entries it had when it was last announced as finished. */
-  announced: number;
+  announced: z.int(),
   /** A token that does not open its owner's user model has added entries. */
-  hasLesserUploader?: boolean;
-}
+  hasLesserUploader: z.boolean().optional(),
+});
+export type SessionRecord = z.infer<typeof SessionRecord>;
 
 export function receivedOf(record: SessionRecord | undefined, subagent = ''): number {
   return new Map(record?.received).get(subagent) ?? 0;

@@ -1,28 +1,19 @@
-import {
-  ProblemError,
-  type Input,
-  type Output,
-  type SessionCli,
-  type SessionSummary,
-  type TranscriptEntry,
-} from '#contracts';
-import type { Sql } from '#platform/database/database';
+import { MoreThan } from 'typeorm';
+import { ProblemError, type Input, type Output, type SessionState, type SessionSummary } from '#contracts';
+import type { Repositories, Sql, Transaction } from '#platform/database/database';
 import { LOCKS } from '#platform/database/locks';
+import { SessionEntry, StoredSession } from './entities.ts';
 import type { SessionRecord } from './session-record.ts';
 
 /** Keeps a page of the longest entries to a few megabytes. */
 const ENTRIES_PER_PAGE = 200;
+/** A cursor may be larger than this, which is the most that Postgres accepts for an integer column. */
+const LAST_POSITION = 2 ** 31 - 1;
 
-export const SESSION_COLUMNS = `key, id, owner, agent_cli AS "agentCli", agent_session_id AS "agentSessionId", record`;
+/** A session that its owner has not deleted. */
+export type KeptSession = StoredSession & { record: SessionRecord };
 
-export interface SessionRow {
-  key: number;
-  id: string;
-  owner: string;
-  agentCli: SessionCli;
-  agentSessionId: string;
-  record: SessionRecord;
-}
+export const isKept = (session: StoredSession): session is KeptSession => session.record !== null;
 
 /** Until the transaction ends, nothing else uploads to or erases from this project's sessions. */
 export async function lockSessions(sql: Sql, projectId: number): Promise<void> {
@@ -30,18 +21,43 @@ export async function lockSessions(sql: Sql, projectId: number): Promise<void> {
 }
 
 /** By our id or the agent's. Where two people used the same one, this person's comes first. */
-export async function findSession(sql: Sql, projectId: number, id: string, person = ''): Promise<SessionRow> {
-  const [row] = await sql.query<SessionRow>(
-    `SELECT ${SESSION_COLUMNS} FROM agents.sessions
-     WHERE project_id = $1 AND (id = $2 OR agent_session_id = $2) AND record IS NOT NULL
-     ORDER BY id = $2 DESC, owner = $3 DESC, key LIMIT 1`,
-    [projectId, id, person],
-  );
-  if (!row) throw new ProblemError('not_found', 'The project has no such session. List its sessions to see their ids.');
-  return row;
+export async function findSession(sql: Repositories, projectId: number, id: string, person = ''): Promise<KeptSession> {
+  const rows = await sql.repository(StoredSession).find({
+    where: [
+      { projectId, id },
+      { projectId, agentSessionId: id },
+    ],
+    order: { key: 'ASC' },
+  });
+  const kept = rows.filter(isKept);
+  const session = kept.find((each) => each.id === id) ?? kept.find(({ owner }) => owner === person) ?? kept[0];
+  if (!session)
+    throw new ProblemError('not_found', 'The project has no such session. List its sessions to see their ids.');
+  return session;
 }
 
-export function summaryOf({ id, owner, agentCli, agentSessionId, record }: SessionRow): SessionSummary {
+export async function countSessionsByState(sql: Sql, projectId: number): Promise<Record<SessionState, number>> {
+  const rows = await sql.query<{ state: SessionState; count: number }>(
+    `SELECT CASE WHEN record->>'finishedAt' IS NULL THEN record->>'state' ELSE 'done' END AS state, count(*)
+     FROM agents.sessions WHERE project_id = $1 AND record IS NOT NULL GROUP BY 1`,
+    [projectId],
+  );
+  const counts = { working: 0, waiting: 0, done: 0 };
+  for (const { state, count } of rows) counts[state] = count;
+  return counts;
+}
+
+/** A session that the other project already has stays behind. */
+export async function moveSessions(sql: Transaction, fromId: number, toId: number): Promise<void> {
+  for (const projectId of [fromId, toId].sort((a, b) => a - b)) await lockSessions(sql, projectId);
+  await sql.query(
+    `UPDATE agents.sessions old SET project_id = $2 WHERE project_id = $1 AND NOT EXISTS (SELECT FROM agents.sessions
+       WHERE (project_id, agent_session_id, agent_cli, owner) = ($2, old.agent_session_id, old.agent_cli, old.owner))`,
+    [fromId, toId],
+  );
+}
+
+export function summaryOf({ id, owner, agentCli, agentSessionId, record }: KeptSession): SessionSummary {
   const { hostname, model, branch, files, startedAt, lastActivityAt, finishedAt, tokens } = record;
   return {
     id,
@@ -62,15 +78,15 @@ export function summaryOf({ id, owner, agentCli, agentSessionId, record }: Sessi
 }
 
 export async function transcriptPage(
-  sql: Sql,
-  session: SessionRow,
+  sql: Repositories,
+  session: KeptSession,
   { cursor, limit }: Input<'readTranscript'>,
 ): Promise<Output<'readTranscript'>> {
-  const rows = await sql.query<{ position: number; entry: TranscriptEntry }>(
-    `SELECT position, entry FROM agents.session_entries
-     WHERE session_key = $1 AND position > $2::bigint ORDER BY position LIMIT $3`,
-    [session.key, cursor ?? 0, Math.min(limit, ENTRIES_PER_PAGE)],
-  );
+  const rows = await sql.repository(SessionEntry).find({
+    where: { sessionKey: session.key, position: MoreThan(Math.min(Number(cursor ?? 0), LAST_POSITION)) },
+    order: { position: 'ASC' },
+    take: Math.min(limit, ENTRIES_PER_PAGE),
+  });
   const last = rows.at(-1)?.position ?? Infinity;
   return {
     session: summaryOf(session),

@@ -1,21 +1,24 @@
 import { Controller } from '@nestjs/common';
+import { IsNull, Not } from 'typeorm';
 import { ProblemError, requirePrivateData, type Input, type Output, type ProjectContext } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Outbox } from '#platform/bus/outbox';
 import { Rpc } from '#platform/bus/rpc';
-import { Database, type Sql } from '#platform/database/database';
-import { newestFirst } from '#platform/database/pages';
+import { Database, type Repositories } from '#platform/database/database';
+import { findPage } from '#platform/database/pages';
 import { append, redactedEntry } from './append.ts';
+import { StoredSession } from './entities.ts';
 import { eraseSession } from './erasure.ts';
 import { AS_SERVICE, NoteQueue } from './note-queue.ts';
 import { recordedCommands } from './recorded-commands.ts';
 import {
   findSession,
+  isKept,
   lockSessions,
-  SESSION_COLUMNS,
+  moveSessions,
   summaryOf,
   transcriptPage,
-  type SessionRow,
+  type KeptSession,
 } from './session-table.ts';
 
 @Controller()
@@ -48,13 +51,12 @@ export class SessionsController {
 
   @Handles('listSessions')
   async list({ cursor, limit }: Input<'listSessions'>, { project }: ProjectContext): Promise<Output<'listSessions'>> {
-    const page = await newestFirst<SessionRow>(
-      (clauses, values) =>
-        this.database.query(`SELECT ${SESSION_COLUMNS} FROM agents.sessions WHERE ${clauses}`, values),
-      { 'project_id = ?': project.id },
-      { cursor, limit, always: 'record IS NOT NULL' },
+    const { rows, nextCursor } = await findPage(
+      this.database.repository(StoredSession),
+      { projectId: project.id, record: Not(IsNull()) },
+      { cursor, limit },
     );
-    return { sessions: page.rows.map(summaryOf), nextCursor: page.nextCursor };
+    return { sessions: rows.filter(isKept).map(summaryOf), nextCursor };
   }
 
   @Handles('getSession')
@@ -102,16 +104,9 @@ export class SessionsController {
   }
 
   @Handles('moveSessions')
-  move({ fromId, toId }: Input<'moveSessions'>): Promise<Output<'moveSessions'>> {
-    return this.database.transaction(async (sql) => {
-      for (const projectId of [fromId, toId].sort((a, b) => a - b)) await lockSessions(sql, projectId);
-      await sql.query(
-        `UPDATE agents.sessions old SET project_id = $2 WHERE project_id = $1 AND NOT EXISTS (SELECT FROM agents.sessions
-           WHERE (project_id, agent_session_id, agent_cli, owner) = ($2, old.agent_session_id, old.agent_cli, old.owner))`,
-        [fromId, toId],
-      );
-      return {};
-    });
+  async move({ fromId, toId }: Input<'moveSessions'>): Promise<Output<'moveSessions'>> {
+    await this.database.transaction((sql) => moveSessions(sql, fromId, toId));
+    return {};
   }
 
   @Handles('recordedCommands')
@@ -121,7 +116,7 @@ export class SessionsController {
 }
 
 /** A transcript is as private as a user model, so a token that does not open the one does not open the other. */
-async function ownSession(sql: Sql, id: string, context: ProjectContext): Promise<SessionRow> {
+async function ownSession(sql: Repositories, id: string, context: ProjectContext): Promise<KeptSession> {
   const session = await findSession(sql, context.project.id, id, context.caller.person);
   if (session.owner !== context.caller.person)
     throw new ProblemError('forbidden', `A transcript is its owner's alone, whatever your role. Ask ${session.owner}.`);

@@ -1,8 +1,10 @@
 import type { Database } from '#platform/database/database';
-import { sweepRows, type Sweep } from '#platform/purges/purge-follower';
+import type { Sweep } from '#platform/purges/purge-follower';
 import type { PurgedText } from '#platform/purges/purged-text';
+import { sweepTable } from '#platform/purges/sweep-table';
 import type { WorkspaceRecord } from './lifecycle.ts';
 import { changesOf, namesOf } from './overlaps.ts';
+import { StoredWorkspace } from './workspace.entity.ts';
 
 const TEXT = [
   'task',
@@ -26,19 +28,12 @@ export function withoutPurged(purged: PurgedText, record: WorkspaceRecord): Work
 
 /** Gives the number of workspaces that held purged text. */
 export function sweepWorkspaces(database: Database, { projectId, purged, isDryRun }: Sweep): Promise<number> {
-  return sweepRows<{ key: number; record: WorkspaceRecord }>(
-    database,
-    { select: 'SELECT key, record FROM agents.workspaces WHERE project_id = $1', owner: projectId, pageSize: 50 },
-    async ({ key, record }, sql) => {
-      const erased = withoutPurged(purged, record);
-      if (erased !== record && !isDryRun) {
-        await sql.query('UPDATE agents.workspaces SET record = $2, paths = $3 WHERE key = $1', [
-          key,
-          JSON.stringify(erased),
-          changesOf(erased).flatMap(namesOf),
-        ]);
-      }
-      return erased !== record;
-    },
-  );
+  const rows = { where: { projectId }, orderBy: 'key', pageSize: 50 } as const;
+  return sweepTable(database, StoredWorkspace, rows, async ({ key, record }, sql) => {
+    const erased = withoutPurged(purged, record);
+    if (erased === record) return false;
+    const paths = changesOf(erased).flatMap(namesOf);
+    if (!isDryRun) await sql.repository(StoredWorkspace).update({ key }, { record: erased, paths });
+    return true;
+  });
 }

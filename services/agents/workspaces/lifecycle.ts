@@ -1,11 +1,5 @@
-import {
-  CheckoutState,
-  WORKSPACE_LIMITS,
-  type Input,
-  type Observation,
-  type Outcome,
-  type Workspace,
-} from '#contracts';
+import { z } from 'zod';
+import { CheckoutState, Workspace, WORKSPACE_LIMITS, type Input, type Observation, type Outcome } from '#contracts';
 
 const MINUTE_MS = 60_000;
 const STALE_MS = 30 * MINUTE_MS;
@@ -17,14 +11,20 @@ const EDIT_GRACE_MS = 5 * MINUTE_MS;
 const CLOCK_SLACK_MS = 2 * MINUTE_MS;
 
 /** A workspace as it is kept. Its numeric times are by the clock of its own machine, and only put messages in order. */
-export interface WorkspaceRecord extends Omit<Workspace, 'warnings' | 'editedFiles'> {
-  shellPid: number | null;
-  namedBranch: { name: string; standsFor: string | null } | null;
-  edits: { path: string; at: number }[];
-  checkoutReadAt: number;
+export const WorkspaceRecord = Workspace.omit({
+  warnings: true,
+  editedFiles: true,
+  redactions: true,
+  proposalId: true,
+}).extend({
+  shellPid: z.int().nullable(),
+  namedBranch: z.object({ name: z.string(), standsFor: z.string().nullable() }).nullable(),
+  edits: z.array(z.object({ path: z.string(), at: z.number() })),
+  checkoutReadAt: z.number(),
   /** The latest sign of life, or the finish. */
-  heardAt: number;
-}
+  heardAt: z.number(),
+});
+export type WorkspaceRecord = z.infer<typeof WorkspaceRecord>;
 
 type Report = Input<'reportWorkspace'>;
 

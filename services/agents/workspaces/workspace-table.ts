@@ -1,15 +1,18 @@
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { Injectable } from '@nestjs/common';
+import { IsNull } from 'typeorm';
 import { WORKSPACE_LIMITS, type EventType, type WorkspacePlace } from '#contracts';
 import { Outbox } from '#platform/bus/outbox';
-import { Database, type Sql, type Transaction } from '#platform/database/database';
-import { newestFirst } from '#platform/database/pages';
+import { Database, type Transaction } from '#platform/database/database';
+import { findPage } from '#platform/database/pages';
+import { parseStored } from '#platform/database/stored-json';
 import type { PurgedText } from '#platform/purges/purged-text';
 import { holdOffPurges, purgedIn } from '#platform/purges/purges';
 import { withoutPurged } from './erasure.ts';
-import type { WorkspaceRecord } from './lifecycle.ts';
+import { WorkspaceRecord } from './lifecycle.ts';
 import { changesOf, namesOf } from './overlaps.ts';
+import { StoredWorkspace } from './workspace.entity.ts';
 
 export type Save = (before: WorkspaceRecord | undefined, after: WorkspaceRecord) => Promise<WorkspaceRecord>;
 type Change<Result> = (records: WorkspaceRecord[], save: Save) => Promise<Result>;
@@ -23,43 +26,47 @@ export class WorkspaceTable {
   ) {}
 
   /** Oldest first. With `paths`, only those that change one of these files. */
-  active(projectId: number, repository?: string, paths?: string[]): Promise<WorkspaceRecord[]> {
-    return select(
-      this.database.prepared,
-      `key IN (SELECT key FROM agents.workspaces
-               WHERE project_id = $1 AND finished_at IS NULL
-                 AND ($2::text IS NULL OR repository = $2) AND ($3::text[] IS NULL OR paths && $3)
-               ORDER BY last_heartbeat_at DESC LIMIT $4) ORDER BY key`,
+  async active(projectId: number, repository?: string, paths?: string[]): Promise<WorkspaceRecord[]> {
+    const rows = await this.database.prepared.query<{ record: unknown }>(
+      `SELECT record FROM agents.workspaces WHERE key IN (
+         SELECT key FROM agents.workspaces
+         WHERE project_id = $1 AND finished_at IS NULL
+           AND ($2::text IS NULL OR repository = $2) AND ($3::text[] IS NULL OR paths && $3)
+         ORDER BY last_heartbeat_at DESC LIMIT $4)
+       ORDER BY key`,
       [projectId, repository, paths, WORKSPACE_LIMITS.compared],
     );
+    return rows.map(recordOf);
   }
 
-  /** Only those that say what they were about. */
-  /** The last on `branch` comes first, however long ago it was. */
+  /** Finds only those that have a task or a summary. The last on `branch` comes first, however long ago it was. */
   async lastFinished(projectId: number, limit: number, branch?: string): Promise<WorkspaceRecord[]> {
-    const last = (most: number, onBranch?: string): Promise<WorkspaceRecord[]> =>
-      select(
-        this.database.prepared,
-        `project_id = $1 AND finished_at IS NOT NULL AND coalesce(record->>'finishSummary', record->>'task') IS NOT NULL
-         AND ($3::text IS NULL OR record->>'branch' = $3) ORDER BY finished_at DESC LIMIT $2`,
+    const last = async (most: number, onBranch?: string): Promise<WorkspaceRecord[]> => {
+      const rows = await this.database.prepared.query<{ record: unknown }>(
+        `SELECT record FROM agents.workspaces
+         WHERE project_id = $1 AND finished_at IS NOT NULL AND coalesce(record->>'finishSummary', record->>'task') IS NOT NULL
+           AND ($3::text IS NULL OR record->>'branch' = $3)
+         ORDER BY finished_at DESC LIMIT $2`,
         [projectId, most, onBranch],
       );
+      return rows.map(recordOf);
+    };
     const records = [...(branch ? await last(1, branch) : []), ...(await last(limit))];
     return [...new Map(records.map((record) => [record.id, record])).values()].slice(0, limit);
   }
 
   async byId(projectId: number, id: string): Promise<WorkspaceRecord | undefined> {
-    return (await select(this.database, 'project_id = $1 AND id = $2', [projectId, id]))[0];
+    return (await this.database.repository(StoredWorkspace).findOneBy({ projectId, id }))?.record;
   }
 
   async page(
     projectId: number,
     { status, cursor, limit }: { status: 'active' | 'all'; cursor?: string | null; limit: number },
   ): Promise<{ records: WorkspaceRecord[]; nextCursor: string | null }> {
-    const page = await newestFirst<{ key: number; record: WorkspaceRecord }>(
-      (clauses, values) => this.database.query(`SELECT key, record FROM agents.workspaces WHERE ${clauses}`, values),
-      { 'project_id = ?': projectId },
-      { cursor, limit, always: status === 'all' ? undefined : 'finished_at IS NULL' },
+    const page = await findPage(
+      this.database.repository(StoredWorkspace),
+      status === 'all' ? { projectId } : { projectId, finishedAt: IsNull() },
+      { cursor, limit, select: { key: true, record: true } },
     );
     return { records: page.rows.map(({ record }) => record), nextCursor: page.nextCursor };
   }
@@ -75,9 +82,9 @@ export class WorkspaceTable {
 
   /** As `change`, in a stored workspace's worktree. A purge may have erased the path from its record. */
   async changeAround<Result>(projectId: number, record: WorkspaceRecord, work: Change<Result>): Promise<Result> {
-    const [row] = await this.database.query<{ desk: string }>('SELECT desk FROM agents.workspaces WHERE id = $1', [
-      record.id,
-    ]);
+    const row = await this.database
+      .repository(StoredWorkspace)
+      .findOne({ select: { desk: true }, where: { id: record.id } });
     return row ? this.changeAt(projectId, row.desk, record.agentSessionId, work) : this.change(projectId, record, work);
   }
 
@@ -95,13 +102,13 @@ export class WorkspaceTable {
     return this.database.transaction(async (transaction) => {
       const purged = await holdOffPurges(transaction, projectId);
       await transaction.query('SELECT pg_advisory_xact_lock($1, hashtext($2))', [projectId, desk]);
-      const records = await select(
-        transaction,
-        `project_id = $1 AND desk = $2 AND (finished_at IS NULL OR session_id IS NOT DISTINCT FROM $3)
+      const rows = await transaction.query<{ record: unknown }>(
+        `SELECT record FROM agents.workspaces
+         WHERE project_id = $1 AND desk = $2 AND (finished_at IS NULL OR session_id IS NOT DISTINCT FROM $3)
          ORDER BY key DESC`,
         [projectId, desk, agentSessionId],
       );
-      return work(records, async (before, given) => {
+      return work(rows.map(recordOf), async (before, given) => {
         const after = withoutPurged(purged, given);
         if (!isDeepStrictEqual(before, after)) await this.save(transaction, projectId, desk, before, after);
         return after;
@@ -142,10 +149,5 @@ function eventOf(before: WorkspaceRecord | undefined, after: WorkspaceRecord): E
   return isDeepStrictEqual(timeless(before), timeless(after)) ? undefined : 'workspace.updated';
 }
 
-async function select(sql: Sql, clauses: string, values: unknown[]): Promise<WorkspaceRecord[]> {
-  const rows = await sql.query<{ record: WorkspaceRecord }>(
-    `SELECT record FROM agents.workspaces WHERE ${clauses}`,
-    values,
-  );
-  return rows.map(({ record }) => record);
-}
+const recordOf = ({ record }: { record: unknown }): WorkspaceRecord =>
+  parseStored(WorkspaceRecord, record, 'StoredWorkspace.record');

@@ -1,10 +1,12 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
+import { IsNull, LessThan } from 'typeorm';
 import type { ProjectEvent } from '#contracts';
 import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Consumers } from '#platform/bus/consumers';
 import { Database } from '#platform/database/database';
 import { EXPIRY_MS, RETENTION_MS, type WorkspaceRecord } from './lifecycle.ts';
 import { WorkspaceTable } from './workspace-table.ts';
+import { StoredWorkspace } from './workspace.entity.ts';
 
 const INTERVAL_MS = 60_000;
 const BATCH = 50;
@@ -32,11 +34,11 @@ export class WorkspaceUpkeep extends Looping implements OnModuleInit {
   }
 
   private async sweep(): Promise<boolean> {
-    const silent = await this.database.query<{ projectId: number; record: WorkspaceRecord }>(
-      `SELECT project_id AS "projectId", record FROM agents.workspaces
-       WHERE finished_at IS NULL AND last_heartbeat_at < $1 LIMIT $2`,
-      [new Date(Date.now() - EXPIRY_MS), BATCH],
-    );
+    const workspaces = this.database.repository(StoredWorkspace);
+    const silent = await workspaces.find({
+      where: { finishedAt: IsNull(), lastHeartbeatAt: LessThan(new Date(Date.now() - EXPIRY_MS)) },
+      take: BATCH,
+    });
     for (const { projectId, record } of silent) {
       const finishedAt = new Date(Date.parse(record.lastHeartbeatAt) + EXPIRY_MS).toISOString();
       await this.table.changeAround(projectId, record, async (records, save) => {
@@ -45,21 +47,20 @@ export class WorkspaceUpkeep extends Looping implements OnModuleInit {
           await save(current, { ...current, status: 'abandoned', expired: true, finishedAt });
       });
     }
-    await this.database.query('DELETE FROM agents.workspaces WHERE finished_at < $1', [
-      new Date(Date.now() - RETENTION_MS),
-    ]);
+    await workspaces.delete({ finishedAt: LessThan(new Date(Date.now() - RETENTION_MS)) });
     return silent.length === BATCH;
   }
 
   private async followProject({ type, projectId, project }: ProjectEvent): Promise<void> {
-    if (type === 'project.deleted')
-      await this.database.query('DELETE FROM agents.workspaces WHERE project_id = $1', [projectId]);
-    if (type === 'project.updated') {
-      await this.database.query(
-        `UPDATE agents.workspaces SET record = jsonb_set(record, '{project}', to_jsonb($2::text))
-         WHERE project_id = $1 AND record ->> 'project' <> $2`,
-        [projectId, project],
-      );
-    }
+    if (type === 'project.deleted') await this.database.repository(StoredWorkspace).delete({ projectId });
+    if (type === 'project.updated') await this.renameProject(projectId, project);
+  }
+
+  private async renameProject(projectId: number, slug: string): Promise<void> {
+    await this.database.query(
+      `UPDATE agents.workspaces SET record = jsonb_set(record, '{project}', to_jsonb($2::text))
+       WHERE project_id = $1 AND record ->> 'project' <> $2`,
+      [projectId, slug],
+    );
   }
 }
