@@ -5,6 +5,7 @@ import { AccessCache } from './access/access-cache.ts';
 import { Audit } from './access/audit.ts';
 import { Authenticator } from './access/authenticator.ts';
 import { BrowserSessions } from './access/browser-sessions.ts';
+import { AuditEntry, BrowserSession, StoredGrant, StoredToken } from './access/entities.ts';
 import { Members } from './access/members.ts';
 import { ProjectAccess } from './access/project-access.ts';
 import { Tokens } from './access/tokens.ts';
@@ -22,6 +23,7 @@ import { gatewayMigrations } from './migrations.ts';
 import { OwnOperations } from './own-operations.ts';
 import { AccessTokens } from './sign-in/access-tokens.ts';
 import { People } from './sign-in/people.ts';
+import { Person } from './sign-in/person.entity.ts';
 import { IdentityProvider } from './sign-in/provider.ts';
 import { SingleSignOnController } from './sign-in/single-sign-on.controller.ts';
 import { Deliveries } from './webhooks/deliveries.ts';
@@ -32,6 +34,7 @@ import { Callback } from './workspace-services/callback.ts';
 import { Consent } from './workspace-services/consent.ts';
 import { Credentials } from './workspace-services/credentials.ts';
 import { Enrollments } from './workspace-services/enrollments.ts';
+import { ConsentRequest, ServiceCredential } from './workspace-services/entities.ts';
 import { ServiceTools } from './workspace-services/service-tools.ts';
 
 @Module({
@@ -70,5 +73,15 @@ export const gatewayService: ServiceDefinition = {
   module: GatewayModule,
   schema: 'gateway',
   migrations: gatewayMigrations,
-  entities: [HeldDelivery, WebhookSecret],
+  entities: [
+    AuditEntry,
+    BrowserSession,
+    ConsentRequest,
+    HeldDelivery,
+    Person,
+    ServiceCredential,
+    StoredGrant,
+    StoredToken,
+    WebhookSecret,
+  ],
 };

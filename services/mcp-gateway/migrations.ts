@@ -1,6 +1,7 @@
 import type { MigrationInterface, QueryRunner } from 'typeorm';
 import { NoteTokenUse1798940001000 } from './access/note-token-use.migration.ts';
 import { ReviseTokens1799000004000 } from './access/revise-tokens.migration.ts';
+import { CountDeliveryAttempts1799100031000 } from './webhooks/count-delivery-attempts.migration.ts';
 import { HoldDeliveries1798920001000 } from './webhooks/hold-deliveries.migration.ts';
 
 class CreateGatewaySchema1798200002000 implements MigrationInterface {
@@ -88,4 +89,5 @@ export const gatewayMigrations = [
   HoldDeliveries1798920001000,
   NoteTokenUse1798940001000,
   ReviseTokens1799000004000,
+  CountDeliveryAttempts1799100031000,
 ];

@@ -1,12 +1,15 @@
 import { Injectable, Logger } from '@nestjs/common';
-import { messageOf, ProblemError, type AuditRecord, type Caller, type Input, type Output } from '#contracts';
+import { JsonContains, LessThan } from 'typeorm';
+import { messageOf, ProblemError, type Caller, type Input, type Output } from '#contracts';
 import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Config } from '#platform/config';
-import { Database, isoTime } from '#platform/database/database';
-import { newestFirst } from '#platform/database/pages';
+import { Database } from '#platform/database/database';
+import { findPage } from '#platform/database/pages';
 import { currentIds } from '#platform/tracing';
+import { AuditEntry } from './entities.ts';
 
 const HOUR_MS = 3_600_000;
+const DAY_MS = 24 * HOUR_MS;
 /** The fields that name what was acted on. No other is kept, since it may be a memory's text. */
 const SUBJECTS = ['id', 'person', 'loop', 'model'];
 const LONGEST = 200;
@@ -16,7 +19,7 @@ interface Act {
   operation: string;
   project?: string;
   input?: unknown;
-  /** Otherwise only a refusal is. */
+  /** If false, only forbidden calls are audited. */
   isAlwaysKept: boolean;
 }
 
@@ -24,9 +27,8 @@ interface Act {
 @Injectable()
 export class Audit extends Looping {
   protected readonly loop = new BackgroundLoop('Audit', HOUR_MS, async () => {
-    await this.database.query('DELETE FROM gateway.audit WHERE at < now() - make_interval(days => $1)', [
-      this.config.settings.MEMORY_AUDIT_DAYS,
-    ]);
+    const oldest = new Date(Date.now() - this.config.settings.MEMORY_AUDIT_DAYS * DAY_MS);
+    await this.database.repository(AuditEntry).delete({ at: LessThan(oldest.toISOString()) });
   });
 
   constructor(
@@ -49,10 +51,9 @@ export class Audit extends Looping {
   }
 
   async list({ person, cursor, limit }: Input<'listAudit'>): Promise<Output<'listAudit'>> {
-    const { rows, nextCursor } = await newestFirst<{ key: number; at: string; record: Omit<AuditRecord, 'at'> }>(
-      (clauses, values) =>
-        this.database.query(`SELECT key, ${isoTime('at')} AS at, record FROM gateway.audit WHERE ${clauses}`, values),
-      { "record->>'person' = ?": person },
+    const { rows, nextCursor } = await findPage(
+      this.database.repository(AuditEntry),
+      person === undefined ? {} : { record: JsonContains({ person }) },
       { cursor, limit },
     );
     return { records: rows.map(({ at, record }) => ({ at, ...record })), nextCursor };
@@ -68,7 +69,7 @@ export class Audit extends Looping {
       SUBJECTS.map((name) => (fields as Record<string, unknown> | null | undefined)?.[name]),
     );
     const subject = [...new Set(named.filter((value) => typeof value === 'string'))].join(' ');
-    const record: Omit<AuditRecord, 'at'> = {
+    const record: AuditEntry['record'] = {
       person,
       kind,
       tokenId,
@@ -78,10 +79,10 @@ export class Audit extends Looping {
       project: storable(project),
       subject: storable(subject),
     };
-    const json = JSON.stringify(record);
     await this.database
-      .query('INSERT INTO gateway.audit (record) VALUES ($1)', [json])
-      .catch((error: unknown) => Logger.warn(`Not recorded (${messageOf(error)}): ${json}`, 'Audit'));
+      .repository(AuditEntry)
+      .insert({ record })
+      .catch((error: unknown) => Logger.warn(`Not recorded (${messageOf(error)}): ${JSON.stringify(record)}`, 'Audit'));
   }
 }
 

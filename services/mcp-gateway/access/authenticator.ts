@@ -4,10 +4,12 @@ import { ProblemError, type Caller } from '#contracts';
 import { CSRF_HEADER } from '#contracts/dashboard';
 import { sha256 } from '#contracts/sha256';
 import { Config } from '#platform/config';
-import { Database, onlyRow } from '#platform/database/database';
+import { NOW } from '#platform/database/columns';
+import { Database } from '#platform/database/database';
 import { AccessCache } from './access-cache.ts';
 import { BrowserSessions } from './browser-sessions.ts';
-import { selectTokens } from './token-table.ts';
+import { StoredToken } from './entities.ts';
+import { tokenBySecretHash } from './token-table.ts';
 
 /** The name of the tokens that it issues. */
 export const SINGLE_SIGN_ON = 'single sign-on';
@@ -50,19 +52,14 @@ export class Authenticator {
 
   async tokenHashOf({ tokenId }: Caller): Promise<string> {
     if (tokenId === null) return this.adminHash!;
-    const rows = await this.database.query<{ hash: string }>(
-      'SELECT secret_hash AS hash FROM gateway.tokens WHERE id = $1',
-      [tokenId],
-    );
-    return onlyRow(rows).hash;
+    return (await this.database.repository(StoredToken).findOneByOrFail({ id: tokenId })).secretHash;
   }
 
   /** Hashes are compared, so the time taken says nothing about the secret. */
   async callerWith(hash: string): Promise<Caller> {
     if (hash === this.adminHash) return OWNER;
     const caches = await this.cache.current();
-    const token =
-      caches.tokens.get(hash) ?? (await selectTokens(this.database.prepared, 'secret_hash = $1', [hash]))[0];
+    const token = caches.tokens.get(hash) ?? (await tokenBySecretHash(this.database.prepared, hash));
     if (!token) throw refusal('This server does not know that token. Check it, or ask an admin for a new one.');
     caches.tokens.set(hash, token);
     const { id, name, person, kind, globalRole, grants, userModel, expiresAt, revokedAt } = token;
@@ -73,7 +70,10 @@ export class Authenticator {
     // A request does not wait for this, and a full disk does not fail it.
     if (Date.now() - Date.parse(token.lastUsedAt ?? '1970') > USE_NOTED_MS) {
       token.lastUsedAt = new Date().toISOString();
-      this.database.query('UPDATE gateway.tokens SET last_used_at = now() WHERE id = $1', [id]).catch(() => undefined);
+      this.database
+        .repository(StoredToken)
+        .update({ id }, { lastUsedAt: NOW })
+        .catch(() => undefined);
     }
     const caller = { tokenId: id, name, person, kind, globalRole, grants, userModel, expiresAt };
     this.cache.passOn(caller, caches);

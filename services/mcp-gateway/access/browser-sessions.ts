@@ -3,9 +3,10 @@ import type { FastifyRequest } from 'fastify';
 import { ProblemError } from '#contracts';
 import { CSRF_HEADER } from '#contracts/dashboard';
 import { sha256 } from '#contracts/sha256';
-import { Database, isoTime, onlyRow } from '#platform/database/database';
+import { Database, onlyRow } from '#platform/database/database';
 import { newSecret } from '#platform/ids';
 import { cookieOf } from '../http/cookies.ts';
+import { BrowserSession } from './entities.ts';
 
 const LINK_SECONDS = 120;
 export const SESSION_SECONDS = 14 * 86_400;
@@ -65,21 +66,22 @@ export class BrowserSessions {
   }
 
   async close(request: Request): Promise<void> {
-    await this.database.query('DELETE FROM gateway.browser_sessions WHERE secret_hash = $1', [sessionHashOf(request)]);
+    await this.database.repository(BrowserSession).delete({ secretHash: sessionHashOf(request) });
   }
 
   private async store(
-    kind: 'link' | 'session',
+    kind: BrowserSession['kind'],
     secretHash: string,
     tokenHash: string,
     seconds: number,
   ): Promise<string> {
-    const rows = await this.database.query<{ expiresAt: string }>(
+    const rows = await this.database.query<{ expiresAt: Date }>(
       `WITH expired AS (DELETE FROM gateway.browser_sessions WHERE expires_at <= now())
-       INSERT INTO gateway.browser_sessions VALUES ($1, $2, $3, now() + make_interval(secs => $4))
-       RETURNING ${isoTime('expires_at')} AS "expiresAt"`,
+       INSERT INTO gateway.browser_sessions (secret_hash, kind, token_hash, expires_at)
+       VALUES ($1, $2, $3, now() + make_interval(secs => $4))
+       RETURNING expires_at AS "expiresAt"`,
       [secretHash, kind, tokenHash, seconds],
     );
-    return onlyRow(rows).expiresAt;
+    return onlyRow(rows).expiresAt.toISOString();
   }
 }

@@ -1,4 +1,5 @@
 import { Injectable } from '@nestjs/common';
+import { ArrayContainedBy } from 'typeorm';
 import {
   ProblemError,
   roleCovers,
@@ -11,16 +12,16 @@ import {
 } from '#contracts';
 import { sha256 } from '#contracts/sha256';
 import { Config } from '#platform/config';
-import { Database } from '#platform/database/database';
+import { Database, type Repositories } from '#platform/database/database';
 import type { Identity } from '../sign-in/identity.ts';
-import { People, type Roles } from '../sign-in/people.ts';
+import { People } from '../sign-in/people.ts';
+import type { Roles } from '../sign-in/person.entity.ts';
 import { Audit } from './audit.ts';
 import { OWNER, SINGLE_SIGN_ON } from './authenticator.ts';
-import { selectTokens, setGrant } from './token-table.ts';
+import { StoredGrant, StoredToken } from './entities.ts';
+import { revokeTokensOfPerson, setGrant, tokensOfPerson, validRootTokens, validTokens } from './token-table.ts';
 import { ProjectAccess } from './project-access.ts';
 import { Tokens } from './tokens.ts';
-
-const UNEXPIRED = 'coalesce(expires_at > now(), true)';
 
 /** A member is whoever holds a token that works, or has come by single sign-on. */
 @Injectable()
@@ -36,8 +37,7 @@ export class Members {
 
   async list(): Promise<Member[]> {
     const members = new Map<string, Member>();
-    for (const token of await selectTokens(this.database, `${UNEXPIRED} ORDER BY person, created_at`, [])) {
-      if (token.revokedAt) continue;
+    for (const token of await validTokens(this.database)) {
       const { person, createdAt: since } = token;
       const member = members.get(person) ?? { person, since, globalRole: null, grants: [], tokens: 0, agentTokens: 0 };
       members.set(person, member);
@@ -61,11 +61,7 @@ export class Members {
     refuseOwner(person);
     await this.named(person);
     await this.people.remove(person);
-    const revoked = await this.database.query(
-      `UPDATE gateway.tokens SET revoked_at = now() WHERE person = $1 AND revoked_at IS NULL AND ${UNEXPIRED} RETURNING 1`,
-      [person],
-    );
-    return { person, revokedTokens: revoked.length };
+    return { person, revokedTokens: await revokeTokensOfPerson(this.database, person) };
   }
 
   /** Their own tokens get the role. A token that they derived, as for an agent, is only ever lowered. */
@@ -80,24 +76,21 @@ export class Members {
     if (project && globalRole && !roleCovers(role, globalRole))
       throw new ProblemError('conflict', `${person} is ${globalRole} in all projects. Change that role first.`);
     await this.database.transaction(async (sql) => {
-      const own = await sql.query<{ id: string }>(
-        `SELECT id FROM gateway.tokens WHERE person = $1 AND kind = 'person' AND ancestors = '{}' FOR UPDATE`,
-        [person],
-      );
-      for (const token of await selectTokens(sql, 'person = $1', [person])) {
+      const own = await sql.repository(StoredToken).find({
+        where: { person, kind: 'person', ancestors: ArrayContainedBy([]) },
+        lock: { mode: 'pessimistic_write' },
+      });
+      for (const token of await tokensOfPerson(sql, person)) {
         const isOwn = own.some(({ id }) => id === token.id);
         const capped = (held: Role | null | undefined): Role | null =>
           held && roleCovers(role, held) ? held : held ? role : null;
         const held = project ? token.grants.find(({ projectId }) => projectId === project.id)?.role : token.globalRole;
         const next = isOwn ? role : capped(held);
         if (project) await setGrant(sql, token.id, project, next);
-        else await sql.query('UPDATE gateway.tokens SET global_role = $2 WHERE id = $1', [token.id, next]);
+        else await sql.repository(StoredToken).update({ id: token.id }, { globalRole: next });
         // A derived token may name a project in which the person had their role only by the one for all.
         for (const grant of project || isOwn ? [] : token.grants) {
-          const [root] = await sql.query<{ role: Role }>(
-            `SELECT role FROM gateway.grants WHERE project_id = $1 AND token_id = (SELECT coalesce(ancestors[1], id) FROM gateway.tokens WHERE id = $2)`,
-            [grant.projectId, token.id],
-          );
+          const root = await grantOfRootToken(sql, token.id, grant.projectId);
           const most = root && !roleCovers(role, root.role) ? root.role : role;
           if (!roleCovers(most, grant.role))
             await setGrant(sql, token.id, { id: grant.projectId, slug: grant.project }, most);
@@ -117,11 +110,7 @@ export class Members {
   async signIn(identity: Identity): Promise<string> {
     const { person } = identity;
     const roles = await this.people.rolesOf(identity);
-    const earlier = await selectTokens(
-      this.database,
-      `person = $1 AND name = $2 AND ancestors = '{}' AND revoked_at IS NULL AND ${UNEXPIRED}`,
-      [person, SINGLE_SIGN_ON],
-    );
+    const earlier = await validRootTokens(this.database, person, SINGLE_SIGN_ON);
     const act = { caller: { person, kind: 'person', tokenId: null }, isAlwaysKept: true } as const;
     for (const { id } of earlier.filter((token) => !covers(roles, token)))
       await this.audit.around({ ...act, operation: 'revokeToken' }, () => this.tokens.revoke(id, OWNER));
@@ -132,6 +121,12 @@ export class Members {
     });
     return sha256(issued.token);
   }
+}
+
+/** The root is the oldest of a token's ancestors, or the token itself if it has none. */
+async function grantOfRootToken(sql: Repositories, tokenId: string, projectId: number): Promise<StoredGrant | null> {
+  const { ancestors } = await sql.repository(StoredToken).findOneByOrFail({ id: tokenId });
+  return sql.repository(StoredGrant).findOneBy({ tokenId: ancestors[0] ?? tokenId, projectId });
 }
 
 function refuseOwner(person: string): void {

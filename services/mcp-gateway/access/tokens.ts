@@ -13,16 +13,13 @@ import {
 import { OWN_NAMES } from '#contracts/access';
 import { sha256 } from '#contracts/sha256';
 import { Consumers } from '#platform/bus/consumers';
-import { Database, onlyRow } from '#platform/database/database';
+import { Database } from '#platform/database/database';
 import { newId, newToken } from '#platform/ids';
+import { StoredGrant, StoredToken } from './entities.ts';
 import { ProjectAccess } from './project-access.ts';
-import { selectTokens } from './token-table.ts';
+import { isAdmin, revokeManagedToken, tokenById, tokensManagedBy } from './token-table.ts';
 
 const DEFAULT_LIFETIME_MS = 90 * 86_400_000;
-/** With the caller's `isAdmin` and token id as $1 and $2. */
-const MANAGED_BY_CALLER = '($1 OR $2 = ANY (ancestors || id))';
-
-const isAdmin = (caller: Caller): boolean => caller.globalRole === 'admin';
 
 @Injectable()
 export class Tokens implements OnModuleInit {
@@ -58,51 +55,41 @@ export class Tokens implements OnModuleInit {
 
     const id = newId('t');
     const secret = newToken();
-    await this.database.query(
-      `WITH token AS (
-         INSERT INTO gateway.tokens (id, secret_hash, name, person, kind, global_role, expires_at, user_model, ancestors)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $10, coalesce((SELECT ancestors || id FROM gateway.tokens WHERE id = $8), '{}'))
-       )
-       INSERT INTO gateway.grants (token_id, project_id, project, role)
-       SELECT $1, * FROM json_to_recordset($9) AS ("projectId" integer, project text, role text)`,
-      [
+    const parentId = isDerived ? caller.tokenId : null;
+    await this.database.transaction(async (transaction) => {
+      const tokens = transaction.repository(StoredToken);
+      const parent = parentId === null ? null : await tokens.findOneBy({ id: parentId });
+      await tokens.insert({
         id,
-        sha256(secret),
+        secretHash: sha256(secret),
         name,
         person,
         kind,
         globalRole,
-        expiresAt,
-        isDerived ? caller.tokenId : null,
-        JSON.stringify(grants),
         userModel,
-      ],
-    );
-    return { ...onlyRow(await selectTokens(this.database, 'id = $1', [id])), token: secret };
+        ancestors: parent ? [...parent.ancestors, parent.id] : [],
+        expiresAt: expiresAt === null ? null : new Date(expiresAt),
+      });
+      await transaction.repository(StoredGrant).insert(grants.map((grant) => ({ ...grant, tokenId: id })));
+    });
+    return { ...(await tokenById(this.database, id)), token: secret };
   }
 
   /** For a token whose secret nobody was told, since none is kept. */
   async replaceSecret(hash: string): Promise<string> {
     const secret = newToken();
-    await this.database.query('UPDATE gateway.tokens SET secret_hash = $2 WHERE secret_hash = $1', [
-      hash,
-      sha256(secret),
-    ]);
+    await this.database.repository(StoredToken).update({ secretHash: hash }, { secretHash: sha256(secret) });
     return secret;
   }
 
   list(caller: Caller): Promise<Token[]> {
-    return selectTokens(this.database, `${MANAGED_BY_CALLER} ORDER BY created_at`, [isAdmin(caller), caller.tokenId]);
+    return tokensManagedBy(this.database, caller);
   }
 
   async revoke(id: string, caller: Caller): Promise<Token> {
-    const revoked = await this.database.query(
-      `UPDATE gateway.tokens SET revoked_at = coalesce(revoked_at, now()) WHERE ${MANAGED_BY_CALLER} AND id = $3 RETURNING 1`,
-      [isAdmin(caller), caller.tokenId, id],
-    );
-    if (revoked.length === 0)
+    if (!(await revokeManagedToken(this.database, caller, id)))
       throw new ProblemError('not_found', 'You manage no token with that id. List the tokens to see their ids.');
-    return onlyRow(await selectTokens(this.database, 'id = $1', [id]));
+    return tokenById(this.database, id);
   }
 
   private async grantsOf(request: Input<'createToken'>, caller: Caller): Promise<Grant[]> {
@@ -120,10 +107,9 @@ export class Tokens implements OnModuleInit {
   }
 
   private async followProject({ type, projectId, project }: ProjectEvent): Promise<void> {
-    if (type === 'project.updated')
-      await this.database.query('UPDATE gateway.grants SET project = $2 WHERE project_id = $1', [projectId, project]);
-    if (type === 'project.deleted')
-      await this.database.query('DELETE FROM gateway.grants WHERE project_id = $1', [projectId]);
+    const grants = this.database.repository(StoredGrant);
+    if (type === 'project.updated') await grants.update({ projectId }, { project });
+    if (type === 'project.deleted') await grants.delete({ projectId });
   }
 }
 

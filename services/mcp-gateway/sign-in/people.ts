@@ -1,11 +1,11 @@
 import { Injectable, Logger } from '@nestjs/common';
-import { ProblemError, UNKNOWN_PROJECT_ID, type Grant, type Member } from '#contracts';
-import { Database, isoTime } from '#platform/database/database';
+import { IsNull } from 'typeorm';
+import { ProblemError, UNKNOWN_PROJECT_ID, type Grant } from '#contracts';
+import { Database } from '#platform/database/database';
 import { OWNER } from '../access/authenticator.ts';
 import { ProjectAccess } from '../access/project-access.ts';
 import type { Identity } from './identity.ts';
-
-export type Roles = Pick<Member, 'globalRole' | 'grants'>;
+import { Person, type Roles } from './person.entity.ts';
 
 /** Those whom the provider has vouched for, and those whom an admin has turned out whatever it says. */
 @Injectable()
@@ -44,26 +44,23 @@ export class People {
       );
     if (!known?.isSame)
       await this.database.query(
-        'INSERT INTO gateway.people VALUES ($1, $2) ON CONFLICT (person) DO UPDATE SET roles = $2 WHERE people.roles IS NOT NULL',
+        `INSERT INTO gateway.people (person, roles) VALUES ($1, $2)
+         ON CONFLICT (person) DO UPDATE SET roles = $2 WHERE people.roles IS NOT NULL`,
         [person, JSON.stringify(roles)],
       );
   }
 
-  /** With the roles that they last had. */
-  list(): Promise<{ person: string; since: string; roles: Roles }[]> {
-    return this.database.query(
-      `SELECT person, ${isoTime('since')} AS since, roles FROM gateway.people WHERE roles IS NOT NULL`,
-    );
+  /** Lists those who have not been removed, with the roles that they last had. */
+  async list(): Promise<{ person: string; since: string; roles: Roles }[]> {
+    const people = await this.database.repository(Person).find();
+    return people.flatMap(({ person, since, roles }) => (roles ? [{ person, since, roles }] : []));
   }
 
   async remove(person: string): Promise<void> {
-    await this.database.query(
-      'INSERT INTO gateway.people VALUES ($1, NULL) ON CONFLICT (person) DO UPDATE SET roles = NULL',
-      [person],
-    );
+    await this.database.repository(Person).upsert({ person, roles: null }, ['person']);
   }
 
   async readmit(person: string): Promise<void> {
-    await this.database.query('DELETE FROM gateway.people WHERE person = $1 AND roles IS NULL', [person]);
+    await this.database.repository(Person).delete({ person, roles: IsNull() });
   }
 }

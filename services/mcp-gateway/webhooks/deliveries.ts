@@ -1,45 +1,63 @@
-import { Injectable, Logger } from '@nestjs/common';
+import { Injectable, Logger, type OnModuleInit } from '@nestjs/common';
 import { verify } from '@octokit/webhooks-methods';
-import { LessThanOrEqual } from 'typeorm';
+import { z } from 'zod';
 import { messageOf, operations, parseInput, ProblemError, type Output } from '#contracts';
 import { callerWithoutRole } from '#contracts/access';
 import { hasCode } from '#contracts/errors';
 import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Rpc } from '#platform/bus/rpc';
 import { Config } from '#platform/config';
+import { NOW } from '#platform/database/columns';
 import { Database } from '#platform/database/database';
+import { parseStored } from '#platform/database/stored-json';
 import { newId } from '#platform/ids';
+import { Retries } from '#platform/queues/retries';
 import { Sealer } from '#platform/sealer';
 import { HeldDelivery, WebhookSecret } from './entities.ts';
 
-const RETRY_MS = 5000;
+const QUEUE = { name: 'webhook_delivery', entity: HeldDelivery };
+const POLL_MS = 5000;
+/** If the replica that took a delivery dies, another takes over after this long. */
+const LEASE_SECONDS = 60;
 /** As long as GitHub itself offers to send a delivery again. */
-const LONGEST_HOLD_MS = 3 * 86_400_000;
+const LONGEST_HOLD_DAYS = 3;
 const GITHUB = { caller: callerWithoutRole('github', 'webhook') };
 
 const canWait = (error: unknown): boolean => hasCode(error, 'unavailable') || hasCode(error, 'rate_limited');
+/** No retry mends a wrong signature, a removed webhook or a malformed body. */
+const isPermanent = (error: unknown): boolean =>
+  ['unauthenticated', 'not_found', 'invalid_input', 'too_large'].some((code) => hasCode(error, code));
 
-/** As it arrived. */
-export interface Delivery {
-  webhookId: string;
-  event?: string;
-  id?: string;
-  signature?: string;
-  body?: string;
-}
+/** A delivery as it arrived. */
+const Delivery = z.object({
+  webhookId: z.string(),
+  event: z.string().optional(),
+  id: z.string().optional(),
+  signature: z.string().optional(),
+  body: z.string().optional(),
+});
+export type Delivery = z.infer<typeof Delivery>;
+
+type LeasedDelivery = Omit<HeldDelivery, 'dueAt'> & { isOverdue: boolean };
 
 /** GitHub never repeats a delivery by itself, so one that the loops service cannot take now is held until it can. */
 @Injectable()
-export class Deliveries extends Looping {
-  protected readonly loop = new BackgroundLoop('Deliveries', RETRY_MS, () => this.relayOldest());
+export class Deliveries extends Looping implements OnModuleInit {
+  protected readonly loop = new BackgroundLoop('Deliveries', POLL_MS, () => this.relayOldest());
 
   constructor(
     private readonly rpc: Rpc,
     private readonly config: Config,
     private readonly database: Database,
     private readonly sealer: Sealer,
+    private readonly retries: Retries,
   ) {
     super();
+    retries.track(QUEUE);
+  }
+
+  onModuleInit(): Promise<void> {
+    return this.retries.unpark(QUEUE);
   }
 
   async secretOf(webhookId: string): Promise<string> {
@@ -57,9 +75,8 @@ export class Deliveries extends Looping {
       return await this.passOn(delivery, secret);
     } catch (error) {
       if (!canWait(error)) throw error;
-      const now = new Date();
       const sealed = this.sealer.seal(JSON.stringify(delivery));
-      await this.database.repository(HeldDelivery).insert({ id: newId('d'), sealed, receivedAt: now, dueAt: now });
+      await this.database.repository(HeldDelivery).insert({ id: newId('d'), sealed, receivedAt: NOW, dueAt: NOW });
       return { triggers: [], duplicate: false, held: true };
     }
   }
@@ -97,27 +114,36 @@ export class Deliveries extends Looping {
     return this.rpc.call('receiveWebhook', input, GITHUB);
   }
 
-  /** Two replicas may relay the same delivery, which the loops service knows by its id. */
+  /** A delivery may be relayed twice, which is harmless because the loops service knows it by its id. */
   private async relayOldest(): Promise<boolean> {
-    const table = this.database.repository(HeldDelivery);
-    const held = await table.findOne({ where: { dueAt: LessThanOrEqual(new Date()) }, order: { receivedAt: 'ASC' } });
+    const held = await this.leaseOldest();
     if (!held) return false;
+    const { id, attempts, receivedAt } = held;
     try {
-      const delivery = JSON.parse(this.sealer.open(held.sealed)) as Delivery;
+      const delivery = parseStored(Delivery, JSON.parse(this.sealer.open(held.sealed)), 'HeldDelivery.sealed');
       // The secret may have been replaced since the gateway last heard of it.
       await this.passOn(delivery, await this.currentSecretOf(delivery.webhookId));
     } catch (error) {
-      const waitedMs = Date.now() - held.receivedAt.getTime();
-      if (canWait(error) && waitedMs < LONGEST_HOLD_MS) {
-        await table.update(held.id, { dueAt: new Date(Date.now() + Math.max(RETRY_MS, waitedMs / 10)) });
+      if (!isPermanent(error) && !held.isOverdue) {
+        const work = `Relaying the webhook delivery of ${receivedAt.toISOString()}`;
+        await this.retries.recordFailure(QUEUE, { where: { id }, attempts: attempts + 1, work, error });
         return true;
       }
-      Logger.warn(
-        `A webhook delivery of ${held.receivedAt.toISOString()} was dropped: ${messageOf(error)}`,
-        'Deliveries',
-      );
+      Logger.warn(`A webhook delivery of ${receivedAt.toISOString()} was dropped: ${messageOf(error)}`, 'Deliveries');
     }
-    await table.delete(held.id);
+    await this.database.repository(HeldDelivery).delete({ id });
     return true;
+  }
+
+  /** A delivery that has been held for too long gets its last attempt at once, even if it is parked. */
+  private async leaseOldest(): Promise<LeasedDelivery | undefined> {
+    const [held] = await this.database.prepared.query<LeasedDelivery>(
+      `UPDATE gateway.held_deliveries SET due_at = now() + make_interval(secs => $1) WHERE id = (
+         SELECT id FROM gateway.held_deliveries WHERE due_at <= now() OR received_at <= now() - make_interval(days => $2)
+         ORDER BY received_at LIMIT 1 FOR UPDATE SKIP LOCKED)
+       RETURNING id, sealed, attempts, received_at AS "receivedAt", received_at <= now() - make_interval(days => $2) AS "isOverdue"`,
+      [LEASE_SECONDS, LONGEST_HOLD_DAYS],
+    );
+    return held;
   }
 }

@@ -23,6 +23,10 @@ export class HeldDelivery {
   @Column({ name: 'received_at', type: 'timestamptz' })
   receivedAt!: Date;
 
-  @Column({ name: 'due_at', type: 'timestamptz' })
-  dueAt!: Date;
+  /** This is null while the delivery is parked. */
+  @Column({ name: 'due_at', type: 'timestamptz', nullable: true })
+  dueAt!: Date | null;
+
+  @Column({ type: 'integer' })
+  attempts!: number;
 }

@@ -7,30 +7,19 @@ import { CONSENT_START_PATH } from '#contracts/dashboard';
 import { sha256 } from '#contracts/sha256';
 import { Config } from '#platform/config';
 import { Database, type Sql } from '#platform/database/database';
+import { parseStored } from '#platform/database/stored-json';
 import { Failures } from '#platform/failures';
 import { isLoopback, reachableHost } from '#platform/hosts';
 import { newId, newSecret } from '#platform/ids';
 import { Sealer } from '#platform/sealer';
 import type { WorkspaceService } from '#platform/service-bundle';
 import { Bundle, oauth, upstream } from './bundle.ts';
-import { Credentials, type Consented } from './credentials.ts';
-import type { Handshake } from './oauth.ts';
+import { beginRequest, endRequest, lockPendingRequest, saveProgress, spendState } from './consent-requests.ts';
+import { Credentials } from './credentials.ts';
+import { Progress, type Consented } from './sealed-records.ts';
 
 /** Each service has its own below this, so that one cannot pass its answer off as another's. */
 export const CALLBACK_PATH = '/oauth/callback';
-export const NO_SECRETS = 'state_hash = NULL, sealed = NULL';
-export const IS_PENDING = `status = 'pending' AND expires_at > now()`;
-
-/** What a pending request holds. Tokens wait here until the last service is connected, and go if one is not. */
-interface Progress {
-  asked: { name: string; url: string };
-  handshake: Handshake;
-  consented: Consented[];
-  consentUrl: string;
-  state: string;
-  /** The hash of the cookie of the browser that opened the link, once one has. */
-  browser?: string;
-}
 
 export type Answer = Partial<Record<'state' | 'code' | 'iss' | 'error', string>>;
 
@@ -59,16 +48,7 @@ export class Consent {
   /** Gives the address to open, unless a request is pending already or this one ends at once. */
   async begin(person: string): Promise<string | undefined> {
     const id = newId('en');
-    const begun = await this.database.query(
-      `INSERT INTO gateway.enrollments AS old (person, id, status, expires_at)
-       VALUES ($1, $2, 'pending', now() + make_interval(secs => $3))
-       ON CONFLICT (person) DO UPDATE
-         SET id = $2, status = 'pending', reason = NULL, expires_at = excluded.expires_at, ${NO_SECRETS}
-         WHERE old.status <> 'pending' OR old.expires_at <= now()
-       RETURNING 1`,
-      [person, id, this.config.settings.MEMORY_CONSENT_SECONDS],
-    );
-    if (begun.length === 0) return undefined;
+    if (!(await beginRequest(this.database, person, id, this.config.settings.MEMORY_CONSENT_SECONDS))) return undefined;
     const outcome = await this.advance(id, person, []).catch((error: unknown) => this.fail(id, error));
     return outcome.status === 'pending' ? outcome.consentUrl : undefined;
   }
@@ -81,17 +61,14 @@ export class Consent {
   /** Ties a request to the browser that opens its link, which is good once. Gives the first service's address. */
   start(link: string, browser: string, signedIn?: string): Promise<string | undefined> {
     return this.database.transaction(async (sql) => {
-      const [request] = await sql.query<{ id: string; person: string; sealed: string }>(
-        `SELECT id, person, sealed FROM gateway.enrollments WHERE state_hash = $1 AND ${IS_PENDING} FOR UPDATE`,
-        [linkHashOf(link)],
-      );
+      const request = await lockPendingRequest(sql, linkHashOf(link));
       if (!request) return undefined;
       if (request.person !== signedIn && (signedIn || this.needsSignIn))
         throw new ProblemError(
           'forbidden',
           'Somebody else asked for this link, and your accounts would be connected for them. Connect your own from Settings.',
         );
-      const progress = { ...(JSON.parse(this.sealer.open(request.sealed)) as Progress), browser: sha256(browser) };
+      const progress = { ...this.open(request.sealed), browser: sha256(browser) };
       await this.keep(sql, request.id, stateHashOf(progress.state), progress);
       return progress.consentUrl;
     });
@@ -99,15 +76,11 @@ export class Consent {
 
   /** Takes what the browser brings back from a service. Its `state` is good once. */
   async answer(serviceName: string, { state = '', code, iss, error }: Answer, cookie = ''): Promise<Outcome> {
-    const [request] = await this.database.query<{ id: string; person: string; sealed: string }>(
-      `UPDATE gateway.enrollments SET state_hash = NULL
-       WHERE state_hash = $1 AND ${IS_PENDING} RETURNING id, person, sealed`,
-      [stateHashOf(state)],
-    );
+    const request = await spendState(this.database, stateHashOf(state));
     if (!request) return { status: 'unknown' };
     const { id, person, sealed } = request;
     try {
-      const { asked, handshake, consented, browser } = JSON.parse(this.sealer.open(sealed)) as Progress;
+      const { asked, handshake, consented, browser } = this.open(sealed);
       if (sha256(cookie) !== browser)
         throw new ProblemError(
           'forbidden',
@@ -137,7 +110,7 @@ export class Consent {
     );
     if (next) return this.ask(id, next, consented, browser);
     return this.database.transaction(async (transaction): Promise<Outcome> => {
-      if (!(await changePending(transaction, id, `status = 'connected', ${NO_SECRETS}`))) return { status: 'unknown' };
+      if (!(await endRequest(transaction, id, 'connected'))) return { status: 'unknown' };
       for (const each of consented) await this.credentials.save(transaction, person, each);
       return { status: 'connected', person };
     });
@@ -158,10 +131,11 @@ export class Consent {
 
   /** `awaited` is the hash of what the browser must bring next. */
   private keep(sql: Sql, id: string, awaited: string, progress: Progress): Promise<boolean> {
-    return changePending(sql, id, 'state_hash = $2, sealed = $3', [
-      awaited,
-      this.sealer.seal(JSON.stringify(progress)),
-    ]);
+    return saveProgress(sql, id, awaited, this.sealer.seal(JSON.stringify(progress)));
+  }
+
+  private open(sealed: string): Progress {
+    return parseStored(Progress, JSON.parse(this.sealer.open(sealed)), 'ConsentRequest.sealed');
   }
 
   private fail(id: string, error: unknown): Promise<Outcome> {
@@ -169,7 +143,7 @@ export class Consent {
   }
 
   private async end(id: string, status: 'denied' | 'failed', reason: string): Promise<Outcome> {
-    await changePending(this.database, id, `status = $2, reason = $3, ${NO_SECRETS}`, [status, reason]);
+    await endRequest(this.database, id, status, reason);
     return { status, reason };
   }
 
@@ -178,10 +152,4 @@ export class Consent {
     const { address, port } = (this.host.httpAdapter.getHttpServer() as Server).address() as AddressInfo;
     return this.config.settings.MEMORY_PUBLIC_URL?.replace(/\/+$/, '') ?? `http://${reachableHost(address)}:${port}`;
   }
-}
-
-/** False if the request was cancelled, or expired, while a service was being called. */
-async function changePending(sql: Sql, id: string, changes: string, values: unknown[] = []): Promise<boolean> {
-  const statement = `UPDATE gateway.enrollments SET ${changes} WHERE id = $1 AND ${IS_PENDING} RETURNING 1`;
-  return (await sql.query(statement, [id, ...values])).length > 0;
 }

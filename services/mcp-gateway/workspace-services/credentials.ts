@@ -2,24 +2,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Tool } from '@modelcontextprotocol/sdk/types.js';
 import { Injectable, Logger } from '@nestjs/common';
 import { hasCode, messageOf, ProblemError } from '#contracts';
-import { Database, type Sql } from '#platform/database/database';
+import { Database, type Transaction } from '#platform/database/database';
+import { values } from '#platform/database/inserts';
+import { parseStored } from '#platform/database/stored-json';
 import { Sealer } from '#platform/sealer';
 import type { WorkspaceService } from '#platform/service-bundle';
 import { Bundle, oauth } from './bundle.ts';
-import type { Credential } from './oauth.ts';
+import { ServiceCredential } from './entities.ts';
+import { Credential, type Consented } from './sealed-records.ts';
 
 /** Twice as long as a refresh may take. */
 const LEASE_SECONDS = 30;
 const WAIT_MS = 50;
-const ROW = 'person = $1 AND service = $2';
-
-/** A service to which a person has consented. */
-export interface Consented {
-  service: string;
-  url: string;
-  credential: Credential;
-  tools: Tool[];
-}
 
 /** Each person's tokens for each service: sealed, and renewed by one request at a time. */
 @Injectable()
@@ -34,20 +28,18 @@ export class Credentials {
 
   /** The tools of each service that the person has connected. Consent to one address is not consent to another. */
   async connected(person: string): Promise<Map<string, Tool[]>> {
-    const rows = await this.database.query<Omit<Consented, 'credential'>>(
-      'SELECT service, url, tools FROM gateway.service_credentials WHERE person = $1',
-      [person],
-    );
+    const rows = await this.database
+      .repository(ServiceCredential)
+      .find({ select: { service: true, url: true, tools: true }, where: { person } });
     const current = rows.filter((row) => this.serviceOf(row));
     return new Map(current.map(({ service, tools }) => [service, tools]));
   }
 
-  async save(sql: Sql, person: string, { service, url, credential, tools }: Consented): Promise<void> {
-    await sql.query(`DELETE FROM gateway.service_credentials WHERE ${ROW}`, [person, service]);
-    await sql.query(
-      'INSERT INTO gateway.service_credentials (person, service, url, sealed, tools) VALUES ($1, $2, $3, $4, $5)',
-      [person, service, url, this.sealer.seal(JSON.stringify(credential)), JSON.stringify(tools)],
-    );
+  async save(transaction: Transaction, person: string, { service, url, credential, tools }: Consented): Promise<void> {
+    const table = transaction.repository(ServiceCredential);
+    const sealed = this.sealer.seal(JSON.stringify(credential));
+    await table.delete({ person, service });
+    await table.insert(values<ServiceCredential>({ person, service, url, sealed, tools }));
   }
 
   async erase(person: string): Promise<void> {
@@ -82,44 +74,45 @@ export class Credentials {
   /** A refresh token may be good for one use. A lease says who spends it, as no lock may be held over a call. */
   private async renew(person: string, service: WorkspaceService, stale: string): Promise<string> {
     for (const deadline = Date.now() + LEASE_SECONDS * 1000; Date.now() < deadline; await sleep(WAIT_MS)) {
-      const leased = await this.database.query(
-        `UPDATE gateway.service_credentials SET leased_until = now() + interval '${LEASE_SECONDS} seconds'
-         WHERE ${ROW} AND sealed = $3 AND (leased_until IS NULL OR leased_until < now()) RETURNING 1`,
-        [person, service.name, stale],
-      );
-      if (leased.length > 0) await this.spend(person, service, stale);
+      if (await this.lease(person, service, stale)) await this.spend(person, service, stale);
       const current = await this.read(person, service);
       if (current !== stale) return current;
     }
     throw new ProblemError('unavailable', `The token for ${service.name} is still being renewed. Try again.`);
   }
 
+  /** Returns false if another request holds the lease, or has already renewed the credential. */
+  private async lease(person: string, service: WorkspaceService, stale: string): Promise<boolean> {
+    const leased = await this.database.query(
+      `UPDATE gateway.service_credentials SET leased_until = now() + make_interval(secs => $4)
+       WHERE person = $1 AND service = $2 AND sealed = $3 AND (leased_until IS NULL OR leased_until < now()) RETURNING 1`,
+      [person, service.name, stale, LEASE_SECONDS],
+    );
+    return leased.length > 0;
+  }
+
   private async spend(person: string, service: WorkspaceService, stale: string): Promise<void> {
-    const key = [person, service.name, stale];
-    const release = (sealed: string) =>
-      this.database.query(
-        `UPDATE gateway.service_credentials SET sealed = $4, leased_until = NULL WHERE ${ROW} AND sealed = $3`,
-        [...key, sealed],
-      );
+    const table = this.database.repository(ServiceCredential);
+    const unchanged = { person, service: service.name, sealed: stale };
+    const release = (sealed: string) => table.update(unchanged, { sealed, leasedUntil: null });
     const renewed = await (await oauth()).refresh(service, this.open(stale)).catch(async (error: unknown) => {
       await release(stale);
       throw error;
     });
     if (renewed) await release(this.sealer.seal(JSON.stringify(renewed)));
-    else await this.database.query(`DELETE FROM gateway.service_credentials WHERE ${ROW} AND sealed = $3`, key);
+    else await table.delete(unchanged);
   }
 
   private async read(person: string, { name, url }: WorkspaceService): Promise<string> {
-    const [row] = await this.database.query<{ sealed: string }>(
-      `SELECT sealed FROM gateway.service_credentials WHERE ${ROW} AND url = $3`,
-      [person, name, url],
-    );
+    const row = await this.database
+      .repository(ServiceCredential)
+      .findOne({ select: { sealed: true }, where: { person, service: name, url } });
     if (row) return row.sealed;
     throw new ProblemError('enrollment_required', `The service ${name} needs new consent. Run "memory tools connect".`);
   }
 
   private open(sealed: string): Credential {
-    return JSON.parse(this.sealer.open(sealed)) as Credential;
+    return parseStored(Credential, JSON.parse(this.sealer.open(sealed)), 'ServiceCredential.sealed');
   }
 
   private serviceOf(row: { service: string; url: string }): WorkspaceService | undefined {

@@ -1,10 +1,12 @@
 import { Injectable } from '@nestjs/common';
 import { ProblemError, type Caller, type Enrollment, type Output } from '#contracts';
-import { Database, isoTime } from '#platform/database/database';
+import { Database } from '#platform/database/database';
 import { Failures } from '#platform/failures';
 import { Bundle } from './bundle.ts';
-import { Consent, IS_PENDING, NO_SECRETS } from './consent.ts';
+import { cancelRequest, expireOverdueRequests } from './consent-requests.ts';
+import { Consent } from './consent.ts';
 import { Credentials } from './credentials.ts';
+import { ConsentRequest } from './entities.ts';
 import { ServiceTools } from './service-tools.ts';
 import { namespaced } from './tool-names.ts';
 
@@ -52,12 +54,7 @@ export class Enrollments {
   }
 
   async cancel(caller: Caller, id?: string): Promise<Enrollment> {
-    const cancelled = await this.database.query(
-      `UPDATE gateway.enrollments SET status = 'cancelled', ${NO_SECRETS}
-       WHERE person = $1 AND id = coalesce($2, id) AND ${IS_PENDING} RETURNING 1`,
-      [personOf(caller), id],
-    );
-    if (cancelled.length > 0) return this.status(caller);
+    if (await cancelRequest(this.database, personOf(caller), id)) return this.status(caller);
     throw new ProblemError('conflict', `${id ? 'That request for consent is not' : 'No consent is'} pending.`);
   }
 
@@ -68,7 +65,7 @@ export class Enrollments {
   }
 
   async erase(person: string): Promise<void> {
-    await this.database.query('DELETE FROM gateway.enrollments WHERE person = $1', [person]);
+    await this.database.repository(ConsentRequest).delete({ person });
     await this.credentials.erase(person);
   }
 
@@ -92,15 +89,11 @@ export class Enrollments {
   }
 
   private async latestRequest(person: string): Promise<Request> {
-    await this.database.query(
-      `UPDATE gateway.enrollments SET status = 'expired', ${NO_SECRETS} WHERE status = 'pending' AND expires_at <= now()`,
-    );
-    const [request = NONE] = await this.database.query<Request>(
-      `SELECT id, status, reason, CASE status WHEN 'pending' THEN ${isoTime('expires_at')} END AS "expiresAt"
-       FROM gateway.enrollments WHERE person = $1`,
-      [person],
-    );
-    return request;
+    await expireOverdueRequests(this.database);
+    const request = await this.database.repository(ConsentRequest).findOneBy({ person });
+    if (!request) return NONE;
+    const { id, status, reason, expiresAt } = request;
+    return { id, status, reason, expiresAt: status === 'pending' ? expiresAt.toISOString() : null };
   }
 }
 

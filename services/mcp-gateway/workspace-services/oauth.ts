@@ -4,32 +4,16 @@ import {
   refreshAuthorization,
   selectClientAuthMethod,
   type OAuthClientProvider,
-  type OAuthDiscoveryState,
 } from '@modelcontextprotocol/sdk/client/auth.js';
 import { InvalidClientError, InvalidGrantError } from '@modelcontextprotocol/sdk/server/auth/errors.js';
 import type { OAuthClientInformationMixed, OAuthTokens } from '@modelcontextprotocol/sdk/shared/auth.js';
 import { MCP_SERVER } from '#contracts/mcp';
 import type { WorkspaceService } from '#platform/service-bundle';
+import type { Credential, Handshake } from './sealed-records.ts';
 import { failureOf, requireSafe, withService } from './service-fetch.ts';
 
 const OAUTH_SECONDS = 15;
 const REVOKE_SECONDS = 5;
-
-/** What the SDK's client learns on the way to consent. It is plain data, so that any replica can go on from it. */
-export interface Handshake {
-  redirectUrl: string;
-  discovery?: OAuthDiscoveryState;
-  /** Only one that was registered: the operator's stays in the settings. */
-  client?: OAuthClientInformationMixed;
-  verifier?: string;
-}
-
-export interface Credential extends Pick<Handshake, 'client'> {
-  discovery: OAuthDiscoveryState;
-  tokens: OAuthTokens;
-  /** In Unix milliseconds; absent if the service does not say how long its token lasts. */
-  refreshAt?: number;
-}
 
 export function askConsent(
   service: WorkspaceService,

@@ -2,14 +2,17 @@ import type { CallToolResult, Tool } from '@modelcontextprotocol/sdk/types.js';
 import { Injectable, Logger } from '@nestjs/common';
 import { messageOf, ProblemError } from '#contracts';
 import { Config } from '#platform/config';
+import { NOW } from '#platform/database/columns';
 import { Database } from '#platform/database/database';
+import { values } from '#platform/database/inserts';
 import { Failures } from '#platform/failures';
 import type { WorkspaceService } from '#platform/service-bundle';
 import { Bundle, upstream } from './bundle.ts';
 import { Credentials } from './credentials.ts';
+import { ServiceCredential } from './entities.ts';
 import { namespaced } from './tool-names.ts';
 
-const RELIST_AFTER = '10 minutes';
+const RELIST_AFTER_MINUTES = 10;
 
 type Offered = Map<string, { service: WorkspaceService; tool: Tool }>;
 
@@ -58,17 +61,16 @@ export class ServiceTools {
   async relist(person: string, service: WorkspaceService): Promise<void> {
     const { listTools } = await upstream();
     const tools = await this.credentials.use(person, service, (token) => listTools(service, token));
-    await this.database.query(
-      'UPDATE gateway.service_credentials SET tools = $3, listed_at = now() WHERE person = $1 AND service = $2',
-      [person, service.name, JSON.stringify(tools)],
-    );
+    await this.database
+      .repository(ServiceCredential)
+      .update({ person, service: service.name }, values<ServiceCredential>({ tools, listedAt: NOW }));
   }
 
   private async relistIfDue(person: string): Promise<void> {
     const due = await this.database.query<{ service: string }>(
       `UPDATE gateway.service_credentials SET listed_at = now()
-       WHERE person = $1 AND listed_at < now() - interval '${RELIST_AFTER}' RETURNING service`,
-      [person],
+       WHERE person = $1 AND listed_at < now() - make_interval(mins => $2) RETURNING service`,
+      [person, RELIST_AFTER_MINUTES],
     );
     const services = this.bundle.services.filter(({ name }) => due.some(({ service }) => service === name));
     await Promise.all(services.map((service) => this.relist(person, service)));
