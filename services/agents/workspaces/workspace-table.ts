@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { Injectable } from '@nestjs/common';
 import { IsNull } from 'typeorm';
+import { z } from 'zod';
 import { WORKSPACE_LIMITS, type EventType, type WorkspacePlace } from '#contracts';
 import { Outbox } from '#platform/bus/outbox';
 import { Database, type Transaction } from '#platform/database/database';
@@ -149,5 +150,8 @@ function eventOf(before: WorkspaceRecord | undefined, after: WorkspaceRecord): E
   return isDeepStrictEqual(timeless(before), timeless(after)) ? undefined : 'workspace.updated';
 }
 
+/** A hook reads every active workspace, each with up to a thousand files, and a compiled schema parses those faster. */
+const CompiledRecord = z.compile(WorkspaceRecord);
+
 const recordOf = ({ record }: { record: unknown }): WorkspaceRecord =>
-  parseStored(WorkspaceRecord, record, 'StoredWorkspace.record');
+  parseStored(CompiledRecord, record, 'StoredWorkspace.record');
