@@ -1,3 +1,4 @@
+// Hooks run git on every prompt, and loading execa would add 8 ms to each. So this folder uses Node's own API.
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { hasCode, ProblemError } from '#contracts/errors';

@@ -14,6 +14,7 @@ export function openInBrowser(address: string): string {
   const { BROWSER } = process.env;
   if (BROWSER === 'none') return url.href;
   const [program = 'xdg-open', ...args] = BROWSER ? [BROWSER] : (OPENERS[process.platform] ?? []);
+  // Nothing waits for the browser, so this needs no execa, which every command would have to load.
   spawn(program, [...args, url.href], { stdio: 'ignore', detached: true })
     // With no browser here, the user opens the address that is shown.
     .on('error', () => undefined)

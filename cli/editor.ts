@@ -1,4 +1,3 @@
-import { spawnSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -12,9 +11,11 @@ export async function editText<Result>(text: string, save: (edited: string) => P
   writeFileSync(draft, `${text}\n`, { mode: 0o600 });
   // Through a shell, because the setting may hold options, as "code --wait" does.
   const editor = process.env.VISUAL || process.env.EDITOR || (process.platform === 'win32' ? 'notepad' : 'vi');
-  const { status } = spawnSync(`${editor} memory.md`, { cwd: folder, shell: true, stdio: 'inherit' });
+  const { execaSync } = await import('execa');
+  // The call blocks, so that the prompt and the TUI do not read the editor's keys.
+  const { failed } = execaSync(`${editor} memory.md`, { cwd: folder, shell: true, stdio: 'inherit', reject: false });
   try {
-    if (status !== 0)
+    if (failed)
       throw usageError(`The editor (${editor}) failed, so nothing was changed. Set EDITOR, or give the new text.`);
     const result = await save(new TextDecoder().decode(readFileSync(draft)).replace(/\r?\n$/, ''));
     rmSync(folder, { recursive: true });

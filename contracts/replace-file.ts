@@ -1,43 +1,36 @@
-import {
-  chmodSync,
-  closeSync,
-  fsyncSync,
-  openSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import { chmodSync, closeSync, fsyncSync, openSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { open, rename } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
 import { hasCode } from './errors.ts';
 
-const draftOf = (path: string): string => `${path}.${process.pid}.part`;
-
 /**
- * Writes whole or not at all, and behind any symbolic link. Unless a mode is given, the file keeps its own. It is on
- * the disk when this returns, unless `flush` is false, which is for files whose readers can do without them.
+ * Writes the whole file or nothing, and follows a symbolic link. The file keeps its mode unless one is given. It is on
+ * the disk when this returns, unless `flush` is false, which suits files that their readers can do without.
  */
 export function replaceFile(path: string, content: string | Uint8Array, mode?: number, { flush = true } = {}): void {
   const old = statSync(path, { throwIfNoEntry: false });
-  // A device or a pipe, such as /dev/null.
+  // A rename would replace a device or a pipe, such as /dev/null, with a plain file.
   if (old && !old.isFile()) return writeFileSync(path, content);
-  const target = old ? realpathSync(path) : path;
-  const draft = draftOf(target);
-  try {
-    writeFileSync(draft, content, { mode: old ? 0o600 : mode, flush });
-    if (old) chmodSync(draft, mode ?? old.mode);
-    renameSync(draft, target);
-    if (flush) flushFolder(dirname(target));
-  } finally {
-    rmSync(draft, { force: true });
-  }
+  writeFileAtomic.sync(path, '', {
+    mode,
+    fsync: flush,
+    // The library ignores a short write, so on a full disk it would replace the file with half of the content.
+    tmpfileCreated: (draft) => {
+      // The old file may be read-only. The library restores the mode before it renames the draft.
+      if (old) chmodSync(draft, 0o600);
+      writeFileSync(draft, content);
+    },
+  });
+  if (flush) flushFolder(dirname(realpathSync(path)));
 }
 
-/** For a file that takes a while: it appears at `path` only once `write` has made and checked the whole of it. */
+/**
+ * The file appears at `path` only after `write` has written and checked all of it. This is for streamed files, such
+ * as backups and downloads, which `replaceFile` would have to hold in memory.
+ */
 export async function throughDraft<Result>(path: string, write: (draft: string) => Promise<Result>): Promise<Result> {
-  const draft = draftOf(path);
+  const draft = `${path}.${process.pid}.part`;
   const discard = (): void => rmSync(draft, { force: true });
   process.once('exit', discard);
   try {

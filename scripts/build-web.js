@@ -1,9 +1,8 @@
-import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { cp, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
-import { promisify } from 'node:util';
+import { execa } from 'execa';
 import { glob } from 'tinyglobby';
 
 const SOURCES = [
@@ -26,9 +25,7 @@ export async function buildWeb(routesModule) {
   await mkdir('dist', { recursive: true });
   await writeFile('dist/routes.js', routesModule);
   const next = createRequire(import.meta.url).resolve('next/dist/bin/next');
-  await promisify(execFile)(process.execPath, [next, 'build', 'web'], {
-    env: { ...process.env, NEXT_TELEMETRY_DISABLED: '1' },
-  });
+  await execa(process.execPath, [next, 'build', 'web'], { env: { NEXT_TELEMETRY_DISABLED: '1' } });
   await rm('dist/web', { recursive: true, force: true });
   await cp('web/out', 'dist/web', { recursive: true });
   await rm('web/out', { recursive: true });

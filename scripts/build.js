@@ -55,9 +55,9 @@ const withoutQdrantAgent = {
   },
 };
 
-/** Bundled CommonJS packages require Node's own modules. */
+/** Bundled CommonJS packages require Node's own modules, and write-file-atomic names its drafts after `__filename`. */
 const banner = {
-  js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+  js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url), __filename = import.meta.filename;",
 };
 
 /** Nest and TypeORM name every transport and driver that they could use. */

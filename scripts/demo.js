@@ -1,9 +1,8 @@
 // Ingests this repository into a throw-away home, asks it three questions, shows what one session leaves for the next, and cleans up.
-import { execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { execa } from 'execa';
 
 const QUESTIONS = [
   'Can an agent approve its own proposal?',
@@ -26,7 +25,6 @@ const root = resolve(import.meta.dirname, '..');
 const home = mkdtempSync(join(tmpdir(), 'memory-demo-'));
 // Never the user's own server or project.
 const env = {
-  ...process.env,
   MEMORY_HOME: home,
   MEMORY_PORT: '0',
   MEMORY_URL: '',
@@ -36,17 +34,10 @@ const env = {
 };
 
 async function memory(args, stdout = 'inherit', { cwd = root, input = '' } = {}) {
-  const child = spawn(process.execPath, [join(root, 'dist/cli/memory.js'), ...args], {
-    cwd,
-    env,
-    stdio: ['pipe', stdout, 'inherit'],
-  });
-  child.stdin.on('error', () => undefined).end(input);
-  let output = '';
-  child.stdout?.on('data', (chunk) => (output += chunk));
-  const [code] = await once(child, 'close');
-  if (code !== 0) throw new Error(`"memory ${args[0]}" failed.`);
-  return output;
+  const options = { cwd, env, input, stdout, stderr: 'inherit', reject: false };
+  const result = await execa(process.execPath, [join(root, 'dist/cli/memory.js'), ...args], options);
+  if (result.failed) throw new Error(`"memory ${args[0]}" failed.`);
+  return result.stdout;
 }
 
 async function show(...args) {
@@ -59,7 +50,7 @@ async function showTwoSessions() {
   const cwd = join(home, 'shop');
   mkdirSync(cwd);
   writeFileSync(join(cwd, 'invoice.js'), 'export function totalOf(lines) {}\n');
-  execFileSync('git', ['init', '--quiet'], { cwd });
+  await execa('git', ['init', '--quiet'], { cwd });
   const inShop = (args, input) => memory([...args, '--project', 'shop', '--json'], 'pipe', { cwd, input });
   const hook = async (event) => JSON.parse(await inShop(['hook'], JSON.stringify({ cwd, ...event })));
   await inShop(['setup', 'claude', '--local']);

@@ -1,5 +1,6 @@
 // Installs and builds whatever is missing or out of date, so that npm's scripts work on a bare clone.
 // With --no-build it only installs, for the tests that run from source.
+// It runs before any package is installed, so it can use only Node's own modules.
 import { execSync } from 'node:child_process';
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';

@@ -160,6 +160,7 @@ export function launchServer(): void {
     .unref();
 }
 
+/** This uses Node's own API because it is part of the hook's bundle, where loading execa would cost 8 ms. */
 function spawnServer(port: number | undefined, onDemand: boolean, channel: 'ipc' | 'ignore'): ChildProcess {
   const script = fileURLToPath(new URL('memory.js', import.meta.url));
   return spawn(

@@ -89,6 +89,7 @@ export function retryFailedJobs(): void {
 export function startDelivery(): void {
   if (!remoteUrl() && !existsSync(join(homeFolder(), HOME_FILES.serverInfo))) return;
   const script = fileURLToPath(new URL('memory.js', import.meta.url));
+  // Hooks call this, and loading execa would add 8 ms to each.
   process
     .getBuiltinModule('node:child_process')
     .spawn(process.execPath, [script, 'automation', 'deliver'], {

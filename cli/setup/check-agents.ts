@@ -1,9 +1,7 @@
-import { exec } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
-import { promisify } from 'node:util';
+import { execa } from 'execa';
 import { parse as parseToml } from 'smol-toml';
-import { messageOf } from '#contracts/errors';
 import { codexHome } from '../adapters/codex/index.ts';
 import { ADAPTERS, AGENT_NAMES, type AgentName } from '../adapters/index.ts';
 import { repositories } from '../agents/repositories.ts';
@@ -88,12 +86,8 @@ async function failureOf(command: string, cwd: string): Promise<string | undefin
   const own = shellLine(pinned(), ['hook']);
   const start = command.startsWith('memory hook') ? isOnPath() && 'memory hook' : command.startsWith(own) && own;
   if (!start) return undefined;
-  const running = promisify(exec)(start, { cwd, timeout: RUN_MS });
-  running.child.stdin?.end();
-  return running.then(
-    () => undefined,
-    (error: unknown) => messageOf(error).trim().split('\n').at(-1),
-  );
+  const run = await execa(start, { cwd, shell: true, stdin: 'ignore', timeout: RUN_MS, reject: false });
+  return run.failed ? (run.stderr.trim() || run.shortMessage)?.split('\n').at(-1) : undefined;
 }
 
 /** Only Codex can compute a hook's hash, so this tells only whether each hook was ever trusted. */

@@ -1,11 +1,10 @@
-import { execFile } from 'node:child_process';
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
-import { messageOf, ProblemError } from '#contracts/errors';
+import { execa } from 'execa';
+import { ProblemError } from '#contracts/errors';
 import { makeHome } from '#contracts/make-home';
 import { pathSetting } from '#contracts/path-setting';
 import { homeFolder } from '../connection/home.ts';
@@ -123,10 +122,6 @@ async function stopService(stop: CommandLine): Promise<void> {
 }
 
 async function failureOf([program, ...args]: CommandLine): Promise<string | undefined> {
-  try {
-    await promisify(execFile)(program, args, { timeout: 30_000, maxBuffer: 2 ** 24 });
-    return undefined;
-  } catch (error) {
-    return `${program}: ${(error as { stderr?: string }).stderr?.trim() || messageOf(error)}`;
-  }
+  const { failed, stderr, shortMessage } = await execa(program, args, { timeout: 30_000, reject: false });
+  return failed ? `${program}: ${stderr.trim() || shortMessage}` : undefined;
 }

@@ -1,7 +1,7 @@
-import { fork, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { execa, type ResultPromise } from 'execa';
 import { messageOf, ProblemError } from '#contracts';
 import { HOME_FILES } from '#contracts/embedded';
 import type { Config } from '#platform/config';
@@ -20,7 +20,7 @@ const WHERE = `in the home's ${HOME_FILES.settings}; then restart with "memory d
 export class EmbeddedRunner extends RunnerHost {
   gatewayUrl?: string;
   private starting?: Promise<void>;
-  private child?: ChildProcess;
+  private child?: ResultPromise;
   /** Opened here only to refuse a run before anybody is asked to approve it. */
   private sandbox?: Sandbox;
 
@@ -56,7 +56,7 @@ export class EmbeddedRunner extends RunnerHost {
   }
 
   async stop(): Promise<void> {
-    if (this.child?.kill()) await once(this.child, 'exit');
+    if (this.child?.kill()) await this.child;
   }
 
   private async start(): Promise<void> {
@@ -72,12 +72,21 @@ export class EmbeddedRunner extends RunnerHost {
       MEMORY_RUNNER_SANDBOX: String(this.isConfined),
       MEMORY_RUNNER_SERVER_HOME: home,
     };
-    const env = { ...Object.fromEntries(inherited), ...own };
-    const child = (this.child = fork(CLI, ['serve', '--service', 'runner'], { env, silent: true, execArgv: [] }));
+    const child = execa(process.execPath, [CLI, 'serve', '--service', 'runner'], {
+      env: { ...Object.fromEntries(inherited), ...own },
+      extendEnv: false,
+      // The runner stops when this channel closes, which also happens if the server is killed.
+      ipc: true,
+      buffer: false,
+      reject: false,
+      // The runner has its own time limit for stopping.
+      forceKillAfterDelay: false,
+    });
+    this.child = child;
     let complaint = '';
-    child.stderr?.on('data', (text: Buffer) => (complaint = text.toString().trim()));
-    const ended = once(child, 'close').then(() => (this.child = this.starting = undefined));
-    if (!(await Promise.race([once(child.stdout!, 'data'), ended])))
+    child.stderr.on('data', (text: Buffer) => (complaint = text.toString().trim()));
+    const ended = child.then(() => (this.child = this.starting = undefined));
+    if (!(await Promise.race([once(child.stdout, 'data'), ended])))
       throw new ProblemError('unavailable', `The runner did not start: ${complaint.slice(-300)}`);
   }
 }

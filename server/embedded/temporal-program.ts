@@ -1,8 +1,7 @@
-import { execFile } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { promisify } from 'node:util';
 import { Logger } from '@nestjs/common';
+import { execa } from 'execa';
 
 const CONDA_PACKAGE = 'temporalio-cli=1.7.0';
 const SUFFIX = process.platform === 'win32' ? '.exe' : '';
@@ -34,7 +33,7 @@ export async function temporalProgram(home: string, signal: AbortSignal): Promis
 async function fromConda(micromamba: string, folder: string, signal: AbortSignal): Promise<string> {
   const prefix = join(folder, 'environment');
   const source = ['--override-channels', '--channel', 'conda-forge', '--no-deps', CONDA_PACKAGE];
-  await promisify(execFile)(micromamba, ['create', '--yes', '--quiet', '--prefix', prefix, ...source], { signal });
+  await execa(micromamba, ['create', '--yes', '--quiet', '--prefix', prefix, ...source], { cancelSignal: signal });
   return join(prefix, 'bin', `temporal${SUFFIX}`);
 }
 

@@ -1,9 +1,9 @@
-import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { connect, createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Logger } from '@nestjs/common';
+import { execa, type ResultPromise } from 'execa';
 import { messageOf, ProblemError } from '#contracts';
 import { TemporalServer, type TemporalTarget } from '#platform/temporal-server';
 import { temporalProgram } from './temporal-program.ts';
@@ -18,7 +18,7 @@ const LEASHED = 'exec 3<&0; "$@" </dev/null & child=$!; (cat <&3; kill -9 $child
 /** Temporal's development server as a child, on a file in the home. It starts when it is first asked for. */
 export class EmbeddedTemporal extends TemporalServer {
   private starting?: Promise<TemporalTarget>;
-  private child?: ChildProcess;
+  private child?: ResultPromise;
   private failure?: { message: string; at: number };
   private readonly stopping = new AbortController();
 
@@ -45,14 +45,14 @@ export class EmbeddedTemporal extends TemporalServer {
     if (!child) return;
     if (process.platform === 'win32') child.kill();
     else child.stdin?.end();
-    await once(child, 'exit');
+    await child;
   }
 
   private async start(): Promise<TemporalTarget> {
     const [program, port] = [await temporalProgram(this.home, this.stopping.signal), await freePort()];
     await this.launch(program, port);
     this.failure = undefined;
-    this.child?.once('exit', () => void this.relaunch(program, port));
+    void this.child?.then(() => this.relaunch(program, port));
     return { address: `${HOST}:${port}`, namespace: 'default' };
   }
 
@@ -66,7 +66,7 @@ export class EmbeddedTemporal extends TemporalServer {
           () => false,
         )
       )
-        return void this.child?.once('exit', () => void this.relaunch(program, port));
+        return void this.child?.then(() => this.relaunch(program, port));
     }
   }
 
@@ -87,19 +87,19 @@ export class EmbeddedTemporal extends TemporalServer {
     ];
     const [command, ...rest] =
       process.platform === 'win32' ? [program, ...args] : ['/bin/sh', '-c', LEASHED, 'temporal', program, ...args];
-    // In a group of its own, so that Ctrl-C lets the worker stop first.
-    const child = (this.child = spawn(command, rest, {
-      stdio: ['pipe', 'ignore', 'pipe'],
+    const child = execa(command, rest, {
+      stdout: 'ignore',
+      buffer: false,
+      reject: false,
+      // Its own process group keeps Ctrl-C from reaching it before the worker has stopped.
       detached: process.platform !== 'win32',
-      windowsHide: true,
-    }));
+    });
+    this.child = child;
     let complaint = '';
     child.stderr.on('data', (text: Buffer) => (complaint = text.toString()));
-    const ended = (): void => {
-      child.stdin.destroy();
+    void child.then(() => {
       if (this.child === child) this.child = undefined;
-    };
-    child.on('exit', ended).on('error', ended);
+    });
     while (!(await isListening(port))) {
       if (this.child !== child) throw new Error(complaint || 'it ended at once');
       await sleep(100);

@@ -1,8 +1,7 @@
-import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
+import { execa, type Result } from 'execa';
 import { defaultBranchOf } from '#checkout/anchors/default-branch';
 import { Checkout } from '#checkout/anchors/trees';
 import { git } from '#checkout/git';
@@ -20,7 +19,7 @@ export class Mirror {
     private readonly signal?: AbortSignal,
   ) {}
 
-  /** Gives the default branch's commit. */
+  /** Returns the default branch's commit. */
   async fetch({ url, remote }: { url: string; remote: string }, token: string | undefined): Promise<string | null> {
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
     const env = accessTo(url, token);
@@ -59,7 +58,7 @@ export class Mirror {
       .slice(BRANCHES.length + 1);
   }
 
-  /** It never moves a branch that exists. Pushing the same again does nothing. */
+  /** This never moves an existing branch, and pushing the same commit again does nothing. */
   async pushNewBranch(
     url: string,
     token: string | undefined,
@@ -81,7 +80,7 @@ export class Mirror {
     });
   }
 
-  /** Empty if a forced push has taken the earlier commit away. */
+  /** Returns no paths if a forced push has removed the earlier commit. */
   async changedBetween(earlier: string, later: string): Promise<string[]> {
     const listing = await git(this.folder, 'diff', '--name-only', '--no-renames', '-z', earlier, later, '--').catch(
       () => null,
@@ -89,7 +88,7 @@ export class Mirror {
     return listing?.split('\0').filter(Boolean) ?? [];
   }
 
-  /** In bytes, of those that are on the default branch. */
+  /** Leaves out the paths that are not on the default branch. */
   async sizesOf(paths: string[]): Promise<{ path: string; bytes: number }[]> {
     const listing = await git(this.folder, 'ls-tree', '--long', '-z', TIP, '--', ...paths).catch(() => null);
     return Array.from((listing ?? '').matchAll(/ blob \w+ +(\d+)\t([^\0]+)/g), ([, bytes, path = '']) => ({
@@ -98,33 +97,38 @@ export class Mirror {
     }));
   }
 
-  /** Fails with git's own complaint. */
+  /** Throws git's own error message if the command fails. */
   async git(
     args: string[],
     { env, input }: { env?: Record<string, string>; input?: Buffer | string } = {},
   ): Promise<Buffer> {
-    const running = promisify(execFile)('git', args, {
+    const result = await execa('git', args, {
       cwd: this.folder,
-      signal: this.signal,
+      env: { LC_ALL: 'C', ...env },
+      input: input ?? '',
+      cancelSignal: this.signal,
       timeout: GIT_MS,
       maxBuffer: OUTPUT_BYTES,
       encoding: 'buffer',
-      env: { ...process.env, LC_ALL: 'C', ...env },
+      stripFinalNewline: false,
+      // The library's own error would quote the command line and the output, which may be a user's code.
+      reject: false,
     });
-    running.child.stdin?.on('error', () => undefined).end(input);
-    try {
-      return (await running).stdout;
-    } catch (error) {
-      const lines = String((error as { stderr?: Buffer }).stderr ?? '')
-        .trim()
-        .split('\n');
-      const complaint = lines.find((line) => /^(?:fatal|error| !)/.test(line)) ?? lines.at(-1);
-      throw new Error(complaint?.slice(0, 300) || 'it took too long, or git is missing', { cause: error });
-    }
+    if (!result.failed) return Buffer.from(result.stdout);
+    const lines = new TextDecoder().decode(result.stderr).trim().split('\n');
+    const complaint = lines.find((line) => /^(?:fatal|error| !)/.test(line)) ?? lines.at(-1);
+    throw new Error(complaint?.slice(0, 300) || describeSilentFailure(result));
   }
 }
 
-/** The token goes by the environment, so that it is in no file and no command line. */
+function describeSilentFailure({ timedOut, isCanceled, code, exitCode, signal }: Result): string {
+  if (timedOut) return `it took more than ${GIT_MS / 60_000} minutes`;
+  if (isCanceled) return 'it was cancelled';
+  if (code) return `git could not be started (${code}). Check that it is on the PATH of the loops service`;
+  return `it ended with ${signal ?? `exit code ${exitCode}`}`;
+}
+
+/** Passes the token in the environment, so that it appears in no file and on no command line. */
 function accessTo(url: string, token: string | undefined): Record<string, string> {
   const config = Object.entries({
     'credential.helper': '',
@@ -141,7 +145,7 @@ function accessTo(url: string, token: string | undefined): Record<string, string
   return env;
 }
 
-/** What the folder knows as the team's branch, and not whatever is checked out there. */
+/** Prefers the remote's default branch to whatever is checked out in the folder. */
 async function defaultBranchIn(folder: string): Promise<{ name: string; commit: string }> {
   const checkout = new Checkout(folder, true);
   const branch = await defaultBranchOf(checkout);

@@ -1,18 +1,27 @@
+import { parseCookie, stringifySetCookie } from 'cookie';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 
-/** Ours are all letters, digits, dots and dashes. */
+/** Returns undefined for an empty cookie too, since that is how one is cleared. */
 export function cookieOf({ headers }: Pick<FastifyRequest, 'headers'>, name: string): string | undefined {
-  return new RegExp(`(?:^|; *)${name}=([\\w.-]+)`).exec(headers.cookie ?? '')?.[1];
+  return parseCookie(headers.cookie ?? '')[name] || undefined;
 }
 
 export function setCookie(
   reply: FastifyReply,
   name: string,
   value: string,
-  options: { seconds: number; sameSite: 'Strict' | 'Lax'; isSecure: boolean },
+  { seconds, sameSite, isSecure }: { seconds: number; sameSite: 'Strict' | 'Lax'; isSecure: boolean },
 ): void {
   reply.header(
     'set-cookie',
-    `${name}=${value}; Path=/; Max-Age=${options.seconds}; HttpOnly; SameSite=${options.sameSite}${options.isSecure ? '; Secure' : ''}`,
+    stringifySetCookie({
+      name,
+      value,
+      path: '/',
+      maxAge: seconds,
+      httpOnly: true,
+      sameSite: sameSite === 'Strict' ? 'strict' : 'lax',
+      secure: isSecure,
+    }),
   );
 }

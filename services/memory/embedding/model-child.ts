@@ -3,10 +3,10 @@ import { getPriority, setPriority } from 'node:os';
 import { RefusedTextError } from './embedder.ts';
 import type { ModelReply, ModelRequest } from './model-process.ts';
 
-/** After this it counts as hung. A backlog has the lowest priority, and may starve for minutes. */
-const PATIENCE_MS = { urgent: 30_000, other: 600_000 };
+/** A child that takes longer counts as hung. A backlog runs at the lowest priority, and may starve for minutes. */
+const TIMEOUT_MS = { urgent: 30_000, other: 600_000 };
 
-/** A child process that runs an ONNX model: that blocks its thread, and a crash there must not take the store along. */
+/** Runs an ONNX model in a child process, since inference blocks its thread and a native crash must not end the server. */
 export class ModelChild {
   /** The build puts this file beside the server's own. Tests that run from source name their own copy. */
   static program = new URL('./model-process.js', import.meta.url);
@@ -17,6 +17,7 @@ export class ModelChild {
   private lastId = 0;
 
   constructor(modelArguments: string[]) {
+    // Every query is a message to this child, so it uses Node's IPC directly, without a library's queues.
     this.child = fork(ModelChild.program, modelArguments, {
       serialization: 'advanced',
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
@@ -38,16 +39,16 @@ export class ModelChild {
 
   async embed(texts: string[], urgent: boolean): Promise<Float32Array[]> {
     const request: ModelRequest = { id: ++this.lastId, texts, urgent };
-    const patience = setTimeout(
+    const timeout = setTimeout(
       () => this.end('its process stopped answering'),
-      PATIENCE_MS[urgent ? 'urgent' : 'other'],
+      TIMEOUT_MS[urgent ? 'urgent' : 'other'],
     );
     const reply = await new Promise<ModelReply>((resolve) => {
       this.waiting.set(request.id, resolve);
       if (this.hasEnded) this.end();
       else this.child.send(request);
     });
-    clearTimeout(patience);
+    clearTimeout(timeout);
     this.waiting.delete(request.id);
     if ('error' in reply) throw reply.isRefusal ? new RefusedTextError(reply.error) : new Error(reply.error);
     return reply.vectors;

@@ -1,8 +1,8 @@
-import { spawnSync } from 'node:child_process';
 import { existsSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { delimiter, isAbsolute, join } from 'node:path';
-import { messageOf, ProblemError } from '#contracts';
+import { execaSync } from 'execa';
+import { ProblemError } from '#contracts';
 import type { Environment, Settings } from '#platform/config';
 import { bubblewrapArguments } from './bubblewrap.ts';
 import { isWithin, realPaths, type Confinement } from './paths.ts';
@@ -72,15 +72,14 @@ export class Sandbox {
     const folder = realpathSync(mkdtempSync(join(tmpdir(), 'team-memory-probe-')));
     try {
       const [program, ...options] = this.wrapper(folder);
-      const { status, stderr, error } = spawnSync(program!, [...options, '/bin/sh', '-c', ':'], {
+      const probe = execaSync(program!, [...options, '/bin/sh', '-c', ':'], {
         cwd: '/',
-        encoding: 'utf8',
         timeout: PROBE_MS,
+        reject: false,
       });
-      if (status !== 0)
-        throw refusal(
-          `${program} failed (${error ? messageOf(error) : stderr.trim().slice(0, 300)}). See docs/drafts.md`,
-        );
+      // The output is undefined, despite its type, if the program could not be started.
+      const cause = probe.originalMessage || probe.stderr?.trim().slice(0, 300);
+      if (probe.failed) throw refusal(`${program} failed (${cause}). See docs/drafts.md`);
     } finally {
       rmSync(folder, { recursive: true });
     }
