@@ -26,7 +26,7 @@ export function fileOfSection(section: string): PatchedFile {
   const header = (name: string): string | undefined => new RegExp(`\n${name} ([^\n]*)`).exec(section)?.[1];
   const [names = ''] = section.split('\n', 1);
   const [from, to] = [header('rename from'), header('rename to')];
-  // Unless the file was renamed, its name stands twice, with a space between.
+  // Unless the file was renamed, the header holds its name twice, with a space between.
   const path = unquoted(to ?? names.slice(0, (names.length - 1) / 2));
   if (header('new file mode')) return { path, kind: 'added', baseBlob: null, ranges: null };
   const baseBlob = header('index')?.split('..')[0] ?? null;

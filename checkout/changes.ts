@@ -11,17 +11,17 @@ const COMMITS_READ = 1000;
 interface Ref {
   name: string;
   commit: string;
-  /** Of a symbolic one. */
+  /** The ref that a symbolic ref points to. */
   target?: string;
 }
 
-/** Takes no lock, which would fail a git command of the agent's own. */
+/** Git must take no lock here, since that could make one of the agent's own git commands fail. */
 const read = async (root: string, ...args: string[]): Promise<string> =>
   (await git(root, '--no-optional-locks', '-c', 'core.quotePath=false', ...args)) ?? '';
 const readLine = async (root: string, ...args: string[]): Promise<string> =>
   (await read(root, ...args)).replace(/\n$/, '');
 
-/** All that a worktree has changed since it left the default branch, committed or not. */
+/** Reads all that a worktree has changed since it left the default branch, whether committed or not. */
 export async function readCheckout(root: string): Promise<CheckoutState> {
   const [{ headCommit, branch, tracked, untracked }, refs, commonFolder] = await Promise.all([
     statusOf(root),
@@ -42,7 +42,7 @@ export async function readCheckout(root: string): Promise<CheckoutState> {
   const covered = new Set(patched.flatMap(({ path, renamedFrom }) => [path, renamedFrom]));
   const byName = (paths: Iterable<string>, kind: PatchedFile['kind']): PatchedFile[] =>
     [...paths].filter((path) => !covered.has(path)).map((path) => ({ path, kind, baseBlob: null, ranges: null }));
-  // Untracked files come last, so that a folder that nobody thought to ignore crowds out nothing else.
+  // Untracked files come last, so that a large folder that nobody has ignored cannot push real changes past the limit.
   const files = [
     ...patched,
     ...byName(isTooMany ? changed : tracked, 'modified'),
@@ -91,7 +91,9 @@ async function refsOf(root: string): Promise<Ref[]> {
   return lines.map((line) => line.split(' ')).map(([name = '', commit = '', target]) => ({ name, commit, target }));
 }
 
-/** The newest commit that the default branch has too, here or on a remote. On that branch itself, what was pushed. */
+/**
+ * Returns the merge base with the default branch, local or remote. On that branch itself, it is the last pushed commit.
+ */
 async function baseOf(root: string, head: string, branch: string | null, refs: Ref[]): Promise<string> {
   const branchOf = (ref: string): string => ref.replace(/^refs\/(?:heads|remotes\/[^/]+)\//, '');
   const declared = refs.find(({ name }) => name === 'refs/remotes/origin/HEAD')?.target;
@@ -130,7 +132,7 @@ async function commitsByFile(root: string, range: string): Promise<Map<string, s
   return commits;
 }
 
-/** By plumbing, which the user's settings for diffs do not reach. Git takes a file over the threshold for binary. */
+/** `diff-index` ignores the user's diff settings. Git treats a file over the threshold as binary. */
 async function patchAgainst(root: string, base: string | null): Promise<PatchedFile[]> {
   const tree = base ?? (await readLine(root, 'hash-object', '-t', 'tree', devNull));
   const options = ['--unified=0', '--find-renames', '--full-index', '--no-prefix', '--ignore-submodules=dirty'];

@@ -7,7 +7,7 @@ import type { Source } from '#contracts';
 export interface CodeFile {
   path: string;
   bytes: number;
-  /** Git's name for its content. */
+  /** Git's object id for the file's content. */
   blob: string;
 }
 
@@ -17,7 +17,7 @@ export interface Commit {
   committedAt: string;
   subject: string;
   body: string;
-  /** Against its first parent. */
+  /** The paths that differ from the commit's first parent. */
   paths: string[];
 }
 
@@ -27,7 +27,7 @@ interface Shared {
   objects: CatFile;
 }
 
-/** A repository at one commit, read from git's objects. Nothing of it is checked out or run. */
+/** Reads a repository at one commit from git's objects, without checking out or running any of it. */
 export class Codebase {
   readonly commit: string;
   readonly #shared: Shared;
@@ -41,7 +41,7 @@ export class Codebase {
     [this.#shared, this.#tree, this.commit] = [shared, tree, tree.commit];
   }
 
-  /** Null if the repository in `folder` lacks the commit. */
+  /** Returns null if the repository in `folder` lacks the commit. */
   static async open(folder: string, remote: string, commit: string): Promise<Codebase | null> {
     const checkout = new Checkout(folder, true);
     const tree = await checkout.at(commit);
@@ -49,13 +49,13 @@ export class Codebase {
     return tree && new Codebase(remote, { folder, checkout, objects: new CatFile(folder, '--batch', false) }, tree);
   }
 
-  /** The same repository at another commit, which is closed with this one. Null if it has no such commit. */
+  /** Returns the repository at another commit, or null if there is no such commit. Closing either one closes both. */
   async at(commit: string | undefined): Promise<Codebase | null> {
     const tree = await this.#shared.checkout.at(commit);
     return tree && new Codebase(this.remote, this.#shared, tree);
   }
 
-  /** Without links and submodules. */
+  /** Lists the regular files, without links and submodules. */
   async files(): Promise<CodeFile[]> {
     return (await this.#shared.checkout.list('ls-tree', '-r', '--long', '-z', this.commit)).flatMap((entry) => {
       const [, blob = '', bytes, path] = /^100\d+ blob (\w+) +(\d+)\t(.*)$/s.exec(entry) ?? [];
@@ -63,13 +63,13 @@ export class Codebase {
     });
   }
 
-  /** The same without sizes, which a partial clone would have to fetch. */
+  /** Lists the same files without their sizes, which a partial clone would have to fetch. */
   async paths(): Promise<string[]> {
     const entries = await this.#shared.checkout.list('ls-tree', '-r', '-z', this.commit);
     return entries.flatMap((entry) => /^100\d+ blob \w+\t(.*)$/s.exec(entry)?.[1] ?? []);
   }
 
-  /** Without its BOM. Null for a file that is missing, binary or over 2 MiB. */
+  /** Returns the text without its BOM, or null if the file is missing, binary or over 2 MiB. */
   async text(path: string): Promise<string | null> {
     const object =
       isPlainPath(path) && !/[\n\r]/.test(path) && (await this.#shared.objects.ask(`${this.commit}:${path}`));
@@ -77,14 +77,17 @@ export class Codebase {
     return new TextDecoder().decode(object.content);
   }
 
-  /** A source that goes stale with the file, folder or lines. Null where there is nothing. */
+  /** Returns a source that goes stale when the place changes, or null if the place does not exist. */
   async anchor(place: Place): Promise<Source | null> {
     const fingerprint = await fingerprintAt(this.#tree, place);
     if (!fingerprint) return null;
     return { kind: 'file', ...placeOf(place), commit: this.commit, repository: this.remote, fingerprint };
   }
 
-  /** This commit and its ancestors, newest first. A merge is left out unless `mainline`, which leaves out what it merged. */
+  /**
+   * Lists this commit and its ancestors, newest first. It leaves out merges or, with `mainline`, the commits that they
+   * merged.
+   */
   async log({ limit, after, mainline }: { limit: number; after?: Codebase; mainline?: boolean }): Promise<Commit[]> {
     const log = await git(
       this.#shared.folder,
@@ -117,7 +120,7 @@ export class Codebase {
       });
   }
 
-  /** What this commit has changed since it parted from `base`, as a pull request shows it. */
+  /** Returns the changes since the merge base with `base`, as a pull request shows them. */
   async diffFrom(base: Codebase): Promise<string> {
     const options = ['--no-ext-diff', '--no-textconv', '--no-color'];
     const range = `${base.commit}...${this.commit}`;

@@ -5,10 +5,10 @@ const TAG = /<\/?[a-z][^<>]*>|&\w+;/gi;
 const hasWords = (text: string): boolean => /[\p{L}\p{N}]/u.test(text);
 
 const ENCODED = /data:[\w/+.;=-]{0,100},[^\s"'()<>[\]]{100,}/g;
-/** What is left of an inline image once its data has gone: in Markdown, as a link's definition, or in HTML. */
+/** Matches an inline image whose data has been removed: in Markdown, in a link definition or in HTML. */
 const EMPTIED_IMAGE =
   / ?!\[[^\]\n]{0,300}\]\(<?data:…>?[^)\n]{0,300}\)|^\[[^\]\n]{1,300}\]: *<?data:…>?.*| ?<img\b[^<>\n]{0,500}data:…[^<>\n]{0,500}>/gm;
-/** An image that is a link, as in `[![Build](ci.svg)](ci)`. */
+/** Matches a linked image, such as `[![Build](ci.svg)](ci)`. */
 const BADGE = / ?\[!\[[^\]]{0,300}\](?:\([^()]{0,1000}\)|\[[^\]]{0,300}\])\](?:\([^()]{0,1000}\)|\[[^\]]{0,300}\])/g;
 const LAYOUT_TAG =
   /<\/?(?:div|p|center|picture|source|img|br|h[1-6])\b[^<>]{0,2000}>|<a\b[^<>]{0,2000}>\s*<img\b[^<>]{0,2000}>\s*<\/a>/gi;
@@ -19,8 +19,8 @@ export const withoutEncodedData = (source: string): string =>
   source.replace(ENCODED, 'data:…').replace(EMPTIED_IMAGE, '');
 
 /**
- * A Markdown document's lines without badges and layout. A line of a block in which a reader sees no words, such as a
- * logo, is null.
+ * Returns a Markdown document's lines without badges and layout. The lines of a block with no visible words, such as a
+ * logo, are null.
  */
 export function undecoratedLines(source: string, { isMdx = false } = {}): (string | null)[] {
   const lines: (string | null)[] = source.split('\n');

@@ -1,4 +1,3 @@
-// Which of a repository's files are documents.
 import { glob } from 'tinyglobby';
 import { git } from './git.ts';
 import { isAgentRules, isPersonal } from './instructions.ts';
@@ -19,7 +18,10 @@ export interface PassedOver {
 const looksLikeDocument = (path: string): boolean =>
   DOCUMENT.test(path) || OTHER_FORMAT.test(path) || isAgentRules(path);
 
-/** Why such a file is not ingested. A folder counts only below `within`, since whoever names a folder means it. */
+/**
+ * Returns the reason why a file is not ingested. Folder names count only below `within`, which the user chose on
+ * purpose.
+ */
 function objectionTo(path: string, within: string): string | undefined {
   const below = path.slice(within.length);
   if (isPersonal(path)) return "one person's own instructions";
@@ -33,7 +35,10 @@ function objectionTo(path: string, within: string): string | undefined {
 
 export const isOwnDocument = (path: string): boolean => looksLikeDocument(path) && !objectionTo(path, '');
 
-/** The documents at or under `within` (a path from the root, or empty for all) that git does not ignore. */
+/**
+ * Lists the documents at or under `within` that git does not ignore. `within` is a path from the root, or empty for
+ * all.
+ */
 export async function listDocuments(
   { root, isGit }: { root: string; isGit: boolean },
   within: string,

@@ -18,7 +18,7 @@ import { outlineOf, sectionsOf, type Outline } from './sections.ts';
 
 const DOCUMENT_BYTES = 2 * 2 ** 20;
 const LABEL_LENGTH = 400;
-/** The rules under one heading are told apart in a list by this much of their text. */
+/** A rule's summary quotes this much of its text, to tell it from the other rules under the same heading. */
 const RULE_LABEL = 80;
 
 export interface Repository {
@@ -28,7 +28,7 @@ export interface Repository {
   head?: string;
 }
 
-/** What becomes one memory. `key` ends its externalId. */
+/** A part of a document that becomes one memory. `key` is the end of its externalId. */
 interface Part {
   key: string;
   summary: string;
@@ -37,15 +37,17 @@ interface Part {
   endLine: number;
 }
 
-/** The file is left alone, for the reason that the message gives. */
+/** The file is skipped, and the message says why. */
 export class NotADocumentError extends Error {}
 
-/** What the externalId of every section of the files under this path starts with. */
+/** Returns the prefix of the externalIds of all sections under this path. */
 export function documentKey({ remote }: Repository, path: string): string {
   return `doc:${remote}:${path}`;
 }
 
-/** One memory for each section, or one for a whole decision record. Throws if the file cannot be read as text. */
+/**
+ * Returns one memory for each section, or one for a whole decision record. Throws if the file cannot be read as text.
+ */
 export async function readDocument(repository: Repository, path: string): Promise<MemoryInput[]> {
   const file = join(repository.root, path);
   const stats = await lstat(file).catch(() => null);
@@ -101,7 +103,9 @@ export async function documentMemories(repository: Repository, path: string, sou
   });
 }
 
-/** Nothing if the record is too long for one memory. Its sections then each carry its status. */
+/**
+ * Returns undefined if the record is too long for one memory. It is then split, and each section carries its status.
+ */
 function wholeRecord(
   { title, status, startLine, endLine }: DecisionRecord,
   source: string,
@@ -129,13 +133,13 @@ function sectionParts(path: string, outline: Outline, matter: FrontMatter): Part
   else if (description && !isAgentRules(path) && !sections[0]!.text.includes(description))
     sections[0]!.text = `${description}\n\n${sections[0]!.text}`;
   const trails = sections.map(({ headings }) => headings.join(' › ').slice(0, LABEL_LENGTH));
-  // A rules file's description says when its rules apply, so each of them is found by it.
+  // A rules file's description says when its rules apply, so it goes into each rule's summary for search to find.
   const subject = isAgentRules(path) ? description : undefined;
   return sections.map(({ text, startLine, endLine }, index) => {
     const trail = trails[index]!;
-    // Where a heading repeats, position would hand one section's identity to the next, so its text tells them apart.
+    // Sections under a repeated heading are told apart by their text, since positions shift when one is removed.
     const isRepeated = trails.indexOf(trail) !== trails.lastIndexOf(trail);
-    // By heading and not by line, so that an edit above a section leaves it the same memory.
+    // The key uses the heading and not the line, so that a section stays the same memory after an edit above it.
     const key = `#${trail}#${isRepeated ? sha256(text).slice(0, 12) : ''}`;
     const rule =
       isAgentRules(path) &&
@@ -152,7 +156,7 @@ function sectionParts(path: string, outline: Outline, matter: FrontMatter): Part
   });
 }
 
-/** A `.txt` file is as often a log or a list of words. */
+/** A `.txt` file is often a log or a word list, which would only add noise. */
 function isProse(text: string): boolean {
   const lines = text.split('\n').filter((line) => /[\p{L}\p{N}]/u.test(line));
   const isSentence = (line: string): boolean =>

@@ -9,19 +9,19 @@ import { Checkout, TEXT_BYTES } from './anchors/trees.ts';
 import { headOf, rootOf } from './git.ts';
 import { localRemote, remoteOf } from './identity.ts';
 
-/** A path as a source names it: from the root, with forward slashes. Null if it lies outside. */
+/** Returns the path relative to the root, with forward slashes, or null if it lies outside the root. */
 export function pathFrom(root: string, path: string): string | null {
   const inside = relative(realpathSync.native(root), realpathSync.native(path));
   return inside.split(sep)[0] === '..' || isAbsolute(inside) ? null : inside.replaceAll(sep, '/');
 }
 
-/** Reads `PATH`, `PATH:LINE` or `PATH:FROM-TO` into an anchor that holds in every clone. */
+/** Turns `PATH`, `PATH:LINE` or `PATH:FROM-TO` into an anchor that is valid in every clone. */
 export function fileSource(folder: string, reference: string): Promise<Source> {
   const isWholeName = existsSync(resolve(folder, reference));
   return anchoredSource(folder, isWholeName ? { path: reference } : parseFileReference(reference), reference);
 }
 
-/** `given.path` is absolute, or from `folder`. Outside git, that folder serves as the root. */
+/** `given.path` is absolute or relative to `folder`. Outside git, `folder` serves as the root. */
 export async function anchoredSource(folder: string, given: Place, reference = given.path): Promise<Source> {
   const file = resolve(folder, given.path);
   const refuse = (cause: string): ProblemError =>

@@ -2,19 +2,21 @@ import { parseDocument } from 'yaml';
 
 export interface FrontMatter {
   fields: Record<string, unknown>;
-  /** The document without it. Its lines are left blank, so that the others keep their numbers. */
+  /** The document with its front matter blanked, so that the other lines keep their numbers. */
   body: string;
-  /** How many lines it takes. */
+  /** The number of lines that the front matter takes. */
   lines: number;
 }
 
 const BETWEEN_RULES = /^---[ \t]*\n((?:.*\n)*?)---[ \t]*(?=\n|$)/;
 const FIELD = /^([\w.-]+):(?:[ \t]|$)/;
 const GOES_ON = /^(?:[ \t#\]}]|- |$)/;
-/** "Note: ask first" is a sentence, so a capital letter must begin a well-known key. */
+/** A capitalised key must be a well-known one, since "Note: ask first" is a sentence. */
 const USUAL_KEY = /^(?:[a-z_]|(?:Title|Description|Date|Tags|Status|Author)$)/;
 
-/** `source` has `\n` line ends. Prose between two leading rules is no front matter, and stays in the body. */
+/**
+ * `source` must have `\n` line ends. Prose between two leading `---` lines is not front matter, and stays in the body.
+ */
 export function frontMatterOf(source: string): FrontMatter {
   const [whole, inside = ''] = BETWEEN_RULES.exec(source) ?? [];
   if (!whole) return { fields: {}, body: source, lines: 0 };
@@ -33,18 +35,18 @@ export function frontMatterOf(source: string): FrontMatter {
   };
 }
 
-/** Field by field, since Cursor writes `globs: *.ts` and people write `title: Why: a reason`, and neither is YAML. */
+/** Parses each field alone, since Cursor's `globs: *.ts` and a person's `title: Why: a reason` are not valid YAML. */
 function valueOf(text: string, key: string): unknown {
   const document = parseDocument(text, { logLevel: 'silent' });
   try {
     if (document.errors.length === 0) return Object.values(document.toJS() as object)[0];
   } catch {
-    // A glob reads as an alias that is not defined.
+    // YAML reads a glob such as `*.ts` as an undefined alias, so the raw text is used.
   }
   return text.slice(key.length + 1).trim();
 }
 
-/** The field's value if it is text, whatever the case of its key. */
+/** Returns the field's value if it is text. The key's letter case is ignored. */
 export function textField({ fields }: Pick<FrontMatter, 'fields'>, name: string): string | undefined {
   const value = Object.entries(fields).find(([key]) => key.toLowerCase() === name)?.[1];
   return (typeof value === 'string' && value.trim()) || undefined;

@@ -5,7 +5,7 @@ import { hasCode, ProblemError } from '#contracts/errors';
 
 const OUTPUT_BYTES = 512 * 2 ** 20;
 
-/** Git's output, or null where there is nothing to read: no git, no repository, no commit yet. */
+/** Returns git's output, or null if there is no git, no repository or no commit yet. */
 export async function git(folder: string, ...args: string[]): Promise<string | null> {
   try {
     const { stdout } = await promisify(execFile)('git', args, {
@@ -18,7 +18,7 @@ export async function git(folder: string, ...args: string[]): Promise<string | n
     const complaint = error instanceof Error && 'stderr' in error ? String(error.stderr).trim() : '';
     if (hasCode(error, 'ENOENT') || !complaint || /not a git repository|must be run in a work tree/.test(complaint))
       return null;
-    // Taking a repository that git refuses for no repository would put its memories into the wrong project.
+    // If a repository that git refuses were treated as a plain folder, its memories would go to the wrong project.
     throw new ProblemError('invalid_input', `git cannot read ${folder}: ${complaint}`);
   }
 }

@@ -6,31 +6,34 @@ import { sha256 } from '#contracts/sha256';
 import { git, rootOf } from './git.ts';
 import { withoutSshAlias } from './ssh-alias.ts';
 
-/** In git's own folder, so that worktrees share it, a move takes it along, and no clone gets it. */
+/**
+ * The record lies in git's own folder, so that worktrees share it, it moves with the checkout, and clones do not get
+ * it.
+ */
 export const RECORD_FILE = 'team-memory.json';
 
 export interface CheckoutRecord {
-  /** The name that it goes by, and so its project. */
+  /** The remote name that decides the checkout's project. */
   remote?: string;
-  /** What named it while it had no remote. */
+  /** The name that the checkout had while it had no remote. */
   localName?: string;
-  /** The upstream about which its owner has decided. */
+  /** The upstream that the user has already decided whether to join. */
   decidedUpstream?: string;
 }
 
 export interface Identity {
   gitFolder: string;
   record: CheckoutRecord;
-  /** The name of `origin`, or else of the first remote. Undefined if it has none. */
+  /** The normalised name of `origin` or else of the first remote, if there is any. */
   origin?: string;
-  /** The same as release 0.1.0 spelt it. */
+  /** The same name as release 0.1.0 spelt it. */
   releasedOrigin?: string;
   upstream?: string;
-  /** The names of all its remotes. */
+  /** The normalised names of all the remotes. */
   remotes: string[];
 }
 
-/** Null outside git. */
+/** Returns null outside git. */
 export async function identityOf(folder: string): Promise<Identity | null> {
   const [listing, gitFolder] = await Promise.all([git(folder, 'remote', '-v'), gitFolderOf(folder)]);
   if (listing === null) return null;
@@ -58,19 +61,22 @@ export async function identityOf(folder: string): Promise<Identity | null> {
   };
 }
 
-/** The same for every clone, worktree and subfolder of a repository. A checkout keeps it when its remote changes. Null outside git. */
+/**
+ * Returns the name that every clone, worktree and subfolder of a repository shares, or null outside git. A checkout
+ * keeps this name when its remote changes.
+ */
 export async function remoteOf(folder: string): Promise<string | null> {
   const identity = await identityOf(folder);
   return identity && (identity.record.remote ?? identity.origin ?? localRemote(identity.gitFolder));
 }
 
-/** What names a repository for as long as it has no remote: the place where its main worktree was first used. */
+/** Returns the name of a repository without a remote, which comes from the path where it was first used. */
 export async function remoteByPath(folder: string): Promise<string> {
   const gitFolder = await gitFolderOf(folder);
   return recordIn(gitFolder).localName ?? localRemote(gitFolder);
 }
 
-/** Stands in for a remote where there is only a path, without telling the server that path. */
+/** Makes a remote name from a path. The path is hashed, so that the server does not learn it. */
 export function localRemote(path: string, salt = ''): string {
   const repository = (existsSync(path) ? realpathSync(path) : path).replace(/[\\/]?\.git$/, '');
   return normaliseRemote(

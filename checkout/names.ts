@@ -1,4 +1,4 @@
-// The names of files and of things in code, as far as they can be told without parsing a language.
+// Finds file names and identifiers by pattern, without parsing any language.
 
 const LONGEST_LINE = 300;
 const NAME = '[A-Za-z_$][\\w$]{2,79}';
@@ -15,7 +15,7 @@ const DEFINITIONS = [
   `^\\s*${MODIFIERS}(?:[\\w<>[\\]*]+ )?[#*]?(?!(?:for|while|switch|catch|return|function)\\b)(${NAME})\\([^()]*\\)[^;=()]*\\{\\s*$`,
 ].map((source) => new RegExp(source));
 
-/** The functions, types and constants that these lines of code define. */
+/** Returns the names of the functions, types and constants that these lines define. */
 export function definedIn(lines: string[]): string[] {
   const names = lines.flatMap((line) =>
     line.length > LONGEST_LINE ? [] : DEFINITIONS.flatMap((pattern) => pattern.exec(line)?.[1] ?? []).slice(0, 1),
@@ -24,18 +24,18 @@ export function definedIn(lines: string[]): string[] {
 }
 
 const TOKEN = /[\w$@~./\\-]+\(?/g;
-/** A stem of two letters or more, so that "e.g" and "v1.2" are no files. */
+/** The stem needs two letters or more, so that "e.g" and "v1.2" are not taken for files. */
 const FILE_NAME = /^\.?[\w@-]*[A-Za-z][\w-][\w.-]*\.[a-z][a-z\d]{0,5}$/;
 const COMPOUND = /[A-Za-z\d]_[A-Za-z\d]|[a-z\d][A-Z]/;
 const IS_NAME = new RegExp(`^${NAME}$`);
 const CODE_SPAN = /`([\w$.]{3,80})(?:\(\))?`/g;
 
-/** Whether a name is spelt as only code spells one, like `max_age` and `maxAge`. */
+/** Returns true for a spelling that only code uses, such as `max_age` or `maxAge`. */
 export const isCompound = (name: string): boolean => COMPOUND.test(name);
 
 /**
- * The files and identifiers that a text names. A plain word counts only where it is called or set as code. Of an
- * absolute path only the file's name is kept, since the rest belongs to one machine.
+ * Returns the files and identifiers that a text names. A plain word counts only if it is called or in backticks. Only
+ * the file name of an absolute path is kept, since the rest is particular to one machine.
  */
 export function namedIn(prose: string): { files: string[]; symbols: string[] } {
   const [files, symbols] = [new Set<string>(), new Set<string>()];
@@ -58,7 +58,7 @@ export function namedIn(prose: string): { files: string[]; symbols: string[] } {
   return { files: [...files], symbols: [...symbols] };
 }
 
-/** The ways in which a text may name this file: `a/b/c.ts`, `b/c.ts` and `c.ts`. */
+/** Returns each way in which a text may name the file: `a/b/c.ts`, `b/c.ts` and `c.ts`. */
 export function endingsOf(path: string): string[] {
   return path.split('/').map((_, index, parts) => parts.slice(index).join('/'));
 }

@@ -8,7 +8,7 @@ export interface Block {
   heading?: { depth: number; title: string };
 }
 
-/** Gives only the block structure. */
+/** This parser skips inline markup, since only the block structure is needed. */
 export const blockParser = new MarkdownIt({ html: true }).disable([
   'inline',
   'linkify',
@@ -18,7 +18,7 @@ export const blockParser = new MarkdownIt({ html: true }).disable([
 ]);
 const ADORNMENT = /^([!-/:-@[-`{-~])\1+\s*$/;
 
-/** A line this long underlines any title. */
+/** An underline of this length counts even under a longer title. */
 const LONG_ENOUGH = 4;
 
 export function markdownBlocks(source: string): Block[] {
@@ -61,7 +61,7 @@ export function restructuredBlocks(source: string): Block[] {
   return blocks;
 }
 
-/** Nothing is included from other files, so only this one's lines are numbered. */
+/** Secure mode includes no other files, so all line numbers refer to this one. */
 export async function asciiDocBlocks(source: string): Promise<Block[]> {
   const { load, NullLogger } = await import('@asciidoctor/core');
   const lines = source.split('\n');

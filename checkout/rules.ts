@@ -2,11 +2,11 @@ import { squeezed } from '#contracts/text';
 import { blockParser } from './outline.ts';
 import { sectionsOf, type Outline, type Section } from './sections.ts';
 
-/** Numbered items under such words are steps, which mislead when they are told apart. */
+/** A numbered list under these words is a procedure, whose steps would mislead as separate memories. */
 const PROCEDURE = /\b(?:steps?|order|how to|workflow|process|procedure|checklist|releas\w+|set ?up)\b/i;
 const LONGEST_LEAD = 300;
 
-/** Splits a rules file so that each item of a list is a section. What is left is split as any document is. */
+/** Makes a section of each list item in a rules file. The rest is split like any other document. */
 export function rulesOf({ lines, blocks }: Outline): Section[] {
   const tokens = blockParser.parse(lines.map((line) => line ?? '').join('\n'), {});
   const [rest, rules, trail]: [Outline['lines'], Section[], string[]] = [[...lines], [], []];
@@ -27,7 +27,7 @@ export function rulesOf({ lines, blocks }: Outline): Section[] {
         .slice(...map)
         .join('\n')
         .trimEnd();
-      // An item under "Never" means the opposite without it.
+      // An item keeps its heading and lead-in, since an item under "Never" would mean the opposite without them.
       const context = [trail.at(-1) && !/\.md$/i.test(trail.at(-1)!) && `${trail.at(-1)!.replace(/:$/, '')}:`, lead];
       const text = [...context, item.replace(/^\s*(?:[-*+]|\d+[.)])\s*/, '')].filter(Boolean).join(' ');
       if (/[\p{L}\p{N}]/u.test(item))

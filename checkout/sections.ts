@@ -5,23 +5,25 @@ export interface Section {
   /** The headings above it, outermost first. */
   headings: string[];
   text: string;
-  /** Counted from 1, inclusive. */
+  /** Lines count from 1, and both ends are included. */
   startLine: number;
   endLine: number;
 }
 
 /** A longer section is split between its blocks, so that a citation points at something a person can read. */
 const SECTION_LENGTH = 2400;
-/** What a reader does not see: comments, and reStructuredText's labels and directives of one line. */
+/** Matches what a reader does not see: comments, and reStructuredText's labels and one-line directives. */
 const UNSEEN = /<!--[^]*?(?:-->|$)|(?<=^|\n)\.\. (?!(?:note|warning|important|caution|danger|tip)::).*/g;
 
 export interface Outline {
-  /** Null where a line is only decoration. */
+  /** A line that is only decoration is null. */
   lines: (string | null)[];
   blocks: Block[];
 }
 
-/** By the file's name. `body` has `\n` line ends. Plain text is read for underlined titles, as reStructuredText is. */
+/**
+ * The file's extension decides the format, and plain text is read as reStructuredText. `body` must have `\n` line ends.
+ */
 export async function outlineOf(path: string, body: string): Promise<Outline> {
   if (/\.(?:adoc|asciidoc)$/i.test(path))
     return {
@@ -38,10 +40,10 @@ export async function outlineOf(path: string, body: string): Promise<Outline> {
   return { lines, blocks };
 }
 
-/** Splits a document by heading. A heading with nothing under it gives no section. */
+/** Splits a document by heading. A heading with nothing under it yields no section. */
 export function sectionsOf({ lines: given, blocks }: Outline): Section[] {
   const lines = given.map((line) => line ?? '');
-  /** The blank line after a decoration goes with it. */
+  /** The blank line after a decoration is dropped with it. */
   const isKept = (line: number): boolean => given[line] !== null && !(given[line - 1] === null && !lines[line]?.trim());
   const sections: Section[] = [];
   const trail: string[] = [];
@@ -78,7 +80,7 @@ export function sectionsOf({ lines: given, blocks }: Outline): Section[] {
     }
   }
   closeAt(lines.length);
-  // A file of nothing but headings, as some instruction files are, says it all in them.
+  // Some instruction files consist only of headings. Such a file becomes one section.
   if (sections.length === 0 && blocks.filter(({ heading }) => heading).length > 1) {
     open = { from: 0, bodyFrom: 0 };
     trail.length = 0;

@@ -6,11 +6,11 @@ import { promisify } from 'node:util';
 
 const SSH_URL = /^ssh:\/\/(?:[^/]*@)?(?<host>[^/:]+)(?::(?<port>\d+))?\/(?<path>.*)$/i;
 const SCP_FORM = /^(?:[^/]*@)?(?<host>[^/:]+):(?!\/\/)(?<path>.*)$/;
-/** An alias such as `work` or `github.com-work` is no domain name. */
+/** This tells a real host from an alias such as `work` or `github.com-work`. */
 const DOMAIN = /\.[a-z]{2,}$/i;
 const CODE_HOST = /(?:^|\.)(?:github\.com|gitlab\.com|bitbucket\.org|dev\.azure\.com)$/i;
 
-/** The address that an alias in `~/.ssh/config` stands for. Any other address is given back as it is. */
+/** Resolves a host alias from `~/.ssh/config`. An address without an alias keeps its host. */
 export async function withoutSshAlias(url: string): Promise<string> {
   const { host, port, path } = (SSH_URL.exec(url) ?? SCP_FORM.exec(url))?.groups ?? {};
   if (!host) return url;

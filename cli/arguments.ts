@@ -18,7 +18,7 @@ export function decimal(value: string): number {
   return Number(value);
 }
 
-/** `--tags a,b --tags c` is three. */
+/** Collects values across commas and repeats, so `--tags a,b --tags c` yields three. */
 export function commaList(value: string, earlier: string[] = []): string[] {
   return [
     ...earlier,
@@ -33,12 +33,12 @@ export function repeatable(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
-/** For commands that end in free text, where "never push with --force" holds no option. */
+/** Lets a command end in free text, so that "never push with --force" is not parsed for options. */
 export function takingText(command: Command): Command {
   return command.allowUnknownOption().helpOption('--help');
 }
 
-/** For text that is stored: options count before or after it, and in its middle "pip install --user x" stays text. */
+/** Parses options only before and after the text, so that "pip install --user x" is stored whole. */
 export function keepingTextWhole(command: Command): Command {
   const parseOptions = command.parseOptions.bind(command);
   command.parseOptions = (args) => {
@@ -46,7 +46,7 @@ export function keepingTextWhole(command: Command): Command {
       const option = command.options.find(({ long }) => long === args[from]?.split('=')[0]);
       return option ? afterOptions(from + (option.required && !args[from]?.includes('=') ? 2 : 1)) : from;
     };
-    // Past the arguments that precede the text, such as an id.
+    // The text starts after the other arguments, such as an id.
     const start = command.registeredArguments.slice(1).reduce((from) => afterOptions(from + 1), afterOptions(0));
     if (start >= args.length || args[start] === '--' || args.at(-1) === '--help') return parseOptions(args);
     let end = start + 1;
@@ -58,7 +58,7 @@ export function keepingTextWhole(command: Command): Command {
   return command;
 }
 
-/** After quoted text any flag is meant as one. Among bare words, only one that is a letter or two from an option is. */
+/** After quoted text, any unknown flag is an error. Among bare words, only a near miss of a real option is. */
 function refuseMistypedOption(command: Command, [first = '', ...rest]: string[]): void {
   for (const flag of rest.flatMap((word) => /^--[a-z][\w-]{0,40}(?==|$)/i.exec(word) ?? [])) {
     const near = command.options.find(
@@ -93,7 +93,7 @@ export function textOf(words: string[], session: Session): string {
   return words.join(' ');
 }
 
-/** The words, or standard input in place of `-`. */
+/** Returns the joined words, or standard input if the only word is `-`. */
 export async function textOrInput(words: string[], session: Session): Promise<string> {
   if (words.length !== 1 || words[0] !== '-') return textOf(words, session);
   session.refuseInRepl('a command that reads standard input');

@@ -6,7 +6,10 @@ const OPENERS: Partial<Record<NodeJS.Platform, string[]>> = {
   win32: ['rundll32', 'url.dll,FileProtocolHandler'],
 };
 
-/** Gives the address as it may be shown. No shell reads it, and only a web page is opened, whatever a server sends. */
+/**
+ * Returns the normalised address, for display. A server chooses it, so only http and https are opened, and no shell
+ * reads it.
+ */
 export function openInBrowser(address: string): string {
   const url = URL.canParse(address) ? new URL(address) : undefined;
   if (!url || !/^https?:$/.test(url.protocol))

@@ -21,7 +21,7 @@ export function requireCached(file: string): unknown {
 
 function compileAndSave(source: string, filename: string, cacheFile: string): Script {
   accessSync(dirname(cacheFile), constants.W_OK);
-  // Otherwise the cache would lack every function that has not run yet.
+  // Without eager compilation, the cache would lack every function that has not run yet.
   const { setFlagsFromString } = process.getBuiltinModule('node:v8');
   setFlagsFromString('--no-lazy');
   const script = new Script(source, { filename });
@@ -37,7 +37,7 @@ function compileAndSave(source: string, filename: string, cacheFile: string): Sc
   return script;
 }
 
-/** Without a cache, as in an installation that is read-only, the command is only slower. */
+/** Cache errors are ignored, as in a read-only installation, since the command is only slower without a cache. */
 function attempt<Result>(work: () => Result): Result | undefined {
   try {
     return work();

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 
-/** What may stand in place of the last of these words. The shell and the REPL both ask this. */
+/** Returns the completions for the last of these words, for both the shell and the REPL. */
 export function completionsFor(program: Command, words: string[]): string[] {
   const [partial = '', previous] = [words.at(-1), words.at(-2)];
   const help = program.createHelp();

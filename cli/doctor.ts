@@ -132,7 +132,7 @@ export async function checkEvents(client: Client): Promise<Finding> {
 }
 
 async function checkEmbeddings(client: Client, project: string): Promise<Finding> {
-  // A search waits for a model that is loading, and notices one that has stopped working.
+  // The search is a probe: it waits for a model that is loading, and detects one that has stopped working.
   await client.searchProjects({ query: 'doctor', mode: 'semantic', projects: [] });
   const { model, pending } = (await client.projectStatus({ project })).indexing;
   if (model.state === 'ready') return ['ok', `${describeModel(model)}, ${pending} waiting`];

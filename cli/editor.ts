@@ -9,7 +9,7 @@ export async function editText<Result>(text: string, save: (edited: string) => P
   const folder = mkdtempSync(join(tmpdir(), 'memory-edit-'));
   const draft = join(folder, 'memory.md');
   writeFileSync(draft, `${text}\n`, { mode: 0o600 });
-  // Through a shell, because the setting may hold options, as "code --wait" does.
+  // The editor runs through a shell, because the setting may hold options, as "code --wait" does.
   const editor = process.env.VISUAL || process.env.EDITOR || (process.platform === 'win32' ? 'notepad' : 'vi');
   const { execaSync } = await import('execa');
   // The call blocks, so that the prompt and the TUI do not read the editor's keys.

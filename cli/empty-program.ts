@@ -4,13 +4,13 @@ import { EXIT_CODES } from './exit-codes.ts';
 import { plain } from './render/terminal.ts';
 import type { Session } from './session.ts';
 
-/** `memory`, before it has any command. */
+/** Returns the `memory` program without its commands. */
 export const emptyProgram = (session: Session): Command =>
   programNamed('memory', session).description(
     "The memory that a team's coding agents share. With no command, opens a prompt.",
   );
 
-/** `example` ends its help, before the exit codes. */
+/** `example` is printed at the end of the help, before the exit codes. */
 export function programNamed(name: string, session: Session, example = ''): Command {
   const exitCodes = Object.entries(EXIT_CODES).map(([meaning, code]) => `${code} ${meaning}`);
   return new Command(name)

@@ -11,7 +11,7 @@ export interface FilterOptions {
   ingested: boolean;
 }
 
-/** The options that `list` and `export` share. */
+/** Adds the options that `list` and `export` share. */
 export function withFilters(command: Command, defaultStatus: string): Command {
   return command
     .addOption(new Option('--status <status>', `default: ${defaultStatus}`).choices([...MEMORY_STATUSES, 'all']))

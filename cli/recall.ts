@@ -2,7 +2,7 @@ import { recallCommands } from './commands/recall.ts';
 import { addCommonOptions, emptyProgram } from './empty-program.ts';
 import { Session } from './session.ts';
 
-/** Runs a command line that starts with one of the recall commands, and gives the exit code. */
+/** Runs one of the recall commands, and returns the exit code. */
 export function runRecall(args: string[]): Promise<number> {
   const session = new Session(args);
   const program = emptyProgram(session);

@@ -4,7 +4,7 @@ import { Session } from './session.ts';
 
 proxyGlobalFetch();
 
-/** Runs one command line, reports any failure in words, and gives the exit code. */
+/** Runs one command line, prints any failure, and returns the exit code. */
 export function runCommand(args: string[]): Promise<number> {
   return runSession(new Session(args));
 }

@@ -23,13 +23,16 @@ export interface GlobalOptions {
   json?: boolean;
 }
 
-/** What one run of a command knows: its common options, its server, its project, and how to print. */
+/** Holds the state of one command: its common options, its server, its project and its output format. */
 export class Session {
   exitCode = 0;
   /** Why the command failed, if it did. */
   failure?: ErrorCode;
   hasPrinted = false;
-  /** Set by a command that starts a server here: if it fails half way, what it opened would keep the process alive. */
+  /**
+   * A command that starts a server in this process sets this, since a failed start may leave handles that keep the
+   * process alive.
+   */
   exitsOnFailure = false;
   options: GlobalOptions;
   private readonly names = new Map<string, Promise<string | null>>();
@@ -46,7 +49,7 @@ export class Session {
     return !!this.repl;
   }
 
-  /** Reports any failure in words, and gives the exit code. */
+  /** Prints any failure, and returns the exit code. */
   async run(command: () => Promise<unknown>): Promise<number> {
     try {
       await command();
@@ -55,7 +58,7 @@ export class Session {
       if (error instanceof CommanderError && error.exitCode === 0) return 0;
       const { problem } = asProblem(error);
       this.failure = problem.code;
-      // Commander has printed its own complaint.
+      // Commander has already printed its own error.
       if (!(error instanceof CommanderError)) warn(plain(problem.detail), 'error');
       if (this.wantsJson() && !this.hasPrinted) this.printJson({ error: problem });
       if (this.exitsOnFailure) process.exit(exitCodeOf(problem.code));
@@ -71,7 +74,7 @@ export class Session {
     };
   }
 
-  /** Also before the options are parsed, since parsing may be what fails. */
+  /** This also works before the options are parsed, since parsing may be what fails. */
   wantsJson(): boolean {
     return (
       this.options.json ??
@@ -105,7 +108,7 @@ export class Session {
     return remote ? (repositories()[remote]?.project ?? referenceToRemote(remote)) : DEFAULT_PROJECT;
   }
 
-  /** Null outside git. What it has to say of a changed remote is said once in a command. */
+  /** Returns null outside git. The result is cached, so that a warning about a changed remote is printed once. */
   checkoutName(folder = process.cwd()): Promise<string | null> {
     const name =
       this.names.get(folder) ??
@@ -128,7 +131,7 @@ export class Session {
     return orInUserModel(work(client, project), (userModel) => work(client, userModel));
   }
 
-  /** Prints the value with --json, and otherwise the text, and whether the server redacted what was written. */
+  /** Prints the value with --json. Otherwise it prints the text, and the number of secrets that the server redacted. */
   print(value: unknown, text: () => string): void {
     if (this.wantsJson()) return this.printJson(value);
     const output = text();
@@ -151,7 +154,7 @@ export class Session {
 function asProblem(error: unknown): ProblemError {
   if (error instanceof CommanderError) return usageError(error.message.replace(/^error: /, ''));
   if (isDiskFull(error)) return diskFull();
-  // By its code and not by its class: the server's bundle, loaded by `up` and `serve`, has its own copy of that.
+  // The error is recognised by its code, since the server's bundle has its own copy of the class.
   const code =
     error instanceof Error && 'code' in error && Object.hasOwn(ERROR_KINDS, String(error.code))
       ? (error.code as ErrorCode)

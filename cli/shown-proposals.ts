@@ -6,10 +6,10 @@ import { warn } from './render/notes.ts';
 const FILE = 'shown-proposals.json';
 const MOST_KEPT = 1000;
 
-/** The version that was last printed of each edited proposal, by its id. An unedited one needs no record. */
+/** Maps each edited proposal's id to the version that was last printed. An unedited proposal needs no record. */
 export const shownVersions = (): Partial<Record<string, number>> => readHomeFile(FILE) ?? {};
 
-/** A later command decides these versions, and no other. */
+/** Records the printed versions, so that a later command cannot approve an edit that the user has not seen. */
 export function rememberShown(proposals: Proposal[]): void {
   const edited = proposals.filter(({ version }) => version > 1).map(({ id, version }) => [id, version] as const);
   if (edited.length === 0) return;

@@ -13,7 +13,8 @@ import { watcherFields, watcherSummary } from './watcher/status.ts';
 export async function showStatus(session: Session, { wait }: { wait?: boolean }): Promise<void> {
   const { client, project } = await session.open();
   if (wait) {
-    // The server counts a session that a hook has announced. If its delivery failed, nothing else would bring it now.
+    // The server waits for a session that a hook has announced, so a failed delivery must be retried or the wait would
+    // not end.
     retryFailedJobs();
     if (hasDueJobs()) startDelivery();
     await waitForIndexing(client, project);

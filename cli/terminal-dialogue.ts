@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
 import type { Dialogue } from './slash/slash.ts';
 
-/** The terminal edits the line itself, so Ctrl-C ends the command also while the server is being waited for. */
+/** Line editing is left to the terminal, so that Ctrl-C also ends the command while it waits for the server. */
 export async function onTerminal(work: (dialogue: Dialogue) => Promise<void>): Promise<void> {
   const lines = createInterface({ input: process.stdin, terminal: false });
   const input = lines[Symbol.asyncIterator]();

@@ -21,13 +21,13 @@ export function roleIn(caller: Caller, project: { id: number; owner: string | nu
   return caller.kind === 'person' ? 'admin' : 'writer';
 }
 
-/** The role that a call needs in its project, if it has one. */
+/** Returns the role that a call needs in its project, or undefined if it needs none. */
 export const roleNeeded = ({ role, dryRunRole }: Permission, isDryRun: boolean): Role | undefined =>
   (isDryRun && dryRunRole) || role;
 
 /**
- * The one check of an operation's permission, for calls from outside and from loops alike. Without `project` it checks
- * all but the role there, so that a caller can be refused before the project is looked up.
+ * Checks an operation's permission, for both outside callers and loops. Without `project` it skips the project role, so
+ * that a caller can be refused before the project is looked up.
  */
 export function authorize(
   caller: Caller,
@@ -66,7 +66,7 @@ export function actorOf(caller: Caller): Actor {
     : { kind: 'person', name: caller.person };
 }
 
-/** An agent that acts for a person never holds more than this. */
+/** An agent that acts for a person has at most the writer role. */
 export const agentsRole = (role: Role): Role => (role === 'reader' ? role : 'writer');
 
 export function describeRoles({ globalRole, grants }: Pick<Token, 'globalRole' | 'grants'>): string {
@@ -78,7 +78,9 @@ export function tokenState({ revokedAt, expiresAt }: Token): 'active' | 'revoked
   return revokedAt ? 'revoked' : expiresAt && Date.parse(expiresAt) <= Date.now() ? 'expired' : 'active';
 }
 
-/** For the server's own parts, and whoever comes with something other than a token. */
+/**
+ * Builds a caller for the server's own parts, and for requests that are authenticated by something other than a token.
+ */
 export const callerWithoutRole = (person: string, name = person): Caller => ({
   tokenId: null,
   name,
@@ -90,10 +92,10 @@ export const callerWithoutRole = (person: string, name = person): Caller => ({
   expiresAt: null,
 });
 
-/** What loops and learning go by in logs. No member may have such a name. */
+/** Loops and learning appear in logs under these names, so no member may take one. */
 export const OWN_NAMES = { loops: 'loops', learning: 'learning' } as const;
 
-/** What a connected repository goes by. It has no token, so no caller from outside can pose as it. */
+/** A connected repository acts under this name. It has no token, so no outside caller can pose as it. */
 export const MIRROR_NAME = 'mirror';
 export const isLoop = ({ tokenId, person }: Caller): boolean => tokenId === null && person === OWN_NAMES.loops;
 export const isMirror = (caller: Caller): boolean => isLoop(caller) && caller.name === MIRROR_NAME;

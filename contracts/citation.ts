@@ -7,7 +7,7 @@ import type { Proposal } from './schemas/proposal.ts';
 import type { MemoryWithLater, SearchResult } from './schemas/search.ts';
 import { RECORD_KEY } from './vocabulary.ts';
 
-/** A source as people cite it: `docs/search.md:12-30`, `commit 1a2b3c4d`. */
+/** Formats a source as people cite it: `docs/search.md:12-30` or `commit 1a2b3c4d`. */
 export function citeSource({ path, startLine, endLine, commit, url, note, session }: Source): string {
   if (session) return `session ${session}`;
   if (!path) return url ?? (commit ? `commit ${commit.slice(0, 8)}` : (note ?? ''));
@@ -17,10 +17,10 @@ export function citeSource({ path, startLine, endLine, commit, url, note, sessio
 
 type Sourced = { sources: Source[] };
 
-/** The session that a session note quotes, whether or not the note has been shared. */
+/** Returns the session that a session note quotes, whether or not the note has been shared. */
 export const sessionOf = ({ sources }: Sourced): Source | undefined => sources.find(({ session }) => session);
 
-/** The commit whose message an ingested memory is. */
+/** Returns the commit if the memory is an ingested commit message. */
 export function commitOf({ externalId, sources }: Sourced & { externalId: string | null }): string | undefined {
   return externalId?.startsWith('commit:') ? sources[0]?.commit : undefined;
 }
@@ -28,7 +28,7 @@ export function commitOf({ externalId, sources }: Sourced & { externalId: string
 export const isDecisionRecord = ({ externalId }: { externalId: string | null }): boolean =>
   !!externalId?.startsWith('doc:') && externalId.endsWith(RECORD_KEY);
 
-/** False for a decision record that was never accepted, or has been withdrawn. */
+/** Returns false for a decision record that was never accepted, or has been withdrawn. */
 export const isInForce = ({ sources }: Sourced): boolean =>
   ['accepted', 'partly superseded'].includes(sources[0]?.decisionStatus ?? 'accepted');
 
@@ -48,24 +48,24 @@ function describeDecisionStatus({ sources = [] }: Partial<Sourced>): string | un
 
 const LONGEST_WHOLE = 5000;
 
-/** Whether a memory is one account, whose passages mislead when they are read apart. */
+/** Session notes, commits and decision records are told whole, since a passage of one would mislead. */
 export const isToldWhole = (memory: Sourced & { externalId: string | null; text: string }): boolean =>
   (!!(sessionOf(memory) ?? commitOf(memory)) || isDecisionRecord(memory)) && memory.text.length <= LONGEST_WHOLE;
 
-/** Whether only the caller can read it: it is in their user model, or is a session note of theirs. */
+/** Returns true if only the caller can read the memory: it is in their user model, or is their session note. */
 export const isPrivate = (memory: { project: string; private?: boolean }): boolean =>
   memory.project === USER_MODEL || !!memory.private;
 
-/** Reads `PATH`, `PATH:LINE` or `PATH:FROM-TO`. */
+/** Parses `PATH`, `PATH:LINE` or `PATH:FROM-TO`. */
 export function parseFileReference(reference: string): { path: string; startLine?: number; endLine?: number } {
   const [, path = reference, from, to = from] = /^(.+):(\d+)(?:-(\d+))?$/s.exec(reference) ?? [];
   return from === undefined ? { path } : { path, startLine: Number(from), endLine: Number(to) };
 }
 
-/** It is no verdict: only a reader can tell whether the later note replaces the earlier. */
+/** This label passes no verdict, since only a reader can tell whether the later note replaces the earlier. */
 export const LATER = 'later, on the same subject';
 
-/** These results in the order of telling, each followed by those of its later notes that have not come before it. */
+/** Returns the results in order, each followed by those of its later notes that are not already in the list. */
 export function withLaterNotes<Result extends MemoryWithLater>(results: Result[]): (Result & { follows?: Result })[] {
   const told = new Map<string, Result & { follows?: Result }>();
   for (const result of results) {
@@ -78,7 +78,7 @@ export function withLaterNotes<Result extends MemoryWithLater>(results: Result[]
   return [...told.values()];
 }
 
-/** What a reader must know before trusting a search result. */
+/** Returns what a reader must know before trusting a search result. */
 export function cautionsOf(
   result: Pick<
     SearchResult,
@@ -115,7 +115,7 @@ export function describeActor({ kind, name, via }: Actor): string {
   return kind === 'agent' ? `${name} (agent${via ? ` ${via}` : ''})` : name;
 }
 
-/** An answer cites by id, and people read numbers. */
+/** Replaces the memory ids that an answer cites with numbers, which are easier to read. */
 export function withNumberedCitations(
   answer: string,
   citations: { memoryId: string }[],

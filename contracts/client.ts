@@ -5,7 +5,7 @@ import { routes } from '#contracts/routes';
 
 export interface HttpRequest {
   method: Method;
-  /** With its query string. */
+  /** The path includes the query string. */
   path: string;
   body?: string;
 }
@@ -50,13 +50,13 @@ function toRequest(route: { method: Method; path: string }, input: Record<string
   return { method, path: query.size ? `${path}?${query.toString()}` : path };
 }
 
-/** Gives a reply's JSON, or throws the problem that it holds. */
+/** Returns a reply's JSON, or throws the problem that it holds. */
 export function readReply({ status, body }: { status: number; body: string }): unknown {
   let value: unknown;
   try {
     value = JSON.parse(body);
   } catch {
-    // A proxy's error page, say: reported below.
+    // A reply that is not JSON, such as a proxy's error page, is reported below.
   }
   if (status < 300 && value !== undefined) return value;
   if (isProblem(value)) throw new ProblemError(value.code, value.detail);

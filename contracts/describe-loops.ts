@@ -1,6 +1,6 @@
 import type { Approval, GatedAction, Loop } from './schemas/loop.ts';
 
-/** One line, without the text that would be posted. */
+/** Describes an action in one line, without the text that would be posted. */
 export function describeAction(action: GatedAction): string {
   switch (action.type) {
     case 'enable_loop':
@@ -16,7 +16,7 @@ export function describeAction(action: GatedAction): string {
   }
 }
 
-/** One sentence for each approved action of a run that did not happen. */
+/** Returns one sentence for each approved action of a run that was not carried out. */
 export function describeUndone(approvals: Approval[]): string[] {
   return approvals
     .filter(({ status }) => status === 'not_carried_out')
@@ -50,7 +50,7 @@ const BLOCKS: Record<string, string> = {
   low_trust: 'it was started by text from outside the team',
 };
 
-/** Why a loop or a run is blocked. */
+/** Says in words why a loop or a run is blocked. */
 export const describeBlocks = (reasons: string[]): string =>
   reasons
     .map((reason) => (Object.hasOwn(BLOCKS, reason) ? BLOCKS[reason] : reason.replaceAll('_', ' ')))

@@ -1,9 +1,9 @@
 import { hasCode, ProblemError } from './errors.ts';
 
-/** Postgres's code for it. */
+/** This is Postgres's SQLSTATE for a full disk. */
 export const DISK_FULL_STATE = '53100';
 
-/** The embedded store takes no writes with less free than this: room for two segments of Postgres's log. */
+/** The embedded store refuses writes when less than this is free. It is room for two segments of Postgres's log. */
 export const DISK_RESERVE_BYTES = 32 * 2 ** 20;
 
 const MESSAGE =
@@ -18,7 +18,7 @@ export function isDiskFull(error: unknown): boolean {
   );
 }
 
-/** For `.catch` on a write that a read can do without. */
+/** Pass this to `.catch` on an optional write, so that a full disk does not fail a read. */
 export function unlessDiskFull(error: unknown): void {
   if (!isDiskFull(error)) throw error;
 }

@@ -1,10 +1,10 @@
-/** How the embedded server and the CLI that starts it find each other, through `MEMORY_HOME`. */
+/** The embedded server and the CLI find each other through these files in `MEMORY_HOME`. */
 export const HOME_FILES = {
   serverInfo: 'server.json',
   settings: 'settings.env',
   log: 'server.log',
   snapshots: 'snapshots',
-  /** Left by `memory down`, so that hooks do not start the server again. Any start removes it. */
+  /** `memory down` leaves this file, so that hooks do not start the server again. Any start removes it. */
   stopped: 'stopped',
 } as const;
 
@@ -14,14 +14,14 @@ export interface ServerInfo {
   token: string;
   pid: number;
   version: string;
-  /** Started by a command that needed it, not by `memory up`. */
+  /** This is true if a command started the server because it needed one, and false after `memory up`. */
   onDemand: boolean;
 }
 
 export interface BackupOptions {
   home: string;
   file: string;
-  /** The database at DATABASE_URL, and not the home's store. */
+  /** If true, the database at DATABASE_URL is used in place of the home's store. */
   isCluster: boolean;
   replaces: boolean;
   onProgress: (step: string) => void;
@@ -32,15 +32,15 @@ export interface BackupSummary {
   rows: number;
   createdAt: string;
   version: string;
-  /** Where the embedded store that a restore replaced is now. */
+  /** The folder to which a restore moved the previous embedded store. */
   movedAside?: string;
-  /** What a restore has left for the operator to do. */
+  /** The steps that the operator must still take after a restore. */
   notes?: string[];
 }
 
-/** The server's bundle, which the CLI loads by path to become a server. Each server runs until it is signalled. */
+/** The exports of the server's bundle, which the CLI loads by path. A server runs until it gets a signal. */
 export interface ServerEntry {
-  /** Gives null if another process holds this home. */
+  /** Returns null if another process holds this home. */
   startEmbedded(options: {
     home: string;
     port?: number;
@@ -53,12 +53,12 @@ export interface ServerEntry {
     port?: number;
     services: string[];
   }): Promise<{ url: string; services: string[] }>;
-  /** Throws what a start with these settings would complain of, and gives what it would warn of. */
+  /** Throws the error that a start with these settings would throw, and returns its warnings. */
   checkSettings(home: string): string[];
   backUp(options: BackupOptions): Promise<BackupSummary>;
   restore(options: BackupOptions): Promise<BackupSummary>;
-  /** Gives the names of the migrations that it applied. */
+  /** Returns the names of the migrations that it applied. */
   migrate(home: string): Promise<string[]>;
-  /** Gives the model's folder. */
+  /** Returns the model's folder. */
   downloadModel(home: string, onProgress: (share: number) => void): Promise<string>;
 }

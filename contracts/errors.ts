@@ -18,7 +18,7 @@ export const ERROR_KINDS = {
 
 export type ErrorCode = keyof typeof ERROR_KINDS;
 
-/** An error as it travels: RFC 9457 problem details with a stable `code`. */
+/** The wire format of an error: RFC 9457 problem details with a stable `code`. */
 export interface Problem {
   type: string;
   title: string;
@@ -55,14 +55,14 @@ export function hasCode(error: unknown, code: string): boolean {
   return typeof error === 'object' && error !== null && 'code' in error && error.code === code;
 }
 
-/** For `.catch`: these failures give nothing, and any other is thrown on. */
+/** Makes a `.catch` handler that returns undefined for these codes, and rethrows any other error. */
 export const unless =
   (...codes: ErrorCode[]) =>
   (error: unknown): undefined => {
     if (!codes.some((code) => hasCode(error, code))) throw error;
   };
 
-/** The HTTP status that a client library has put on its error. */
+/** Returns the HTTP status that a client library has put on its error. */
 export function httpStatusOf(error: unknown): number | undefined {
   return error instanceof Error && 'status' in error && typeof error.status === 'number' ? error.status : undefined;
 }
@@ -73,13 +73,13 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** For bulk operations: one item's problem is reported in its place, and the rest go on. */
+/** Turns one item's problem into its result, so that a bulk operation can go on with the rest. */
 export function asItemError(error: unknown): { error: Problem } {
   if (error instanceof ProblemError) return { error: error.problem };
   throw error;
 }
 
-/** Any other request would fail too, and this one may succeed later. */
+/** Returns true if any other request would fail too, and this one may succeed later. */
 export function isOutage(error: unknown): boolean {
   return ['unavailable', 'unauthenticated', 'rate_limited'].some((code) => hasCode(error, code));
 }

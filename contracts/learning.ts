@@ -1,4 +1,4 @@
-/** Each in the order in which its slash command cycles. */
+/** The slash commands cycle through these lists in order. */
 export const LEARNING_MODES = ['off', 'review', 'auto'] as const;
 export const LEARNING_SENSITIVITIES = ['conservative', 'balanced', 'eager'] as const;
 export type Sensitivity = (typeof LEARNING_SENSITIVITIES)[number];

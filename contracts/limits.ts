@@ -4,7 +4,7 @@ export const LIMITS = {
   memoryBytes: 256 * KB,
   queryBytes: 128 * KB,
   requestBytes: 32 * KB * KB,
-  /** Objects, lists and scalars in one request's JSON. */
+  /** This counts the objects, lists and scalars in one request's JSON. */
   requestValues: 500_000,
   objectFields: 10_000,
   logBytes: 25 * KB * KB,
@@ -17,9 +17,9 @@ export const LIMITS = {
   tags: 64,
   sources: 64,
   superseded: 20,
-  /** How many records a decision record can supersede, or be superseded by. */
   globs: 50,
   globLength: 400,
+  /** How many records a decision record can supersede, or be superseded by. */
   successions: 50,
   diffCharacters: 8000,
   importedVersions: 10_000,
@@ -29,22 +29,22 @@ export function describeBytes(bytes: number): string {
   return bytes >= KB * KB ? `${Number((bytes / KB / KB).toFixed(1))} MB` : `${Math.ceil(bytes / KB)} KB`;
 }
 
-/** Of one commit, and of each of its files. */
+/** These limits apply to one commit, and to each of its files. */
 export const HISTORY_LIMITS = { files: 100, ranges: 12, symbols: 24, digests: 64 } as const;
 
-/** What one session note is tied to. */
+/** These limit the files, names and line digests that one session note is linked to. */
 export const NOTE_LIMITS = { edited: 40, named: 40, written: 16 } as const;
 
-/** Of one request for what to tell an agent about some files. */
+/** These limits apply to one request for context about files. */
 export const SUGGESTION_LIMITS = { paths: 100, symbols: 300, related: 150 } as const;
 
 export const WORKSPACE_LIMITS = {
   files: 1000,
-  /** These two are for each file. */
+  /** `ranges` and `commits` apply to each file. */
   ranges: 200,
   commits: 20,
-  /** In one warning, or of one coworker. */
+  /** This applies to one warning, or to one coworker. */
   overlaps: 100,
-  /** The active workspaces that are compared with each other. */
+  /** At most this many active workspaces are compared with each other. */
   compared: 200,
 } as const;

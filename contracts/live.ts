@@ -1,13 +1,13 @@
 const RECONNECT_MS = 2000;
-/** A bulk load sends thousands of events. */
+/** Refreshes are at least this far apart, since a bulk load sends thousands of events. */
 const REST_MS = 1000;
 
 const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
 export interface Follower {
-  /** Fetches a path of the server, as the caller. */
+  /** Fetches a path of the server with the caller's credentials. */
   open: (path: string) => Promise<Response>;
-  /** Reads again what is shown. */
+  /** Reloads the data on the screen. */
   refresh: () => Promise<unknown>;
   setLive: (isLive: boolean) => void;
   signal: AbortSignal;

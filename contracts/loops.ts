@@ -1,4 +1,4 @@
-/** From least to most that a loop may do. */
+/** Each mode allows a loop more than the one before it. */
 export const LOOP_MODES = ['observe', 'suggest_only', 'draft_output', 'autonomous_safe'] as const;
 export const TRUST_LEVELS = ['low', 'medium', 'high'] as const;
 export const LOOP_SCOPES = ['all', 'project', 'repository'] as const;

@@ -4,7 +4,7 @@ import { hasCode } from './errors.ts';
 
 const HEADING = '# The store and the tokens of team-memory, which must never be committed.';
 
-/** What a home holds, as git's patterns. */
+/** These gitignore patterns match the files that a home holds. */
 const OWN_FILES = [
   '*.part',
   'admin-token*',
@@ -46,7 +46,7 @@ export function makeHome(home: string): void {
   try {
     appendFileSync(file, `${rules && '\n'}${[HEADING, ...patterns].join('\n')}\n`);
   } catch (error) {
-    // Where this cannot be written, no token can be either.
+    // The error is ignored, since no token can be written to such a folder either.
     if (!['EROFS', 'EACCES', 'ENOSPC'].some((code) => hasCode(error, code))) throw error;
   }
 }

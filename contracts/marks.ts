@@ -1,7 +1,10 @@
 export const MARKS = ['helpful', 'wrong', 'outdated'] as const;
 export type Mark = (typeof MARKS)[number];
 
-/** The marks that label a memory. A label is its `staleReason`, so it is versioned, exported and sunk as any other. */
+/**
+ * These marks are stored as the memory's `staleReason`, so they are versioned, exported and ranked like any other
+ * staleness.
+ */
 export type Objection = Exclude<Mark, 'helpful'>;
 
 export const labelOpening = (mark: Objection): string => `marked ${mark} by `;
@@ -16,7 +19,7 @@ export function objectionTo({ staleReason }: { staleReason?: string | null }): O
 
 export const isMarkedWrong = (memory: { staleReason?: string | null }): boolean => objectionTo(memory) === 'wrong';
 
-/** The same memories in the same order, but for those marked wrong, which come last. */
+/** Moves the memories that are marked wrong to the end, and keeps the order otherwise. */
 export function wrongLast<Item extends { staleReason: string | null }>(memories: Item[]): Item[] {
   return memories.toSorted((a, b) => Number(isMarkedWrong(a)) - Number(isMarkedWrong(b)));
 }

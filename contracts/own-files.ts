@@ -1,6 +1,6 @@
 // What we write into a user's files is marked, so that it is never read back as the repository's own words.
 
-/** A key in the front matter of each file of a Markdown export. Its value is a digest that shows an edit. */
+/** Each file of a Markdown export has this key in its front matter. Its value is a digest that reveals an edit. */
 export const EXPORT_KEY = 'team-memory';
 
 export const BLOCK_START = '<!-- team-memory:start -->';

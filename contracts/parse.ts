@@ -18,7 +18,7 @@ export function parseInput<Schema extends z.ZodType>(schema: Schema, value: unkn
   throw new ProblemError(tooLarge ? 'too_large' : 'invalid_input', lines.join('; '));
 }
 
-/** What follows a field's name. Where this gives nothing, zod's own message stands. */
+/** Returns the message that follows a field's name, or undefined to keep zod's own. */
 function inPlainWords(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code === 'invalid_type' && issue.input === undefined) return 'is required';
   if (issue.code !== 'too_big' && issue.code !== 'too_small') return undefined;
@@ -32,7 +32,7 @@ function inPlainWords(issue: z.core.$ZodRawIssue): string | undefined {
 export const nestedTooDeeply = (): ProblemError =>
   new ProblemError('invalid_input', `The input is nested more than ${LIMITS.nesting} levels deep. Flatten it.`);
 
-/** Postgres holds neither NUL nor half a surrogate pair. */
+/** Removes NUL and repairs lone surrogates, since Postgres can store neither. */
 function storable(value: unknown, depth: number): unknown {
   if (typeof value === 'string') return value.replaceAll('\0', '').toWellFormed();
   if (typeof value !== 'object' || value === null) return value;
@@ -41,7 +41,9 @@ function storable(value: unknown, depth: number): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, storable(item, depth + 1)]));
 }
 
-/** Many clients send null for what they leave out. Where null has no meaning of its own, it means that. */
+/**
+ * Many clients send null for a field that they leave out, so null is dropped wherever the schema does not accept it.
+ */
 function withoutIdleNulls(schema: z.ZodType, value: unknown): unknown {
   if (!(schema instanceof z.ZodObject) || typeof value !== 'object' || value === null || Array.isArray(value))
     return value;

@@ -2,12 +2,12 @@ import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { ProblemError } from './errors.ts';
 
-/** What a shell would have replaced at the start of a path: `~`, `~NAME`, `$NAME`, `${NAME}` or `%NAME%`. */
+/** Matches what a shell would expand at the start of a path: `~`, `~NAME`, `$NAME`, `${NAME}` or `%NAME%`. */
 const OPENING = /^(?:~(?<user>[^/\\]*)|\$(?<plain>\w+)|\$\{(?<braced>[^}]*)\}|%(?<windows>\w+)%)/;
 
 /**
- * A JSON `env` block or a settings file passes a path as it is written. Taken literally, `~/mem` would be a folder
- * named `~` in the current one, so its opening is expanded, or the setting is refused.
+ * No shell expands a path in a JSON `env` block or a settings file, so `~/mem` would make a folder named `~`. This
+ * expands the start of the path, or refuses the setting.
  */
 export function expandPath(setting: string, given: string): string {
   const path = given.trim();
@@ -24,7 +24,7 @@ export function expandPath(setting: string, given: string): string {
   return opening + path.slice(match[0].length);
 }
 
-/** The absolute path that an environment variable names, if it is set. */
+/** Returns the absolute path that an environment variable names, if it is set. */
 export function pathSetting(name: string): string | undefined {
   const given = process.env[name]?.trim();
   return given ? resolve(expandPath(name, given)) : undefined;

@@ -13,7 +13,7 @@ const REMOTE_PREFIX = 'git:';
 export type ProjectReference =
   { kind: 'slug'; slug: string } | { kind: 'remote'; remote: string; released: string } | { kind: 'user' };
 
-/** Names whichever project owns this remote. */
+/** Returns a reference to whichever project owns this remote. */
 export function referenceToRemote(remote: string): string {
   return REMOTE_PREFIX + remote;
 }
@@ -31,7 +31,7 @@ export function parseProjectReference(reference: string): ProjectReference {
   );
 }
 
-/** Searches list the user model's memories beside the project's, so an id from either should just work. */
+/** Retries in the user model if an id is not found, since searches list its memories beside the project's. */
 export function orInUserModel<Result>(
   attempt: Promise<Result>,
   retry: (project: string) => Promise<Result>,

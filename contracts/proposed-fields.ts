@@ -6,7 +6,10 @@ import { squeezed } from './text.ts';
 type Field = Exclude<keyof MemoryInput | keyof MemoryChanges, 'text'>;
 export type Content = { [Name in Field | 'text']?: Memory[Name] | null };
 
-/** What each field becomes when it is set to null. A field that a proposal can set does not compile without its line. */
+/**
+ * Describes what each field becomes when it is set to null. The type makes a new field fail to compile until it is
+ * listed.
+ */
 const DEFAULTS: Record<Field, string> = {
   status: 'active',
   summary: 'the start of the text',
@@ -24,7 +27,7 @@ const DEFAULTS: Record<Field, string> = {
 const FIELDS = Object.keys(DEFAULTS) as Field[];
 const HASHES = /^[\da-f]+(?:\.(?:lines|text|blob|folder)[\da-f.]*)?$/;
 
-/** A citation leaves out much of a source that an approval would store. */
+/** Describes all of a source, since a citation leaves out much that an approval would store. */
 export function describeSource(source: Source): string {
   const citation = citeSource(source);
   const cited = ['kind', ...(source.path && !source.session && source.startLine ? ['startLine', 'endLine'] : [])];
@@ -42,18 +45,18 @@ function describeField(field: Field, content: Content): string {
   return [value ?? []].flat().join(', ') || DEFAULTS[field];
 }
 
-/** Every field but the text that this content sets, in words. */
+/** Describes each field that this content sets, except the text. */
 export function fieldsSetBy(content: Content): [Field, string][] {
   return FIELDS.filter((field) => content[field] !== undefined).map((field) => [field, describeField(field, content)]);
 }
 
-/** Whether a summary is the one that is taken from the text: all of it, or its start with an ellipsis. */
+/** Returns true if the summary was derived from the text: it is all of it, or its start with an ellipsis. */
 function opensText({ text, summary }: Content): boolean {
   const whole = squeezed(text ?? '');
   return summary?.endsWith('…') ? whole.startsWith(summary.slice(0, -1)) : summary === whole;
 }
 
-/** Every field but the text in which a memory will differ, with those that a new text resets. */
+/** Lists the fields besides the text that would change, including those that a new text resets. */
 export function fieldChanges(before: Memory, given: Content): { field: Field; before: string; after: string }[] {
   const isReworded = (given.text ?? before.text) !== before.text;
   const after = isReworded
@@ -67,7 +70,7 @@ export function fieldChanges(before: Memory, given: Content): { field: Field; be
 
 const keyOf = (source: Source): string => JSON.stringify(source, Object.keys(source).sort());
 
-/** What the first of these memories takes over when the others are merged into it. */
+/** Returns the fields that the kept memory gets when the others are merged into it. */
 export function mergedFields(
   all: Pick<Memory, 'tags' | 'sources' | 'importance'>[],
 ): Pick<Memory, 'tags' | 'sources' | 'importance'> {

@@ -1,14 +1,14 @@
 import type { Dispatcher } from 'undici';
 import { proxyFor } from './proxy.ts';
 
-/** Node's `fetch` ignores the proxy variables, and every library here calls it. */
+/** Makes the global `fetch` obey the proxy variables. Node's ignores them, and every library here calls it. */
 export function proxyGlobalFetch(): void {
   const direct = globalThis.fetch;
   const agents = new Map<string, Dispatcher>();
   globalThis.fetch = async (target, options) => {
     const proxy = proxyFor(target instanceof Request ? target.url : String(target));
     if (!proxy) return direct(target, options);
-    // An agent works only with the `fetch` of its own undici release, which differs from Node to Node.
+    // An agent works only with the `fetch` of its own undici release, and Node's built-in release varies.
     const undici = await import('./undici.ts');
     if (!agents.has(proxy)) agents.set(proxy, new undici.ProxyAgent(proxy));
     const request = new Request(target, options);

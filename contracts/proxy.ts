@@ -2,7 +2,10 @@ import { getProxyForUrl } from 'proxy-from-env';
 
 const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/;
 
-/** By `HTTPS_PROXY` and `NO_PROXY`. Plain HTTP is used only inside a machine or a cluster, so it is never proxied. */
+/**
+ * Returns the proxy by `HTTPS_PROXY` and `NO_PROXY`. Plain HTTP is used only inside a machine or a cluster, so it is
+ * never proxied.
+ */
 export function proxyFor(url: string): string | undefined {
   if (!url.startsWith('https:') || LOOPBACK.test(new URL(url).hostname)) return undefined;
   const proxy = getProxyForUrl(url);

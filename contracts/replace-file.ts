@@ -45,7 +45,7 @@ export async function throughDraft<Result>(path: string, write: (draft: string) 
   }
 }
 
-/** Windows and some network file systems flush files alone, and a folder may be writable without being readable. */
+/** Windows and some network file systems cannot flush a folder, and a folder may be writable without being readable. */
 export const cannotFlushFolders = (error: unknown): boolean =>
   ['EPERM', 'EISDIR', 'EINVAL', 'EBADF', 'EACCES'].some((code) => hasCode(error, code));
 

@@ -17,7 +17,7 @@ export interface Skill {
   validation: string;
 }
 
-/** Commands to run in this order. */
+/** Builds a skill that runs these commands in order. */
 export function routineOf(commands: string[]): Skill {
   const last = asCode(commands.at(-1) ?? '');
   return {
@@ -39,7 +39,10 @@ export function skillText({ title, conditions, steps, commands, validation }: Sk
   ].join('\n\n');
 }
 
-/** From the text as it stands, since a reviewer may have rewritten it. `taken` holds the names of other skills. */
+/**
+ * Builds a SKILL.md from the memory's current text, which a reviewer may have rewritten. `taken` holds the names of
+ * other skills.
+ */
 export function skillFile(
   { id, text, summary, sources }: Pick<Memory, 'id' | 'text' | 'summary' | 'sources'>,
   taken: ReadonlySet<string> = new Set(),
@@ -53,7 +56,7 @@ export function skillFile(
       ? plain
       : slugOf(`${slugOf(title, NAME_LENGTH - suffix.length - 1)} ${suffix}`, NAME_LENGTH);
   const description = squeezed(`${title}. ${conditions}`).slice(0, DESCRIPTION_LENGTH).toWellFormed();
-  // A JSON string is a YAML one.
+  // A JSON string is also a valid YAML string.
   const head = [
     '---',
     `name: "${name}"`,

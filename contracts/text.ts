@@ -1,6 +1,6 @@
 export const squeezed = (text: string): string => text.replace(/\s+/g, ' ').trim();
 
-/** At most this long, and never cut within a character. */
+/** Cuts a text to at most this length, and never within a character. */
 export function clipped(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…` : text;
 }

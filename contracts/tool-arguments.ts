@@ -15,7 +15,7 @@ const NOT_TEXT = [
 ];
 const LISTS = ['tags', 'files'];
 
-/** Models and their clients send null for what they leave out, and lists and numbers as text. Each has only one meaning. */
+/** Repairs arguments as models and their clients send them: null for a missing value, and lists and numbers as text. */
 export function tidyArguments(given: unknown): unknown {
   if (typeof given !== 'object' || given === null || Array.isArray(given)) return given ?? {};
   const entries = Object.entries(given).filter(([, value]) => value !== null);
@@ -31,7 +31,7 @@ function fromText(name: string, text: string): unknown {
   try {
     return isJson ? JSON.parse(text) : text;
   } catch {
-    // The tool's schema refuses it, and says what it takes.
+    // The text is passed on, so that the tool's schema refuses it and says what it takes.
     return text;
   }
 }

@@ -1,2 +1,2 @@
-// A module of its own, so that a bundle loads undici only behind a proxy.
+// This is a separate module, so that a bundle loads undici only behind a proxy.
 export { fetch, ProxyAgent } from 'undici';

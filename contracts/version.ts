@@ -6,6 +6,6 @@ export const VERSION: string = manifest.version;
 export const VERSION_HEADER = 'memory-version';
 
 export function isOlderVersion(version: string, than: string): boolean {
-  // A first comparison loads the collator, which takes a tenth of a command's time.
+  // Equal versions skip the comparison, since loading the collator takes a tenth of a command's time.
   return version !== than && version.localeCompare(than, 'en', { numeric: true }) < 0;
 }

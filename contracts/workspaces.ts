@@ -1,12 +1,12 @@
 import type { Coworker, LineRange, Workspace } from './schemas/workspace.ts';
 import { clipped, listed } from './text.ts';
 
-/** Quoted if it could be misread in a sentence, or break its line. */
+/** Quotes a name that could be misread in a sentence, or could break its line. */
 export function quotedName(name: string): string {
   return /[\s,"\p{Cc}]/u.test(name) ? JSON.stringify(name) : name;
 }
 
-/** An agent chooses these names, and nobody reviews them. */
+/** These names are shortened, since an agent chooses them and nobody reviews them. */
 const shortName = (name: string): string => quotedName(clipped(name, 80));
 
 export function describeRanges(ranges: LineRange[]): string {
@@ -14,7 +14,7 @@ export function describeRanges(ranges: LineRange[]): string {
   return `${spans.length > 1 || spans[0]?.includes('-') ? 'lines' : 'line'} ${listed(spans)}`;
 }
 
-/** Such as `claude for owner on laptop (w_1, branch tax, "Round half up")`. */
+/** Returns a text such as `claude for owner on laptop (w_1, branch tax, "Round half up")`. */
 export function describeWorker(
   workspace: Pick<Workspace, 'id' | 'agentCli' | 'writerId' | 'hostname' | 'branch' | 'task'>,
 ): string {
@@ -24,7 +24,7 @@ export function describeWorker(
   return `${who} on ${shortName(hostname)} (${about.join(', ')})`;
 }
 
-/** One line of facts, fit for an agent's context. */
+/** Describes a coworker in one line, for an agent's context. */
 export function describeCoworker(coworker: Coworker): string {
   const { files, fileCount, sameWorktree, stale, lastHeartbeatAt } = coworker;
   return [
@@ -37,7 +37,7 @@ export function describeCoworker(coworker: Coworker): string {
     .join(' ');
 }
 
-/** One line for all who work in the asker's own worktree, where git cannot tell whose change is whose. */
+/** Describes all who share the caller's worktree in one line, since git cannot tell whose change is whose there. */
 export function describeWorktreeMates(mates: Coworker[]): string {
   const paths = [...new Set(mates.flatMap(({ files }) => files.map(({ path }) => quotedName(path))))];
   const changed = paths.length > 0 ? `Changed so far: ${listed(paths)}.` : 'No file has been changed yet.';

@@ -3,7 +3,7 @@ import { Logger, type OnApplicationBootstrap, type OnModuleDestroy } from '@nest
 import { messageOf } from '#contracts';
 import { isDiskFull } from '#contracts/disk-full';
 
-/** Lets wake-ups gather into one round, and lets requests in between two rounds. */
+/** This pause lets several wake-ups share one round, and lets requests run between rounds. */
 const BREATH_MS = 5;
 
 /** Runs `round` until it reports no more work, then waits to be woken or for the interval. Rounds never overlap. */
@@ -41,7 +41,8 @@ export class BackgroundLoop {
     while (!this.stopped) {
       this.woken = false;
       const hasMore = await this.round().catch((error: unknown) => {
-        // Every loop would say so every few seconds, in a log that has no room either.
+        // A full disk is not logged, since every loop would repeat it every few seconds in a log that has no room
+        // either.
         if (!isDiskFull(error)) this.logger.warn(`Will try again: ${messageOf(error)}`);
       });
       if (!hasMore) await this.rest();

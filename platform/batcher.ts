@@ -1,8 +1,8 @@
 import { Serial } from './serial.ts';
 
 /**
- * Answers the calls that arrive together with one read. A read starts only after each of its calls was made, so no caller
- * is given a state from before it asked.
+ * Answers the calls that arrive together with one read. A read starts only after all of its calls were made, so no
+ * caller gets a state from before it asked.
  */
 export class Batcher<Key, Result> {
   private gathering?: { keys: Set<Key>; result: Promise<Result> };
@@ -10,7 +10,7 @@ export class Batcher<Key, Result> {
 
   constructor(private readonly read: (keys: Key[]) => Promise<Result>) {}
 
-  /** Gives the result of the whole batch, which may cover other callers' keys too. */
+  /** Returns the result of the whole batch, which may cover other callers' keys too. */
   load(keys: Key[]): Promise<Result> {
     const batch = (this.gathering ??= this.nextBatch());
     for (const key of keys) batch.keys.add(key);

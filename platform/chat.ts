@@ -3,7 +3,7 @@ import { httpStatusOf } from '#contracts';
 import { describeEndpointFailure, openAiClient } from './openai-client.ts';
 
 export const CHARACTERS_PER_TOKEN = 4;
-/** No tokenizer packs a long text tighter than this, so a lower count means that part of it was dropped. */
+/** No tokenizer packs a long text tighter than this, so a lower count means that the endpoint dropped part of it. */
 const MOST_CHARACTERS_PER_TOKEN = 7;
 const SMALLEST_CONTEXT = 2048;
 const REFUSALS = [400, 422];
@@ -17,14 +17,14 @@ export interface ChatEndpoint {
 export interface ChatRequest {
   instructions: string;
   content: string;
-  /** For the answer alone. */
+  /** This limit counts only the answer. */
   maxTokens?: number;
-  /** What a model that thinks may spend on top of `maxTokens`. */
+  /** A reasoning model may spend this many tokens on top of `maxTokens`. */
   thinkingTokens?: number;
   temperature?: number;
   format?: OpenAI.ChatCompletionCreateParams['response_format'];
   timeoutMs: number;
-  /** After a rate limit or a server's error. */
+  /** How often to retry after a rate limit or a server error. */
   retries?: number;
 }
 
@@ -32,11 +32,11 @@ export interface ChatReply {
   text: string;
   inputTokens: number;
   outputTokens: number;
-  /** Why the text is not the model's whole answer to the whole question. */
+  /** This is set if the reply or the question was cut short, and says why. */
   fault?: string;
 }
 
-/** Its message is fit to show: it holds neither the key nor what was sent. */
+/** The message is safe to show, since it holds neither the key nor what was sent. */
 export class ChatError extends Error {
   constructor(
     message: string,
@@ -47,8 +47,8 @@ export class ChatError extends Error {
 }
 
 /**
- * A model behind an OpenAI-compatible route. Providers differ in the parameters that they take and change that with each
- * model, so no list of them is kept: a parameter that the endpoint refuses by name is left out from then on.
+ * Calls a model through an OpenAI-compatible API. The parameters that providers accept change with each model, so no
+ * list is kept: a parameter that the endpoint refuses by name is left out from then on.
  */
 export class Chat {
   private readonly refused = new Set<string>();
@@ -89,12 +89,13 @@ export class Chat {
     } catch (error) {
       if (!REFUSALS.includes(httpStatusOf(error) ?? 0)) throw error;
       const named = Object.keys(parameters).find((name) => String(error).includes(name));
-      // A reply with no limit at all could spend any amount.
+      // The token limit is never dropped, since a reply without one could cost any amount.
       if (named && named !== 'max_completion_tokens') {
         this.refused.add(named);
         return this.send(client, request, signal);
       }
-      // A schema is refused in many words, and another schema may be taken.
+      // Endpoints refuse a schema in many wordings, so the call is retried without it. Another schema may still be
+      // accepted later.
       if ('response_format' in parameters) return this.send(client, { ...request, format: undefined }, signal);
       throw error;
     }
@@ -114,13 +115,14 @@ export class Chat {
     );
   }
 
-  /** A wrong address or a proxy can answer 200 with anything. */
+  /** The reply's shape is checked, since a wrong address or a proxy can answer 200 with anything. */
   private read(reply: Partial<OpenAI.ChatCompletion> | null, { instructions, content }: ChatRequest): ChatReply {
     const { message, finish_reason: ending } = reply?.choices?.[0] ?? {};
     if (!message) throw new Error('it gave no chat reply; check its base URL');
     const { prompt_tokens: inputTokens = 0, completion_tokens: outputTokens = 0 } = reply?.usage ?? {};
     const text = message.content?.trim() ?? '';
-    // Providers report thinking in many fields, but all cut a reply off before its text when thinking takes the limit.
+    // Providers report reasoning in many fields, but all return an empty, cut-off reply when reasoning uses up the
+    // limit.
     if (reply?.usage?.completion_tokens_details?.reasoning_tokens || (ending === 'length' && !text)) this.thinks = true;
     const counts = { text, inputTokens, outputTokens };
     if (ending === 'length') return { ...counts, fault: `its reply was cut off after ${outputTokens} tokens` };
@@ -134,7 +136,9 @@ export class Chat {
   }
 }
 
-/** Ollama drops what does not fit its context, which is a power of two, and says so only by its count. */
+/**
+ * Ollama silently drops what does not fit its context, whose size is a power of two. Only the token count shows that.
+ */
 function wasTruncated(characters: number, tokens: number): boolean {
   if (tokens < SMALLEST_CONTEXT - 1 || characters <= tokens * CHARACTERS_PER_TOKEN) return false;
   const isContextFull = Math.abs(tokens - 2 ** Math.round(Math.log2(tokens))) <= 2;

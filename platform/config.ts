@@ -40,9 +40,9 @@ export type Environment = Record<string, string | undefined>;
 export class Config {
   constructor(
     readonly settings: Settings,
-    /** For files that can be made again, such as mirrors. */
+    /** The folder for files that can be made again, such as mirrors. */
     readonly home: string,
-    /** Set wherever the gateway runs. */
+    /** This is set in every process that runs the gateway. */
     readonly adminToken?: string,
     readonly qdrant?: { url: string; apiKey?: string; searchSeconds: number },
   ) {}
@@ -58,7 +58,7 @@ export function readSettings(environment: Environment): Settings {
   return validate(complete, environment);
 }
 
-/** Read apart from the rest: on a laptop, DATABASE_URL usually belongs to the user's own application. */
+/** Only a cluster reads these, since on a laptop DATABASE_URL usually belongs to the user's own application. */
 export function readClusterSettings(environment: Environment): z.infer<typeof ClusterSettings> {
   return validate(ClusterSettings, environment);
 }

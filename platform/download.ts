@@ -4,7 +4,7 @@ import { pipeline } from 'node:stream/promises';
 
 const STALL_MS = 60_000;
 
-/** Streams a URL into a file, and gives its SHA-256. `total` is 0 where the size is unknown. */
+/** Streams a URL into a file, and returns its SHA-256. `total` is 0 if the size is unknown. */
 export async function download(
   url: string,
   file: string,

@@ -7,13 +7,13 @@ import { currentIds } from './tracing.ts';
 
 export interface Failure {
   kind: string;
-  /** Shown to a project's readers: it holds no memory's text. */
+  /** A project's readers see this, so it must hold no memory's text. */
   message: string;
-  /** Absent if it concerns the whole server. */
+  /** This is absent if the failure concerns the whole server. */
   projectId?: number;
 }
 
-/** Where things that went wrong are reported, for the server's log and the projects' error logs. */
+/** Reports failures to the server's log and to the projects' error logs. */
 @Injectable()
 export class Failures {
   readonly reported = new Subject<Failure>();

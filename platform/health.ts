@@ -5,13 +5,16 @@ import { messageOf } from '#contracts';
 import { Bus } from './bus/bus.ts';
 import { Database } from './database/database.ts';
 
-/** It throws if something is wrong. */
+/** A check throws if something is wrong. */
 type Check = () => unknown;
 type Findings = Record<string, string>;
 
 const CHECK_MS = 4000;
 
-/** What must hold for this process to do its work, and what it can do without. */
+/**
+ * Holds the required checks, whose failure makes the process unready, and the optional ones, which only mark it
+ * degraded.
+ */
 @Injectable()
 export class Readiness implements OnModuleDestroy {
   private readonly required = new Map<string, Check>();

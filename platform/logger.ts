@@ -4,7 +4,7 @@ import { hasCode, messageOf } from '#contracts';
 import { unlessDiskFull } from '#contracts/disk-full';
 import { currentIds } from './tracing.ts';
 
-/** JSON lines for Nest's `Logger`. Callers log ids and messages, never a memory's text or a query. */
+/** Writes JSON lines for Nest's `Logger`. Callers log ids and messages, and never a memory's text or a query. */
 export class JsonLogger implements LoggerService {
   private readonly lines: Logger;
 
@@ -37,7 +37,7 @@ export class JsonLogger implements LoggerService {
   }
 
   private write(level: 'debug' | 'info' | 'warn' | 'error', message: unknown, rest: unknown[]): void {
-    // Only the stack: a database error's other fields hold the statement's parameters.
+    // Only the stack is logged, since a database error's other fields hold the statement's parameters.
     const stack = message instanceof Error ? message.stack : undefined;
     this.lines[level]({ context: rest.at(-1), ...currentIds(), stack }, messageOf(message));
   }

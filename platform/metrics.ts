@@ -20,17 +20,20 @@ export class Metrics {
   constructor() {
     // The default samples the event loop 100 times a second, which keeps an idle laptop busy.
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 1000 });
-    // These would report that interval as lag.
+    // The lag metrics are removed, since they would report that sampling interval as lag.
     for (const { name } of this.registry.getMetricsAsArray())
       if (/^nodejs_eventloop_lag_\w+_seconds$/.test(name)) this.registry.removeSingleMetric(name);
   }
 
-  /** A gauge of this process that is read at each scrape. */
+  /** Registers a gauge of this process, which is read at each scrape. */
   gauge(name: string, help: string, read: () => number): void {
     const gauge: Gauge = new Gauge({ name, help, registers: [this.registry], collect: () => gauge.set(read()) });
   }
 
-  /** A gauge that is read from Postgres at each scrape. If a name is given again, the gauge has the samples of both readers. */
+  /**
+   * Registers a gauge that is read from Postgres at each scrape. A name that is registered twice gets the samples of
+   * both readers.
+   */
   sample(name: string, help: string, labelNames: string[], read: ReadSamples): void {
     if (this.readers.has(name)) return void this.readers.get(name)!.push(read);
     const readers = [read];
@@ -41,7 +44,7 @@ export class Metrics {
       labelNames,
       registers: [this.registry],
       collect: async () => {
-        // While Postgres is away, the other metrics matter most.
+        // A failed read is ignored, so that the other metrics are still served while Postgres is away.
         const samples = await Promise.all(readers.map((reader) => reader().catch(() => [])));
         gauge.reset();
         for (const { value, ...labels } of samples.flat()) gauge.set(labels, value);

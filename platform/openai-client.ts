@@ -6,7 +6,10 @@ const LONGEST_REASON = 300;
 /** A reason that shares this many characters in a row with what was sent is quoting it. */
 const QUOTATION = 16;
 
-/** Loaded on first use. Every option is given, so that no OPENAI_* variable is sent to somebody else's endpoint. */
+/**
+ * The SDK is loaded on first use. Every option is set, so that no OPENAI_* variable is sent to another provider's
+ * endpoint.
+ */
 export async function openAiClient(baseURL: string, apiKey: string | undefined, timeoutMs: number): Promise<OpenAI> {
   const { OpenAI } = await import('openai');
   return new OpenAI({

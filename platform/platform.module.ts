@@ -17,20 +17,20 @@ import { SavedSettings } from './saved-settings.ts';
 import { Sealer } from './sealer.ts';
 import { TemporalServer } from './temporal-server.ts';
 
-/** Drops what a backup knew of its old surroundings, and gives what the operator should be told. */
+/** Removes restored state that belonged to the old deployment, and returns notes for the operator. */
 export type AfterRestore = (restored: Sql) => Promise<string[]>;
 
-/** What a service gives the server. */
+/** Each service describes itself to the server with this. */
 export interface ServiceDefinition {
   module: Type;
   schema: string;
   migrations: Migration[];
   entities: EntityClass[];
-  /** Reads what it needs of the store that a restore is about to replace, and gives the step that ends the restore. */
+  /** Reads what it needs from the store before a restore replaces it, and returns a step to run afterwards. */
   beforeRestore?: (replaced: Sql) => AfterRestore | Promise<AfterRestore>;
 }
 
-/** What differs between the two modes. */
+/** These dependencies differ between embedded mode and a cluster. */
 export interface Adapters {
   config: Config;
   database: Database;

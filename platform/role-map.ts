@@ -1,17 +1,20 @@
 import { z } from 'zod';
 import { ROLES, type Role } from '#contracts';
 
-/** Without a project, the role is for all of them. */
+/** Without a project, the role applies to all projects. */
 export interface GroupRole {
   group: string;
   project?: string;
   role: Role;
 }
 
-/** The domain or tenant of a group such as `*@example.com`, which stands for everyone there. */
+/** Returns the domain or tenant of a group such as `*@example.com`, which stands for everyone there. */
 export const organisationOf = (group: string): string | undefined => /^\*@(\S+)$/.exec(group)?.[1]?.toLowerCase();
 
-/** `GROUP=ROLE` or `GROUP=PROJECT:ROLE`, with semicolons or line ends between: a group's name may hold commas and `=`. */
+/**
+ * Entries are `GROUP=ROLE` or `GROUP=PROJECT:ROLE`. Semicolons or line ends separate them, since a group's name may
+ * hold commas and `=`.
+ */
 export const RoleMap = z.string().transform((text, context): GroupRole[] =>
   text
     .split(/[;\r\n]/)

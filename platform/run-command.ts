@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { hasCode } from '#contracts/errors';
 
-/** Ends the whole group when descriptor 3 closes, which also happens if this process is killed. */
+/** This wrapper kills the whole group when descriptor 3 closes, which also happens if this process is killed. */
 const LEASHED = '(cat <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 3<&-';
 
 const LAST_OUTPUT_MS = 1000;
@@ -14,18 +14,21 @@ export interface CommandOptions {
   signal: AbortSignal;
   /** How many characters to keep, from the end of the output. */
   kept: number;
-  /** A program, with its arguments, that is to start the shell. */
+  /** A program, with its arguments, that starts the shell, such as a sandbox. */
   wrapper?: string[];
 }
 
 export interface CommandResult {
-  /** Null if it was ended by a signal or ran out of time. */
+  /** This is null if the command was ended by a signal or ran out of time. */
   exitCode: number | null;
   ending: string;
   output: string;
 }
 
-/** Runs a shell command in a process group of its own, so that whatever it starts ends with it. */
+/**
+ * Runs a shell command in its own process group, so that whatever it starts ends with it. It does not use execa, which
+ * kills only the child itself and cannot keep just the end of the output.
+ */
 export async function runCommand(command: string, options: CommandOptions): Promise<CommandResult> {
   const { cwd, env, seconds, signal, kept, wrapper = [] } = options;
   signal.throwIfAborted();
@@ -46,7 +49,7 @@ export async function runCommand(command: string, options: CommandOptions): Prom
       if (!hasCode(error, 'ESRCH') && !hasCode(error, 'EPERM')) throw error;
     }
   };
-  // A daemon that left the group may still hold the pipes.
+  // The pipes are closed too, since a daemon that left the group may still hold them.
   const giveUp = (): void => {
     endGroup();
     for (const stream of child.stdio) stream?.destroy();

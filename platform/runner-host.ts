@@ -1,7 +1,7 @@
-/** Whoever keeps the runner going: the team's operator, or embedded mode. */
+/** Provides the runner. In a cluster the operator runs it, and in embedded mode the server starts it. */
 export abstract class RunnerHost {
-  /** Starts it, if need be. */
+  /** Starts the runner if it is not running. */
   abstract reach(): Promise<void>;
-  /** Says why there is none and what to do, or nothing if there is or may be one. */
+  /** Returns why no runner is available and what to do, or undefined if one is or may be. */
   abstract unavailableReason(): string | undefined;
 }

@@ -5,7 +5,7 @@ import { Config } from './config.ts';
 
 const CIPHER = 'aes-256-gcm';
 
-/** Encrypts other systems' credentials, so that a copy of the database does not give them away. */
+/** Encrypts other systems' credentials, so that a copy of the database does not reveal them. */
 @Injectable()
 export class Sealer {
   constructor(private readonly config: Config) {}

@@ -20,7 +20,7 @@ const Service = z
 
 export type WorkspaceService = z.infer<typeof Service> & { name: string };
 
-/** The operator's workspace services, from a JSON object that has each under its name. */
+/** Parses the operator's workspace services from a JSON object that is keyed by their names. */
 export const ServiceBundle = z.string().transform((text, context): WorkspaceService[] => {
   const refuse = (message: string): never[] => (context.addIssue({ code: 'custom', message }), []);
   const given = objectIn(text);

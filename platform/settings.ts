@@ -26,9 +26,9 @@ const paths = z
   .pipe(z.array(path));
 const list = z.string().transform((text) => text.split(/[\s,]+/).filter(Boolean));
 
-/** `npm run reference` makes the manual's tables from these. `unset` words a default that is no plain value. */
 export const USUAL_SESSION_DAYS = 30;
 
+/** `npm run reference` makes the manual's tables from these. `unset` describes a default that is not a plain value. */
 export const SETTING_GROUPS = {
   server: {
     MEMORY_HOST: z.string().default('127.0.0.1').describe('The address to listen on'),

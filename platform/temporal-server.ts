@@ -5,10 +5,10 @@ export interface TemporalTarget {
   tls?: false | { serverRootCACertificate?: Buffer; clientCertPair?: { crt: Buffer; key: Buffer } };
 }
 
-/** Where workflows run: the team's Temporal, or one that embedded mode starts. */
+/** Provides Temporal: the team's own, or one that embedded mode starts. */
 export abstract class TemporalServer {
-  /** Starts it, if need be. */
+  /** Starts Temporal if it is not running, and returns its address. */
   abstract reach(): Promise<TemporalTarget>;
-  /** Says why there is none and what to do, or nothing if there is or may be one. */
+  /** Returns why Temporal is not available and what to do, or undefined if it is or may be. */
   abstract unavailableReason(): string | undefined;
 }

@@ -6,14 +6,14 @@ import type { TemporalTarget } from './temporal-server.ts';
 const HEARTBEAT_MS = 3000;
 
 export interface RunningWorker {
-  /** However it came to end. */
+  /** This resolves when the worker ends, for whatever reason. */
   ended: Promise<void>;
   stop(): Promise<void>;
 }
 
 let isRuntimeInstalled = false;
 
-/** Loads the SDK only now, since it takes over 100 MB. */
+/** The SDK is loaded only here, since it takes over 100 MB. */
 export async function startWorker(
   { namespace, ...target }: TemporalTarget,
   options: WorkerOptions,
@@ -44,7 +44,7 @@ export async function startWorker(
   return { ended, stop };
 }
 
-/** For an activity: Temporal takes one that is silent for dead, and tells it of a cancellation only in reply. */
+/** Sends an activity's heartbeats. Without them Temporal takes it for dead, and cannot tell it of a cancellation. */
 export async function withHeartbeats<Result>(
   work: (attempt: { number: number; signal: AbortSignal }) => Promise<Result>,
 ): Promise<Result> {

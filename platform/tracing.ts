@@ -5,14 +5,14 @@ import { newId } from './ids.ts';
 
 export const REQUEST_ID_HEADER = 'x-request-id';
 
-/** What a call hands on, in HTTP headers or a message: the request's id, and W3C's trace context. */
+/** A call passes these on in HTTP headers or in a message: the request's id and the W3C trace context. */
 export type Carrier = Record<string, string | string[] | undefined>;
 
 export interface Scope {
   requestId: string;
-  /** What `work` logs and calls belongs to this scope. */
+  /** Whatever `work` logs and calls is attributed to this scope. */
   run<Result>(work: () => Result): Result;
-  /** A failure is a code and never a message, which may quote a user. */
+  /** `failure` must be a code and not a message, which might quote a user. */
   end(failure?: string): void;
 }
 
@@ -31,7 +31,7 @@ export function currentCarrier(): Carrier {
   return carrier;
 }
 
-/** For a request that has come in, by HTTP or over the bus. */
+/** Opens the scope of a request that has come in by HTTP or over the bus. */
 export function openScope(name: string, carrier: Carrier = {}): Scope {
   const given = carrier[REQUEST_ID_HEADER];
   const requestId = typeof given === 'string' && /^[\w.:-]{8,100}$/.test(given) ? given : newId('r');
@@ -64,6 +64,6 @@ export async function exportTraces(service: string): Promise<() => Promise<void>
     spanProcessors: [new BatchSpanProcessor(new OTLPTraceExporter())],
   });
   provider.register({ contextManager: null });
-  // A collector that is away is no reason to fail a shutdown.
+  // An unreachable collector must not fail the shutdown.
   return () => provider.shutdown().catch(() => undefined);
 }

@@ -16,7 +16,7 @@ const STAMP = 'dist/web.digest';
 
 const digestOf = (parts) => parts.reduce((hash, part) => hash.update(part), createHash('sha256')).digest('hex');
 
-/** Exports the dashboard to dist/web, unless nothing that it is made of has changed. */
+/** Exports the dashboard to dist/web, unless none of its sources has changed. */
 export async function buildWeb(routesModule) {
   const sources = (await glob(SOURCES)).sort();
   const digest = digestOf([...sources, ...(await Promise.all(sources.map((path) => readFile(path))))]);
@@ -33,7 +33,7 @@ export async function buildWeb(routesModule) {
   await writeFile(STAMP, digest);
 }
 
-/** So that the content security policy can forbid every inline script. */
+/** Moves a page's inline scripts to a file, so that the content security policy can forbid inline scripts. */
 async function moveScriptsOut(page) {
   const scripts = [];
   const html = (await readFile(page, 'utf8')).replace(

@@ -30,7 +30,7 @@ const precomputedRoutes = {
   },
 };
 
-/** Leaves the commands that need not start fast to a bundle of their own. */
+/** Keeps the commands that need not start fast in a separate bundle. */
 const otherCommandsApart = {
   name: 'other-commands-apart',
   setup(bundler) {
@@ -60,7 +60,10 @@ const banner = {
   js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url), __filename = import.meta.filename;",
 };
 
-/** Nest and TypeORM name every transport and driver that they could use. */
+/**
+ * Nest and TypeORM require every transport and driver that they could use, so those that are not installed stay
+ * external.
+ */
 const absentPackagesApart = {
   name: 'absent-packages-apart',
   setup(bundler) {
@@ -81,12 +84,12 @@ const command = {
   outExtension: { '.js': '.mjs' },
   splitting: true,
   banner,
-  // Its main file is UMD, whose requires a bundler cannot follow.
+  // The package's main file is UMD, whose requires a bundler cannot follow.
   alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
   plugins: [precomputedRoutes],
 };
 
-/** As CommonJS and each in one file, which Node starts much sooner than modules. */
+/** Each is one CommonJS file, which Node starts much sooner than modules. */
 async function buildQuickCommands() {
   const quick = {
     ...shared,
@@ -110,17 +113,18 @@ async function buildQuickCommands() {
 }
 
 for (const folder of ['dist/cli', 'dist/server']) await rm(folder, { recursive: true, force: true });
-// First, so that a failure here leaves nothing that looks built.
+// The dashboard is built first, so that a failure here leaves nothing that looks built.
 await buildWeb(routesModule);
 await Promise.all([
   build({
     ...shared,
     entryPoints: { main: 'server/main.ts', 'model-process': 'services/memory/embedding/model-process.ts' },
     outdir: 'dist/server',
-    // All else is bundled, since finding and loading its thousands of files took most of a server's start.
+    // All other packages are bundled, since finding and loading their thousands of files would take most of a server's
+    // start.
     external: Object.keys(JSON.parse(await readFile('package.json', 'utf8')).dependencies),
     banner,
-    // V8 keeps the source in memory.
+    // Less white space saves memory, since V8 keeps the source.
     minifyWhitespace: true,
     legalComments: 'linked',
     lineLimit: 200,
@@ -131,11 +135,11 @@ await Promise.all([
   build({
     ...command,
     entryPoints: ['cli/run.ts'],
-    // For the TUI: React's quicker build, and none of its debugger.
+    // The TUI uses React's production build, without its debugger.
     define: { 'process.env.NODE_ENV': '"production"' },
     plugins: [...command.plugins, withoutInkDebugger],
   }),
-  // Apart, since shared chunks would make `memory` load more files at each start.
+  // memx is built separately, since shared chunks would make `memory` load more files at each start.
   build({ ...command, entryPoints: { memx: 'cli/memx.ts' }, chunkNames: 'memx-[name]-[hash]' }),
 ]);
 await writeFile('dist/cli/package.json', JSON.stringify({ type: 'commonjs' }));

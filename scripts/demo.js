@@ -23,7 +23,7 @@ const LATER_PROMPT = 'Add a discount line to invoices, and include it in the tot
 
 const root = resolve(import.meta.dirname, '..');
 const home = mkdtempSync(join(tmpdir(), 'memory-demo-'));
-// Never the user's own server or project.
+// The demo must never use the user's own server or project.
 const env = {
   MEMORY_HOME: home,
   MEMORY_PORT: '0',
@@ -80,7 +80,7 @@ async function showTwoSessions() {
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => undefined);
 
 try {
-  // The README quotes this demo, and would answer its questions with themselves.
+  // The README is left out, since it quotes this demo and would match each question with the question itself.
   await show('ingest', '--exclude', 'README.md');
   const { model } = JSON.parse(await memory(['status', '--json'], 'pipe')).indexing;
   if (model.state !== 'ready') throw new Error(`The demo needs the embedding model, but ${model.reason}.`);

@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import { format, resolveConfig } from 'prettier';
 
-/** Where the packages that it imports are found. */
+/** The bundle lies in node_modules, so that the packages that it imports are found. */
 const BUNDLE = 'node_modules/.cache/reference.mjs';
 const contents = `export { SETTING_GROUPS } from './platform/settings.ts';
   export { createProgram } from './cli/program.ts';

@@ -60,7 +60,7 @@ export async function startApplication(
     new FastifyAdapter({
       trustProxy: adapters.config.settings.MEMORY_TRUSTED_PROXIES,
       routerOptions: { maxParamLength: 2000 },
-      // Raised before any route or filter is reached.
+      // Fastify raises these errors before any route or filter is reached.
       frameworkErrors: (_error: Error, _request: FastifyRequest, reply: FastifyReply) => {
         reply
           .status(400)
@@ -79,7 +79,7 @@ export async function startApplication(
   return {
     url,
     close: async () => {
-      // Node closes only those that are idle now, and one whose request is under way would then be kept alive.
+      // Node closes only the connections that are idle now, so a busy one would be kept alive after its request.
       const closing = setInterval(() => application.getHttpServer().closeIdleConnections(), IDLE_CHECK_MS);
       await application.close().finally(() => clearInterval(closing));
       await adapters.bus.close();
@@ -89,7 +89,7 @@ export async function startApplication(
   };
 }
 
-/** On a port of its own, which needs no token and is never published. */
+/** Serves the metrics on their own port, which needs no token and must not be published. */
 async function serveMetrics({ registry }: Metrics, host: string, port: number): Promise<Server> {
   const server = createServer((request, response) => {
     if (request.url !== '/metrics') return void response.writeHead(404).end();

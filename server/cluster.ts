@@ -17,7 +17,10 @@ import { temporalTargetOf } from './temporal-target.ts';
 
 type ServiceName = keyof typeof SERVICES;
 
-/** A service of its own, which may be started only once there is a job. */
+/**
+ * A team's runner is a separate service, which may be started only once there is a job. So it always counts as
+ * available.
+ */
 const TEAMS_RUNNER: RunnerHost = { unavailableReason: () => undefined, reach: () => Promise.resolve() };
 
 const TEAMS_FILES: StoreFiles = { areReachable: false, erasePurged: () => Promise.resolve() };
@@ -67,7 +70,7 @@ export const runCluster: ServerEntry['startCluster'] = async ({ home, port, serv
     [listenOn],
   );
   stopOnSignal(async () => {
-    // Other replicas take new calls, and those under way finish while all that they need still runs.
+    // The bus stops taking calls first, so that those under way finish while all that they need still runs.
     if (!isGateway) await bus.server.close();
     await application.close();
     await database.close();

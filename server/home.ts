@@ -19,7 +19,7 @@ export function environmentOf(home: string): Environment {
   return { ...saved, ...Object.fromEntries(Object.entries(process.env).filter(([, value]) => value)) };
 }
 
-/** Names the lines of the settings file that can be read, but will not do what their writer expects. */
+/** Warns of the lines of the settings file that can be read, but will not do what their author expects. */
 export function settingsWarnings(home: string): string[] {
   return savedSettings(home).flatMap((assignment) => {
     const doubt = doubtAbout(assignment);
@@ -35,7 +35,9 @@ function doubtAbout({ name, isCutShort }: Assignment): string | undefined {
   if (isCutShort) return `the value of ${name} ends at its "#". Put it in quotes if the rest belongs to it.`;
 }
 
-/** A line that cannot be read stops the server: the default in its place could erase what the line was meant to keep. */
+/**
+ * An unreadable line stops the server, since falling back to a default, such as a shorter retention, could erase data.
+ */
 function savedSettings(home: string): Assignment[] {
   const file = join(home, HOME_FILES.settings);
   if (!existsSync(file)) return [];
@@ -44,7 +46,7 @@ function savedSettings(home: string): Assignment[] {
     throw new ProblemError('invalid_input', `${file} is not UTF-8. Save it as UTF-8, and try again.`);
   const { assignments, unreadableLines } = parseSettings(text);
   if (unreadableLines.length === 0) return assignments;
-  // The lines are not quoted, since they may hold keys.
+  // The error does not quote the lines, since they may hold keys.
   const lines = unreadableLines.map((line) => `line ${line}`).join(', ');
   throw new ProblemError(
     'invalid_input',
@@ -52,7 +54,7 @@ function savedSettings(home: string): Assignment[] {
   );
 }
 
-/** For a setting that is unset: made once, and kept in the home. */
+/** Returns a secret that is generated once and kept in the home, for a setting that is unset. */
 export function savedSecret(home: string, name: string): string {
   const file = join(home, name);
   if (!existsSync(file)) {
@@ -60,7 +62,7 @@ export function savedSecret(home: string, name: string): string {
     const draft = `${file}.${process.pid}`;
     writeFileSync(draft, `${newToken()}\n`, { mode: 0o600, flush: true });
     try {
-      // Unlike a rename, this leaves alone the token of a replica that was quicker.
+      // Unlike an atomic write's rename, a link fails if another replica has already saved its token.
       linkSync(draft, file);
       flushFolder(home);
     } catch (error) {

@@ -7,7 +7,8 @@ import { environmentOf, settingsWarnings } from './home.ts';
 
 proxyGlobalFetch();
 
-// The services load only once the settings hold and the lock is ours: ten commands may be starting a server at once.
+// The services are loaded only after the settings are checked and the lock is taken, since many commands may start a
+// server at once.
 export const startEmbedded: ServerEntry['startEmbedded'] = async (options) => {
   const settings = readSettings(environmentOf(options.home));
   if (!lockHome(options.home)) return null;

@@ -6,7 +6,7 @@ import { ALL_ENTITIES } from './application.ts';
 /** The `application_name` of a running service. */
 export const SERVICE_CONNECTIONS = 'team-memory';
 
-/** A service also brings its schema up to date. */
+/** With `isService`, it also runs the pending migrations. */
 export async function connectToPostgres(
   connectionString: string,
   migrations: Migration[],
@@ -18,7 +18,7 @@ export async function connectToPostgres(
     connectionTimeoutMillis: 10_000,
     keepAlive: true,
     keepAliveInitialDelayMillis: 10_000,
-    // Or Postgres would keep the locks of a process whose machine has vanished for two hours.
+    // Without keepalives, Postgres would hold the locks of a vanished machine for two hours.
     onConnect: (client: ClientBase) =>
       client.query('SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3'),
   };

@@ -12,7 +12,7 @@ import { environmentOf } from './home.ts';
 import { stopOnSignal } from './signals.ts';
 import { temporalTargetOf } from './temporal-target.ts';
 
-/** Code that the runner runs can read the runner's environment. */
+/** The runner refuses to start with these, since the code that it runs can read its environment. */
 const NEVER_HELD = [
   'DATABASE_URL',
   'NATS_URL',
@@ -45,7 +45,7 @@ export const runRunner: ServerEntry['startCluster'] = async ({ home, port, servi
   let isStopping = false;
   void worker.ended.then(() => isStopping || process.exit(1));
   stopOnSignal(() => ((isStopping = true), worker.stop()));
-  // Embedded mode's server has gone.
+  // In embedded mode the channel closes when the server has gone, and the runner must stop too.
   process.on('disconnect', () => process.kill(process.pid, 'SIGTERM'));
 
   const health = createServer((request, response) =>

@@ -2,7 +2,7 @@ export interface Assignment {
   name: string;
   value: string;
   line: number;
-  /** A `#` in the middle of an unquoted word began a comment, which its writer may not have meant. */
+  /** This is true if a `#` in the middle of an unquoted word began a comment, which the author may not have meant. */
   isCutShort: boolean;
 }
 
@@ -15,8 +15,8 @@ const ASSIGNMENT = new RegExp(
 );
 
 /**
- * Reads the dotenv format. Node's `parseEnv` drops the setting after an indented comment or a line of spaces, and
- * neither it nor the dotenv package says which lines it has passed over.
+ * Parses the dotenv format. Node's `parseEnv` drops the setting after an indented comment or a line of spaces, and
+ * neither it nor the dotenv package reports the lines that it skips.
  */
 export function parseSettings(content: string): { assignments: Assignment[]; unreadableLines: number[] } {
   const text = content.replace(/\r\n?/g, '\n');

@@ -1,6 +1,6 @@
 import { Logger } from '@nestjs/common';
 
-/** A shutdown that takes longer is cut short; nothing acknowledged depends on it. */
+/** A longer shutdown is cut short, which loses no acknowledged write. */
 const SHUTDOWN_MS = 15_000;
 
 export function stopOnSignal(stop: () => Promise<void>): void {

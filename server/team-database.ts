@@ -4,7 +4,7 @@ import { ALL_MIGRATIONS } from './application.ts';
 import { environmentOf } from './home.ts';
 import { connectToPostgres } from './postgres.ts';
 
-/** For an operator's command, which leaves the schemas as it finds them unless `work` changes them. */
+/** Connects for an operator's command, without running migrations. */
 export async function withTeamDatabase<Result>(
   home: string,
   work: (database: Database) => Promise<Result>,

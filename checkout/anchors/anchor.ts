@@ -5,7 +5,7 @@ import type { Tree } from './trees.ts';
 
 const FOLDER_SAMPLES = 16;
 
-/** A file or folder from the repository's root, or some lines of a file. */
+/** A file, a folder or some lines of a file. The path is relative to the repository's root. */
 export interface Place extends Partial<Lines> {
   path: string;
 }
@@ -23,7 +23,7 @@ export function anchorOf(source: Source): Anchor | null {
   return print && source.path ? { ...placeOf(source), print } : null;
 }
 
-/** Undefined where there is nothing to take a fingerprint of. */
+/** Returns undefined if the place does not exist, or its lines are blank. */
 export async function fingerprintAt(tree: Tree, { path, startLine, endLine }: Place): Promise<string | undefined> {
   const entry = await tree.entry(path);
   const lines = startLine ? { startLine, endLine: endLine ?? startLine } : undefined;
@@ -36,7 +36,7 @@ export async function fingerprintAt(tree: Tree, { path, startLine, endLine }: Pl
   const names = (await tree.paths()).flatMap((file) =>
     file.startsWith(`${path}/`) ? nameHash(file.slice(path.length + 1)) : [],
   );
-  // A folder's digest says nothing of its files, since what is said of a folder outlasts their edits.
+  // A folder's digest ignores its files' content, so that editing them does not make a memory about the folder stale.
   return encode({ ...bareFingerprint('folder', '0'), samples: names.sort((a, b) => a - b).slice(0, FOLDER_SAMPLES) });
 }
 

@@ -1,18 +1,18 @@
 import { createHash } from 'node:crypto';
 
-/** Tokens `from` up to, but without, `to`. */
+/** A range of tokens, which includes `from` and excludes `to`. */
 export interface Span {
   from: number;
   to: number;
 }
 
-/** Counted from 1, inclusive. */
+/** Lines count from 1, and both ends are included. */
 export interface Lines {
   startLine: number;
   endLine: number;
 }
 
-/** A word, or any other character by itself: scripts without spaces may be wrapped anywhere. */
+/** A token is a word or any other single character, since a script without spaces may be wrapped anywhere. */
 const TOKEN = /[\w\u00c0-\u1fff]+|\S/g;
 const LINE_COMMENT = /^\s*(\/\/[/!]?|(?:#+|--)(?=\s|$))/;
 const BLOCK_COMMENT_LINE = /^\s*(\*)(?!\/)/;
@@ -27,13 +27,13 @@ export function hashOf(text: string, seed = 0): number {
 
 const COMMA = hashOf(',');
 
-/** A text as the sequence of its tokens, which is what a formatter leaves alone. */
+/** Holds a text as a sequence of tokens, so that reformatting does not count as a change. */
 export class Code {
   readonly length: number;
   readonly lineCount: number;
   private readonly tokens: Uint32Array;
   private readonly lineOf: Uint32Array;
-  /** Polynomial hashes of each prefix, from which that of any span follows in one step. */
+  /** These polynomial hashes of each prefix let `hash` work in constant time. */
   private readonly prefixes: Int32Array;
   private splitLines?: string[];
 
@@ -46,8 +46,8 @@ export class Code {
       const marker: RegExpExecArray | null =
         LINE_COMMENT.exec(line) ?? (inBlockComment ? BLOCK_COMMENT_LINE.exec(line) : null);
       inBlockComment = (marker?.[1] === '*' || /^\s*\/\*/.test(line)) && !line.includes('*/');
-      // A comment's marker colours its words and is no token, so a comment may be wrapped anew, but code that is
-      // commented out has changed.
+      // A comment's marker seeds the hashes of its words and is not a token itself. So rewrapping a comment is not a
+      // change, but commenting code out is.
       const seed = marker ? hashOf(marker[1]!) : 0;
       // Formatters add a last comma when they spread a list over lines.
       if (tokens.at(-1) === COMMA && /^\s*[)\]}]/.test(line)) tokens.length = --lineOf.length;
@@ -65,13 +65,13 @@ export class Code {
       this.prefixes[at + 1] = Math.imul(this.prefixes[at]!, BASE) + tokens[at]!;
   }
 
-  /** A quick hash of 24 bits, of as much of the span as lies within the text. */
+  /** Returns a 24-bit rolling hash of the span, clipped to the text. */
   hash(from: number, to: number): number {
     const [start, end] = [Math.max(from, 0), Math.min(to, this.length)];
     return (this.prefixes[end]! - Math.imul(this.prefixes[start]!, powerOf(end - start))) >>> 8;
   }
 
-  /** Where the spans of this width start whose quick hash is this one. */
+  /** Returns the start of every span that has this width and this rolling hash. */
   find(hash: number, width: number): number[] {
     const { prefixes } = this;
     const power = powerOf(width);
@@ -90,7 +90,7 @@ export class Code {
     return this.lineOf[at] !== this.lineOf[at - 1];
   }
 
-  /** A comma at the end of a region comes and goes with what follows it, so it is no part of the region. */
+  /** A region excludes its trailing comma, which comes and goes with the code after it. */
   endsLine(at: number): boolean {
     return this.startsLine(at) || (this.tokens[at] === COMMA && this.startsLine(at + 1));
   }

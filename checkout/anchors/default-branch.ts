@@ -5,13 +5,16 @@ const USUAL_NAMES = ['main', 'master', 'trunk', 'develop'];
 
 export interface DefaultBranch extends CheckedCommit {
   name: string;
-  /** Without a remote there is no other clone that could know better. */
+  /** True if there is no remote, so that no other clone can be ahead of this one. */
   isOnlyCopy: boolean;
-  /** A local branch stands in for a remote's that has never been pushed or fetched. */
+  /** True if this is a local branch, used because the remote's has never been pushed or fetched. */
   isUnpushed: boolean;
 }
 
-/** The remote's default branch as last fetched, else a local one of a usual name. It never uses the network. */
+/**
+ * Returns the remote's default branch as last fetched, or else a local branch with a usual name. It never uses the
+ * network.
+ */
 export async function defaultBranchOf(checkout: Checkout): Promise<DefaultBranch | null> {
   if (!checkout.isGit) return null;
   const remotes = await checkout.list('remote');
@@ -33,18 +36,18 @@ export async function defaultBranchOf(checkout: Checkout): Promise<DefaultBranch
   };
 }
 
-/** The default branch as far as the team has it: pushed or, where there is no remote, committed. */
+/** Returns the default branch only if the team can see it: it is pushed, or there is no remote. */
 export async function publishedBranchOf(checkout: Checkout): Promise<DefaultBranch | null> {
   const branch = await defaultBranchOf(checkout);
   return branch?.isUnpushed ? null : branch;
 }
 
-/** Undefined where the two have no common history, as far as this clone has it. */
+/** Returns undefined if this clone has no common ancestor of the two commits. */
 export async function mergeBase(checkout: Checkout, a: string, b: string): Promise<string | undefined> {
   return a === b ? a : (await checkout.list('merge-base', a, b))[0];
 }
 
-/** Whether the team has already heard of a later state of the branch than this clone has. */
+/** Returns true if the server has already been told of a later commit of the branch than this clone has. */
 export async function isBehind(
   checkout: Checkout,
   branch: DefaultBranch,
@@ -53,6 +56,6 @@ export async function isBehind(
   if (!checked || checked.commit === branch.commit || branch.isOnlyCopy) return false;
   if (!(await checkout.at(checked.commit))) return branch.committedAt <= checked.committedAt;
   const base = await mergeBase(checkout, checked.commit, branch.commit);
-  // Neither follows the other after a forced push, or across the cut of a shallow clone.
+  // After a forced push, or in a shallow clone, neither commit may descend from the other. Then their dates decide.
   return base === branch.commit || (base !== checked.commit && branch.committedAt < checked.committedAt);
 }

@@ -6,13 +6,15 @@ import type { Place } from './anchor.ts';
 const MOST_EDITS = 2000;
 const CUT = '\n[cut short]';
 
-/** No place: the code is gone. No lines: it is not text, or this clone lacks the commit that had it. */
+/** `place` is absent if the code is gone. `lines` is absent if it is not text, or this clone lacks its commit. */
 interface Side {
   place?: Place;
   lines?: string[];
 }
 
-/** A unified diff of a region, with the line numbers of its files. A secret of several lines counts as one line. */
+/**
+ * Returns a unified diff of a region, numbered by the lines of its files. A secret of several lines counts as one line.
+ */
 export function diffOf(before: Side, after: Side): string {
   const header = [`--- ${before.place?.path}`, `+++ ${after.place?.path ?? '/dev/null'}`];
   const diff = [...header, ...bodyOf(withoutSecrets(before), withoutSecrets(after))].join('\n');
@@ -20,7 +22,10 @@ export function diffOf(before: Side, after: Side): string {
   return diff.slice(0, diff.lastIndexOf('\n', LIMITS.diffCharacters - CUT.length)) + CUT;
 }
 
-/** Before the comparison: a hunk may show only the middle of a key, and a minus sign hides the start of a token. */
+/**
+ * Secrets are redacted before diffing, since a hunk may show only part of a key, and a minus sign hides a token's
+ * start.
+ */
 function withoutSecrets({ place, lines }: Side): Side {
   return { place, lines: lines?.length ? redactSecrets(lines.join('\n')).text.split('\n') : lines };
 }

@@ -1,8 +1,8 @@
 import { hashOf, type Code, type Lines, type Span } from './code.ts';
 
-/** How many tokens of its surroundings are hashed on each side of a region, nearest first. */
+/** These many tokens of context are hashed on each side of a region. */
 export const CONTEXT_WIDTHS = [3, 8, 24, 72, 216];
-/** So many of those widths are more than chance. */
+/** Context that matches at this many widths is taken to be more than chance. */
 export const TELLING_DEPTH = 2;
 const SAMPLES = 16;
 /** With fewer letters and digits than this, as in `return null;`, the same text elsewhere is a coincidence. */
@@ -23,34 +23,38 @@ const COUNTS = [
 ] as const;
 const LISTS = ['samples', 'before', 'after', 'nesting'] as const;
 
-/** Hashes and counts, and none of the text. */
+/** A fingerprint holds only hashes and counts, so that the server never stores code. */
 export interface Fingerprint {
-  /** Some lines, a whole text file, a binary or huge file, or a folder. */
+  /** `text` is a whole text file, and `blob` is a binary or very large file. */
   kind: (typeof KINDS)[number];
   digest: string;
-  /** In tokens. */
+  /** The region's length in tokens. */
   length: number;
-  /** The quick hash, by which it is searched for. */
+  /** The rolling hash that `Code.find` searches for. */
   hash: number;
   distinctive: number;
-  /** Lines at the edges of the range that hold no token. */
+  /** These count the blank lines at the edges of the range. */
   blankAbove: number;
   blankBelow: number;
-  /** How often its file held this text, and which of those this is. */
+  /** These say how many copies of the text its file held, and which of them this was. */
   copies: number;
   ordinal: number;
-  /** How deep the surroundings of any other copy agreed with its own. */
+  /** These say how many context widths any other copy shared with this one. */
   twinBefore: number;
   twinAfter: number;
-  /** Short runs of tokens at even steps, by which it is known after an edit. For a folder, names of its files. */
+  /**
+   * Hashes of short, evenly spaced runs of tokens, which identify the region after an edit. A folder hashes file names.
+   */
   samples: number[];
   before: number[];
   after: number[];
-  /** Where indentation has meaning: a hash of how statements are split over lines, and one of how they nest. */
+  /**
+   * In a language where indentation matters, this holds a hash of the statements' line breaks and one of their nesting.
+   */
   nesting: number[];
 }
 
-/** A place with a region's very tokens, and how many of the context widths agree on each side. */
+/** A span with exactly the region's tokens. `before` and `after` count the context widths that match on each side. */
 export interface Copy extends Span {
   before: number;
   after: number;
@@ -61,7 +65,7 @@ export function bareFingerprint(kind: Fingerprint['kind'], digest: string): Fing
   return { ...Object.fromEntries([...counts, ...LISTS.map((name) => [name, []])]), kind, digest } as Fingerprint;
 }
 
-/** Of these lines, or else of the whole text. Null for lines that are blank or not there. */
+/** Fingerprints the lines, or the whole text if none are given. Returns null if the lines are blank or out of range. */
 export function fingerprintCode(code: Code, path: string, lines?: Lines): Fingerprint | null {
   const span = lines ? code.spanOf(lines) : { from: 0, to: code.length };
   const length = span.to - span.from;
@@ -105,7 +109,8 @@ export function copiesOf(print: Fingerprint, code: Code): Copy[] {
     const to = from + print.length;
     const before = depthOf(print.before, (width) => code.hash(from - width, from));
     const after = depthOf(print.after, (width) => code.hash(to, to + width));
-    // `a = 1` lies within `a = 1 + b`. A copy may share a line only with what was its neighbour before.
+    // `a = 1` also occurs within `a = 1 + b`, so a copy may share its line only with the code that was next to it
+    // before.
     const standsAlone =
       print.kind === 'text' ||
       ((code.startsLine(from) || before >= TELLING_DEPTH) && (code.endsLine(to) || after >= TELLING_DEPTH));
@@ -139,14 +144,14 @@ function nestingOf(code: Code, span: Span): number[] {
   return [splits, indents.map((indent) => levels.indexOf(indent))].map((numbers) => hashOf(numbers.join()) >>> 8);
 }
 
-/** The digest comes first: the server compares that, and reads no further. */
+/** The digest comes first, because the server compares only that part. */
 export function encode(print: Fingerprint): string {
   const counts = COUNTS.map((name) => print[name].toString(16));
   const lists = LISTS.map((name) => print[name].map((hash) => hash.toString(16).padStart(6, '0')).join(''));
   return [print.digest, print.kind, ...counts, ...lists].join('.');
 }
 
-/** Null for what `encode` did not write. */
+/** Returns null for a text that `encode` did not write. */
 export function decode(text: string | undefined): Fingerprint | null {
   const [digest = '', name, ...fields] = text?.split('.') ?? [];
   const kind = KINDS.find((known) => known === name);

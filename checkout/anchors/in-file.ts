@@ -1,16 +1,16 @@
 import type { Code, Lines, Span } from './code.ts';
 import { CONTEXT_WIDTHS, copiesOf, samplingOf, TELLING_DEPTH, type Copy, type Fingerprint } from './fingerprint.ts';
 
-/** With this share of its samples, a span is an edited form of the region. */
+/** A span that contains this share of the region's samples counts as an edited form of the region. */
 export const ALIKE = 0.5;
 
 export interface Likeness extends Span {
   share: number;
-  /** Its last tokens were edited, so where it ends is a guess. */
+  /** True if the region's last tokens were edited, so that its end is a guess. */
   isOpenEnded?: boolean;
 }
 
-/** The region itself, untouched, as opposed to a twin of it. */
+/** Finds the unchanged region, and tells it apart from other copies of the same text. */
 export function findIntact(print: Fingerprint, code: Code): Copy | undefined {
   const copies = copiesOf(print, code);
   if (print.kind === 'text' || copies.length === 0) return copies[0];
@@ -20,13 +20,14 @@ export function findIntact(print: Fingerprint, code: Code): Copy | undefined {
     const inOrder = copies.length === print.copies ? copies[print.ordinal] : undefined;
     return inOrder && depthOf(inOrder) === depthOf(vouchedFor) ? inOrder : vouchedFor;
   }
-  // If a copy is gone and the surroundings speak for none of the others, this is the one that went.
+  // If one copy is gone and no remaining copy has the region's context, the region is the one that was removed.
   if (!vouchedFor && copies.length < print.copies) return undefined;
   const copy = vouchedFor ?? (copies.length === print.copies ? copies[print.ordinal] : bestPlaced(copies));
   const gaps = gapsOf(print, code);
   const [gap] = gaps;
   if (!copy || !gap || gaps.some(({ from, to }) => copy.from < to && copy.to > from)) return copy;
-  // Its old place is still there, and it is not in it: it has moved, unless what is there now is its edited self.
+  // The copy lies outside the region's old place. So the region has moved, unless that place holds an edited form of
+  // it.
   const isCommonplace = !print.distinctive || copies.length < print.copies;
   return isCommonplace || shareWithin(print, code, gap) >= ALIKE ? undefined : copy;
 }
@@ -44,12 +45,12 @@ export function bestPlaced<Found extends Copy>(copies: Found[]): Found | undefin
   );
 }
 
-/** What now lies between the region's old neighbours, which is nothing if it was cut out. */
+/** Returns the span between the region's old neighbours, which is empty if the region was cut out. */
 export function findGap(print: Fingerprint, code: Code): Span | undefined {
   return gapsOf(print, code)[0];
 }
 
-/** Several, narrowest first, where one side's neighbours are not unique. */
+/** There are several gaps if the context on one side is not unique. The narrowest comes first. */
 function gapsOf(print: Fingerprint, code: Code): Span[] {
   if (print.kind === 'text') return [{ from: 0, to: code.length }];
   const starts = edgesOf(print.before, code, 'before');
@@ -61,12 +62,12 @@ function gapsOf(print: Fingerprint, code: Code): Span[] {
     .sort((a, b) => a.to - a.from - (b.to - b.from));
 }
 
-/** The places at which the widest surviving stretch of one side's context ends or begins. */
+/** Returns the positions next to the widest context that still matches on one side. */
 function edgesOf(hashes: number[], code: Code, side: 'before' | 'after'): number[] {
   for (let depth = hashes.length - 1; depth >= 0; depth--) {
     const [hash, width] = [hashes[depth]!, CONTEXT_WIDTHS[depth]!];
     const edges = code.find(hash, width).map((at) => (side === 'before' ? at + width : at));
-    // Near the start or the end of the file there was less context than that.
+    // A region near the start or the end of its file was hashed with a shorter context.
     for (let short = 0; short < width && short <= code.length; short++) {
       const at = side === 'before' ? short : code.length - short;
       if (hash === (side === 'before' ? code.hash(0, at) : code.hash(at, code.length))) edges.push(at);
@@ -83,7 +84,7 @@ export function shareWithin(print: Fingerprint, code: Code, { from, to }: Span):
   return print.samples.filter((sample) => present.has(sample)).length / (print.samples.length || 1);
 }
 
-/** The span that most resembles the region without being a copy of it, if any is alike. */
+/** Returns the span that most resembles the region without being a copy of it, if any resembles it enough. */
 export function findLikeness(print: Fingerprint, code: Code): Likeness | undefined {
   if (print.kind === 'text') {
     const whole = { from: 0, to: code.length };
@@ -93,7 +94,7 @@ export function findLikeness(print: Fingerprint, code: Code): Likeness | undefin
   const { width, offsets } = samplingOf(print.length);
   const inTwin = new Uint8Array(code.length);
   for (const { from, to } of copiesOf(print, code)) inTwin.fill(1, from, to);
-  // Each sample that is found says where the region would start; an edit shifts those after it a little.
+  // Each sample that is found votes for where the region starts. An edit shifts the later votes a little.
   const votes = offsets
     .flatMap((offset, sample) =>
       code
@@ -119,7 +120,7 @@ export function findLikeness(print: Fingerprint, code: Code): Likeness | undefin
   return { from, to, share, isOpenEnded: last.sample < offsets.length - 1 };
 }
 
-/** The range that a span stands for, with the blank lines that the region had at its edges, if they are still there. */
+/** Returns the lines of a span, with the blank lines that the region had at its edges if they are still there. */
 export function rangeOf(print: Fingerprint, code: Code, span: Span): Partial<Lines> {
   if (print.kind !== 'lines') return {};
   const { startLine, endLine } = code.linesOf(span);

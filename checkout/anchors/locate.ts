@@ -6,14 +6,16 @@ import { copiesOf, TELLING_DEPTH, type Copy } from './fingerprint.ts';
 import { ALIKE, bestPlaced, depthOf, findGap, findIntact, findLikeness, rangeOf, shareWithin } from './in-file.ts';
 import type { Tree } from './trees.ts';
 
-/** How many other files are read in search of one anchor, those with the same name or ending first. */
+/** The search for one anchor reads at most this many other files, starting with those of the same name or extension. */
 const SEARCHED_FILES = 2000;
 
-/** `place` is where the code, or what became of it, is now. */
+/** `place` is where the code, or its edited form, is now. */
 export type Finding =
   { state: Exclude<AnchorState, 'missing'>; place: Place } | { state: 'missing'; place?: undefined };
 
-/** A tree from when the anchor held. It shows what was a twin already, and which files need no search. */
+/**
+ * A commit in which the anchor still matched. It shows which copies existed already, and which files need no search.
+ */
 type Earlier = Required<Tree> | null;
 
 export async function locate(anchor: Anchor, tree: Tree, earlier: Earlier): Promise<Finding> {
@@ -40,7 +42,7 @@ export async function locate(anchor: Anchor, tree: Tree, earlier: Earlier): Prom
   return (await findMovedAndEdited(anchor, others, tree, earlier)) ?? { state: 'missing' };
 }
 
-/** Looks in the anchor's own file alone, and only for what has not been edited. */
+/** Looks only in the anchor's own file, and only for the unchanged region. */
 export async function locateIntact({ print, path, startLine }: Anchor, tree: Tree): Promise<Finding | null> {
   const entry = await tree.entry(path);
   if (!entry || entry.isFolder !== (print.kind === 'folder')) return null;
@@ -84,7 +86,7 @@ async function findMoved(anchor: Anchor, others: string[], tree: Tree, earlier: 
   const best = bestPlaced(arrivals);
   if (!best) return null;
 
-  // A twin that has left another file may be what has arrived.
+  // The new copy may be a duplicate that moved here from another file, and not the region.
   const departed: Copy[] = [];
   for (const path of earlier ? unexplained : []) departed.push(...copiesIn((await earlier?.entry(path))?.code));
   const twin = bestPlaced(departed);
@@ -104,7 +106,7 @@ async function findMovedAndEdited(
   earlier: Earlier,
 ): Promise<Finding | null> {
   const { print } = anchor;
-  // Without history, a look-alike that was always there cannot be told from the region's new form.
+  // Without history, similar code that was always there cannot be told from the edited region.
   if (!earlier || !print.distinctive) return null;
   let best: { share: number; place: Place } | undefined;
   for (const path of others) {
@@ -129,7 +131,7 @@ async function locateBlob(anchor: Anchor, tree: Tree, earlier: Earlier): Promise
   return { state: 'missing' };
 }
 
-/** A folder has moved to where most of its files' names now are. */
+/** A folder is taken to have moved to wherever most of its file names are found. */
 async function locateFolder({ print: { samples } }: Anchor, tree: Tree, earlier: Earlier): Promise<Finding> {
   const counts = new Map<string, number>();
   for (const file of await tree.paths()) {

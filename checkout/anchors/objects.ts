@@ -8,7 +8,9 @@ export interface GitObject {
   size: number;
 }
 
-/** One `git cat-file` that answers many questions, in turn: a process for each file would cost more than all else. */
+/**
+ * Keeps one `git cat-file` process for many lookups, since starting a process for each file would dominate the time.
+ */
 export class CatFile {
   private child?: ChildProcessByStdio<Writable, Readable, null>;
   private output?: AsyncIterator<Buffer, undefined>;
@@ -18,11 +20,11 @@ export class CatFile {
   constructor(
     private readonly root: string,
     private readonly mode: '--batch' | '--batch-check',
-    /** In a partial clone git fetches an object that it lacks. */
+    /** If false, git does not fetch an object that a partial clone lacks. */
     private readonly mayFetch = true,
   ) {}
 
-  /** `name` must hold no line break. Null if the repository has no such object. */
+  /** `name` must hold no line break. Returns null if the repository has no such object. */
   ask(name: string): Promise<(GitObject & { content: Buffer }) | null> {
     const answer = this.latest.then(async () => {
       this.start().stdin.write(`${name}\n`);
@@ -50,7 +52,7 @@ export class CatFile {
       cwd: this.root,
       stdio: ['pipe', 'pipe', 'ignore'],
     });
-    // Either failure also ends the output, which is where it is reported.
+    // Either error also ends the output, and `fill` reports that.
     this.child.on('error', () => undefined).stdin.on('error', () => undefined);
     this.output = this.child.stdout[Symbol.asyncIterator]();
     return this.child;

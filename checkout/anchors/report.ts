@@ -4,15 +4,15 @@ import { hasCode } from '#contracts/errors';
 import { anchorPages, atSite, ownSources, type AnchorClient, type AnchorPage, type Site } from './site.ts';
 
 export interface TeamOutcome extends AnchorChanges {
-  /** `behind`: the team has verdicts from a later commit than this clone has. `read-only`: the token may not write. */
+  /** `behind` means that the server has verdicts from a later commit, and `read-only` that the token may not write. */
   status: 'stored' | 'up-to-date' | 'behind' | 'no-default-branch' | 'read-only';
   branch: string | null;
   commit: string | null;
 }
 
 /**
- * Checks the anchors of the repository around `folder` on its default branch, and tells the server. It prints nothing.
- * If neither the branch nor an anchored memory has changed since anybody's last report, it reads no file.
+ * Checks the anchors of the repository around `folder` on its default branch, and reports to the server. It prints
+ * nothing, and it reads no file unless the branch or an anchored memory has changed since anybody's last report.
  */
 export function reportDefaultBranch(folder: string, client: AnchorClient, project: string): Promise<TeamOutcome> {
   return atSite(folder, client, project, async (site) => {
@@ -26,7 +26,7 @@ export function reportDefaultBranch(folder: string, client: AnchorClient, projec
   });
 }
 
-/** Reports page by page, so that a run which is cut short is taken up where it stopped. */
+/** Reports one page at a time, so that an interrupted run resumes where it stopped. */
 export class Reporter {
   readonly outcome: TeamOutcome;
 
@@ -55,7 +55,7 @@ export class Reporter {
     return this.outcome.status !== 'up-to-date' && this.outcome.status !== 'stored';
   }
 
-  /** Gives what it found, whether or not that could be stored. */
+  /** Returns the verdicts even if the server refused to store them. */
   async report(page: AnchorPage): Promise<AnchorReport[]> {
     const { site, branch, outcome } = this;
     if (!branch || this.hasGivenUp || page.memories.length === 0) return [];

@@ -4,13 +4,13 @@ import { localRemote, remoteByPath, remoteOf } from '../identity.ts';
 import type { AnchoredMemory, Output } from '#contracts';
 import { pages, type Client } from '#contracts/client';
 
-/** A report commits as one, so this is also how long it may hold the project. */
+/** A page is reported in one transaction, so its size also limits how long the project stays locked. */
 const PAGE = 100;
 
 export type AnchorClient = Pick<Client, 'listAnchors' | 'reportAnchors'>;
 export type AnchorPage = Output<'listAnchors'>;
 
-/** A checkout, and the project that is kept true to it. */
+/** A checkout, with the project whose anchors point into it. */
 export interface Site<Api = AnchorClient> {
   checkout: Checkout;
   client: Api;
@@ -39,7 +39,7 @@ export function anchorPages(site: Site, uncheckedAt?: string): AsyncGenerator<An
   return pages((cursor) => client.listAnchors({ project, repository, formerName, uncheckedAt, cursor, limit: PAGE }));
 }
 
-/** The sources, by index, that are this repository's to judge. */
+/** Returns the indices of the memory's sources that belong to this repository. */
 export async function ownSources(site: Site, page: AnchorPage, { sources }: AnchoredMemory): Promise<number[]> {
   const own = [];
   for (const [index, { path, repository, commit }] of sources.entries()) {

@@ -12,17 +12,17 @@ export interface Entry {
   isFolder: boolean;
   /** Absent for a folder, and for a binary or huge file. */
   code?: Code;
-  /** Git's name for a file's content. */
+  /** Returns git's object id for the file's content. */
   blobId(): Promise<string>;
 }
 
 /** The files of a commit, or of the working tree. */
 export interface Tree {
-  /** Absent for the working tree. */
+  /** The working tree has no commit. */
   commit?: string;
   entry(path: string): Promise<Entry | null>;
   paths(): Promise<string[]>;
-  /** The files that differ from those of a commit, on either side. */
+  /** Returns the files that were added, changed or removed since the commit. */
   changedSince(commit: string): Promise<string[]>;
 }
 
@@ -31,7 +31,7 @@ export function isPlainPath(path: string): boolean {
   return path.split('/').every((part) => !/^(?:\.{0,2}|\.git)$/i.test(part));
 }
 
-/** Reads a checkout's trees, each file once. Close it, to end the git processes that it keeps. */
+/** Reads a checkout's commits and working tree, and caches their files. Call `close` to end its git processes. */
 export class Checkout {
   readonly workingTree: Tree;
   private readonly names: CatFile;
@@ -57,7 +57,7 @@ export class Checkout {
     };
   }
 
-  /** Null if this clone lacks the commit. */
+  /** Returns null if this clone lacks the commit. */
   async at(commit: string | undefined): Promise<Required<Tree> | null> {
     const found = this.isGit && /^[\da-f]{7,64}$/i.test(commit ?? '') && (await this.names.ask(`${commit}^{commit}`));
     if (!found) return null;
@@ -69,7 +69,7 @@ export class Checkout {
     };
   }
 
-  /** The items that a git command prints, each ended by NUL or, without `-z`, by a line break. */
+  /** Runs git and splits its output at NUL characters or, without `-z`, at line breaks. The result is cached. */
   list(...args: string[]): Promise<string[]> {
     const key = args.join('\0');
     const listing =
@@ -110,7 +110,7 @@ export class Checkout {
     if (!isPlainPath(path)) return null;
     const stats = statWithin(this.root, path);
     if (!stats) {
-      // A sparse checkout leaves files out that are not gone.
+      // A sparse checkout leaves out files that still exist, so those are read from HEAD.
       this.tagged ??= new Set(this.isGit ? await this.list('ls-files', '-z', '-t') : []);
       return this.tagged.has(`S ${path}`) ? this.inCommit('HEAD', path) : null;
     }
@@ -136,7 +136,7 @@ export class Checkout {
   }
 }
 
-/** Of a file or folder that is really there, and readable: a link may lead anywhere. */
+/** Returns undefined for an unreadable path, and for one through a link, which could lead out of the checkout. */
 function statWithin(root: string, path: string): Stats | undefined {
   try {
     const file = join(realpathSync(root), path);

@@ -6,13 +6,13 @@ import { diffOf } from './diff.ts';
 import { locate, locateIntact, type Finding } from './locate.ts';
 import type { Checkout, Tree } from './trees.ts';
 
-/** How many of a file's versions are read in search of one in which an anchor held. */
+/** The search for a commit in which an anchor matched reads at most this many versions of a file. */
 const VERSIONS_READ = 50;
 
 type Commit = Required<Tree>;
 type Verdict = Omit<AnchorVerdict, 'index'>;
 
-/** What the team should hear of one source, from the tip of the default branch. */
+/** Judges one source of a memory against the tip of the default branch. */
 export async function verdictOn(
   checkout: Checkout,
   tip: Commit,
@@ -28,12 +28,13 @@ export async function verdictOn(
   const written = await checkout.at(source.commit);
   const base = await checkout.at(written ? await mergeBase(checkout, written.commit, tip.commit) : undefined);
   const edits = (): Promise<string[]> => {
-    // A squash or a rebase leaves the anchor's commit behind, and then only the time says where to start.
+    // After a squash or a rebase the anchor's commit is not on the branch, so the search starts from the memory's date.
     const since = base ? `^${base.commit}` : `--max-age=${Math.floor(Date.parse(memory.createdAt) / 1000)}`;
     return checkout.list('rev-list', '--first-parent', since, tip.commit, '--', anchor.path);
   };
   if (intact) {
-    // If the branch has left the file alone, the lines differ by the writer's unmerged work, and will be right later.
+    // If the branch has not changed the file, the lines differ only by the author's unmerged work, and will match
+    // later.
     const isAhead = base
       ? (await blobIn(base, anchor.path)) === (await blobIn(tip, anchor.path))
       : (await edits()).length === 0;
@@ -56,14 +57,14 @@ export async function verdictOn(
   };
 }
 
-/** The latest commit of the default branch, from the anchor's writing on, in which it held. */
+/** Returns the latest commit of the default branch in which the anchor still matched. */
 async function lastHeld(
   checkout: Checkout,
   anchor: Anchor,
   edits: string[],
   base: Commit | null,
 ): Promise<{ tree: Commit; place: Place } | undefined> {
-  // The oldest too: code is usually committed right after it is described.
+  // The oldest edits are read too, since code is usually committed right after it is described.
   const read = edits.length > VERSIONS_READ ? [...edits.slice(0, VERSIONS_READ - 10), ...edits.slice(-10)] : edits;
   for (const commit of [...read, base?.commit]) {
     const tree = await checkout.at(commit);
@@ -73,7 +74,7 @@ async function lastHeld(
   return undefined;
 }
 
-/** For a source that came with no fingerprint: safe only if it is certain which text its lines meant. */
+/** Fingerprints a source that came without one, but only if it is certain which text its lines referred to. */
 async function firstFingerprint(
   checkout: Checkout,
   tip: Commit,

@@ -8,13 +8,16 @@ import { isCode, isGenerated } from '../paths.ts';
 
 type Changes = Pick<CommitRecord, 'fileCount' | 'files'>;
 
-/** A partial clone would otherwise fetch each file that it lacks. Larger files are taken as binary. */
+/** These settings keep a partial clone from fetching each missing file, and make git treat large files as binary. */
 const SETTINGS = ['protocol.allow=never', 'core.quotePath=false', 'core.bigFileThreshold=512k', 'log.showRoot=true'];
 const PATCH = ['-p', '-U0', '-M', '--no-prefix', '--no-color', '--no-ext-diff', '--no-textconv', '--submodule=short'];
 const HUNK = /^@@ -\S+ \+(\d+)(?:,(\d+))? @@ ?(.*)/;
 const LONGEST_PATH = 1000;
 
-/** What each of these commits changed. Where git cannot give the lines, as in a partial clone, it gives the names. */
+/**
+ * Reads what each commit changed. If git cannot show the lines, as in a partial clone, only the file names are
+ * returned.
+ */
 export async function readChanges(root: string, commits: string[]): Promise<Map<string, Changes>> {
   const log = async (...options: string[]): Promise<string[]> => {
     const settings = SETTINGS.flatMap((setting) => ['-c', setting]);
@@ -61,7 +64,7 @@ function changeOf(section: string): CommitFile {
     change: kind === 'added' || kind === 'deleted' ? kind : 'modified',
     ranges: kind === 'deleted' ? [] : ranges.slice(0, MOST.ranges),
     symbols: isCode(path) ? definedIn([...contexts, ...added, ...removed]).slice(0, MOST.symbols) : [],
-    // A line that was only moved or indented is neither.
+    // A line that was only moved or indented counts as neither added nor removed.
     added: [...written].filter((digest) => !erased.has(digest)).slice(0, MOST.digests),
     removed: [...erased].filter((digest) => !written.has(digest)).slice(0, MOST.digests),
   };

@@ -6,13 +6,13 @@ import { git } from '../git.ts';
 
 /** GitHub draws a line of dashes above the trailers of a squashed pull request. */
 const TRAILER = /^(?:(?:[\w-]+-by|change-id): .*|-{9}\r?)$/gim;
-/** "wip" and "fix typo" teach nobody anything. */
+/** Shorter messages, such as "wip" and "fix typo", are not worth a memory. */
 const LEAST_WORDS = 3;
-/** Below their subject they paste release notes, links and YAML. */
+/** These bots paste release notes, links and YAML below the subject, so only the subject is kept. */
 const UPDATER = /^(?:dependabot|renovate|pre-commit-ci)\b.*\[bot\]$/;
 /** GitHub gives this subject to a fix that was prepared in private, under a security advisory. */
 const SECURITY_FIX = /^Merge (?:commit from fork|pull request from GHSA-[\w-]+)$/;
-/** What git and the code hosts write where a person wrote nothing. */
+/** Git and the code hosts write these subjects when the author writes none. */
 const STOCK_SUBJECT =
   /^(?:Merge (?:(?:remote-tracking )?branch|pull request) .*|(?:Update|Create|Delete) \S+[./]\S+|Add files via upload|Apply suggestions? from .*|(?:fixup|squash|amend)! .*)$/;
 const REVERT = /^(?:Revert "|revert\b)/i;
@@ -20,15 +20,15 @@ const FIX = /\b(?:(?:hot|bug)?fix(?:e[sd])?|bug|regression)\b/i;
 const words = new Intl.Segmenter('und', { granularity: 'word' });
 
 export interface Commit {
-  /** Absent if its message says nothing. */
+  /** A commit whose message says nothing has no memory. */
   memory?: MemoryInput;
   record: Omit<CommitRecord, 'isMerged' | 'fileCount' | 'files'>;
 }
 
-/** What the externalId of each of a repository's commit messages starts with. */
+/** Returns the prefix of the externalIds of a repository's commit messages. */
 export const commitKey = (remote: string): string => `commit:${remote}:`;
 
-/** The latest commits of a range, oldest first, without merges. `within` is a path from the root. */
+/** Reads the latest commits of a range, oldest first and without merges. `within` is a path from the root. */
 export async function readCommits(
   { root, remote }: Repository,
   { range, within, limit }: { range: string[]; within?: string; limit: number },
@@ -59,7 +59,7 @@ function commitOf(entry: string, remote: string): Commit {
     .replace(/(\r?\n){3,}/g, '\n\n')
     .trim();
   const wordCount = [...words.segment(text.slice(0, 200))].filter((segment) => segment.isWordLike).length;
-  // A rebase changes a commit's hash, but not its subject or when it was written.
+  // The id uses the subject and the author date, since a rebase changes the hash and keeps those.
   const externalId = commitKey(remote) + sha256(`${authoredAt} ${subject}`).slice(0, 20);
   const reverts = /This reverts commit ([\da-f]{40,64})/.exec(text)?.[1];
   // A squashed pull request lists its own commits, and one of those may have been a revert.
@@ -79,7 +79,7 @@ function commitOf(entry: string, remote: string): Commit {
       text,
       type: 'implementation',
       tags: ['commit'],
-      // A subject alone says little, yet is short enough to match a question closely.
+      // A bare subject says little but is short enough to match a question closely, so it gets a lower importance.
       importance: text.includes('\n') ? 2 : 1,
       occurredAt: authoredAt,
       speaker: author || undefined,
@@ -89,7 +89,7 @@ function commitOf(entry: string, remote: string): Commit {
   };
 }
 
-/** An imported history may hold a date that is none. */
+/** An imported history may hold an invalid date, which is read as the epoch. */
 function instantOf(date: string): string {
   return new Date(/^\d{4}-/.test(date) ? Date.parse(date) || 0 : 0).toISOString();
 }

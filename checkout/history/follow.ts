@@ -9,11 +9,13 @@ import { commitKey, readCommits } from './commits.ts';
 import { newerDocuments } from './newer-documents.ts';
 import { Ingestion, type HistoryClient, type Reporting } from './store.ts';
 
-/** How far back the first reading goes. The reason for a line is often years old. */
+/** The first ingestion reads this many commits, since the reason for a line is often years old. */
 const COMMITS = 3000;
 
 export interface Followed {
-  /** `behind`: the team has read a later commit than this clone has. `unpublished`: no default branch has been pushed. */
+  /**
+   * `behind` means that the server has read a later commit, and `unpublished` that no default branch has been pushed.
+   */
   status: 'read' | 'up-to-date' | 'behind' | 'unpublished';
   branch: string | null;
   commit: string | null;
@@ -56,7 +58,7 @@ export function followDefaultBranch(
     const ingestion = new Ingestion(client, project, reporting);
     const documents = await followDocuments(site, repository, earlier, ingestion, reporting);
     await ingestion.storeCommits(repository, commits, { onBatch: expect });
-    // What was ingested before the repository had a remote has now been ingested under it.
+    // Memories that were ingested before the repository had a remote are duplicates of those just ingested under it.
     if (!followed && formerName !== remote)
       for (const prefix of [documentKey({ ...repository, remote: formerName }, ''), commitKey(formerName)])
         await ingestion.retire({ prefix, keep: [] });
@@ -65,7 +67,7 @@ export function followDefaultBranch(
   });
 }
 
-/** Reads the documents that have changed since `earlier`, or else all. Gives how many. */
+/** Ingests the documents that have changed since `earlier`, or all of them without it. Returns their number. */
 async function followDocuments(
   { checkout, client, project }: Site<HistoryClient>,
   repository: Repository & { head: string },
@@ -103,7 +105,7 @@ async function followDocuments(
   }
   await ingestion.storeSections(sections);
 
-  // A document that somebody ingested by hand, and that the branch never had, is not the branch's to retire.
+  // A document that somebody ingested by hand, and that was never on the branch, must not be retired.
   const wasDeleted = async ({ path, commit }: (typeof stored)[number]): Promise<boolean> => {
     if (isPersonal(path)) return true;
     if (present.has(path) || !isDue(path)) return false;

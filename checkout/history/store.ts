@@ -17,7 +17,7 @@ export interface Reporting {
   onLeftOut?: (what: string, reason: string) => void;
 }
 
-/** Sends what was read from a repository to a project, and counts what became of it. */
+/** Sends a repository's documents and commits to a project, and counts the outcomes. */
 export class Ingestion {
   readonly counts = { added: 0, updated: 0, unchanged: 0, retired: 0, refused: 0 };
   redactions = 0;

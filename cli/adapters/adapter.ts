@@ -12,7 +12,7 @@ export interface McpFormat {
   key: string;
   args?: string[];
   fields?: Record<string, unknown>;
-  /** The program and its arguments are one list, and the variables are called `environment`. */
+  /** If true, the program and its arguments form one list, and the variables are under `environment`. */
   hasCommandList?: boolean;
 }
 
@@ -21,42 +21,44 @@ export interface HookFormat {
   /** Where the agent keeps one person's settings for a repository, if it has such a place. */
   localFile?: string;
   events: InstalledHook[];
-  /** An event lists its commands directly, and not in groups that have a matcher. */
+  /** If true, an event lists its commands directly, and not in groups with a matcher. */
   isFlat?: boolean;
-  /** What the file must have besides its hooks. */
+  /** The fields that the file must have besides its hooks. */
   fields?: Record<string, unknown>;
   unitsPerSecond?: number;
   /** The tools that the same file allows without asking. */
   allowedTools?: string[];
-  /** The user's own settings, for an agent that loads a repository's hooks only when it is started at the root. */
+  /**
+   * Returns the user-level settings file, for an agent that loads a repository's hooks only when started at its root.
+   */
   userFile?(): string;
 }
 
-/** What a hook has for its agent: text for the model, and the reason to stop a tool's call. */
+/** A hook's answer: `context` is text for the model, and `denial` is the reason for blocking a tool call. */
 export interface Reply {
   context: string;
   denial?: string;
 }
 
-/** All that is particular to one coding agent, except how its transcripts are read. */
+/** An adapter holds all that is particular to one coding agent, except its transcript format. */
 export interface Adapter {
   title: string;
-  /** Any of these on the PATH shows that it is installed. */
+  /** The agent counts as installed if any of these is on the PATH. */
   programs: string[];
-  /** The paths of the instructions that it loads by itself. */
+  /** Matches the paths of the instruction files that the agent loads by itself. */
   loads: RegExp;
   mcp: McpFormat;
   hooks?: HookFormat;
-  /** For an agent that has code in place of hooks. `source` gets how to start `memory hook`. */
+  /** An agent without hooks gets a plugin. `source` returns its code, given the command that starts `memory hook`. */
   plugin?: { file: string; source(launch: { command: string[]; home?: string; timeoutMs: number }): string };
   nextStep: string;
-  /** Whether an event is its own, whichever agent's settings fired the hook. */
+  /** Returns true if this agent sent the event. An agent may also run the hooks in another agent's settings. */
   recognises?(event: Fields): boolean;
-  /** Its event, with the names that Claude Code gives to fields, events and tools. */
+  /** Renames the event's fields, its name and its tool to those that Claude Code uses. */
   translate?(event: Fields): Fields;
-  /** The events, by its own names, at which it drops a hook's text. */
+  /** The agent ignores a hook's text at these events, which go by its own names. */
   silentAt?: string[];
-  /** By default, Claude Code's form. */
+  /** Formats the reply for the agent. The default is Claude Code's format. */
   answer?(reply: Reply, eventName: string): object;
 }
 

@@ -5,7 +5,10 @@ import { codexTranscript } from './codex/transcript.ts';
 import { geminiTranscript } from './gemini/transcript.ts';
 import { opencodeTranscript } from './opencode/transcript.ts';
 
-/** Apart from the adapters, so that a hook does not load them. Claude Code's is last, since it is the least strict. */
+/**
+ * These are kept out of the adapters, so that a hook does not load them. Claude Code's is last, since it is the least
+ * strict.
+ */
 export const TRANSCRIPT_FORMATS: Record<SessionCli, TranscriptFormat> = {
   codex: codexTranscript,
   gemini: geminiTranscript,

@@ -11,7 +11,7 @@ import { notLoadedBy } from './loaded.ts';
 
 const COWORKERS = 5;
 const FINISHED = 2;
-/** A briefing comes before the task is known, so it leaves most of the agent's attention to what follows. */
+/** A briefing comes before the task is known, so its entries are kept short to leave room for later context. */
 const LONGEST = { memory: 600, rules: 1000, lastWork: 360 };
 
 export type Briefing = Output<'briefProject'> & Output<'briefOnWorkspaces'>;
@@ -61,7 +61,7 @@ export function sectionsOf(briefing: Briefing, agentCli?: string, root?: string)
   ];
 }
 
-/** A derived list is told by its commands alone, since the agent can read what each does. */
+/** A list derived from a manifest is shortened to its commands, since the agent can look up what each does. */
 function commandsEntry(memory: Memory): Entry {
   const [lead = ''] = memory.text.split('\n', 1);
   const runs = memory.tags.includes(FACT_TAG) ? memory.text.match(/(?<=^- )`[^`]+`/gm) : null;

@@ -43,7 +43,7 @@ export async function heartbeat(session: Session, options: WorkerOptions): Promi
 }
 
 export async function status(session: Session, options: StatusOptions): Promise<void> {
-  // A reader may look, too.
+  // A reader may not refresh a workspace, but may still list them.
   await refresh(session, options, false).catch(unless('forbidden'));
   const { client, project } = await session.open();
   const pageAt = (cursor?: string) =>

@@ -6,51 +6,51 @@ import { oneLine } from '../render/terminal.ts';
 /** Codex passes on about 2,500 tokens, and Claude Code 10,000 characters. */
 export const BUDGET = 5000;
 const TITLE_LENGTH = 300;
-/** Less of a text than this is not worth telling in part. */
+/** An entry is not cut to fewer characters than this, since the rest would be useless. */
 const LEAST_PART = 400;
 const POINTER_LENGTH = 120;
 const MOST_POINTERS = 2;
 
 export interface Entry {
-  /** What is never cut: an id, a date, cautions. */
+  /** `lead` and `tail` are never cut. They hold an id, a date or cautions. */
   lead?: string;
   text: string;
   tail?: string;
-  /** Its lines are kept below its lead, and indented so that none can pose as another entry or as a heading. */
+  /** If true, the text keeps its lines. They are indented, so that none can pose as another entry or a heading. */
   keepsLines?: boolean;
-  /** The most of its text to tell. */
+  /** The text is cut to at most this many characters. */
   longest?: number;
-  /** How to get all of it. */
+  /** Tells the agent how to get the whole text. */
   rest?: string;
-  /** What makes two entries the same. By default, their text. */
+  /** Entries with the same key are told only once. The default key is the text. */
   key?: string;
-  /** A line to give once in its place, if it has been told for another reason. */
+  /** If the entry was already told for another reason, this line is told once in its place. */
   reminder?: { key: string; text: string };
-  /** The memory that it tells, if any. */
+  /** The memory that the entry quotes, if any. */
   memory?: Pick<ToldMemory, 'id' | 'version' | 'private'>;
 }
 
 export interface Section {
   title: string;
   entries: Entry[];
-  /** How many of the new entries to give. */
+  /** At most this many new entries are told. */
   most?: number;
 }
 
-/** An entry as it was given. */
+/** Records how an entry was rendered. */
 export interface Line {
   section: Section;
   entry: Entry;
   form: NonNullable<ToldMemory['form']>;
   length: number;
-  /** With its line break, and with the section's title if it is the first. */
+  /** This count includes the line break and, for a section's first entry, the title. */
   characters: number;
 }
 
 /** What an agent has been told already. */
 export interface Told {
   has(key: string): boolean;
-  /** False if another hook was sooner. */
+  /** Marks the key as told. Returns false if a concurrent hook did so first. */
   claim(key: string): boolean;
   add?(line: Line): void;
 }
@@ -58,8 +58,8 @@ export interface Told {
 const NOTHING_TOLD: Told = { has: () => false, claim: () => true };
 
 /**
- * Spends the budget best first, on whole entries. One that does not fit is cut if it is the best of its section, and
- * is otherwise only pointed to. Either way it can still be told whole later.
+ * Fills the budget with whole entries, best first. An entry that does not fit is cut if it is the best of its section,
+ * and is otherwise replaced by a pointer. In both cases it can still be told whole later.
  */
 export function renderContext(sections: Section[], told = NOTHING_TOLD, budget = BUDGET): string {
   const lines: string[] = [];
@@ -112,7 +112,7 @@ function formOf(
   return rest && pointer.length <= room ? { kind: 'pointer', line: pointer } : undefined;
 }
 
-/** A decision stands at the end of its story, so the end is kept with the start. */
+/** Cuts the middle and not the end, since a decision usually comes at the end of its story. */
 function withoutMiddle(text: string, length: number, notice: string): string {
   const half = Math.max(Math.floor(length / 2), 1);
   const [start, end] = [text.slice(0, half), text.slice(-half)];

@@ -17,7 +17,7 @@ import type { Entry, Section } from './context.ts';
 
 type Result = Memory & Partial<SearchResult> & { follows?: Memory };
 
-/** A longer document's section is told by its best passage. What a person said or wrote is told whole. */
+/** A longer section of a document is replaced by its best passage. What a person said or wrote is told whole. */
 const LONGEST_SECTION = 1500;
 const FILES_SHOWN = 4;
 const REMINDER_LENGTH = 200;
@@ -29,7 +29,7 @@ export function memorySection(title: string, memories: Result[], longest?: numbe
   return { title, entries: withLaterNotes(memories).map((memory) => ({ ...entryOf(memory), longest })) };
 }
 
-/** Names again what the briefing or a file has told, since the agent cannot know that it bears on this request. */
+/** Adds a reminder for a memory that was told earlier, since the agent cannot know that it bears on this request. */
 export function requestSection(title: string, memories: Result[]): Section {
   const entries = memorySection(title, memories).entries.map((entry) => {
     const text = `${entry.lead} Told above: ${clipped(entry.text, REMINDER_LENGTH)}`;
@@ -38,7 +38,7 @@ export function requestSection(title: string, memories: Result[]): Section {
   return { title, entries };
 }
 
-/** A memory with its date, its origin and its cautions. */
+/** Builds a memory's entry, with its date, its origin and its cautions. */
 export function entryOf(result: Result): Entry {
   const { id, text, excerpt, occurredAt, speaker, author, staleReason, codeChanges, sources } = result;
   const [commit, session, day] = [commitOf(result), sessionOf(result), dayOf(occurredAt)];
@@ -49,7 +49,7 @@ export function entryOf(result: Result): Entry {
     ...cautionsOf({ outdatedBy: [], contradicts: [], ...result }),
   ];
   const lead = `(${id}) ${cautions.map((caution) => `{${caution}} `).join('')}`;
-  // That a memory has gone stale is news.
+  // Staleness is part of the key, so that a memory is told again when it goes stale.
   const entry = {
     key: `${id}${staleReason ? ` ${objectionTo(result) ?? 'stale'}` : ''}${codeChanges ? ' changed' : ''}`,
     memory: { id, version: result.version, private: isPrivate(result) },
@@ -80,7 +80,7 @@ export function entryOf(result: Result): Entry {
   };
 }
 
-/** A commit whose message says nothing is told by when and where it changed the file. */
+/** A commit with an empty message is described by its date and the lines that it changed. */
 export function silentEntry({ commit, kind, authoredAt, subject, ranges }: SilentCommit, diff?: string): Entry {
   const what = kind === 'security' ? 'a security fix' : JSON.stringify(subject);
   const changed = ranges.length > 0 ? `changed ${describeRanges(ranges.slice(0, FILES_SHOWN))}` : 'changed it';

@@ -8,7 +8,7 @@ import { dayOf, entryOf, memorySection, silentEntry } from './entries.ts';
 
 const SUBJECT_LENGTH = 120;
 
-/** What to tell about some files of the worktree at `root`: what people said, and then the files' history. */
+/** Builds the context for some files of the worktree at `root`: first the memories about them, then their history. */
 export async function fileSections(
   root: string,
   paths: string[],
@@ -27,14 +27,17 @@ export async function fileSections(
   ];
 }
 
-/** A commit that came with the prompt is named again, since the agent cannot know that it changed this file. */
+/** A commit that was told with the prompt is named again, since the agent cannot know that it changed this file. */
 function commitEntry(result: SearchResult): Entry {
   const subject = clipped(result.text.split('\n', 1)[0]!, SUBJECT_LENGTH);
   const text = `Commit ${commitOf(result)!.slice(0, 8)}, ${dayOf(result.occurredAt)}, told above: ${subject}`;
   return { ...entryOf(result), reminder: { key: `${result.id} with its file`, text } };
 }
 
-/** A security fix explains itself only by its lines. They come from this clone, since the server keeps no code. */
+/**
+ * A security fix has no useful message, so its diff is shown. The diff comes from this clone, since the server keeps no
+ * code.
+ */
 async function diffOf(root: string, { commit, kind, path }: SilentCommit): Promise<string | undefined> {
   if (kind !== 'security' || !/^[\da-f]+$/.test(commit)) return undefined;
   const options = ['--format=', '-U0', '--no-color', '--no-ext-diff', '--no-textconv'];

@@ -4,7 +4,7 @@ import type { Memory } from '#contracts';
 import { FACT_TAG } from '#contracts/vocabulary';
 import { ADAPTERS, isAgentName } from '../adapters/index.ts';
 
-/** Leaves out what was read from a file that the agent loads by itself. `root` is that of its worktree. */
+/** Leaves out memories copied from a file that the agent loads by itself. `root` is the agent's worktree. */
 export function notLoadedBy<Told extends Memory>(
   agent: string | undefined,
   root: string | undefined,
@@ -12,7 +12,7 @@ export function notLoadedBy<Told extends Memory>(
 ): Told[] {
   if (!isAgentName(agent)) return memories;
   return memories.filter(({ externalId, tags, sources: [{ path = '' } = {}], change }) => {
-    // Once a person has reworded it or marked it stale, it says what the file does not.
+    // An edited memory is kept, since it says something that the file does not.
     const isCopy = (externalId?.startsWith('doc:') || tags.includes(FACT_TAG)) && change !== 'edited';
     return (
       !isCopy || !(ADAPTERS[agent].loads.test(path) || (agent === 'claude' && !!root && isImportedByClaude(root, path)))
@@ -31,7 +31,7 @@ function isImportedByClaude(root: string, path: string): boolean {
       realpathSync(own) === realpathSync(join(root, path))
     );
   } catch {
-    // One of the two is not there.
+    // CLAUDE.md or the other file does not exist.
     return false;
   }
 }

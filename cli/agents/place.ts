@@ -3,7 +3,10 @@ import { rootOf } from '#checkout/git';
 import { remoteOf } from '#checkout/identity';
 import type { WorkspacePlace } from '#contracts';
 
-/** What each agent gives the commands that it runs. Codex is first, as one that Claude Code starts inherits that one's. */
+/**
+ * Agents set these for the commands that they run. Codex comes first, since it inherits Claude Code's when started from
+ * there.
+ */
 const SESSION_VARIABLES = [
   ['CODEX_THREAD_ID', 'codex'],
   ['CODEX_SESSION_ID', 'codex'],
@@ -18,7 +21,7 @@ export function sessionInEnvironment(): { sessionId: string; agentCli: string } 
   }
 }
 
-/** Null outside git. */
+/** Returns null outside git. */
 export async function placeOf(folder: string, sessionId?: string): Promise<WorkspacePlace | null> {
   const [worktreePath, repository] = await Promise.all([rootOf(folder), remoteOf(folder)]);
   if (!worktreePath || !repository) return null;

@@ -8,25 +8,25 @@ export interface RepositorySettings {
   project?: string;
   /** The agents that `memory setup` has connected. */
   agents: string[];
-  /** Whether its sessions' transcripts are read. */
+  /** If true, the transcripts of its sessions are read. */
   watched: boolean;
-  /** When `watched` was last turned on; `saveRepository` keeps it. Nothing older is uploaded. */
+  /** `saveRepository` sets this when `watched` is turned on. Older sessions are not uploaded. */
   watchedSince?: string;
-  /** False if set-up was told not to ingest it. */
+  /** This is false after `memory setup --no-history`. */
   history?: boolean;
-  /** The checkout in which it was last set up, where the watcher reads its default branch. */
+  /** The watcher reads the default branch in this checkout, where set-up last ran. */
   folder?: string;
 }
 
 export const followsHistory = (settings: RepositorySettings | undefined): boolean =>
   !!settings && settings.agents.length > 0 && settings.history !== false;
 
-/** By remote, so that every clone and worktree shares an entry. */
+/** Entries are keyed by remote, so that all clones and worktrees share one. */
 export function repositories(): Record<string, RepositorySettings | undefined> {
   return readHomeFile<Record<string, RepositorySettings>>(FILE) ?? {};
 }
 
-/** Without settings, the repository is forgotten. */
+/** Passing undefined removes the repository's entry. */
 export function saveRepository(remote: string, settings: RepositorySettings | undefined): void {
   const all = repositories();
   const watchedSince = settings?.watched

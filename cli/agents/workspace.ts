@@ -10,8 +10,8 @@ export interface Worker {
 }
 
 /**
- * Reads the checkout, and sends nothing. The result is plain JSON that may wait in a queue: the server orders reports
- * by `at`, so sending one late or twice does no harm. Null outside git.
+ * Reads the checkout without sending anything, and returns null outside git. The result may wait in a queue: the server
+ * orders reports by `at`, so sending one late or twice does no harm.
  */
 export async function observe(
   folder: string,
@@ -27,7 +27,7 @@ export async function observe(
 
 export const sentNow = (): { sentAt: string } => ({ sentAt: new Date().toISOString() });
 
-/** Opens the session's workspace, or is its heartbeat. */
+/** Opens the session's workspace or, if it is open, serves as its heartbeat. */
 export function reportWorkspace(
   client: Client,
   project: string,
@@ -45,7 +45,7 @@ export function finishWorkspace(
   return client.finishWorkspace({ project, ...seen, ...outcome, ...sentNow() });
 }
 
-/** Runs no git. */
+/** This runs no git command, so it is quick enough to precede each edit. */
 export function announceEdit(
   client: Client,
   project: string,

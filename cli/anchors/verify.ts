@@ -15,7 +15,7 @@ import { workflowWarning } from './workflow-warning.ts';
 
 interface Result {
   id: string;
-  /** The worst of its anchors'. */
+  /** The worst state among the memory's anchors. */
   state: AnchorState;
   summary: string;
   anchors: (Place & { state: AnchorState; now?: Place })[];
@@ -59,11 +59,11 @@ async function verifySite(site: Site, stores: boolean, base?: string): Promise<V
   const seen = new Set<string>();
   for await (const page of anchorPages(site)) {
     const reports = (await reporter?.report(page)) ?? [];
-    // A memory that a report has changed comes again at the end, as its new version.
+    // A report may create a new version of a memory, which then comes again on a later page.
     for (const memory of page.memories.filter(({ id }) => !seen.has(id))) {
       progress(`Verifying: ${memories(seen.add(memory.id).size)}`);
       const report = reports.find(({ id }) => id === memory.id);
-      // A document that the change edits is read again once it is merged.
+      // An edited document is ingested again after the merge, so its sections need no warning.
       if (before && memory.isSection) continue;
       await checkWorkingTree(site, memory, await ownSources(site, page, memory), { report, before }, verification);
     }
@@ -71,7 +71,7 @@ async function verifySite(site: Site, stores: boolean, base?: string): Promise<V
   return verification;
 }
 
-/** Where this branch left `base`, so that what the base has changed since is not held against it. */
+/** Uses the merge base, so that later changes on `base` are not blamed on this branch. */
 async function treeAt({ checkout }: Site, base: string): Promise<Tree> {
   const fork = await git(checkout.root, 'merge-base', '--end-of-options', base, 'HEAD').catch(() => null);
   const tree = await checkout.at(fork?.trim());

@@ -7,7 +7,7 @@ export function hookCommands(program: Command, session: Session): void {
     .description('brief an agent or yourself: who works on what, and what matters most')
     .action(async () => (await import('../agents/resume.ts')).resume(session));
 
-  // Only for the help: a real call is answered before any command is loaded.
+  // This command exists only for the help, since `memory.ts` answers a real call before it loads any command.
   program
     .command('hook')
     .description("answer a coding agent's event from standard input")

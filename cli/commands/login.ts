@@ -51,7 +51,7 @@ async function obtainToken(session: Session, url: string, wantsBrowser?: boolean
 async function askForToken(): Promise<string> {
   if (!process.stdin.isTTY) return readInput();
   const { createInterface } = await import('node:readline/promises');
-  // With no output to echo to, what is typed stays off the screen.
+  // The prompt has no output stream, so the token is not echoed.
   const prompt = createInterface({ input: process.stdin, terminal: true });
   process.stderr.write('Token: ');
   try {

@@ -31,7 +31,7 @@ function scopeType(value: string): string {
 export function loopCommands(program: Command, session: Session): void {
   const loops = program.command('loops').description('run, schedule and review the upkeep loops');
 
-  /** Its action gets the session, the options, and the argument if there is one. */
+  /** The action is called with the session, the options, and the argument if there is one. */
   const subcommand = (usage: string, description: string, action: keyof typeof Actions): Command =>
     loops
       .command(usage)
@@ -45,7 +45,7 @@ export function loopCommands(program: Command, session: Session): void {
     inRepository(command)
       .option('--scope-type <type>', 'all, project or repo (default: repo with --repo-root, else project)', scopeType)
       .option('--scope-id <id>', "the project, or the repository's remote");
-  // The server takes the name from the token.
+  // The two hidden options are accepted and ignored, since the server takes the name from the token.
   const withReason = (command: Command): Command =>
     command
       .option('--reason <text>', 'why')

@@ -15,7 +15,7 @@ export function openCommand(program: Command, session: Session): void {
         client.projectStatus({ project }),
         client.createSignInLink({}),
       ]);
-      // A checkout that has no project yet would only show an empty page.
+      // The project is left out if it does not exist yet, since its page would be empty.
       const query = status.exists ? `?project=${encodeURIComponent(status.project)}` : '';
       const url = `${(await session.connection()).url}${DASHBOARD_PATH}/${query}#code=${code}`;
       if (browser && !session.wantsJson()) openInBrowser(url);

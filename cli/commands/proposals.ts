@@ -115,7 +115,7 @@ export function proposalCommands(program: Command, session: Session): void {
     });
 }
 
-/** Oldest first, so that each is applied to what it was filed against. */
+/** Returns the oldest first, so that each proposal is applied to the versions that it was filed against. */
 async function pendingIds(client: Client, project: string): Promise<string[]> {
   const ids: string[] = [];
   for await (const page of pages((cursor) => client.listProposals({ project, status: 'pending', cursor })))

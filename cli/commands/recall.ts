@@ -49,7 +49,7 @@ async function recallInput(words: string[], options: RecallOptions, session: Ses
   return { query, mode, tags, type, since, until, asOf, now, includeUserModel: userModel, includeNotes: userModel };
 }
 
-/** A key exported after some command happened to start the server should be enough, so that server is started again. */
+/** Restarts an on-demand server if this shell has a model key that it lacks, so that exporting the key is enough. */
 export async function passOnModelKey(session: Session): Promise<void> {
   const { client, embedded } = await session.connection();
   if (!embedded?.onDemand || !(process.env.DEEPSEEK_API_KEY || process.env.MEMORY_LLM_URL)) return;

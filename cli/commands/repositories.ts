@@ -44,7 +44,7 @@ export function repositoryCommands(program: Command, session: Session): void {
         'webhook secret': `${connected.webhookSecret} (shown once)`,
         'webhook events': 'issues, pull requests, pushes, workflow runs',
       };
-      // GitHub sends nothing about a folder.
+      // A local folder gets no webhooks, so their details are left out.
       session.print(connected, () => fields({ connected: connected.remote, ...(url === given && webhook) }));
     });
 

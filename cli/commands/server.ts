@@ -67,6 +67,6 @@ async function up(session: Session, detach: boolean, port: number | undefined): 
   session.print({ url, pid }, () => `The server is running at ${url} (pid ${pid}), on ${homeFolder()}`);
   if (pid !== process.pid) return;
   note('Ctrl-C stops it.');
-  // Shows the model's download. It fails only if the server is stopped meanwhile.
+  // This shows the progress of the model's download. It fails only if the server is stopped meanwhile.
   if (process.stderr.isTTY) await waitForIndexing(connectionTo(server).client, DEFAULT_PROJECT).catch(() => undefined);
 }

@@ -7,7 +7,7 @@ import type { RunOptions } from '../watcher/run.ts';
 type DryRun = { dryRun?: boolean };
 
 export function watcherCommands(program: Command, session: Session): void {
-  // One entry point, so that bundling does not split what every command loads into more files.
+  // All subcommands load one module, so that the bundler does not split the shared code into more files.
   const load = () => import('../watcher/index.ts');
   const watcher = program.command('watcher').description('record what Claude Code and Codex sessions do');
 

@@ -6,7 +6,7 @@ import { readHomeFile, writeHomeFile } from './home.ts';
 
 const AGENT_TOKEN_FILE = 'agent-token.json';
 
-/** The same server with an agent's token: derived from the person's once, with at most the writer role. */
+/** Connects with an agent's token, which is derived once from the person's and has at most the writer role. */
 export async function asAgent(own: Connection): Promise<Connection> {
   const caller = await own.client.whoAmI({});
   if (caller.kind === 'agent') return own;
@@ -24,13 +24,16 @@ export async function asAgent(own: Connection): Promise<Connection> {
   return connectionTo({ ...own, token });
 }
 
-/** With the token that was derived before, which may have been revoked since. */
+/** Connects with the saved agent's token, without checking whether it has been revoked. */
 export function savedAgent(own: Connection): Connection | undefined {
   const saved = readHomeFile<{ derivedFrom: string; token: string }>(AGENT_TOKEN_FILE);
   return saved?.derivedFrom === endOf(own) ? connectionTo({ ...own, token: saved.token }) : undefined;
 }
 
-/** Enough to tell two tokens apart, and loading a hash would cost a hook a tenth of its time. */
+/**
+ * The last characters are enough to tell two tokens apart, and loading a hash function would cost a hook a tenth of its
+ * time.
+ */
 const endOf = ({ token }: Connection): string => token.slice(-8);
 
 async function isValid({ client }: Connection): Promise<boolean> {

@@ -18,15 +18,15 @@ export interface Credentials {
 
 export interface Connection extends Credentials {
   client: Client;
-  /** Set if the server is this home's own. */
+  /** This is set only for the home's embedded server. */
   embedded?: ServerInfo;
 }
 
 let hasWarnedOfVersion = false;
 
 /**
- * MEMORY_URL, else the server of `memory login`, else the embedded one, which is started if need be. What runs unasked
- * passes `start: false`, or `memory down` would not last.
+ * Connects to MEMORY_URL, or else the server of `memory login`, or else the embedded server, which it starts if needed.
+ * Background work passes `start: false`, so that it does not undo `memory down`.
  */
 export async function connect({ start = true } = {}): Promise<Connection> {
   const token = process.env.MEMORY_TOKEN?.trim();

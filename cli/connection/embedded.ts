@@ -15,9 +15,12 @@ import { send } from './http.ts';
 const PATIENCE_MS = 120_000;
 const HEALTH_MS = 5000;
 const POLL_MS = 50;
-/** Set for a detached server: whether a command started it because it needed one. */
+/** This variable tells a detached server that a command started it on demand. */
 const ON_DEMAND = 'MEMORY_STARTED_ON_DEMAND';
-/** Left alone, glibc keeps the 100 MB that compiling Postgres took, and V8 lets its heap grow to four times what is in use. */
+/**
+ * Without these settings, glibc keeps the 100 MB that compiling Postgres took, and V8 lets its heap grow to four times
+ * what is in use.
+ */
 const FRUGAL = {
   environment: { MALLOC_TRIM_THRESHOLD_: '131072' },
   flags: ['--max-semi-space-size=8', '--heap-growing-percent=30'],
@@ -37,12 +40,13 @@ export async function loadServer(): Promise<ServerEntry> {
 export async function runningServer(): Promise<ServerInfo | undefined> {
   const info = readHomeFile<ServerInfo>(HOME_FILES.serverInfo);
   if (!info?.pid) return undefined;
-  // Only the server can say: a sandbox has process ids of its own, and after a crash the port may be someone else's.
+  // The server is asked for its pid, since a sandbox has its own process ids, and after a crash another program may
+  // have the port.
   const health = await send(info.url, { method: 'GET', path: '/healthz' }, undefined, HEALTH_MS).catch(() => undefined);
   return health?.body.includes(`"pid":${info.pid}}`) ? info : undefined;
 }
 
-/** The running server if it is recent enough; otherwise a new one, in the background. */
+/** Returns the running server, or starts one in the background if none runs or it is an older version. */
 export async function ensureServer({ port, onDemand }: { port?: number; onDemand: boolean }): Promise<ServerInfo> {
   const running = await runningServer();
   if (running && !isOlderVersion(running.version ?? '0', VERSION)) return running;
@@ -76,11 +80,11 @@ export async function restartServer(server: ServerInfo): Promise<ServerInfo> {
   return startDetached(Number(new URL(server.url).port), server.onDemand);
 }
 
-/** For work that needs the store to itself. A server that a command had started runs again afterwards. */
+/** Stops an on-demand server while `work` has the store to itself, and starts it again afterwards. */
 export async function whileStopped<Result>(work: () => Promise<Result>): Promise<Result> {
   const server = await runningServer();
   if (!server) return work();
-  // Only whoever started it knows its environment, and what supervises it.
+  // A server that the user started cannot be restarted from here, since its environment and its supervisor are unknown.
   if (!server.onDemand)
     throw new ProblemError(
       'conflict',
@@ -102,7 +106,8 @@ export async function stopServer({ pid }: ServerInfo): Promise<void> {
   let deadline = Date.now() + PATIENCE_MS;
   const hasLeft = (): boolean => readHomeFile<ServerInfo>(HOME_FILES.serverInfo)?.pid !== pid;
   while (isAlive(pid) && Date.now() < deadline) {
-    // Its file goes last of all. In a container that reaps no orphans, its pid stays for ever.
+    // The server removes its file last, so that marks its end. In a container that reaps no orphans, its pid never
+    // goes.
     if (hasLeft()) deadline = Math.min(deadline, Date.now() + 1000);
     await sleep(POLL_MS);
   }
@@ -113,7 +118,7 @@ export async function stopServer({ pid }: ServerInfo): Promise<void> {
     );
 }
 
-/** Makes this process the server, unless another is or becomes it first. */
+/** Makes this process the server, unless another process is the server or starts first. */
 export async function serveHere(port: number | undefined): Promise<ServerInfo> {
   const tell = (message: StartMessage): Promise<unknown> =>
     new Promise((resolve) => (process.connected ? process.send?.(message, resolve) : resolve(undefined)));
@@ -153,7 +158,7 @@ async function takeOrFindServer(
   );
 }
 
-/** Starts the server, and does not wait to hear of it. */
+/** Starts the server without waiting for it to be ready. */
 export function launchServer(): void {
   spawnServer(undefined, true, 'ignore')
     .on('error', () => undefined)

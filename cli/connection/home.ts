@@ -21,14 +21,14 @@ export function homeFolder(): string {
   return home;
 }
 
-/** For whatever is about to write there. */
+/** Creates the home folder if it is missing, and returns its path. */
 export function madeHomeFolder(): string {
   const home = homeFolder();
   makeHome(home);
   return home;
 }
 
-/** Undefined if the file is missing or not JSON: each of these can be made again. */
+/** Returns undefined if the file is missing or is not JSON, since every such file can be made again. */
 export function readHomeFile<Content>(name: string): Content | undefined {
   try {
     return JSON.parse(readFileSync(join(homeFolder(), name), 'utf8')) as Content;
@@ -38,7 +38,7 @@ export function readHomeFile<Content>(name: string): Content | undefined {
   }
 }
 
-/** For what a hook writes while its agent waits. A power cut may leave such a file empty, which reads as missing. */
+/** Hooks skip the flush, since their agent waits. A power cut may then leave a file empty, which reads as missing. */
 export const UNFLUSHED = { flush: false };
 
 /** These files hold tokens, so only their owner may read them. */

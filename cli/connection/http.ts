@@ -11,7 +11,7 @@ export interface HttpReply {
   headers: IncomingHttpHeaders;
 }
 
-/** With node:http and not fetch, whose loading alone would add half to a command's time. */
+/** This uses node:http, since loading fetch would make a command take half as long again. */
 export async function send(
   url: string,
   { method, path, body }: HttpRequest,

@@ -13,7 +13,9 @@ import { send } from './http.ts';
 
 const PATIENCE_MINUTES = 10;
 
-/** Under the server's public name, since the provider sends the browser back there, and its cookie must be found. */
+/**
+ * The page is under the server's public name, since the provider redirects there and the browser must send its cookie.
+ */
 export async function signInPageOf(url: string): Promise<string | undefined> {
   const reply = await send(url, { method: 'GET', path: RESOURCE_METADATA_PATH });
   const metadata = reply.status === 200 && (readReply(reply) as { resource: string });
@@ -21,7 +23,10 @@ export async function signInPageOf(url: string): Promise<string | undefined> {
   return new URL(`.${SIGN_IN_PATH}`, metadata.resource).href;
 }
 
-/** The browser brings a code back to a port on loopback. It is worth nothing without the verifier, which stays here. */
+/**
+ * The browser brings a code back to a loopback port. The code is useless without the verifier, which only this process
+ * has.
+ */
 export async function tokenByBrowser(url: string, page: string): Promise<string> {
   const verifier = randomBytes(32).toString('hex');
   const listener = createServer().listen(0, '127.0.0.1');

@@ -19,7 +19,7 @@ async function open(session: Session): Promise<Place> {
 export async function makePlan(session: Session, llm?: boolean): Promise<void> {
   if (llm) await passOnModelKey(session);
   const place = await open(session);
-  // The prompt owns the terminal's input, and has /dream for this.
+  // The REPL owns the terminal's input, so there the dialogue is started with /dream.
   if (process.stdin.isTTY && process.stdout.isTTY && !session.wantsJson() && !session.inRepl)
     return onTerminal((dialogue) => dreamWith(dialogue, place, llm));
   const estimate = await place.client.estimateDream({ project: place.project });

@@ -10,7 +10,7 @@ export interface Place {
   project: string;
 }
 
-/** The estimate goes along, so that no more is spent than the user was told. */
+/** The estimate is sent as a limit, so that no more is spent than the user was told. */
 export function plan({ client, project }: Place, { mostTokens }: DreamEstimate, llm: boolean): Promise<Dream> {
   return client.planDream({ project, llm, mostTokens });
 }
@@ -24,7 +24,7 @@ export function describeReceipt(receipt: DreamReceipt, project: string): string 
   return renderReceipt(receipt) + (receipt.proposalIds.length > 0 ? undo : '');
 }
 
-/** A reference to a remote is left out: the folder gives it again. */
+/** A project that is named by its remote needs no option, since the checkout implies it. */
 const optionFor = (project: string): string =>
   project === USER_MODEL ? ' --user' : SLUG_PATTERN.test(project) ? ` --project ${project}` : '';
 
@@ -42,7 +42,7 @@ export async function decide(
   });
 }
 
-/** Asks until it gets one of the answers, or its first letter. Undefined if the input ends. */
+/** Asks until the user types an answer or its first letter. Returns undefined if the input ends. */
 export async function choose<Answer extends string>(
   dialogue: Dialogue,
   question: string,
@@ -57,7 +57,9 @@ export async function choose<Answer extends string>(
   }
 }
 
-/** A whole dream, from what it may cost to the receipt. With `llm` given, that is not asked. */
+/**
+ * Leads the user from the cost estimate to the receipt. If `llm` is given, it does not ask whether to use the model.
+ */
 export async function dreamWith(dialogue: Dialogue, place: Place, llm?: boolean): Promise<void> {
   const estimate = await place.client.estimateDream({ project: place.project });
   dialogue.say(renderEstimate(estimate));

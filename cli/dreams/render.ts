@@ -37,7 +37,7 @@ export function renderDream(dream: Dream): string {
     .join('\n');
 }
 
-/** In full, since a reviewer confirms all of it. */
+/** Nothing is shortened, since the reviewer confirms the whole step. */
 function renderStep({ kind, action, reason, memories: seen }: DreamStep, index: number): string {
   const indented = (text: string): string => plain(text).replaceAll('\n', '\n       ');
   const newText = action.type === 'merge' && action.text;

@@ -15,7 +15,7 @@ export async function interruptibly<Result>(work: (signal: AbortSignal) => Promi
   return work(controller.signal).finally(stopListening);
 }
 
-/** For a wait that takes no signal of its own. */
+/** Lets Ctrl-C interrupt a wait that accepts no abort signal. */
 export async function unlessInterrupted(signal: AbortSignal, waiting: Promise<void>): Promise<void> {
   await Promise.race([waiting, signal.aborted || once(signal, 'abort')]);
   signal.throwIfAborted();

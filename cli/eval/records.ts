@@ -10,7 +10,7 @@ export interface ListOptions {
   limit: number;
 }
 
-/** The file is the result and the server's copy a convenience, so failing to keep that copy only warns. */
+/** A failure to save on the server is only a warning, since the file holds the result. */
 export async function keep(
   session: Session,
   what: string,

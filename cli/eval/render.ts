@@ -14,7 +14,7 @@ export interface DryRun {
   suite_checksum: string;
   profile: EvalProfile;
   repeats: number;
-  /** How many would be loaded; null if a live project would be asked. */
+  /** The number of memories that would be loaded, or null if a live project would be queried. */
   memories: number | null;
   runs: { condition: EvalCondition; file: string }[];
   items: { id: string; eval_type: string; commands: string[] }[];
@@ -37,7 +37,7 @@ export function describeChecks(checks: Check[]): string {
 export function describeDryRun(plan: DryRun): string {
   const types = plan.items.map((item) => item.eval_type);
   const counts = [...new Set(types)].map((type) => `${types.filter((other) => other === type).length} ${type}`);
-  // Not a table, which would cut a long command short just where someone decides whether to trust it.
+  // A table would cut a long command short, and the user must read all of it to decide whether to trust it.
   const commands = plan.items.flatMap(({ id, commands }) =>
     commands.map((command) => `${oneLine(id)}: $ ${plain(command).replaceAll('\n', '\n    ')}`),
   );
@@ -62,7 +62,7 @@ export function describeRun(artifact: Artifact, file: string): string {
     unscored_items: unscored,
     latency_ms: latency,
   } = artifact.summary;
-  // An item that fails in each repeat is one failure.
+  // An item that fails in several repeats is listed once.
   const failed = [
     ...new Map(artifact.results.filter(({ success }) => success === false).map((it) => [it.item_id, it])).values(),
   ];

@@ -83,7 +83,7 @@ export async function run(session: Session, options: RunOptions): Promise<void> 
       await makeRoomFor(fileOf(condition));
       const artifact = await runCondition(session, options, shared, condition).finally(clearProgress);
       await writeResult(fileOf(condition), artifact);
-      // Parsing leaves the answers and notes behind, since they quote memories.
+      // Parsing strips the answers and notes, which quote memories and so are not stored on the server.
       const save = (client: Client, project: string) => client.saveEvalRun({ project, run: EvalRun.parse(artifact) });
       runs.push({ artifact, file: fileOf(condition), saved: options.save && (await keep(session, 'run', save)) });
     }
@@ -146,7 +146,7 @@ async function runCondition(
   return measure(condition === 'no-memory' ? 'none' : 'project', (item) => item.project ?? project);
 }
 
-/** Waits until all is embedded, since a search of half an index measures nothing. */
+/** Waits until all memories are embedded, since searching half an index would skew the result. */
 async function readyServer(plan: RunPlan): Promise<Pick<Circumstances, 'serviceVersion' | 'embeddingModel'>> {
   const client = await plan.connect();
   const mode = SEARCH_MODE_OF[plan.condition];

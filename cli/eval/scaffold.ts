@@ -16,7 +16,7 @@ export interface ScaffoldOptions {
   dryRun?: boolean;
 }
 
-/** Enough of the log to tell what is asked often. */
+/** This many logged queries are enough to show what is asked often. */
 const MOST_QUERIES = 5000;
 
 export async function scaffold(session: Session, { out, limit, dryRun = false }: ScaffoldOptions): Promise<void> {

@@ -6,7 +6,7 @@ import { progress, warn } from '../render/notes.ts';
 import { oneLine } from '../render/terminal.ts';
 import { inBatches } from '#contracts/batches';
 
-/** Asked first, since a lesser token could make the project and then not remove it. */
+/** The right is checked first, since a lesser token could create the project and then be unable to delete it. */
 export async function requireRightToThrowAway(client: Client): Promise<void> {
   const { kind, globalRole } = await client.whoAmI({});
   if (kind === 'person' && globalRole === 'admin') return;
@@ -17,7 +17,7 @@ export async function requireRightToThrowAway(client: Client): Promise<void> {
   );
 }
 
-/** Loads the memories into a new project, and removes it however the work ends. */
+/** Loads the memories into a temporary project, and deletes it even if the work fails. */
 export async function inThrowAwayProject<Result>(
   client: Client,
   records: ImportRecord[],

@@ -4,14 +4,14 @@ import type { AgentServer } from './server.ts';
 import type { Site } from './site.ts';
 
 /**
- * Tells the server what the queue is about to bring, so that its status is not "all done" in between. The caller queues
- * the jobs afterwards too: a delivery that is under way may have been quicker than this.
+ * Tells the server what the queue is about to deliver, so that its status does not say "all done" in between. The
+ * caller queues the jobs again afterwards, since a running delivery may have finished before this announcement.
  */
 export async function announceBacklog(server: AgentServer, site: Site, endedSession?: string): Promise<void> {
   const { project, place, followsHistory } = site;
   if (!place) return;
   const commits = async (): Promise<unknown> => {
-    // It loads Node's hashes, which the hooks of every read would wait for too.
+    // This import is lazy because it loads Node's hash functions, which would slow every other hook.
     const { Checkout } = await import('#checkout/anchors/trees');
     const branch = await publishedBranchOf(new Checkout(place.worktreePath, true));
     const { repository } = place;
@@ -24,7 +24,7 @@ export async function announceBacklog(server: AgentServer, site: Site, endedSess
   await Promise.all(
     [followsHistory && commits(), endedSession && session(endedSession)].map(async (work) => work),
   ).catch((error: unknown) => {
-    // A reader sends nothing, nor does an agent under review send commits, and an older server does not count.
+    // A reader, or an agent under review, may not announce this, and an older server has no such operation.
     if (!hasCode(error, 'forbidden') && !hasCode(error, 'not_found')) throw error;
   });
 }

@@ -4,7 +4,7 @@ import type { Entry } from '../agents/context.ts';
 import { meet } from './edited-lines.ts';
 import type { SessionState } from './session-state.ts';
 
-/** One coworker's change of one file. */
+/** One coworker's change to one file. */
 export interface Collision extends Entry {
   id: string;
   path: string;
@@ -17,7 +17,7 @@ export function collisionsWith(coworkers: Coworker[]): Collision[] {
     coworker.files.map((file) => {
       const [id, ranges] = [`${coworker.id} ${file.path}`, file.ranges ?? []];
       const text = describeCoworker({ ...coworker, files: [file], fileCount: 1 });
-      // The briefing may have said the same words, which must not stand in for the warning.
+      // The warning has its own key, so that it is told even if the briefing used the same words.
       return {
         id,
         text,
@@ -36,8 +36,9 @@ export function noteWarned(state: SessionState, collisions: Collision[]): void {
 }
 
 /**
- * An agent hears a hook only with the edit's result. So an edit of lines that another is changing is stopped, if no
- * warning has named them. That happens once for each coworker and file, so that the next try goes through.
+ * An agent sees a hook's text only with the edit's result, which is too late. So an edit of lines that a coworker is
+ * changing is blocked, unless a warning has named them. It is blocked once for each coworker and file, so a retry
+ * succeeds.
  */
 export function reasonToStop(
   state: SessionState,

@@ -1,6 +1,6 @@
 import type { ChildProcess } from 'node:child_process';
 
-/** From the start of the process. An agent waits for its hooks. */
+/** The deadline counts from the start of the process. It is short because the agent waits for its hooks. */
 export const DEADLINE_MS = Number(process.env.MEMORY_HOOK_TIMEOUT_MS) || 1500;
 
 /** Resolves once this share of the hook's time is used. */
@@ -10,7 +10,7 @@ export function timeUsed(share: number): Promise<'late'> {
 
 let isSparing = false;
 
-/** A git that hangs must not outlive this process. */
+/** Kills the remaining child processes at exit, so that a git that hangs does not outlive this process. */
 export function endChildrenAtExit(): void {
   const children: ChildProcess[] = [];
   process.getBuiltinModule('node:diagnostics_channel').subscribe('child_process', (message) => {
@@ -19,7 +19,7 @@ export function endChildrenAtExit(): void {
   process.on('exit', () => children.filter(({ pid }) => pid).forEach((child) => child.kill()));
 }
 
-/** What `start` starts is left to run. */
+/** The processes that `start` spawns are not killed at exit. */
 export function sparingChildren(start: () => void): void {
   isSparing = true;
   try {

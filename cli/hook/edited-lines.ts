@@ -4,7 +4,7 @@ import { fieldsOf, stringOf, type Fields } from '../transcripts/values.ts';
 
 const MOST_BYTES = 512 * 1024;
 
-/** Text that an edit looks for, and which of its lines, counted from 0, it changes. */
+/** The text that an edit looks for. `changed` lists which of its lines change, counted from 0. */
 export interface Replacement {
   text: string;
   changed?: number[];
@@ -15,7 +15,7 @@ export function replacementsOfEdit(input: Fields): Replacement[] {
   return edits.map((edit) => ({ text: stringOf(edit.old_string) })).filter(({ text }) => text);
 }
 
-/** The hunks of one of Codex's patches for one file. A line that is only added counts for the line before it. */
+/** Returns the hunks of a Codex patch for one file. An added line counts as a change of the line before it. */
 export function replacementsOfPatch(patch: string, path: string): Replacement[] {
   const section = patch
     .split(/^\*\*\* (?=(?:Add|Update|Delete) File: |End Patch)/m)
@@ -30,7 +30,7 @@ export function replacementsOfPatch(patch: string, path: string): Replacement[] 
   });
 }
 
-/** The lines of the file as it is now that these replacements change. */
+/** Returns the lines of the file on disk that these replacements would change. */
 export function linesChangedBy(file: string, replacements: Replacement[] | 'all'): LineRange[] {
   const stats = statSync(file, { throwIfNoEntry: false });
   if (!stats?.isFile() || stats.size > MOST_BYTES) return [];
@@ -49,6 +49,6 @@ export function linesChangedBy(file: string, replacements: Replacement[] | 'all'
   });
 }
 
-/** Lines that adjoin count too, as they do in a merge. */
+/** Adjacent ranges count as overlapping, as they do in a git merge. */
 export const meet = (ours: LineRange[], theirs: LineRange[]): boolean =>
   ours.some((a) => theirs.some((b) => a.from <= b.to + 1 && b.from <= a.to + 1));

@@ -11,11 +11,11 @@ import { edgesOf, failureQuery } from './failure.ts';
 import { filesEditedBy, filesReadBy, isFile, type FileRead } from './shell-files.ts';
 
 export interface FileUse extends FileRead {
-  /** What an edit replaces, where that is known. */
+  /** The text that an edit replaces, if it is known. */
   replacements?: Replacement[] | 'all';
 }
 
-/** What a hook's event means here, whichever agent sent it. */
+/** The kind of a hook's event and its details, in a form that is the same for all agents. */
 export type Occasion =
   | { kind: 'start'; hasForgotten: boolean }
   | { kind: 'prompt' | 'failure'; query: string }
@@ -23,10 +23,10 @@ export type Occasion =
   | { kind: 'subagent' | 'command' | 'mcp' | 'stop' | 'end' };
 
 export type HookEvent = Occasion & {
-  /** As the agent calls it. */
+  /** The agent's own name for the event. */
   name: string;
   sessionId: string;
-  /** A subagent has a context of its own. */
+  /** A subagent has its own context window, so what it was told is tracked separately. */
   subagent?: string;
   agentCli: AgentName;
   folder: string;
@@ -41,10 +41,13 @@ const READ_TOOLS = /^(?:Read|Grep)$/;
 const SHELL_TOOLS = /^(?:Bash|PowerShell|shell|shell_command|exec_command)$/;
 const MOST_FILES = 100;
 const LONGEST_PATH = 4096;
-/** What is asked stands at the start or the end of a long paste. More is read than sent, to see a secret whole. */
+/**
+ * The question is at the start or the end of a long paste. More is read than sent, so that redaction sees a secret
+ * whole.
+ */
 const PROMPT = { read: 10_000, sent: 3000 };
 
-/** Nothing for no input, or for an event that asks for nothing. */
+/** Returns undefined for empty input, and for an event that needs no action. */
 export function readEvent(input: string, named?: AgentName): HookEvent | undefined {
   if (!input.trim()) return undefined;
   const given = parseFields(input);

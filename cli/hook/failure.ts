@@ -4,18 +4,18 @@ import { shortened } from '../transcripts/shortened.ts';
 import { fieldsOf, integerOf, stringOf, type Fields } from '../transcripts/values.ts';
 
 const STATED_EXIT = /^(?:Exit code:?|Process exited with code) (-?\d+)\r?$/m;
-/** Enough to take a command for failed where its agent gives no exit code. */
+/** Output that matches this counts as a failure when the agent reports no exit code. */
 const ERROR_HEADING =
   /^\W{0,4}(?:\w*(?:error|exception)(?:\[\w+\])?:|fatal:|panic:|fail(?:ed)?\b|npm err|traceback \()|: error\b|command not found/im;
 const ERROR_WORD =
   /error|exception|fail|fatal|panic|cannot|can't|could not|unable|denied|refused|not found|no such|timed out/i;
-/** After a pipe or in a list, the exit code is that of the last command alone. */
+/** A pipe or a list reports only the exit code of its last command. */
 const HIDES_EXIT_CODE = /[|;\n]/;
 const READ = 20_000;
 const LINES = 3;
 const LINE_LENGTH = 200;
 
-/** What to search for after a shell command: the command, and the lines that say what went wrong. Nothing if it worked. */
+/** Builds a search query from a failed shell command and its error lines. Returns undefined if the command worked. */
 export function failureQuery(command: string, event: Fields, printsFiles = false): string | undefined {
   const response = fieldsOf(event.tool_response);
   const whole = [event.error, event.tool_response, response.output, response.stdout, response.stderr]
@@ -26,7 +26,7 @@ export function failureQuery(command: string, event: Fields, printsFiles = false
   if (event.is_interrupt === true || !(statedFailure(command, event, output) ?? (!printsFiles && showsFailure(output))))
     return undefined;
 
-  // Redacted before lines are picked, since one line of a key is not recognised.
+  // The output is redacted before lines are picked, since a single line of a key would not be recognised.
   const lines = [...new Set(linesOf(output.replace(STATED_EXIT, '')))].filter(Boolean);
   const telling = [showsFailure, (line: string) => ERROR_WORD.test(line)]
     .map((sign) => lines.filter(sign))
@@ -34,7 +34,7 @@ export function failureQuery(command: string, event: Fields, printsFiles = false
   return [linesOf(command.slice(0, READ))[0], ...(telling?.slice(0, LINES) ?? lines.slice(-LINES))].join('\n');
 }
 
-/** Undefined if the agent gives no exit code, or the command hides that of its first part. */
+/** Returns undefined if the agent reports no exit code, or if a pipe or a list may hide a failure. */
 function statedFailure(command: string, event: Fields, output: string): boolean | undefined {
   if (event.hook_event_name === 'PostToolUseFailure') return true;
   const response = fieldsOf(event.tool_response);
@@ -46,7 +46,7 @@ function statedFailure(command: string, event: Fields, output: string): boolean 
   return Number(stated) !== 0 || (HIDES_EXIT_CODE.test(command) ? undefined : false);
 }
 
-/** The system's errors are known by their names, such as ECONNREFUSED, and by their messages. */
+/** System errors are recognised by their names, such as ECONNREFUSED, and by their messages. */
 function showsFailure(text: string): boolean {
   if (ERROR_HEADING.test(text)) return true;
   const [words, lowered] = [new Set(text.match(/\bE[A-Z_]{4,}\b/g)), text.toLowerCase()];
@@ -55,7 +55,7 @@ function showsFailure(text: string): boolean {
   );
 }
 
-/** The first and the last so many characters. */
+/** Returns the first and the last `length` characters of a long text. */
 export function edgesOf(text: string, length: number): string {
   return text.length > 2 * length ? `${text.slice(0, length)}\n${text.slice(-length)}` : text;
 }

@@ -9,8 +9,8 @@ const hasOurHooks = (file: string): boolean =>
   existsSync(file) && /memory(?:\.js'?)? hook\b/.test(readFileSync(file, 'utf8'));
 
 /**
- * Claude Code loads a repository's hooks only if it is started at the root. A hook of the user's settings or of the plugin
- * stands in for those. It acts only in a repository that was set up, and only if no nearer hook of ours is loaded.
+ * Claude Code loads a repository's hooks only if it is started at the root, so the user's settings or the plugin hold a
+ * fallback hook. That hook acts only in a repository that was set up, and only if no nearer hook of ours is loaded.
  */
 export async function isNeeded(fallback: string, { folder }: HookEvent): Promise<boolean> {
   const started = process.env.CLAUDE_PROJECT_DIR ?? folder;

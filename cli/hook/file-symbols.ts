@@ -6,7 +6,9 @@ import type { FileRead } from './shell-files.ts';
 
 const LARGEST_FILE = 512 * 1024;
 
-/** What these files define, and which of that stands in the lines that are read. Only the names leave this machine. */
+/**
+ * Returns the names that the files define, and as `focus` those in the lines being read. Only names leave this machine.
+ */
 export function symbolsOf(reads: FileRead[]): { symbols: string[]; focus: string[] } {
   const [symbols, focus]: [string[], string[]] = [[], []];
   for (const { file, lines: range } of reads.filter(({ file }) => isCode(file.split(/[\\/]/).at(-1)!))) {

@@ -5,12 +5,12 @@ const FILE = 'hook-health.json';
 const TIMEOUTS_BEFORE_PAUSE = 3;
 const PAUSE_MS = 30_000;
 
-/** The hooks' last failure, until one succeeds. They say nothing to the agent, so this is where it shows. */
+/** Hooks hide their failures from the agent, so the last one is saved for `memory status` until a hook succeeds. */
 export interface HookFailure {
   at: string;
   server: string;
   message: string;
-  /** In a row. */
+  /** The number of consecutive timeouts. */
   timeouts: number;
 }
 
@@ -19,7 +19,7 @@ export function lastHookFailure(): HookFailure | null {
   return failure?.server === serverName() ? failure : null;
 }
 
-/** A server that hangs must not cost the agent a wait at every edit. */
+/** Hooks pause after repeated timeouts, so that a server that hangs does not delay every edit. */
 export function isPaused(): boolean {
   const failure = lastHookFailure();
   return (
@@ -40,7 +40,7 @@ export function recordOutcome(message: string | undefined, hasTimedOut: boolean)
 
 const STARTS_FILE = 'hook-starts.json';
 
-/** When a hook of each agent last saw a session start, by repository. */
+/** Returns when a hook last saw a session start, for each agent and repository. */
 export const sessionStarts = (): Record<string, string | undefined> => readHomeFile(STARTS_FILE) ?? {};
 
 export function recordSessionStart(agent: string, repository: string): void {

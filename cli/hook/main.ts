@@ -13,7 +13,10 @@ import { noteCall } from './tool-calls.ts';
 
 const MOST_INPUT_BYTES = 16 * 2 ** 20;
 
-/** Answers the event on standard input. Whatever happens, the process ends in time and with 0. */
+/**
+ * Answers the event on standard input. The process always ends by its deadline and with code 0, so that it cannot break
+ * the agent.
+ */
 export async function runHook(args: string[]): Promise<never> {
   const options = {
     project: { type: 'string' },
@@ -31,7 +34,7 @@ export async function runHook(args: string[]): Promise<never> {
 
   async function respond(): Promise<void> {
     const event = readEvent(await readInput(), isAgentName(values.agent) ? values.agent : undefined);
-    // The runner's clone is nobody's workspace, and its task holds the memories already.
+    // Hooks do nothing in the runner's clone, which is nobody's workspace and whose task already holds the memories.
     if (!event || process.env.MEMORY_DRAFT_BRANCH) return;
     if (values.fallback && !(await isNeeded(String(values.fallback), event))) return;
     if (event.kind === 'mcp')
@@ -61,7 +64,7 @@ export async function runHook(args: string[]): Promise<never> {
   process.exit(0);
 }
 
-/** Most events need no answer, and so do not pay for opening standard output. */
+/** Standard output is opened only here, since most events need no answer and opening it takes time. */
 function print(line: string): Promise<unknown> {
   return new Promise((resolve) => process.stdout.on('error', () => process.exit(0)).write(`${line}\n`, resolve));
 }

@@ -4,7 +4,7 @@ import { sessionFile, stateFolder } from './session-state.ts';
 
 const SUFFIX = '.prompt';
 
-/** A prompt whose recall could not be told waits here, redacted, for the session's next event. */
+/** If a prompt's memories could not be told, the redacted prompt is saved for the session's next event. */
 export function owePrompt(sessionId: string, query: string): void {
   writeFileSync(sessionFile(sessionId, SUFFIX), query, { mode: 0o600 });
 }
@@ -13,7 +13,7 @@ export function owedPrompt(sessionId: string): string | undefined {
   try {
     return readFileSync(sessionFile(sessionId, SUFFIX), 'utf8');
   } catch {
-    // As a rule there is none.
+    // Usually no prompt is waiting.
     return undefined;
   }
 }

@@ -19,13 +19,13 @@ import { locate, Sites, type Site } from './site.ts';
 import { TellingLog } from './telling-log.ts';
 import { WorkspaceKeeper } from './workspace-keeper.ts';
 
-/** What an earlier prompt was about counts for this much of what it did before the latest. */
+/** Each new prompt multiplies the scores from earlier prompts by this factor. */
 const FADING = 0.7;
 const MOST_WARNINGS = 8;
-/** More are asked for, since some may be from files that the agent has loaded. */
+/** More are requested than told, since some may come from files that the agent has loaded. */
 const SUGGESTIONS = { asked: 8, told: 3 };
 
-/** Does what one event calls for. What it has to say gathers as it goes, so that a deadline loses only the rest. */
+/** Handles one event. It collects its reply section by section, so that the deadline loses only the unfinished ones. */
 export class Responder {
   readonly log: TellingLog;
   private readonly sections: Section[] = [];
@@ -54,7 +54,7 @@ export class Responder {
     if (event.kind === 'stop') return this.endTurn(site);
     if (event.kind === 'end') return this.endSession(site);
     if (!('files' in event)) this.keeper.heartbeat(site);
-    // What could not be told in its time, for want of a server or of a way to tell it, comes now.
+    // A prompt that was deferred, because the server was away or the agent ignored the hook's text, is answered now.
     const isListening = event.canTell && !event.subagent;
     const prompt = (event.kind === 'prompt' && event.query) || (isListening && owedPrompt(event.sessionId));
     const recalled = prompt && event.canTell ? this.recall(site, prompt, 'prompt') : undefined;
@@ -62,18 +62,18 @@ export class Responder {
       isListening && this.state.get('briefing') === 'owed' && this.brief(site),
       recalled,
       event.kind === 'failure' && this.recall(site, event.query, 'failure'),
-      // The prompt decides what is told of a file.
+      // The files wait for the prompt's search, whose scores decide what is told about them.
       'files' in event && Promise.allSettled([recalled]).then(() => this.aroundFiles(event.files)),
     ]);
   }
 
-  /** What there is for the agent, less what it has been told before. */
+  /** Returns the reply, without what the agent has already been told. */
   conclude(): Reply | undefined {
     const { event, denial } = this;
     if (this.hasRecalledPrompt || event.kind === 'end') forgetPrompt(event.sessionId);
     else if (event.kind === 'prompt' && event.query && !event.subagent) owePrompt(event.sessionId, event.query);
     const scope = `${this.state.get('context') ?? ''} ${event.subagent ?? ''}`;
-    // Not every agent passes on a hook's text for a call that it stops, so that waits for the next try.
+    // Some agents drop a hook's text when it blocks a call, so the context waits for the retry.
     const context = renderContext(denial ? [] : this.sections, {
       has: (key) => this.state.get(`${scope} ${key}`) !== undefined,
       claim: (key) => this.state.claim(`${scope} ${key}`),
@@ -85,7 +85,8 @@ export class Responder {
   private async start(site: Site, hasForgotten: boolean): Promise<void> {
     if (hasForgotten) this.state.set('context', new Date().toISOString());
     if (site.place) recordSessionStart(this.event.agentCli, site.place.repository);
-    // After a restart of the machine, the server may take longer to come up than a hook has.
+    // The briefing is marked as owed first, since after a reboot the server may take longer to start than a hook can
+    // wait.
     this.state.set('briefing', 'owed');
     const [briefing, workspace] = [this.brief(site), this.keeper.open(site)];
     await allOf([briefing, this.noteCollisions(site, workspace, briefing), this.catchUp(site)]);
@@ -107,7 +108,7 @@ export class Responder {
   ): Promise<void> {
     const workspace = await opening;
     const { coworkers = [] } = (await briefing.catch(() => undefined)) ?? {};
-    // The briefing names all who share the worktree in one line, which says what the warnings among them do.
+    // The briefing already names all who share this worktree, so the warnings that concern only them are left out.
     const here = [workspace?.id, ...coworkers.filter((it) => it.sameWorktree && !it.maybeYou).map(({ id }) => id)];
     const collisions = (workspace?.warnings ?? []).filter(
       ({ code, workspaceIds }) =>
@@ -157,7 +158,7 @@ export class Responder {
     this.sections.push(...this.log.from(site, occasion, section));
     this.hasRecalledPrompt ||= isPrompt;
     if (!isPrompt || !related) return;
-    // Ids and scores are kept for the files that the agent reads next. The prompt itself is not.
+    // Ids and scores are saved for the files that the agent reads next. The prompt itself is not saved.
     const earlier = Object.entries(this.related() ?? {}).map(
       ([id, score]) => [id, related[id] ?? score * FADING] as const,
     );
@@ -170,16 +171,18 @@ export class Responder {
     return saved ? (JSON.parse(saved) as Record<string, number>) : undefined;
   }
 
-  /** After a compaction or `/clear`, and in a subagent, the session's own notes are news again. */
+  /**
+   * A session's own notes are normally left out. They are included after a compaction or `/clear`, and for a subagent.
+   */
   private asker({ project, place }: Site): { project: string; repository?: string; agentSessionId?: string } {
     const remembers = !this.state.get('context') && !this.event.subagent;
     return { project, repository: place?.repository, agentSessionId: remembers ? this.event.sessionId : undefined };
   }
 
-  /** An agent may read and edit in other worktrees than the one that it runs in. */
+  /** Files are grouped by worktree, since an agent may read and edit outside the one that it runs in. */
   private async aroundFiles(files: FileUse[]): Promise<void> {
     const { kind, callId, canTell } = this.event;
-    // Most agents fire a hook both before and after a tool.
+    // Most agents fire a hook both before and after a tool call, and a read needs only the first.
     const isRepeat = !!callId && !!this.state.get(`call ${callId}`);
     if (isRepeat && kind === 'read') return;
     const located = files.flatMap((read) => {
@@ -231,7 +234,7 @@ type Located = FileUse & { path: string };
 
 const pathsOf = (uses: Located[]): string[] => [...new Set(uses.map(({ path }) => path))];
 
-/** One that fails does not cut the others short. */
+/** Waits for all the work before it throws, so that one failure does not cut the rest short. */
 async function allOf(work: unknown[]): Promise<void> {
   for (const result of await Promise.allSettled(work)) if (result.status === 'rejected') throw result.reason;
 }

@@ -7,7 +7,7 @@ import { connect, remoteUrl, type Connection } from '../connection/connect.ts';
 import { isPaused } from './health.ts';
 import { startIfWanted } from './start-server.ts';
 
-/** The server with the agent's token. */
+/** Calls the server with the agent's token. */
 export class AgentServer {
   hasAsked = false;
   readonly isPaused = isPaused();
@@ -20,7 +20,7 @@ export class AgentServer {
     if (this.isPaused) throw new Error('The server has not been answering, so it is left alone for a moment.');
   }
 
-  /** The saved token is tried first, which saves two requests. */
+  /** The saved agent's token is tried without being checked, which saves two requests. */
   async ask<Result>(request: (client: Client, url: string) => Promise<Result>): Promise<Result> {
     this.assertNotPaused();
     this.hasAsked = true;
@@ -44,14 +44,16 @@ async function connectForHook(mayStart: boolean): Promise<Connection> {
   });
 }
 
-/** Node cannot exit while the system looks up a name, so a name server is first asked in a way that can be given up. */
+/**
+ * Node cannot exit during a system DNS lookup, so the name server is first probed with a resolver that can time out.
+ */
 async function untilResolvable(): Promise<void> {
   const url = remoteUrl() ?? 'http://localhost';
   const host = new URL(proxyFor(url) ?? url).hostname;
   if (host === 'localhost' || host.startsWith('[') || isIP(host)) return;
   const { Resolver } = process.getBuiltinModule('node:dns/promises');
   await new Resolver({ timeout: 1000, tries: 1 }).resolve4(host).catch((error: unknown) => {
-    // Any answer will do: the system may know names that the name server does not.
+    // Only a timeout is a failure, since the system may know names that the name server does not.
     if (hasCode(error, 'ETIMEOUT')) throw new ProblemError('unavailable', `No name server answers for ${host}.`);
   });
 }

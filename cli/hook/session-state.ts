@@ -12,7 +12,7 @@ export function stateFolder(): string {
   return folder;
 }
 
-/** What one session's hooks remember for each other. They may run at once, so it is a file that is only appended to. */
+/** Holds the state that a session's hooks share. They may run at the same time, so its file is only appended to. */
 export class SessionState {
   private readonly file: string;
   private entries: Entry[];
@@ -26,7 +26,7 @@ export class SessionState {
     return this.entries.findLast(([noted]) => noted === key)?.[1];
   }
 
-  /** The entries whose keys begin so, with the rest of each key. */
+  /** Returns the entries whose keys have this prefix, with the prefix removed. */
   under(prefix: string): Entry[] {
     const entries = this.entries.filter(([key]) => key.startsWith(prefix));
     return [...new Map(entries.map(([key, value]) => [key.slice(prefix.length), value]))];
@@ -37,7 +37,7 @@ export class SessionState {
     appendFileSync(this.file, `\n${JSON.stringify([key, value])}`, { mode: 0o600 });
   }
 
-  /** False if another hook has claimed the key before, or at the same time and sooner. */
+  /** Returns true for only the first of the hooks that claim the key, even if they run at the same time. */
   claim(key: string): boolean {
     if (this.get(key) !== undefined) return false;
     const claimant = `${process.pid} ${performance.timeOrigin}`;
@@ -48,7 +48,7 @@ export class SessionState {
 
   private read(): Entry[] {
     const lines = readFileSync(this.file, { encoding: 'utf8', flag: 'a+' }).split('\n');
-    // A full disk may have cut a line short.
+    // Incomplete lines, which a full disk may leave, are skipped.
     return lines.filter((line) => /^\[".*[^\\]"\]$/s.test(line)).map((line) => JSON.parse(line) as Entry);
   }
 }

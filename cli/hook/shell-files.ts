@@ -4,7 +4,7 @@ import { parse } from 'shell-quote';
 
 export interface FileRead {
   file: string;
-  /** Set if only these lines are read. */
+  /** This is absent if the whole file is read. */
   lines?: { from: number; to: number };
 }
 
@@ -25,7 +25,10 @@ interface SimpleCommand {
   folder: string;
 }
 
-/** The files that a shell command prints. An argument counts if it is a file, so no program's options need be known. */
+/**
+ * Returns the files that a shell command prints. Any argument that is a file counts, so no program's options need to be
+ * known.
+ */
 export function filesReadBy(command: string, cwd: string): FileRead[] {
   return commandsIn(command, cwd).flatMap(({ name, args, folder }) => {
     if (!READERS.test(name) && !(name === 'git' && GIT_READERS.includes(args[0] ?? ''))) return [];
@@ -35,7 +38,7 @@ export function filesReadBy(command: string, cwd: string): FileRead[] {
   });
 }
 
-/** The existing files that a shell command changes in place, or writes over. */
+/** Returns the existing files that a shell command changes in place or overwrites. */
 export function filesEditedBy(command: string, cwd: string): string[] {
   return commandsIn(command, cwd).flatMap(({ name, args, targets, folder }) => {
     const isInPlace = name === 'tee' || (IN_PLACE.programs.test(name) && args.some((arg) => IN_PLACE.option.test(arg)));
@@ -58,7 +61,7 @@ function commandsIn(command: string, cwd: string): SimpleCommand[] {
   });
 }
 
-/** Each command in a list or pipeline, up to the first here-document. */
+/** Splits a list or a pipeline into its commands, and stops at the first here-document. */
 function simpleCommands(command: string): { words: string[]; targets: string[] }[] {
   const commands: ReturnType<typeof simpleCommands> = [];
   const [script = ''] = command.slice(0, LONGEST_COMMAND).split(/<<-?\s*['"]?\w/, 1);
@@ -79,7 +82,7 @@ function tokensOf(line: string): ReturnType<typeof parse> {
   try {
     return parse(line, (name) => `$${name}`);
   } catch {
-    // The shell will refuse it too, or it is a substitution that names no file.
+    // The line is either invalid for the shell too, or has a substitution that names no file.
     return [];
   }
 }
@@ -88,7 +91,7 @@ export function isFile(path: string): boolean {
   try {
     return statSync(path).isFile();
   } catch {
-    // A pattern or a script may be no valid path at all.
+    // A word such as a pattern or a script may not be a valid path.
     return false;
   }
 }

@@ -9,19 +9,19 @@ import type { HookEvent } from './event.ts';
 import type { AgentServer } from './server.ts';
 import type { SessionState } from './session-state.ts';
 
-/** Where an event takes place. */
+/** The worktree in which an event takes place, with its project and settings. */
 export interface Site {
   project: string;
-  /** Null outside git. */
+  /** This is null outside git. */
   place: WorkspacePlace | null;
   watched: boolean;
-  /** Whether its default branch is ingested in the background. */
+  /** If true, the default branch is ingested in the background. */
   followsHistory: boolean;
 }
 
 const VISITED = 'worktree ';
 
-/** The worktrees of one session. Git is asked once about each, since starting it would double a hook's cost. */
+/** Tracks the worktrees of one session. Git is asked once about each, since starting it would double a hook's time. */
 export class Sites {
   constructor(
     private readonly event: HookEvent,
@@ -30,12 +30,16 @@ export class Sites {
     private readonly namedProject: string | undefined,
   ) {}
 
-  /** Where the agent runs; or where it began, if that folder is gone or no concern of the team's. */
+  /**
+   * Returns the worktree that the agent runs in. If that is gone or was never set up, it returns the one where the
+   * session began.
+   */
   async current(): Promise<Site> {
     const { folder, kind } = this.event;
     const root = existsSync(folder) ? locate(folder)?.root : undefined;
     const began = this.state.get('began');
-    // A compaction starts the session again wherever it is, which may be in a submodule.
+    // A compaction sends another start event from the current folder, and a submodule there must not replace the first
+    // worktree.
     const begins = !began || (kind === 'start' && !root?.startsWith(began + sep));
     if (root && begins && (await this.repositoryAt(root))) this.state.set('began', root);
     const site = (await this.at(root)) ?? (await this.at(this.state.get('began')));
@@ -44,7 +48,10 @@ export class Sites {
     );
   }
 
-  /** Nothing in another repository than the session's own, unless it was set up: its file names are not the team's. */
+  /**
+   * Returns undefined for another repository that was not set up, so that its file names do not reach the team's
+   * server.
+   */
   async at(root: string | undefined): Promise<Site | undefined> {
     const repository = root && (await this.repositoryAt(root));
     const site = root && repository ? this.siteOf(root, repository) : undefined;
@@ -52,7 +59,7 @@ export class Sites {
     return site;
   }
 
-  /** Also those that have been removed since. */
+  /** This includes worktrees that have since been removed. */
   visited(): Site[] {
     return this.state.under(VISITED).flatMap(([root, repository]) => this.siteOf(root, repository) ?? []);
   }
@@ -78,7 +85,7 @@ export class Sites {
   }
 }
 
-/** The worktree around a file or folder, which need not exist yet, and its path from there. */
+/** Returns the worktree around a file or folder, and the path within it. The file need not exist yet. */
 export function locate(given: string): { root: string; path: string } | undefined {
   const real = realPathOf(given);
   for (let root = real; ; root = dirname(root)) {

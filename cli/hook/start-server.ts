@@ -8,7 +8,10 @@ import { homeFolder, readHomeFile, UNFLUSHED, writeHomeFile } from '../connectio
 import { DEADLINE_MS, sparingChildren } from './deadline.ts';
 
 const LAUNCH_FILE = 'hook-launch.json';
-/** A server that is not up after the first is failing to start, and must not cost each hook a wait and a process. */
+/**
+ * A server that is not up after `toStart` is failing, so hooks neither wait for it nor start another until
+ * `untilNextTry`.
+ */
 const MS = { toStart: 30_000, untilNextTry: 300_000, poll: 50 };
 const SHARE_FOR_WAITING = 0.8;
 

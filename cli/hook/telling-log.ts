@@ -10,7 +10,7 @@ import type { HookEvent } from './event.ts';
 import type { AgentServer } from './server.ts';
 import type { Site } from './site.ts';
 
-/** The agent waits for the hook to end, so a server that takes longer than this gets the report from the queue. */
+/** The agent waits for the hook to end, so a report that takes longer than this is left to the queue. */
 const PATIENCE_MS = 250;
 
 interface Origin {
@@ -18,7 +18,7 @@ interface Origin {
   via: HookOccasion;
 }
 
-/** Notes each line that a hook gives its agent, and reports them: once for each project and occasion. */
+/** Records each line that a hook tells its agent, and sends one report for each project and occasion. */
 export class TellingLog {
   private readonly origins = new Map<Section, Origin>();
   private readonly reports = new Map<string, { site: Site; telling: TellingReport }>();
@@ -28,7 +28,7 @@ export class TellingLog {
     private readonly server: AgentServer,
   ) {}
 
-  /** Says where these sections come from, and gives them back. */
+  /** Records where these sections come from, and returns them. */
   from(site: Site, via: HookOccasion, ...sections: Section[]): Section[] {
     for (const section of sections) this.origins.set(section, { site, via });
     return sections;
@@ -43,7 +43,7 @@ export class TellingLog {
     if (entry.memory) telling.memories.push({ ...entry.memory, form, characters: length });
   }
 
-  /** Ends by the hook's deadline, and never fails. The server counts a report that comes twice once. */
+  /** This ends by the hook's deadline and never throws. The server ignores a report that arrives twice. */
   async report(isServerAnswering: boolean): Promise<void> {
     if (this.reports.size === 0) return;
     const late = Promise.race([timeUsed(1), new Promise((resolve) => setTimeout(resolve, PATIENCE_MS))]);

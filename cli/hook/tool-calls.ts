@@ -8,7 +8,7 @@ export interface CallPlace {
   folder: string;
 }
 
-/** A hook notes where a call of an MCP tool is made, since the agent's MCP process cannot know. */
+/** A hook records the session and folder of an MCP tool call, since the agent's MCP process cannot know them. */
 export function noteCall(callId: string, place: CallPlace): void {
   writeFileSync(sessionFile(callId, SUFFIX), JSON.stringify(place), { mode: 0o600 });
 }

@@ -11,10 +11,12 @@ import type { SessionState } from './session-state.ts';
 import type { Site } from './site.ts';
 
 const HEARTBEAT_MS = 60_000;
-/** Of the hook's time. The rest is the server's. */
+/** Git gets this share of the hook's time, and the rest is left for the server. */
 const SHARE_FOR_GIT = 0.55;
 
-/** Keeps a session's workspaces, one for each worktree that it works in: at once where it matters, else by the queue. */
+/**
+ * Reports a session's workspaces, one for each worktree. Urgent reports are sent at once, and the others are queued.
+ */
 export class WorkspaceKeeper {
   private readonly at = new Date();
 
@@ -33,7 +35,7 @@ export class WorkspaceKeeper {
     return this.report('finish', site);
   }
 
-  /** Tells the server of an edit, and gives those who change the files too. */
+  /** Tells the server of an edit, and returns the coworkers who are changing the same files. */
   async announce(site: Site, paths: string[]): Promise<Coworker[]> {
     const { project, place } = site;
     if (!place) return [];
@@ -64,7 +66,7 @@ export class WorkspaceKeeper {
     this.queue('heartbeat', site);
   }
 
-  /** Gives a function that takes the job back, for when the hook has done it itself. */
+  /** Returns a function that cancels the job, which the hook calls if it does the work itself. */
   queue(kind: JobKind, { project, place, watched }: Site): () => void {
     const { agentCli, transcript } = this.event;
     if (!place || (kind.endsWith('transcript') && !(watched && transcript))) return () => undefined;
@@ -75,7 +77,7 @@ export class WorkspaceKeeper {
     this.state.set(heartbeatKey(site), String(this.at.getTime()));
   }
 
-  /** Where git is slow, the report goes without the checkout, and the job stays to read it. */
+  /** If git is slow, the report is sent without the checkout's state, and the queued job sends that later. */
   private async report(kind: 'start' | 'finish', site: Site): Promise<Workspace | undefined> {
     const { project, place } = site;
     if (!place) return undefined;
@@ -101,5 +103,5 @@ export class WorkspaceKeeper {
 
 const heartbeatKey = ({ place }: Site): string => `heartbeat ${place?.worktreePath}`;
 
-/** A token that may only read has no workspace, and is told and warned all the same. */
+/** A read-only token cannot have a workspace, but its agent still gets context and warnings. */
 const unlessReader = unless('forbidden');

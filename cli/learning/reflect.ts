@@ -9,7 +9,7 @@ import { counted, oneLine, styled } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { readTranscript } from '../transcripts/read.ts';
 
-/** More of a reply or an edit is never cited. */
+/** A reply or an edit is cut to this length, since a proposal never quotes more. */
 const LONGEST_SENT = 1000;
 
 type Learnt = Output<'reflect'>['proposals'][number];
@@ -74,7 +74,7 @@ export function describeReflection(
 export const renderLearnt = (proposal: Learnt): string =>
   `${renderProposal(proposal)}\n  ${styled('dim', proposal.project === USER_MODEL ? 'For your user model; only you see it.' : `For project ${proposal.project}.`)}`;
 
-/** The project's and the user model's: those that wait first, then the newest. */
+/** Lists the reflections of the project and of the user model: pending ones first, then the newest. */
 export async function listReflections(
   client: Client,
   project: string,

@@ -21,7 +21,7 @@ export async function learningState(session: Session): Promise<State> {
   return client.learningStatus({ project });
 }
 
-/** Saves each value for the embedded server's next start. `next` stands for the one that follows in the cycle. */
+/** Saves each value for the embedded server's next start. The value `next` selects the following one in the cycle. */
 export async function changeLearning(session: Session, changes: Partial<Record<Setting, string>>): Promise<State> {
   const state = await learningState(session);
   const chosen = NAMES.flatMap((name) => {

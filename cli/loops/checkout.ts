@@ -6,14 +6,14 @@ import { unless } from '#contracts/errors';
 import { note } from '../render/notes.ts';
 import type { Session } from '../session.ts';
 
-/** Of the main worktree, which outlasts the others. Undefined outside git. */
+/** Returns the URL of the main worktree, which outlasts the others, or undefined outside git. */
 export async function folderUrlOf(folder: string): Promise<string | undefined> {
   const found = (await git(folder, 'rev-parse', '--git-common-dir'))?.replace(/\n$/, '');
   const common = found && resolve(folder, found);
   return common && pathToFileURL(basename(common) === '.git' ? dirname(common) : common).href;
 }
 
-/** One person needs no set-up: their server can read the checkout that a loop is run in. */
+/** Connects the current checkout to an embedded server, so that a single user can run loops without set-up. */
 export async function connectOwnCheckout(session: Session, project: string, folder = '.'): Promise<void> {
   const { client, embedded } = await session.connection();
   const [remote, url] = embedded ? [await remoteOf(folder), await folderUrlOf(folder)] : [];
@@ -23,7 +23,7 @@ export async function connectOwnCheckout(session: Session, project: string, fold
     session.namedProject() === undefined ||
     projects.some(({ slug, remotes }) => slug === project && remotes.includes(remote));
   if (!isItsProject) return;
-  // Refused if the token is an agent's, or the server reads no folders.
+  // The server refuses if the token is an agent's, or if it may not read local folders.
   const connected = await client.connectRepository({ project, url }).catch(unless('forbidden', 'invalid_input'));
   if (connected) note('Connected this checkout, so that loops can read its default branch. "memory repos" shows it.');
 }

@@ -3,10 +3,10 @@ import { messageOf, ProblemError } from '#contracts/errors';
 import { describeBytes, LIMITS } from '#contracts/limits';
 import { usageError } from '../exit-codes.ts';
 
-/** How zip and gzip files begin. */
+/** These are the magic numbers of zip and gzip files. */
 const PACKED = /^(?:504b0304|1f8b)/;
 
-/** An option's JSON, given inline or as `@FILE`. */
+/** Parses an option's JSON, which is given inline or as `@FILE`. */
 export async function jsonOption<Value extends object>(
   flag: string,
   given: string | undefined,
@@ -26,7 +26,7 @@ export async function jsonOption<Value extends object>(
   return value as Value;
 }
 
-/** The text of an option's file. NUL is left out here, since JSON would take six bytes for each. */
+/** Reads an option's file. NUL characters are dropped, since JSON would take six bytes for each. */
 export async function textOption(flag: string, file: string | undefined): Promise<string | undefined> {
   if (file === undefined) return undefined;
   try {
@@ -49,6 +49,6 @@ async function readText(file: string, mostBytes: number): Promise<string> {
   }
   const content = Buffer.concat(chunks);
   if (PACKED.test(content.toString('hex', 0, 4))) throw usageError(`${file} is compressed. Unpack it first.`);
-  // As PowerShell's ">" saves it.
+  // PowerShell's ">" writes UTF-16.
   return new TextDecoder(content[0] === 0xff && content[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(content);
 }

@@ -21,7 +21,7 @@ export interface ListOptions {
   cursor?: string;
 }
 
-/** The client, and the project and repository that the options name. */
+/** Returns the client, with the project and repository that the options name. */
 export async function openScope(
   session: Session,
   { repoRoot, scopeType, scopeId }: ScopeOptions,

@@ -22,7 +22,7 @@ interface CreateOptions extends ProposalOptions {
   confidence?: number;
 }
 
-/** Other tools' names for a candidate's fields, once they are in camel case. */
+/** Maps other tools' names for a candidate's fields, in camel case, to ours. */
 const SYNONYMS: Record<string, string> = {
   canonicalText: 'text',
   content: 'text',
@@ -94,7 +94,7 @@ const deciding =
 export const approveProposal = deciding('approveProposal');
 export const rejectProposal = deciding('rejectProposal');
 
-/** The server checks the result. */
+/** The result is not validated here, since the server does that. */
 function withCandidate(action: ProposalAction, given: Fields = {}): ProposalAction {
   const candidate = Object.fromEntries(
     Object.entries(given).map(([key, value]) => {

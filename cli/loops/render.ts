@@ -3,7 +3,7 @@ import { describeActor } from '#contracts/citation';
 import { describeAction, describeBudget, describeUndone } from '#contracts/describe-loops';
 import { counted, fields, minuteOf, oneLine, plain, styled, table } from '../render/terminal.ts';
 
-/** Indented, so that a text cannot pose as a part of what surrounds it. */
+/** The text is indented, so that it cannot pose as part of the output around it. */
 const quoted = (text: string): string => plain(text).replace(/^/gm, '  | ');
 
 export function stateOf({ settings: { enabled, pausedUntil, blockedReasons }, enabledRepositories }: Loop): string {
@@ -89,7 +89,7 @@ export function renderRun(run: Run): string {
     unfiled.join('\n'),
     undone.join('\n'),
     waiting && renderApproval(waiting),
-    // Last, since a report or a task may fill several screens.
+    // The next step comes last, since a report or a task may fill several screens.
     next && fields({ next }),
   ]
     .filter(Boolean)

@@ -14,7 +14,7 @@ import type { Session } from '../session.ts';
 
 const NONE = 'There are no approved skills. "memory loops run skill_mining" proposes some.';
 
-/** Oldest first, so that a later skill with the same title does not take an earlier one's name. */
+/** Names are assigned oldest first, so that a later skill with the same title does not take an earlier one's name. */
 async function skillsOf(session: Session): Promise<{ id: string; summary: string; name: string; content: string }[]> {
   const { client, project } = await session.open();
   const all: Memory[] = [];

@@ -10,7 +10,10 @@ import { LIMITS } from '#contracts/limits';
 
 const WRITING_TOOLS = ['memory_write', 'memory_update'];
 
-/** Takes the fingerprints for a write here, where the checkout is. What is malformed is left for the gateway to refuse. */
+/**
+ * Adds fingerprints to a write, since only this process can read the checkout. Malformed arguments pass through for the
+ * gateway to refuse.
+ */
 export async function withAnchors(
   { method, params }: JSONRPCRequest,
   folder: string,
@@ -31,7 +34,7 @@ export async function withAnchors(
   return { ...params, arguments: { ...others, sources: anchored } };
 }
 
-/** A source may also cite what is not in this working tree, and then stays as it is. */
+/** A source that cites something outside this working tree is returned unchanged. */
 async function anchoredIfHere(root: string, source: Partial<Source> | null): Promise<unknown> {
   const { path, startLine, endLine, commit, repository, fingerprint } = source ?? {};
   const hasPlainLines = [startLine, endLine].every((line) => line === undefined || Number.isInteger(line));

@@ -16,8 +16,8 @@ export interface PurgeArguments {
 }
 
 /**
- * Shows the person what would go, and erases exactly that if they agree. The purge is then their own act, so it is the
- * one call that `memory mcp run` makes with their token; no agent's token can purge.
+ * Shows the person what would be erased, and erases exactly that if they agree. No agent's token can purge, so this is
+ * the one call that `memory mcp run` makes with the person's token.
  */
 export async function confirmedPurge(
   server: Server,
@@ -32,7 +32,7 @@ export async function confirmedPurge(
     content: [{ type: 'text', text }],
     structuredContent: { purged, memoryIds },
   });
-  // A text may be in transcripts, workspaces or runs alone.
+  // A `match` goes on even without memories, since the text may be only in transcripts, workspaces or runs.
   if (memoryIds.length + proposalIds.length === 0 && !given.match)
     return outcome('Nothing matches, so nothing was purged.', false);
 

@@ -17,13 +17,13 @@ import { withAnchors } from './anchoring.ts';
 import { confirmedPurge, type PurgeArguments } from './confirmed-purge.ts';
 import { announceToolChanges } from './tool-changes.ts';
 
-/** Requests that were sent before the input closed still get their answers, for this long. */
+/** Requests that were sent before the input closed get this long to be answered. */
 const LAST_ANSWERS_MS = 30_000;
 
-/** In a request's `_meta`: the id that Claude Code's hooks give the same call. */
+/** This key of a request's `_meta` holds the id that Claude Code's hooks use for the same call. */
 const CLAUDE_CALL_KEY = 'claudecode/toolUseId';
 
-/** Where the agent works now, and as which session. */
+/** The agent's current folder and session. */
 interface Here {
   folder: string;
   sessionId?: string;
@@ -34,7 +34,10 @@ interface Connections {
   agent: Connection;
 }
 
-/** A bridge to the gateway's MCP endpoint, so that both offer the same. The handshake is answered here, at once. */
+/**
+ * Forwards stdio to the gateway's MCP endpoint, so that both offer the same tools. The handshake is answered locally,
+ * so it never waits for the server.
+ */
 export async function serveStdio(project: string): Promise<void> {
   const { name, capabilities, instructions } = MCP_SERVER;
   const server = new Server({ name, version: VERSION }, { capabilities, instructions });
@@ -42,11 +45,11 @@ export async function serveStdio(project: string): Promise<void> {
   let latest: Promise<Connections | undefined> = Promise.resolve(undefined);
   let announcing: Promise<void> | undefined;
   let lastUsed: Connection;
-  // An agent starts one bridge for each session, so the bridge stands for a session that has no name.
+  // An agent starts one bridge for each session, so a random id can stand for a session that has none.
   const unnamed = `mcp-${randomUUID()}`;
   let here: Here = { folder: process.cwd(), sessionId: sessionInEnvironment()?.sessionId };
 
-  /** In turn, so that requests that come together derive one token between them. */
+  /** Calls are serialised, so that concurrent requests derive only one token. */
   function connections(): Promise<Connections> {
     const next = latest.then(keptOrRenewed);
     latest = next.catch(() => undefined);
@@ -67,7 +70,7 @@ export async function serveStdio(project: string): Promise<void> {
       inSession(here.sessionId ?? unnamed, await withAsker(params, here)),
     );
     if ('error' in reply) throw Object.assign(new Error(reply.error.message), reply.error);
-    // With the connection as it is: a new one would start a server that the user has stopped.
+    // Polling reuses the last connection, since a new one would start a server that the user has stopped.
     if (request.method === 'tools/list')
       announcing ??= announceToolChanges(server, reply.result.tools as Tool[], () =>
         lastUsed.client.workspaceServices({}),
@@ -104,13 +107,13 @@ export async function serveStdio(project: string): Promise<void> {
   await server.close();
 }
 
-/** Only calls of our own tools name the session, since those of a workspace service are passed on as they are. */
+/** Only calls of our own tools carry the session id. Calls to a workspace service are passed on unchanged. */
 function inSession(session: string, params: JSONRPCRequest['params']): JSONRPCRequest['params'] {
   if (!params || String(params.name).includes(MCP_NAMESPACE_MARK)) return params;
   return { ...params, _meta: { [MCP_SESSION_KEY]: session, ...params._meta } };
 }
 
-/** The gateway cannot see where a question comes from. */
+/** Adds the caller's worktree to `who_is_working`, since the gateway cannot see it. */
 async function withAsker(
   params: JSONRPCRequest['params'],
   { folder, sessionId }: Here,
@@ -119,11 +122,11 @@ async function withAsker(
   const asker = await placeOf(folder, sessionId);
   if (!asker) return params;
   const given = (params.arguments ?? {}) as { project?: string };
-  // Files of another project are not this repository's.
+  // A question about another project is not about this repository's files.
   return { ...params, arguments: { ...given, asker: given.project ? { ...asker, repository: undefined } : asker } };
 }
 
-/** An agent's session outlasts a restart of the server, so a connection that has failed is made anew. */
+/** Reconnects if the connection has failed, since an agent's session may outlast a restart of the server. */
 async function keptOrRenewed(known: Connections | undefined): Promise<Connections> {
   const isStillThere = await known?.agent.client.whoAmI({}).then(
     () => true,

@@ -6,7 +6,10 @@ import { MCP_NAMESPACE_MARK } from '#contracts/mcp';
 
 const POLL_MS = 3000;
 
-/** Tells a running agent when its person's workspace tools come or go. With no bundle, it ends at the first reply. */
+/**
+ * Notifies a running agent when its user's workspace tools change. Polling ends if the server has no workspace
+ * services.
+ */
 export async function announceToolChanges(
   server: Server,
   listed: { name: string }[],

@@ -8,7 +8,7 @@ import { shortLine, heading, stageName } from './text.ts';
 
 const IDS_SHOWN = 20;
 
-/** Reads the saved run alone: no adapter and no model. */
+/** This reads only the saved run, so it needs no adapter and no model. */
 export function debug(session: Session, id: string | undefined): void {
   const run = loadRun();
   if (id === undefined) return listFailures(session, run);

@@ -3,7 +3,7 @@ import { usageError } from '../exit-codes.ts';
 
 export const DEFAULT_JUDGE = 'gpt-4o-mini';
 
-/** A model that was asked for by name must be usable: scores from anything else would pass for its own. */
+/** A named model must be usable. With a fallback, another model's scores would be taken for its own. */
 export function namedModel(name: string | undefined, option: string): ChatModel | undefined {
   if (name === undefined || name.toLowerCase() === 'none') return undefined;
   if (!name.trim()) throw usageError(`${option} is empty. Name a model, such as ${DEFAULT_JUDGE}.`);

@@ -27,7 +27,7 @@ export function createMemx(session: Session): Command {
     .description('show the data sets, and which are downloaded')
     .allowExcessArguments()
     .action((_, { args: [unknown] }: Command) => {
-      // As the default, it also gets every misspelt command.
+      // `list` is the default command, so it also receives every misspelt one.
       if (unknown) throw usageError(`"${unknown}" is not expected here. Use "datasets list" or "datasets pull NAME".`);
       listDatasets(session);
     });

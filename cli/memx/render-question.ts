@@ -76,7 +76,7 @@ function whereLost({ lexical, semantic, fused, context, truth }: ResultExplanati
   return `in the top ${topK} neither by keywords nor by meaning`;
 }
 
-/** The facts behind the diagnosis if there are any, and otherwise the case's first changes. */
+/** Shows the facts behind the diagnosis or, if there are none, the case's first changes. */
 function stateDiff({ case_id, diagnosis }: QuestionResult, { cases }: SavedRun): string | false {
   const diff = cases.find((history) => history.case_id === case_id)?.diff;
   if (!diff) return false;

@@ -29,7 +29,7 @@ function rowOf(name: string, { questions, accuracy, token_f1, recall }: Scores):
   return [name, String(questions), ...[accuracy, token_f1, recall?.any, recall?.mean, recall?.all].map(figure)];
 }
 
-/** The shares are of the failures that lie with the memory system. */
+/** The percentages count only the failures that the memory system caused. */
 function diagnosticSummary({ stages, undiagnosed }: Summary): string {
   const memoryStages = [1, 2, 3, 4] as const;
   const total = memoryStages.reduce((sum, stage) => sum + stages[stage], 0);
@@ -43,7 +43,7 @@ function diagnosticSummary({ stages, undiagnosed }: Summary): string {
   return `${heading('Diagnostic Summary')}\n${grid(['Stage', 'Count', '% of Failures'], rows)}`;
 }
 
-/** How the figures came about, and what they leave out. */
+/** Returns notes on how the figures came about, and what they leave out. */
 function notesOn({ judge_model, answer_model, questions, skipped, seed, malformed_records }: SavedRun): string[] {
   const unscored = questions.filter(({ judge_verdict }) => judge_verdict === 'UNSCORED');
   const unasked = skipped.reduce((sum, { questions }) => sum + questions, 0);

@@ -2,7 +2,7 @@ import type { Reporter } from '#engine/memx/benchmark';
 import { progress, warn } from '../render/notes.ts';
 import { oneLine } from '../render/terminal.ts';
 
-/** Gives each warning once, though every question may raise it. */
+/** Prints each warning once, although every question may raise it. */
 export function terminalReporter(): Reporter {
   const given = new Set<string>();
   return {

@@ -57,7 +57,7 @@ export async function run(session: Session, options: RunOptions): Promise<void> 
   const sample = seed === null ? undefined : await draw(file, limit!, seed, reporter);
 
   const concurrency = limit && !random ? 1 : options.concurrency;
-  // No fixed time suits embedding on the user's own machine, and that adapter can tell slow from stuck.
+  // Our own adapter has no time limit, since local embedding may be slow and it can tell slow from stuck.
   const readyTimeoutSeconds = options.readyTimeout ?? (adapter instanceof MemoryAdapter ? Infinity : READY_SECONDS);
   const runner = new Runner({ adapter, judge, answerer, topK, concurrency, skipIngest, readyTimeoutSeconds }, reporter);
   let malformed = 0;
@@ -81,7 +81,7 @@ export async function run(session: Session, options: RunOptions): Promise<void> 
     ...runner.results,
   });
 
-  // After an error or Ctrl-C alike. A run with nothing to show leaves the last one in place.
+  // This runs after an error or Ctrl-C. A run with no finished question does not overwrite the previous one.
   const saveUnfinished = (): void => {
     const unfinished = runSoFar(false);
     if (unfinished.questions.length === 0) return;
@@ -114,7 +114,7 @@ async function datasetFile({ dataset: name, source }: RunOptions, reporter: Repo
   return { path: source ?? (await pullDataset(dataset!, reporter)).path, format: dataset?.format };
 }
 
-/** Reads the file once for its ids alone, so that no history is held meanwhile. */
+/** Reads only the ids from the file, so that the histories are not held in memory. */
 async function draw(file: DatasetFile, size: number, seed: number, reporter: Reporter): Promise<Set<string>> {
   const ids = await questionIdsOf(readCases(file), (count) => reporter.progress(`Reading: ${count} questions`));
   const sample = sampleOf(ids, size, seed);

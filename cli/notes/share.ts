@@ -94,7 +94,7 @@ async function list(
   noteMore(page);
 }
 
-/** Whole, since nobody should share words that they have not seen. */
+/** The note is shown in full, since nobody should share words that they have not seen. */
 export function renderNote(memory: SessionNote): string {
   const { branch, edited = [] } = sessionOf(memory) ?? {};
   const facts = [

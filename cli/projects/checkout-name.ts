@@ -7,8 +7,9 @@ type Ask = <Result>(request: (client: Client) => Promise<Result>) => Promise<Res
 type Say = (message: string) => void;
 
 /**
- * The name by which a checkout finds its project, which it remembers. The server is asked only while its remotes
- * disagree with that name. Without `say`, which a hook lacks, such a disagreement is left for the next command.
+ * Returns the remote name that decides the checkout's project, and records it. The server is asked only if the
+ * checkout's remotes disagree with that name. A hook passes no `say`, which leaves such a disagreement for the next
+ * command.
  */
 export async function checkoutName(folder: string, ask: Ask, say?: Say): Promise<string | null> {
   const identity = await identityOf(folder);
@@ -34,7 +35,7 @@ async function followOrigin(identity: Identity, ask: Ask, say: Say): Promise<voi
   const name = record.remote!;
   // A checkout that has turned its origin into an upstream, or has lost its remote, is still the same repository.
   if (!origin || remotes.includes(name)) return;
-  // The release stored no port, so this name may stand for several repositories, and none may take it away.
+  // Release 0.1.0 stored no port, so this name may stand for several repositories, and one of them must not rename it.
   if (name === releasedOrigin && name === origin.replace(/:\d+\//, '/')) return;
   const [kept, other] = (await ask((client) => client.locateRemotes({ remotes: [name, origin] }))).projects;
   if (!kept || kept.slug === other?.slug) return rename(identity, name, origin);
@@ -42,7 +43,7 @@ async function followOrigin(identity: Identity, ask: Ask, say: Say): Promise<voi
     return say(
       `This checkout keeps project ${kept.slug}, but its remote ${origin} belongs to ${other.slug}. To join them, run "memory projects merge ${kept.slug} ${other.slug}". To use only ${other.slug}, run "memory projects link ${other.slug}".`,
     );
-  // From one host's address to another's may be a fork or a new repository, which only a person knows.
+  // A change between two hosted remotes may mean a fork or a new repository, so only a person can decide to follow it.
   const isSameRepository = name === record.localName || name === releasedOrigin;
   const project = kept.slug;
   const isLinked =

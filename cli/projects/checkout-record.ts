@@ -6,10 +6,13 @@ import { replaceFile } from '#contracts/replace-file';
 import { repositories, saveRepository } from '../agents/repositories.ts';
 import { readHomeFile, writeHomeFile } from '../connection/home.ts';
 
-/** The path names that checkouts have taken, each with what tells that checkout from a later one in its place. */
+/**
+ * This file maps each path-based name to its git folder's inode and birth time, to tell a later checkout at the same
+ * path.
+ */
 const TAKEN_FILE = 'local-names.json';
 
-/** A git folder that cannot be written, as in an agent's sandbox, only remembers nothing. */
+/** If the git folder is read-only, as in an agent's sandbox, the record is not saved. */
 export function remember(identity: Identity, changes: CheckoutRecord): void {
   const record = { ...identity.record, ...changes };
   if (JSON.stringify(record) === JSON.stringify(identity.record)) return;
@@ -25,14 +28,16 @@ function unlessReadOnly(write: () => void): void {
   }
 }
 
-/** Gives the checkout another name. What was set up under the earlier one goes on under this. */
+/** Renames the checkout, and carries its set-up over to the new name. */
 export function rename(identity: Identity, from: string, remote: string): void {
   const { [from]: before, [remote]: after } = repositories();
   if (before && !after) saveRepository(remote, before);
   remember(identity, { remote });
 }
 
-/** The name of a checkout with no remote. It is that of its path, unless an earlier checkout in that place has it. */
+/**
+ * Names a checkout without a remote after its path. If an earlier checkout at that path took the name, it gets another.
+ */
 export function localNameOf(identity: Identity): string {
   const { record, gitFolder } = identity;
   if (record.localName) return record.localName;

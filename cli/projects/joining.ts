@@ -4,7 +4,7 @@ import type { Client } from '#contracts/client';
 import { usageError } from '../exit-codes.ts';
 import { localNameOf, remember, rename } from './checkout-record.ts';
 
-/** Makes this checkout use a project. One that already owns a remote of the checkout needs no change, and so no admin. */
+/** Makes this checkout use a project. If the project already owns one of its remotes, no admin is needed. */
 export async function linkCheckout(client: Client, project: string): Promise<Output<'updateProject'>> {
   const identity = await identityOf(process.cwd());
   if (!identity) throw usageError('This is not a git checkout. Give the remote.');
@@ -22,7 +22,9 @@ export async function linkCheckout(client: Client, project: string): Promise<Out
   return linked;
 }
 
-/** The remote that this checkout had and the one that it has, if they differ: then the two projects hold one repository. */
+/**
+ * Returns the checkout's former and present remote if they differ, which means that two projects hold one repository.
+ */
 export async function movedRemote(): Promise<{ from: string; to: string } | undefined> {
   const { record, origin, remotes = [] } = (await identityOf(process.cwd())) ?? {};
   const from = record?.remote;

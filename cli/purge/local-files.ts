@@ -5,7 +5,9 @@ import { eraseOpenCalls } from '../watcher/progress.ts';
 
 const fold = (text: string): string => text.normalize('NFC').toLowerCase().replace(/\s+/g, ' ').trim();
 
-/** Erases what this machine's own files may hold of a purge: the prompt's history, hooks' waiting prompts, and calls that a watcher has half read. */
+/**
+ * Erases purged text from this machine: the REPL's history, hooks' deferred prompts, and a watcher's unfinished calls.
+ */
 export function eraseLocalCopies({ match }: Pick<RawInput<'purgeMemories'>, 'match'>): void {
   forgetAllPrompts();
   if (match) {
@@ -14,6 +16,6 @@ export function eraseLocalCopies({ match }: Pick<RawInput<'purgeMemories'>, 'mat
     eraseOpenCalls(holds);
     return;
   }
-  // The purged memories' text is not known here, so every query goes.
+  // The purged memories' text is not known here, so every saved query is removed.
   forgetHistory((line) => /^\s*(?:memory\s+)?(?:search|query|compress|context)\b/i.test(line));
 }

@@ -27,7 +27,7 @@ export function queueSummary(): QueueSummary {
   return { pending: jobs.length, jobs, lastHookFailure: lastHookFailure() };
 }
 
-/** For `fields`. */
+/** Returns the rows for `fields`. */
 export function queueFields({ pending, jobs, lastHookFailure: failure }: QueueSummary): Record<string, string | null> {
   const elsewhere = jobs.filter((job) => !isForThisServer(job)).length;
   const advice = pending > elsewhere ? '; "memory automation flush" delivers them' : '';
@@ -76,7 +76,7 @@ export async function flush(session: Session, { dryRun = false }: { dryRun?: boo
   );
 }
 
-/** What a hook starts. It must not outlive its use, even if the server hangs. */
+/** Hooks start this in the background. It exits after a time limit, even if the server hangs. */
 export async function deliverInBackground(): Promise<void> {
   endChildrenAtExit();
   setTimeout(() => process.exit(), PATIENCE_MS.all).unref();

@@ -22,7 +22,9 @@ import {
 import { sendTelling } from './tellings.ts';
 
 export const QUEUE_LOCK = 'queue.lock';
-/** By then the agent has deleted its transcript, and the server has closed the workspace. */
+/**
+ * Older jobs are dropped, since the agent has deleted its transcript and the server has closed the workspace by then.
+ */
 const KEPT_MS = 30 * 86_400_000;
 
 export interface Delivery {
@@ -31,8 +33,8 @@ export interface Delivery {
 }
 
 /**
- * Delivers the wanted jobs in order, with those that come meanwhile. The caller holds the queue's lock. A job is removed
- * only once the server has it, and the server counts one that comes twice once.
+ * Delivers the wanted jobs in order, including those that arrive meanwhile. The caller holds the queue's lock. A job is
+ * removed only after the server has it, and the server ignores a duplicate.
  */
 export async function deliverJobs(
   connect: () => Promise<Client>,
@@ -49,7 +51,7 @@ export async function deliverJobs(
     try {
       if (outage) throw outage;
       await deliver(await (client ??= connect()), job).catch((error: unknown) => {
-        // A reader has no workspace.
+        // A reader may not report a workspace, so that job is dropped.
         if (!hasCode(error, 'forbidden') || job.kind.endsWith('transcript')) throw error;
       });
       removeJob(job.id);
@@ -73,7 +75,7 @@ function* eachOnce(isWanted: (job: Job) => boolean): Generator<QueuedJob> {
   }
 }
 
-/** Leaves them to a delivery that is under way, which therefore looks again once it has let go. */
+/** Returns at once if another delivery holds the lock. So each delivery checks for new jobs after it unlocks. */
 export async function deliverDueJobs(connect: () => Promise<Client>): Promise<void> {
   for (let unlock; hasDueJobs() && (unlock = tryToLock(QUEUE_LOCK));) await deliverJobs(connect, isDue).finally(unlock);
 }
@@ -98,7 +100,7 @@ async function deliver(client: Client, job: Job): Promise<unknown> {
     );
   }
   if (kind === 'history') return existsSync(folder) && followHistory(folder, client, project);
-  // A worktree is often removed with its session.
+  // A worktree is often removed when its session ends.
   const seen = existsSync(folder) ? await observe(folder, { sessionId, agentCli }, new Date(at)) : null;
   if (!seen)
     return kind === 'finish' && client.finishWorkspace({ project, ...place, agentCli, observedAt: at, ...sentNow() });

@@ -13,17 +13,17 @@ const RETRY_MS = 60_000;
 export type JobKind =
   'start' | 'heartbeat' | 'finish' | 'transcript' | 'last-transcript' | 'history' | 'verify' | 'telling';
 
-/** Something that a hook owes the server. It says where to look, and holds no content and no token. */
+/** A deferred call to the server. It says where to look, and holds no content and no token. */
 export interface Job {
   kind: JobKind;
   at: string;
-  /** It goes to no other. */
+  /** The job is delivered only to this server. */
   server: string;
   project: string;
   place: WorkspacePlace;
   agentCli: string;
   transcript?: string;
-  /** Ids and lengths. */
+  /** The report holds only ids and lengths. */
   telling?: TellingReport;
   failure?: { at: string; message: string };
 }
@@ -33,7 +33,7 @@ export type QueuedJob = Job & { id: string };
 export const serverName = (): string => remoteUrl() ?? 'embedded';
 const fileOf = (id: string): string => join(FOLDER, `${id}.json`);
 
-/** A job takes the place of a waiting one that it repeats. Gives a function that takes it back. */
+/** A job replaces a waiting duplicate of itself. Returns a function that cancels the job. */
 export function enqueue(given: Omit<Job, 'server'>): () => void {
   const job = { ...given, server: serverName() };
   const { worktreePath, agentSessionId } = job.place;
@@ -46,14 +46,17 @@ export function enqueue(given: Omit<Job, 'server'>): () => void {
   ];
   const prefix = `${job.kind}-${sha256(JSON.stringify(subject)).slice(0, 16)}`;
   const repeated = jobIds().filter((other) => other.startsWith(prefix));
-  // Never the same name, or the end of the earlier job's delivery would remove this one.
+  // The id is always new, or finishing the earlier job's delivery would remove this one.
   const id = `${prefix}-${Date.now().toString(36)}-${process.pid}`;
   writeHomeFile(fileOf(id), job, UNFLUSHED);
   repeated.filter((other) => other !== id).forEach(removeJob);
   return () => removeJob(id);
 }
 
-/** Oldest first. Anchors are checked last, so that a document which has changed is read anew and not found stale. */
+/**
+ * Returns the jobs oldest first. `verify` jobs come last, so that a changed document is ingested again and not marked
+ * stale.
+ */
 export function queuedJobs(): QueuedJob[] {
   const jobs = jobIds().flatMap((id) => {
     const job = readHomeFile<Job | null>(fileOf(id));
@@ -79,13 +82,13 @@ export function recordFailure({ id, ...job }: QueuedJob, message: string): void 
   if (isQueued(id)) writeHomeFile(fileOf(id), { ...job, failure: { at: new Date().toISOString(), message } });
 }
 
-/** Makes this server's failed jobs due now, and not only after their minute. */
+/** Makes this server's failed jobs due at once, without their retry delay. */
 export function retryFailedJobs(): void {
   for (const { id, failure, ...job } of queuedJobs())
     if (failure && job.server === serverName() && isQueued(id)) writeHomeFile(fileOf(id), job, UNFLUSHED);
 }
 
-/** In a process of its own, which nobody waits for and which ends with the queue. */
+/** Starts a detached process that delivers the jobs and ends when the queue is empty. */
 export function startDelivery(): void {
   if (!remoteUrl() && !existsSync(join(homeFolder(), HOME_FILES.serverInfo))) return;
   const script = fileURLToPath(new URL('memory.js', import.meta.url));

@@ -6,12 +6,12 @@ export function warn(message: string, level: 'warning' | 'error' = 'warning'): v
 
 let noteTaker: ((message: string) => void) | undefined;
 
-/** While the TUI has the screen, nothing else may write on it. */
+/** Sends notes to the TUI while it has the screen, since direct output would corrupt it. */
 export function divertNotes(taker: typeof noteTaker): void {
   noteTaker = taker;
 }
 
-/** For the person, not for a pipe. */
+/** Writes to standard error, so that the message stays out of a pipe. */
 export function note(message: string): void {
   if (noteTaker) return noteTaker(message);
   clearProgress();
@@ -23,7 +23,7 @@ const BAR_WIDTH = 24;
 let progressShown = false;
 let quietSince: number | undefined;
 
-/** One line that rewrites itself on a terminal; elsewhere, a line every few seconds. */
+/** Rewrites one line on a terminal. Elsewhere it prints a line every few seconds. */
 export function progress(message: string): void {
   if (noteTaker) noteTaker(oneLine(message));
   else if (process.stderr.isTTY) {

@@ -21,7 +21,7 @@ export function describeAction(action: ProposalAction): string {
   }
 }
 
-/** What an action changes besides a text. */
+/** Describes what an action changes besides the text. */
 export function describeFields(action: ProposalAction): string[] {
   const content = action.type === 'add' ? action.memory : action.type === 'update' ? action.changes : {};
   const lines = fieldsSetBy(content).map(([field, value]) => `${field}: ${value}`);
@@ -32,7 +32,7 @@ export function describeFields(action: ProposalAction): string[] {
   return lines;
 }
 
-/** In full, since a reviewer approves all of it. */
+/** Nothing is shortened, since the reviewer approves the whole proposal. */
 export function renderProposal({
   id,
   status,

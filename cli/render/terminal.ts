@@ -5,7 +5,7 @@ export type Style = 'bold' | 'dim' | 'inverse' | 'red' | 'green' | 'yellow' | 'c
 
 const isColourful = (stream: NodeJS.WriteStream): boolean => stream.isTTY && stream.hasColors();
 
-/** Stored text is shown and never obeyed: control characters, which could repaint the screen, become visible. */
+/** Replaces control characters, with which stored text could repaint the terminal. */
 export function plain(text: string): string {
   return text.replaceAll('\r\n', '\n').replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, '\ufffd');
 }
@@ -18,7 +18,7 @@ export function styled(style: Style, text: string, stream: NodeJS.WriteStream = 
   return isColourful(stream) ? styleText(style, text, { validateStream: false }) : text;
 }
 
-/** Aligned under headings on a terminal; tab-separated with no headings in a pipe. */
+/** Aligns the rows under headings on a terminal. In a pipe they are separated by tabs and have no headings. */
 export function table(headings: string[], given: string[][]): string {
   const rows = given.map((row) => row.map(oneLine));
   if (!process.stdout.isTTY) return rows.map((row) => row.join('\t')).join('\n');
@@ -37,7 +37,7 @@ export function table(headings: string[], given: string[][]): string {
   return [styled('dim', lineOf(headings.map((heading) => heading.toUpperCase()))), ...rows.map(lineOf)].join('\n');
 }
 
-/** Labels and values, leaving out those that are empty. */
+/** Aligns labels and their values, and leaves out the empty ones. */
 export function fields(entries: Record<string, string | null | undefined | false>): string {
   const shown = Object.entries(entries).filter((entry): entry is [string, string] => !!entry[1]);
   const width = Math.max(...shown.map(([label]) => label.length)) + 2;

@@ -47,7 +47,7 @@ export function renderListing({
   return withWarnings(table(['id', 'status', 'who', 'agent', 'branch', 'dirty', 'heard', 'task'], rows), warnings);
 }
 
-/** They are what these commands are for, so they go to standard output. */
+/** The warnings go to standard output, since they are the main result of these commands. */
 function withWarnings(text: string, warnings: WorkspaceWarning[]): string {
   const lines = warnings.map(({ code, message }) => `${styled('yellow', `${code}:`)} ${oneLine(message)}`);
   return lines.length ? `${text}\n\n${lines.join('\n')}` : text;

@@ -2,7 +2,7 @@ import { clearScreenDown, createInterface, cursorTo, moveCursor, type Interface 
 import type { Dialogue } from '../slash/slash.ts';
 import { HISTORY_LINES, savedHistory, saveLine } from './history.ts';
 
-/** Reads lines, with history and completion, and keeps what is being typed clear of what is printed meanwhile. */
+/** Reads lines with history and completion, and redraws the line being typed when something is printed meanwhile. */
 export class Prompt implements Dialogue {
   readonly isTyped: boolean;
   private readonly lines: Interface;

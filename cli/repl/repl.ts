@@ -8,7 +8,7 @@ import { ConsentWatch } from '../tools/consent-watch.ts';
 import { Prompt } from './prompt.ts';
 import { splitLine } from './split-line.ts';
 
-/** Runs each line as the subcommand of the same name. Fed from a pipe, it gives the exit code of the last that failed. */
+/** Runs each line as a subcommand. If the input is a pipe, it returns the exit code of the last command that failed. */
 export async function runRepl(
   session: Session,
   program: Command,
@@ -28,9 +28,14 @@ export async function runRepl(
   });
   const { say, ask } = prompt;
   let exitCode = 0;
-  /** Of a question that was refused: it counts only if that is never sent. */
+  /**
+   * This is the exit code of a question that was refused for lack of consent. It counts only if the question is never
+   * sent.
+   */
   let refusalCode = 0;
-  /** The latest command's, since one may have restarted the server or signed in to another. */
+  /**
+   * Polling uses the latest command's session, since a command may have restarted the server or signed in to another.
+   */
   let latest = session;
 
   const consent = new ConsentWatch({

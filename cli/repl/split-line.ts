@@ -1,7 +1,7 @@
-/** A quote groups words only where it opens a word and its twin ends one, so that "don't" needs no escaping. */
+/** Quotes group words only at word boundaries, so that "don't" needs no escaping. */
 const WORD = /(--[\w-]+=)?(?:"([^]*?(?<!\\))"|'([^]*?)'|“([^]*?)”)(?=\s|$)|\S+/g;
 
-/** How many words stand before the text of the commands that store it. */
+/** For each command that stores text, this is the number of words before the text. */
 const WORDS_BEFORE_TEXT = new Map<string | undefined, number>(Object.entries({ add: 1, edit: 2 }));
 
 export function splitLine(line: string): string[] {

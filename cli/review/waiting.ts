@@ -13,7 +13,10 @@ import { plain, styled } from '../render/terminal.ts';
 
 const MEMORIES_SHOWN = 6;
 
-/** One thing that waits for a person. Each answer acts on the version that was shown, and says what came of it. */
+/**
+ * An item that waits for a person's review. Each answer acts on the version that was shown, and returns the outcome in
+ * words.
+ */
 export interface Waiting {
   kind: 'approval' | 'dream' | 'proposal' | 'note';
   id: string;
@@ -67,7 +70,7 @@ async function all<Page extends { nextCursor: string | null }, Item>(
   return items;
 }
 
-/** With the memories that it would change, as they are now. */
+/** Renders a proposal with the current text of the memories that it would change. */
 export async function proposalInFull(client: Client, project: string, proposal: Proposal): Promise<string> {
   const touched = await Promise.all(
     proposal.memoryIds
@@ -135,7 +138,7 @@ function noteItem(client: Client, project: string, note: SessionNote): Waiting {
     id,
     show: () =>
       `${renderNote(note)}\nOnly you can read this note. Publishing shares it with the project, and skipping keeps it private.`,
-    // None begins as an answer to a proposal does, so that a key pressed once too often shares nothing.
+    // These answers have other initials than a proposal's, so that a key pressed once too often shares nothing.
     answers: {
       publish: () => client.shareNote({ project, id, expectedVersion }).then(told),
       modify: () => editAndShare(client, project, id).then(told),

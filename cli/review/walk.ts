@@ -27,7 +27,7 @@ async function walk(dialogue: Dialogue, items: Waiting[]): Promise<void> {
       decided++;
     } catch (error) {
       if (isOutage(error)) throw error;
-      // As when somebody else has edited or decided it meanwhile.
+      // Somebody else may have edited or decided the item meanwhile.
       dialogue.say(plain(`Not done: ${messageOf(error)}`));
     }
   }

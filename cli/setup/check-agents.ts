@@ -18,13 +18,13 @@ export type Finding = [status: 'ok' | 'warn' | 'fail', message: string];
 const LATELY_MS = 14 * 86_400_000;
 const RUN_MS = 10_000;
 
-/** The agents that this checkout's files connect, or that were set up for its repository on this machine. */
+/** Returns the agents that this checkout's files connect, or that were set up for its repository on this machine. */
 export function connectedAgents(root: string, repository: string): AgentName[] {
   const known = repositories()[repository]?.agents ?? [];
   return AGENT_NAMES.filter((agent) => known.includes(agent) || installationOf(root, agent).isThere);
 }
 
-/** Follows one agent's connection from its files to the last time that a hook fired. */
+/** Checks one agent's connection, from its settings files to the last time that a hook fired. */
 export async function checkAgent(root: string, repository: string, agent: AgentName): Promise<Finding> {
   const { title, nextStep } = ADAPTERS[agent];
   const { isThere, isOutdated, isLocal, commands, programs, hookFile } = installationOf(root, agent);
@@ -73,8 +73,8 @@ function installationOf(root: string, agent: AgentName) {
 }
 
 /**
- * A hook with no event does nothing. A repository's files are anybody's, so a command is run only if it is the
- * portable one or starts this very program. Of any other, the paths are only looked for.
+ * Runs the hook with no event, which does nothing. Anybody can write a repository's files, so a command is run only if
+ * it is the portable one or starts this very program. For any other, only its paths are checked.
  */
 async function failureOf(command: string, cwd: string): Promise<string | undefined> {
   const paths = Array.from(

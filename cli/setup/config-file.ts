@@ -21,15 +21,18 @@ import { TomlDocument } from './toml-document.ts';
 
 const BOM = '\ufeff';
 const MOST_BYTES = 2 ** 20;
-/** What was empty in each file before set-up, which nothing in the file can tell afterwards. It holds no content. */
+/**
+ * This file records which files and containers were empty before set-up, so that removal can restore them. It holds no
+ * content.
+ */
 const ORIGINALS_FILE = 'setup.json';
 
 type Originals = Record<string, { wasEmpty: boolean; hollows: Hollows } | undefined>;
 
-/** Somebody else's settings file. It is edited in memory, so that nothing is written unless every file can be. */
+/** An agent's settings file. It is edited in memory, so that nothing is written unless every file can be. */
 export class ConfigFile {
   readonly path: string;
-  /** Null if there is no such file. */
+  /** The original content, or null if the file does not exist. */
   readonly before: string | null;
   private readonly bom: string;
   private readonly eol: string;
@@ -49,7 +52,7 @@ export class ConfigFile {
     this.original = known ?? { wasEmpty: this.before === '', hollows: {} };
   }
 
-  /** Null if nothing is left of a file that set-up made. */
+  /** Returns the new content, or null if set-up created the file and it is now empty. */
   get after(): string | null {
     if (this.bom + this.text === (this.before ?? '')) return this.before;
     if (this.bom + this.text || this.original.wasEmpty) return this.bom + this.text;
@@ -110,6 +113,6 @@ function readText(path: string): string | null {
 
 function writeText(path: string, text: string): void {
   mkdirSync(dirname(path), { recursive: true });
-  // A link may lead to a file that is not there yet.
+  // A dangling link is written through, since replacing it would remove the link.
   (existsSync(path) ? replaceFile : writeFileSync)(path, text);
 }

@@ -29,7 +29,7 @@ export interface FirstDay {
   told: { briefing: string; file: string | null; onReading: string } | null;
 }
 
-/** Fills the memory from the repository. It needs no Temporal and no language model. */
+/** Fills the memory from the repository, without Temporal or a language model. */
 export async function prepareFirstDay(
   session: Session,
   place: WorkspacePlace,
@@ -51,7 +51,7 @@ export async function prepareFirstDay(
   return { history, pastSessions, told: await preview(client, project, place, agent).catch(unlessForbidden) };
 }
 
-/** A reader, or an agent under review, can still be connected. */
+/** A reader, or an agent under review, may not ingest, but set-up should still succeed. */
 function unlessForbidden(error: unknown): null {
   if (!hasCode(error, 'forbidden')) throw error;
   warn(oneLine(messageOf(error)));
@@ -94,7 +94,7 @@ async function busiestFiles(root: string): Promise<string[]> {
     .map(([path]) => path);
 }
 
-/** In paragraphs, each a list of lines. */
+/** Returns paragraphs, each as a list of lines. */
 export function describeFirstDay({ history, pastSessions, told }: FirstDay): string[][] {
   const shown = (title: string, text = ''): string[] =>
     text ? [styled('bold', title), plain(text).replace(/^/gm, '  ')] : [];

@@ -7,7 +7,10 @@ const OUR_HOOK =
   /^(?:MEMORY_HOME=\S.* )?memory hook(?: --[\w-]+ \S+)*$|\/memory\.js'? hook --agent \w+(?: --[\w-]+ \S+)*$/;
 const LEAST_TIMEOUT = 5;
 
-/** In seconds. An agent drops what a hook says after its timeout, so that must outlast the hook's own deadline. */
+/**
+ * Returns seconds. An agent drops a hook's output after its timeout, so that must be longer than the hook's own
+ * deadline.
+ */
 export const hookTimeout = (): number => Math.max(LEAST_TIMEOUT, Math.ceil((1.1 * DEADLINE_MS) / 1000) + 1);
 
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
@@ -20,7 +23,7 @@ export interface FoundHook {
   matcher?: unknown;
   timeout?: unknown;
   path: JSONPath;
-  /** Its group's, if it is alone there. */
+  /** The path to remove, which is the whole group's if the hook is alone in it. */
   removedPath: JSONPath;
 }
 
@@ -40,7 +43,7 @@ export function hooksIn(document: JsonDocument): FoundHook[] {
   );
 }
 
-/** The events, and the tools of each, at which none of our hooks in the file fires. */
+/** Returns the events and tools for which the file has none of our hooks. */
 export function missingHooks(document: JsonDocument, { events }: HookFormat): InstalledHook[] {
   const found = hooksIn(document);
   return events.flatMap((wanted) => {
@@ -52,7 +55,7 @@ export function missingHooks(document: JsonDocument, { events }: HookFormat): In
   });
 }
 
-/** Those that their agent would give up on before they give up themselves. */
+/** Returns the hooks that their agent would time out before their own deadline. */
 export function impatientHooks(document: JsonDocument, format: HookFormat): FoundHook[] {
   const needed = ((format.unitsPerSecond ?? 1) * DEADLINE_MS) / 1000;
   return hooksIn(document).filter(
@@ -65,12 +68,12 @@ function matches(matcher: unknown, tool: string): boolean {
   try {
     return new RegExp(`^(?:${matcher})$`).test(tool);
   } catch {
-    // The agent cannot read it either.
+    // The agent cannot use an invalid matcher either.
     return false;
   }
 }
 
-/** A hook that is there already keeps its place and matcher. Tools that it misses get a hook beside it. */
+/** An existing hook keeps its position and matcher. Tools that it misses get another hook. */
 export function addHooks(document: JsonDocument, format: HookFormat, command: string): void {
   for (const [name, value] of Object.entries(format.fields ?? {}))
     if (document.get([name]) === undefined) document.set([name], value);

@@ -8,13 +8,13 @@ import {
   type ParseError,
 } from 'jsonc-parser';
 
-/** By path, the white space inside each object or list that was empty before something was put into it. */
+/** Maps the path of each object or list that was empty before set-up to the white space that it held. */
 export type Hollows = Record<string, string>;
 
 const COMMENTS = /\/\/[^\n]*|\/\*[^]*?\*\//g;
 
 /**
- * JSON with comments, edited so that `remove` is the exact reverse of adding. The parser's own `modify` will not do: it
+ * Edits JSON with comments so that `remove` exactly undoes `set`. The parser's own `modify` is not used, since it
  * reformats the lines around an edit.
  */
 export class JsonDocument {
@@ -35,7 +35,7 @@ export class JsonDocument {
     return node && JSON.parse(JSON.stringify(getNodeValue(node)));
   }
 
-  /** Makes the objects and lists on the way. An index that a list lacks appends to it. */
+  /** Creates any missing objects and lists along the path. An index past the end of a list appends to it. */
   set(path: JSONPath, value: unknown): void {
     const existing = this.nodeAt(path);
     if (existing) {
@@ -54,7 +54,7 @@ export class JsonDocument {
     this.append(parent, parentPath, typeof key === 'string' ? `${JSON.stringify(key)}:` : '', value);
   }
 
-  /** Also removes the objects and lists that this leaves empty, unless they were there, empty, before. */
+  /** Also removes the objects and lists that become empty, unless they were empty before set-up. */
   remove(path: JSONPath): void {
     const node = this.nodeAt(path);
     if (!node) return;
@@ -69,7 +69,7 @@ export class JsonDocument {
     else this.splice(parent.offset + 1, endOf(parent) - 1, hollow);
   }
 
-  /** At the end, since Codex remembers by their position which hooks were trusted. */
+  /** New entries go at the end, since Codex remembers trusted hooks by their position. */
   private append(parent: Node, path: JSONPath, label: string, value: unknown): void {
     const [inside, close, last] = [this.inside(parent), endOf(parent) - 1, parent.children?.at(-1)];
     const outer = this.indentAt(parent.offset);
@@ -108,13 +108,13 @@ export class JsonDocument {
     else this.splice(start, end, kept);
   }
 
-  /** Between two values, where there is nothing else but white space and comments. */
+  /** Finds the comma between two values, ignoring any in comments. */
   private commaIn(start: number, end: number): number | undefined {
     const blanked = this.text.slice(start, end).replace(COMMENTS, (comment) => ' '.repeat(comment.length));
     return blanked.includes(',') ? start + blanked.indexOf(',') : undefined;
   }
 
-  /** On one line, unless an indent is given. */
+  /** The value is written on one line unless an indent is given. */
   private format(value: unknown, indent?: string): string {
     if (indent === undefined) return JSON.stringify(value);
     return JSON.stringify(value, null, this.unit).replaceAll('\n', this.eol + indent);
@@ -163,7 +163,7 @@ function parsed(text: string): Node | undefined {
   return root;
 }
 
-/** The agent would read the last of them, and an edit would go to the first. */
+/** With a repeated key, the agent would read the last value and an edit would change the first. */
 function refuseRepeatedKeys(node: Node, depth = 0): void {
   if (node.type !== 'object' || depth > 1) return;
   const keys = new Set<unknown>();

@@ -8,19 +8,19 @@ export interface Launcher {
   home?: string;
 }
 
-/** Right on every machine, so it may be committed. */
+/** This launcher works on every machine, so it may be committed. */
 export const PORTABLE: Launcher = { words: ['memory'] };
 
 export function ownHome(): string | undefined {
   return homeFolder() === defaultHome() ? undefined : homeFolder();
 }
 
-/** This very program, whatever the agent's environment holds. */
+/** Returns a launcher with absolute paths, which works whatever the agent's environment holds. */
 export function pinned(): Launcher {
   return { words: [process.execPath, realpathSync(process.argv[1]!)], home: ownHome() };
 }
 
-/** What npm and npx put on the PATH for one run does not count: the agent will not have it. */
+/** The folders that npm and npx add to the PATH do not count, since the agent will not have them. */
 export function isOnPath(program = 'memory'): boolean {
   const folders = (process.env.PATH ?? '').split(delimiter).filter((it) => !/node_modules[\\/]\.bin[\\/]?$/.test(it));
   return folders.some(

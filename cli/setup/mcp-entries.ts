@@ -15,7 +15,7 @@ interface Server {
   env_vars?: unknown;
 }
 
-/** Not `memory`, which is the usual name of another server. */
+/** The name is not `memory`, since another common MCP server has that name. */
 const SERVER_NAME = MCP_SERVER.name;
 
 const serversIn = (document: Document, { key }: McpFormat) =>
@@ -24,17 +24,17 @@ const serversIn = (document: Document, { key }: McpFormat) =>
 const wordsOf = (server?: Server | null): string[] =>
   server ? [server.command, server.args ?? []].flat().map(String) : [];
 
-/** The program and the arguments of our entry. Empty if there is none. */
+/** Returns the program and arguments of our entry, or an empty list if there is none. */
 export const commandOfServer = (document: Document, format: McpFormat): string[] =>
   wordsOf(serversIn(document, format)[SERVER_NAME]);
 
-/** The project that an earlier set-up named, perhaps a colleague's. */
+/** Returns the project that an earlier set-up named, which may have been a colleague's. */
 export function projectIn(document: Document, format: McpFormat): string | undefined {
   const args = commandOfServer(document, format);
   return args.includes('--project') ? args[args.indexOf('--project') + 1] : undefined;
 }
 
-/** The name of an entry that somebody wrote by hand for the same server. */
+/** Returns the name of an entry that somebody wrote by hand for the same server. */
 export function handwrittenServer(document: Document, format: McpFormat): string | undefined {
   const servers = serversIn(document, format);
   if (servers[SERVER_NAME]) return undefined;

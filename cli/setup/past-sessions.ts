@@ -10,7 +10,7 @@ import { handOverTranscript, type HandOver } from '../watcher/hand-over.ts';
 import { progressOf } from '../watcher/progress.ts';
 import { checkoutOf } from '../watcher/watched.ts';
 
-/** The sessions on this machine that began in a clone or worktree of the repository, oldest first. */
+/** Returns this machine's sessions that began in a clone or worktree of the repository, oldest first. */
 export async function findPastSessions(remote: string): Promise<HandOver[]> {
   const remotes = new Map<string, string | undefined>();
   const found = [];
@@ -31,7 +31,10 @@ export async function findPastSessions(remote: string): Promise<HandOver[]> {
     .map(({ session }) => ({ ...session, finished: true, isAskedFor: true }));
 }
 
-/** Gives how many sessions the server now makes notes of. `agent` uploads, and `person` asks for those it has already. */
+/**
+ * Returns how many sessions the server will make notes of. `agent` uploads them, and `person` requests notes for those
+ * already uploaded.
+ */
 export async function handOverPastSessions(
   { agent, person }: Record<'agent' | 'person', Client>,
   project: string,
@@ -54,7 +57,7 @@ function headOf(file: string): ReturnType<typeof readHead> {
   try {
     return readHead(file);
   } catch {
-    // Another repository's transcript, gone or unreadable, must not hold these up.
+    // An unreadable transcript, which may be another repository's, must not stop set-up.
     return undefined;
   }
 }

@@ -85,7 +85,7 @@ export async function planSetup(
   return { files: [...planned, ...(userFile ? [userFile] : [])], project, warnings };
 }
 
-/** `isLast`: no other repository on this machine is set up for the agent. */
+/** `isLast` is true if no other repository on this machine is set up for the agent. */
 export async function planRemoval(root: string, agent: AgentName, isLast: boolean): Promise<Plan> {
   const { mcp, hooks, plugin } = ADAPTERS[agent];
   const { open, files } = filesAt(root);
@@ -109,7 +109,7 @@ function filesAt(root: string): { open: (name: string) => ConfigFile; files: () 
   };
 }
 
-/** None if the repository is the user's home folder, whose settings are these. */
+/** Returns undefined if the repository is the user's home folder, where that file is already in the plan. */
 function userFileOf(hooks: HookFormat | undefined, planned: ConfigFile[]): ConfigFile | undefined {
   const path = hooks?.userFile?.();
   return path && !planned.some((file) => file.path === path) ? new ConfigFile(path, path) : undefined;
@@ -138,7 +138,7 @@ function needsOfPortable(names: string[], local: boolean): Plan['warnings'] {
   ].flatMap((warning) => warning || []);
 }
 
-/** Its name, and the one that git knows it by if it or its folder is a symbolic link. */
+/** Returns the file's name and, if it or its folder is a symbolic link, the name that git knows it by. */
 function namesInGit(root: string, { name, path }: ConfigFile): string[] {
   const inFolder = existsSync(dirname(path)) ? pathFrom(root, dirname(path)) : null;
   const linked = [inFolder && `${inFolder}/${basename(path)}`, existsSync(path) && pathFrom(root, path)];
@@ -149,7 +149,7 @@ async function isTracked(root: string, file: ConfigFile): Promise<boolean> {
   return !!(await git(root, '--literal-pathspecs', 'ls-files', '--', ...namesInGit(root, file)));
 }
 
-/** Has git ignore the pinned files, and no longer the others, in this clone alone. */
+/** Edits `info/exclude`, so that this clone ignores the files with absolute paths and stops ignoring the others. */
 async function excluding(root: string, files: ConfigFile[], pinnedFiles: string[]): Promise<ConfigFile> {
   const name = await git(root, 'rev-parse', '--git-path', 'info/exclude');
   const exclude = new ConfigFile(root, name!.replace(/\n$/, ''));

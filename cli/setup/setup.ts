@@ -44,7 +44,8 @@ export async function setUp(session: Session, named: AgentName | undefined, opti
   if (!dryRun) {
     if (!remove) await asAgent(await session.connection());
     for (const [index, name] of agents.entries()) {
-      // The agents share git's list of excluded files, so each is planned again on what the last one wrote.
+      // The agents share git's list of excluded files, so each is planned again after the previous one has been
+      // written.
       const { files } = index === 0 ? plans[0]! : await plan(name);
       for (const file of files) file.save({ isRemoval: remove });
       if (remove) forget(repository, name);
@@ -94,7 +95,7 @@ const installedAgents = (): AgentName[] =>
 const PAST = { create: 'Created', update: 'Updated', delete: 'Deleted' };
 
 function changeOf({ name, before, after }: ConfigFile): { file: string; action: keyof typeof PAST; diff: string } {
-  // Without context, since the lines around may hold another tool's secrets.
+  // The diff has no context lines, since those may hold another tool's secrets.
   const { hunks } = structuredPatch(name, name, before ?? '', after ?? '', undefined, undefined, { context: 0 });
   return {
     file: name,

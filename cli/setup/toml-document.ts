@@ -4,7 +4,7 @@ import { parse, stringify, TomlError } from 'smol-toml';
 type Table = Record<string, unknown>;
 type TablePath = [group: string, name: string];
 
-/** TOML in which one table is replaced or removed. The rest stays as it is written, and is parsed again to make sure. */
+/** Replaces or removes one TOML table and leaves the rest as written. The result is parsed again to check that. */
 export class TomlDocument {
   constructor(
     public text: string,
@@ -51,13 +51,13 @@ export class TomlDocument {
     try {
       if (isRight(parsed(text))) return void (this.text = text);
     } catch {
-      // Reported below.
+      // The error below covers this case too.
     }
     throw new Error(`its ${group} are not written as [${group}.NAME] tables, the only form that can be edited safely`);
   }
 }
 
-/** As plain JSON values, so that they compare equal to those that were asked for. */
+/** Converts to plain JSON values, so that the result can be compared with the value that was set. */
 function parsed(text: string): Table {
   try {
     const whole = parse(text, { integersAsBigInt: 'asNeeded' });
@@ -65,7 +65,7 @@ function parsed(text: string): Table {
       JSON.stringify(whole, (_, value: unknown) => (typeof value === 'bigint' ? `${value}` : value)),
     ) as Table;
   } catch (error) {
-    // The parser's own message quotes the lines around, which may hold a secret.
+    // The parser's own message quotes nearby lines, which may hold a secret.
     throw error instanceof TomlError ? new Error(`it is not valid TOML (line ${error.line})`) : error;
   }
 }

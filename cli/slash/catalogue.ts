@@ -7,11 +7,11 @@ import { toolsCancel, toolsConnect } from './tools.ts';
 
 const SLASH_COMMANDS: SlashCommand[] = [...learningSlashCommands, dreamCommand, toolsConnect, toolsCancel];
 
-/** An older server names fewer features. */
+/** An older server may not list a feature at all. */
 export const offeredBy = (features: Partial<Features>): SlashCommand[] =>
   SLASH_COMMANDS.filter(({ feature }) => features[feature]?.available);
 
-/** One that is not offered is still known, so that the user learns why. */
+/** A command that the server does not offer is still recognised, so that the error can say why. */
 export function slashCommandNamed(name: string, features: Partial<Features>): SlashCommand {
   const command = SLASH_COMMANDS.find((known) => known.name === name);
   if (!command) throw usageError(`There is no command ${name}. Type "help" to see them all.`);

@@ -5,11 +5,11 @@ import type { ConsentWatch } from '../tools/consent-watch.ts';
 
 export type Features = Output<'capabilities'>['features'];
 
-/** Where a slash command talks with its user: the prompt, or a screen. */
+/** A slash command talks with its user through this, in the REPL or the TUI. */
 export interface Dialogue {
-  /** Also from the background, while the user types. */
+  /** This may be called from the background, while the user types. */
   say(text: string): void;
-  /** Undefined if the input has ended. */
+  /** Returns undefined if the input has ended. */
   ask(question: string): Promise<string | undefined>;
 }
 
@@ -18,15 +18,15 @@ export interface SlashContext extends Dialogue {
   client: Client;
   project: string;
   features: Features;
-  /** One for as long as the prompt or screen is open. */
+  /** All commands of one REPL or TUI share this. */
   consent: ConsentWatch;
 }
 
 export interface SlashCommand {
-  /** With its slash. */
+  /** The name includes the slash. */
   name: string;
   description: string;
-  /** It is offered only while the server advertises this. */
+  /** The command is offered only while the server advertises this feature. */
   feature: keyof Features;
   run(context: SlashContext, args: string[]): Promise<void>;
 }

@@ -19,14 +19,14 @@ export async function connectTools(session: Session, { wait }: { wait: boolean }
   const client = await session.client();
   let enrollment = await client.connectWorkspaceServices({});
   if (enrollment.consentUrl) note(invitation(openInBrowser(enrollment.consentUrl)));
-  // The prompt must stay usable.
+  // The REPL does not wait, since its prompt must stay usable.
   if (wait && !session.inRepl && enrollment.status === 'pending') {
     note(describe(enrollment));
     const deadline = Date.parse(enrollment.expiresAt ?? '');
     while (enrollment.status === 'pending') {
       await sleep(POLL_MS);
       enrollment = await client.workspaceServices({}).catch((error: unknown) => {
-        // Consent outlasts a restart of the server.
+        // A pending consent survives a restart of the server, so polling goes on.
         if (hasCode(error, 'unavailable') && Date.now() < deadline) return enrollment;
         throw error;
       });

@@ -10,28 +10,28 @@ export interface WatchHost {
   send(line: string): Promise<void>;
 }
 
-/** Follows pending consent in the background, and keeps the questions that were refused for want of it. */
+/** Polls for consent in the background, and keeps the questions that were refused without it. */
 export class ConsentWatch {
   private readonly kept = new Set<string>();
   private isPending = false;
-  /** Changes with what the user does, so that a reply that was already on its way is passed over. */
+  /** Each user action increments this, so that a reply to an earlier poll is ignored. */
   private generation = 0;
   private timer?: NodeJS.Timeout;
 
   constructor(private readonly host: WatchHost) {}
 
-  /** It is sent on success, even if consent is given from another terminal. */
+  /** The line is sent once consent is given, even from another terminal. */
   keep(line: string): void {
     this.kept.add(line);
     this.schedule();
   }
 
-  /** For a line that the user sends again themselves. */
+  /** Drops a kept line that the user has typed again, so that it is not sent twice. */
   forget(line: string): void {
     this.kept.delete(line);
   }
 
-  /** Gives how many questions will now never be sent. */
+  /** Returns the number of kept questions that were dropped. */
   stop(): number {
     const { size } = this.kept;
     this.kept.clear();
@@ -40,10 +40,10 @@ export class ConsentWatch {
     return size;
   }
 
-  /** Takes the server's latest word. Call it within a turn. */
+  /** Applies the server's latest status. Call it only from within `inTurn`. */
   async update({ status }: Enrollment): Promise<void> {
     this.isPending = status === 'pending';
-    // Taken out before any is sent, so that none can go twice.
+    // All lines are removed before any is sent, so that none can be sent twice.
     const due = status === 'connected' ? [...this.kept] : [];
     for (const line of due) this.kept.delete(line);
     this.schedule();

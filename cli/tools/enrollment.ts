@@ -6,7 +6,7 @@ export const POLL_MS = 1000;
 export const invitation = (consentUrl: string): string =>
   `Give your consent in the browser. If none has opened, go to:\n${consentUrl}`;
 
-/** `commands` is what stands before "connect" and "cancel" where the user is. */
+/** `commands` is the prefix of "connect" and "cancel", which differs between the REPL and the shell. */
 export function describeEnrollment(enrollment: Enrollment, commands: '/tools-' | 'memory tools '): string {
   const { status, reason, expiresAt, services } = enrollment;
   if (services.length === 0) return 'This server has no workspace services.';

@@ -7,15 +7,15 @@ const WORD_BYTES = 4 * 1024;
 const [NEWLINE, SPACE, QUOTE, BACKSLASH] = Buffer.from('\n "\\');
 
 export interface Line {
-  /** Null if it is too long even without its long strings. */
+  /** This is null if the line is too long even after its long strings are cut. */
   text: string | null;
-  /** The byte after it. */
+  /** The offset of the byte after the line. */
   end: number;
-  /** False for a last line that may be half written. */
+  /** This is false for a last line that may be half written. */
   hasNewline: boolean;
 }
 
-/** The lines from a byte on, in bounded memory however long they are. */
+/** Reads lines from a byte offset, in bounded memory however long they are. */
 export function* linesOf(descriptor: number, from: number): Generator<Line> {
   let start = from;
   let held: Buffer[] = [];
@@ -39,7 +39,7 @@ export function* linesOf(descriptor: number, from: number): Generator<Line> {
   if (position > start) yield lineUpTo(position, Buffer.alloc(0), false);
 }
 
-/** Each chunk is overwritten by the next. */
+/** The buffer is reused, so each chunk is overwritten by the next. */
 function* chunksOf(descriptor: number, from: number, to = Infinity): Generator<Buffer> {
   const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
   for (let read; (read = readSync(descriptor, buffer, 0, Math.min(CHUNK_BYTES, to - from), from)) > 0; from += read)

@@ -7,25 +7,28 @@ import { linesOf } from './lines.ts';
 import { Recorder, type Known } from './recorder.ts';
 import { instantOf, parseFields, type Fields } from './values.ts';
 
-/** With these, a stretch fits one request, and as a rule one message of the bus. */
+/** These limits make a batch fit one request, and usually one message of the bus. */
 const STRETCH = { entries: 200, bytes: 512 * 1024 };
 const FINGERPRINT_BYTES = 1024;
 const HEAD_BYTES = 4 * 2 ** 20;
 
-/** Where to go on reading. Plain data, so that it can be saved. */
+/** The position at which reading resumes. It is plain data, so that it can be saved. */
 export interface Cursor {
   offset: number;
   /** The number of the line at the offset. */
   line: number;
-  /** Of the bytes at the start and just before the offset: tells a file that grew from one that was replaced. */
+  /**
+   * A hash of the bytes at the start and just before the offset, which tells a file that grew from one that was
+   * replaced.
+   */
   fingerprint: string;
-  /** Lines that were not a JSON object. */
+  /** The number of lines that were not a JSON object. */
   unreadable: number;
   known: Known;
 }
 
 export interface Stretch extends Pick<Recorder, 'entries' | 'usage'> {
-  /** 0 in place of the cursor's offset if the file was cut short or replaced. */
+  /** The offset at which reading began. It is 0 if the file was truncated or replaced. */
   from: number;
   cursor: Cursor;
   isLast: boolean;
@@ -37,7 +40,9 @@ export interface Transcript extends Omit<Known, 'open' | 'cwd'> {
   unreadable: number;
 }
 
-/** Reads on from a cursor. The entries are the same however a file is cut into stretches, or caught half written. */
+/**
+ * Reads the next batch after a cursor. The entries do not depend on where batches end, or on a half-written last line.
+ */
 export function readStretch(file: string, saved?: Cursor, most = STRETCH): Stretch {
   const descriptor = openTranscript(file);
   try {
@@ -65,7 +70,9 @@ export function readStretch(file: string, saved?: Cursor, most = STRETCH): Stret
   }
 }
 
-/** Whose session a file is, and where it began. Undefined while its first lines do not say. */
+/**
+ * Reads a transcript's agent, session and starting folder. Returns undefined if its first lines do not hold them yet.
+ */
 export function readHead(file: string): (Known & Required<Pick<Known, 'agentCli' | 'folder'>>) | undefined {
   for (let stretch: Stretch | undefined; !stretch?.isLast && (stretch?.cursor.offset ?? 0) < HEAD_BYTES;) {
     stretch = readStretch(file, stretch?.cursor, { entries: 1, bytes: 4096 });
@@ -75,7 +82,7 @@ export function readHead(file: string): (Known & Required<Pick<Known, 'agentCli'
   return undefined;
 }
 
-/** A whole transcript, redacted. Its subagents' files are transcripts of their own. */
+/** Reads and redacts a whole transcript. Subagents have separate files, which are not read. */
 export function readTranscript(file: string): Transcript {
   const stretches = [readStretch(file)];
   while (!stretches.at(-1)!.isLast) stretches.push(readStretch(file, stretches.at(-1)!.cursor));
@@ -127,7 +134,7 @@ function readRecord(record: Fields, line: number, recorder: Recorder, file: stri
 function openTranscript(file: string): number {
   let descriptor: number;
   try {
-    // Opening a named pipe would otherwise wait for ever.
+    // Without O_NONBLOCK, opening a named pipe would wait for ever.
     descriptor = openSync(file, constants.O_RDONLY | constants.O_NONBLOCK);
   } catch (error) {
     if (hasCode(error, 'ENOENT')) throw new ProblemError('not_found', `There is no transcript at ${file}.`);

@@ -13,22 +13,22 @@ type Draft = Omit<TranscriptEntry, 'id'>;
 export type Call = Pick<TranscriptEntry, 'text' | 'files'> & { kind: 'command' | 'edit' | 'tool' };
 export type Result = Pick<TranscriptEntry, 'exitCode'> & { outcome: TranscriptEntry['outcome']; output: string };
 
-/** What the lines so far have said. It is saved between reads, so it is plain data, small, and holds no secret. */
+/** The reader's state. It is saved between reads, so it is small, plain data and holds no secret. */
 export interface Known {
   agentCli?: SessionCli;
-  /** For a subagent's file, its parent's. */
+  /** In a subagent's file, this is the parent session's id. */
   sessionId?: string;
   subagent?: string;
-  /** Where the session began, and where it is now. */
+  /** `folder` is where the session began, and `cwd` is where it is now. */
   folder?: string;
   cwd?: string;
   model?: string;
   branch?: string;
   state: SessionState;
   lastActivityAt?: string;
-  /** In a format that repeats a message: the last one, and how many of its calls have been read. */
+  /** In a format that repeats a message, this holds the last one's id and how many of its calls have been read. */
   lastMessage?: { id: string; calls: number };
-  /** In a forked subagent's file: the number of the first record that is not its parent's. */
+  /** In a forked subagent's file, this is the number of the first record that is not a copy of the parent's. */
   ownFrom?: number;
   /** Calls whose result is still to come. */
   open: { callId: string; entry: Draft }[];
@@ -42,15 +42,15 @@ export interface Place {
   subagent?: string;
 }
 
-/** One agent's transcripts, which are files of JSON Lines. */
+/** Reads one agent's transcripts, which are JSON Lines files. */
 export interface TranscriptFormat {
-  /** Where they lie. */
+  /** Returns the folder in which the agent keeps them. */
   folder(): string;
   recognises(record: Fields): boolean;
   read(record: Fields, recorder: Recorder, file: string): void;
 }
 
-/** Turns what any agent's records mean into entries: redacted, bounded, and with each call joined to its result. */
+/** Turns any agent's records into redacted entries of limited length, and joins each call to its result. */
 export class Recorder {
   readonly entries: TranscriptEntry[] = [];
   readonly usage: (UsageReport & { at: string | null })[] = [];
@@ -64,14 +64,14 @@ export class Recorder {
     this.known.cwd = cwd;
   }
 
-  /** A subagent's turns say nothing of the session's. */
+  /** A subagent's turns do not change the session's state. */
   become(state: SessionState): void {
     if (!this.place.subagent) this.known.state = state;
     this.known.lastActivityAt = this.place.at ?? this.known.lastActivityAt;
   }
 
   say(kind: 'prompt' | 'message' | 'interruption', text = ''): void {
-    // A subagent is prompted by an agent.
+    // A subagent's prompts come from an agent and not from the user, so they are left out.
     if ((kind !== 'message' && this.place.subagent) || (kind !== 'interruption' && !text.trim())) return;
     this.add(this.draft(kind, text), this.place.recordId);
   }
@@ -93,12 +93,12 @@ export class Recorder {
     return index < 0 ? undefined : this.known.open.splice(index, 1)[0]?.entry;
   }
 
-  /** Gives the kind of the call, if there was one. */
+  /** Records a call's result. Returns the call's kind, or undefined if no such call is open. */
   answer(callId: string | undefined, { outcome, exitCode, output }: Result): Draft['kind'] | undefined {
     const entry = this.take(callId);
     if (!entry) return undefined;
     const isCommand = entry.kind === 'command';
-    // What other tools return is files and search results, our own memories among them.
+    // Other tools' output is not kept, since it is files and search results, which include our own memories.
     const length =
       outcome === 'failed' ? MOST.output : isCommand && outcome !== 'rejected' ? OUTPUT_LENGTH_OF_SUCCESS : 0;
     const shown = length > 0 && safeText((entry.output ? `${entry.output}\n` : '') + output, length);
@@ -115,7 +115,7 @@ export class Recorder {
     return entry.kind;
   }
 
-  /** The turn is over, so no result will come. */
+  /** Closes the open calls at the end of a turn, since no result will come. */
   abandonCalls(): void {
     const own = this.known.open.filter(({ entry }) => entry.subagent === this.place.subagent);
     for (const { callId } of own) this.abandon(callId);
@@ -138,7 +138,7 @@ export class Recorder {
       .flatMap((file) => labelOf(path.isAbsolute(file) ? file : path.join(cwd, file), MOST.path) ?? []);
   }
 
-  /** The id leaves the line out where it can, so that a rewritten file does not double what it keeps. */
+  /** The id does not depend on the line number if it can be avoided, so that a rewritten file creates no duplicates. */
   private add(entry: Draft, recordId: string | undefined): void {
     const identity = [recordId, entry.at ?? entry.line, entry.kind, entry.text];
     this.entries.push({

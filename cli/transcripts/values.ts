@@ -25,7 +25,7 @@ export function instantOf(value: unknown): string | null {
 
 export function parseFields(json: string): Fields | undefined {
   try {
-    // Trimming takes a byte-order mark too.
+    // Trimming also removes a byte-order mark.
     const value: unknown = JSON.parse(json.trim());
     return isFields(value) ? value : undefined;
   } catch {

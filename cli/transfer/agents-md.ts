@@ -58,7 +58,7 @@ export async function keepBlock(
   if (changed && check) session.exitCode = EXIT_CODES.failed;
 }
 
-/** It holds no date or count, so it changes only when a memory does. */
+/** The block holds no date or count, so it changes only when a memory does. */
 async function composeBlock(
   client: Client,
   project: string,
@@ -75,7 +75,7 @@ async function composeBlock(
     ].join('\n\n');
   };
   if (render().length > budget) throw usageError(`--budget must be at least ${render().length}.`);
-  // In turns, so that neither kind takes the whole budget.
+  // Commands and rules alternate, so that neither kind takes the whole budget.
   const candidates = [commands, rules]
     .flatMap((list) => list.map((memory, rank) => ({ memory, rank })))
     .sort((a, b) => a.rank - b.rank);
@@ -91,7 +91,10 @@ async function composeBlock(
   return { block: render(), leftOut };
 }
 
-/** What people wrote down, and the commands derived from manifests. A document's sections are in the repository already. */
+/**
+ * Returns what people wrote down, and the commands derived from manifests. Documents are left out, since the repository
+ * has them.
+ */
 async function standing(client: Client, project: string, kind: Kind): Promise<Memory[]> {
   const filters = [
     { type: kind, ingested: false },
@@ -111,13 +114,13 @@ async function standing(client: Client, project: string, kind: Kind): Promise<Me
   );
 }
 
-/** On one line, and unable to end the block or to hide what follows. */
+/** The text is put on one line, and `<!--` is escaped so that it cannot end the block or hide what follows. */
 const textOf = ({ text }: Memory): string =>
   squeezed(text.replace(/:\n- /g, ': ').replace(/\n- /g, '; ')).replaceAll('<!--', '<\\!--');
 
 async function lineOf(client: Client, project: string, memory: Memory): Promise<string> {
   const path = !memory.tags.includes(FACT_TAG) && memory.sources[0]?.path;
-  // A rule that the team may have changed is never given without the later word on it.
+  // Later notes on the same subject are listed with a rule, since the team may have changed it.
   const { later } = await client.sameSubject({ project, id: memory.id });
   const notes = later
     .filter((other) => !other.private && !other.staleReason)

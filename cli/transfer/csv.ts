@@ -26,7 +26,7 @@ const COLUMNS = [
   'createdAt',
   'updatedAt',
 ];
-/** A spreadsheet runs a cell that begins so as a formula, unless an apostrophe comes first. */
+/** A spreadsheet runs a cell that begins with one of these as a formula, unless an apostrophe comes first. */
 const FORMULA = /^'*[=+\-@\t\r]/;
 
 export interface Header {
@@ -35,7 +35,7 @@ export interface Header {
   names: string[];
 }
 
-/** The first line that names a column for the text, split by the separator that gives it most columns. */
+/** Finds the first line that names a text column, and the separator that splits it into the most columns. */
 export function headerIn(opening: string): Header | undefined {
   for (const [index, line] of opening.split(/\r\n?|\n/, LINES_ABOVE).entries()) {
     const [best] = DELIMITERS.map((delimiter) => ({ line: index + 1, delimiter, names: cellsOf(line, delimiter) }))
@@ -67,12 +67,12 @@ export async function* readCsv(
     relax_quotes: true,
     max_record_size: 2 * LIMITS.memoryBytes,
   });
-  // A failure of either ends the parser with it, and so is thrown below.
+  // An error in either stream destroys the parser, so the loop below throws it.
   pipeline(Readable.from(chunks), parser, () => undefined);
   let row = line;
   for await (const cells of parser as AsyncIterable<string[]>) {
     const place = `row ${++row}`;
-    // A table that was copied from a chat ends with its fence.
+    // A table that was copied from a chat may end with a code fence.
     if (['', '```'].includes(cells.join('').trim())) continue;
     if (cells.slice(names.length).some((cell) => cell.trim()))
       yield { place, failure: `it has more cells than the header; put a text with "${delimiter}" in double quotes` };
@@ -89,7 +89,7 @@ function valueOf(cell = ''): string {
   return (text.startsWith("'") && FORMULA.test(text) ? text.slice(1) : text).trim();
 }
 
-/** With a byte-order mark, without which Excel does not read it as UTF-8. */
+/** Excel reads the file as UTF-8 only if it has a byte-order mark. */
 export const csvHeader = (): string => stringify([COLUMNS], { bom: true, record_delimiter: 'windows' });
 
 export function csvRow(memory: Memory): string {

@@ -1,7 +1,10 @@
 import type { Memory } from '#contracts';
 import { squeezed } from '#contracts/text';
 
-/** What a Markdown or CSV export shows of a memory beside its text. What the store derives is left out, so that an edit derives it again. */
+/**
+ * Returns the fields that a Markdown or CSV export shows beside the text. Derived fields are left out, so that they are
+ * derived again after an edit.
+ */
 export function editableFields(memory: Memory): Record<string, unknown> {
   const { id, text, summary, type, tags, importance, confidence, status, staleReason, speaker, thread } = memory;
   const { externalId, author, occurredAt, createdAt, updatedAt, sources, relations } = memory;

@@ -1,6 +1,6 @@
 import { LIMITS } from '#contracts/limits';
 
-/** `place` is where a person finds it in the file. `ignored` are its keys that no memory has. */
+/** `place` tells a person where the record is in the file. `ignored` lists its keys that are not fields of a memory. */
 export type Entry =
   | { place: string; record: Record<string, unknown>; isPrivate?: boolean; ignored?: string[] }
   | { place: string; failure: string }
@@ -9,9 +9,9 @@ export type Entry =
 const FIELDS =
   `id text summary type tags importance confidence thread speaker status externalId occurredAt createdAt updatedAt
   deletedAt staleReason sources relations history author change changedBy`.split(/\s+/);
-/** What other programs call them. */
+/** Other programs use these names for our fields. */
 const OTHER_NAMES = { memory: 'text', content: 'text', note: 'text', title: 'summary', categories: 'tags' };
-/** An export has these too, and the store works them out again. */
+/** An export holds these fields too, but the store derives them again. */
 const DERIVED = ['project', 'version', 'keywords'];
 
 const spellingOf = (key: string): string => key.replace(/[\s_-]/g, '').toLowerCase();
@@ -21,7 +21,7 @@ const OTHER_FIELDS = new Map(Object.entries(OTHER_NAMES));
 export const fieldNamed = (key: string): string | undefined =>
   OWN_FIELDS.get(spellingOf(key)) ?? OTHER_FIELDS.get(spellingOf(key));
 
-/** Takes a record as people type it: `Text`, `created_at`, tags with commas, an empty string for no date. */
+/** Accepts a record as people type it: `Text`, `created_at`, tags with commas, or an empty string for no date. */
 export function entryOf(place: string, value: unknown): Entry {
   if (typeof value !== 'object' || value === null || Array.isArray(value))
     return { place, failure: 'it is not an object with a "text"' };
@@ -34,7 +34,7 @@ export function entryOf(place: string, value: unknown): Entry {
     else if (item !== '' && item !== null && !DERIVED.includes(key)) ignored.push(key);
   }
   for (const [field, item] of Object.entries(record)) if (item === '' && field !== 'text') delete record[field];
-  // Only an export has these in our form. A name in an `author` column is who said it.
+  // Our exports have an object as `author`. A plain name there is taken as the speaker.
   if (typeof record.author === 'string') record.speaker ??= record.author;
   if (typeof record.tags === 'string') record.tags = record.tags.split(/[,;]/);
   for (const field of ['importance', 'confidence']) {

@@ -26,7 +26,7 @@ export async function exportMemories(session: Session, options: ExportOptions): 
   if (format !== 'json' && session.wantsJson() && !out)
     throw usageError(`--json prints one value, and --format ${format} many. Give one of the two, or add --out.`);
   const { client, project } = await session.open();
-  // People read the last two formats, and expect what holds now.
+  // CSV and Markdown are for people, who expect only the memories that are active.
   const filters = { ...filtersOf(options), status: options.status ?? (format.startsWith('json') ? 'all' : 'active') };
   let exported = 0;
 

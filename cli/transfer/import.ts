@@ -53,7 +53,7 @@ export async function importFile(
         if ('record' in entry) yield entry;
       }
     } catch (error) {
-      // What was read before the damage is still sent.
+      // The records before the damage are still imported, and the error is reported afterwards.
       unreadable = error;
     }
   }

@@ -34,7 +34,7 @@ export async function ingest(
   { commits, exclude, wait, dryRun }: IngestOptions,
 ): Promise<void> {
   if (exclude.includes('')) throw usageError('--exclude needs a path or a pattern.');
-  // The checkout's name is settled first, since every key holds it.
+  // The checkout's name is settled first, since every externalId contains it.
   if (!dryRun) await session.project();
   const readings = [];
   for (const path of paths.length > 0 ? paths : [(await rootOf(process.cwd())) ?? '.'])

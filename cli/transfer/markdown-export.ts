@@ -14,13 +14,16 @@ const NAME_LENGTH = 50;
 interface EarlierFile {
   name: string;
   digest: unknown;
-  /** Set if a person has changed the file since it was written. */
+  /** This is set if a person has changed the file since it was exported. */
   edit?: { text: string; tags: unknown; updatedAt: string };
 }
 
-/** One file for each memory. It changes only files that an export wrote, and none with an edit that was not imported. */
+/**
+ * Writes one file for each memory. It changes only files that an export wrote, and never one with an edit that was not
+ * imported.
+ */
 export class MarkdownFolder {
-  /** Left as they are. */
+  /** The files that were not overwritten, because a person has edited them. */
   readonly edited: string[] = [];
   private readonly earlier = new Map<string, EarlierFile>();
   private readonly names: Set<string>;
@@ -41,14 +44,14 @@ export class MarkdownFolder {
     this.earlier.delete(memory.id);
     if (earlier?.edit && !wasImported(earlier.edit, memory)) return void this.edited.push(earlier.name);
     if (earlier?.digest === digest && !earlier.edit) return;
-    // A file keeps its first name, so that git shows an edit as one.
+    // A file keeps its first name, so that git shows a change as an edit and not as a new file.
     const name = earlier?.name ?? nameOf(memory);
     if (!earlier && this.names.has(name)) return void this.edited.push(name);
     const matter = stringify({ ...fields, [EXPORT_KEY]: digest }, { lineWidth: 0 });
     replaceFile(join(this.folder, name), `---\n${matter}---\n\n${text}\n`, undefined, { flush: false });
   }
 
-  /** Removes the files of memories that were not written again, and gives their number. */
+  /** Removes the files of memories that are not in this export, and returns their number. */
   removeOthers(): number {
     const others = [...this.earlier.values()];
     for (const { name, edit } of others) {
@@ -71,14 +74,14 @@ export class MarkdownFolder {
           : { text, tags: fields.tags, updatedAt: String(fields.updatedAt) };
       this.earlier.set(String(fields.id), { name, digest, edit });
     } catch {
-      // What cannot be read is somebody else's, or is being merged, and stays.
+      // An unreadable file is not ours, or is in the middle of a merge, so it is left alone.
     }
   }
 }
 
 function digestOf(fields: Record<string, unknown>, text: string): string {
   const sorted = Object.entries(fields).sort(([a], [b]) => (a < b ? -1 : 1));
-  // With a letter first, so that YAML never reads it as a number.
+  // The digest starts with a letter, so that YAML never reads it as a number.
   return `v${sha256(JSON.stringify([sorted, text])).slice(0, 12)}`;
 }
 

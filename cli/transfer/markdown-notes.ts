@@ -15,9 +15,9 @@ import { entryOf, type Entry } from './entry.ts';
 export const NOTE_FILE = /\.(?:md|markdown|mdx)$/i;
 const LARGEST_FILE = 2 * 2 ** 20;
 const CLAUDE_INDEX = 'MEMORY.md';
-/** A line of that index only points to another note. */
+/** Matches a line of that index that only links to another note. */
 const POINTER = /^[-*] +\[[^\]]*\]\([^()/]+\.md\).*\n?/gm;
-/** The keys of others' notes that are read here, and not by their name. */
+/** These front matter keys are read by `foreignNote` itself, and are not passed on as fields. */
 const READ_HERE = /^(?:id|name|description|date|created|modified|updated|metadata|originSessionId)$/i;
 
 export async function* readNotes(folder: string): AsyncGenerator<Entry> {
@@ -60,7 +60,7 @@ function othersNote(folder: string, file: string, fields: Record<string, unknown
   if (!text.replace(/^#.*/gm, '').trim() && (file === CLAUDE_INDEX || !text))
     return { place: file, ignored: file === CLAUDE_INDEX ? [] : ['empty notes'] };
   const updatedAt = statSync(path).mtime.toISOString();
-  // By its place, so that a note which is edited and imported again stays one memory.
+  // The key comes from the path, so that a note stays one memory when it is edited and imported again.
   const key = sha256(path).slice(0, 16);
   const title =
     textField(all, 'title') ??
@@ -71,7 +71,7 @@ function othersNote(folder: string, file: string, fields: Record<string, unknown
     ...Object.fromEntries(
       Object.entries(fields)
         .filter(([name]) => !READ_HERE.test(name) && !/^(?:title|summary|text)$/i.test(name))
-        // Another tool's "status: draft" is no state of a memory.
+        // The key is renamed so that it is ignored, since another tool's "status: draft" is not a memory's status.
         .map(([name, value]) => [/^status$/i.test(name) ? `${name} (of a note)` : name, value]),
     ),
     ...{

@@ -1,10 +1,10 @@
-// The records of other memory products, in our form.
+// Converts the records of other memory products to ours.
 import { sha256 } from '#contracts/sha256';
 import { entryOf, type Entry } from './entry.ts';
 
 type Fields = Record<string, unknown>;
 
-/** The lists of a claude-mem export. Its sessions and prompts are a log, and no memories. */
+/** These are the lists of a claude-mem export. Its sessions and prompts are only a log, and are not imported. */
 export const CLAUDE_MEM_LISTS = ['observations', 'summaries', 'sessions', 'prompts'];
 const SUMMARY_PARTS = {
   request: 'Request',
@@ -32,7 +32,7 @@ export function entriesOf(place: string, value: unknown, list?: string): Entry[]
   return [entryOf(place, 'memory' in fields && !('text' in fields) ? mem0Record(fields) : value)];
 }
 
-/** Its relations are between the entities of a graph, and not between memories. */
+/** Mem0's relations link the entities of a graph and not memories, so the field is renamed and thus ignored. */
 function mem0Record({ relations: graph, ...fields }: Fields): Fields {
   return { ...fields, ...(graph !== undefined && { graph }) };
 }
@@ -45,7 +45,7 @@ function entityEntries(place: string, { name, entityType, observations }: Fields
   return texts.map((text) => entryOf(place, { text, tags: [textIn(entityType)] }));
 }
 
-/** An observation or a session's summary. Either tells of one person's sessions. */
+/** Converts an observation or a session's summary. Both come from one person's sessions, so they are private. */
 function claudeMemEntry(place: string, fields: Fields): Entry {
   const files = [...listIn(fields.files_modified), ...listIn(fields.files_edited)];
   const paragraphs = [
@@ -62,7 +62,7 @@ function claudeMemEntry(place: string, fields: Fields): Entry {
     type: textIn(fields.type),
     tags: [...listIn(fields.concepts), textIn(fields.project)],
     createdAt: fields.created_at ?? fields.created_at_epoch,
-    // Its own ids count from 1 in each table of each machine.
+    // The id comes from the text, since claude-mem's ids count from 1 in each table of each machine.
     externalId: `claude-mem:${sha256(text).slice(0, 24)}`,
   });
   return { ...entry, isPrivate: true };

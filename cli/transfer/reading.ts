@@ -18,14 +18,14 @@ export interface Reading {
   files: number;
   sections: MemoryInput[];
   commits: Commit[];
-  /** Memories under these keys that were not read again have lost their source. */
+  /** A stored memory under one of these prefixes is retired if it was not read again. */
   prefixes: string[];
-  /** The keys of files that exist but were not read, whose sections stay as they are. */
+  /** The prefixes of files that exist but were not read. Their sections are not retired. */
   unread: string[];
   passedOver: PassedOver[];
 }
 
-/** The documents and commit messages at or under a path. */
+/** Reads the documents and commit messages at or under a path. */
 export async function readPath(path: string, exclude: string[], commitLimit: number): Promise<Reading> {
   if (!existsSync(path)) throw new ProblemError('not_found', `There is no file or folder ${path}.`);
   const isFile = statSync(path).isFile();
@@ -81,7 +81,9 @@ async function repositoryAround(path: string, folder: string): Promise<Repositor
   return { root, head, isGit: !!gitRoot, remote: (gitRoot && (await remoteOf(gitRoot))) ?? localRemote(root) };
 }
 
-/** What was ingested before the repository had a remote is now ingested again under it, and must not stay twice. */
+/**
+ * Returns the prefixes from before the repository had a remote, so that those memories are retired and not duplicated.
+ */
 async function formerKeys(repository: Repository): Promise<string[]> {
   const remote = repository.isGit ? await remoteByPath(repository.root) : repository.remote;
   return remote === repository.remote ? [] : [documentKey({ ...repository, remote }, ''), commitKey(remote)];

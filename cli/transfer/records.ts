@@ -9,10 +9,10 @@ import { CLAUDE_MEM_LISTS, entriesOf } from './other-products.ts';
 const LIST_KEYS = ['records', 'memories', 'results', ...CLAUDE_MEM_LISTS];
 const RECORD_KEYS = /^(?:text|memory|entityType)$/i;
 const RECORD_CHARACTERS = LIMITS.requestBytes / 2;
-/** Enough to hold the first line of any JSON Lines file that a person writes, or the keys that precede a wrapper's list. */
+/** This is enough for the first line of a handwritten JSON Lines file, or for the keys before a wrapper's list. */
 const OPENING_CHARACTERS = 65_536;
 
-/** Reads a JSON array, an object around one, JSON Lines or CSV, holding only a record or so at a time. */
+/** Streams the records of a JSON array, an object around one, JSON Lines or CSV. */
 export async function* readRecords(text: AsyncIterable<string>): AsyncGenerator<Entry> {
   const chunks = text[Symbol.asyncIterator]();
   let opening = '';
@@ -35,7 +35,7 @@ export async function* readRecords(text: AsyncIterable<string>): AsyncGenerator<
   yield* isJsonLines(opening) ? readLines(whole()) : readDocument(whole());
 }
 
-/** By the first line alone: it holds a record, or at least opens no array, wrapper or object of many lines. */
+/** The text is JSON Lines unless its first line opens an array, a wrapper or an object of several lines. */
 function isJsonLines(opening: string): boolean {
   const [firstLine = ''] = opening.trimStart().split('\n', 1);
   const list = new RegExp(`(?<!\\\\)"(?:${LIST_KEYS.join('|')})"\\s*:\\s*\\[`, 'i').exec(firstLine);

@@ -10,14 +10,14 @@ const LINES_KEPT = 2000;
 
 interface Host {
   ask(question: string): Promise<string | undefined>;
-  /** Something has been said. */
+  /** This is called when there is new output to show. */
   show(): void;
   changed(): void;
-  /** Sends a question that was kept for want of consent. */
+  /** Sends a question that was kept until consent was given. */
   send(question: string): Promise<void>;
 }
 
-/** The slash commands, and what they have said. */
+/** Runs the TUI's slash commands, and keeps their output. */
 export class Conversation {
   lines: string[] = [];
   isBusy = false;

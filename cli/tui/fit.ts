@@ -7,7 +7,7 @@ const GAP = '  ';
 const LAST_SHARE = 0.4;
 const NARROWEST = 3;
 
-/** One line of exactly this many cells of the terminal. A wide character takes two. */
+/** Cuts or pads a text to exactly this many terminal cells. A wide character takes two. */
 export function fitted(given: string, width: number): string {
   const text = oneLine(given.slice(0, 20 * width).toWellFormed());
   let [shown, used] = [text, stringWidth(text)];
@@ -22,7 +22,7 @@ export function fitted(given: string, width: number): string {
   return shown + ' '.repeat(Math.max(width - used, 0));
 }
 
-/** The widest of the other columns gives way until the last has its share. */
+/** Narrows the widest of the other columns until the last one has its share. */
 export function columnWidths(rows: string[][], width: number): number[] {
   const widths = rows[0]!
     .slice(0, -1)
@@ -36,7 +36,7 @@ export function columnWidths(rows: string[][], width: number): number[] {
 export const tableLine = (cells: string[], widths: number[]): string =>
   cells.map((cell, column) => fitted(cell, widths[column]!)).join(GAP);
 
-/** A line that goes on keeps its indent, its quotation bar, or its place after a label. */
+/** Wraps lines so that a continuation keeps the indent, the quotation bar, or the alignment after a label. */
 export function wrapped(text: string, width: number): string[] {
   return text
     .replaceAll('\t', '    ')

@@ -7,7 +7,7 @@ const NAMES: Partial<Record<keyof Key, string>> = {
   rightArrow: 'right',
   pageUp: 'page-up',
   pageDown: 'page-down',
-  // Ink calls most terminals' backspace "delete".
+  // Ink reports most terminals' backspace key as "delete", so both map to backspace.
   home: 'home',
   end: 'end',
   return: 'enter',
@@ -23,7 +23,7 @@ const CONTROLS: Record<string, string | undefined> = {
   '\x03': '<ctrl-c>',
 };
 
-/** A character as itself, and any other key as `<name>`. Keys that are typed quickly arrive together. */
+/** Returns a character as itself, and any other key as `<name>`. Keys that are typed quickly arrive in one input. */
 export function keysOf(input: string, key: Key): string[] {
   const name = Object.entries(NAMES).find(([flag]) => key[flag as keyof Key])?.[1];
   if (name) return [`<${name === 'tab' && key.shift ? 'shift-' : ''}${name}>`];

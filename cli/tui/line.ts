@@ -3,7 +3,7 @@ import { oneLine } from '../render/terminal.ts';
 const graphemesOf = (text: string): string[] =>
   Array.from(new Intl.Segmenter().segment(text), ({ segment }) => segment);
 
-/** The prompt, while something is being typed. It ends with the text, or with nothing if it is left. */
+/** Edits one line of input. `end` gets the text on Enter, and undefined on Escape. */
 export class Line {
   before: string;
   after = '';

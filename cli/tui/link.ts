@@ -4,15 +4,18 @@ import { USER_MODEL } from '#contracts/project-reference';
 import { connect } from '../connection/connect.ts';
 import { PAGE, type Place } from './tab.ts';
 
-/** For what no event tells of, such as heartbeats. */
+/** The screen also polls, since some changes, such as heartbeats, raise no event. */
 const POLL_MS = 5000;
 const AWAY = 'The server is away, so this may be out of date. Trying again; r starts your own.';
 
-/** The screen's server. An embedded one may come back on another port, so it is looked for anew after each break. */
+/**
+ * The TUI's connection to the server. An embedded server may come back on another port, so each reconnect looks it up
+ * again.
+ */
 export class Link {
   isLive = true;
   trouble = AWAY;
-  /** The project's slug, for a reference to a remote. */
+  /** The project's slug, which differs from `project` when that names a remote. */
   name = '';
   waiting = 0;
   place!: Place;

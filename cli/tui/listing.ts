@@ -2,10 +2,10 @@ import { hasCode, messageOf } from '#contracts/errors';
 import { plain, styled } from '../render/terminal.ts';
 import type { Place, Row, Tab, View } from './tab.ts';
 
-/** One tab as it stands: what it has read, its page, and the selected row with its details. */
+/** Holds the state of one tab: its data, its page, and the selected row with its details. */
 export class Listing {
   view?: View;
-  /** Why the last reading failed. */
+  /** The error of the last load, if it failed. */
   failure?: string;
   words = '';
   index = 0;
@@ -24,7 +24,7 @@ export class Listing {
     return this.view?.rows?.[this.index];
   }
 
-  /** A search is logged, so it is made once. */
+  /** A search is not repeated on refresh, since each one is logged. */
   get isDue(): boolean {
     return this.finished === this.readings && !(this.words && (this.view ?? this.failure));
   }
@@ -33,7 +33,7 @@ export class Listing {
     return this.cursors.length + 1;
   }
 
-  /** What was read stays while the server is away. A reply that a later one has overtaken is dropped. */
+  /** The old data stays while the server is away. A reply is dropped if a later load has started. */
   async load(place: Place): Promise<void> {
     const reading = ++this.readings;
     try {
@@ -73,7 +73,7 @@ export class Listing {
     this.forget();
   }
 
-  /** Says whether there is such a page. */
+  /** Returns false if there is no such page. */
   turn(direction: 'older' | 'newer'): boolean {
     const next = this.view?.nextCursor;
     if (direction === 'older' ? !next : this.cursors.length === 0) return false;

@@ -13,8 +13,8 @@ export async function runTui(project: string): Promise<never> {
   divertNotes((message) => screen.tell(message));
 
   process.stdout.write(OWN_SCREEN.enter);
-  // However it ends: Ink gives back the cursor and the keyboard, and this the screen. It is erased first,
-  // or after a resize tmux would spill its lines into the shell's.
+  // Restores the terminal on any exit. The screen is erased first, or after a resize tmux would spill its lines into
+  // the shell's.
   const leave = (): void => void (ink.unmount(), process.stdout.write(OWN_SCREEN.erase + OWN_SCREEN.leave));
   process.once('exit', leave);
   for (const signal of ['SIGTERM', 'SIGHUP', 'SIGINT']) process.once(signal, () => process.exit(1));
@@ -38,6 +38,6 @@ export async function runTui(project: string): Promise<never> {
     process.off('exit', leave);
     leave();
   }
-  // A request that is under way would keep the shell waiting.
+  // The process exits explicitly, since a pending request would keep the shell waiting.
   process.exit(0);
 }

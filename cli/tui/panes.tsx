@@ -24,9 +24,9 @@ export const Lines = ({ lines, ...size }: { lines: string[] } & Partial<Size>): 
   </Box>
 );
 
-/** With a screen it scrolls; without, it shows its start. */
+/** The text scrolls if `screen` is given. Otherwise only its start is shown. */
 export function Passage({ text, screen, width, height }: { text: string; screen?: Screen } & Size): ReactNode {
-  // No more than can be seen, since a memory may have 256 KB and the selection moves quickly.
+  // Only what can be seen is wrapped, since a memory may have 256 KB and the selection moves quickly.
   const needed = screen ? text : text.slice(0, 8 * width * height);
   const lines = useMemo(() => wrapped(needed, width), [needed, width]);
   if (lines.length <= height) {

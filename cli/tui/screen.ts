@@ -9,7 +9,7 @@ import { Listing } from './listing.ts';
 import type { Action } from './tab.ts';
 import { queryTab, TABS } from './tabs/index.ts';
 
-/** Longer than a keyboard waits before it repeats a key. */
+/** A key that repeats within this time counts as held down. It is longer than a keyboard's repeat delay. */
 const HELD_MS = 700;
 const STEPS: Record<string, number | undefined> = {
   j: 1,
@@ -24,17 +24,17 @@ const STEPS: Record<string, number | undefined> = {
 const PAGES: Record<string, number | undefined> = { '<page-down>': 1, ' ': 1, '<page-up>': -1 };
 const TURNS: Record<string, number | undefined> = { '<tab>': 1, '<right>': 1, l: 1, '<shift-tab>': -1, '<left>': -1 };
 
-/** All that the TUI shows, and what each key does to it. */
+/** Holds the TUI's state, and handles its keys. */
 export class Screen {
   readonly listings: Listing[];
   listing: Listing;
-  /** What covers the list. */
+  /** The overlay that is shown in place of the list, if any. */
   cover?: 'detail' | 'help' | 'conversation';
-  /** The first line shown of a text. The view keeps it within bounds, and says how many lines a page has. */
+  /** The first visible line of a text. The view clamps it, and sets `pageLines`. */
   scroll = 0;
   pageLines = 1;
   line?: Line;
-  /** It waits for `y`. */
+  /** The action that waits for the user to press `y`. */
   toConfirm?: Action;
   message = '';
   undo?: Action;
@@ -78,12 +78,12 @@ export class Screen {
     this.onChange();
   }
 
-  /** A failure is on the tab itself. */
+  /** This never throws, since a tab shows its own failure. */
   async refresh({ searchesToo = false } = {}): Promise<void> {
     const { listing, link } = this;
     const shown = listing.row?.key;
     await Promise.allSettled([link.count(), (searchesToo || listing.isDue) && listing.load(link.place)]);
-    // Somebody else has decided it, and the next row must not pass for it.
+    // The selected row has gone, as when somebody else decided it, so a confirmation must not apply to the next row.
     if (shown && listing === this.listing && listing.row?.key !== shown) {
       this.toConfirm = undefined;
       if (this.cover === 'detail') this.show(undefined);
@@ -91,7 +91,9 @@ export class Screen {
     this.onChange();
   }
 
-  /** Several at once were pasted, or typed blind, so they decide nothing and end with the line. */
+  /**
+   * Keys that arrive together were pasted or typed blind, so they trigger no action, and those after Enter are dropped.
+   */
   pressAll(keys: string[]): void {
     for (const key of keys) {
       const isHeld = key === this.last.key && performance.now() - this.last.at < HELD_MS;
@@ -143,7 +145,7 @@ export class Screen {
     else if ((key === 'n' || key === 'p') && listing.turn(key === 'n' ? 'older' : 'newer')) await this.open(listing);
   }
 
-  /** With all that it is about on the screen. */
+  /** Shows the row's details with the question, so that the user sees what they confirm. */
   private confirm(action: Action): void {
     this.toConfirm = action;
     if (this.listing.row && !this.cover) this.show('detail');

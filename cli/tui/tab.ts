@@ -10,22 +10,22 @@ export interface Place extends Connection {
 export interface Action {
   key: string;
   label: string;
-  /** Asked first, for what cannot be taken back. */
+  /** An action that cannot be undone asks this question first. */
   question?: string;
   run(): Promise<{ said: string; undo?: Action }>;
 }
 
 export interface Row {
-  /** The selection stays with it while rows come and go. */
+  /** The selection follows this key while rows come and go. */
   key: string;
   cells: string[];
   tone?: Style;
-  /** Text for the terminal: whatever users wrote has been made plain. */
+  /** Returns text that is safe to print, with users' text passed through `plain`. */
   detail(): string | Promise<string>;
   actions?: Action[];
 }
 
-/** What a tab shows: a table whose last column takes the room that is left, or else its text. */
+/** A tab shows a table, whose last column takes the remaining width, or `text` if there are no rows. */
 export interface View {
   summary: string;
   headings?: string[];
@@ -37,9 +37,9 @@ export interface View {
 
 export interface Tab {
   title: string;
-  /** For a narrow terminal. */
+  /** A shorter title for a narrow terminal. */
   short?: string;
-  /** What `s` asks for. Searches are logged, so they are not made again at each event. */
+  /** The label of the `s` prompt, if the tab can search. */
   searches?: string;
   load(place: Place, wanted: { words: string; cursor?: string }): Promise<View>;
 }

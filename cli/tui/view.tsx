@@ -23,7 +23,7 @@ export function View({ screen }: { screen: Screen }): ReactNode {
     screen.onChange = redraw;
     redraw();
   }, [screen]);
-  // Ink erases the terminal's history when it fills the last line.
+  // The last line stays empty, since Ink erases the terminal's history when it fills the screen.
   const [width, height] = [process.stdout.columns, process.stdout.rows - 1];
   if (width < SMALLEST.width || height < SMALLEST.height) return <Lines lines={['Too small; q quits']} />;
   const footer = footerOf(screen, width).slice(0, FOOTER_LINES);
@@ -49,7 +49,7 @@ function Body({ screen, ...size }: { screen: Screen } & Size): ReactNode {
   return <Passage text={texts[cover ?? 'none']()} screen={screen} {...size} />;
 }
 
-/** The longest form that fits. Brackets mark the open tab, since there may be no colour. */
+/** Uses the longest form that fits. Brackets mark the open tab, since the terminal may have no colour. */
 function tabBar({ listings, listing: open, link }: Screen, width: number): string {
   const bar = (isShort: boolean, shown = listings): string =>
     shown
@@ -92,7 +92,7 @@ function footerOf(screen: Screen, width: number): string[] {
   ];
 }
 
-/** A long line shows its end, where the typing goes on. */
+/** A long line shows its end, where the cursor is. */
 function promptOf({ label, before, after }: Line, width: number): string {
   const lead = `${label}> `;
   const shown = Array.from(before).slice(-width);

@@ -28,7 +28,7 @@ function entriesOf(folder: string): Dirent[] {
   try {
     return readdirSync(folder, { withFileTypes: true });
   } catch {
-    // An agent that is not installed, or a folder that has just gone.
+    // The agent is not installed, or the folder has just been removed.
     return [];
   }
 }
@@ -62,7 +62,7 @@ export class Discovery {
     );
   }
 
-  /** For a new file whose first lines are still to come. */
+  /** Also polls a new file whose first lines have not been written yet. */
   awaitChange(file: string, { changedAt }: Stamp): void {
     this.polled.push([file, changedAt]);
   }

@@ -12,7 +12,7 @@ export interface FollowedFile extends TranscriptFile {
 }
 
 export interface FollowedSession extends LocalSession {
-  /** Where the agent began. */
+  /** The folder in which the session began. */
   folder: string;
   files: FollowedFile[];
   failure?: { message: string; retryAt: number };
@@ -26,13 +26,16 @@ export interface SessionFilter {
 export const isSameStamp = (a: Stamp, b: Stamp | undefined): boolean =>
   a.changedAt === b?.changedAt && a.bytes === b.bytes;
 
-/** The sessions of watched repositories that have not been handed over as finished. */
+/** Tracks the sessions of watched repositories that have not been uploaded as finished. */
 export class FollowedSessions {
   private readonly discovery = new Discovery();
   private readonly sessions = new Map<string, FollowedSession>();
-  /** Files that are finished or not ours, until they change. */
+  /** These files are finished or belong to other repositories, and are skipped until they change. */
   private passedOver = new Map<string, number>();
-  /** Saves asking git each time that another repository's session grows. By file: a folder may get a new repository. */
+  /**
+   * This cache saves a git call each time that another repository's session grows. It is keyed by file, since a folder
+   * may get a new repository.
+   */
   private readonly checkouts = new Map<string, Checkout | undefined>();
   private scope = '';
 
@@ -66,7 +69,7 @@ export class FollowedSessions {
   }
 
   private async scan(repositories: WatchedRepository[]): Promise<void> {
-    // A hook may have handed it over meanwhile.
+    // A hook may have uploaded a session as finished meanwhile.
     for (const session of this.all()) {
       const isFinished = ({ file }: FollowedFile): boolean =>
         (progressOf(file)?.finishedAtChange ?? NaN) === stampOf(file)?.changedAt;
@@ -89,7 +92,7 @@ export class FollowedSessions {
     this.passedOver = passedOver;
   }
 
-  /** Follows the file, or gives true to pass it over. */
+  /** Follows the file, or returns true if it is to be skipped. */
   private async consider(file: string, seen: Stamp, repositories: WatchedRepository[]): Promise<boolean> {
     const progress = progressOf(file);
     const head = progress?.finishedAtChange !== seen.changedAt && readHead(file);
@@ -115,7 +118,7 @@ export class FollowedSessions {
   }
 }
 
-/** An entry that was written by hand has no time: then this process's start serves. */
+/** An entry that was written by hand has no time, so this process's start is used. */
 function startOf({ since }: WatchedRepository): number {
   return since ? Date.parse(since) : performance.timeOrigin;
 }

@@ -10,16 +10,16 @@ import { uploadSession, type TranscriptFile, type Uploaded } from './upload.ts';
 import { checkoutOf, watchedRepositories, type Checkout } from './watched.ts';
 
 export interface HandOver {
-  /** Needed only if the file does not say. */
+  /** This is needed only if the file does not name its agent. */
   agentCli?: SessionCli;
   sessionId: string;
   file: string;
-  /** Where the agent works now. It stands in for the folder in which the session began, if that is gone. */
+  /** The agent's current folder. It is used if the folder in which the session began is gone. */
   folder: string;
-  /** For when that folder is gone. */
+  /** This is used if `folder` is gone too. */
   checkout?: Checkout;
   finished: boolean;
-  /** Also what is older than the set-up. */
+  /** If true, entries from before the set-up are uploaded too. */
   isAskedFor?: boolean;
 }
 
@@ -29,7 +29,7 @@ export interface HandedOver extends Pick<Uploaded, 'id' | 'added'> {
 
 /**
  * Uploads what the server lacks of a session and its subagents, if it began in a watched repository. It prints nothing,
- * and may be repeated, cut short or run beside a watcher. Where there is nothing to do it says why, and does not throw.
+ * and may be repeated, interrupted or run beside a watcher. If there is nothing to upload, the status says why.
  */
 export async function handOverTranscript(client: Client, project: string, request: HandOver): Promise<HandedOver> {
   const { sessionId, folder, finished } = request;
@@ -38,7 +38,8 @@ export async function handOverTranscript(client: Client, project: string, reques
   const here = (await checkoutOf(folder)) ?? request.checkout;
   try {
     const head = existsSync(file) ? readHead(file) : undefined;
-    // The agent may have walked here from a repository that is not watched, or is another project's.
+    // The starting folder decides, since the agent may have come here from an unwatched repository or another
+    // project's.
     const checkout =
       progressOf(file)?.checkout ?? (head && existsSync(head.folder) ? await checkoutOf(head.folder) : here);
     const repository = watchedRepositories().find(({ remote }) => remote === checkout?.remote);
@@ -66,7 +67,9 @@ export async function handOverTranscript(client: Client, project: string, reques
   }
 }
 
-/** In the session's own folder, or beside it, as Codex and older versions of Claude Code keep them. */
+/**
+ * Subagents' files lie in the session's own folder or, for Codex and older versions of Claude Code, beside its file.
+ */
 function subagentsOf(file: string, ...sessionIds: string[]): TranscriptFile[] {
   const beside = listTranscripts(dirname(file), 0).files.filter((path) => /^(?:agent|rollout)-/.test(basename(path)));
   const below = listTranscripts(join(dirname(file), basename(file, '.jsonl'), 'subagents'), 2).files;
@@ -75,7 +78,7 @@ function subagentsOf(file: string, ...sessionIds: string[]): TranscriptFile[] {
       const { subagent, sessionId = '' } = readHead(path) ?? {};
       return subagent && sessionIds.includes(sessionId) ? [{ file: path, subagent }] : [];
     } catch {
-      // Another session's file, gone or unreadable, must not hold this one up.
+      // An unreadable file, which may be another session's, must not stop this upload.
       return [];
     }
   });

@@ -13,7 +13,9 @@ export interface ManagerState extends WatcherState {
   startedAt: string;
 }
 
-/** Until this process ends. It tries a few times, since a status command holds the lock for an instant. */
+/**
+ * Takes the lock until this process ends. It tries a few times, since a status command holds the lock for an instant.
+ */
 export async function becomeManager(): Promise<boolean> {
   for (let attempt = 0; attempt < 5; attempt++, await sleep(50)) if (tryToLock(LOCK_FILE)) return true;
   return false;

@@ -12,9 +12,9 @@ import type { FollowedSession } from './followed.ts';
 import { forgetDeletedFiles } from './progress.ts';
 
 export interface Round {
-  /** With the agent's token. */
+  /** This client has the agent's token. */
   client: Client;
-  /** Those that are live, in watched repositories. */
+  /** The live sessions of the watched repositories. */
   sessions: FollowedSession[];
   projects: string[];
   identity: Omit<WatcherReport, 'sessions' | 'failing'>;
@@ -28,7 +28,10 @@ export interface PeriodicTask {
 
 const WORKSPACE_HEARTBEAT_MS = 60_000;
 
-/** What a watcher does besides uploading, while the server answers. One that throws is logged and tried next time. */
+/**
+ * A watcher runs these besides uploading, while the server answers. A task that throws is logged and runs again next
+ * time.
+ */
 export const PERIODIC_TASKS: PeriodicTask[] = [
   {
     name: 'Heartbeat',
@@ -42,7 +45,7 @@ export const PERIODIC_TASKS: PeriodicTask[] = [
   { name: 'Tidying up', everyMs: 86_400_000, run: forgetDeletedFiles },
 ];
 
-/** A transcript that grows shows that its agent is alive, also in a long turn that raises no hook. */
+/** A growing transcript shows that its agent is alive, even in a long turn that fires no hook. */
 function refreshWorkspaces({ client, sessions }: Round): Promise<void> {
   const isGrowing = ({ files }: FollowedSession): boolean =>
     files.some(({ seen }) => Date.now() - seen.changedAt < WORKSPACE_HEARTBEAT_MS);
@@ -52,7 +55,7 @@ function refreshWorkspaces({ client, sessions }: Round): Promise<void> {
   });
 }
 
-/** A push or a pull moves the default branch also while no agent is at work. */
+/** The watcher ingests history too, since a push or a pull moves the default branch while no agent is at work. */
 function followBranches({ client, projects, sessions }: Round): Promise<void> {
   return forEach(Object.entries(repositories()), async ([remote, settings]) => {
     const project = settings?.project ?? referenceToRemote(remote);
@@ -68,7 +71,7 @@ function followBranches({ client, projects, sessions }: Round): Promise<void> {
   });
 }
 
-/** For a task's work on each session or project: one that fails does not keep the rest from their turn. */
+/** Runs the work for every item before it throws, so that one failure does not skip the rest. */
 export async function forEach<Item>(items: Item[], work: (item: Item) => Promise<unknown>): Promise<void> {
   const failures: unknown[] = [];
   for (const item of items) await work(item).catch((error: unknown) => failures.push(error));

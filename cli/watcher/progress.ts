@@ -7,19 +7,22 @@ import type { Checkout } from './watched.ts';
 
 const FOLDER = 'transcripts';
 
-/** How far a file has been uploaded. It only saves work: the server passes over what it has, and asks for what it lacks. */
+/**
+ * Records how far a file has been uploaded. It only saves work, since the server skips what it has and asks for what it
+ * lacks.
+ */
 export interface Progress {
   file: string;
-  /** Kept, because a worktree may be removed while the server is down. */
+  /** The checkout is saved, because its worktree may be removed while the server is down. */
   checkout: Checkout;
-  /** Set if the file is older than the set-up: its entries before this time stay here. */
+  /** If the file is older than the set-up, its entries before this time are not uploaded. */
   notBefore?: string;
-  /** Set if its owner has asked for those entries too. */
+  /** If true, the owner has asked for those older entries too. */
   isAskedFor?: boolean;
   cursor?: Cursor;
-  /** The byte up to which the server has acknowledged it. */
+  /** The offset up to which the server has acknowledged the file. */
   sent: number;
-  /** The file's time of change when the session was handed over as finished. */
+  /** The file's modification time when the session was uploaded as finished. */
   finishedAtChange?: number;
 }
 
@@ -39,13 +42,13 @@ function savedNames(): string[] {
   return names.filter((name) => name.endsWith('.json')).map((name) => join(FOLDER, name));
 }
 
-/** The agents delete their old transcripts. */
+/** Removes the progress files of transcripts that the agents have deleted. */
 export function forgetDeletedFiles(): void {
   for (const name of savedNames())
     if (!existsSync(readHomeFile<Progress>(name)?.file ?? '')) rmSync(join(homeFolder(), name), { force: true });
 }
 
-/** A cursor keeps the text of each call whose result is still to come. */
+/** Erases purged text from the cursors, which hold the text of each call that still awaits its result. */
 export function eraseOpenCalls(isPurged: (text: string) => boolean): void {
   for (const name of savedNames()) {
     const progress = readHomeFile<Progress>(name);

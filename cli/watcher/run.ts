@@ -14,7 +14,7 @@ import { checkoutOf, watchedRepositories, type WatchedRepository } from './watch
 import { Watcher } from './watcher.ts';
 
 const ROUND_MS = 1000;
-/** How long a request under way may hold up the end. Whatever is cut short is sent again next time. */
+/** A pending request may delay the exit by this long. Whatever is cut short is sent again next time. */
 const GRACE_MS = 3000;
 
 export interface RunOptions extends SessionFilter {
@@ -27,7 +27,7 @@ const log = (message: string): void => note(oneLine(message));
 
 export async function runInForeground(session: Session, options: RunOptions): Promise<void> {
   if (!options.once) session.refuseInRepl('"memory watcher run"');
-  // Like any command, this starts the embedded server if need be.
+  // Connecting starts the embedded server if it is not running.
   await session.connection();
   const repositories = await scopeOf(session, options.repoRoot);
   const watcher = new Watcher({ ...options, mode: 'foreground', repositories, log: options.once ? () => {} : log });
@@ -64,7 +64,10 @@ export async function runManager(session: Session): Promise<void> {
   printOutcome(session, watcher);
 }
 
-/** The repository here, which is set up if it never was. Outside one, those that were set up for the project. */
+/**
+ * Watches the current repository, and sets it up if needed. Outside a repository, it watches those set up for the
+ * project.
+ */
 async function scopeOf(session: Session, repoRoot: string | undefined): Promise<() => WatchedRepository[]> {
   const project = await session.project();
   const remote = (await checkoutOf(repoRoot ?? process.cwd()))?.remote;

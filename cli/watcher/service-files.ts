@@ -12,7 +12,7 @@ export function systemdUnit({ args, environment }: ServiceCommand): string {
       .replace(/["\\]/g, '\\$&')
       .replaceAll('%', '%%')
       .replace(/[^ -~\u0080-\uffff]/g, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, '0')}`)}"`;
-  // Through env, because systemd refuses a program whose own path holds a quote or a backslash.
+  // The command runs through env, because systemd refuses a program whose own path holds a quote or a backslash.
   const command = args.map((arg) => quoted(arg).replaceAll('$', '$$$$')).join(' ');
   return `[Unit]
 Description=Team Memory: follows coding agents' sessions

@@ -23,9 +23,9 @@ interface Service {
   manager: 'systemd' | 'launchd';
   file: string;
   content: string;
-  /** Succeeds if the user has such a service manager. */
+  /** This command succeeds if the user has such a service manager. */
   probe: CommandLine;
-  /** May fail, where nothing is loaded. */
+  /** This command may fail if the service is not loaded. */
   stop: CommandLine;
   start: CommandLine[];
 }
@@ -55,7 +55,10 @@ export function userService(): Service {
   };
 }
 
-/** A service gets nothing from the shell. No token is passed on, since others may read the service's file. */
+/**
+ * A service inherits nothing from the shell, so variables are copied. The token is not, since others may read the
+ * service's file.
+ */
 function serviceCommand(): ServiceCommand {
   const { PATH, MEMORY_URL } = process.env;
   const environment: Record<string, string> = {

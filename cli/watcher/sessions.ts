@@ -28,7 +28,7 @@ export async function listSessions(session: Session, options: { limit?: number; 
   noteMore(page);
 }
 
-/** The summary, and for its owner the transcript too. */
+/** Shows the summary and, to the session's owner, the transcript. */
 export async function showSession(session: Session, id: string): Promise<void> {
   const { client, project } = await session.open();
   const summary = await client.getSession({ project, id });

@@ -9,9 +9,9 @@ import { userService } from './service.ts';
 import { checkoutOf, watchedRepositories } from './watched.ts';
 
 export interface WatcherSummary extends Output<'listWatchers'> {
-  /** Whether the repository at the folder is watched; null outside one. */
+  /** Whether the current repository is watched. It is null outside a repository. */
   watched: boolean | null;
-  /** This user's, on this machine. */
+  /** The manager that this user runs on this machine, if any. */
   manager: ManagerState | null;
 }
 
@@ -21,7 +21,7 @@ export async function watcherSummary(client: Client, project: string, folder = p
   return { ...team, watched, manager: runningManager() ?? null };
 }
 
-/** For `fields`. */
+/** Returns the rows for `fields`. */
 export function watcherFields({ watchers, sessions, watched, manager }: WatcherSummary): Record<string, string | null> {
   const unwell = watchers.filter(({ health }) => health !== 'healthy').length;
   const here = watched ? 'this repository is watched' : 'this repository is not watched ("memory watcher enable")';
@@ -54,7 +54,7 @@ export async function showWatchers(session: Session): Promise<void> {
   );
 }
 
-/** Needs no server, so that it can say why the manager reaches none. */
+/** This does not call the server, so that it can say why the manager cannot reach it. */
 export function showManager(session: Session): void {
   const { manager, file } = userService();
   const state = runningManager() ?? null;

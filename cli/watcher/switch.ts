@@ -13,7 +13,7 @@ export function setWatched(remote: string, watched: boolean, project?: string): 
   saveRepository(remote, { agents: [], ...settings, project: project ?? settings?.project, watched });
 }
 
-/** For the repository here; outside one, for those that were set up with the named project. */
+/** Switches the current repository or, outside one, those that were set up with the named project. */
 export async function switchWatching(session: Session, watched: boolean, dryRun = false): Promise<void> {
   const project = await session.project();
   const named = session.namedProject();

@@ -19,14 +19,16 @@ export interface LocalSession {
   sessionId: string;
   project: string;
   checkout: Checkout;
-  /** When its repository was set up. */
+  /** The time at which its repository was set up. */
   since?: string;
-  /** Its owner has asked for all of it, also what is older than the set-up. */
+  /** If true, the owner has asked for the entries from before the set-up too. */
   isAskedFor?: boolean;
 }
 
 export interface Uploaded {
-  /** `empty`: it holds nothing to store. `deleted`: its owner has deleted it on the server. */
+  /**
+   * `empty` means that there was nothing to store, and `deleted` that the owner has deleted the session on the server.
+   */
   status: 'stored' | 'empty' | 'deleted';
   id: string | null;
   added: number;
@@ -34,7 +36,9 @@ export interface Uploaded {
   isDone: boolean;
 }
 
-/** Sends what the server lacks of these files. The session's own goes last, since it carries the end. */
+/**
+ * Sends what the server lacks of these files. The session's own file goes last, since it marks the session as finished.
+ */
 export async function uploadSession(
   client: Client,
   session: LocalSession,

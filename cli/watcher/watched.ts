@@ -6,7 +6,7 @@ import { repositories } from '../agents/repositories.ts';
 
 export interface Checkout {
   remote: string;
-  /** Its top folder as git and as the agent spell it, which a symbolic link makes differ. */
+  /** The top folder as git spells it and as the agent does. The two differ behind a symbolic link. */
   roots: string[];
 }
 

@@ -12,33 +12,37 @@ import { forEach, PERIODIC_TASKS, reportOf, type PeriodicTask, type Round } from
 import { uploadSession } from './upload.ts';
 import type { WatchedRepository } from './watched.ts';
 
-/** An agent that is killed leaves no mark in its transcript. */
+/**
+ * A session counts as finished after this long without a change, since a killed agent leaves no mark in its transcript.
+ */
 const FINISHED_AFTER_MS = 30 * 60_000;
 const RETRY_MS = { first: 1000, most: 30_000 };
 
 export interface WatcherOptions extends SessionFilter {
   mode: WatcherReport['mode'];
-  /** Asked in each round, so that enabling and disabling take effect at once. */
+  /** This is called in each round, so that enabling and disabling take effect at once. */
   repositories(): WatchedRepository[];
   log(message: string): void;
 }
 
 export interface WatcherState {
   sessions: number;
-  /** Sessions with something that the server does not have yet. */
+  /** The number of sessions with entries that the server does not have yet. */
   waiting: number;
   uploadedEntries: number;
   problem: string | null;
 }
 
-/** Follows transcripts and uploads them. They are their own queue: while the server is away, the offsets stay put. */
+/**
+ * Follows transcripts and uploads them. It needs no queue: while the server is away, the offsets simply do not advance.
+ */
 export class Watcher {
   private readonly followed: FollowedSessions;
   private readonly identity: Round['identity'];
   private readonly lastRuns = new Map<PeriodicTask, number>();
   private projects: string[] = [];
   private client?: Client;
-  /** It changes with a login. */
+  /** The server that `client` is for, which changes after `memory login`. */
   private server?: string;
   private outage?: { error: unknown; retryAt: number; pauseMs: number };
   private uploadedEntries = 0;
@@ -49,7 +53,7 @@ export class Watcher {
     this.followed = new FollowedSessions(options, (file, error) =>
       this.log(`Passing over ${file}: ${messageOf(error)}`),
     );
-    // A manager that starts again takes the place of the one that died.
+    // A manager's id leaves out the pid, so that a restarted manager replaces the one that died.
     const own = `${hostname()} ${homeFolder()} ${mode === 'manager' ? '' : process.pid}`;
     const id = `w_${sha256(own).slice(0, 12)}`;
     this.identity = {
@@ -72,7 +76,7 @@ export class Watcher {
     };
   }
 
-  /** With `finishing`, every session is handed over as finished. */
+  /** With `finishing`, every session is uploaded as finished. */
   async round(finishing = false): Promise<void> {
     try {
       const repositories = this.options.repositories();
@@ -93,7 +97,7 @@ export class Watcher {
     }
   }
 
-  /** If the server is away, the watcher is shown as stale and then forgotten. */
+  /** Failures are ignored, since the server shows a silent watcher as stale and later forgets it. */
   async leave(projects = this.projects): Promise<void> {
     const { client, identity } = this;
     if (client) await forEach(projects, (project) => client.stopWatcher({ project, id: identity.id })).catch(() => {});
@@ -120,7 +124,7 @@ export class Watcher {
   private async enterProjects(client: Client, projects: string[]): Promise<void> {
     const entered = projects.filter((project) => !this.projects.includes(project));
     await this.leave(this.projects.filter((project) => !projects.includes(project)));
-    // The manager starts unasked, so it does not make a project that has no session.
+    // The manager starts at login, so it must not create a project that has no session.
     const announce = this.options.mode === 'manager' ? client.reportWatcher : client.startWatcher;
     await forEach(entered, (project) =>
       announce({ project, watcher: reportOf(this.roundWith(client), project) }),

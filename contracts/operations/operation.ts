@@ -4,9 +4,9 @@ import type { Role } from '../vocabulary.ts';
 export type Method = 'GET' | 'POST' | 'PATCH' | 'DELETE';
 
 export interface Permission {
-  /** In the project that the route names. Without one, any valid token may call, and sees only what it may read. */
+  /** The role needed in the route's project. Without one, any valid token may call, and sees only what it may read. */
   role?: Role;
-  /** In every project, for what concerns the whole server. */
+  /** The role needed in every project, for an operation that concerns the whole server. */
   globalRole?: Role;
   personOnly?: boolean;
   /** A dry run changes nothing, so this lesser role will do, and an agent may ask for it. */
@@ -14,18 +14,21 @@ export interface Permission {
   createsProject?: boolean;
 }
 
-/** Declared once; the route, OpenAPI, bus subject, validation, client method and MCP schema follow from it. */
+/**
+ * An operation is declared once. Its route, OpenAPI, bus subject, validation, client method and MCP schema follow from
+ * that.
+ */
 export interface Operation {
   service: 'memory' | 'agents' | 'evals' | 'loops' | 'gateway';
   summary: string;
-  /** Absent where only services may call it. */
+  /** An operation without a route can be called only by other services. */
   route?: `${Method} /v1/${string}`;
   permission: Permission;
-  /** It may take minutes to answer. */
+  /** If true, the call gets a longer timeout, since it may take minutes. */
   isSlow?: boolean;
-  /** Its request may be as large as `LIMITS.logRequestBytes`, and hold bytes that are not UTF-8. */
+  /** If true, the request may be as large as `LIMITS.logRequestBytes`, and hold bytes that are not UTF-8. */
   carriesLog?: boolean;
-  /** How many JSON values its input may need, where the schema leaves that open. */
+  /** This limits the number of JSON values in the input, where the schema sets no bound. */
   mostValues?: number;
   input: z.ZodObject;
   output: z.ZodType;

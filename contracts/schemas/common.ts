@@ -35,7 +35,7 @@ export const boundedText = (what: string, bytes: number, advice: string) =>
     .refine((text) => text.trim() !== '', 'must not be empty')
     .meta({ maxLength: bytes });
 
-/** Items are checked one by one later, so that a bad item does not refuse the rest. */
+/** The items are not validated here but one by one later, so that a bad item does not fail the whole batch. */
 export const batchOf = <Item extends z.ZodType>(item: Item) =>
   z
     .array(z.custom<z.input<Item>>().meta({ $ref: `#/components/schemas/${item.meta()?.id}` }))

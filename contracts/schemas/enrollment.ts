@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Instant } from './common.ts';
 
-/** How one person stands with the server's bundle of workspace services. */
+/** The state of one person's connection to the server's workspace services. */
 export const Enrollment = z
   .object({
     id: z.string().nullable().describe('Of the latest request for consent'),

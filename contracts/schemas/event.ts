@@ -32,7 +32,7 @@ export const EventType = z.enum([
 ]);
 export type EventType = z.infer<typeof EventType>;
 
-/** Carries ids and never a memory's text, so a purge has nothing to take back from the bus. */
+/** An event carries ids and never a memory's text, so that a purge has nothing to erase from the bus. */
 export const ProjectEvent = z
   .object({
     id: z.string(),

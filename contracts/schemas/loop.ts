@@ -12,7 +12,7 @@ import { Actor } from './access.ts';
 import { Instant, Label } from './common.ts';
 import { Checks } from './runner.ts';
 
-/** Hyphens and capitals are accepted. */
+/** Accepts one of the words, also with hyphens or capitals. */
 export const word = <const Words extends readonly [string, ...string[]]>(words: Words) =>
   z
     .string()

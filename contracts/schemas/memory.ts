@@ -4,7 +4,7 @@ import { DECISION_STATUSES, MEMORY_STATUSES, RELATION_TYPES } from '../vocabular
 import { Actor } from './access.ts';
 import { boundedText, Id, Instant, InstantInput, Label, Redactions } from './common.ts';
 
-/** Not trimmed, since a file's name may begin or end with a space. */
+/** A path is not trimmed, since a file's name may begin or end with a space. */
 export const SourcePath = z.string().max(1000).regex(/\S/, 'must not be empty');
 export const Fingerprint = Label(600);
 
@@ -45,7 +45,7 @@ const checked = <Schema extends z.ZodType<z.infer<typeof AnySource>>>(schema: Sc
     )
     .refine(({ startLine = 0, endLine = Infinity }) => startLine <= endLine, 'endLine lies before startLine');
 
-/** What a writer cites. It has no name, for schemas that must hold no references. */
+/** A source as a writer cites it. It has no schema id, so that it can be used in schemas that must hold no `$ref`. */
 export const InlineSource = checked(CitedSource);
 export const Source = checked(AnySource).meta({ id: 'Source' });
 export type Source = z.infer<typeof Source>;

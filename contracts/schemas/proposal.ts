@@ -60,7 +60,7 @@ export const Proposal = z
   .meta({ id: 'Proposal' });
 export type Proposal = z.infer<typeof Proposal>;
 
-/** What an agent's write gives in a project that reviews agents' writes. */
+/** An agent's write returns this in a project that reviews agents' writes. */
 export const Proposed = z.object({ status: z.literal('proposed'), proposal: Proposal, redactions: Redactions });
 export type Proposed = z.infer<typeof Proposed>;
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Instant } from './common.ts';
 
-/** Recognises a purged text inside other text, and does not hold it. */
+/** A digest can recognise a purged text inside other text, without holding the text itself. */
 export const TextDigest = z.object({
   length: z.int(),
   opening: z.int().describe("A short rolling hash of the text's first characters"),
@@ -21,10 +21,12 @@ export const PurgeTarget = z.object({
 });
 export type PurgeTarget = z.infer<typeof PurgeTarget>;
 
-/** It never counts transcripts, or a purge would be a way to search them. */
+/** Transcripts are never counted, or a purge would be a way to search them. */
 export const PurgeCounts = z.object({ workspaces: z.int(), runs: z.int(), triggers: z.int() }).partial();
 export type PurgeCounts = z.infer<typeof PurgeCounts>;
 
-/** Who has work to do after the memory service: two services, and then the keeper of an embedded store's files. */
+/**
+ * These steps follow the memory service's own: two other services, and then the rewrite of an embedded store's files.
+ */
 export const PurgeStep = z.enum(['agents', 'loops', 'files']);
 export type PurgeStep = z.infer<typeof PurgeStep>;

@@ -1,8 +1,10 @@
 import { z } from 'zod';
 
-/** Where the runner gets its job and leaves the result. Its bearer token is the job's ticket, and opens nothing else. */
+/**
+ * The runner fetches its job and posts the result here. Its bearer token is the job's ticket, which opens nothing else.
+ */
 export const RUNNER_JOB_PATH = '/runner/job';
-/** In the clone, for what the agent has learnt. It is never a part of the patch. */
+/** The agent writes what it has learnt to this file in the clone. It is never part of the patch. */
 export const RUNNER_NOTES_FILE = '.memory-notes.md';
 export const RUNNER_LIMITS = { output: 4000, checks: 20, patchBytes: 4 * 2 ** 20 } as const;
 

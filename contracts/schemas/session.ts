@@ -11,7 +11,7 @@ export type SessionCli = z.infer<typeof SessionCli>;
 export const SessionState = z.enum(['working', 'waiting', 'done']);
 export type SessionState = z.infer<typeof SessionState>;
 
-/** The four do not overlap, whichever agent reported them. */
+/** The four counts do not overlap, whichever agent reported them. */
 export const TokenCounts = z.object({ input: Count, cacheRead: Count, cacheWrite: Count, output: Count });
 export type TokenCounts = z.infer<typeof TokenCounts>;
 
@@ -36,7 +36,7 @@ export const TranscriptEntry = z
   .meta({ id: 'TranscriptEntry' });
 export type TranscriptEntry = z.infer<typeof TranscriptEntry>;
 
-/** What was read from one stretch of one of a session's files. */
+/** One batch of entries from one of a session's files. */
 export const SessionUpload = z.object({
   agentCli: SessionCli,
   agentSessionId: Id,

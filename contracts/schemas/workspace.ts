@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { WORKSPACE_LIMITS } from '../limits.ts';
 import { Instant, InstantInput, Label, Redactions, Warning } from './common.ts';
 
-/** Never trimmed: a file's name may begin or end with a space. */
+/** A path is not trimmed, since a file's name may begin or end with a space. */
 export const FilePath = z.string().min(1, 'must not be empty').max(4096);
 const ObjectId = z.string().regex(/^[0-9a-f]{7,64}$/, 'must be a git object id, in hexadecimal');
 const upToLimit = <Item extends z.ZodType>(item: Item) =>

@@ -53,7 +53,7 @@ export class Consumers extends Looping {
       await this.setAside(consumer, event, error);
       return false;
     }
-    // Each of these carries the project's name, so an earlier one that came late would bring an old name back.
+    // Earlier failed events of this type are dropped, since retrying one would bring the project's old name back.
     if (event.type === 'project.updated')
       await this.database.query(
         `DELETE FROM platform.failed_events WHERE consumer = $1 AND event @> $2 AND event->>'at' < $3`,

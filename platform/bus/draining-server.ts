@@ -2,10 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { NatsConnection, Subscription } from '@nats-io/transport-node';
 import { ServerNats } from '@nestjs/microservices';
 
-/** A drain never ends while NATS is away. */
+/** The drain has a time limit, since it never ends while NATS is away. */
 const DRAIN_MS = 2000;
 
-/** Nest's own shutdown unsubscribes, which drops the calls that NATS has already sent this way. */
+/**
+ * Drains its subscriptions on close. Nest's own shutdown unsubscribes, which drops the calls that NATS has already
+ * sent.
+ */
 export class DrainingServer extends ServerNats {
   private readonly taken: Subscription[] = [];
 

@@ -2,7 +2,7 @@ import { Column, Entity, PrimaryColumn } from 'typeorm';
 import { ProjectEvent } from '#contracts';
 import { JsonColumn } from '../database/columns.ts';
 
-/** An event that one of its consumers has failed on. The cause is in the log alone, since it may quote a user's text. */
+/** An event that one of its consumers has failed on. The cause is only logged, since it may quote a user's text. */
 @Entity({ schema: 'platform', name: 'failed_events' })
 export class FailedEvent {
   @PrimaryColumn({ type: 'text' })
@@ -17,7 +17,7 @@ export class FailedEvent {
   @Column({ type: 'integer' })
   attempts!: number;
 
-  /** When it is tried next. Null once it is parked. */
+  /** The time of the next attempt, or null once the event is parked. */
   @Column({ name: 'due_at', type: 'timestamptz', nullable: true })
   dueAt!: Date | null;
 }

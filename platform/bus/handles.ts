@@ -61,7 +61,7 @@ class EnvelopeInterceptor implements NestInterceptor {
   }
 }
 
-/** Makes a controller's method the handler of an operation, and holds its types to the declaration. */
+/** Makes a controller's method the handler of an operation, and checks its types against the declaration. */
 export function Handles<Name extends OperationName>(name: Name) {
   return <Method extends (input: Input<Name>, context: Context<Name>) => Promise<Output<Name>> | Output<Name>>(
     target: object,

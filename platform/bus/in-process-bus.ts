@@ -19,7 +19,7 @@ class InProcessServer extends Server implements CustomTransportStrategy {
     this.send(this.transformToObservable(await handler(data)), respond);
   }
 
-  // There is no connection to close, observe or hand out.
+  // These methods do nothing, since there is no connection to close, observe or hand out.
   close(): void {}
   on(): void {}
   unwrap<Native>(): Native {

@@ -1,6 +1,6 @@
 import { Column, Entity, PrimaryColumn } from 'typeorm';
 
-/** A message's body that is too large for the bus, until its receiver has read it. */
+/** A message body that is too large for the bus waits here until its receiver reads it. */
 @Entity({ schema: 'platform', name: 'blobs' })
 export class LargePayload {
   @PrimaryColumn({ type: 'text' })

@@ -18,7 +18,7 @@ const STREAM = 'TEAM_MEMORY_EVENTS';
 const SUBJECTS = 'events.>';
 const RETENTION_MS = 7 * 86_400_000;
 const RETRY_MS = 2000;
-/** Room for Nest's own packet around ours. */
+/** This leaves room for the packet that Nest wraps around ours. */
 const PACKET_OVERHEAD_BYTES = 16_384;
 
 export class NatsBus extends Bus {
@@ -106,7 +106,7 @@ export class NatsBus extends Bus {
     }
   }
 
-  /** NATS may have come back without its data. */
+  /** The stream and its consumers are declared again, since NATS may have come back without its data. */
   private async declareAgain(): Promise<void> {
     while (this.isConnected()) {
       try {
@@ -119,7 +119,7 @@ export class NatsBus extends Bus {
   }
 }
 
-/** A stream that exists is left as its operator has set it. */
+/** An existing stream is not changed, since its operator may have configured it. */
 async function declare(manager: JetStreamManager, consumers: string[]): Promise<void> {
   if (!(await manager.streams.names(SUBJECTS).next()).includes(STREAM))
     await manager.streams.add({ name: STREAM, subjects: [SUBJECTS], max_age: nanos(RETENTION_MS) });
@@ -136,7 +136,7 @@ function connectionOptions(urls: string[]): NodeConnectionOptions {
     servers: servers.map((server) => server.host),
     maxReconnectAttempts: -1,
     reconnectTimeWait: 500,
-    // A server that vanished without closing the connection is noticed after two of these.
+    // A server that vanished without closing the connection is noticed after two missed pings.
     pingInterval: 10_000,
     ...(user && (pass ? { user, pass } : { token: user })),
     ...(servers[0]?.protocol === 'tls:' && { tls: {} }),

@@ -23,7 +23,7 @@ export interface RpcRequest {
 
 export type RpcMessage = Envelope<RpcRequest> & { carrier?: Carrier };
 
-/** What a handler sends each second until it has its reply. */
+/** A handler sends this every second until it has its reply. */
 export const PULSE = 'working';
 
 /** A problem is an ordinary reply, because Nest's NATS transport hides what an exception says. */
@@ -31,7 +31,7 @@ export type RpcReply<Result = unknown> = { result: Result } | { problem: Problem
 
 const TIMEOUT_MS = 60_000;
 const SLOW_TIMEOUT_MS = 6 * 60_000;
-/** As the NATS client, Nest and the bus in this process word it. */
+/** The NATS client, Nest and the in-process bus each word a missing handler in their own way. */
 const NOBODY_LISTENS = /no responders|no subscribers|nothing handles/i;
 
 /** Calls another service's operation. The caller has validated the input and checked the permission. */
@@ -78,7 +78,7 @@ export class Rpc {
     return reply.result;
   }
 
-  /** The error's own words may name hosts, so they go to the log alone. */
+  /** The error's own message is only logged, since it may name hosts. */
   private explain(service: string, error: unknown): string {
     if (!this.bus.isConnected()) return 'NATS cannot be reached. Try again in a moment, and check that it is running.';
     if (NOBODY_LISTENS.test(describe(error))) return doesNotAnswer(service);

@@ -10,7 +10,7 @@ const POLL_MS = 5000;
 /** One pass over a service's tables. */
 export interface Sweep extends Omit<PurgeTarget, 'digests'> {
   purged: PurgedText;
-  /** If true, it only counts. */
+  /** If true, the sweep only counts. */
   isDryRun: boolean;
 }
 
@@ -26,7 +26,7 @@ export abstract class PurgeFollower extends Looping {
     super();
   }
 
-  /** It may be repeated, and may run in two replicas at once. */
+  /** A sweep must be safe to repeat, and to run in two replicas at once. */
   protected abstract sweep(sweep: Sweep): Promise<PurgeCounts>;
 
   async answer({ projectId, preview }: Input<'purgeInAgents'>): Promise<Output<'purgeInAgents'>> {
@@ -35,7 +35,7 @@ export abstract class PurgeFollower extends Looping {
     return {};
   }
 
-  /** A purge that fails does not keep the others waiting. */
+  /** A purge that fails does not block the others. */
   private catchUp(projectId?: number): Promise<void> {
     return this.serial.run(async () => {
       const failures: unknown[] = [];
@@ -54,8 +54,8 @@ function sweepOf({ digests, ...target }: PurgeTarget, isDryRun: boolean): Sweep 
 }
 
 /**
- * Visits rows in the order of their keys, and counts those for which `visit` gives true. `select` ends in a WHERE
- * clause, in which `$1` is `owner`. Each page is locked in a transaction of its own, so that requests get their turn.
+ * Visits rows in the order of their keys, and counts those for which `visit` returns true. `select` ends in a WHERE
+ * clause, in which `$1` is `owner`. Each page is locked in its own transaction, so that requests can run in between.
  */
 export async function sweepRows<Row extends { key: number }>(
   database: Database,

@@ -2,7 +2,9 @@ import { Column, Entity, PrimaryColumn } from 'typeorm';
 import { PurgeCounts, TextDigest, type PurgeStep } from '#contracts';
 import { JsonColumn } from '../database/columns.ts';
 
-/** A purge, by ids and digests alone. Every service reads this table, so none depends on the bus to hear of one. */
+/**
+ * A purge, recorded only by ids and digests. Every service reads this table, so none depends on the bus to hear of one.
+ */
 @Entity({ schema: 'platform', name: 'purges' })
 export class Purge {
   @PrimaryColumn({ type: 'text' })

@@ -19,12 +19,12 @@ interface Occurrence {
   purgeId: string;
 }
 
-/** Ignores letter case and the kind and amount of white space. Apart from white space, each character keeps its place. */
+/** Normalises letter case and white space. Apart from white space, each character keeps its position. */
 function fold(composed: string): string {
   return composed.replaceAll('İ', 'i').toLowerCase().replaceAll('ς', 'σ').replace(/\s+/g, ' ');
 }
 
-/** For each length, the polynomial hash of the text up to there. The hash of any stretch follows from two of these. */
+/** Returns the polynomial hash of each prefix. The hash of any substring follows from two of these. */
 function prefixHashes(text: string): Int32Array {
   const hashes = new Int32Array(text.length + 1);
   for (let index = 0; index < text.length; index++)
@@ -60,7 +60,7 @@ export class PurgedText {
   private readonly purgeIds = new Map<string, string>();
   private readonly wholePurgeIds = new Map<string, string>();
   private readonly rollingHashes = new Set<number>();
-  /** By the opening's length and then its hash, the lengths of the texts that open so. */
+  /** Maps the length of a text's opening, and then its hash, to the lengths of the purged texts that start with it. */
   private readonly openings = new Map<number, Map<number, Set<number>>>();
 
   constructor(purges: Digested[]) {
@@ -81,17 +81,17 @@ export class PurgedText {
     return this.openings.size > 0;
   }
 
-  /** The id of a purge whose text occurs in this one. */
+  /** Returns the id of a purge whose text occurs in this one. */
   purgeIn(text: string): string | undefined {
     return this.occursInText ? this.occurrences(fold(text.normalize('NFC'))).next().value?.purgeId : undefined;
   }
 
-  /** The id of a purge that erased a memory with just this short text. */
+  /** Returns the id of a purge that erased a memory with exactly this short text. */
   purgeOfWhole(text: string): string | undefined {
     return this.wholePurgeIds.size > 0 ? this.wholePurgeIds.get(sha256(fold(text.normalize('NFC')).trim())) : undefined;
   }
 
-  /** Puts `[PURGED]` in the place of each occurrence. A text without any is given back as it is. */
+  /** Replaces each occurrence with `[PURGED]`. A text without any is returned unchanged. */
   eraseText(text: string): string {
     if (!this.occursInText) return text;
     // A marker is left alone, so that erasing twice changes nothing even if the purged text is part of it.
@@ -101,7 +101,9 @@ export class PurgedText {
       .join(PURGED);
   }
 
-  /** Erases in every string of a JSON value, and in its keys if those are someone's text too. Gives the same value if nothing changes. */
+  /**
+   * Erases in every string of a JSON value and, with `keys`, in its keys. Returns the same value if nothing changes.
+   */
   erase<Value>(value: Value, { keys = false } = {}): Value {
     if (typeof value === 'string') return this.eraseText(value) as Value;
     if (typeof value !== 'object' || value === null || !this.occursInText) return value;
@@ -114,7 +116,10 @@ export class PurgedText {
     return (isList ? after.map(([, item]) => item) : Object.fromEntries(after)) as Value;
   }
 
-  /** Erases in these fields alone, since a purged word may also be a status or part of an id. Gives the same record if nothing changes. */
+  /**
+   * Erases only in these fields, since a purged word may also be a status or part of an id. Returns the same record if
+   * nothing changes.
+   */
   eraseFields<Fields extends object>(
     record: Fields,
     names: readonly (keyof Fields)[],
@@ -162,7 +167,7 @@ export class PurgedText {
   }
 }
 
-/** Turns places in the folded text into places in this one. They must be asked for in rising order. */
+/** Maps positions in the folded text to positions in this one. They must be asked for in rising order. */
 function unfolding(text: string): (place: number) => number {
   const runs = text.matchAll(/\s{2,}/g);
   let [run, dropped] = [runs.next().value, 0];

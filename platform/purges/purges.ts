@@ -8,10 +8,16 @@ import { PurgedText } from './purged-text.ts';
 
 const NOTHING_PURGED = new PurgedText([]);
 
-/** By project, with the ids of the purges that it was built from. Those are random, so two databases cannot be confused. */
+/**
+ * Each project's entry keeps the ids of the purges that it was built from. Those are random, so two databases cannot be
+ * confused.
+ */
 const cache = new Map<number, { ids: string; purged: PurgedText }>();
 
-/** Gives the purge's id. It waits for the writes that have called `holdOffPurges`, so that the services find what those store. */
+/**
+ * Returns the purge's id. It waits for the writes that have called `holdOffPurges`, so that the sweeps find what those
+ * store.
+ */
 export async function recordPurge(sql: Transaction, target: PurgeTarget, pending: PurgeStep[]): Promise<string> {
   await sql.query('SELECT pg_advisory_xact_lock($1, $2)', [LOCKS.purges, target.projectId]);
   const id = newId('x');
@@ -20,7 +26,7 @@ export async function recordPurge(sql: Transaction, target: PurgeTarget, pending
   return id;
 }
 
-/** The texts that must not return to a project. */
+/** Returns the purged texts that must not be stored in the project again. */
 export async function purgedIn(sql: Repositories, projectId: number): Promise<PurgedText> {
   const rows = await sql.query<{ id: string }>(
     'SELECT id FROM platform.purges WHERE project_id = $1 AND NOT is_lifted ORDER BY id',
@@ -36,13 +42,13 @@ export async function purgedIn(sql: Repositories, projectId: number): Promise<Pu
   return purged;
 }
 
-/** As `purgedIn`, for a transaction that stores text: no new purge of the project commits before it ends. */
+/** Works like `purgedIn`, and also blocks new purges of the project until this transaction ends. */
 export async function holdOffPurges(sql: Transaction, projectId: number): Promise<PurgedText> {
   await sql.query('SELECT pg_advisory_xact_lock_shared($1, $2)', [LOCKS.purges, projectId]);
   return purgedIn(sql, projectId);
 }
 
-/** Oldest first. */
+/** Returns the purges that still need this step, oldest first. */
 export function purgesAwaiting(database: Database, step: PurgeStep, projectId?: number): Promise<Purge[]> {
   return database.repository(Purge).find({
     where: { pending: ArrayContains([step]), ...(projectId !== undefined && { projectId }) },

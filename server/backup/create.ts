@@ -10,7 +10,7 @@ import { lastingTables, SCHEMAS } from './tables.ts';
 
 const FETCH = { leastRows: 20, mostRows: 5000, characters: 4 * 2 ** 20 };
 
-/** One moment of the whole store, while it goes on being used. The file appears whole or not at all. */
+/** Writes a consistent snapshot of the whole store while it stays in use. The file appears whole or not at all. */
 export async function createBackup(
   database: Database,
   file: string,
@@ -48,7 +48,7 @@ const linesOf = (values: unknown[]): string =>
     .replaceAll('\u2029', '\\u2029');
 
 async function headOf(sql: Sql): Promise<Head> {
-  // Postgres shows a sequence that may not be read as one that was never used.
+  // Postgres shows an unreadable sequence as unused, which would silently reset it in the backup.
   const [unreadable] = await sql.query<{ name: string }>(
     `SELECT pg_class.oid::regclass::text AS name FROM pg_sequence JOIN pg_class ON pg_class.oid = seqrelid
      WHERE relnamespace::regnamespace::text = ANY ($1) AND NOT has_sequence_privilege(seqrelid, 'SELECT, USAGE')`,
@@ -69,7 +69,7 @@ async function headOf(sql: Sql): Promise<Head> {
   return Head.parse({ format: FORMAT, formatVersion: 1, version: VERSION, createdAt, ...onlyRow(state) });
 }
 
-/** A row is a few bytes or a whole CI log, so each fetch is sized by the one before. */
+/** A row may be a few bytes or a whole CI log, so each fetch is sized by the one before. */
 async function* rowsOf(sql: Sql, table: string): AsyncGenerator<string[]> {
   // unchecked-sql: The table's name comes from Postgres's catalogue.
   await sql.query(`DECLARE copied NO SCROLL CURSOR FOR SELECT (whole_row.*)::text AS row FROM ${table} AS whole_row`);

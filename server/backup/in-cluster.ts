@@ -45,7 +45,7 @@ async function requireOurs(database: Database): Promise<void> {
     );
 }
 
-/** A service would go on with what it remembers of the old store. */
+/** A running service would keep using its cached state of the old store. */
 async function requireUnused(database: Database): Promise<void> {
   const used = await database.query(
     'SELECT FROM pg_stat_activity WHERE datname = current_database() AND application_name = $1',

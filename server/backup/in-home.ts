@@ -23,7 +23,7 @@ export async function restore({ home, file, replaces, onProgress }: BackupOption
   if (existsSync(data) && !replaces)
     throw new ProblemError('conflict', `${home} has a store. Add --replace, which moves it aside.`);
   return holding(home, async () => {
-    // Made aside, so that a failure leaves the old store, which may be damaged, as it is.
+    // The new store is built in another folder, so that a failure leaves the old one as it is.
     const draft = join(home, 'restoring');
     await rm(draft, { recursive: true, force: true });
     await mkdir(draft, { mode: 0o700 });

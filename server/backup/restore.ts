@@ -14,7 +14,10 @@ const BATCH = { rows: 5000, characters: 4 * 2 ** 20 };
 
 const refusal = (cause: string): ProblemError => new ProblemError('invalid_input', `Nothing was restored: ${cause}.`);
 
-/** Puts a backup in place of all that the database holds, in one transaction. One of an earlier release is then migrated. */
+/**
+ * Replaces all that the database holds with a backup, in one transaction. A backup of an earlier release is then
+ * migrated.
+ */
 export async function restoreBackup(
   database: Database,
   file: string,
@@ -33,7 +36,7 @@ export async function restoreBackup(
   let rows = 0;
   await database.rebuild(SCHEMAS, head.migrations, {
     async fill(sql) {
-      // What the triggers wrote is in the backup too.
+      // Triggers are disabled while loading, since the rows that they wrote are in the backup too.
       const tables = await lastingTables(sql);
       // unchecked-sql: The table's name comes from Postgres's catalogue.
       for (const table of tables) await sql.query(`ALTER TABLE ${table} DISABLE TRIGGER USER`);

@@ -8,7 +8,10 @@ export function knowsAll(migrations: string[]): boolean {
   return migrations.every((name) => known.includes(name));
 }
 
-/** Quoted for SQL, each after those that it refers to. Unlogged tables hold nothing that outlives a restart. */
+/**
+ * Returns quoted table names, each after the tables that it refers to. Unlogged tables are left out, since they do not
+ * outlive a restart.
+ */
 export async function lastingTables(sql: Sql): Promise<string[]> {
   const tables = await sql.query<{ name: string; parents: string[] }>(
     `WITH named AS (

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { DISK_RESERVE_BYTES } from '#contracts/disk-full';
 import { flushPath } from '#contracts/replace-file';
 
-/** Whether the reserve would still be free after writing this much. */
+/** Returns true if the reserve would still be free after writing this many bytes. */
 export function hasRoom(folder: string, bytes = 0): boolean {
   const { blocks, bavail, bsize } = statfsSync(folder);
   // Some network and virtual file systems report no size at all.
@@ -20,7 +20,7 @@ export async function sizeOfTree(folder: string): Promise<number> {
   return bytes;
 }
 
-/** Before a folder is renamed into place: otherwise a power cut could keep its name and lose what is in it. */
+/** Call this before renaming a folder into place, or a power cut could keep its name and lose its content. */
 export async function flushTree(folder: string): Promise<void> {
   const paths = [...(await pathsIn(folder)), folder];
   // Flushes that wait together share one commit of the file system's journal.

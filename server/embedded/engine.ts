@@ -14,11 +14,12 @@ type Reply = messages.BackendMessage &
   Partial<Pick<messages.DatabaseError, 'severity' | 'code' | 'message'>> & { status?: string };
 
 /**
- * Does for PGlite what the postmaster does for Postgres. When Postgres cannot write its log it stops, and PGlite would
- * go on calling what is left of it. Here the connection is lost instead, and the next one starts Postgres again.
+ * Restarts PGlite after a fatal error, as the postmaster does for Postgres. Postgres stops when it cannot write its
+ * log, and PGlite would go on calling it. Here the connection is dropped instead, and the next one starts Postgres
+ * again.
  */
 export class Engine {
-  /** Whether a nearly full disk makes transactions read-only, which keeps Postgres running for readers. */
+  /** If true, a nearly full disk makes transactions read-only, which keeps Postgres running for readers. */
   keepsReserve = false;
   private starting?: Promise<PGlite>;
   private lastStartLackedRoom = false;
@@ -36,7 +37,7 @@ export class Engine {
     }));
   }
 
-  /** For a pool of one connection. */
+  /** Returns the configuration of a `pg` pool with one connection. */
   pool(): PoolConfig {
     const connect = (): PglitePgConnection => new PglitePgConnection({ pglite: this.session() });
     class Client extends pg.Client {
@@ -51,7 +52,10 @@ export class Engine {
     await (await this.starting?.catch(() => undefined))?.close();
   }
 
-  /** What one connection takes for PGlite. It ends with the Postgres that it began on, as its transaction does. */
+  /**
+   * Returns one connection's proxy for PGlite. It fails for good once its Postgres has stopped, since its transaction
+   * is lost.
+   */
   private session(): PGlite {
     let pglite: PGlite | undefined;
     let isIdle = true;

@@ -39,7 +39,10 @@ export class HomeFiles extends StoreFiles {
   }
 }
 
-/** An error's message may quote its input. The file is rewritten in place and at once, since the logger holds it open. */
+/**
+ * An error's message may quote purged text. The file is rewritten in place and synchronously, since the logger holds it
+ * open.
+ */
 function eraseInLog(file: string, purged: PurgedText): void {
   if (!existsSync(file)) return;
   const log = readFileSync(file, 'utf8');

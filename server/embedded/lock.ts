@@ -4,7 +4,10 @@ import { makeHome } from '#contracts/make-home';
 
 export const LOCK_FILE = 'server.lock';
 
-/** Takes the home for this process until it ends or calls what it is given. */
+/**
+ * Locks the home until this process ends or calls the returned function. Returns undefined if another process has the
+ * lock.
+ */
 export function lockHome(home: string): (() => void) | undefined {
   makeHome(home);
   return lockFile(join(home, LOCK_FILE));

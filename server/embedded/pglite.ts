@@ -6,13 +6,13 @@ import { diskFull, isDiskFull } from '#contracts/disk-full';
 import { cannotFlushFolders } from '#contracts/replace-file';
 
 const START_PARAMETERS = [
-  // -F turns flushing off.
+  // The default -F is removed, since it turns flushing off.
   ...PGlite.defaultStartParams.filter((parameter) => parameter !== '-F'),
   ...[
     'fsync=on',
-    // Emscripten's fdatasync does nothing, and unlike its fsync it cannot be given anything to do.
+    // Emscripten's fdatasync does nothing and, unlike its fsync, cannot be overridden.
     'wal_sync_method=fsync',
-    // The system caches the files too, and what Postgres has once used it never gives back.
+    // The buffers are small, since the system caches the files too and Postgres never frees memory that it has used.
     'shared_buffers=32MB',
   ].flatMap((setting) => ['-c', setting]),
 ];

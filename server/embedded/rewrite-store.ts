@@ -2,7 +2,10 @@ import { open, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { onlyRow, type Database, type Sql } from '#platform/database/database';
 
-/** Leaves no byte of a deleted or replaced row in the data folder: in tables, indexes, statistics or the write-ahead log. */
+/**
+ * Removes every byte of deleted or replaced rows from the data folder: from tables, indexes, statistics and the
+ * write-ahead log.
+ */
 export async function rewriteStore(database: Database, folder: string): Promise<void> {
   // The planner's statistics hold samples of values, and ANALYZE keeps the old ones of a table that is now empty.
   const tables = await database.query<{ name: string }>(
@@ -21,7 +24,7 @@ export async function rewriteStore(database: Database, folder: string): Promise<
   }
   await database.withConnection(async (sql) => {
     await sql.query('VACUUM FULL pg_statistic');
-    // Postgres keeps old segments of the log to write over them. The one that it turns to next must be blank already.
+    // Postgres recycles old segments of its log, so they are blanked before it switches to the next one.
     await blankSpareSegments(sql, folder);
     await sql.query('SELECT pg_switch_wal()');
     await sql.query('CHECKPOINT');
@@ -29,7 +32,7 @@ export async function rewriteStore(database: Database, folder: string): Promise<
   });
 }
 
-/** Fills those after the current one with zeros, which is how Postgres makes a new one. */
+/** Fills the segments after the current one with zeros, which is how Postgres makes a new one. */
 async function blankSpareSegments(sql: Sql, folder: string): Promise<void> {
   const { current } = onlyRow(
     await sql.query<{ current: string }>('SELECT pg_walfile_name(pg_current_wal_insert_lsn()) AS current'),

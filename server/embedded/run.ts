@@ -78,7 +78,7 @@ export async function runEmbedded(
       Logger.warn(`Today's snapshot is put off: ${cause}`, 'Store');
     });
   });
-  // A purge does this itself, unless a crash or a failure comes between.
+  // This finishes the purges that a crash or a failure interrupted.
   const unfinishedPurges = new BackgroundLoop('Purges', UNFINISHED_PURGES_MS, () => files.erasePurged());
   stopOnSignal(async () => {
     await runner.stop();
@@ -89,7 +89,7 @@ export async function runEmbedded(
   });
   upkeep.start();
   unfinishedPurges.start();
-  // The folder of the command that started it may be a worktree that its owner wants to remove.
+  // The server leaves the folder that it was started in, which may be a worktree that its owner wants to remove.
   process.chdir(home);
 
   const info: ServerInfo = { url: application.url, token, pid: process.pid, version: VERSION, onDemand };

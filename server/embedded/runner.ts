@@ -11,17 +11,17 @@ import type { TemporalServer } from '#platform/temporal-server';
 import { Sandbox } from '../../services/runner/sandbox/sandbox.ts';
 import { environmentOf } from '../home.ts';
 
-/** From where the build puts the server. */
+/** This path is relative to the server's bundle. */
 const CLI = fileURLToPath(new URL('../cli/memory.js', import.meta.url));
 const ITS_OWN = /^MEMORY_(?:RUNNER|TEMPORAL_TASK_QUEUE)/;
 const WHERE = `in the home's ${HOME_FILES.settings}; then restart with "memory down".`;
 
-/** The runner as a child, which has none of the server's settings but its own. It starts with the first job. */
+/** Starts the runner as a child process with the first job. It gets only its own settings, and none of the server's. */
 export class EmbeddedRunner extends RunnerHost {
   gatewayUrl?: string;
   private starting?: Promise<void>;
   private child?: ResultPromise;
-  /** Opened here only to refuse a run before anybody is asked to approve it. */
+  /** The server opens a sandbox only to test it, so that a run is refused before anybody is asked to approve it. */
   private sandbox?: Sandbox;
 
   constructor(
@@ -43,7 +43,7 @@ export class EmbeddedRunner extends RunnerHost {
     }
   }
 
-  /** It runs beside the user's tokens, so only their own choice leaves it unconfined. */
+  /** The runner is confined unless the user opts out, since it runs beside their tokens. */
   private get isConfined(): boolean {
     return this.config.settings.MEMORY_RUNNER_SANDBOX ?? true;
   }

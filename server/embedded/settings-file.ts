@@ -25,7 +25,7 @@ export class SettingsFile extends SavedSettings {
   }
 }
 
-/** Read and written as Latin-1, so that every other byte stays as it is. */
+/** The file is read and written as Latin-1, so that all other bytes stay as they are. */
 export function saveSetting(path: string, variable: string, value: string): void {
   const exists = existsSync(path);
   const text = exists ? readFileSync(path, 'latin1') : '';

@@ -11,7 +11,7 @@ const SNAPSHOTS_KEPT = 3;
 
 export const dataFolder = (home: string): string => join(home, 'data');
 
-/** Newest first. */
+/** The newest snapshot comes first. */
 export async function listSnapshots(home: string): Promise<string[]> {
   const folder = join(home, HOME_FILES.snapshots);
   const days = existsSync(folder) ? (await readdir(folder)).filter((name) => /^\d{4}-\d\d-\d\d$/.test(name)) : [];
@@ -30,7 +30,10 @@ export async function keepDailySnapshot(home: string, database: Database): Promi
   if (!existsSync(todaysSnapshot(home))) await takeSnapshot(home, database);
 }
 
-/** Leaves one snapshot of the store as it is now, or none if there was none. The old ones go only once it is whole. */
+/**
+ * Replaces all snapshots with one of the current store, unless there were none. The old ones go only once it is
+ * complete.
+ */
 export async function replaceSnapshots(home: string, database: Database): Promise<void> {
   if ((await listSnapshots(home)).length > 0) await takeSnapshot(home, database);
   const others = (await listSnapshots(home)).filter((snapshot) => snapshot !== todaysSnapshot(home));
@@ -47,7 +50,7 @@ export async function takeSnapshot(home: string, database: Database): Promise<vo
   try {
     // Holding the only connection keeps the files still while they are copied.
     await database.withConnection(async (sql) => {
-      // A copy must not be what fills the disk.
+      // A snapshot is skipped if it would fill the disk.
       if (!hasRoom(home, await sizeOfTree(dataFolder(home)))) throw diskFull();
       await sql.query('CHECKPOINT');
       await cp(dataFolder(home), draft, { recursive: true, mode: constants.COPYFILE_FICLONE });

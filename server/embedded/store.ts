@@ -13,12 +13,12 @@ import { dataFolder, listSnapshots, takeSnapshot } from './snapshots.ts';
 
 export interface Store {
   database: Database;
-  /** From now on a nearly full disk refuses writes. A start writes a little, so it calls this once it is done. */
+  /** Makes a nearly full disk refuse writes from now on. Start-up writes a little, so it calls this last. */
   keepReserve(): void;
   close(): Promise<void>;
 }
 
-/** Opens the home's database, making it on the first start. A store that is damaged is left exactly as it is. */
+/** Opens the home's database, and creates it on the first start. A damaged store is left exactly as it is. */
 export async function openStore(
   home: string,
   migrations: Migration[],
@@ -71,7 +71,10 @@ export async function openStore(
   return { database, close, keepReserve: () => void (engine.keepsReserve = true) };
 }
 
-/** Postgres does this only after a crash. Here every start does, so that what they hold never outlives the server. */
+/**
+ * Postgres empties unlogged tables only after a crash. Here every start does, so that their rows never outlive the
+ * server.
+ */
 async function emptyUnloggedTables(database: Database): Promise<void> {
   const tables = await database.query<{ name: string }>(
     `SELECT oid::regclass::text AS name FROM pg_class WHERE relpersistence = 'u' AND relkind = 'r'`,
@@ -80,7 +83,9 @@ async function emptyUnloggedTables(database: Database): Promise<void> {
   if (tables.length > 0) await database.query(`TRUNCATE ${tables.map(({ name }) => name).join(', ')}`);
 }
 
-/** Made aside and then renamed, so that an interrupted first start leaves no half-made store. */
+/**
+ * The store is built in another folder and then renamed, so that an interrupted first start leaves no half-made store.
+ */
 async function create(folder: string): Promise<void> {
   const draft = `${folder}.new`;
   await rm(draft, { recursive: true, force: true });

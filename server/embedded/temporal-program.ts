@@ -11,7 +11,7 @@ function onPath(name: string): string | undefined {
   return folders.map((folder) => join(folder, name + SUFFIX)).find(existsSync);
 }
 
-/** The `temporal` on the PATH, or else the home's own, which is installed the first time. */
+/** Returns the `temporal` on the PATH, or else the home's own copy, which is installed on first use. */
 export async function temporalProgram(home: string, signal: AbortSignal): Promise<string> {
   const own = join(home, 'tools', `temporal${SUFFIX}`);
   const found = onPath('temporal') ?? [own].find(existsSync);
@@ -29,7 +29,7 @@ export async function temporalProgram(home: string, signal: AbortSignal): Promis
   }
 }
 
-/** The program is one file that needs nothing else of its environment. */
+/** The program is a single file, so it can be moved out of its conda environment. */
 async function fromConda(micromamba: string, folder: string, signal: AbortSignal): Promise<string> {
   const prefix = join(folder, 'environment');
   const source = ['--override-channels', '--channel', 'conda-forge', '--no-deps', CONDA_PACKAGE];
@@ -37,7 +37,7 @@ async function fromConda(micromamba: string, folder: string, signal: AbortSignal
   return join(prefix, 'bin', `temporal${SUFFIX}`);
 }
 
-/** The SDK downloads it only in order to start it. */
+/** The SDK has no call that only downloads the server, so one is started and stopped. */
 async function fromTemporal(downloadDir: string): Promise<string> {
   const { TestWorkflowEnvironment } = await import('@temporalio/testing');
   const trial = await TestWorkflowEnvironment.createLocal({

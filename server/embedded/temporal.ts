@@ -10,12 +10,12 @@ import { temporalProgram } from './temporal-program.ts';
 
 const HOST = '127.0.0.1';
 const RESTART_MS = 2000;
-/** After this, a failed install or start is tried again. */
+/** A failed install or start is tried again after this long. */
 const FAILURE_KEPT_MS = 30_000;
-/** Ends the program when this process closes its input, which also happens if this process is killed. */
+/** This wrapper kills the program when its input closes, which also happens if this process is killed. */
 const LEASHED = 'exec 3<&0; "$@" </dev/null & child=$!; (cat <&3; kill -9 $child) >/dev/null 2>&1 & wait $child';
 
-/** Temporal's development server as a child, on a file in the home. It starts when it is first asked for. */
+/** Runs Temporal's development server as a child process, on a file in the home. It starts on first use. */
 export class EmbeddedTemporal extends TemporalServer {
   private starting?: Promise<TemporalTarget>;
   private child?: ResultPromise;
@@ -56,7 +56,7 @@ export class EmbeddedTemporal extends TemporalServer {
     return { address: `${HOST}:${port}`, namespace: 'default' };
   }
 
-  /** On the same port, so that the client and the worker find it again. */
+  /** The port stays the same, so that the client and the worker find Temporal again. */
   private async relaunch(program: string, port: number): Promise<void> {
     for (await sleep(RESTART_MS); !this.stopping.signal.aborted; await sleep(RESTART_MS * 5)) {
       Logger.warn('Temporal has ended; starting it again', 'Temporal');

@@ -1,13 +1,13 @@
 import { onlyRow, type Database } from '#platform/database/database';
 
-/** However small the store, this much must have been written before another round. */
+/** Even a small store is not vacuumed again until this much has been written. */
 const LEAST_WRITTEN_BYTES = 2 ** 20;
 /** A round takes time in proportion to the store, so a larger store waits for more change. */
 const SHARE_OF_STORE = 0.25;
 
 /**
- * PGlite has no autovacuum and no checkpointer. Without their work, dead rows pile up, plans go bad, and the keyword
- * index cannot answer from the index alone.
+ * PGlite has no autovacuum and no checkpointer. Without their work, dead rows pile up, plans go bad, and keyword search
+ * loses its index-only scans.
  */
 export class Vacuum {
   private walAtLastRound?: number;

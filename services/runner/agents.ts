@@ -2,13 +2,13 @@ import type { Environment, Settings } from '#platform/config';
 
 interface Preset {
   command: string;
-  /** In place of `command` under macOS's sandbox, in which a second one cannot start. */
+  /** This replaces `command` under macOS's sandbox, inside which the agent's own sandbox cannot start. */
   commandInSeatbelt?: string;
   variables: string[];
   config: { variable: string; folder: string; settings: string; signIn: string };
 }
 
-/** Each may edit the clone, and asks nobody. */
+/** Each preset lets its agent edit the clone without asking. */
 const PRESETS: Record<string, Preset> = {
   claude: {
     command: 'claude -p --permission-mode acceptEdits',
@@ -35,15 +35,15 @@ const SHORTEST_SECRET = 8;
 
 export interface Agent {
   command: string;
-  /** For git and the checks. */
+  /** The environment for git and the checks. */
   environment: Environment;
   ownEnvironment: Environment;
-  /** What it is trusted with, and must not pass on. */
+  /** The secret values that the agent is given, which must not appear in its output or its patch. */
   secrets: string[];
   preset?: Preset;
 }
 
-/** Its commands get only the variables that any program needs, and those that the operator has named. */
+/** A job's commands get only the variables that any program needs, and those that the operator has named. */
 export function agentOf(runner: string, { MEMORY_RUNNER_PASS_ENV: passed }: Settings, given: Environment): Agent {
   const preset = Object.hasOwn(PRESETS, runner.toLowerCase()) ? PRESETS[runner.toLowerCase()] : undefined;
   const only = (names: string[]): Environment =>

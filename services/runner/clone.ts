@@ -7,7 +7,7 @@ import { hasCode, RUNNER_NOTES_FILE, type RunnerJob } from '#contracts';
 
 const PREFIX = 'team-memory-draft-';
 
-/** The clone is `repository/`. Beside it lie the task and what git makes. */
+/** The clone is `repository/`. The task and the patch lie beside it, so that they are not part of the change. */
 export const filesIn = (folder: string) => ({
   clone: join(folder, 'repository'),
   task: join(folder, 'task.md'),
@@ -15,17 +15,17 @@ export const filesIn = (folder: string) => ({
   notes: join(folder, 'repository', RUNNER_NOTES_FILE),
 });
 
-/** One commit, on its own branch, with no remote to push to. */
+/** Checks out one commit on a new branch, with no remote to push to. */
 export const CHECK_OUT = `git init --quiet --template= && git index-pack --stdin < ../files.pack >/dev/null &&
   echo "$MEMORY_DRAFT_COMMIT" > .git/shallow && git checkout --quiet -b "$MEMORY_DRAFT_BRANCH" "$MEMORY_DRAFT_COMMIT" &&
   git config user.name team-memory && git config user.email team-memory@localhost`;
 
-/** Whether or not the agent has made commits. */
+/** The patch holds all changes since the starting commit, whether or not the agent has committed them. */
 export const WRITE_PATCH = `git add --all && git diff-index --cached --patch --binary --no-renames "$MEMORY_DRAFT_COMMIT" -- . ':!${RUNNER_NOTES_FILE}' > ../change.patch`;
 
 /**
- * Gives no `patch` if it is too large, and nothing if it is no plain file. This process is not confined, so it must not
- * follow a link that the agent has left.
+ * Returns only the size if the patch is too large, and undefined if it is not a plain file. This process is not
+ * confined, so it must not follow a link that the agent has left.
  */
 export async function readPatch(
   folder: string,
@@ -61,7 +61,7 @@ export async function inDisposableFolder<Result>(
   }
 }
 
-/** Those of a runner that was killed. In a container its successor has the same process id. */
+/** Removes the folders of a runner that was killed. In a container, its successor has the same process id. */
 export async function removeAbandoned(): Promise<void> {
   for (const name of await readdir(tmpdir())) {
     const pid = name.startsWith(PREFIX) && parseInt(name.slice(PREFIX.length));
@@ -69,7 +69,7 @@ export async function removeAbandoned(): Promise<void> {
   }
 }
 
-/** One that cannot be removed must not cost a finished job its result. The next start tries again. */
+/** A failure is ignored, so that a finished job does not lose its result. The next start tries again. */
 const remove = (folder: string): Promise<void> =>
   rm(folder, { recursive: true, force: true, maxRetries: 3 }).catch(() => undefined);
 

@@ -7,7 +7,10 @@ import { shellsFor } from './shells.ts';
 
 const KEPT = RUNNER_LIMITS.output / 2;
 
-/** The agent, then the checks, all within one limit of time. The patch is taken first, so it has nothing that a check leaves. */
+/**
+ * Runs the agent and then the checks, within one time limit. The patch is taken before the checks, so it has nothing
+ * that they leave behind.
+ */
 export function doJob(
   job: RunnerJob,
   pack: AsyncIterable<Buffer>,
@@ -22,7 +25,7 @@ export function doJob(
       MEMORY_DRAFT_CLONE: files.clone,
       MEMORY_DRAFT_COMMIT: job.commit,
       MEMORY_DRAFT_BRANCH: job.branch,
-      // The clone has no remote to get them from, so git-lfs would fail the checkout.
+      // The clone has no remote to fetch large files from, so git-lfs would fail the checkout.
       GIT_LFS_SKIP_SMUDGE: '1',
     };
     const withoutSecrets = (text: string): string =>
@@ -38,7 +41,7 @@ export function doJob(
         signal,
         kept: 4 * KEPT,
       });
-      // Cut afterwards, since half of a secret would not be found.
+      // The output is cut after redaction, since half of a secret would not be found.
       return { ...result, output: withoutSecrets(result.output).slice(-KEPT).toWellFormed() };
     };
     const failed = (what: string, { ending, output }: CommandResult): RunnerResult => ({

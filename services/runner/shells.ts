@@ -6,7 +6,7 @@ import type { Environment } from '#platform/config';
 import type { Agent } from './agents.ts';
 import type { Sandbox } from './sandbox/sandbox.ts';
 
-/** How a job's commands are started. */
+/** The environment and the sandbox with which a command is started. */
 export interface Shell {
   env: Environment;
   wrapper?: string[];
@@ -15,11 +15,11 @@ export interface Shell {
 interface Shells {
   agentCommand: string;
   forAgent: Shell;
-  /** Git too, since the agent can make it run anything by the clone's configuration. */
+  /** This is for the checks and for git, which the agent can make run anything through the clone's configuration. */
   forOthers: Shell;
 }
 
-/** Call it before any command has run: afterwards the folder may hold links that lead anywhere. */
+/** Call this before any command has run, since afterwards the folder may hold links that lead anywhere. */
 export async function shellsFor(folder: string, agent: Agent, sandbox: Sandbox | undefined): Promise<Shells> {
   const { command, preset, environment, ownEnvironment } = agent;
   if (!sandbox) return { agentCommand: command, forAgent: { env: ownEnvironment }, forOthers: { env: environment } };
@@ -53,7 +53,7 @@ export async function shellsFor(folder: string, agent: Agent, sandbox: Sandbox |
     if (existsSync(join(usual, name))) await symlink(join(usual, name), join(own, name));
   return {
     agentCommand: (process.platform === 'darwin' && preset.commandInSeatbelt) || command,
-    // Renewing a sign-in spends the old one, so the new one must reach the user's file.
+    // The sign-in file stays writable, since renewing a sign-in invalidates the old one.
     forAgent: shell(ownEnvironment, [join(usual, signIn)], { [variable]: own }),
     forOthers,
   };

@@ -28,7 +28,7 @@ interface Options {
   sandbox?: Sandbox;
 }
 
-/** Takes jobs from its own task queue, one at a time. All that it has of the server is each job's ticket. */
+/** Takes jobs from its own task queue, one at a time. Its only credential is each job's ticket. */
 export async function startRunner({
   runner,
   gatewayUrl,
@@ -65,7 +65,7 @@ export async function startRunner({
           yield Buffer.from(((await ask(`?part=${part}`)) as { bytes: string }).bytes, 'base64');
       }
       const result = await doJob(job, pack(), { agent, sandbox, minutes: settings.MEMORY_RUNNER_MINUTES, signal });
-      // An agent's work is too dear to do again because the gateway was restarting.
+      // The result is retried, since the agent's work is too costly to lose while the gateway restarts.
       for (const seconds of RESULT_RETRY_SECONDS) {
         try {
           return void (await ask('', result));

@@ -10,7 +10,7 @@ import { Verbatim } from './text.tsx';
 
 export type FormValues = Record<string, string | undefined>;
 
-/** A field that is left empty is absent. */
+/** Empty fields are left out of the values. */
 export const onSubmit = (handle: (values: FormValues) => void) => (event: SubmitEvent<HTMLFormElement>) => {
   event.preventDefault();
   const filled = [...new FormData(event.currentTarget)].filter(
@@ -35,7 +35,7 @@ interface DialogProps {
   children: ReactNode;
 }
 
-/** It stays open after a failure, and neither a stray click nor Escape closes it over something that was typed. */
+/** The dialog stays open after a failure, and neither a stray click nor Escape discards what was typed. */
 export function FormDialog({ title, verb, isDangerous, change, submit, close, children }: DialogProps) {
   const [typed, setTyped] = useState<'nothing' | 'something' | 'kept'>('nothing');
   useReturningFocus();
@@ -65,7 +65,7 @@ export function FormDialog({ title, verb, isDangerous, change, submit, close, ch
   );
 }
 
-/** A text that is being edited. If somebody has saved another meanwhile, that stands beside it. */
+/** Shows a text field and, if somebody else has saved another text meanwhile, that text beside it. */
 export const TextBesideTheirs = ({ theirs, ...field }: TextareaProps & { theirs?: string }) => (
   <div className={theirs === undefined ? undefined : 'halves'}>
     <Textarea name="text" label="Text" required rows={8} resize="vertical" data-autofocus {...field} />
@@ -80,7 +80,7 @@ export const TextBesideTheirs = ({ theirs, ...field }: TextareaProps & { theirs?
   </div>
 );
 
-/** Its value, `over`, is the version that was shown. A later one unticks it. */
+/** The field `over` holds the version that was shown. A later version unticks the box. */
 export const ReplaceTheirs = ({ version }: { version: number }) => (
   <Checkbox
     key={version}
@@ -110,7 +110,7 @@ export function SearchBox({ label }: { label: string }) {
   );
 }
 
-/** A filter that takes any value, on Enter or when a suggestion is picked. */
+/** This filter takes any value, and applies it on Enter or when a suggestion is picked. */
 export function TypedFilter({ name, suggestions = [] }: { name: string; suggestions?: string[] }) {
   const [filters, change] = useFilters();
   return (

@@ -6,7 +6,7 @@ import { queryOf, usePlace, type Values } from '../shell/place.ts';
 
 type Props = Omit<ComponentProps<'a'>, 'href' | 'ref'> & { page?: string; query?: Values; scroll?: boolean };
 
-/** A link within the project. Without a page, it changes this one's filters. */
+/** Links within the current project. Without `page`, it changes the current page's filters. */
 export function To({ page, query, ...rest }: Props) {
   const { project } = usePlace();
   const filters = Object.fromEntries(useSearchParams());
@@ -29,7 +29,7 @@ export const TagLink = ({ tag, children = tag }: { tag: string; children?: strin
   </To>
 );
 
-/** A stored address is a link only if it is a web page's. */
+/** A stored URL becomes a link only if it is http or https, so that it cannot run a script. */
 export const OutsideLink = ({ url }: { url: string }) =>
   /^https?:\/\//i.test(url) ? (
     <Anchor href={url} target="_blank" rel="noreferrer">

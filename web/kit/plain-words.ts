@@ -1,7 +1,7 @@
-/** Advice for the command line or for a program, which is of no use on a page. */
+/** Matches advice for the command line or for a program, which is of no use on a page. */
 const FOR_OTHERS = /"memory [a-z]|\s--[a-z]|^Over HTTP|expectedVersion/;
 
-/** The server's message as sentences for a person: "Type must be…", and not "type: must be…". */
+/** Rewrites the server's message as sentences for a person: "Type must be…", and not "type: must be…". */
 export function inPlainWords(message: string): string {
   const sentences = message.replace(/ \("memory [^"]*"\)/g, '').split(/(?<=\.) (?=[A-Z"])|; (?=[a-z][\w.]*: )/);
   return sentences

@@ -5,7 +5,7 @@ import { useFilters } from '../shell/place.ts';
 export interface Column<Row> {
   title: string;
   cell: (row: Row) => ReactNode;
-  /** It takes the room that is left, and wraps. */
+  /** A wide column takes the remaining width, and wraps. */
   isWide?: boolean;
   isNumber?: boolean;
 }
@@ -50,7 +50,7 @@ export function Rows<Row>({
   );
 }
 
-/** One page at a time, by the server's cursor, so that a list costs the same however long it is. */
+/** Pages by the server's cursor, so that a list costs the same however long it is. */
 export function Pager({ next }: { next: string | null }) {
   const [{ cursor }, change] = useFilters();
   if (!cursor && !next) return null;

@@ -40,7 +40,7 @@ export function Empty({ title, children }: { title: string; children?: ReactNode
   );
 }
 
-/** What was read stays on the page while the server is away. */
+/** Data that was loaded stays on the page while the server is away. */
 export function Loaded<Data>({
   query,
   children,

@@ -142,7 +142,7 @@ export const Patch = ({ diff }: { diff: string }) => (
 export const Cited = ({ source }: { source: Source }) =>
   !source.path && source.url ? <OutsideLink url={source.url} /> : citeSource(source);
 
-/** Those without a value are left out. */
+/** Entries without a value are left out. */
 export const Facts = ({ of }: { of: Record<string, ReactNode> }) => (
   <dl className="facts">
     {Object.entries(of).map(

@@ -6,14 +6,14 @@ import { routes } from '#contracts/routes';
 import { usePlace } from '../shell/place.ts';
 import { client } from './client.ts';
 
-/** The project is the one being shown, unless another is named. */
+/** The project defaults to the one being shown. */
 export type CallInput<Name extends PublicOperationName> = Omit<ClientInput<Name>, 'project'> & { project?: string };
 
 interface Options {
   enabled?: boolean;
-  /** For searches, which are logged and may cost tokens: they are made when a person asks, and not at every event. */
+  /** If true, the call is not repeated on events. Searches use this, since they are logged and may cost tokens. */
   isStill?: boolean;
-  /** For lists: the last page stays until the next is there. */
+  /** If true, a list shows its previous page until the next has loaded. */
   keepsLast?: boolean;
 }
 
@@ -48,7 +48,10 @@ export function useCall<Name extends PublicOperationName>(
 export const askAgain = (queries: QueryClient): Promise<void> =>
   queries.invalidateQueries({ predicate: ({ meta }) => !!meta?.isStill });
 
-/** It is pending, and `onDone` waits, until what the page shows has caught up. A double click makes one change. */
+/**
+ * The change stays pending, and `onDone` waits, until the page has reloaded its data. A double click makes only one
+ * change.
+ */
 export function useChange<Name extends PublicOperationName>(name: Name, onDone?: (output: Output<Name>) => void) {
   const { project } = usePlace();
   const queries = useQueryClient();

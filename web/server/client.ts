@@ -42,7 +42,7 @@ export function forgetSession(): void {
   location.reload();
 }
 
-/** Ties a link to consent to this browser, if it is of the person who is signed in, and goes to the first service. */
+/** Binds a consent link to this browser, if it belongs to the signed-in person, and goes to the first service. */
 export async function startConsent(link: string): Promise<void> {
   const reply = readReply(await exchange(CONSENT_START_PATH, { method: 'POST', body: JSON.stringify({ link }) }));
   const { url } = reply as { url: string };

@@ -5,7 +5,9 @@ import { followProject } from '#contracts/live';
 import { refreshAll } from './calls.ts';
 import { request } from './client.ts';
 
-/** Reads again what is shown whenever the project changes. A hidden tab lets go, since browsers allow few connections. */
+/**
+ * Reloads the page's data whenever the project changes. A hidden tab disconnects, since browsers allow few connections.
+ */
 export function useLiveUpdates(project: string): boolean {
   const queries = useQueryClient();
   const isVisible = useDocumentVisibility() === 'visible';

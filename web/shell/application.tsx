@@ -6,13 +6,13 @@ import { Suspense, type ReactNode } from 'react';
 import { hasCode } from '#contracts/errors';
 import { Gate, VISIT } from './gate.tsx';
 
-/** For what no event tells of, such as heartbeats and settings. */
+/** The page also polls, since some changes, such as heartbeats and settings, raise no event. */
 const POLL_MS = 30_000;
 
 const theme: MantineThemeOverride = {
   components: {
     Button: { defaultProps: { size: 'xs' } },
-    // Its lock would add a style tag, which the content security policy forbids.
+    // The scroll lock would add a style tag, which the content security policy forbids.
     Modal: { defaultProps: { lockScroll: false, size: 'lg', closeButtonProps: { 'aria-label': 'Close' } } },
     Anchor: { defaultProps: { fz: 'inherit', underline: 'always' } },
     NumberInput: { defaultProps: { hideControls: true } },

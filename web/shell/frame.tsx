@@ -39,7 +39,7 @@ const PAGES = [
   { path: '/settings/', name: 'Settings', Icon: GearIcon },
 ];
 
-/** The keys along the keyboard's top row: 1 to 9, then 0. */
+/** Pages get the keys of the keyboard's top row: 1 to 9, then 0. */
 const keyOf = (index: number): string => String((index + 1) % 10);
 
 export function Frame({ children }: { children: ReactNode }) {

@@ -4,7 +4,7 @@ import type { Caller, Output, Project, Role } from '#contracts';
 
 export type Features = Output<'capabilities'>['features'];
 
-/** Who is looking, at which project, on which server. */
+/** The signed-in person, the project being shown, and the server's features. */
 export interface Place {
   me: Caller;
   project: string;

@@ -4,7 +4,7 @@ import { useState } from 'react';
 import { Notice } from '../kit/states.tsx';
 import { counted } from '../kit/text.tsx';
 
-/** Says that the latest change held secrets. It stands in the frame, since a form closes once it has saved. */
+/** Says that the latest change held secrets. It is part of the frame, since a form closes once it has saved. */
 export function RedactionNotice() {
   const latest = useMutationState({ filters: { status: 'success' } }).at(-1);
   const [dismissed, dismiss] = useState<number>();

@@ -9,7 +9,9 @@ const EDITS = 'Edit|Write|MultiEdit|NotebookEdit';
 export const claudeHome = (): string => pathSetting('CLAUDE_CONFIG_DIR') ?? join(homedir(), '.claude');
 export const claudeToolName = (tool: string): string => `mcp__${MCP_SERVER.name}__${tool}`;
 
-/** Its MCP process keeps its first folder and session, so a hook passes on the present ones for these. */
+/**
+ * The MCP process keeps the folder and session that it started with, so a hook passes the current ones to these tools.
+ */
 const PLACED_TOOLS = ['memory_write', 'memory_update', 'who_is_working'].map(claudeToolName).join('|');
 
 export const claude: Adapter = {

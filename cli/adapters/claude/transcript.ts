@@ -34,7 +34,7 @@ function readClaudeRecord(record: Fields, recorder: Recorder): void {
   if (record.type === 'user') readUser(record, recorder);
   else if (record.type === 'assistant') readAssistant(record, recorder);
   else if (record.subtype === 'turn_duration' || record.subtype === 'stop_hook_summary') recorder.become('waiting');
-  // What the user typed while the agent was at work.
+  // A queued command is a prompt that the user typed while the agent was working.
   else if (attachment.type === 'queued_command' && attachment.commandMode === 'prompt' && isFromHuman(attachment))
     recorder.say('prompt', humanText(textsOf(attachment.prompt)));
 }
@@ -49,7 +49,7 @@ function readUser(record: Fields, recorder: Recorder): void {
   for (const block of results) {
     const result = resultOf(block, fieldsOf(record.toolUseResult));
     const kind = recorder.answer(labelOf(block.tool_use_id), result);
-    // Only from the agent's own tools: any other could write these words itself.
+    // Only built-in tools are trusted here, since any other tool could forge the user's words in its output.
     if (result.outcome === 'rejected' && (kind === 'command' || kind === 'edit'))
       recorder.say('prompt', humanText([REASON_FOR_REJECTION.exec(result.output)?.[1] ?? '']));
     recorder.become('working');
@@ -71,7 +71,7 @@ function resultOf(block: Fields, { interrupted, backgroundTaskId, returnCodeInte
   const output = textsOf(block.content).join('\n');
   if (block.is_error !== true) {
     if (interrupted || backgroundTaskId) return { outcome: 'unknown', output };
-    // With an interpretation, the code was not 0 and yet no failure: grep found nothing, say.
+    // An interpretation means that the exit code was not 0 but no failure, as when grep finds nothing.
     return { outcome: 'ok', exitCode: returnCodeInterpretation ? undefined : 0, output };
   }
   if (REJECTION.test(output)) return { outcome: 'rejected', output };
@@ -81,7 +81,7 @@ function resultOf(block: Fields, { interrupted, backgroundTaskId, returnCodeInte
 
 function readAssistant(record: Fields, recorder: Recorder): void {
   const message = fieldsOf(record.message);
-  // Claude Code's own notices, such as of an API error.
+  // These are Claude Code's own notices, such as an API error, and not the model's words.
   if (message.model === '<synthetic>' || record.isApiErrorMessage === true) {
     if (recorder.known.state === 'working') recorder.become('waiting');
     return;
@@ -101,7 +101,7 @@ function readAssistant(record: Fields, recorder: Recorder): void {
   recorder.say('message', text);
   const calls = blocksOf(message.content).filter(({ type }) => type === 'tool_use');
   for (const { id, name, input } of calls) recorder.call(labelOf(id), callOf(stringOf(name), fieldsOf(input)));
-  // Many versions record no reason for stopping: text that no call follows is then the end of the turn.
+  // Many versions record no stop reason, so text without a tool call counts as the end of the turn.
   const isWaiting =
     calls.length > 0
       ? calls.some(({ name }) => ASKS_THE_USER.includes(stringOf(name)))

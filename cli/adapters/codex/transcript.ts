@@ -17,7 +17,7 @@ import {
 import { codexHome } from './index.ts';
 
 const SHELLS = /^(?:shell|shell_command|exec_command|local_shell|container\.exec)$/;
-/** Current models call every tool from a script. The calls inside it appear only as events, whose ids begin so. */
+/** Current models call every tool from a script. Those calls appear only as events, whose ids have this prefix. */
 const SCRIPT = { tool: 'exec', idPrefix: 'exec-' };
 const OUTCOMES: Record<string, Result['outcome']> = { completed: 'ok', failed: 'failed', declined: 'rejected' };
 
@@ -35,7 +35,7 @@ function readCodexRecord(record: Fields, recorder: Recorder): void {
   const { known } = recorder;
   const payload = fieldsOf(record.payload);
   recorder.place.subagent = known.subagent;
-  // A fork repeats its parent's header and history behind its own header.
+  // A fork repeats its parent's header and history after its own header, so those records are skipped.
   if ((integerOf(record.ordinal) ?? Infinity) < (known.ownFrom ?? 0)) return;
   if (record.type === 'session_meta' && !known.sessionId) {
     const spawn = fieldsOf(fieldsOf(fieldsOf(payload.source).subagent).thread_spawn);
@@ -108,7 +108,7 @@ function readItem(item: Fields, recorder: Recorder): void {
   if (item.type === 'function_call' || item.type === 'custom_tool_call') {
     const given = stringOf(item.arguments ?? item.input);
     const input = parseFields(given) ?? { input: given };
-    // Asking after a command that is still running is no call of its own: its result is the command's.
+    // Polling a running command is not recorded as a call, since its result belongs to that command.
     const running = item.name === 'write_stdin' && recorder.take(`process ${integerOf(input.session_id)}`);
     if (running && callId) recorder.known.open.push({ callId, entry: running });
     else recorder.call(callId, callOf(stringOf(item.name), input));
@@ -158,7 +158,7 @@ function readOutput(callId: string | undefined, text: string, recorder: Recorder
   } else recorder.answer(callId, result);
 }
 
-/** There is no flag for an error: the exit code stands in a heading, or in JSON around the output. */
+/** Codex records no error flag, so the exit code is read from a heading or from the JSON around the output. */
 function resultOf(text: string): Result & { processId?: string } {
   const wrapped = text.startsWith('{') ? parseFields(text) : undefined;
   const [whole = '', heading = ''] = /^((?:[A-Z].{0,200}\n){1,8}?)Output:\n?/.exec(text) ?? [];

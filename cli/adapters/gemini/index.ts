@@ -28,7 +28,7 @@ export const gemini: Adapter = {
   mcp: {
     file: '.gemini/settings.json',
     key: 'mcpServers',
-    // Gemini CLI keeps a variable with such a name from an MCP server, unless it is named.
+    // Gemini CLI hides variables that look like secrets from an MCP server, unless they are listed.
     fields: { env: { MEMORY_TOKEN: '${MEMORY_TOKEN:-}' } },
   },
   hooks: {

@@ -17,7 +17,7 @@ export const geminiTranscript: TranscriptFormat = {
     place.subagent = known.subagent;
     place.recordId = labelOf(record.id);
     if (!place.recordId) return;
-    // A message is written again, whole, each time that it gains something.
+    // Gemini CLI writes a whole message again each time that it grows.
     const isRepeat = known.lastMessage?.id === place.recordId;
     if (!isRepeat) known.lastMessage = { id: place.recordId, calls: 0 };
     if (record.type === 'gemini') readReply(record, recorder, isRepeat);
@@ -28,7 +28,10 @@ export const geminiTranscript: TranscriptFormat = {
   },
 };
 
-/** No record names the folder. It stands in a file beside `chats`, in which a subagent's file lies under its parent's id. */
+/**
+ * No record names the working folder, so it is read from `.project_root`. A subagent's file lies in a folder named
+ * after its parent session.
+ */
 function readHeader({ sessionId, kind }: Fields, recorder: Recorder, file: string): void {
   const isSubagent = kind === 'subagent';
   recorder.known.sessionId = isSubagent ? basename(dirname(file)) : labelOf(sessionId);
@@ -72,7 +75,7 @@ function callOf(name: string, args: Fields): Call {
 
 function resultOf({ name, status, result }: Fields): Result {
   const response = fieldsOf(fieldsOf(blocksOf(result)[0]?.functionResponse).response);
-  // What a hook told the agent is appended to the result.
+  // Gemini CLI appends a hook's text to the result, so that is cut off.
   const [text = ''] = stringOf(response.output ?? response.error).split('<hook_context>', 1);
   if (status !== 'success') return { outcome: status === 'cancelled' ? 'rejected' : 'failed', output: text };
   if (name !== 'run_shell_command') return { outcome: 'ok', output: text };

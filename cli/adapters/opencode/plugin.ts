@@ -3,10 +3,12 @@ import type { Adapter } from '../adapter.ts';
 
 type Launch = Parameters<NonNullable<Adapter['plugin']>['source']>[0];
 
-/** Below opencode's data folder. */
+/** This path is relative to the user's data folder. */
 export const COPIES_FOLDER = 'opencode/team-memory';
 
-/** opencode has plugins in place of hooks, and a database in place of transcripts. This gives it both. */
+/**
+ * opencode has no hooks and keeps its sessions in a database. This plugin calls `memory hook` and writes transcripts.
+ */
 export const pluginSource = (
   launch: Launch,
   tools: string[],

@@ -7,7 +7,7 @@ import type { Call, Result, TranscriptFormat } from '../../transcripts/recorder.
 import { blocksOf, countOf, fieldsOf, integerOf, labelOf, stringOf, type Fields } from '../../transcripts/values.ts';
 import { COPIES_FOLDER } from './plugin.ts';
 
-/** It reads the copies of sessions that our plugin writes, with one message a line. */
+/** Reads the session copies that our plugin writes, which have one message on each line. */
 export const opencodeTranscript: TranscriptFormat = {
   folder: () => join(pathSetting('XDG_DATA_HOME') ?? join(homedir(), '.local/share'), COPIES_FOLDER),
   recognises: ({ agent }) => agent === 'opencode',

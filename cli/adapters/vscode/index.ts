@@ -1,7 +1,7 @@
 import { fieldsOf, stringOf } from '../../transcripts/values.ts';
 import type { Adapter } from '../adapter.ts';
 
-/** Its tools' names are spelt in two ways, so they are compared without case or underscores. */
+/** VS Code spells its tool names in two ways, so they are compared without case or underscores. */
 const TOOLS: [names: RegExp, usual: string][] = [
   [/^readfile$/, 'Read'],
   [/^run(?:in)?terminal/, 'Bash'],

@@ -8,7 +8,7 @@ const TONES: Partial<Record<RunSummary['status'], Style>> = {
   waiting_for_approval: 'yellow',
   running: 'cyan',
 };
-/** The others need an issue, a pull request or a log. */
+/** The TUI cannot start a loop that needs an issue, a pull request or a log. */
 const needsNothing = ({ triggers }: Loop): boolean =>
   !triggers.some((type) => /issue|pull_request_opened|ci_failed/.test(type));
 

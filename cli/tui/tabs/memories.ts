@@ -46,7 +46,10 @@ export const memoriesTab: Tab = {
   },
 };
 
-/** A memory with how often it was told, and the notes on its subject. It can replace the earlier one that was shown. */
+/**
+ * Adds a memory's usage and the notes on its subject to its details, with actions to mark it or retire the earlier
+ * note.
+ */
 function withUsage(place: Place, memory: Memory): Pick<Row, 'detail' | 'actions'> {
   const { client, project } = place;
   const { id } = memory;

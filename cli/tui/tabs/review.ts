@@ -46,7 +46,7 @@ function proposalRow({ client, project }: Place, proposal: Proposal): Row {
   const deciding = (key: string, decision: Decision): Action => ({
     key,
     label: decision,
-    // The list follows the server, so the edit may have arrived a moment before the key.
+    // An edited proposal needs confirming, since the live list may have changed a moment before the key was pressed.
     question:
       editor && decision === 'approve' ? `${oneLine(editor)} has edited ${id}. Approve it as shown?` : undefined,
     async run() {
@@ -77,7 +77,7 @@ function approvalRow({ client }: Place, approval: Approval): Row {
     tone: 'yellow',
     detail: () => renderApproval(approval),
     actions: [
-      // With the digest of what is on the screen.
+      // The digest makes the server refuse if the action differs from what is on the screen.
       {
         key: 'a',
         label: 'approve',

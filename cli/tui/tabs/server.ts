@@ -16,7 +16,7 @@ export const embeddingsTab: Tab = {
       question: 'Rebuild the index of all projects?',
       run: () => client.reindexEmbeddings({}).then(() => ({ said: 'Rebuilding; searches go on meanwhile.' })),
     };
-    // The whole index is not for those who read only some projects.
+    // A user who may read only some projects cannot see the whole index.
     const status = await client.embeddingStatus({}).catch(unless('forbidden'));
     if (!status) return { summary, text: fields({ model: describeModel(indexing.model) }) };
     const text = `${describeEmbeddings(status)}\n\n"memory embeddings reindex --model NAME" moves to another model.`;

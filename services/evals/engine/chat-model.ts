@@ -2,7 +2,7 @@ import { messageOf, ProblemError } from '#contracts/errors';
 import { Chat, type ChatReply as Reply } from '#platform/chat';
 
 const TIMEOUT_MS = 300_000;
-/** After a rate limit or a server's error, which would otherwise end a long run. */
+/** Rate limits and server errors are retried, since they would otherwise end a long run. */
 const RETRIES = 2;
 
 /** Each provider's OpenAI-compatible endpoint. Its key is `NAME_API_KEY`, and `NAME_BASE_URL` replaces the endpoint. */
@@ -19,13 +19,13 @@ const PROVIDERS: Record<string, string> = {
   ollama: 'http://127.0.0.1:11434/v1',
 };
 const KEYLESS = ['ollama'];
-/** Asks for the same JSON object each time. */
+/** These options ask for a JSON object, as repeatably as possible. */
 const STRICT = { temperature: 0, format: { type: 'json_object' } } as const;
 
 export type ChatReply = Omit<Reply, 'fault'>;
 
 export interface AskOptions {
-  /** JSON mode at temperature 0, where the model allows it. */
+  /** Asks for JSON mode at temperature 0, if the model allows it. */
   json?: boolean;
 }
 
@@ -34,7 +34,7 @@ export interface ChatModel {
   ask(instructions: string, content: string, options?: AskOptions): Promise<ChatReply>;
 }
 
-/** The model named `provider/model` (a bare name is OpenAI's), or what is missing to use it. */
+/** Returns the model named `provider/model`, or the variable that is missing to use it. A bare name is OpenAI's. */
 export function chatModel(name: string, environment = process.env): ChatModel | { missing: string } {
   const [, provider = 'openai', model = name] = /^([^/]+)\/(.+)$/.exec(name) ?? [];
   if (!Object.hasOwn(PROVIDERS, provider)) {

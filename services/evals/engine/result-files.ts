@@ -1,13 +1,16 @@
 import type { z } from 'zod';
 import { badFile, readJson, validated, writeJson } from './user-files.ts';
 
-/** Of runs and comparisons. Raise it when a field is removed or changes its meaning, and not when one is added. */
+/**
+ * The format version of run and comparison files. Raise it when a field is removed or changes its meaning, but not when
+ * one is added.
+ */
 const FORMAT = 1;
 
 export const writeResult = (path: string, result: object): Promise<void> =>
   writeJson(path, { format: FORMAT, ...result });
 
-/** A file that names no format is of the first. */
+/** A file without a `format` field has format 1. */
 export async function readResult<Schema extends z.ZodType>(
   schema: Schema,
   path: string,

@@ -8,7 +8,7 @@ import { replaceFile } from '#contracts/replace-file';
 export const badFile = (place: string, complaint: string): ProblemError =>
   new ProblemError('invalid_input', `${place}: ${complaint}`);
 
-/** The same text whether it was saved with a byte order mark, as UTF-16 or with CRLF. */
+/** Returns the same text whether the file has a byte order mark, UTF-16 or CRLF. */
 async function readText(path: string, adviceIfMissing: string): Promise<string> {
   const bytes = await readFile(path).catch((error: unknown) => {
     if (hasCode(error, 'ENOENT') || hasCode(error, 'ENOTDIR'))
@@ -44,7 +44,7 @@ export async function readJson(path: string, adviceIfMissing: string): Promise<u
   return jsonOf(await readText(path, adviceIfMissing), path);
 }
 
-/** One value a line. Blank lines and those that start with `#` are passed over. */
+/** Reads one value from each line, and skips blank lines and those that start with `#`. */
 export async function readJsonLines(
   path: string,
   adviceIfMissing: string,
@@ -66,7 +66,7 @@ function jsonOf(text: string, place: string): unknown {
 const unwritable = (path: string, error: unknown): ProblemError =>
   badFile(path, `cannot be written (${messageOf(error)}). Choose another place with --out.`);
 
-/** Makes the file's folder. Long work calls it first, so as not to end with nowhere to put its result. */
+/** Creates the file's folder. Long work calls this first, so that it does not end with nowhere to put its result. */
 export async function makeRoomFor(path: string): Promise<void> {
   try {
     await mkdir(dirname(path), { recursive: true });
@@ -76,7 +76,7 @@ export async function makeRoomFor(path: string): Promise<void> {
   }
 }
 
-/** Whole or not at all, so that a failed write does not replace the last good file. */
+/** The write is atomic, so that a failure does not replace the last good file. */
 export async function writeText(path: string, text: string): Promise<void> {
   await makeRoomFor(path);
   try {

@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { isWithin, realPaths, type Confinement } from './paths.ts';
 
 /**
- * The command gets empty ones. A read-only mount does not keep it from a socket, and those of Docker, systemd, tmux and
- * ssh-agent would each act for it outside the sandbox.
+ * These folders are replaced by empty ones. A read-only mount still allows connecting to a socket, and those of Docker,
+ * systemd, tmux and ssh-agent would each act for the command outside the sandbox.
  */
 const SOCKET_FOLDERS = ['/run', '/var/run', '/tmp', '/var/tmp'];
 
@@ -19,7 +19,8 @@ export function bubblewrapArguments({ folder, writable, hidden, named }: Confine
   const kept = wanted.filter((path) => !wanted.some((other) => other !== path && isWithin(path, other)));
   const hiddenFolders = hidden.filter((path) => statSync(path).isDirectory());
   return [
-    // It sees no other process, whose environment and files /proc would show. The agent needs the network for its model.
+    // The command sees no other process, whose environment and files /proc would show. The agent needs the network for
+    // its model.
     ...['--unshare-all', '--share-net', '--die-with-parent'],
     // Root would keep its capabilities, and could undo the mounts.
     ...['--cap-drop', 'ALL'],

@@ -1,23 +1,23 @@
 import { realpathSync } from 'node:fs';
 import { isAbsolute, relative, sep } from 'node:path';
 
-/** What one command may see and change, by real paths. Everything else can be read, and not written. */
+/** Says what one command may see and change, by real paths. Everything else can be read but not written. */
 export interface Confinement {
   /** The job's own folder, which stays open even if it lies in a hidden one. */
   folder: string;
   writable: string[];
   hidden: string[];
-  /** What the operator's settings point to. These paths are as given, and may lead through links. */
+  /** The paths that the operator's settings name. They are not resolved, and may lead through links. */
   named: string[];
 }
 
-/** Also true of the folder itself. */
+/** This is also true for the folder itself. */
 export function isWithin(path: string, folder: string): boolean {
   const way = relative(folder, path);
   return way.split(sep)[0] !== '..' && !isAbsolute(way);
 }
 
-/** Leaves out what does not exist, or cannot be reached by this user anyway. */
+/** Resolves the paths, and leaves out those that do not exist or that this user cannot reach. */
 export function realPaths(paths: string[]): string[] {
   const real = paths.flatMap((path) => {
     try {

@@ -8,7 +8,10 @@ import { bubblewrapArguments } from './bubblewrap.ts';
 import { isWithin, realPaths, type Confinement } from './paths.ts';
 import { seatbeltArguments } from './seatbelt.ts';
 
-/** In the user's home folder. The first is the default MEMORY_HOME, where "memory login" may have left a token. */
+/**
+ * These paths in the user's home folder are hidden. The first is the default MEMORY_HOME, where "memory login" may have
+ * left a token.
+ */
 const CREDENTIALS = [
   ...[
     '.team-memory',
@@ -46,7 +49,10 @@ export class Sandbox {
     private readonly hidden: string[],
   ) {}
 
-  /** Throws unless a command has run in it. `homes` are this product's, and no setting opens them. */
+  /**
+   * Throws if a test command cannot run in the sandbox. `homes` are the MEMORY_HOME folders, which no setting can
+   * expose.
+   */
   static open(homes: string[], settings: Settings, environment: Environment, platform = process.platform): Sandbox {
     const writable = settings.MEMORY_RUNNER_WRITABLE.map((path) => requireWritable(path, homes));
     const credentials = realPaths(CREDENTIALS.map((name) => join(environment.HOME ?? homedir(), name)));
@@ -57,7 +63,7 @@ export class Sandbox {
     return sandbox;
   }
 
-  /** The program and arguments that go before a command. `folder` is a real path. */
+  /** Returns the program and arguments to put before a command. `folder` must be a real path. */
   wrapper(folder: string, { writable = [], named = [] }: Partial<Confinement> = {}): string[] {
     return this.wrap({
       folder,
@@ -96,7 +102,7 @@ function wrapperOn(platform: string, { PATH = '' }: Environment): (confinement: 
   return (confinement) => [program, ...bubblewrapArguments(confinement)];
 }
 
-/** From a folder above a home, one command could move the home to where the next one finds it uncovered. */
+/** A folder above a home must not be writable, or one command could move the home to where the next one can read it. */
 function requireWritable(given: string, homes: string[]): string {
   const refuse = (complaint: string) =>
     new ProblemError('invalid_input', `MEMORY_RUNNER_WRITABLE names ${given}, ${complaint}.`);

@@ -24,7 +24,10 @@ const BASE = `(version 1)
 (allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder") (control-name "com.apple.netsrc"))
 (allow network-bind network-inbound (local ip "*:*"))`;
 
-/** For `sandbox-exec`. The last rule that matches wins. Paths go as parameters, so none can be read as a rule. */
+/**
+ * Returns the arguments for `sandbox-exec`, in which the last matching rule wins. Paths are passed as parameters, so
+ * none can be read as a rule.
+ */
 export function seatbeltArguments({ folder, writable, hidden }: Confinement): string[] {
   const rules: [rule: string, path: string][] = [
     ...writable.map((path): [string, string] => ['allow file-write*', path]),

@@ -20,7 +20,7 @@ const whoOf = ({ writerId, agentCli }: Workspace): string => (agentCli ? `${writ
 export function Agents() {
   const [{ status, cursor }] = useFilters();
   const desks = useCall('listWorkspaces', { status: status === 'all' ? 'all' : 'active' }, { keepsLast: true });
-  // The latest workspaces need not hold those that are active.
+  // The active workspaces are fetched separately, since the latest ones may not include them all.
   const active =
     useCall('listWorkspaces', { status: 'active', limit: WORKSPACE_LIMITS.compared }).data?.workspaces ?? [];
   const [sessions, watchers] = [
@@ -154,7 +154,7 @@ function Collision({
   warning: WorkspaceWarning;
   workspaces: Workspace[];
 }) {
-  // In the warning's own order, which is that of the lines in its details.
+  // The workspaces keep the warning's order, which matches the order of the line ranges in its details.
   const involved = workspaceIds.flatMap((id) => workspaces.find((workspace) => workspace.id === id) ?? []);
   const plain = involved.map(
     (it) => `${whoOf(it)} ${it.branch ? `on ${it.branch}` : `in ${it.hostname}:${it.worktreePath}`}`,

@@ -72,7 +72,7 @@ export function Comparisons({ suite }: { suite: string }) {
   );
 }
 
-/** From -1 to 1. It has a colour only if it leaves out zero. */
+/** Draws the interval on a scale from -1 to 1. It is coloured only if it excludes zero. */
 function Interval({ mean_delta: change, ci95_low: low, ci95_high: high }: MetricDelta) {
   const x = (value: number): number => 90 + 85 * Math.max(-1, Math.min(1, value));
   return (

@@ -13,7 +13,7 @@ export function Failures({ id }: { id: string }) {
   return (
     <Loaded query={useCall('getEvalRun', { id }, { isStill: true })}>
       {({ results, condition, created_at }) => {
-        // An item that fails in each repeat is one failure.
+        // An item that fails in several repeats is listed once.
         const failed = Map.groupBy(
           results.filter(({ success }) => success === false),
           ({ item_id }) => item_id,

@@ -1,6 +1,6 @@
 import type { EvalResult } from '#contracts';
 
-/** The first stage at which a failed item went wrong, as far as its scores tell. */
+/** Returns the first stage at which a failed item went wrong, as far as its scores tell. */
 export function stageOfFailure({
   scores,
   memory_ids,

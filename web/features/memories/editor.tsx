@@ -11,7 +11,7 @@ import { Differences } from './versions.tsx';
 const FIELDS = ['text', 'type', 'tags', 'importance'] as const;
 type Content = Pick<MemoryChanges, (typeof FIELDS)[number]>;
 
-/** A tag of `earlier` that holds a comma stays one, if it is still there as it was. */
+/** An existing tag that holds a comma is not split, as long as the user has left it unchanged. */
 function contentOf({ text = '', type, tags = '', importance }: FormValues, earlier: string[] = []) {
   const whole = earlier.filter((tag) => tag.includes(',') && tags.includes(tag));
   const others = listOf(whole.reduce((rest, tag) => rest.replace(tag, ''), tags));
@@ -84,9 +84,9 @@ function AlreadyRemembered({ memory: { id, version, tags: held }, tags }: { memo
   );
 }
 
-/** It sends only the fields that were changed, so a change that somebody else has made to another one stands. */
+/** Only the changed fields are sent, so that somebody else's change to another field is kept. */
 export function EditMemory({ memory, close }: { memory: Memory; close: () => void }) {
-  // As it was when the form opened: the page behind goes on updating.
+  // This keeps the memory as it was when the form opened, while the page behind goes on updating.
   const [opened] = useState(memory);
   const update = useChange('updateMemory', close);
   const theirs = differing(opened, memory);
@@ -98,7 +98,7 @@ export function EditMemory({ memory, close }: { memory: Memory; close: () => voi
       id: opened.id,
       expectedVersion: isContested ? Number(values.over ?? opened.version) : memory.version,
       ...Object.fromEntries(mine.map((field) => [field, content[field]])),
-      // New words would otherwise clear the mark.
+      // The stale mark is sent along, since a new text would otherwise clear it.
       staleReason: values.holds ? null : memory.staleReason,
     });
   };

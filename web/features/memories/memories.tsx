@@ -40,7 +40,7 @@ function MemoryList() {
     stale: status === 'stale' || undefined,
     contains: q || undefined,
   };
-  // Only active memories are ranked. The others are looked through for the words.
+  // Search ranks only active memories, so the others are filtered by their words.
   const isRanked = !!q && status === 'active';
   const most = Math.min(Number(shown) || PAGE, MOST_FOUND);
   const listed = useCall('listMemories', listing, { enabled: !isRanked, keepsLast: true });

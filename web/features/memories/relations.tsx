@@ -8,7 +8,7 @@ const MOST_DRAWN = 12;
 const ROW = 44;
 const [WIDTH, OWN_WIDTH, OTHER_LEFT] = [640, 100, 290];
 const LETTERS = 58;
-/** As read from this memory to the other, and from the other to this one. */
+/** Each relation has a label for each direction: from this memory to the other, and the reverse. */
 const READINGS: Record<RelationType, [string, string, Tone?]> = {
   supersedes: ['supersedes', 'is superseded by', 'warn'],
   duplicates: ['duplicates', 'is duplicated by', 'accent'],

@@ -7,7 +7,7 @@ import { Verbatim, When } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
 import { usePlace } from '../../shell/place.ts';
 
-/** Similarity finds these, and the reader says how they stand to each other. */
+/** Lists the memories that similarity finds, so that the reader can say how they relate. */
 export function SameSubject({ memory }: { memory: Memory }) {
   const mayWrite = usePlace().may('writer');
   const { earlier = [], later = [] } = useCall('sameSubject', { id: memory.id }).data ?? {};

@@ -7,7 +7,7 @@ import { Patch } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
 import { usePlace } from '../../shell/place.ts';
 
-/** Why a memory is in doubt, with what changed in its code, and the ways to settle it. */
+/** Shows why a memory is stale, what changed in its code, and the ways to settle it. */
 export function Staleness({ memory }: { memory: Memory }) {
   const { id, version, staleReason } = memory;
   const proposals = useCall('listProposals', { status: 'pending', memoryId: id }).data?.proposals ?? [];

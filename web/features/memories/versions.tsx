@@ -10,7 +10,7 @@ import { useCall } from '../../server/calls.ts';
 
 const AT_ONCE = 20;
 
-/** A field that `after` lacks stays as it is. */
+/** A field that `after` lacks counts as unchanged. */
 export function Differences({ before, after }: { before: Memory; after: Content }) {
   const changed = fieldChanges(before, after);
   return (

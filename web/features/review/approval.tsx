@@ -22,7 +22,7 @@ function Shown({ approval }: { approval: Approval }) {
   const [isEditing, setEditing] = useState(false);
   const [approve, reject] = [useChange('approveAction'), useChange('rejectAction')];
   const offered: Decision[] = [
-    // With the digest of what is on the page.
+    // The digest makes the server refuse if the action differs from what is on the page.
     { label: 'Approve', key: 'a', act: () => approve.mutate({ id, digest }) },
     ...(action?.type === 'enable_loop' ? [] : [{ label: 'Edit', key: 'e' as const, act: () => setEditing(true) }]),
     { label: 'Reject', key: 'x', act: () => reject.mutate({ id, digest }) },

@@ -14,7 +14,7 @@ interface Props {
 }
 
 export function EditProposal({ proposal, project, saved, close }: Props) {
-  // As it was when the form opened: the card behind goes on updating.
+  // This keeps the proposal as it was when the form opened, while the card behind goes on updating.
   const [opened] = useState(proposal);
   const { id, action, version } = proposal;
   const edit = useChange('editProposal', (edited) => {

@@ -10,12 +10,12 @@ import { Differences } from '../memories/versions.tsx';
 
 interface Props {
   action: ProposalAction;
-  /** Of each memory, as the proposal saw it. */
+  /** The version of each memory that the proposal saw. */
   versions: Record<string, number>;
   project?: string;
 }
 
-/** What an action does to the memories, as a diff. */
+/** Shows what an action does to the memories, as a diff. */
 export function Effect({ action, versions, project, keep }: Props & { keep?: (id: string) => void }) {
   const about = (
     verb: string,

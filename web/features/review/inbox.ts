@@ -21,12 +21,12 @@ export interface Item {
   kind: Exclude<keyof typeof KINDS, 'all'>;
   label: string;
   title: string;
-  /** The memories that it would change. */
+  /** The summaries of the memories that it would change. */
   concerns?: string[];
   by: string;
   at: string;
   status: string;
-  /** Set for one of the person's own user model. */
+  /** This is set for an item from the person's own user model. */
   from?: string;
   approval?: Approval;
 }
@@ -64,7 +64,10 @@ const ofNote = ({ id, summary, occurredAt, mergedIn, author }: SessionNote): Ite
   title: summary.replace(/^User: /, ''),
 });
 
-/** The newest of every queue as one list. What holds a run open or soon expires comes first, and notes last. */
+/**
+ * Merges the newest items of every queue into one list. Approvals and dreams come first, since they expire, and notes
+ * last.
+ */
 export function useInbox(status: 'pending' | 'all', limit: number) {
   const queues = useQueues();
   const page = { status, limit };

@@ -11,7 +11,7 @@ import { useCall, useChange } from '../../server/calls.ts';
 import { usePlace } from '../../shell/place.ts';
 import { Decisions, type Decision } from './decisions.tsx';
 
-/** One of the person's own session notes. Sharing or erasing it ends its id, so it is not read again after that. */
+/** Shows one of the person's session notes. It is not refetched, since sharing or erasing it removes its id. */
 export function NoteCard({ id }: { id: string }) {
   const { may } = usePlace();
   const [dialog, setDialog] = useState<'edit' | 'erase'>();

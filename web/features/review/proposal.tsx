@@ -35,7 +35,7 @@ function Shown({ proposal, project }: { proposal: Proposal; project?: string }) 
   const mayDecide = usePlace().may('writer') || !!project;
   const [dialog, setDialog] = useState<'edit' | 'undo'>();
   const close = (): void => setDialog(undefined);
-  // The card follows the server, so an edit may arrive between the reading and the click.
+  // Decisions use the version that the person has read, since the live card may change just before the click.
   const [readVersion, setReadVersion] = useState(version);
   const [approve, reject, undo] = [
     useChange('approveProposal'),
@@ -149,7 +149,7 @@ const Cites = ({ memoryId, quote, source, diff, project }: Evidence & { project?
   </Stack>
 );
 
-/** Shown if a memory has changed since the proposal was filed, which can then not be approved as it is. */
+/** Warns that a memory has changed since the proposal was filed, which blocks its approval. */
 function Overtaken({
   memoryId,
   seen,

@@ -4,7 +4,7 @@ import { usePlace } from '../../shell/place.ts';
 
 const MOST_COUNTED = 100;
 
-/** Which queues the inbox draws on here. */
+/** Says which queues the inbox reads for this project and server. */
 export function useQueues(): { personal: boolean; approvals: boolean; dreams: boolean; reflections: boolean } {
   const { me, project, features } = usePlace();
   const isTeams = project !== USER_MODEL;
@@ -16,7 +16,7 @@ export function useQueues(): { personal: boolean; approvals: boolean; dreams: bo
   };
 }
 
-/** How much waits for a decision. */
+/** Counts the items that wait for a decision. */
 export function useWaiting() {
   const queues = useQueues();
   const status = useCall('projectStatus', {}).data;

@@ -32,7 +32,7 @@ export function Services() {
   );
 }
 
-/** Where a link to consent leads on a team's server. */
+/** On a team's server, a consent link leads to this confirmation. */
 function Consent({ link }: { link: string }) {
   const { me } = usePlace();
   const start = useMutation({ mutationFn: () => startConsent(link) });
@@ -57,7 +57,7 @@ function Enrollment() {
     useChange('cancelWorkspaceServices'),
     useChange('disconnectWorkspaceServices'),
   ];
-  // The server gives the link only once.
+  // The link is kept here, since the server returns it only once.
   const [consentUrl, setConsentUrl] = useState<string>();
   const begin = (): void =>
     connect.mutate({}, { onSuccess: (reply) => setConsentUrl((earlier) => reply.consentUrl ?? earlier) });

@@ -105,7 +105,7 @@ export function IssueToken({ kind, close }: { kind: Token['kind']; close: () => 
   };
   if (issue.data)
     return (
-      // Only its own button closes it, and not the second half of a double click.
+      // Only its own button closes this dialog, so that the second half of a double click cannot lose the token.
       <Modal opened title="Copy the token now" onClose={() => undefined} withCloseButton={false}>
         <Stack gap="sm">
           <Text size="sm">It is shown only this once, and lasts 90 days at most.</Text>

@@ -11,7 +11,7 @@ import { usePlace } from '../../shell/place.ts';
 
 const RECENT = 5;
 
-/** How often and when one memory was told, and the buttons that mark it. */
+/** Shows how often and when one memory was told, with the buttons that mark it. */
 export function UsagePanel({ id, isDeleted }: { id: string; isDeleted?: boolean }) {
   const mayMark = usePlace().may('writer') && !isDeleted;
   return (

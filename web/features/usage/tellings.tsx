@@ -9,7 +9,7 @@ import { useFilters } from '../../shell/place.ts';
 
 const SESSION_LENGTH = 12;
 
-/** What the viewer's own agents were told. */
+/** Lists what the viewer's own agents were told. */
 export function Tellings() {
   const [{ session, cursor }] = useFilters();
   const page = useCall('listTellings', { agentSessionId: session, cursor }, { keepsLast: true });

@@ -1,10 +1,10 @@
 import type { EvalResult, EvalRunHead, TokenUsage } from '#contracts';
 import { mean, percentile, sum } from './statistics.ts';
 
-/** An item's repeats, taken together. */
+/** The combined result of an item's repeats. */
 export interface ItemOutcome {
   groups: string[];
-  /** Whether most of its repeats passed. Null if none was scored. */
+  /** Whether most of its repeats passed, or null if none was scored. */
   passed: boolean | null;
   scores: Record<string, number>;
   tokens: number;
@@ -29,7 +29,7 @@ function outcomeOf(repeats: EvalResult[]): ItemOutcome {
   };
 }
 
-/** Each metric's mean over those that have it. */
+/** Returns each metric's mean over the results that have it. */
 function meanScores(scored: { scores: Record<string, number> }[]): Record<string, number> {
   const names = [...new Set(scored.flatMap(({ scores }) => Object.keys(scores)))].sort();
   return Object.fromEntries(names.map((name) => [name, mean(scored.flatMap(({ scores }) => scores[name] ?? []))]));

@@ -28,7 +28,7 @@ export function compareRuns(baselineRuns: EvalRun[], candidateRuns: EvalRun[]): 
   const addedTokens = tokensOf('candidate') - tokensOf('baseline');
   const groups = [...new Set(pairs.flatMap((pair) => pair.candidate.groups))].sort();
   return {
-    // The same runs give the same id, so that comparing them again keeps no second copy.
+    // The same runs get the same id, so that comparing them again stores no second copy.
     id: `ec_${sha256(JSON.stringify([baseline.ids, candidate.ids])).slice(0, 12)}`,
     created_at: new Date().toISOString(),
     suite: candidate.first.suite,

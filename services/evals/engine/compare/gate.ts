@@ -7,7 +7,7 @@ const ROUNDING = 1e-12;
 
 const Share = z.number().min(0).max(1);
 
-/** Strict, because a misspelt rule would otherwise pass everything. */
+/** The schema is strict, because a misspelt rule would otherwise pass everything. */
 const Policy = z.strictObject({
   name: z.string().optional(),
   description: z.string().optional(),
@@ -24,7 +24,7 @@ export type Policy = z.infer<typeof Policy>;
 export interface RuleResult {
   rule: string;
   limit: number;
-  /** Null if the comparison does not have it, which fails the rule. */
+  /** This is null if the comparison lacks the figure, which fails the rule. */
   actual: number | null;
   passed: boolean;
 }
@@ -33,7 +33,7 @@ export interface Verdict {
   passed: boolean;
   reasons: string[];
   rules: RuleResult[];
-  /** False if the policy asks for no gain at all, so that passing it shows none. */
+  /** This is false if the policy asks for no gain, so that passing it proves none. */
   fails_a_tie: boolean;
 }
 

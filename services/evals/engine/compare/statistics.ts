@@ -1,12 +1,12 @@
 const RESAMPLES = 10_000;
 const SEED = 0x5eed;
-// Looked up once: in a VM context, such as a test's, reading a global costs far more than a draw.
+// These are looked up once, since reading a global in a VM context, such as a test's, costs far more than a draw.
 const { floor, imul } = Math;
 
 export const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 export const mean = (values: (number | boolean)[]): number => sum(values.map(Number)) / values.length;
 
-/** By nearest rank, so it is always one of the values. */
+/** Uses the nearest rank, so the result is always one of the values. */
 export function percentile(values: number[], share: number): number {
   return values.toSorted((a, b) => a - b)[Math.max(0, Math.ceil(share * values.length) - 1)]!;
 }
@@ -15,7 +15,7 @@ export function percentile(values: number[], share: number): number {
 export function mcNemar(gained: number, lost: number): number {
   if (Math.abs(gained - lost) <= 1) return 1;
   const changed = gained + lost;
-  // In logarithms, since 2^-changed is zero from about a thousand items on.
+  // The sum is done in logarithms, since 2^-changed underflows to zero from about a thousand items on.
   let logTerm = -changed * Math.LN2;
   let tail = 0;
   for (let heads = 0; heads <= Math.min(gained, lost); heads++) {
@@ -25,10 +25,13 @@ export function mcNemar(gained: number, lost: number): number {
   return Math.min(1, 2 * tail);
 }
 
-/** The 95% percentile bootstrap interval of the mean. Give it one value an item: repeats are not independent. */
+/**
+ * Returns the 95% percentile bootstrap interval of the mean. Pass one value for each item, since repeats are not
+ * independent.
+ */
 export function bootstrapInterval(values: number[]): { low: number; high: number } {
   const random = seededRandom(SEED);
-  // Sorted, so that the order of the items does not matter.
+  // The values are sorted, so that the result does not depend on the order of the items.
   const sorted = values.toSorted((a, b) => a - b);
   const means = Array.from({ length: RESAMPLES }, () => {
     let total = 0;
@@ -38,7 +41,7 @@ export function bootstrapInterval(values: number[]): { low: number; high: number
   return { low: percentile(means, 0.025), high: percentile(means, 0.975) };
 }
 
-/** Mulberry32, since Math.random takes no seed. */
+/** This is Mulberry32, since Math.random takes no seed. */
 function seededRandom(seed: number): () => number {
   let state = seed;
   return () => {

@@ -25,7 +25,7 @@ export type StoredFact = z.infer<typeof StoredFact>;
 export const QueryResult = z.object({
   retrieved_facts: z.array(RetrievedFact),
   raw_answer: z.string().nullish(),
-  /** What held the search back, such as a missing model. */
+  /** These say what limited the search, such as a missing model. */
   warnings: z.array(z.string()).optional(),
 });
 export type QueryResult = z.infer<typeof QueryResult>;
@@ -34,13 +34,13 @@ export const EntityState = z.object({ facts: z.array(StoredFact) });
 export type EntityState = z.infer<typeof EntityState>;
 
 export interface QueryContext {
-  /** When the question is asked. */
+  /** The time at which the question is asked. */
   now?: string;
 }
 
 export interface SearchTrace {
   terms: string[];
-  /** How far down the results were read. */
+  /** The number of results that were read. */
   depth: number;
   stagesByTurn: Map<string, ResultExplanation>;
 }
@@ -52,11 +52,11 @@ export interface Adapter {
   wait_until_ready?(entityId: string, timeoutSeconds: number, onStatus: (text: string) => void): Promise<void>;
   query(text: string, entityId: string, topK: number, context: QueryContext): Promise<QueryResult>;
   export_state(entityId: string): Promise<EntityState>;
-  /** Where each turn ranked at each stage of the search. */
+  /** Returns each turn's rank at each stage of the search. */
   trace?(text: string, entityId: string, context: QueryContext): Promise<SearchTrace>;
 }
 
-/** Holds another system's reply to the shape that memx relies on. */
+/** Validates another system's reply against the shape that memx relies on. */
 export function checkedReply<Shape extends z.ZodType>(shape: Shape, reply: unknown, source: string): z.infer<Shape> {
   const checked = shape.safeParse(reply);
   if (checked.success) return checked.data;

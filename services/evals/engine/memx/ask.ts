@@ -23,7 +23,7 @@ export interface AskSettings {
 export interface LoadedCase {
   history: BenchmarkCase;
   provenance: Provenance;
-  /** What ingesting changed, or why that is not known. */
+  /** The changes that ingesting made, or the reason why they are not known. */
   state: { diff: DiffEntry[] } | { failure: string };
 }
 
@@ -100,7 +100,7 @@ async function gradeOf(
   recall: number | null,
   judge?: ChatModel,
 ): Promise<Grade> {
-  // Retrieved text cannot decline, whoever reads it.
+  // An unanswerable question needs a written answer to judge, since retrieved text cannot decline.
   const isJudgeable = candidate.isWritten || question.category !== 'adversarial';
   if (!judge || !isJudgeable) return gradeWithoutModel(question, candidate, recall);
   if (!candidate.text.trim()) return { verdict: 'FAIL', reasoning: 'The answer is empty.' };

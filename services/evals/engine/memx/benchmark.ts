@@ -10,7 +10,7 @@ export interface Turn {
 
 export type DatasetFormat = 'locomo' | 'longmemeval';
 
-/** All that an adapter sees of a data set besides a question's text and date, so it holds no label. */
+/** An adapter sees only sessions and a question's text and date, so a session must hold no label. */
 export interface Session {
   session_id: string;
   entity_id: string;
@@ -49,7 +49,7 @@ export interface BenchmarkCase {
   questions: Question[];
 }
 
-/** Where long work reports to. */
+/** Receives the progress and the warnings of long work. */
 export interface Reporter {
   progress(message: string): void;
   warn(message: string): void;

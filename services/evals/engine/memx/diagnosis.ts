@@ -13,7 +13,7 @@ export type Stage = keyof typeof STAGE_LABELS;
 export interface Classification {
   stage: Stage | null;
   rationale: string;
-  /** The stored facts that show it. */
+  /** The stored facts that support the diagnosis. */
   factIds: string[];
 }
 
@@ -21,7 +21,7 @@ const isActive = ({ status }: StoredFact): boolean => status === 'active';
 const labelsOf = (needs: Need[]): string => needs.map(({ label }) => label).join(', ');
 const holderIds = (needs: Need[]): string[] => needs.flatMap(({ holders }) => holders.map(({ fact_id }) => fact_id));
 
-/** The first stage at which the store lost what the answer needed. */
+/** Returns the first stage at which the store lost what the answer needed. */
 export function classify({ needs, conflicts }: Findings, stored: StoredFact[]): Classification {
   if (needs.length === 0)
     return {

@@ -2,16 +2,16 @@ import type { RetrievedFact } from './adapter.ts';
 import type { BenchmarkCase, Question, Turn } from './benchmark.ts';
 import { keywordsOf, shareFound } from './words.ts';
 
-/** A fact that names no turn stands for one if this share of the words of either is in the other. */
+/** A fact that names no turn is matched to one if this share of the words of either is in the other. */
 const SAME_WORDS = 0.6;
-/** Fewer words than this, such as "Thanks!", are part of too many texts to tell. */
+/** A text with fewer words, such as "Thanks!", would match too many others. */
 const TELLING_WORDS = 3;
 
 export type Fact = RetrievedFact & { created_at_turn?: string | null };
 
 export interface PlacedTurn extends Turn {
   session_id: string;
-  /** In the whole history. */
+  /** The turn's index in the whole history. */
   position: number;
 }
 
@@ -29,7 +29,7 @@ export class Provenance {
     return [...this.turns.values()];
   }
 
-  /** Oldest first. */
+  /** The oldest turn comes first. */
   evidenceOf({ evidence_turn_ids }: Question): PlacedTurn[] {
     return evidence_turn_ids.flatMap((id) => this.turns.get(id) ?? []).sort((a, b) => a.position - b.position);
   }
@@ -49,7 +49,7 @@ export class Provenance {
     return this.sayTheSame(fact, turn);
   }
 
-  /** Also if one is a part of the other, as a fact is of its turn and a turn of its chunk. */
+  /** This is also true if one text is part of the other, as a fact is of its turn and a turn of its chunk. */
   sayTheSame(one: { content: string }, other: { content: string }): boolean {
     if (one.content === other.content) return true;
     const [fewer, more] = [this.keywordsOf(one), this.keywordsOf(other)].sort((a, b) => a.size - b.size);

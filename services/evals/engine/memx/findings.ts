@@ -24,9 +24,9 @@ export interface Conflict {
 
 export interface Findings {
   basis: 'evidence ids' | 'shared words' | 'model';
-  /** Empty if there is no telling what the answer needed. */
+  /** This is empty if it cannot be determined what the answer needed. */
   needs: Need[];
-  /** Only those in which the outdated fact was retrieved, and ahead of the current one. */
+  /** This lists only the conflicts in which the outdated fact was retrieved ahead of the current one. */
   conflicts: Conflict[];
 }
 
@@ -37,7 +37,10 @@ export interface Failure {
   provenance: Provenance;
 }
 
-/** What the answer needed and what became of it: exactly where facts name their turns, else by the model, else by words. */
+/**
+ * Finds what the answer needed and what became of it. It uses turn ids if the facts have them, or else the model, or
+ * else shared words.
+ */
 export async function findingsOf(failure: Failure, model: ChatModel | undefined): Promise<Findings> {
   const { question, stored, provenance } = failure;
   const isLabelled = question.evidence_turn_ids.length > 0;
@@ -103,7 +106,7 @@ function holdsEveryTurn({ stored, provenance }: Failure): boolean {
   return provenance.allTurns.every((turn) => held.has(turn));
 }
 
-/** What was retrieved, and then what shares most with the question, its answer and its evidence. */
+/** Ranks the retrieved facts first, and then those that share most with the question, its answer and its evidence. */
 function shortlistOf(failure: Failure): StoredFact[] {
   const { question, stored, retrieved, provenance } = failure;
   const asked = keywordsOf(`${question.question_text} ${question.gold_answer}`);
@@ -131,7 +134,10 @@ function wasRetrieved(fact: StoredFact, failure: Failure): boolean {
   return rankOf(fact, failure) < failure.retrieved.length;
 }
 
-/** Last if it was not retrieved. A hit that is no stored fact, such as a chunk of a document, goes by its words. */
+/**
+ * A fact that was not retrieved ranks last. A hit that is not a stored fact, such as a document's chunk, is matched by
+ * its words.
+ */
 function rankOf(fact: StoredFact, { stored, retrieved, provenance }: Failure): number {
   const isStored = (hit: Fact): boolean => stored.some(({ fact_id }) => fact_id === hit.fact_id);
   const index = retrieved.findIndex(

@@ -13,7 +13,7 @@ export interface Grade {
 
 export interface Candidate {
   text: string;
-  /** False if it is only the retrieved facts, joined. */
+  /** This is false if the text is only the retrieved facts, joined. */
   isWritten: boolean;
 }
 

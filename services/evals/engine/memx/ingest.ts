@@ -7,7 +7,7 @@ import type { CaseResult } from './results.ts';
 import { CHANGE_TYPES, diffOf, type ChangeType } from './state-diff.ts';
 
 const CHANGES_KEPT = 10;
-/** Lets an adapter that keeps to the timeout give its own, better message first. */
+/** This delay lets an adapter that observes the timeout throw its own, better message first. */
 const GRACE_MS = 2000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 

@@ -48,7 +48,7 @@ export async function judgeAnswer(model: ChatModel, question: Question, candidat
   return reply ?? { verdict: 'UNSCORED', reasoning: `${model.name} gave no readable verdict, twice.` };
 }
 
-/** One call for all the facts. Undefined if the reply cannot be read. */
+/** Judges all the facts in one call. Returns undefined if the reply cannot be read. */
 export function judgeRelevance(
   model: ChatModel,
   question: Question,

@@ -3,16 +3,16 @@ import type { Fact, Provenance } from './evidence.ts';
 
 export interface Headline {
   description: string;
-  /** How many results it needs. */
+  /** The number of results that the metric needs. */
   depth: number;
-  /** Null where the metric does not apply. */
+  /** Returns null if the metric does not apply. */
   score(ranked: Fact[], question: Question, history: BenchmarkCase, provenance: Provenance): number | null;
 }
 
 const TOP_TURNS = 10;
 const TOP_SESSIONS = 5;
 
-/** Null if no turn is labelled: that is neither a hit nor a miss. */
+/** Returns null if no turn is labelled, since that is neither a hit nor a miss. */
 export function turnRecall(facts: Fact[], question: Question, provenance: Provenance): number | null {
   const evidence = provenance.evidenceOf(question);
   if (evidence.length === 0 || question.category === 'adversarial') return null;

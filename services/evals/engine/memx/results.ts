@@ -6,7 +6,7 @@ import type { Grade } from './grading.ts';
 import type { ChangeType, DiffEntry } from './state-diff.ts';
 
 export interface Diagnosis {
-  /** Null if there is no telling, as when the store could not be read. */
+  /** This is null if the stage cannot be determined, as when the store could not be read. */
   stage: Stage | null;
   rationale: string;
   basis?: Findings['basis'];
@@ -16,9 +16,9 @@ export interface Diagnosis {
 export interface EvidenceResult {
   turn_id: string;
   content: string;
-  /** From 1, among all the results that were asked for; null if it is not there. */
+  /** The rank among all requested results, counted from 1, or null if the turn is not among them. */
   rank: number | null;
-  /** For a failure, from an adapter that can tell. Null if the turn lies deeper than the trace goes. */
+  /** This is set for a failure if the adapter can trace. It is null if the turn ranks below the trace's depth. */
   stages?: ResultExplanation | null;
 }
 
@@ -35,7 +35,7 @@ export interface QuestionResult {
   retrieved_facts: string[];
   retrieved_fact_ids: string[];
   evidence: EvidenceResult[];
-  /** True if some retrieved fact names no turn, so that its words had to tell. */
+  /** This is true if a retrieved fact names no turn, so that it was matched by its words. */
   matched_by_words: boolean;
   recall: number | null;
   headline: number | null;
@@ -50,7 +50,7 @@ export interface CaseResult {
   case_id: string;
   entity_id: string;
   dataset_source: DatasetFormat;
-  /** Null if the store could not be read. Of the changes, only the first few are kept. */
+  /** This is null if the store could not be read. Only the first few changes are kept. */
   diff: {
     pre_snapshot_label: string;
     post_snapshot_label: string;

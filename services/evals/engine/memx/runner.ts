@@ -8,9 +8,9 @@ export interface RunSettings extends AskSettings, IngestSettings {
   concurrency: number;
 }
 
-/** Runs cases side by side. What is finished can be read at any time, so that a run that breaks off loses nothing. */
+/** Runs cases concurrently. Finished results can be read at any time, so that an interrupted run loses nothing. */
 export class Runner {
-  /** In the data set's order, whichever case ends first. */
+  /** The results keep the data set's order, whichever case ends first. */
   private readonly byCase: Results[] = [];
   private asked = 0;
   private firstCaseError: unknown;

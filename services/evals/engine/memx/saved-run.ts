@@ -9,7 +9,7 @@ import type { Summary } from './summary.ts';
 export const RUN_FILE = join('.memx', 'last_run.json');
 const FORMAT = 1;
 const Texts = z.array(z.string());
-/** Enough to tell another program's file, or one that was cut down. */
+/** This checks just enough to reject another program's file, or one that was cut down. */
 const Outline = z.object({
   format: z.literal(FORMAT),
   cases: z.array(z.object({})),
@@ -36,13 +36,13 @@ export interface SavedRun extends Results {
   limit: number | null;
   seed: number | null;
   skip_ingest: boolean;
-  /** False if the run broke off. */
+  /** This is false if the run was interrupted. */
   complete: boolean;
   malformed_records: number;
   summary: Summary;
 }
 
-/** For the start of a run, so that hours of work do not end in a folder that cannot be written. */
+/** A run calls this first, so that hours of work do not end in a folder that cannot be written. */
 export function prepareRunFolder(): void {
   const folder = dirname(RUN_FILE);
   try {

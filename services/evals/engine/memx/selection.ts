@@ -3,7 +3,9 @@ import type { BenchmarkCase } from './benchmark.ts';
 
 type Cases = AsyncIterable<BenchmarkCase>;
 
-/** A uniform sample without replacement. It goes by a seeded hash, so a larger sample holds the smaller one. */
+/**
+ * Draws a uniform sample without replacement. It sorts by a seeded hash, so a larger sample contains the smaller one.
+ */
 export function sampleOf(ids: string[], size: number, seed: number): Set<string> {
   const drawn = ids
     .map((id) => ({ id, lot: createHash('sha256').update(`${seed}:${id}`).digest().readUIntBE(0, 6) }))
@@ -21,7 +23,7 @@ export async function questionIdsOf(cases: Cases, onProgress: (count: number) =>
   return ids;
 }
 
-/** The first `limit` questions, of those in `sample` if there is one. A case keeps all of its sessions. */
+/** Yields the first `limit` questions, from `sample` if there is one. A case keeps all of its sessions. */
 export async function* withQuestions(
   cases: Cases,
   limit = Infinity,

@@ -10,7 +10,7 @@ export interface DiffEntry {
   after?: StoredFact;
 }
 
-/** Every fact of the later snapshot, and then those that are gone. */
+/** Lists every fact of the later snapshot, and then those that are gone. */
 export function diffOf(earlier: StoredFact[], later: StoredFact[]): DiffEntry[] {
   const byId = (facts: StoredFact[]) => new Map(facts.map((fact) => [fact.fact_id, fact]));
   const [before, after] = [byId(earlier), byId(later)];

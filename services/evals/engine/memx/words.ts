@@ -7,7 +7,7 @@ const COMMON = new Set(
     do does did to of in on at for with from by as or but so that this these those what when where who which how user assistant`),
 );
 
-/** As LoCoMo's scoring reads an answer: in lower case, stemmed, without punctuation and articles. */
+/** Tokenises as LoCoMo's scoring does: in lower case, stemmed, and without punctuation and articles. */
 export function tokensOf(text: string): string[] {
   return text
     .normalize('NFKC')
@@ -40,7 +40,7 @@ export function answerF1(candidate: string, question: Question): number {
   return wanted.reduce((sum, item) => sum + best(item), 0) / wanted.length;
 }
 
-/** The words that carry a text's meaning, or all of them if none does. */
+/** Returns a text's words without the common ones, or all of them if none would be left. */
 export function keywordsOf(text: string): Set<string> {
   const tokens = tokensOf(text);
   const telling = tokens.filter((token) => !COMMON.has(token));

@@ -23,7 +23,7 @@ export async function checkoutState(folder: string): Promise<Circumstances['chec
   return { head, dirty: head === null ? null : !!(await git(folder, 'status', '--porcelain', '--untracked-files=no')) };
 }
 
-/** The results, with all that bounds a claim made from them. */
+/** Returns the results with the conditions under which they were measured. */
 export function artifactOf(plan: RunPlan, results: ItemResult[], circumstances: Circumstances): Artifact {
   const { suite, condition, model, judge, repeats } = plan;
   const { corpus, maxCost, serviceVersion, embeddingModel, checkout } = circumstances;

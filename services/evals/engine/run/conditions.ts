@@ -10,7 +10,7 @@ export const SEARCH_MODE_OF: Partial<Record<EvalCondition, SearchMode>> = {
 };
 
 const REFUSAL = 'The evidence is insufficient.';
-/** As many as the product's own answer quotes at most. */
+/** This matches the most memories that the product's own answer quotes. */
 const GREP_QUOTES = 3;
 
 export interface Reply {
@@ -22,7 +22,7 @@ export interface Reply {
 /** What an agent can get from memory under one condition. */
 export interface Recall {
   search(question: string, limit: number): Promise<{ memories: Memory[]; insufficient: boolean }>;
-  /** Without a language model. */
+  /** Answers without a language model. */
   answer(question: string): Promise<Reply>;
   brief(task: string): Promise<{ text: string; memoryIds: string[] }>;
 }
@@ -39,7 +39,7 @@ export async function recallUnder(
   return mode ? product(client, project, mode, onWarning) : notesFile(await activeMemories(client, project));
 }
 
-/** Oldest first. */
+/** The oldest memory comes first. */
 export async function activeMemories(
   client: Client,
   project: string,
@@ -53,7 +53,7 @@ export async function activeMemories(
   return memories.reverse();
 }
 
-/** What a team has without the product: the same notes in a file, and grep. */
+/** This baseline is what a team has without the product: the same notes in a file, and grep. */
 function notesFile(notes: Memory[]): Recall {
   return {
     search(question, limit) {

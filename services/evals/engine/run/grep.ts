@@ -5,7 +5,9 @@ const FILLER = new Set(
   up us use used was we were what when where which who why will with would you your`.split(/\s+/),
 );
 
-/** `grep -i` for each word of the question. Notes with more of the words come first, and then the later ones. */
+/**
+ * Acts like `grep -i` for each word of the question. Notes with more of the words come first, and later notes win ties.
+ */
 export function grep<Note extends { text: string }>(
   notes: Note[],
   question: string,

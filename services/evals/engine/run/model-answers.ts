@@ -39,7 +39,7 @@ export async function modelAnswer(
   };
 }
 
-/** A second opinion, which never decides a pass. The scores are null if the judge's reply cannot be read. */
+/** The judge's scores never decide a pass. They are null if its reply cannot be read. */
 export async function judgeAnswer(
   judge: ChatModel,
   query: string,

@@ -2,14 +2,14 @@ import type { TokenUsage } from '#contracts';
 import type { Reply } from './conditions.ts';
 import type { Scores } from './scoring.ts';
 
-/** What came of one try at an item. */
+/** The result of one attempt at an item. */
 export interface Outcome {
-  /** Why it failed. None means that it passed. */
+  /** The reasons why it failed. An empty list means that it passed. */
   failures: string[];
   scores: Scores;
   memoryIds: string[];
   usage?: TokenUsage;
-  /** What a judge may grade. */
+  /** The question and the reply, for a judge to grade. */
   answered?: { question: string; reply: Reply };
   steps?: { id: string; success: boolean }[];
 }

@@ -12,7 +12,7 @@ type Asked = Pick<Item<'grounded_answer'>, 'question' | 'top_k'>;
 const idsOf = (memories: Memory[]): string[] => memories.map(({ id }) => id);
 const portable = (path: string): string => posix.normalize(path.replaceAll('\\', '/'));
 
-/** One failure that names every label at fault, or none. */
+/** Returns one failure that names every label at fault, or an empty list. */
 function failing(what: string, labels: string[], isAtFault: (label: string) => boolean): string[] {
   const faulty = labels.filter(isAtFault);
   return faulty.length > 0 ? [`${what}: ${faulty.join(', ')}`] : [];

@@ -10,7 +10,7 @@ import type { Outcome } from './outcome.ts';
 import { tryAnswer, tryResume, tryRetrieval, tryStale } from './recall-items.ts';
 import { tryBuild, tryCommand } from './shell-items.ts';
 
-/** With the text that stays on the caller's machine. */
+/** Adds the answers and notes, which are never sent to the server. */
 export interface ItemResult extends EvalResult {
   eval_type: Item['eval_type'];
   notes: string[];
@@ -27,7 +27,7 @@ export interface RunPlan {
   connect: () => Promise<Client>;
   model?: ChatModel;
   judge?: ChatModel;
-  /** Shared by every condition of one command. Once it is spent, the remaining items are skipped. */
+  /** All conditions of one command share the budget. Once it is spent, the remaining items are skipped. */
   budget: { tokensLeft: number };
   keepWorkspaces: boolean;
   signal: AbortSignal;
@@ -35,7 +35,10 @@ export interface RunPlan {
   onWarning: (message: string) => void;
 }
 
-/** One item at a time, so that latencies mean something. A server or model that fails ends the run: it is no miss. */
+/**
+ * Items run one at a time, so that their latencies are comparable. A failing server or model ends the run, and is not
+ * scored as a miss.
+ */
 export async function runItems(plan: RunPlan): Promise<ItemResult[]> {
   const { suite, condition, repeats, budget } = plan;
   const recalls = new Map<string, Recall>();

@@ -1,6 +1,6 @@
 import { sum } from '../compare/statistics.ts';
 
-/** Undefined stands for a metric that has no labels, and is left out of the result. */
+/** A metric without labels is undefined, and is left out of the result. */
 export type Scores = Record<string, number | undefined>;
 
 const CLAUSE_END = /[.!?;:,](?=\s|$)|\n\s*(?:\n|[-*] )|\b(?:but|so|because|and)\b/;
@@ -8,13 +8,13 @@ const WARNS_BEFORE =
   /\b(?:never|not|cannot|no|avoid|without|instead of|rather than|stopped|dropped|replaces|replaced|away from)\b|n['’]t\b/;
 const WARNS_AFTER =
   /^\W*(?:(?:is|are|was|were|has been) (?:now )?(?:not|never|no longer|deprecated|retired|removed|replaced|banned|forbidden)|(?:must|should) (?:not|never))\b/;
-/** How far a warning reaches: "never deploy with" covers the next few words, and not a whole sentence. */
+/** A warning such as "never deploy with" covers only this many following words, and not the whole sentence. */
 const WARNING_REACH_WORDS = 5;
 
 const folded = (text: string): string => text.normalize('NFKC').toLowerCase();
 const squeezed = (text: string): string => text.replace(/\s+/g, ' ');
 
-/** The share of the labels that hold. */
+/** Returns the share of the labels that hold, or undefined if there are none. */
 export function shareOf<Label>(labels: Label[], holds: (label: Label) => boolean): number | undefined {
   const distinct = [...new Set(labels)];
   return distinct.length > 0 ? distinct.filter(holds).length / distinct.length : undefined;
@@ -41,7 +41,7 @@ export function mentions(text: string, phrase: string): boolean {
   return squeezed(folded(text)).includes(squeezed(folded(phrase)));
 }
 
-/** Whether the text says the phrase other than to warn against it: "never use Redis" does not assert "Redis". */
+/** Returns true if the text has the phrase other than in a warning: "never use Redis" does not assert "Redis". */
 export function asserts(text: string, phrase: string): boolean {
   const pattern = folded(phrase)
     .replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')
@@ -55,7 +55,7 @@ export function asserts(text: string, phrase: string): boolean {
   });
 }
 
-/** Citations are no part of what a text says: the id `[redis-ttl]` must not count as a mention of Redis. */
+/** Removes citations, so that the id `[redis-ttl]` does not count as a mention of Redis. */
 export function withoutCitations(text: string, ids: string[]): string {
   return ids.reduce((rest, id) => rest.replaceAll(`[${id}]`, '').replaceAll(`(${id})`, ''), text);
 }

@@ -22,7 +22,7 @@ export interface ShellSetting {
   project: string;
   recall: Recall;
   signal: AbortSignal;
-  /** If given, the item's folder is kept, and this is told where. */
+  /** If this is given, the item's folder is kept, and this is called with its path. */
   onKept?: (folder: string) => void;
 }
 
@@ -74,7 +74,7 @@ async function tryStep(item: BuildItem, step: Step, bench: Bench, recall: Recall
   const prompt = [step.prompt, ...briefings.map(({ text }) => text)].filter(Boolean).join('\n\n');
   await writeFile(join(bench.folder, PROMPT_FILE), `${prompt}\n`);
 
-  // Each is null if it holds, and otherwise says what is wrong.
+  // A check is null if it passed, and otherwise says what is wrong.
   const checks: (string | null)[] = [];
   for (const command of [item.agent_command, ...step.score_commands]) {
     const { exitCode, account } = await bench.run(command, step.timeout_seconds ?? item.timeout_seconds);
@@ -106,7 +106,10 @@ async function takeReportedUsage(path: string): Promise<TokenUsage> {
   return usageOf(reported.input_tokens, reported.output_tokens);
 }
 
-/** Outside the caller's checkout, where an agent would find the suite's labels and the team's instruction files. */
+/**
+ * The folder lies outside the caller's checkout, where an agent would find the suite's labels and the team's
+ * instruction files.
+ */
 async function atBench(
   { suiteFolder, condition, project, signal, onKept }: ShellSetting,
   cwd: string | undefined,

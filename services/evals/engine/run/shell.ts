@@ -16,9 +16,9 @@ export interface ShellOptions {
 }
 
 export interface ShellResult {
-  /** Null if it was ended by a signal or ran out of time. */
+  /** This is null if the command was ended by a signal or ran out of time. */
   exitCode: number | null;
-  /** How it ended, with the last of its output. */
+  /** Says how the command ended, with the end of its output. */
   account: string;
 }
 

@@ -19,7 +19,7 @@ export function idsOf(items: Item[]): string {
   );
 }
 
-/** What limits the worth of a suite's results. Whatever stops it from running has already failed its loading. */
+/** Reports what weakens a suite's results. A suite that cannot run at all has already failed to load. */
 export function checkSuite(suite: Suite): Check[] {
   const { manifest, items, memories } = suite;
   const { label_status: labels = 'not given', min_items: least = 1 } = manifest;

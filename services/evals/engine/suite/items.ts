@@ -95,14 +95,14 @@ export const isBuild = (item: Item): item is BuildItem => 'agent_command' in ite
 /** A task is a sequence of one step. */
 export const stepsOf = (item: BuildItem): Step[] => ('steps' in item ? item.steps : [item]);
 
-/** Every shell command that the item would run, in order. */
+/** Returns every shell command that the item would run, in order. */
 export function commandsOf(item: Item): string[] {
   if (item.eval_type === 'command_task') return [item.command];
   if (!isBuild(item)) return [];
   return [...item.setup_commands, ...stepsOf(item).flatMap((step) => [item.agent_command, ...step.score_commands])];
 }
 
-/** Whether the item says what would make it pass. One that does not is never counted as a pass. */
+/** Returns true if the item says what would make it pass. An unlabelled item never counts as a pass. */
 export function isLabelled(item: Item): boolean {
   const anyOf = (...labels: unknown[][]): boolean => labels.some((list) => list.length > 0);
   switch (item.eval_type) {

@@ -16,7 +16,7 @@ export interface DraftItem {
   claim: string;
 }
 
-/** What the team asked most often comes first; questions made from memories' keywords fill the rest. */
+/** The most frequent logged queries come first, and questions made from memories' keywords fill the rest. */
 export function draftItems(memories: Memory[], newestFirst: Activity[], limit: number): DraftItem[] {
   const byId = new Map(memories.map((memory) => [memory.id, memory]));
   const asked = new Map<string, { question: string; memory: Memory; times: number }>();
@@ -49,7 +49,7 @@ export function draftItems(memories: Memory[], newestFirst: Activity[], limit: n
 function itemOf(origin: DraftItem['memory_capability'], index: number, question: string, memory: Memory): DraftItem {
   return {
     eval_type: 'retrieval_qa',
-    // Numbered and not worded, since the server keeps ids and must keep no text.
+    // The id is a number and not words, since the server stores ids and must store no text.
     id: `${origin}-${index + 1}`,
     memory_capability: origin,
     question,
@@ -64,7 +64,10 @@ function evenSample<Entry>(entries: Entry[], wanted: number): Entry[] {
   return Array.from({ length: count }, (_, index) => entries[Math.floor((index * entries.length) / count)]!);
 }
 
-/** The suite's files by name. It carries a copy of the memories, so its results do not drift with the project. */
+/**
+ * Returns the suite's files by name. They include a copy of the memories, so that results do not drift with the
+ * project.
+ */
 export function suiteFiles(project: string, items: DraftItem[], memories: Memory[]): Record<string, string> {
   const ids = new Set(memories.map(({ id }) => id));
   const records = memories.map((memory) => {

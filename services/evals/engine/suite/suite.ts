@@ -29,10 +29,10 @@ export interface Suite {
   folder: string;
   manifest: z.infer<typeof Manifest>;
   items: Item[];
-  /** Null if the suite asks about a live project. */
+  /** This is null if the suite queries a live project. */
   memories: ImportRecord[] | null;
   checksum: string;
-  /** Keys that mean nothing here, and are most likely misspelt labels. */
+  /** Warnings about unknown keys, which are most likely misspelt labels. */
   unknownKeys: string[];
 }
 
@@ -88,7 +88,7 @@ async function readMemories(path: string): Promise<ImportRecord[]> {
   });
 }
 
-/** Of what the files say and not of their bytes, so that line endings, comments and blank lines do not count. */
+/** The checksum covers the parsed content, so that line endings, comments and blank lines do not change it. */
 async function checksumOf(content: Pick<Suite, 'manifest' | 'items' | 'memories'>, folder: string): Promise<string> {
   const hash = createHash('sha256').update(JSON.stringify(content));
   for (const fixture of new Set(content.items.filter(isBuild).map((item) => item.fixture))) {

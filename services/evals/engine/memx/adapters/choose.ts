@@ -4,7 +4,7 @@ import { customAdapter } from './custom.ts';
 import { mem0Adapter } from './mem0.ts';
 import { SupermemoryAdapter } from './supermemory.ts';
 
-/** `memory` comes from the caller, who knows how to reach this product's server. */
+/** The caller supplies the `memory` adapter, since only it knows how to reach this product's server. */
 export async function chooseAdapter(name: string, memory: () => Promise<Adapter>): Promise<Adapter> {
   const [, module, className] = /^(.+):([\w$]+)$/.exec(name) ?? [];
   if (module && className) return customAdapter(module, className);

@@ -6,7 +6,10 @@ import { importUsersModule } from './modules.ts';
 const REQUIRED = ['ingest_session', 'query', 'export_state'] as const;
 const EXTENSIONS = ['', '.mjs', '.cjs'];
 
-/** The user's own class, with its replies checked. The module is a file, a dotted path to one, or a package. */
+/**
+ * Loads the user's own adapter class, and validates its replies. The module is a file, a dotted path to one, or a
+ * package.
+ */
 export async function customAdapter(module: string, className: string): Promise<Adapter> {
   const files = [module, module.replaceAll('.', '/')].flatMap((path) =>
     EXTENSIONS.map((ending) => resolve(path + ending)),

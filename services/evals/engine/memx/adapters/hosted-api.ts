@@ -16,7 +16,7 @@ export interface HostedService {
   scheme: 'Token' | 'Bearer';
 }
 
-/** Posts the body if there is one, and otherwise gets. */
+/** Sends a POST if there is a body, and otherwise a GET. */
 export type HostedApi = <Shape extends z.ZodType>(path: string, shape: Shape, body?: object) => Promise<z.infer<Shape>>;
 
 export function hostedApi(

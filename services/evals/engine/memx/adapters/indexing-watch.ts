@@ -4,9 +4,12 @@ import { pollUntilReady } from './polling.ts';
 
 const TIMING = { pollMs: 250, lookMs: 90_000 };
 
-/** Waits for the server's indexing. All projects share one queue, so a project stands still while others go first. */
+/**
+ * Waits for the server's indexing. All projects share one queue, so a project may make no progress while others go
+ * first.
+ */
 export class IndexingWatch {
-  /** When any of the run's projects last moved. */
+  /** The time at which any of the run's projects last made progress. */
   private movedAt = 0;
 
   constructor(
@@ -41,12 +44,12 @@ export class IndexingWatch {
     if (model.state === 'downloading')
       return `downloading the embedding model, ${Math.round(100 * (model.progress ?? 0))}%`;
     if (model.state === 'loading') return 'loading the embedding model';
-    // Each search then warns that it goes by keyword.
+    // Without a model there is nothing to wait for, and each search warns that it uses keywords only.
     if (model.state === 'unavailable') return undefined;
     return pending > 0 ? `${pending} to embed` : undefined;
   }
 
-  /** Of every project, since an import or an interrupted run may be ahead in the queue. */
+  /** Reads the backlog of every project, since an import or an interrupted run may be ahead in the queue. */
   private async backlog(): Promise<string> {
     const statuses = [];
     for (const { slug } of (await this.client.listProjects({})).projects) statuses.push(await this.statusOf(slug));

@@ -10,7 +10,7 @@ import { lineOf } from './transcript.ts';
 const SERVICE = { name: 'Mem0', defaultUrl: 'https://api.mem0.ai', prefix: 'MEM0', scheme: 'Token' } as const;
 const POLL_MS = 500;
 const PAGE = 100;
-/** The open-source `getAll` has no pages, and gives 20 unless asked for more. */
+/** The open-source `getAll` has no pages, and returns 20 unless asked for more. */
 const EVERYTHING = 1_000_000;
 
 const Item = z.object({ id: z.string(), memory: z.string(), metadata: z.record(z.string(), z.unknown()).nullish() });
@@ -27,7 +27,7 @@ function messagesOf({ turns }: Session): { role: string; content: string }[] {
   return turns.map((turn) => ({ role: turn.speaker === 'assistant' ? 'assistant' : 'user', content: lineOf(turn) }));
 }
 
-/** The hosted service if MEM0_API_KEY is set, and otherwise the open-source package. */
+/** Uses the hosted service if MEM0_API_KEY is set, and otherwise the open-source package. */
 export async function mem0Adapter(environment: NodeJS.ProcessEnv): Promise<Adapter> {
   if (environment.MEM0_API_KEY) return new HostedMem0(hostedApi(SERVICE, environment));
   const advice = 'Set MEM0_API_KEY for the hosted Mem0. For the open-source one,';
@@ -60,7 +60,7 @@ class HostedMem0 implements Adapter {
     const added = await this.api('/v3/memories/add/', Added, {
       messages: messagesOf(session),
       user_id: session.entity_id,
-      // Not as run_id: a filter by user alone passes over memories that have one.
+      // The session is not sent as run_id, since a filter by user alone skips memories that have one.
       metadata: { session_id: session.session_id },
       timestamp: date && Math.floor(Date.parse(date) / 1000),
     });
@@ -113,7 +113,7 @@ interface Mem0Library {
   getAll(options: object): Promise<unknown>;
 }
 
-/** It refuses a timestamp and a reference date, so dates reach it in the text alone. */
+/** The open-source package refuses a timestamp and a reference date, so dates reach it only in the text. */
 class OpenSourceMem0 implements Adapter {
   readonly adapter_name = 'mem0 (open source)';
 

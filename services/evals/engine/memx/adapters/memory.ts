@@ -16,7 +16,7 @@ const STATUSES = {
   deleted: 'invalidated',
 } as const;
 
-/** This product, through its public API. A case is a project, and a turn is a memory. */
+/** Tests this product through its public API. A case is a project, and a turn is a memory. */
 export class MemoryAdapter implements Adapter {
   readonly adapter_name = 'memory';
   private readonly unwritten = new Map<string, RawInput<'addMemory'>[]>();
@@ -41,7 +41,8 @@ export class MemoryAdapter implements Adapter {
         occurredAt: turn.timestamp,
         externalId: turn.turn_id,
       });
-      // Keeps a batch back, so that the last one too is a bulk load, for which the pair finder files no proposals.
+      // One batch is held back, so that the last write is a bulk load too and the pair finder files no proposals for
+      // it.
       if (waiting.length === 2 * BATCH) await this.write(entity_id, waiting.splice(0, BATCH));
     }
   }

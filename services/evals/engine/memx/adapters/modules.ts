@@ -3,13 +3,16 @@ import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { messageOf, ProblemError } from '#contracts/errors';
 
-/** The exports of the first of these that exists, as seen from the working folder and not from where memx is installed. */
+/**
+ * Imports the first of these modules that exists. They are resolved from the working folder, not from where memx is
+ * installed.
+ */
 export async function importUsersModule(specifiers: string[]): Promise<Record<string, unknown> | undefined> {
   const file = specifiers.map(fileOf).find(Boolean);
   if (!file) return undefined;
   try {
     const exported = (await import(pathToFileURL(file).href)) as { default?: object };
-    // Node cannot name every export of a CommonJS module.
+    // Node cannot detect every named export of a CommonJS module, so the default's members are added.
     return { ...exported.default, ...exported };
   } catch (error) {
     throw new ProblemError('invalid_input', `Cannot load ${file}: ${messageOf(error).split('\n')[0]}`);

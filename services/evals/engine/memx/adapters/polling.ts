@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { notReady } from '../adapter.ts';
 
-/** Calls `pending`, which says what is still to be done, until it says nothing. */
+/** Calls `pending`, which describes the remaining work, until it returns undefined. */
 export async function pollUntilReady(
   pending: () => Promise<string | undefined>,
   {
@@ -18,7 +18,7 @@ export async function pollUntilReady(
   }
 }
 
-/** What a hosted service is still working on, for each entity. */
+/** Tracks the jobs that a hosted service is still working on, for each entity. */
 export class PendingJobs {
   private readonly byEntity = new Map<string, string[]>();
 
@@ -26,7 +26,7 @@ export class PendingJobs {
     this.byEntity.set(entityId, [...(this.byEntity.get(entityId) ?? []), ...jobIds]);
   }
 
-  /** Stops at the first that is not done, which keeps the requests few. */
+  /** Checking stops at the first unfinished job, which keeps the requests few. */
   async status(entityId: string, isDone: (jobId: string) => Promise<boolean>): Promise<string | undefined> {
     const jobs = this.byEntity.get(entityId) ?? [];
     while (jobs[0] !== undefined && (await isDone(jobs[0]))) jobs.shift();

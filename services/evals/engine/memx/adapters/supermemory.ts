@@ -37,7 +37,7 @@ const Listed = z.object({
   pagination: z.object({ totalPages: z.number() }),
 });
 
-/** Supermemory's v3 and v4 API. A case is a container, and a session is a document. */
+/** Uses Supermemory's v3 and v4 API. A case is a container, and a session is a document. */
 export class SupermemoryAdapter implements Adapter {
   readonly adapter_name = 'supermemory';
   private readonly api: HostedApi;
@@ -55,7 +55,7 @@ export class SupermemoryAdapter implements Adapter {
       customId: keyOf(session_id),
       metadata: { session_id },
       documentDate: metadata.date,
-      // Otherwise memories can appear minutes after the document is done.
+      // Without this, memories can appear minutes after the document is done.
       dreaming: 'instant',
     });
     this.documents.add(entity_id, [id]);
@@ -90,7 +90,7 @@ export class SupermemoryAdapter implements Adapter {
     };
   }
 
-  /** From the list of memories, whose ids are those that a search gives; the profile has none. */
+  /** Reads the list of memories, whose ids match those that a search returns. The profile has no ids. */
   async export_state(entityId: string): Promise<EntityState> {
     const facts = new Map<string, StoredFact>();
     for (let page = 1; ; page++) {

@@ -10,11 +10,11 @@ const LOADERS = { locomo: locomoCase, longmemeval: longMemEvalCase };
 
 export interface DatasetFile {
   path: string;
-  /** Taken from the records' shape unless given. */
+  /** If this is absent, the format is detected from the records. */
   format?: DatasetFormat;
 }
 
-/** Streams a file's cases. What is malformed is reported and passed over. */
+/** Streams a file's cases. A malformed record is reported and skipped. */
 export async function* readCases(
   { path, format }: DatasetFile,
   onMalformed: (what: string) => void = () => {},

@@ -40,7 +40,7 @@ export async function pullDataset(
   }
 }
 
-/** With no checksum to go by, the file must load to its end. */
+/** A file without a known checksum is checked by loading all of it. */
 async function readThrough(path: string, { name, format }: Dataset, reporter: Reporter): Promise<void> {
   let questions = 0;
   try {

@@ -74,7 +74,10 @@ function turnsOf(given: unknown, timestamp: string | undefined): Turn[] {
     .filter(({ content }) => content.trim());
 }
 
-/** The labels hold several ids in one string, `D:11:26` and `D30:05`, and ids of turns that do not exist. */
+/**
+ * Repairs LoCoMo's labels, which include several ids in one string, typos such as `D:11:26` and `D30:05`, and turns
+ * that do not exist.
+ */
 function evidenceIds(labels: string[], turns: Map<string, string>): string[] {
   const ids = labels
     .flatMap((label) => (turns.has(label) ? [label] : label.split(/[\s;,]+/)))

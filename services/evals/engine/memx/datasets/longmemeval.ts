@@ -35,10 +35,13 @@ const Entry = z
   );
 type Entry = z.infer<typeof Entry>;
 
-/** The given ids tell the evidence (`answer_…`) and the unanswerable questions (`…_abs`), so adapters get others. */
+/**
+ * Adapters get new ids, since the original ones reveal the evidence (`answer_…`) and the unanswerable questions
+ * (`…_abs`).
+ */
 export function longMemEvalCase(record: unknown): BenchmarkCase {
   const entry = Entry.parse(record);
-  // With the haystack, since the oracle, S and M sets share their question ids and must not share a store.
+  // The id includes the haystack, since the oracle, S and M sets share their question ids and must not share a store.
   const identity = JSON.stringify([entry.question_id, entry.haystack_session_ids]);
   const entity_id = `lme-${sha256(identity).slice(0, 12)}`;
   const evidence_turn_ids: string[] = [];
@@ -76,7 +79,7 @@ export function longMemEvalCase(record: unknown): BenchmarkCase {
   };
 }
 
-/** In order of time, and each session once. */
+/** Returns each session once, in order of time. */
 function haystackOf({ haystack_session_ids: ids, haystack_dates: dates, haystack_sessions: sessions }: Entry) {
   return ids
     .map((id, index) => ({ id, date: dateOf(dates[index]), turns: sessions[index]! }))

@@ -6,7 +6,7 @@ import { hasCode, messageOf, ProblemError } from '#contracts/errors';
 
 const GZIP_MAGIC = 0x1f8b;
 
-/** The items of a JSON array, one at a time: the largest data set is longer than a string may be. */
+/** Streams the items of a JSON array, since the largest data set is longer than a string may be. */
 export async function* readRecords(file: string): AsyncGenerator<unknown> {
   const parser = new JSONParser({ paths: ['$.*'], keepStack: false });
   const parsed: unknown[] = [];
