@@ -1,7 +1,8 @@
-import { accessSync, constants, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { accessSync, constants, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import { Script } from 'node:vm';
+import { writeStateFile } from './write-state-file.ts';
 
 /**
  * Loads a CommonJS bundle from V8's code cache, since parsing it takes a quarter of a hook's time and Node 20 keeps no such
@@ -26,14 +27,7 @@ function compileAndSave(source: string, filename: string, cacheFile: string): Sc
   setFlagsFromString('--no-lazy');
   const script = new Script(source, { filename });
   setFlagsFromString('--lazy');
-  // Every command parses this file without a cache, so it does not import the library behind `replaceFile`.
-  const draft = `${cacheFile}.${process.pid}.part`;
-  try {
-    writeFileSync(draft, script.createCachedData(), { mode: 0o644, flush: true });
-    renameSync(draft, cacheFile);
-  } finally {
-    rmSync(draft, { force: true });
-  }
+  writeStateFile(cacheFile, script.createCachedData(), 0o644);
   return script;
 }
 

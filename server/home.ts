@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { HOME_FILES } from '#contracts/embedded';
 import { hasCode, ProblemError } from '#contracts/errors';
 import { makeHome } from '#contracts/make-home';
-import { flushFolder } from '#contracts/replace-file';
+import { flushFolder } from '#contracts/flush';
 import type { Environment } from '#platform/config';
 import { newToken } from '#platform/ids';
 import { SETTING_NAMES } from '#platform/settings';

@@ -4,7 +4,7 @@ import { dirname, join, resolve } from 'node:path';
 import { hasCode, messageOf, ProblemError } from '#contracts/errors';
 import { makeHome } from '#contracts/make-home';
 import { pathSetting } from '#contracts/path-setting';
-import { replaceFile } from '#contracts/replace-file';
+import { writeStateFile } from '../write-state-file.ts';
 
 export const defaultHome = (): string => join(homedir(), '.team-memory');
 
@@ -45,5 +45,5 @@ export const UNFLUSHED = { flush: false };
 export function writeHomeFile(name: string, content: unknown, options?: { flush: boolean }): void {
   const file = join(madeHomeFolder(), name);
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  replaceFile(file, JSON.stringify(content), 0o600, options);
+  writeStateFile(file, JSON.stringify(content), 0o600, options);
 }

@@ -2,9 +2,9 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { localRemote, RECORD_FILE, type CheckoutRecord, type Identity } from '#checkout/identity';
 import { hasCode } from '#contracts/errors';
-import { replaceFile } from '#contracts/replace-file';
 import { repositories, saveRepository } from '../agents/repositories.ts';
 import { readHomeFile, writeHomeFile } from '../connection/home.ts';
+import { writeStateFile } from '../write-state-file.ts';
 
 /**
  * This file maps each path-based name to its git folder's inode and birth time, to tell a later checkout at the same
@@ -17,7 +17,7 @@ export function remember(identity: Identity, changes: CheckoutRecord): void {
   const record = { ...identity.record, ...changes };
   if (JSON.stringify(record) === JSON.stringify(identity.record)) return;
   identity.record = record;
-  unlessReadOnly(() => replaceFile(join(identity.gitFolder, RECORD_FILE), JSON.stringify(record)));
+  unlessReadOnly(() => writeStateFile(join(identity.gitFolder, RECORD_FILE), JSON.stringify(record)));
 }
 
 function unlessReadOnly(write: () => void): void {

@@ -49,7 +49,14 @@ export async function exportMemories(session: Session, options: ExportOptions): 
 
   if (out && format === 'markdown') {
     const folder = new MarkdownFolder(out);
-    for await (const memory of all()) folder.write(memory);
+    // write-file-atomic listens for Ctrl-C only during each write and then drops it, so the export listens throughout.
+    const interrupt = (): never => process.exit(130);
+    process.once('SIGINT', interrupt);
+    try {
+      for await (const memory of all()) folder.write(memory);
+    } finally {
+      process.off('SIGINT', interrupt);
+    }
     const [removed, { edited }] = [folder.removeOthers(), folder];
     if (edited.length > 0) {
       warn(

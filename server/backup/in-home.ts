@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { ProblemError } from '#contracts';
 import type { BackupOptions, BackupSummary } from '#contracts/embedded';
 import type { Database } from '#platform/database/database';
-import { flushFolder } from '#contracts/replace-file';
+import { flushFolder } from '#contracts/flush';
 import { ALL_MIGRATIONS } from '../application.ts';
 import { lockHome } from '../embedded/lock.ts';
 import { dataFolder } from '../embedded/snapshots.ts';

@@ -2,7 +2,7 @@ import { statfsSync } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { DISK_RESERVE_BYTES } from '#contracts/disk-full';
-import { flushPath } from '#contracts/replace-file';
+import { flushPath } from '#contracts/flush';
 
 /** Returns true if the reserve would still be free after writing this many bytes. */
 export function hasRoom(folder: string, bytes = 0): boolean {

@@ -3,7 +3,7 @@ import { PGlite } from '@electric-sql/pglite';
 import { vector } from '@electric-sql/pglite-pgvector';
 import { NodeFS } from '@electric-sql/pglite/nodefs';
 import { diskFull, isDiskFull } from '#contracts/disk-full';
-import { cannotFlushFolders } from '#contracts/replace-file';
+import { cannotFlushFolders } from '#contracts/flush';
 
 const START_PARAMETERS = [
   // The default -F is removed, since it turns flushing off.

@@ -3,7 +3,7 @@ import { cp, mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { diskFull } from '#contracts/disk-full';
 import { HOME_FILES } from '#contracts/embedded';
-import { flushFolder } from '#contracts/replace-file';
+import { flushFolder } from '#contracts/flush';
 import type { Database } from '#platform/database/database';
 import { flushTree, hasRoom, sizeOfTree } from './disk.ts';
 

@@ -3,7 +3,7 @@ import { mkdir, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { messageOf, ProblemError, VERSION } from '#contracts';
 import { isDiskFull } from '#contracts/disk-full';
-import { flushFolder } from '#contracts/replace-file';
+import { flushFolder } from '#contracts/flush';
 import { Database, namesOf, type Migration } from '#platform/database/database';
 import { ALL_ENTITIES } from '../application.ts';
 import { flushTree } from './disk.ts';

@@ -1,8 +1,9 @@
 import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { buildSync } from 'esbuild';
 import { replaceFile, throughDraft } from '#contracts/replace-file';
-import { scratchFolder } from '../support/processes.js';
+import { run, scratchFolder } from '../support/processes.js';
 
 test('a file is replaced behind its link, and keeps its mode', () => {
   const [file, link] = ['file', 'link'].map((name) => join(scratchFolder(), name));
@@ -21,4 +22,27 @@ test('a write that fails half way leaves the old file, and no draft', async () =
   const failing = (draft) => writeFile(draft, 'half').then(() => Promise.reject(new Error('cut off')));
   await expect(throughDraft(file, failing)).rejects.toThrow('cut off');
   expect([readdirSync(folder), readFileSync(file, 'utf8')]).toEqual([['file'], 'old']);
+});
+
+test('a read-only file is replaced, and stays read-only', () => {
+  const file = join(scratchFolder(), 'file');
+  writeFileSync(file, 'old', { mode: 0o444 });
+  replaceFile(file, 'new');
+  expect(readFileSync(file, 'utf8')).toBe('new');
+  expect(statSync(file).mode & 0o777).toBe(0o444);
+});
+
+test('a file stays as it was if only part of its new content fits', async () => {
+  const [folder, script] = [scratchFolder(), join(scratchFolder(), 'replace.cjs')];
+  const file = join(folder, 'file');
+  writeFileSync(file, 'old');
+  const contents = `require('#contracts/replace-file').replaceFile(process.argv[2], 'x'.repeat(100_000));`;
+  buildSync({ stdin: { contents, resolveDir: import.meta.dirname }, bundle: true, platform: 'node', outfile: script });
+
+  // A limit on file size cuts a write short, as a full disk does.
+  const { stderr } = await run('sh', ['-c', 'ulimit -f 8; exec "$@"', 'sh', process.execPath, script, file]);
+
+  expect(readFileSync(file, 'utf8')).toBe('old');
+  expect(readdirSync(folder)).toEqual(['file']);
+  expect(stderr).toContain('EFBIG');
 });
