@@ -3,6 +3,7 @@ import { CatFile } from './anchors/objects.ts';
 import { Checkout, isPlainPath, TEXT_BYTES, type Tree } from './anchors/trees.ts';
 import { git } from './git.ts';
 import type { Source } from '#contracts';
+import { describeBytes } from '#contracts/limits';
 
 export interface CodeFile {
   path: string;
@@ -71,10 +72,18 @@ export class Codebase {
 
   /** Returns the text without its BOM, or null if the file is missing, binary or over 2 MiB. */
   async text(path: string): Promise<string | null> {
-    const object =
-      isPlainPath(path) && !/[\n\r]/.test(path) && (await this.#shared.objects.ask(`${this.commit}:${path}`));
-    if (!object || object.type !== 'blob' || object.size > TEXT_BYTES || object.content.includes(0)) return null;
-    return new TextDecoder().decode(object.content);
+    const file = await this.read(path);
+    return 'text' in file ? file.text : null;
+  }
+
+  /** Works like `text`, and says why a file cannot be read. */
+  async read(path: string): Promise<{ text: string } | { reason: string }> {
+    if (!isPlainPath(path) || /[\n\r]/.test(path)) return { reason: 'its name cannot be passed to git; rename it' };
+    const object = await this.#shared.objects.ask(`${this.commit}:${path}`);
+    if (object?.type !== 'blob') return { reason: 'this clone lacks its content; check out the default branch once' };
+    if (object.size > TEXT_BYTES) return { reason: `it is over ${describeBytes(TEXT_BYTES)}; split it` };
+    if (object.content.includes(0)) return { reason: 'it is not UTF-8 text; save it as UTF-8' };
+    return { text: new TextDecoder().decode(object.content) };
   }
 
   /** Returns a source that goes stale when the place changes, or null if the place does not exist. */

@@ -15,7 +15,7 @@ export interface PassedOver {
   reason: string;
 }
 
-const looksLikeDocument = (path: string): boolean =>
+export const looksLikeDocument = (path: string): boolean =>
   DOCUMENT.test(path) || OTHER_FORMAT.test(path) || isAgentRules(path);
 
 /**

@@ -13,7 +13,10 @@ const OPENERS: Partial<Record<NodeJS.Platform, string[]>> = {
 export function openInBrowser(address: string): string {
   const url = URL.canParse(address) ? new URL(address) : undefined;
   if (!url || !/^https?:$/.test(url.protocol))
-    throw new ProblemError('unavailable', 'The server gave an address that is not http or https.');
+    throw new ProblemError(
+      'unavailable',
+      "The server gave an address that is not http or https, so it was not opened. Tell the server's operator.",
+    );
   const { BROWSER } = process.env;
   if (BROWSER === 'none') return url.href;
   const [program = 'xdg-open', ...args] = BROWSER ? [BROWSER] : (OPENERS[process.platform] ?? []);

@@ -91,7 +91,7 @@ function checkStore(): Finding {
   if (bavail * bsize < DISK_RESERVE_BYTES)
     return [
       'fail',
-      `The disk of ${home} is full. Writes are refused until ${describeBytes(DISK_RESERVE_BYTES)} are free.`,
+      `The disk of ${home} is full. Writes are refused until ${describeBytes(DISK_RESERVE_BYTES)} are free. Free some space.`,
     ];
   if (bavail * bsize < LOW_DISK_BYTES)
     return ['warn', `Only ${describeBytes(bavail * bsize)} are free for ${home}. Make room before writes fail.`];
@@ -126,7 +126,7 @@ export async function checkEvents(client: Client): Promise<Finding> {
   return failed.some(({ state }) => state === 'parked')
     ? [
         'fail',
-        `${counts.join(', ')}. The server's log has the cause. Mend that, then restart the server to try them again.`,
+        `${counts.join(', ')}. The server's log has the cause. Fix that, then restart the server to try them again.`,
       ]
     : ['warn', `${counts.join(', ')}. The server's log has the cause.`];
 }

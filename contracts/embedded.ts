@@ -4,6 +4,8 @@ export const HOME_FILES = {
   settings: 'settings.env',
   log: 'server.log',
   snapshots: 'snapshots',
+  /** This folder exists only while the server installs Temporal. */
+  temporalInstall: 'tools/temporal.new',
   /** `memory down` leaves this file, so that hooks do not start the server again. Any start removes it. */
   stopped: 'stopped',
 } as const;

@@ -11,7 +11,10 @@ export async function download(
   onProgress: (received: number, total: number) => void,
 ): Promise<string> {
   const stalled = new AbortController();
-  const watchdog = setTimeout(() => stalled.abort(new Error('it stalled')), STALL_MS);
+  const watchdog = setTimeout(
+    () => stalled.abort(new Error(`it stalled: no data came for ${STALL_MS / 1000} s`)),
+    STALL_MS,
+  );
   try {
     const response = await fetch(url, { signal: stalled.signal });
     if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`);

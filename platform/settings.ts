@@ -78,7 +78,9 @@ export const SETTING_GROUPS = {
       ),
     MEMORY_NOTE_DAYS: whole(1, 36_500)
       .default(365)
-      .describe('The same for an unshared [session note](session-notes.md). A `MEMORY_SESSION_DAYS` below 30 caps it'),
+      .describe(
+        'How long an unshared [session note](session-notes.md) is kept. A `MEMORY_SESSION_DAYS` below 30 caps it',
+      ),
     MEMORY_ACTIVITY_DAYS: whole(1, 36_500)
       .default(90)
       .describe("How long projects' activity, the record of what agents were told, and loops' runs are kept"),
@@ -102,12 +104,12 @@ export const SETTING_GROUPS = {
       .describe('NATS with JetStream: `nats://` or `tls://`, with any credentials, and commas between several'),
     MEMORY_SILENCE_SECONDS: whole(2, 600)
       .default(5)
-      .describe('When a call to a service that shows no sign of life fails'),
+      .describe('How long a call waits for a service that sends neither a reply nor a heartbeat'),
     QDRANT_URL: httpUrl.optional().describe('Qdrant, for the memory service. Without it, pgvector is the index'),
-    QDRANT_API_KEY: z.string().trim().optional().describe('Its key'),
+    QDRANT_API_KEY: z.string().trim().optional().describe("Qdrant's API key"),
     MEMORY_QDRANT_SECONDS: whole(1, 50)
       .default(3)
-      .describe('When a search stops waiting for Qdrant, and goes by keyword'),
+      .describe('How long a search waits for Qdrant before it falls back to keywords'),
   },
   temporal: {
     TEMPORAL_ADDRESS: z
@@ -115,32 +117,36 @@ export const SETTING_GROUPS = {
       .trim()
       .optional()
       .describe('Such as `temporal:7233`, for the loops service and the runner'),
-    TEMPORAL_NAMESPACE: z.string().trim().default('default').describe('It must exist'),
-    TEMPORAL_API_KEY: z.string().trim().optional().describe('Sent as a bearer token'),
+    TEMPORAL_NAMESPACE: z.string().trim().default('default').describe('The namespace, which must exist'),
+    TEMPORAL_API_KEY: z.string().trim().optional().describe("Temporal's API key, which is sent as a bearer token"),
     TEMPORAL_TLS: flag.optional().meta({ description: '`true` or `false`', unset: 'on with a key or a file' }),
     TEMPORAL_TLS_CA_FILE: path.optional().describe('A private authority, as PEM'),
     TEMPORAL_TLS_CERT_FILE: path.optional().describe('A client certificate, as PEM'),
-    TEMPORAL_TLS_KEY_FILE: path.optional().describe('Its key'),
+    TEMPORAL_TLS_KEY_FILE: path.optional().describe("The client certificate's key, as PEM"),
   },
   signIn: {
     MEMORY_OIDC_ISSUER: httpUrl
       .regex(/^https:|^http:\/\/(?:localhost|127\.0\.0\.1|\[::1\])(?:[:/]|$)/i, 'must be https, except on loopback')
       .optional()
       .describe('The provider. The gateway then needs `MEMORY_PUBLIC_URL` and `MEMORY_SECRET_KEY` too'),
-    MEMORY_OIDC_CLIENT_ID: z.string().trim().optional().describe("This server's client there"),
-    MEMORY_OIDC_CLIENT_SECRET: z.string().trim().optional().describe('Its secret, unless it is a public client'),
+    MEMORY_OIDC_CLIENT_ID: z.string().trim().optional().describe("This server's client id at the provider"),
+    MEMORY_OIDC_CLIENT_SECRET: z
+      .string()
+      .trim()
+      .optional()
+      .describe("The client's secret, unless it is a public client"),
     MEMORY_OIDC_ROLES: RoleMap.optional().describe(
       '`GROUP=ROLE` or `GROUP=PROJECT:ROLE`, with semicolons between. The group `*@DOMAIN` or `*@TENANT_ID` is everyone there',
     ),
     MEMORY_OIDC_SCOPES: list
       .default(['email', 'profile'])
-      .describe('Asked for besides `openid`. Some providers need `groups`'),
+      .describe('The scopes to ask for besides `openid`. Some providers need `groups`'),
     MEMORY_OIDC_NAME_CLAIM: z
       .string()
       .trim()
       .default('email')
       .describe('The claim that names a person. They must not be able to choose it'),
-    MEMORY_OIDC_GROUPS_CLAIM: z.string().trim().default('groups').describe('The claim that lists their groups'),
+    MEMORY_OIDC_GROUPS_CLAIM: z.string().trim().default('groups').describe("The claim that lists a person's groups"),
     MEMORY_OIDC_AUDIENCE: z
       .string()
       .trim()
@@ -164,7 +170,9 @@ export const SETTING_GROUPS = {
     MEMORY_CONSOLIDATE_MINUTES: interval.describe(
       "How often a project's [exact duplicates](dreams.md#retiring-exact-duplicates-on-a-schedule) are retired; 0 is never",
     ),
-    MEMORY_USER_MODEL_CONSOLIDATE_MINUTES: interval.describe('The same for user models'),
+    MEMORY_USER_MODEL_CONSOLIDATE_MINUTES: interval.describe(
+      "How often a user model's exact duplicates are retired; 0 is never",
+    ),
   },
   loops: {
     MEMORY_APPROVAL_HOURS: z.coerce
@@ -172,7 +180,7 @@ export const SETTING_GROUPS = {
       .positive()
       .max(8760)
       .default(168)
-      .describe('When an approval expires'),
+      .describe('How long an approval waits before it expires'),
     MEMORY_APPROVAL_WEBHOOK_URL: httpUrl.optional().describe('A Slack incoming webhook, to announce approvals'),
     MEMORY_LOOP_COALESCE_SECONDS: whole(0, 86_400).default(60).describe('How long a routed run waits for more events'),
     MEMORY_LOOP_CONCURRENCY: whole(1, 1000).default(8).describe('Steps that one process runs at a time'),
@@ -180,7 +188,7 @@ export const SETTING_GROUPS = {
       .string()
       .trim()
       .default('team-memory-loops')
-      .describe('Give each deployment in a namespace its own'),
+      .describe("Temporal's task queue. Give each deployment in a namespace its own"),
     MEMORY_LOCAL_REPOSITORIES: flag
       .optional()
       .meta({ description: "Whether an admin may connect a folder on the server's disk", unset: 'embedded: `true`' }),
@@ -194,7 +202,7 @@ export const SETTING_GROUPS = {
       .positive()
       .max(360)
       .default(30)
-      .describe('For the agent and the checks together; at most 360'),
+      .describe('The time limit for the agent and the checks together; at most 360'),
     MEMORY_RUNNER_PASS_ENV: list.default([]).describe('Names of variables that the agent and the checks get too'),
     MEMORY_RUNNER_SANDBOX: flag.optional().meta({
       description: 'Whether the agent and the checks are [confined](drafts.md#the-sandbox)',
@@ -202,10 +210,10 @@ export const SETTING_GROUPS = {
     }),
     MEMORY_RUNNER_WRITABLE: paths
       .default([])
-      .describe('Folders that they may write besides the clone, with commas between'),
+      .describe('Folders that the agent and the checks may write besides the clone, with commas between'),
     MEMORY_RUNNER_HIDDEN: paths
       .default([])
-      .describe('More files and folders that they may not read, with commas between'),
+      .describe('More files and folders that the agent and the checks may not read, with commas between'),
     MEMORY_DRAFT_DIFF_BYTES: whole(1, RUNNER_LIMITS.patchBytes)
       .default(200_000)
       .describe('The largest patch that the loops service takes from the runner'),
@@ -216,7 +224,9 @@ export const SETTING_GROUPS = {
       .default(false)
       .describe("Whether a person's questions are refused until they have connected it"),
     MEMORY_WORKSPACE_TOOL_SECONDS: whole(1, 80).default(60).describe("How long a service's tool may take; at most 80"),
-    MEMORY_CONSENT_SECONDS: whole(1, 3600).default(600).describe('When pending consent expires'),
+    MEMORY_CONSENT_SECONDS: whole(1, 3600)
+      .default(600)
+      .describe('How long a request for consent waits before it expires'),
   },
   embedding: {
     MEMORY_EMBEDDING_MODEL: z.string().trim().optional().meta({
@@ -230,9 +240,15 @@ export const SETTING_GROUPS = {
     MEMORY_EMBEDDING_POOLING: lowerCase
       .pipe(z.enum(['mean', 'cls']))
       .default('mean')
-      .describe('Or `cls`'),
-    MEMORY_EMBEDDING_QUERY_PREFIX: z.string().default('').describe('For a model that needs one, such as `"query: "`'),
-    MEMORY_EMBEDDING_DOCUMENT_PREFIX: z.string().default('').describe('Such as `"passage: "`'),
+      .describe('How token vectors are pooled: `mean` or `cls`'),
+    MEMORY_EMBEDDING_QUERY_PREFIX: z
+      .string()
+      .default('')
+      .describe('Text to put before each query, for a model that needs it, such as `"query: "`'),
+    MEMORY_EMBEDDING_DOCUMENT_PREFIX: z
+      .string()
+      .default('')
+      .describe('Text to put before each passage, such as `"passage: "`'),
     MEMORY_EMBEDDING_MIN_SIMILARITY: z.coerce
       .number('must be a number')
       .min(0)
@@ -253,19 +269,19 @@ export const SETTING_GROUPS = {
     MEMORY_EMBEDDING_URL: httpUrl
       .optional()
       .describe('An OpenAI-compatible base URL, used in place of a local model. It receives all memories and queries'),
-    MEMORY_EMBEDDING_API_KEY: z.string().trim().optional().describe('Its key'),
+    MEMORY_EMBEDDING_API_KEY: z.string().trim().optional().describe('The API key for `MEMORY_EMBEDDING_URL`'),
     MEMORY_MODEL_CACHE: path
       .prefault(() => join(envPaths('team-memory', { suffix: '' }).cache, 'models'))
       .meta({ description: 'Where downloads are kept', unset: '`team-memory/models` in your cache folder' }),
-    HF_ENDPOINT: httpUrl.default('https://huggingface.co').describe('Where they come from'),
+    HF_ENDPOINT: httpUrl.default('https://huggingface.co').describe('Where models are downloaded from'),
   },
   languageModel: {
-    DEEPSEEK_API_KEY: z.string().trim().optional().describe('Enough by itself'),
-    DEEPSEEK_BASE_URL: httpUrl.default('https://api.deepseek.com').describe('Where it is sent'),
-    DEEPSEEK_MODEL: z.string().trim().default('deepseek-flash').describe('The model there'),
+    DEEPSEEK_API_KEY: z.string().trim().optional().describe("DeepSeek's API key. No other setting is needed to use it"),
+    DEEPSEEK_BASE_URL: httpUrl.default('https://api.deepseek.com').describe("DeepSeek's endpoint"),
+    DEEPSEEK_MODEL: z.string().trim().default('deepseek-flash').describe('The model to use at DeepSeek'),
     MEMORY_LLM_URL: httpUrl.optional().describe('Any OpenAI-compatible endpoint; it wins over DeepSeek'),
-    MEMORY_LLM_MODEL: z.string().trim().optional().describe('The model there'),
-    MEMORY_LLM_API_KEY: z.string().trim().optional().describe('Its key'),
+    MEMORY_LLM_MODEL: z.string().trim().optional().describe('The model to use at `MEMORY_LLM_URL`'),
+    MEMORY_LLM_API_KEY: z.string().trim().optional().describe('The API key for `MEMORY_LLM_URL`'),
     MEMORY_LLM_DAILY_TOKENS: whole(0, 1e12).default(1_000_000).describe("The whole server's budget for a day"),
     MEMORY_LLM_TIMEOUT_SECONDS: whole(1, 50).default(40).describe('How long one reply may take; at most 50'),
   },

@@ -8,7 +8,10 @@ export function temporalTargetOf(address: string, settings: TemporalSettings): T
     try {
       return settings[name] ? readFileSync(settings[name]) : undefined;
     } catch (error) {
-      throw new ProblemError('invalid_input', `${name} cannot be read (${messageOf(error)}).`);
+      throw new ProblemError(
+        'invalid_input',
+        `${name} cannot be read (${messageOf(error)}). Check its path and its mode.`,
+      );
     }
   };
   const [serverRootCACertificate, crt, key] = [

@@ -88,12 +88,12 @@ async function followDocuments(
   try {
     present = new Set(await code.paths());
     for (const path of [...present].filter(isDue)) {
-      const text = await code.text(path);
-      if (text === null || text.includes('\ufffd')) {
-        onLeftOut?.(path, 'it is not UTF-8 text, or is over 2 MB');
+      const file = await code.read(path);
+      if ('reason' in file || file.text.includes('\ufffd')) {
+        onLeftOut?.(path, 'reason' in file ? file.reason : 'it is not UTF-8 text; save it as UTF-8');
         continue;
       }
-      const memories = await documentMemories(repository, path, text).catch((error: unknown) => {
+      const memories = await documentMemories(repository, path, file.text).catch((error: unknown) => {
         if (!(error instanceof NotADocumentError)) throw error;
         return [];
       });

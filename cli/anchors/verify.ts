@@ -143,8 +143,8 @@ function summaryOf({ results, unchecked, team }: Verification): string[] {
 function describeTeam({ status, branch, commit, stale, cleared, moved, fingerprinted, proposed }: TeamOutcome): string {
   const refusal = {
     behind: `the team has verified a later commit than this clone's ${branch}. Run "git fetch"`,
-    'no-default-branch': 'there is no default branch here (origin/HEAD, main or master)',
-    'read-only': 'this token may only read',
+    'no-default-branch': 'there is no default branch here (origin/HEAD, main or master). Fetch or create one',
+    'read-only': 'this token may only read. Ask an admin for the writer role',
   }[status as string];
   if (refusal) return `Nothing was stored: ${refusal}.`;
   const changes = Object.entries({ 'marked stale': stale, 'no longer stale': cleared, moved, fingerprinted })

@@ -47,7 +47,7 @@ export function backupCommands(program: Command, session: Session): void {
     .action(async (given: string | undefined, options: { cluster?: boolean }) => {
       const file = resolve(given ?? `memory-${new Date().toISOString().slice(0, 19).replace(/\D/g, '-')}.backup.gz`);
       if (existsSync(file)) throw usageError(`${file} exists. Name another file.`);
-      if (!existsSync(dirname(file))) throw usageError(`There is no folder ${dirname(file)}.`);
+      if (!existsSync(dirname(file))) throw usageError(`There is no folder ${dirname(file)}. Make it first.`);
       const made = await run('backUp', file, options);
       session.print(made, () => `Wrote ${counted(made.rows, 'row')} to ${oneLine(file)}`);
       note('It is not encrypted, and holds private memories and transcripts: keep it out of git.');
@@ -69,7 +69,8 @@ export function backupCommands(program: Command, session: Session): void {
         () => `Restored ${counted(restored.rows, 'row')}, as of ${oneLine(minuteOf(restored.createdAt))}.`,
       );
       for (const left of restored.notes ?? []) note(oneLine(left));
-      if (restored.movedAside) note(`The earlier store is in ${restored.movedAside}. Delete it once you are content.`);
+      if (restored.movedAside)
+        note(`The earlier store is in ${restored.movedAside}. Delete it once you have checked the restored one.`);
     });
 
   program
@@ -79,7 +80,7 @@ export function backupCommands(program: Command, session: Session): void {
       session.refuseInRepl('"memory migrate"');
       const applied = await (await loadServer()).migrate(homeFolder());
       session.print({ applied }, () =>
-        applied.length > 0 ? `Applied ${counted(applied.length, 'migration')}.` : 'It is up to date.',
+        applied.length > 0 ? `Applied ${counted(applied.length, 'migration')}.` : 'The database is up to date.',
       );
     });
 }

@@ -136,12 +136,16 @@ function editedAction(
   }
   const others = memoryIds.filter((id) => id !== keep);
   if (keep && (others.length === memoryIds.length || others.length === 0))
-    throw usageError('--keep takes one of the memories of a pair.');
+    throw usageError(
+      memoryIds.length < 2
+        ? '--keep needs a proposal about two memories. Use --text or --action.'
+        : `--keep takes one of the proposal's memories: ${memoryIds.join(', ')}.`,
+    );
   const edited = text === undefined ? action : reworded(action, text);
   if (edited.type === 'add') return { ...edited, memory: { ...edited.memory, ...(tags && { tags }) } };
   if (edited.type === 'update') return { ...edited, changes: { ...edited.changes, ...(tags && { tags }) } };
   if (edited.type === 'merge' && !tags) return { ...edited, ...(keep && { keepId: keep, mergeIds: others }) };
   if (text !== undefined || tags)
-    throw usageError(`A ${action.type} proposal has no such field. Use --keep or --action.`);
+    throw usageError(`A ${action.type} proposal has no ${tags ? 'tags' : 'text'} to edit. Use --keep or --action.`);
   return keep ? { type: 'deprecate', memoryId: others[0]!, supersededBy: keep } : action;
 }

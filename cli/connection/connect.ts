@@ -62,8 +62,12 @@ export function serverUrl(given: string, what: string): string {
 }
 
 export function connectionTo({ url, token }: Credentials): Connection {
+  if (!token) throw new ProblemError('unauthenticated', 'The token is empty. Copy it again.');
   if (!/^[\x21-\x7e]+$/.test(token))
-    throw new ProblemError('unauthenticated', 'The token is empty, or holds spaces or odd characters. Copy it again.');
+    throw new ProblemError(
+      'unauthenticated',
+      'The token holds a character that no token has, such as a space. Copy it again.',
+    );
   const client = createClient(async (request) => {
     const reply = await send(url, request, token);
     const version = reply.headers[VERSION_HEADER];

@@ -10,7 +10,7 @@ import { renderDream, renderEstimate } from './render.ts';
 
 async function open(session: Session): Promise<Place> {
   const place = await session.open();
-  const { available, reason = 'it does not advertise them' } =
+  const { available, reason = 'it is an older version. Upgrade it.' } =
     (await place.client.capabilities({})).features.dreams ?? {};
   if (!available) throw new ProblemError('unavailable', `This server does not offer dreams: ${reason}`);
   return place;

@@ -25,7 +25,9 @@ export async function compare(session: Session, { baseline, candidate, out, save
   const comparison = compareRuns(before, after);
   await writeResult(out, comparison);
   if (comparison.unpaired_items > 0)
-    warn(`Left out, as skipped or unlabelled on either side: ${counted(comparison.unpaired_items, 'item')}.`);
+    warn(
+      `Left out ${counted(comparison.unpaired_items, 'item')} that one side did not score. Label them, or raise --max-cost if they were skipped.`,
+    );
   const answerers = new Set([...before, ...after].map(({ models, profile }) => models.answer ?? profile));
   if (answerers.size > 1)
     warn(

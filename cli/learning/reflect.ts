@@ -61,7 +61,9 @@ export function describeReflection(
   review: string,
 ): string {
   const notes = [
-    ...(known > 0 ? [`Left out ${known} that memory holds or a person has decided.`] : []),
+    ...(known > 0
+      ? [`Left out ${counted(known, 'lesson')} that the memory already holds or a person has already decided on.`]
+      : []),
     ...new Set(refused.map(({ line, reason }) => `Refused a lesson from line ${line}: ${REFUSALS[reason]}.`)),
     model ? `Asked ${oneLine(model)}, for ${tokens} tokens.` : 'No language model was asked.',
   ];

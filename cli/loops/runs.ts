@@ -1,7 +1,11 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Fields, Run } from '#contracts';
 import type { Client } from '#contracts/client';
+import { HOME_FILES } from '#contracts/embedded';
 import { ProblemError } from '#contracts/errors';
+import { homeFolder } from '../connection/home.ts';
 import { EXIT_CODES } from '../exit-codes.ts';
 import { clearProgress, note, noteMore, progress } from '../render/notes.ts';
 import { minuteOf, table } from '../render/terminal.ts';
@@ -49,17 +53,23 @@ export async function replay(session: Session, { dryRun, reason, wait }: StartOp
 }
 
 async function follow(session: Session, client: Client, started: Run, wait: boolean): Promise<void> {
+  const { embedded } = await session.connection();
   let run = started;
   while (wait && (run.status === 'queued' || run.status === 'running')) {
-    progress(
-      `${run.id}: ${run.status === 'queued' ? 'waiting for Temporal, which a first run installs' : doingOf(run)}`,
-    );
+    progress(`${run.id}: ${run.status === 'queued' ? describeWait(run, !!embedded) : doingOf(run)}`);
     await sleep(POLL_MS);
     run = await client.getRun({ id: run.id });
   }
   clearProgress();
   session.print(run, () => renderRun(run));
   if (['failed', 'blocked', 'cancelled'].includes(run.status)) session.exitCode = EXIT_CODES.failed;
+}
+
+function describeWait({ createdAt }: Run, isEmbedded: boolean): string {
+  if (isEmbedded && existsSync(join(homeFolder(), HOME_FILES.temporalInstall)))
+    return 'installing Temporal (once), since it is not on the PATH';
+  const seconds = Math.max(Math.round((Date.now() - Date.parse(createdAt)) / 1000), 0);
+  return `queued for ${seconds} s, until Temporal starts it`;
 }
 
 function doingOf({ traces }: Run): string {
@@ -122,7 +132,7 @@ export async function contextPack(
   if (!pack)
     throw new ProblemError(
       'not_found',
-      'There is no such run with a context pack. Leave out --from-run to see what one would get.',
+      `${id ? `Run ${id} has no context pack` : `Loop ${loop} has not run yet`}. Leave out --from-run to see what a run would get.`,
     );
   session.print(pack, () => renderPack(pack));
 }

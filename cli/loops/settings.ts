@@ -59,7 +59,8 @@ export async function disable(session: Session, options: ScopeOptions, name: str
   const { client, change } = await openChange(session, options, name);
   const loop = await client.disableLoop(change);
   printLoop(session, loop);
-  if (loop.settings.enabled) note('A narrower setting still enables it here. Disable that one too.');
+  if (loop.settings.enabled)
+    note('A setting for this project or repository still enables the loop. Disable it there too, with --scope-type.');
   for (const remote of loop.enabledRepositories)
     note(plain(`It still runs for ${remote}. To end that too, add: --scope-type repo --scope-id ${remote}`));
 }

@@ -11,7 +11,8 @@ export async function mcpStatus(session: Session): Promise<void> {
   const { project } = await agent.client.projectStatus({ project: await session.project() });
   const listOf = async (kind: string): Promise<string[]> => {
     const reply = await askGateway(agent, project, `${kind}/list`);
-    if ('error' in reply) throw new ProblemError('unavailable', `The MCP endpoint failed: ${reply.error.message}`);
+    if ('error' in reply)
+      throw new ProblemError('unavailable', `The MCP endpoint failed (${reply.error.message}). Run "memory doctor".`);
     return (reply.result[kind] as { name: string; uri?: string }[]).map(({ name, uri }) => uri ?? name);
   };
   const status = {

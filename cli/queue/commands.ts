@@ -82,7 +82,7 @@ export async function deliverInBackground(): Promise<void> {
   setTimeout(() => process.exit(), PATIENCE_MS.all).unref();
   const giveUp = async (): Promise<never> => {
     await sleep(PATIENCE_MS.connecting);
-    throw new ProblemError('unavailable', 'The server does not answer.');
+    throw new ProblemError('unavailable', 'The server does not answer. Check it with "memory doctor".');
   };
   await deliverDueJobs(async () => (await Promise.race([connect({ start: false }).then(asAgent), giveUp()])).client);
   process.exit();

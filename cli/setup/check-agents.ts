@@ -27,7 +27,7 @@ export function connectedAgents(root: string, repository: string): AgentName[] {
 /** Checks one agent's connection, from its settings files to the last time that a hook fired. */
 export async function checkAgent(root: string, repository: string, agent: AgentName): Promise<Finding> {
   const { title, nextStep } = ADAPTERS[agent];
-  const { isThere, isOutdated, isLocal, commands, programs, hookFile } = installationOf(root, agent);
+  const { isThere, missesEvents, timesOutEarly, isLocal, commands, programs, hookFile } = installationOf(root, agent);
   const again = `Run "memory setup ${agent}${isLocal ? ' --local' : ''}" again.`;
   if (!isThere) return ['warn', `This checkout has no hooks for ${title}. ${again}`];
   const gone = programs.find((program) =>
@@ -43,8 +43,8 @@ export async function checkAgent(root: string, repository: string, agent: AgentN
     const failure = await failureOf(command, root);
     if (failure) return ['fail', `The hooks of ${title} do not run: ${failure}. ${again}`];
   }
-  if (isOutdated)
-    return ['warn', `The hooks of ${title} miss some events, such as reading a file, or time out too soon. ${again}`];
+  if (missesEvents) return ['warn', `The hooks of ${title} miss some events, such as reading a file. ${again}`];
+  if (timesOutEarly) return ['warn', `The hooks of ${title} time out too soon for MEMORY_HOOK_TIMEOUT_MS. ${again}`];
   if (agent === 'codex' && !isTrustedByCodex(hookFile!))
     return ['warn', `Codex skips hooks that are not trusted. ${nextStep}`];
   const fired = sessionStarts()[`${agent} ${repository}`];
@@ -64,8 +64,8 @@ function installationOf(root: string, agent: AgentName) {
   return {
     hookFile,
     isThere: !!hookFile || (!!plugin && existsSync(join(root, plugin.file))),
-    isOutdated:
-      !!hookFile && read(hookFile, (it) => [...missingHooks(it, hooks!), ...impatientHooks(it, hooks!)]).length > 0,
+    missesEvents: !!hookFile && read(hookFile, (it) => missingHooks(it, hooks!)).length > 0,
+    timesOutEarly: !!hookFile && read(hookFile, (it) => impatientHooks(it, hooks!)).length > 0,
     isLocal: server.some((word) => isAbsolute(word)) || commands.some((command) => !command.startsWith('memory ')),
     programs: server.filter((word, index) => index === 0 || word.endsWith('memory.js')),
     commands,

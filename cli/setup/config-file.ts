@@ -95,7 +95,7 @@ export class ConfigFile {
       return work();
     } catch (error) {
       throw usageError(
-        `Cannot edit ${this.name}: ${messageOf(error)}. Nothing was changed. Mend it, and run this again.`,
+        `Cannot edit ${this.name}: ${messageOf(error)}. Nothing was changed. Fix it, and run this again.`,
       );
     }
   }

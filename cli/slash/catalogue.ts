@@ -15,7 +15,7 @@ export const offeredBy = (features: Partial<Features>): SlashCommand[] =>
 export function slashCommandNamed(name: string, features: Partial<Features>): SlashCommand {
   const command = SLASH_COMMANDS.find((known) => known.name === name);
   if (!command) throw usageError(`There is no command ${name}. Type "help" to see them all.`);
-  const { available, reason = 'it does not advertise it' } = features[command.feature] ?? {};
+  const { available, reason = 'it is an older version. Upgrade it.' } = features[command.feature] ?? {};
   if (!available) throw new ProblemError('unavailable', `This server does not offer ${name}: ${reason}`);
   return command;
 }

@@ -137,7 +137,8 @@ function openTranscript(file: string): number {
     // Without O_NONBLOCK, opening a named pipe would wait for ever.
     descriptor = openSync(file, constants.O_RDONLY | constants.O_NONBLOCK);
   } catch (error) {
-    if (hasCode(error, 'ENOENT')) throw new ProblemError('not_found', `There is no transcript at ${file}.`);
+    if (hasCode(error, 'ENOENT'))
+      throw new ProblemError('not_found', `There is no transcript at ${file}. Check the path.`);
     throw new ProblemError('invalid_input', `Cannot read the transcript: ${messageOf(error)}`);
   }
   if (fstatSync(descriptor).isFile()) return descriptor;

@@ -135,7 +135,7 @@ function withBlock(text: string, block: string, name: string): string {
   const expected = Number(OWN_BLOCK.test(body));
   if (count(BLOCK_START) !== expected || count(BLOCK_END) !== expected)
     throw usageError(
-      `${name} must have one ${BLOCK_START} and one ${BLOCK_END} after it, or neither. Mend that, and run this again.`,
+      `${name} must have one ${BLOCK_START} and one ${BLOCK_END} after it, or neither. Fix that, and run this again.`,
     );
   if (expected) return mark + body.replace(OWN_BLOCK, () => own);
   const end = own.includes('\r') ? '\r\n' : '\n';

@@ -124,7 +124,7 @@ async function entriesIn(file: string): Promise<AsyncIterable<Entry> | Entry[]> 
     return readRecords(textOf((await open(file)).createReadStream()));
   } catch (error) {
     throw hasCode(error, 'ENOENT')
-      ? new ProblemError('not_found', `There is no file ${file}.`)
+      ? new ProblemError('not_found', `There is no file ${file}. Check the path.`)
       : usageError(`Cannot open ${file}: ${messageOf(error)}`);
   }
 }

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import picomatch from 'picomatch';
-import { listDocuments, type PassedOver } from '#checkout/document-files';
+import { listDocuments, looksLikeDocument, type PassedOver } from '#checkout/document-files';
 import { documentKey, NotADocumentError, readDocument, type Repository } from '#checkout/documents';
 import { pathFrom } from '#checkout/file-source';
 import { headOf, rootOf } from '#checkout/git';
@@ -27,17 +27,12 @@ export interface Reading {
 
 /** Reads the documents and commit messages at or under a path. */
 export async function readPath(path: string, exclude: string[], commitLimit: number): Promise<Reading> {
-  if (!existsSync(path)) throw new ProblemError('not_found', `There is no file or folder ${path}.`);
+  if (!existsSync(path)) throw new ProblemError('not_found', `There is no file or folder ${path}. Check the path.`);
   const isFile = statSync(path).isFile();
   const repository = await repositoryAround(path, isFile ? dirname(path) : path);
   const within = pathFrom(repository.root, path) ?? '';
   const { wanted, passedOver } = await listDocuments(repository, within);
-  if (isFile && wanted.length === 0)
-    throw usageError(
-      passedOver[0]
-        ? `${path} is not ingested, since it is ${passedOver[0].reason}.`
-        : `${path} is not Markdown, reStructuredText, AsciiDoc, plain text or a rules file, or git ignores it. For JSON and CSV, use "memory import".`,
-    );
+  if (isFile && wanted.length === 0) throw usageError(whyNotIngested(path, repository, passedOver[0]));
   const isExcluded = picomatch(
     exclude.flatMap((pattern) => [pattern, `${pattern.replace(/\/$/, '')}/**`]),
     { dot: true },
@@ -71,6 +66,16 @@ export async function readPath(path: string, exclude: string[], commitLimit: num
   if (repository.isGit && repository.head && !isFile)
     reading.commits = await readCommits(repository, { range: [repository.head], within, limit: commitLimit });
   return reading;
+}
+
+function whyNotIngested(path: string, { isGit }: Repository, skipped: PassedOver | undefined): string {
+  if (skipped)
+    return `${path} is not ingested, since it is ${skipped.reason}. To store a part of it, use "memory add".`;
+  if (!looksLikeDocument(path))
+    return `${path} is not a document: only Markdown, reStructuredText, AsciiDoc, plain text and rules files are ingested. For JSON and CSV, use "memory import".`;
+  return isGit
+    ? `${path} is not ingested, since git ignores it. Track it with "git add --force", or store it with "memory import".`
+    : `${path} is not ingested, since it lies in node_modules. Copy it to another folder, and name the copy.`;
 }
 
 /** Outside git the working folder serves as the root, so that a file has one key whether it or its folder is named. */

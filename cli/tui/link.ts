@@ -6,7 +6,7 @@ import { PAGE, type Place } from './tab.ts';
 
 /** The screen also polls, since some changes, such as heartbeats, raise no event. */
 const POLL_MS = 5000;
-const AWAY = 'The server is away, so this may be out of date. Trying again; r starts your own.';
+const AWAY = 'The server is away, so this may be out of date. Retrying; r starts a local one.';
 
 /**
  * The TUI's connection to the server. An embedded server may come back on another port, so each reconnect looks it up

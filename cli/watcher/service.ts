@@ -89,7 +89,11 @@ export async function enableService(session: Session, dryRun = false): Promise<v
     writeFileSync(file, content);
     for (const command of start) {
       const failure = await failureOf(command);
-      if (failure) throw new ProblemError('unavailable', `${file} is written, but did not start: ${failure}`);
+      if (failure)
+        throw new ProblemError(
+          'unavailable',
+          `The service in ${file} did not start (${failure}). Fix that, and run this again.`,
+        );
     }
   }
   const commands = start.map((command) => command.join(' '));

@@ -23,10 +23,13 @@ export async function watcherSummary(client: Client, project: string, folder = p
 
 /** Returns the rows for `fields`. */
 export function watcherFields({ watchers, sessions, watched, manager }: WatcherSummary): Record<string, string | null> {
-  const unwell = watchers.filter(({ health }) => health !== 'healthy').length;
+  const counts = (['healthy', 'failing', 'stale'] as const).flatMap((state) => {
+    const { length } = watchers.filter(({ health }) => health === state);
+    return length > 0 || state === 'healthy' ? `${length} ${state}` : [];
+  });
   const here = watched ? 'this repository is watched' : 'this repository is not watched ("memory watcher enable")';
   return {
-    watchers: `${watchers.length - unwell} healthy${unwell > 0 ? `, ${unwell} stale or failing` : ''}${watched === null ? '' : `; ${here}`}`,
+    watchers: `${counts.join(', ')}${watched === null ? '' : `; ${here}`}`,
     sessions: `${sessions.working} working, ${sessions.waiting} waiting, ${sessions.done} done`,
     ...managerFields(manager),
   };
@@ -37,7 +40,7 @@ function managerFields(manager: ManagerState | null): Record<string, string | nu
   const { pid, startedAt, sessions, waiting, problem } = manager;
   return {
     manager: `running since ${minuteOf(startedAt)} (pid ${pid}), following ${counted(sessions, 'session')}, ${waiting} not yet uploaded`,
-    'its problem': problem,
+    'manager error': problem,
   };
 }
 

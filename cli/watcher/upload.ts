@@ -91,7 +91,10 @@ async function uploadFile(
     saveProgress(progress);
     if (stretch.isLast || uploaded.status === 'deleted') return uploaded;
   }
-  throw new ProblemError('conflict', `The server keeps losing the start of ${file}. Try again in a moment.`);
+  throw new ProblemError(
+    'conflict',
+    `The server reported a gap in ${file} each time that it was sent from its start. Try again in a moment.`,
+  );
 }
 
 function uploadOf(

@@ -55,6 +55,10 @@ async function inStore<Result>(
 
 async function holding<Result>(home: string, work: () => Promise<Result>): Promise<Result> {
   const release = lockHome(home);
-  if (!release) throw new ProblemError('conflict', 'Something has started the server again. Try once more.');
+  if (!release)
+    throw new ProblemError(
+      'conflict',
+      'Another command has started the server, which holds the store. Run "memory down", and try again.',
+    );
   return work().finally(release);
 }

@@ -63,10 +63,10 @@ async function* linesIn(file: string): AsyncGenerator<unknown> {
     }))
       yield JSON.parse(line);
   } catch (error) {
-    if (hasCode(error, 'ENOENT')) throw refusal(`there is no ${file}`);
+    if (hasCode(error, 'ENOENT')) throw refusal(`there is no ${file}. Check the path`);
     if (hasCode(error, 'EACCES')) throw refusal(`this user may not read ${file}. Change its owner or its mode`);
     throw refusal(
-      `${file} is damaged, or is not a backup (${error instanceof SyntaxError ? 'it is not JSON' : messageOf(error)})`,
+      `${file} is damaged, or is not a backup (${error instanceof SyntaxError ? 'it is not JSON' : messageOf(error)}). Check the path, or use another backup`,
     );
   }
 }
@@ -101,6 +101,7 @@ async function load(
     if ('table' in marker) table = marker.table;
     else announced = marker.rows;
   }
-  if (rows !== announced || batch.length > 0) throw refusal('the backup has been cut short');
+  if (rows !== announced || batch.length > 0)
+    throw refusal('the backup has been cut short. Copy it again, or use another');
   return rows;
 }

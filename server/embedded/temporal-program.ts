@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs'
 import { delimiter, join } from 'node:path';
 import { Logger } from '@nestjs/common';
 import { execa } from 'execa';
+import { HOME_FILES } from '#contracts/embedded';
 
 const CONDA_PACKAGE = 'temporalio-cli=1.7.0';
 const SUFFIX = process.platform === 'win32' ? '.exe' : '';
@@ -17,7 +18,7 @@ export async function temporalProgram(home: string, signal: AbortSignal): Promis
   const found = onPath('temporal') ?? [own].find(existsSync);
   if (found) return found;
   Logger.log('Installing the Temporal server (once)', 'Temporal');
-  const draft = join(home, 'tools', 'temporal.new');
+  const draft = join(home, HOME_FILES.temporalInstall);
   rmSync(draft, { recursive: true, force: true });
   mkdirSync(draft, { recursive: true });
   try {

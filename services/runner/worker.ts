@@ -55,7 +55,7 @@ export async function startRunner({
         if (!response.ok)
           throw new ProblemError(
             response.status > 500 ? 'unavailable' : 'forbidden',
-            `The gateway refused the runner with HTTP ${response.status}.`,
+            `The gateway refused the runner with HTTP ${response.status}. Check its MEMORY_URL, and that the run was not cancelled.`,
           );
         return response.json();
       };

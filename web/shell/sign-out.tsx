@@ -20,8 +20,8 @@ export function SignOut() {
           submit={forgetSession}
         >
           <Text size="sm">
-            The server was not told. This browser can forget its half of the session, without which the other opens
-            nothing.
+            The server could not end the session. You can still sign this browser out: it then forgets a token without
+            which the session cannot be used.
           </Text>
         </FormDialog>
       )}

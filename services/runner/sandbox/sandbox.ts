@@ -106,9 +106,13 @@ function wrapperOn(platform: string, { PATH = '' }: Environment): (confinement: 
 function requireWritable(given: string, homes: string[]): string {
   const refuse = (complaint: string) =>
     new ProblemError('invalid_input', `MEMORY_RUNNER_WRITABLE names ${given}, ${complaint}.`);
-  const [path] = isAbsolute(given) ? realPaths([given]) : [];
-  if (!path) throw refuse('which is not the whole path of a folder that exists. Make the folder, or correct the path');
-  if ([...homes, ...realPaths(homes)].some((home) => isWithin(home, path) || isWithin(path, home)))
-    throw refuse('which holds MEMORY_HOME or lies in it. Name a folder apart from that');
+  if (!isAbsolute(given)) throw refuse('which is not the whole path of a folder. Give an absolute path');
+  const [path] = realPaths([given]);
+  if (!path) throw refuse('which does not exist. Make the folder, or correct the path');
+  const allHomes = [...homes, ...realPaths(homes)];
+  if (allHomes.some((home) => isWithin(home, path)))
+    throw refuse('which holds MEMORY_HOME. Name a folder that does not');
+  if (allHomes.some((home) => isWithin(path, home)))
+    throw refuse('which lies in MEMORY_HOME. Name a folder outside it');
   return path;
 }

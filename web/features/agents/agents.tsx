@@ -96,7 +96,11 @@ export function Agents() {
               <Rows
                 label="Sessions"
                 rows={sessions}
-                empty={<Empty title="No session has been recorded">A hook or a watcher hands each one over.</Empty>}
+                empty={
+                  <Empty title="No session has been recorded">
+                    Run “memory setup” in a checkout to record its sessions.
+                  </Empty>
+                }
                 columns={[
                   { title: 'Who', cell: ({ owner, agentCli }) => `${owner} (${agentCli})` },
                   {

@@ -176,7 +176,7 @@ function Attention({ stale }: { stale: number }) {
             {text}
           </To>
         ))}
-        {items.length === 0 && <Empty title="Nothing does">No review waits, and nothing is stale.</Empty>}
+        {items.length === 0 && <Empty title="Nothing needs attention">No review waits, and nothing is stale.</Empty>}
       </Stack>
     </Panel>
   );

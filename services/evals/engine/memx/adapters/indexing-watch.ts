@@ -30,7 +30,7 @@ export class IndexingWatch {
         if (backlog === lastLook.backlog)
           throw new ProblemError(
             'unavailable',
-            `Indexing stands still (${status}). Run "memory doctor", or wait longer with --ready-timeout.`,
+            `Indexing makes no progress (${status}). Run "memory doctor", or wait longer with --ready-timeout.`,
           );
         lastLook = { at: Date.now(), backlog };
       }
