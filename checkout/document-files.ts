@@ -10,7 +10,7 @@ const BOILERPLATE =
   /(?:^|\/)ISSUE_TEMPLATE\/|(?:^|\/)(?:licen[cs]e(?:-mit|-apache)?|copying|notice|code[_-]of[_-]conduct)\.\w+$/i;
 const FOR_A_TOOL = /(?:^|\/)(?:CMakeLists|robots|constraints[^/]*|runtime|requirements\/[^/]+)\.txt$/i;
 
-export interface PassedOver {
+export interface SkippedFile {
   path: string;
   reason: string;
 }
@@ -22,7 +22,7 @@ export const looksLikeDocument = (path: string): boolean =>
  * Returns the reason why a file is not ingested. Folder names count only below `within`, which the user chose on
  * purpose.
  */
-function objectionTo(path: string, within: string): string | undefined {
+function skipReason(path: string, within: string): string | undefined {
   const below = path.slice(within.length);
   if (isPersonal(path)) return "one person's own instructions";
   if (OTHER_FORMAT.test(path)) return 'a format that is not read';
@@ -33,7 +33,7 @@ function objectionTo(path: string, within: string): string | undefined {
   return undefined;
 }
 
-export const isOwnDocument = (path: string): boolean => looksLikeDocument(path) && !objectionTo(path, '');
+export const isOwnDocument = (path: string): boolean => looksLikeDocument(path) && !skipReason(path, '');
 
 /**
  * Lists the documents at or under `within` that git does not ignore. `within` is a path from the root, or empty for
@@ -42,7 +42,7 @@ export const isOwnDocument = (path: string): boolean => looksLikeDocument(path) 
 export async function listDocuments(
   { root, isGit }: { root: string; isGit: boolean },
   within: string,
-): Promise<{ wanted: string[]; passedOver: PassedOver[] }> {
+): Promise<{ wanted: string[]; passedOver: SkippedFile[] }> {
   const listing = isGit ? await git(root, 'ls-files', '-z', '-t', '--cached', '--others', '--exclude-standard') : null;
   const entries = listing?.split('\0') ?? [];
   const absent = new Set(entries.filter((entry) => entry.startsWith('S ')).map((entry) => entry.slice(2)));
@@ -53,9 +53,9 @@ export async function listDocuments(
     .filter((path) => looksLikeDocument(path) && (!within || path === within || path.startsWith(`${within}/`)))
     .filter((path) => isGit || isAgentRules(path) || !/(?:^|\/)\./.test(path.slice(within.length)))
     .sort()
-    .map((path) => ({ path, reason: absent.has(path) ? 'not checked out' : objectionTo(path, within) }));
+    .map((path) => ({ path, reason: absent.has(path) ? 'not checked out' : skipReason(path, within) }));
   return {
     wanted: documents.filter(({ reason }) => !reason).map(({ path }) => path),
-    passedOver: documents.filter((document): document is PassedOver => !!document.reason),
+    passedOver: documents.filter((document): document is SkippedFile => !!document.reason),
   };
 }

@@ -96,7 +96,7 @@ export async function documentMemories(repository: Repository, path: string, sou
           commit: repository.head,
           fingerprint: print ? encode(print) : undefined,
           ...(globs.length > 0 && { globs }),
-          ...(record && standingOf(record)),
+          ...(record && decisionFields(record)),
         },
       ],
     };
@@ -119,7 +119,7 @@ function wholeRecord(
     : [{ key: RECORD_KEY, summary, text, startLine, endLine }];
 }
 
-function standingOf({ status, supersedes, supersededBy }: DecisionRecord): Partial<Source> {
+function decisionFields({ status, supersedes, supersededBy }: DecisionRecord): Partial<Source> {
   const unlessEmpty = (references: string[]) =>
     references.length > 0 ? references.slice(0, LIMITS.successions) : undefined;
   return { decisionStatus: status, supersedes: unlessEmpty(supersedes), supersededBy: unlessEmpty(supersededBy) };

@@ -15,11 +15,11 @@ export async function git(folder: string, ...args: string[]): Promise<string | n
     });
     return stdout;
   } catch (error) {
-    const complaint = error instanceof Error && 'stderr' in error ? String(error.stderr).trim() : '';
-    if (hasCode(error, 'ENOENT') || !complaint || /not a git repository|must be run in a work tree/.test(complaint))
+    const errorText = error instanceof Error && 'stderr' in error ? String(error.stderr).trim() : '';
+    if (hasCode(error, 'ENOENT') || !errorText || /not a git repository|must be run in a work tree/.test(errorText))
       return null;
     // If a repository that git refuses were treated as a plain folder, its memories would go to the wrong project.
-    throw new ProblemError('invalid_input', `git cannot read ${folder}: ${complaint}`);
+    throw new ProblemError('invalid_input', `git cannot read ${folder}: ${errorText}`);
   }
 }
 

@@ -4,7 +4,7 @@ import { readHomeFile, writeHomeFile } from './connection/home.ts';
 import { warn } from './render/notes.ts';
 
 const FILE = 'shown-proposals.json';
-const MOST_KEPT = 1000;
+const MAX_KEPT = 1000;
 
 /** Maps each edited proposal's id to the version that was last printed. An unedited proposal needs no record. */
 export const shownVersions = (): Partial<Record<string, number>> => readHomeFile(FILE) ?? {};
@@ -15,7 +15,7 @@ export function rememberShown(proposals: Proposal[]): void {
   if (edited.length === 0) return;
   try {
     const others = Object.entries(shownVersions()).filter(([id]) => !edited.some(([shown]) => shown === id));
-    writeHomeFile(FILE, Object.fromEntries([...others, ...edited].slice(-MOST_KEPT)));
+    writeHomeFile(FILE, Object.fromEntries([...others, ...edited].slice(-MAX_KEPT)));
   } catch (error) {
     warn(`To approve an edited proposal, MEMORY_HOME must be writable: ${messageOf(error)}`);
   }

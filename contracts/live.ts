@@ -1,10 +1,10 @@
 const RECONNECT_MS = 2000;
 /** Refreshes are at least this far apart, since a bulk load sends thousands of events. */
-const REST_MS = 1000;
+const MIN_REFRESH_GAP_MS = 1000;
 
 const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
-export interface Follower {
+export interface LiveView {
   /** Fetches a path of the server with the caller's credentials. */
   open: (path: string) => Promise<Response>;
   /** Reloads the data on the screen. */
@@ -14,7 +14,7 @@ export interface Follower {
 }
 
 /** Keeps a screen up to date with a project's events, through outages, until the signal ends it. */
-export async function followProject(project: string, { open, refresh, setLive, signal }: Follower): Promise<void> {
+export async function followProject(project: string, { open, refresh, setLive, signal }: LiveView): Promise<void> {
   let [isDue, isRefreshing] = [false, false];
   const refreshSoon = async (): Promise<void> => {
     isDue = true;
@@ -24,7 +24,7 @@ export async function followProject(project: string, { open, refresh, setLive, s
       isDue = false;
       const began = Date.now();
       await refresh();
-      await sleep(Math.max(REST_MS, 3 * (Date.now() - began)));
+      await sleep(Math.max(MIN_REFRESH_GAP_MS, 3 * (Date.now() - began)));
     }
     isRefreshing = false;
   };

@@ -6,7 +6,7 @@ const ISSUES_SHOWN = 5;
 
 /** Cleans and validates what a caller sent, or says which field is wrong and why. */
 export function parseInput<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
-  const result = schema.safeParse(withoutIdleNulls(schema, storable(value, 0)), {
+  const result = schema.safeParse(withoutUnsupportedNulls(schema, storable(value, 0)), {
     error: inPlainWords,
   });
   if (result.success) return result.data;
@@ -44,7 +44,7 @@ function storable(value: unknown, depth: number): unknown {
 /**
  * Many clients send null for a field that they leave out, so null is dropped wherever the schema does not accept it.
  */
-function withoutIdleNulls(schema: z.ZodType, value: unknown): unknown {
+function withoutUnsupportedNulls(schema: z.ZodType, value: unknown): unknown {
   if (!(schema instanceof z.ZodObject) || typeof value !== 'object' || value === null || Array.isArray(value))
     return value;
   const fields = schema.shape as Record<string, z.ZodType>;

@@ -4,7 +4,7 @@ import { messageOf } from '#contracts';
 import { isDiskFull } from '#contracts/disk-full';
 
 /** This pause lets several wake-ups share one round, and lets requests run between rounds. */
-const BREATH_MS = 5;
+const PAUSE_MS = 5;
 
 /** Runs `round` until it reports no more work, then waits to be woken or for the interval. Rounds never overlap. */
 export class BackgroundLoop {
@@ -46,7 +46,7 @@ export class BackgroundLoop {
         if (!isDiskFull(error)) this.logger.warn(`Will try again: ${messageOf(error)}`);
       });
       if (!hasMore) await this.rest();
-      await sleep(BREATH_MS);
+      await sleep(PAUSE_MS);
     }
   }
 

@@ -4,7 +4,7 @@ import { describeEndpointFailure, openAiClient } from './openai-client.ts';
 
 export const CHARACTERS_PER_TOKEN = 4;
 /** No tokenizer packs a long text tighter than this, so a lower count means that the endpoint dropped part of it. */
-const MOST_CHARACTERS_PER_TOKEN = 7;
+const MAX_CHARACTERS_PER_TOKEN = 7;
 const SMALLEST_CONTEXT = 2048;
 const REFUSALS = [400, 422];
 
@@ -142,5 +142,5 @@ export class Chat {
 function wasTruncated(characters: number, tokens: number): boolean {
   if (tokens < SMALLEST_CONTEXT - 1 || characters <= tokens * CHARACTERS_PER_TOKEN) return false;
   const isContextFull = Math.abs(tokens - 2 ** Math.round(Math.log2(tokens))) <= 2;
-  return isContextFull || characters > tokens * MOST_CHARACTERS_PER_TOKEN;
+  return isContextFull || characters > tokens * MAX_CHARACTERS_PER_TOKEN;
 }

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { hasCode } from '#contracts/errors';
 
 /** This wrapper kills the whole group when descriptor 3 closes, which also happens if this process is killed. */
-const LEASHED = '(cat <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 3<&-';
+const KILL_WITH_PARENT = '(cat <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 3<&-';
 
 const LAST_OUTPUT_MS = 1000;
 
@@ -32,7 +32,7 @@ export interface CommandResult {
 export async function runCommand(command: string, options: CommandOptions): Promise<CommandResult> {
   const { cwd, env, seconds, signal, kept, wrapper = [] } = options;
   signal.throwIfAborted();
-  const child = spawn('sh', ['-c', LEASHED, 'sh', ...wrapper, 'sh', '-c', command], {
+  const child = spawn('sh', ['-c', KILL_WITH_PARENT, 'sh', ...wrapper, 'sh', '-c', command], {
     cwd,
     env,
     detached: true,

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { isLoopback } from './hosts.ts';
 
-const MOST_SERVICES = 10;
+const MAX_SERVICES = 10;
 
 const SafeUrl = z.string('must be a URL').refine((text) => {
   const url = URL.canParse(text) ? new URL(text) : undefined;
@@ -25,7 +25,7 @@ export const ServiceBundle = z.string().transform((text, context): WorkspaceServ
   const refuse = (message: string): never[] => (context.addIssue({ code: 'custom', message }), []);
   const given = objectIn(text);
   if (!given) return refuse('must be JSON such as {"tracker": {"url": "https://tracker.example.com/mcp"}}');
-  if (Object.keys(given).length > MOST_SERVICES) return refuse(`may name at most ${MOST_SERVICES} services`);
+  if (Object.keys(given).length > MAX_SERVICES) return refuse(`may name at most ${MAX_SERVICES} services`);
   return Object.entries(given).flatMap(([name, entry]) => {
     if (!/^[a-z][a-z\d-]{0,19}$/.test(name))
       return refuse("a service's name is up to 20 small letters, digits and hyphens, and starts with a letter");

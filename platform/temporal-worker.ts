@@ -49,10 +49,10 @@ export async function withHeartbeats<Result>(
   work: (attempt: { number: number; signal: AbortSignal }) => Promise<Result>,
 ): Promise<Result> {
   const context = (await import('@temporalio/activity')).Context.current();
-  const pulse = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+  const timer = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
   try {
     return await work({ number: context.info.attempt, signal: context.cancellationSignal });
   } finally {
-    clearInterval(pulse);
+    clearInterval(timer);
   }
 }

@@ -22,12 +22,12 @@ export function environmentOf(home: string): Environment {
 /** Warns of the lines of the settings file that can be read, but will not do what their author expects. */
 export function settingsWarnings(home: string): string[] {
   return savedSettings(home).flatMap((assignment) => {
-    const doubt = doubtAbout(assignment);
-    return doubt ? `${HOME_FILES.settings}, line ${assignment.line}: ${doubt}` : [];
+    const warning = warningFor(assignment);
+    return warning ? `${HOME_FILES.settings}, line ${assignment.line}: ${warning}` : [];
   });
 }
 
-function doubtAbout({ name, isCutShort }: Assignment): string | undefined {
+function warningFor({ name, isCutShort }: Assignment): string | undefined {
   if (SHELL_ONLY.includes(name)) return `${name} has no effect in this file. Set it in your shell.`;
   // The runner reads MEMORY_URL.
   if (/^MEMORY_/i.test(name) && !SETTING_NAMES.includes(name) && name !== 'MEMORY_URL')

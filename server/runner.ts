@@ -13,7 +13,7 @@ import { stopOnSignal } from './signals.ts';
 import { temporalTargetOf } from './temporal-target.ts';
 
 /** The runner refuses to start with these, since the code that it runs can read its environment. */
-const NEVER_HELD = [
+const FORBIDDEN_SECRETS = [
   'DATABASE_URL',
   'NATS_URL',
   'QDRANT_API_KEY',
@@ -26,7 +26,7 @@ export const runRunner: ServerEntry['startCluster'] = async ({ home, port, servi
   const environment = environmentOf(home);
   if (services.length > 1)
     throw new ProblemError('invalid_input', 'The runner runs untrusted code, so it shares no process. Serve it alone.');
-  const held = NEVER_HELD.filter((name) => environment[name]);
+  const held = FORBIDDEN_SECRETS.filter((name) => environment[name]);
   if (held.length > 0)
     throw new ProblemError('invalid_input', `The runner runs untrusted code. Unset ${held.join(', ')} for it.`);
   const settings = readSettings(environment);

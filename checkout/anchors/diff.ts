@@ -3,7 +3,7 @@ import { LIMITS } from '#contracts/limits';
 import { redactSecrets } from '#contracts/secrets';
 import type { Place } from './anchor.ts';
 
-const MOST_EDITS = 2000;
+const MAX_EDITS = 2000;
 const CUT = '\n[cut short]';
 
 /** `place` is absent if the code is gone. `lines` is absent if it is not text, or this clone lacks its commit. */
@@ -37,7 +37,7 @@ function bodyOf(before: Side, after: Side): string[] {
   const textOf = ({ lines = [] }: Side): string => lines.map((line) => `${line}\n`).join('');
   const patch = structuredPatch('', '', textOf(before), textOf(after), '', '', {
     context: 3,
-    maxEditLength: MOST_EDITS,
+    maxEditLength: MAX_EDITS,
   });
   if (!patch) return ['Too much has changed to compare. It now reads:', ...present];
   if (patch.hunks.length === 0) return ['No difference to show: secrets are left out.'];

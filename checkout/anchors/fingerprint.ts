@@ -3,7 +3,7 @@ import { hashOf, type Code, type Lines, type Span } from './code.ts';
 /** These many tokens of context are hashed on each side of a region. */
 export const CONTEXT_WIDTHS = [3, 8, 24, 72, 216];
 /** Context that matches at this many widths is taken to be more than chance. */
-export const TELLING_DEPTH = 2;
+export const SIGNIFICANT_DEPTH = 2;
 const SAMPLES = 16;
 /** With fewer letters and digits than this, as in `return null;`, the same text elsewhere is a coincidence. */
 const DISTINCTIVE_LETTERS = 16;
@@ -113,7 +113,7 @@ export function copiesOf(print: Fingerprint, code: Code): Copy[] {
     // before.
     const standsAlone =
       print.kind === 'text' ||
-      ((code.startsLine(from) || before >= TELLING_DEPTH) && (code.endsLine(to) || after >= TELLING_DEPTH));
+      ((code.startsLine(from) || before >= SIGNIFICANT_DEPTH) && (code.endsLine(to) || after >= SIGNIFICANT_DEPTH));
     const copy = { from, to, before, after };
     return standsAlone && code.digest(copy) === print.digest && nestsAlike(print, code, copy) ? [copy] : [];
   });

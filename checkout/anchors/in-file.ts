@@ -1,10 +1,10 @@
 import type { Code, Lines, Span } from './code.ts';
-import { CONTEXT_WIDTHS, copiesOf, samplingOf, TELLING_DEPTH, type Copy, type Fingerprint } from './fingerprint.ts';
+import { CONTEXT_WIDTHS, copiesOf, samplingOf, SIGNIFICANT_DEPTH, type Copy, type Fingerprint } from './fingerprint.ts';
 
 /** A span that contains this share of the region's samples counts as an edited form of the region. */
-export const ALIKE = 0.5;
+export const MIN_SIMILARITY = 0.5;
 
-export interface Likeness extends Span {
+export interface FuzzyMatch extends Span {
   share: number;
   /** True if the region's last tokens were edited, so that its end is a guess. */
   isOpenEnded?: boolean;
@@ -14,28 +14,28 @@ export interface Likeness extends Span {
 export function findIntact(print: Fingerprint, code: Code): Copy | undefined {
   const copies = copiesOf(print, code);
   if (print.kind === 'text' || copies.length === 0) return copies[0];
-  const vouchedFor = bestPlaced(copies.filter((copy) => outdoesTwins(print, copy)));
-  if (vouchedFor && Math.min(vouchedFor.before, vouchedFor.after) >= TELLING_DEPTH) {
+  const bestMatch = bestPlaced(copies.filter((copy) => beatsOtherCopies(print, copy)));
+  if (bestMatch && Math.min(bestMatch.before, bestMatch.after) >= SIGNIFICANT_DEPTH) {
     // Deep within repetitive text several copies have the same surroundings, and only their order tells them apart.
     const inOrder = copies.length === print.copies ? copies[print.ordinal] : undefined;
-    return inOrder && depthOf(inOrder) === depthOf(vouchedFor) ? inOrder : vouchedFor;
+    return inOrder && depthOf(inOrder) === depthOf(bestMatch) ? inOrder : bestMatch;
   }
   // If one copy is gone and no remaining copy has the region's context, the region is the one that was removed.
-  if (!vouchedFor && copies.length < print.copies) return undefined;
-  const copy = vouchedFor ?? (copies.length === print.copies ? copies[print.ordinal] : bestPlaced(copies));
+  if (!bestMatch && copies.length < print.copies) return undefined;
+  const copy = bestMatch ?? (copies.length === print.copies ? copies[print.ordinal] : bestPlaced(copies));
   const gaps = gapsOf(print, code);
   const [gap] = gaps;
   if (!copy || !gap || gaps.some(({ from, to }) => copy.from < to && copy.to > from)) return copy;
   // The copy lies outside the region's old place. So the region has moved, unless that place holds an edited form of
   // it.
   const isCommonplace = !print.distinctive || copies.length < print.copies;
-  return isCommonplace || shareWithin(print, code, gap) >= ALIKE ? undefined : copy;
+  return isCommonplace || shareWithin(print, code, gap) >= MIN_SIMILARITY ? undefined : copy;
 }
 
 export const depthOf = ({ before, after }: Copy): number => before + after;
 
-function outdoesTwins({ twinBefore, twinAfter }: Fingerprint, { before, after }: Copy): boolean {
-  return (before > twinBefore && before >= TELLING_DEPTH) || (after > twinAfter && after >= TELLING_DEPTH);
+function beatsOtherCopies({ twinBefore, twinAfter }: Fingerprint, { before, after }: Copy): boolean {
+  return (before > twinBefore && before >= SIGNIFICANT_DEPTH) || (after > twinAfter && after >= SIGNIFICANT_DEPTH);
 }
 
 export function bestPlaced<Found extends Copy>(copies: Found[]): Found | undefined {
@@ -85,11 +85,11 @@ export function shareWithin(print: Fingerprint, code: Code, { from, to }: Span):
 }
 
 /** Returns the span that most resembles the region without being a copy of it, if any resembles it enough. */
-export function findLikeness(print: Fingerprint, code: Code): Likeness | undefined {
+export function findFuzzyMatch(print: Fingerprint, code: Code): FuzzyMatch | undefined {
   if (print.kind === 'text') {
     const whole = { from: 0, to: code.length };
     const share = shareWithin(print, code, whole);
-    return share >= ALIKE && code.length <= 3 * print.length ? { ...whole, share } : undefined;
+    return share >= MIN_SIMILARITY && code.length <= 3 * print.length ? { ...whole, share } : undefined;
   }
   const { width, offsets } = samplingOf(print.length);
   const inTwin = new Uint8Array(code.length);
@@ -113,7 +113,7 @@ export function findLikeness(print: Fingerprint, code: Code): Likeness | undefin
     if (agreeing.size > best.length) best = [...agreeing.values()].sort((a, b) => a.sample - b.sample);
   }
   const share = best.length / (offsets.length || 1);
-  if (share < ALIKE) return undefined;
+  if (share < MIN_SIMILARITY) return undefined;
   const from = Math.max(0, best[0]!.start);
   const last = best.at(-1)!;
   const to = Math.min(code.length, Math.max(from + 1, last.start + print.length));

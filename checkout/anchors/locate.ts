@@ -2,8 +2,17 @@ import { basename, extname } from 'node:path/posix';
 import type { AnchorState } from '#contracts';
 import { nameHash, type Anchor, type Place } from './anchor.ts';
 import type { Code, Span } from './code.ts';
-import { copiesOf, TELLING_DEPTH, type Copy } from './fingerprint.ts';
-import { ALIKE, bestPlaced, depthOf, findGap, findIntact, findLikeness, rangeOf, shareWithin } from './in-file.ts';
+import { copiesOf, SIGNIFICANT_DEPTH, type Copy } from './fingerprint.ts';
+import {
+  MIN_SIMILARITY,
+  bestPlaced,
+  depthOf,
+  findGap,
+  findIntact,
+  findFuzzyMatch,
+  rangeOf,
+  shareWithin,
+} from './in-file.ts';
 import type { Tree } from './trees.ts';
 
 /** The search for one anchor reads at most this many other files, starting with those of the same name or extension. */
@@ -31,14 +40,14 @@ export async function locate(anchor: Anchor, tree: Tree, earlier: Earlier): Prom
   const code = entry?.code;
   const gap = code && findGap(print, code);
   const changedTo = (span: Span): Finding => ({ state: 'changed', place: editedPlace(anchor, path, code!, span) });
-  if (gap && shareWithin(print, code, gap) >= ALIKE) return changedTo(gap);
+  if (gap && shareWithin(print, code, gap) >= MIN_SIMILARITY) return changedTo(gap);
 
   const others = await otherFiles(anchor, tree, earlier);
   const moved = await findMoved(anchor, others, tree, earlier);
   if (moved) return moved;
   if (gap && gap.to > gap.from) return changedTo(gap);
-  const likeness = code && !gap && findLikeness(print, code);
-  if (likeness) return changedTo(likeness);
+  const similar = code && !gap && findFuzzyMatch(print, code);
+  if (similar) return changedTo(similar);
   return (await findMovedAndEdited(anchor, others, tree, earlier)) ?? { state: 'missing' };
 }
 
@@ -63,10 +72,10 @@ function editedPlace(anchor: Anchor, path: string, code: Code, span: Span & { is
 
 async function otherFiles({ path }: Anchor, tree: Tree, earlier: Earlier): Promise<string[]> {
   const paths = await (earlier ? tree.changedSince(earlier.commit) : tree.paths());
-  const kinship = (other: string): number =>
+  const nameSimilarity = (other: string): number =>
     Number(basename(other) === basename(path)) + Number(extname(other) === extname(path));
   return [2, 1, 0]
-    .flatMap((degree) => paths.filter((other) => other !== path && kinship(other) === degree))
+    .flatMap((degree) => paths.filter((other) => other !== path && nameSimilarity(other) === degree))
     .slice(0, SEARCHED_FILES);
 }
 
@@ -93,7 +102,8 @@ async function findMoved(anchor: Anchor, others: string[], tree: Tree, earlier: 
   if (twin && arrivals.length <= departed.length && depthOf(best) <= depthOf(twin)) return null;
 
   const isRenamed = !(await tree.entry(anchor.path));
-  const cameWithNeighbours = Math.min(best.before, best.after) >= TELLING_DEPTH || depthOf(best) > 2 * TELLING_DEPTH;
+  const cameWithNeighbours =
+    Math.min(best.before, best.after) >= SIGNIFICANT_DEPTH || depthOf(best) > 2 * SIGNIFICANT_DEPTH;
   const speaksForItself = print.distinctive && print.copies <= 1 && (earlier || arrivals.length === 1);
   const isTiny = print.kind === 'text' && print.length > 0 && isRenamed && earlier && arrivals.length === 1;
   return cameWithNeighbours || speaksForItself || isTiny ? { state: 'moved', place: best.place } : null;
@@ -111,11 +121,11 @@ async function findMovedAndEdited(
   let best: { share: number; place: Place } | undefined;
   for (const path of others) {
     const code = (await tree.entry(path))?.code;
-    const likeness = code && findLikeness(print, code);
-    if (!likeness || likeness.share <= (best?.share ?? 0)) continue;
+    const similar = code && findFuzzyMatch(print, code);
+    if (!similar || similar.share <= (best?.share ?? 0)) continue;
     const before = (await earlier.entry(path))?.code;
-    if (before && (findLikeness(print, before) ?? copiesOf(print, before)[0])) continue;
-    best = { share: likeness.share, place: editedPlace(anchor, path, code, findGap(print, code) ?? likeness) };
+    if (before && (findFuzzyMatch(print, before) ?? copiesOf(print, before)[0])) continue;
+    best = { share: similar.share, place: editedPlace(anchor, path, code, findGap(print, code) ?? similar) };
   }
   return best ? { state: 'changed', place: best.place } : null;
 }
@@ -140,7 +150,7 @@ async function locateFolder({ print: { samples } }: Anchor, tree: Tree, earlier:
       if (samples.includes(nameHash(file.slice(index + 1)))) counts.set(folder, (counts.get(folder) ?? 0) + 1);
     }
   }
-  const needed = Math.max(samples.length * ALIKE, earlier ? 1 : 3);
+  const needed = Math.max(samples.length * MIN_SIMILARITY, earlier ? 1 : 3);
   for (const [path, count] of [...counts].sort((a, b) => b[1] - a[1])) {
     if (count >= needed && (await tree.entry(path)) && !(await earlier?.entry(path)))
       return { state: 'moved', place: { path } };

@@ -1,7 +1,7 @@
 import { defaultBranchOf, isBehind, type DefaultBranch } from './default-branch.ts';
 import type { AnchorChanges, AnchorReport } from '#contracts';
 import { hasCode } from '#contracts/errors';
-import { anchorPages, atSite, ownSources, type AnchorClient, type AnchorPage, type Site } from './site.ts';
+import { anchorPages, atSite, ownSources, type AnchorClient, type AnchorPage, type ProjectCheckout } from './site.ts';
 
 export interface TeamOutcome extends AnchorChanges {
   /** `behind` means that the server has verdicts from a later commit, and `read-only` that the token may not write. */
@@ -15,10 +15,10 @@ export interface TeamOutcome extends AnchorChanges {
  * nothing, and it reads no file unless the branch or an anchored memory has changed since anybody's last report.
  */
 export function reportDefaultBranch(folder: string, client: AnchorClient, project: string): Promise<TeamOutcome> {
-  return atSite(folder, client, project, async (site) => {
-    const reporter = await Reporter.open(site);
+  return atSite(folder, client, project, async (target) => {
+    const reporter = await AnchorReporter.open(target);
     if (!reporter.branch) return reporter.outcome;
-    for await (const page of anchorPages(site, reporter.branch.commit)) {
+    for await (const page of anchorPages(target, reporter.branch.commit)) {
       await reporter.report(page);
       if (reporter.hasGivenUp) break;
     }
@@ -27,11 +27,11 @@ export function reportDefaultBranch(folder: string, client: AnchorClient, projec
 }
 
 /** Reports one page at a time, so that an interrupted run resumes where it stopped. */
-export class Reporter {
+export class AnchorReporter {
   readonly outcome: TeamOutcome;
 
   private constructor(
-    private readonly site: Site,
+    private readonly target: ProjectCheckout,
     readonly branch: DefaultBranch | null,
   ) {
     this.outcome = {
@@ -47,8 +47,8 @@ export class Reporter {
     };
   }
 
-  static async open(site: Site): Promise<Reporter> {
-    return new Reporter(site, await defaultBranchOf(site.checkout));
+  static async open(target: ProjectCheckout): Promise<AnchorReporter> {
+    return new AnchorReporter(target, await defaultBranchOf(target.checkout));
   }
 
   get hasGivenUp(): boolean {
@@ -57,10 +57,10 @@ export class Reporter {
 
   /** Returns the verdicts even if the server refused to store them. */
   async report(page: AnchorPage): Promise<AnchorReport[]> {
-    const { site, branch, outcome } = this;
+    const { target, branch, outcome } = this;
     if (!branch || this.hasGivenUp || page.memories.length === 0) return [];
-    const tip = await site.checkout.at(branch.commit);
-    if (!tip || (await isBehind(site.checkout, branch, page.checked))) {
+    const tip = await target.checkout.at(branch.commit);
+    if (!tip || (await isBehind(target.checkout, branch, page.checked))) {
       outcome.status = 'behind';
       return [];
     }
@@ -68,14 +68,14 @@ export class Reporter {
     const memories: AnchorReport[] = [];
     for (const memory of page.memories) {
       const anchors = [];
-      for (const index of await ownSources(site, page, memory))
-        anchors.push({ index, ...(await verdictOn(site.checkout, tip, memory, index)) });
+      for (const index of await ownSources(target, page, memory))
+        anchors.push({ index, ...(await verdictOn(target.checkout, tip, memory, index)) });
       if (anchors.length > 0) memories.push({ id: memory.id, version: memory.version, anchors });
     }
     try {
-      const changes = await site.client.reportAnchors({
-        project: site.project,
-        repository: page.renamedTo ?? site.repository,
+      const changes = await target.client.reportAnchors({
+        project: target.project,
+        repository: page.renamedTo ?? target.repository,
         memories,
         through: page.through,
         commit: branch.commit,

@@ -11,7 +11,7 @@ export type AnchorClient = Pick<Client, 'listAnchors' | 'reportAnchors'>;
 export type AnchorPage = Output<'listAnchors'>;
 
 /** A checkout, with the project whose anchors point into it. */
-export interface Site<Api = AnchorClient> {
+export interface ProjectCheckout<Api = AnchorClient> {
   checkout: Checkout;
   client: Api;
   project: string;
@@ -23,7 +23,7 @@ export async function atSite<Api, Result>(
   folder: string,
   client: Api,
   project: string,
-  work: (site: Site<Api>) => Promise<Result>,
+  work: (target: ProjectCheckout<Api>) => Promise<Result>,
 ): Promise<Result> {
   const [root, remote, byPath] = await Promise.all([rootOf(folder), remoteOf(folder), remoteByPath(folder)]);
   const checkout = new Checkout(root ?? folder, !!root);
@@ -34,19 +34,23 @@ export async function atSite<Api, Result>(
   }
 }
 
-export function anchorPages(site: Site, uncheckedAt?: string): AsyncGenerator<AnchorPage> {
-  const { client, project, repository, formerName } = site;
+export function anchorPages(target: ProjectCheckout, uncheckedAt?: string): AsyncGenerator<AnchorPage> {
+  const { client, project, repository, formerName } = target;
   return pages((cursor) => client.listAnchors({ project, repository, formerName, uncheckedAt, cursor, limit: PAGE }));
 }
 
 /** Returns the indices of the memory's sources that belong to this repository. */
-export async function ownSources(site: Site, page: AnchorPage, { sources }: AnchoredMemory): Promise<number[]> {
+export async function ownSources(
+  target: ProjectCheckout,
+  page: AnchorPage,
+  { sources }: AnchoredMemory,
+): Promise<number[]> {
   const own = [];
   for (const [index, { path, repository, commit }] of sources.entries()) {
     if (!path) continue;
     const isOwn = repository
-      ? [site.repository, site.formerName, page.renamedTo].includes(repository)
-      : page.isOnlyRepository || (await site.checkout.at(commit));
+      ? [target.repository, target.formerName, page.renamedTo].includes(repository)
+      : page.isOnlyRepository || (await target.checkout.at(commit));
     if (isOwn) own.push(index);
   }
   return own;

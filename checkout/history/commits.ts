@@ -7,7 +7,7 @@ import { git } from '../git.ts';
 /** GitHub draws a line of dashes above the trailers of a squashed pull request. */
 const TRAILER = /^(?:(?:[\w-]+-by|change-id): .*|-{9}\r?)$/gim;
 /** Shorter messages, such as "wip" and "fix typo", are not worth a memory. */
-const LEAST_WORDS = 3;
+const MIN_WORDS = 3;
 /** These bots paste release notes, links and YAML below the subject, so only the subject is kept. */
 const UPDATER = /^(?:dependabot|renovate|pre-commit-ci)\b.*\[bot\]$/;
 /** GitHub gives this subject to a fix that was prepared in private, under a security advisory. */
@@ -72,7 +72,7 @@ function commitOf(entry: string, remote: string): Commit {
     authoredAt: instantOf(authoredAt),
     committedAt: instantOf(committedAt),
   };
-  if (wordCount < LEAST_WORDS) return { record: { ...record, silentSubject: clipped(subject, 200) } };
+  if (wordCount < MIN_WORDS) return { record: { ...record, silentSubject: clipped(subject, 200) } };
   return {
     record,
     memory: {

@@ -1,18 +1,18 @@
 import type { MemoryInput } from '#contracts';
 import { isBehind, mergeBase, publishedBranchOf } from '../anchors/default-branch.ts';
-import { atSite, type Site } from '../anchors/site.ts';
+import { atSite, type ProjectCheckout } from '../anchors/site.ts';
 import { Codebase } from '../codebase.ts';
 import { isOwnDocument } from '../document-files.ts';
 import { documentKey, documentMemories, NotADocumentError, type Repository } from '../documents.ts';
 import { isPersonal } from '../instructions.ts';
 import { commitKey, readCommits } from './commits.ts';
 import { newerDocuments } from './newer-documents.ts';
-import { Ingestion, type HistoryClient, type Reporting } from './store.ts';
+import { Ingestion, type HistoryClient, type IngestCallbacks } from './store.ts';
 
 /** The first ingestion reads this many commits, since the reason for a line is often years old. */
 const COMMITS = 3000;
 
-export interface Followed {
+export interface FollowResult {
   /**
    * `behind` means that the server has read a later commit, and `unpublished` that no default branch has been pushed.
    */
@@ -31,17 +31,17 @@ export function followDefaultBranch(
   folder: string,
   client: HistoryClient,
   project: string,
-  reporting: Reporting = {},
-): Promise<Followed> {
-  return atSite(folder, client, project, async (site): Promise<Followed> => {
-    const { checkout, formerName } = site;
+  callbacks: IngestCallbacks = {},
+): Promise<FollowResult> {
+  return atSite(folder, client, project, async (target): Promise<FollowResult> => {
+    const { checkout, formerName } = target;
     const branch = await publishedBranchOf(checkout);
     const nothing = { branch: branch?.name ?? null, commit: branch?.commit ?? null, commits: 0, documents: 0 };
     if (!branch) return { ...nothing, status: 'unpublished' };
     const { commit, committedAt } = branch;
-    const { followed, renamedTo: remote = site.repository } = await client.followedCommit({
+    const { followed, renamedTo: remote = target.repository } = await client.followedCommit({
       project,
-      repository: site.repository,
+      repository: target.repository,
     });
     const address = { project, repository: remote };
     if (followed?.commit === commit) return { ...nothing, status: 'up-to-date' };
@@ -55,8 +55,8 @@ export function followDefaultBranch(
       limit: COMMITS,
     });
     await expect(Math.max(commits.length, 1));
-    const ingestion = new Ingestion(client, project, reporting);
-    const documents = await followDocuments(site, repository, earlier, ingestion, reporting);
+    const ingestion = new Ingestion(client, project, callbacks);
+    const documents = await followDocuments(target, repository, earlier, ingestion, callbacks);
     await ingestion.storeCommits(repository, commits, { onBatch: expect });
     // Memories that were ingested before the repository had a remote are duplicates of those just ingested under it.
     if (!followed && formerName !== remote)
@@ -69,11 +69,11 @@ export function followDefaultBranch(
 
 /** Ingests the documents that have changed since `earlier`, or all of them without it. Returns their number. */
 async function followDocuments(
-  { checkout, client, project }: Site<HistoryClient>,
+  { checkout, client, project }: ProjectCheckout<HistoryClient>,
   repository: Repository & { head: string },
   earlier: string | undefined,
   ingestion: Ingestion,
-  { onLeftOut }: Reporting,
+  { onLeftOut }: IngestCallbacks,
 ): Promise<number> {
   const { root, remote, head } = repository;
   const changed = earlier ? new Set(await (await checkout.at(head))!.changedSince(earlier)) : undefined;

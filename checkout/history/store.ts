@@ -12,7 +12,7 @@ export type HistoryClient = Pick<
   'ingestMemories' | 'recordCommits' | 'followedCommit' | 'ingestedDocuments' | 'markFollowed' | 'expectCommits'
 >;
 
-export interface Reporting {
+export interface IngestCallbacks {
   onProgress?: (what: 'documents' | 'commits', done: number, total: number) => void;
   onLeftOut?: (what: string, reason: string) => void;
 }
@@ -25,14 +25,14 @@ export class Ingestion {
   constructor(
     private readonly client: HistoryClient,
     private readonly project: string,
-    private readonly reporting: Reporting = {},
+    private readonly callbacks: IngestCallbacks = {},
   ) {}
 
   async storeSections(sections: MemoryInput[]): Promise<void> {
     let sent = 0;
     for await (const batch of inBatches(sections)) {
       await this.store(batch);
-      this.reporting.onProgress?.('documents', (sent += batch.length), sections.length);
+      this.callbacks.onProgress?.('documents', (sent += batch.length), sections.length);
     }
   }
 
@@ -57,7 +57,7 @@ export class Ingestion {
       }));
       for await (const batch of inBatches(records))
         await this.client.recordCommits({ project: this.project, repository, commits: batch });
-      this.reporting.onProgress?.('commits', start + some.length, commits.length);
+      this.callbacks.onProgress?.('commits', start + some.length, commits.length);
     }
   }
 
@@ -69,7 +69,7 @@ export class Ingestion {
     const reply = await this.client.ingestMemories({ project: this.project, memories });
     for (const outcome of ['added', 'updated', 'unchanged'] as const) this.counts[outcome] += reply[outcome];
     for (const { index, error } of reply.errors)
-      this.reporting.onLeftOut?.(String(memories[index]?.externalId), error.detail);
+      this.callbacks.onLeftOut?.(String(memories[index]?.externalId), error.detail);
     this.redactions += reply.redactions ?? 0;
     this.counts.refused += reply.errors.length;
   }

@@ -7,9 +7,9 @@ import { oneLine } from '../render/terminal.ts';
 export const BUDGET = 5000;
 const TITLE_LENGTH = 300;
 /** An entry is not cut to fewer characters than this, since the rest would be useless. */
-const LEAST_PART = 400;
+const MIN_PART = 400;
 const POINTER_LENGTH = 120;
-const MOST_POINTERS = 2;
+const MAX_POINTERS = 2;
 
 export interface Entry {
   /** `lead` and `tail` are never cut. They hold an id, a date or cautions. */
@@ -74,7 +74,7 @@ export function renderContext(sections: Section[], told = NOTHING_TOLD, budget =
       if (given.length >= most || told.has(key)) continue;
       const overhead = 1 + (given.length > 0 ? 0 : heading.length + 1);
       const form = formOf(entry, room - overhead, given.length === 0);
-      if (!form || (form.kind === 'pointer' && pointers >= MOST_POINTERS)) continue;
+      if (!form || (form.kind === 'pointer' && pointers >= MAX_POINTERS)) continue;
       if (!told.claim(form.kind === 'whole' ? key : `${key} ${form.kind}`)) continue;
       if (form.kind === 'pointer') pointers++;
       if (entry.reminder) told.claim(entry.reminder.key);
@@ -106,7 +106,7 @@ function formOf(
 
   const notice = ` [… cut${rest ? `; ${rest}` : ''}] `;
   const length = Math.min(free, longest) - notice.length;
-  if (free >= longest || (mayCut && length >= LEAST_PART))
+  if (free >= longest || (mayCut && length >= MIN_PART))
     return { kind: 'part', line: lineOf(withoutMiddle(text, length, notice)) };
   const pointer = lineOf(`${clipped(oneLine(text), POINTER_LENGTH)}${notice.trimEnd()}`);
   return rest && pointer.length <= room ? { kind: 'pointer', line: pointer } : undefined;

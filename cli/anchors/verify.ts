@@ -8,8 +8,8 @@ import { ANCHOR_STATES } from '#contracts/vocabulary';
 import { usageError } from '../exit-codes.ts';
 import { counted, memories, oneLine, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
-import { Reporter, type TeamOutcome } from '#checkout/anchors/report';
-import { anchorPages, atSite, ownSources, type Site } from '#checkout/anchors/site';
+import { AnchorReporter, type TeamOutcome } from '#checkout/anchors/report';
+import { anchorPages, atSite, ownSources, type ProjectCheckout } from '#checkout/anchors/site';
 import { clearProgress, note, progress } from '../render/notes.ts';
 import { workflowWarning } from './workflow-warning.ts';
 
@@ -39,8 +39,8 @@ const holds = (state: AnchorState): boolean => state === 'fresh' || state === 'm
 
 export async function verify(session: Session, { dryRun, all, base, annotate }: VerifyOptions): Promise<void> {
   const { client, project } = await session.open();
-  const verification = await atSite(process.cwd(), client, project, (site) =>
-    verifySite(site, !dryRun && base === undefined, base),
+  const verification = await atSite(process.cwd(), client, project, (target) =>
+    verifyCheckout(target, !dryRun && base === undefined, base),
   );
   clearProgress();
   const shown = verification.results.filter(({ state }) => all || state !== 'fresh');
@@ -52,12 +52,12 @@ export async function verify(session: Session, { dryRun, all, base, annotate }: 
   note(base === undefined ? summaryOf(verification).join('\n') : `This change makes ${memories(shown.length)} stale.`);
 }
 
-async function verifySite(site: Site, stores: boolean, base?: string): Promise<Verification> {
-  const before = base === undefined ? undefined : await treeAt(site, base);
-  const reporter = stores ? await Reporter.open(site) : null;
+async function verifyCheckout(target: ProjectCheckout, stores: boolean, base?: string): Promise<Verification> {
+  const before = base === undefined ? undefined : await treeAt(target, base);
+  const reporter = stores ? await AnchorReporter.open(target) : null;
   const verification: Verification = { results: [], unchecked: [], team: reporter?.outcome ?? null };
   const seen = new Set<string>();
-  for await (const page of anchorPages(site)) {
+  for await (const page of anchorPages(target)) {
     const reports = (await reporter?.report(page)) ?? [];
     // A report may create a new version of a memory, which then comes again on a later page.
     for (const memory of page.memories.filter(({ id }) => !seen.has(id))) {
@@ -65,14 +65,14 @@ async function verifySite(site: Site, stores: boolean, base?: string): Promise<V
       const report = reports.find(({ id }) => id === memory.id);
       // An edited document is ingested again after the merge, so its sections need no warning.
       if (before && memory.isSection) continue;
-      await checkWorkingTree(site, memory, await ownSources(site, page, memory), { report, before }, verification);
+      await checkWorkingTree(target, memory, await ownSources(target, page, memory), { report, before }, verification);
     }
   }
   return verification;
 }
 
 /** Uses the merge base, so that later changes on `base` are not blamed on this branch. */
-async function treeAt({ checkout }: Site, base: string): Promise<Tree> {
+async function treeAt({ checkout }: ProjectCheckout, base: string): Promise<Tree> {
   const fork = await git(checkout.root, 'merge-base', '--end-of-options', base, 'HEAD').catch(() => null);
   const tree = await checkout.at(fork?.trim());
   if (!tree)
@@ -83,7 +83,7 @@ async function treeAt({ checkout }: Site, base: string): Promise<Tree> {
 }
 
 async function checkWorkingTree(
-  { checkout }: Site,
+  { checkout }: ProjectCheckout,
   { id, summary, sources }: AnchoredMemory,
   own: number[],
   { report, before }: { report?: AnchorReport; before?: Tree },

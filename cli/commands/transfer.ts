@@ -60,6 +60,6 @@ export function transferCommands(program: Command, session: Session): void {
     .option('--dry-run', 'only show what would change')
     .option('--check', 'the same, and exit with 1 if the block is out of date')
     .action(async (file: string | undefined, options: AgentsMdOptions) =>
-      (await import('../transfer/agents-md.ts')).keepBlock(session, file, options),
+      (await import('../transfer/agents-md.ts')).updateBlock(session, file, options),
     );
 }

@@ -12,7 +12,7 @@ import { clearProgress, note, progress, warn } from '../render/notes.ts';
 import { homeFolder, readHomeFile } from './home.ts';
 import { send } from './http.ts';
 
-const PATIENCE_MS = 120_000;
+const TIMEOUT_MS = 120_000;
 const HEALTH_MS = 5000;
 const POLL_MS = 50;
 /** This variable tells a detached server that a command started it on demand. */
@@ -21,7 +21,7 @@ const ON_DEMAND = 'MEMORY_STARTED_ON_DEMAND';
  * Without these settings, glibc keeps the 100 MB that compiling Postgres took, and V8 lets its heap grow to four times
  * what is in use.
  */
-const FRUGAL = {
+const LOW_MEMORY = {
   environment: { MALLOC_TRIM_THRESHOLD_: '131072' },
   flags: ['--max-semi-space-size=8', '--heap-growing-percent=30'],
 };
@@ -103,7 +103,7 @@ export async function stopServer({ pid }: ServerInfo): Promise<void> {
   if (!isAlive(pid) && (await runningServer())?.pid === pid)
     throw new ProblemError('unavailable', 'The server runs outside this sandbox. Stop it from your own shell.');
   if (isAlive(pid)) process.kill(pid, 'SIGTERM');
-  let deadline = Date.now() + PATIENCE_MS;
+  let deadline = Date.now() + TIMEOUT_MS;
   const hasLeft = (): boolean => readHomeFile<ServerInfo>(HOME_FILES.serverInfo)?.pid !== pid;
   while (isAlive(pid) && Date.now() < deadline) {
     // The server removes its file last, so that marks its end. In a container that reaps no orphans, its pid never
@@ -146,7 +146,7 @@ async function takeOrFindServer(
   options: Omit<Parameters<ServerEntry['startEmbedded']>[0], 'home' | 'onDemand'>,
 ): Promise<ServerInfo> {
   const home = homeFolder();
-  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(POLL_MS * 2)) {
+  for (const deadline = Date.now() + TIMEOUT_MS; Date.now() < deadline; await sleep(POLL_MS * 2)) {
     const server =
       (await runningServer()) ??
       (await (await loadServer()).startEmbedded({ ...options, home, onDemand: !!process.env[ON_DEMAND] }));
@@ -170,12 +170,12 @@ function spawnServer(port: number | undefined, onDemand: boolean, channel: 'ipc'
   const script = fileURLToPath(new URL('memory.js', import.meta.url));
   return spawn(
     process.execPath,
-    [...FRUGAL.flags, script, 'up', ...(port === undefined ? [] : ['--port', String(port)])],
+    [...LOW_MEMORY.flags, script, 'up', ...(port === undefined ? [] : ['--port', String(port)])],
     {
       detached: true,
       windowsHide: true,
       stdio: ['ignore', 'ignore', 'ignore', channel],
-      env: { ...FRUGAL.environment, ...process.env, MEMORY_HOME: homeFolder(), [ON_DEMAND]: onDemand ? '1' : '' },
+      env: { ...LOW_MEMORY.environment, ...process.env, MEMORY_HOME: homeFolder(), [ON_DEMAND]: onDemand ? '1' : '' },
     },
   );
 }

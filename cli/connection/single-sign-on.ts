@@ -11,7 +11,7 @@ import { note } from '../render/notes.ts';
 import { oneLine } from '../render/terminal.ts';
 import { send } from './http.ts';
 
-const PATIENCE_MINUTES = 10;
+const TIMEOUT_MINUTES = 10;
 
 /**
  * The page is under the server's public name, since the provider redirects there and the browser must send its cookie.
@@ -38,8 +38,8 @@ export async function tokenByBrowser(url: string, page: string): Promise<string>
     const code = await new Promise<string>((resolve, reject) => {
       const fail = (detail: string): void => reject(new ProblemError('unauthenticated', oneLine(detail)));
       setTimeout(
-        () => fail(`Nobody signed in within ${PATIENCE_MINUTES} minutes. Try again.`),
-        PATIENCE_MINUTES * 60_000,
+        () => fail(`Nobody signed in within ${TIMEOUT_MINUTES} minutes. Try again.`),
+        TIMEOUT_MINUTES * 60_000,
       ).unref();
       listener.on('request', (request, response) => {
         const { code, error } = Object.fromEntries(new URLSearchParams(request.url?.replace(/^[^?]*/, '')));

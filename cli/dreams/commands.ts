@@ -5,10 +5,10 @@ import { note } from '../render/notes.ts';
 import { minuteOf, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { onTerminal } from '../terminal-dialogue.ts';
-import { decide, describeReceipt, dreamWith, howToDecide, plan, type Place } from './dialogue.ts';
+import { decide, describeReceipt, dreamWith, howToDecide, plan, type ProjectClient } from './dialogue.ts';
 import { renderDream, renderEstimate } from './render.ts';
 
-async function open(session: Session): Promise<Place> {
+async function open(session: Session): Promise<ProjectClient> {
   const place = await session.open();
   const { available, reason = 'it is an older version. Upgrade it.' } =
     (await place.client.capabilities({})).features.dreams ?? {};

@@ -5,13 +5,13 @@ import { SLUG_PATTERN, USER_MODEL } from '#contracts/project-reference';
 import type { Dialogue } from '../slash/slash.ts';
 import { renderDream, renderEstimate, renderReceipt } from './render.ts';
 
-export interface Place {
+export interface ProjectClient {
   client: Client;
   project: string;
 }
 
 /** The estimate is sent as a limit, so that no more is spent than the user was told. */
-export function plan({ client, project }: Place, { mostTokens }: DreamEstimate, llm: boolean): Promise<Dream> {
+export function plan({ client, project }: ProjectClient, { mostTokens }: DreamEstimate, llm: boolean): Promise<Dream> {
   return client.planDream({ project, llm, mostTokens });
 }
 
@@ -29,7 +29,7 @@ const optionFor = (project: string): string =>
   project === USER_MODEL ? ' --user' : SLUG_PATTERN.test(project) ? ` --project ${project}` : '';
 
 export async function decide(
-  { client, project }: Place,
+  { client, project }: ProjectClient,
   id: string,
   decision: 'confirm' | 'dismiss',
 ): Promise<DreamReceipt> {
@@ -60,7 +60,7 @@ export async function choose<Answer extends string>(
 /**
  * Leads the user from the cost estimate to the receipt. If `llm` is given, it does not ask whether to use the model.
  */
-export async function dreamWith(dialogue: Dialogue, place: Place, llm?: boolean): Promise<void> {
+export async function dreamWith(dialogue: Dialogue, place: ProjectClient, llm?: boolean): Promise<void> {
   const estimate = await place.client.estimateDream({ project: place.project });
   dialogue.say(renderEstimate(estimate));
   if (estimate.activeMemories === 0) return;

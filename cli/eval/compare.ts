@@ -8,7 +8,7 @@ import { usageError } from '../exit-codes.ts';
 import { warn } from '../render/notes.ts';
 import { counted, oneLine } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
-import { keep } from './records.ts';
+import { saveOnServer } from './records.ts';
 import { describeComparison } from './render.ts';
 
 export interface CompareOptions {
@@ -37,7 +37,9 @@ export async function compare(session: Session, { baseline, candidate, out, save
     );
   const saved =
     save &&
-    (await keep(session, 'comparison', (client, project) => client.saveEvalComparison({ project, comparison })));
+    (await saveOnServer(session, 'comparison', (client, project) =>
+      client.saveEvalComparison({ project, comparison }),
+    ));
   session.print({ file: out, saved, ...comparison }, () => describeComparison(comparison, out));
 }
 

@@ -4,7 +4,7 @@ import { loadSuite, type Suite } from '#engine/suite/suite';
 import { EXIT_CODES } from '../exit-codes.ts';
 import type { Session } from '../session.ts';
 import { describeChecks } from './render.ts';
-import { requireRightToThrowAway } from './throw-away.ts';
+import { requireRightToDeleteProjects } from './temporary-project.ts';
 
 export async function doctor(session: Session, path: string): Promise<void> {
   const checks: Check[] = [];
@@ -33,7 +33,8 @@ async function checkServer(session: Session, suite: Suite): Promise<Check[]> {
       return model;
     }),
     probe('backend.memories', 'fail', async () => {
-      if (suite.memories) return requireRightToThrowAway(client).then(() => 'this token may make a throw-away project');
+      if (suite.memories)
+        return requireRightToDeleteProjects(client).then(() => 'this token may make a throw-away project');
       const asked = session.options.project ?? suite.manifest.project ?? project;
       const { project: slug, activeMemories } = await client.projectStatus({ project: asked });
       return `${activeMemories} in project ${slug}`;

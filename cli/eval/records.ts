@@ -11,7 +11,7 @@ export interface ListOptions {
 }
 
 /** A failure to save on the server is only a warning, since the file holds the result. */
-export async function keep(
+export async function saveOnServer(
   session: Session,
   what: string,
   save: (client: Client, project: string) => Promise<unknown>,

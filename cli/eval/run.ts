@@ -3,22 +3,22 @@ import { EvalRun, ProblemError, type EvalCondition, type EvalProfile } from '#co
 import type { Client } from '#contracts/client';
 import { chatModel, type ChatModel } from '#engine/chat-model';
 import { writeResult } from '#engine/result-files';
-import { artifactOf, checkoutState, type Artifact, type Circumstances } from '#engine/run/artifact';
+import { artifactOf, checkoutState, type Artifact, type RunEnvironment } from '#engine/run/artifact';
 import { SEARCH_MODE_OF } from '#engine/run/conditions';
 import { runItems, type RunPlan } from '#engine/run/run-items';
 import { checkSuite, idsOf, shellItemsOf } from '#engine/suite/checks';
 import { commandsOf } from '#engine/suite/items';
 import { loadSuite, type Suite } from '#engine/suite/suite';
-import { makeRoomFor } from '#engine/user-files';
+import { ensureWritableFolder } from '#engine/user-files';
 import { EXIT_CODES, usageError } from '../exit-codes.ts';
 import { clearProgress, progress, warn } from '../render/notes.ts';
 import { plain } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { waitForIndexing } from '../transfer/indexing.ts';
 import { interruptibly, unlessInterrupted } from './interruption.ts';
-import { keep } from './records.ts';
+import { saveOnServer } from './records.ts';
 import { describeDryRun, describeRun, type DryRun } from './render.ts';
-import { inThrowAwayProject } from './throw-away.ts';
+import { inTemporaryProject } from './temporary-project.ts';
 
 export interface RunOptions {
   suite: string;
@@ -46,7 +46,7 @@ export async function run(session: Session, options: RunOptions): Promise<void> 
   const repeats = options.repeat ?? suite.manifest.default_repeats;
   if (out.endsWith('.json') && conditions.length > 1) throw usageError('For several conditions, give --out a folder.');
   const fileOf = (condition: EvalCondition): string => (out.endsWith('.json') ? out : join(out, `${condition}.json`));
-  admit(suite, options);
+  requireRunnable(suite, options);
 
   if (options.dryRun) {
     const plan: DryRun = {
@@ -80,12 +80,16 @@ export async function run(session: Session, options: RunOptions): Promise<void> 
       onWarning: (message) => warnings.add(message),
     };
     for (const condition of conditions) {
-      await makeRoomFor(fileOf(condition));
+      await ensureWritableFolder(fileOf(condition));
       const artifact = await runCondition(session, options, shared, condition).finally(clearProgress);
       await writeResult(fileOf(condition), artifact);
       // Parsing strips the answers and notes, which quote memories and so are not stored on the server.
       const save = (client: Client, project: string) => client.saveEvalRun({ project, run: EvalRun.parse(artifact) });
-      runs.push({ artifact, file: fileOf(condition), saved: options.save && (await keep(session, 'run', save)) });
+      runs.push({
+        artifact,
+        file: fileOf(condition),
+        saved: options.save && (await saveOnServer(session, 'run', save)),
+      });
     }
   });
 
@@ -100,7 +104,7 @@ export async function run(session: Session, options: RunOptions): Promise<void> 
 }
 
 /** Refuses, before anything runs, a suite that may not run as asked. */
-function admit(suite: Suite, { failOnUnreviewedLabels, allowShell, dryRun }: RunOptions): void {
+function requireRunnable(suite: Suite, { failOnUnreviewedLabels, allowShell, dryRun }: RunOptions): void {
   for (const { name, status, message } of checkSuite(suite)) {
     if (status === 'ok' || name === 'suite.shell') continue;
     if (status === 'fail' || (name === 'suite.labels' && failOnUnreviewedLabels)) throw usageError(message);
@@ -129,7 +133,7 @@ async function runCondition(
 ): Promise<Artifact> {
   const { suite, signal } = shared;
   const checkout = await checkoutState(process.cwd());
-  const measure = async (corpus: Circumstances['corpus'], projectOf: RunPlan['projectOf']): Promise<Artifact> => {
+  const measure = async (corpus: RunEnvironment['corpus'], projectOf: RunPlan['projectOf']): Promise<Artifact> => {
     const plan: RunPlan = {
       ...shared,
       condition,
@@ -141,13 +145,13 @@ async function runCondition(
   };
 
   if (suite.memories && !skipSeed && condition !== 'no-memory')
-    return inThrowAwayProject(await session.client(), suite.memories, signal, (own) => measure('suite', () => own));
+    return inTemporaryProject(await session.client(), suite.memories, signal, (own) => measure('suite', () => own));
   const project = session.options.project ?? suite.manifest.project ?? (await session.project());
   return measure(condition === 'no-memory' ? 'none' : 'project', (item) => item.project ?? project);
 }
 
 /** Waits until all memories are embedded, since searching half an index would skew the result. */
-async function readyServer(plan: RunPlan): Promise<Pick<Circumstances, 'serviceVersion' | 'embeddingModel'>> {
+async function readyServer(plan: RunPlan): Promise<Pick<RunEnvironment, 'serviceVersion' | 'embeddingModel'>> {
   const client = await plan.connect();
   const mode = SEARCH_MODE_OF[plan.condition];
   for (const project of new Set(plan.suite.items.map(plan.projectOf))) {

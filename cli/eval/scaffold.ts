@@ -17,7 +17,7 @@ export interface ScaffoldOptions {
 }
 
 /** This many logged queries are enough to show what is asked often. */
-const MOST_QUERIES = 5000;
+const MAX_QUERIES = 5000;
 
 export async function scaffold(session: Session, { out, limit, dryRun = false }: ScaffoldOptions): Promise<void> {
   const taken = Object.values(SUITE_FILES).find((name) => existsSync(join(out, name)));
@@ -53,7 +53,7 @@ async function loggedQueries(client: Client, project: string): Promise<Activity[
   for await (const { activity } of pages((cursor) => client.listActivity({ project, cursor, limit: 1000 }))) {
     logged.push(...activity.filter(({ query }) => query));
     progress(`Read ${counted(logged.length, 'logged query', 'logged queries')}`);
-    if (logged.length >= MOST_QUERIES) break;
+    if (logged.length >= MAX_QUERIES) break;
   }
   return logged;
 }

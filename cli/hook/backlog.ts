@@ -1,14 +1,14 @@
 import { publishedBranchOf } from '#checkout/anchors/default-branch';
 import { hasCode } from '#contracts/errors';
 import type { AgentServer } from './server.ts';
-import type { Site } from './site.ts';
+import type { Worktree } from './worktrees.ts';
 
 /**
  * Tells the server what the queue is about to deliver, so that its status does not say "all done" in between. The
  * caller queues the jobs again afterwards, since a running delivery may have finished before this announcement.
  */
-export async function announceBacklog(server: AgentServer, site: Site, endedSession?: string): Promise<void> {
-  const { project, place, followsHistory } = site;
+export async function announceBacklog(server: AgentServer, worktree: Worktree, endedSession?: string): Promise<void> {
+  const { project, place, followsHistory } = worktree;
   if (!place) return;
   const commits = async (): Promise<unknown> => {
     // This import is lazy because it loads Node's hash functions, which would slow every other hook.

@@ -1,7 +1,7 @@
 import type { Coworker, LineRange } from '#contracts';
 import { describeCoworker } from '#contracts/workspaces';
 import type { Entry } from '../agents/context.ts';
-import { meet } from './edited-lines.ts';
+import { rangesOverlap } from './edited-lines.ts';
 import type { SessionState } from './session-state.ts';
 
 /** One coworker's change to one file. */
@@ -48,7 +48,7 @@ export function reasonToStop(
   const unwarned = collisions.filter(({ id, path, ranges, isStale }) => {
     const lines = ranges.length > 0 && !isStale ? linesOf(path) : [];
     const warned = JSON.parse(state.get(`warned ${id}`) ?? '[]') as LineRange[];
-    return meet(lines, ranges) && !meet(lines, warned) && state.claim(`stopped ${id}`);
+    return rangesOverlap(lines, ranges) && !rangesOverlap(lines, warned) && state.claim(`stopped ${id}`);
   });
   if (unwarned.length === 0) return undefined;
   return [

@@ -8,23 +8,23 @@ export function timeUsed(share: number): Promise<'late'> {
   return new Promise((resolve) => setTimeout(resolve, share * DEADLINE_MS - performance.now(), 'late'));
 }
 
-let isSparing = false;
+let keepsNewChildren = false;
 
 /** Kills the remaining child processes at exit, so that a git that hangs does not outlive this process. */
 export function endChildrenAtExit(): void {
   const children: ChildProcess[] = [];
   process.getBuiltinModule('node:diagnostics_channel').subscribe('child_process', (message) => {
-    if (!isSparing) children.push((message as { process: ChildProcess }).process);
+    if (!keepsNewChildren) children.push((message as { process: ChildProcess }).process);
   });
   process.on('exit', () => children.filter(({ pid }) => pid).forEach((child) => child.kill()));
 }
 
 /** The processes that `start` spawns are not killed at exit. */
-export function sparingChildren(start: () => void): void {
-  isSparing = true;
+export function keepingChildrenAlive(start: () => void): void {
+  keepsNewChildren = true;
   try {
     start();
   } finally {
-    isSparing = false;
+    keepsNewChildren = false;
   }
 }

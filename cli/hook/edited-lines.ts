@@ -2,7 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import type { LineRange } from '#contracts';
 import { fieldsOf, stringOf, type Fields } from '../transcripts/values.ts';
 
-const MOST_BYTES = 512 * 1024;
+const MAX_BYTES = 512 * 1024;
 
 /** The text that an edit looks for. `changed` lists which of its lines change, counted from 0. */
 export interface Replacement {
@@ -33,7 +33,7 @@ export function replacementsOfPatch(patch: string, path: string): Replacement[] 
 /** Returns the lines of the file on disk that these replacements would change. */
 export function linesChangedBy(file: string, replacements: Replacement[] | 'all'): LineRange[] {
   const stats = statSync(file, { throwIfNoEntry: false });
-  if (!stats?.isFile() || stats.size > MOST_BYTES) return [];
+  if (!stats?.isFile() || stats.size > MAX_BYTES) return [];
   const content = readFileSync(file, 'utf8').replaceAll('\r\n', '\n');
   if (replacements === 'all') return [{ from: 1, to: content.split('\n').length }];
   return replacements.flatMap(({ text, changed }) => {
@@ -50,5 +50,5 @@ export function linesChangedBy(file: string, replacements: Replacement[] | 'all'
 }
 
 /** Adjacent ranges count as overlapping, as they do in a git merge. */
-export const meet = (ours: LineRange[], theirs: LineRange[]): boolean =>
+export const rangesOverlap = (ours: LineRange[], theirs: LineRange[]): boolean =>
   ours.some((a) => theirs.some((b) => a.from <= b.to + 1 && b.from <= a.to + 1));

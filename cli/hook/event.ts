@@ -16,13 +16,13 @@ export interface FileUse extends FileRead {
 }
 
 /** The kind of a hook's event and its details, in a form that is the same for all agents. */
-export type Occasion =
+export type EventDetails =
   | { kind: 'start'; hasForgotten: boolean }
   | { kind: 'prompt' | 'failure'; query: string }
   | { kind: 'read' | 'edit' | 'edited'; files: FileUse[] }
   | { kind: 'subagent' | 'command' | 'mcp' | 'stop' | 'end' };
 
-export type HookEvent = Occasion & {
+export type HookEvent = EventDetails & {
   /** The agent's own name for the event. */
   name: string;
   sessionId: string;
@@ -39,7 +39,7 @@ export type HookEvent = Occasion & {
 const EDIT_TOOLS = /^(?:Edit|Write|MultiEdit|NotebookEdit|apply_patch)$/;
 const READ_TOOLS = /^(?:Read|Grep)$/;
 const SHELL_TOOLS = /^(?:Bash|PowerShell|shell|shell_command|exec_command)$/;
-const MOST_FILES = 100;
+const MAX_FILES = 100;
 const LONGEST_PATH = 4096;
 /**
  * The question is at the start or the end of a long paste. More is read than sent, so that redaction sees a secret
@@ -59,10 +59,10 @@ export function readEvent(input: string, named?: AgentName): HookEvent | undefin
   const fields = adapter.translate?.(given) ?? given;
   const name = stringOf(given.hook_event_name ?? fields.hook_event_name);
   const folder = resolve(stringOf(fields.cwd));
-  const occasion = occasionOf(stringOf(fields.hook_event_name), fields, folder);
+  const details = detailsOf(stringOf(fields.hook_event_name), fields, folder);
   return (
-    occasion && {
-      ...occasion,
+    details && {
+      ...details,
       name,
       folder,
       agentCli,
@@ -70,12 +70,12 @@ export function readEvent(input: string, named?: AgentName): HookEvent | undefin
       sessionId: labelOf(fields.session_id, 200) ?? 'unnamed',
       subagent: labelOf(fields.agent_id, 200),
       callId: labelOf(fields.tool_use_id, 200),
-      canTell: !['stop', 'end', 'mcp'].includes(occasion.kind) && !adapter.silentAt?.includes(name),
+      canTell: !['stop', 'end', 'mcp'].includes(details.kind) && !adapter.silentAt?.includes(name),
     }
   );
 }
 
-function occasionOf(name: string, fields: Fields, folder: string): Occasion | undefined {
+function detailsOf(name: string, fields: Fields, folder: string): EventDetails | undefined {
   switch (name) {
     case 'SessionStart':
       return { kind: 'start', hasForgotten: fields.source === 'clear' || fields.source === 'compact' };
@@ -89,7 +89,7 @@ function occasionOf(name: string, fields: Fields, folder: string): Occasion | un
     case 'PreToolUse':
     case 'PostToolUse':
     case 'PostToolUseFailure':
-      return toolOccasion(name, fields, folder);
+      return toolDetails(name, fields, folder);
     case 'Stop':
       return { kind: 'stop' };
     case 'SessionEnd':
@@ -97,7 +97,7 @@ function occasionOf(name: string, fields: Fields, folder: string): Occasion | un
   }
 }
 
-function toolOccasion(name: string, fields: Fields, folder: string): Occasion | undefined {
+function toolDetails(name: string, fields: Fields, folder: string): EventDetails | undefined {
   const [tool, input] = [stringOf(fields.tool_name), fieldsOf(fields.tool_input)];
   const isBefore = name === 'PreToolUse';
   if (tool.startsWith(claudeToolName(''))) return isBefore ? { kind: 'mcp' } : undefined;
@@ -121,15 +121,15 @@ function toolOccasion(name: string, fields: Fields, folder: string): Occasion | 
           ...(EDIT_TOOLS.test(tool) || isShell ? patched(command, workdir) : []),
           ...(isShell ? filesEditedBy(command, workdir).map((file) => ({ file })) : []),
         ];
-  const files = edits.filter(({ file }) => file.length <= LONGEST_PATH).slice(0, MOST_FILES);
+  const files = edits.filter(({ file }) => file.length <= LONGEST_PATH).slice(0, MAX_FILES);
   if (files.length > 0) return { kind: isBefore ? 'edit' : 'edited', files };
-  if (reads.length > 0) return { kind: 'read', files: reads.slice(0, MOST_FILES) };
+  if (reads.length > 0) return { kind: 'read', files: reads.slice(0, MAX_FILES) };
   return isShell && !isBefore ? { kind: 'command' } : undefined;
 }
 
 function patched(patch: string, folder: string): FileUse[] {
   return filesOfPatch(patch)
-    .slice(0, MOST_FILES)
+    .slice(0, MAX_FILES)
     .map((path) => ({ file: resolve(folder, path), replacements: replacementsOfPatch(patch, path) }));
 }
 

@@ -28,10 +28,10 @@ export function failureQuery(command: string, event: Fields, printsFiles = false
 
   // The output is redacted before lines are picked, since a single line of a key would not be recognised.
   const lines = [...new Set(linesOf(output.replace(STATED_EXIT, '')))].filter(Boolean);
-  const telling = [showsFailure, (line: string) => ERROR_WORD.test(line)]
+  const errorLines = [showsFailure, (line: string) => ERROR_WORD.test(line)]
     .map((sign) => lines.filter(sign))
     .find((found) => found.length > 0);
-  return [linesOf(command.slice(0, READ))[0], ...(telling?.slice(0, LINES) ?? lines.slice(-LINES))].join('\n');
+  return [linesOf(command.slice(0, READ))[0], ...(errorLines?.slice(0, LINES) ?? lines.slice(-LINES))].join('\n');
 }
 
 /** Returns undefined if the agent reports no exit code, or if a pipe or a list may hide a failure. */

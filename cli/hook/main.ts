@@ -3,7 +3,7 @@ import { messageOf } from '#contracts/errors';
 import { answerAsClaude } from '../adapters/adapter.ts';
 import { ADAPTERS, isAgentName } from '../adapters/index.ts';
 import { hasDueJobs, startDelivery } from '../queue/queue.ts';
-import { DEADLINE_MS, endChildrenAtExit, sparingChildren, timeUsed } from './deadline.ts';
+import { DEADLINE_MS, endChildrenAtExit, keepingChildrenAlive, timeUsed } from './deadline.ts';
 import { readEvent } from './event.ts';
 import { isNeeded } from './fallback.ts';
 import { recordOutcome } from './health.ts';
@@ -11,7 +11,7 @@ import { Responder } from './responder.ts';
 import { AgentServer } from './server.ts';
 import { noteCall } from './tool-calls.ts';
 
-const MOST_INPUT_BYTES = 16 * 2 ** 20;
+const MAX_INPUT_BYTES = 16 * 2 ** 20;
 
 /**
  * Answers the event on standard input. The process always ends by its deadline and with code 0, so that it cannot break
@@ -55,7 +55,7 @@ export async function runHook(args: string[]): Promise<never> {
     }
     if (server?.hasAsked) recordOutcome(failure, outcome === 'late');
     if (failure) process.stderr.write(`memory hook: ${failure}\n`);
-    else if (server && !server.isPaused && hasDueJobs()) sparingChildren(startDelivery);
+    else if (server && !server.isPaused && hasDueJobs()) keepingChildrenAlive(startDelivery);
   } catch (error) {
     process.stderr.write(`memory hook: ${messageOf(error)}\n`);
   }
@@ -77,7 +77,7 @@ function readInput(): Promise<string> {
   return new Promise((resolve, reject) =>
     process.stdin
       .on('data', (chunk: Buffer) => {
-        if ((bytes += chunk.length) > MOST_INPUT_BYTES) reject(new Error('The event is larger than 16 MB.'));
+        if ((bytes += chunk.length) > MAX_INPUT_BYTES) reject(new Error('The event is larger than 16 MB.'));
         else chunks.push(chunk);
       })
       .on('end', () => resolve(Buffer.concat(chunks).toString()))

@@ -12,16 +12,16 @@ import { linesChangedBy } from './edited-lines.ts';
 import type { FileUse, HookEvent } from './event.ts';
 import { symbolsOf } from './file-symbols.ts';
 import { recordSessionStart } from './health.ts';
-import { forgetPrompt, owedPrompt, owePrompt } from './owed-prompt.ts';
+import { forgetPrompt, deferredPrompt, deferPrompt } from './deferred-prompt.ts';
 import type { AgentServer } from './server.ts';
 import { SessionState } from './session-state.ts';
-import { locate, Sites, type Site } from './site.ts';
+import { locate, SessionWorktrees, type Worktree } from './worktrees.ts';
 import { TellingLog } from './telling-log.ts';
-import { WorkspaceKeeper } from './workspace-keeper.ts';
+import { WorkspaceReporter } from './workspace-reporter.ts';
 
 /** Each new prompt multiplies the scores from earlier prompts by this factor. */
-const FADING = 0.7;
-const MOST_WARNINGS = 8;
+const SCORE_DECAY = 0.7;
+const MAX_WARNINGS = 8;
 /** More are requested than told, since some may come from files that the agent has loaded. */
 const SUGGESTIONS = { asked: 8, told: 3 };
 
@@ -30,8 +30,8 @@ export class Responder {
   readonly log: TellingLog;
   private readonly sections: Section[] = [];
   private readonly state: SessionState;
-  private readonly sites: Sites;
-  private readonly keeper: WorkspaceKeeper;
+  private readonly worktrees: SessionWorktrees;
+  private readonly workspaces: WorkspaceReporter;
   private denial?: string;
   private hasRecalledPrompt = false;
 
@@ -42,26 +42,26 @@ export class Responder {
   ) {
     this.log = new TellingLog(event, server);
     this.state = new SessionState(event.sessionId);
-    this.sites = new Sites(event, this.state, server, namedProject);
-    this.keeper = new WorkspaceKeeper(event, server, this.state);
+    this.worktrees = new SessionWorktrees(event, this.state, server, namedProject);
+    this.workspaces = new WorkspaceReporter(event, server, this.state);
   }
 
   async respond(): Promise<void> {
     const { event } = this;
-    const site = await this.sites.current();
-    if (event.kind === 'start') return this.start(site, event.hasForgotten);
-    if (event.kind === 'subagent') return void (await this.brief(site));
-    if (event.kind === 'stop') return this.endTurn(site);
-    if (event.kind === 'end') return this.endSession(site);
-    if (!('files' in event)) this.keeper.heartbeat(site);
+    const worktree = await this.worktrees.current();
+    if (event.kind === 'start') return this.start(worktree, event.hasForgotten);
+    if (event.kind === 'subagent') return void (await this.brief(worktree));
+    if (event.kind === 'stop') return this.endTurn(worktree);
+    if (event.kind === 'end') return this.endSession(worktree);
+    if (!('files' in event)) this.workspaces.heartbeat(worktree);
     // A prompt that was deferred, because the server was away or the agent ignored the hook's text, is answered now.
     const isListening = event.canTell && !event.subagent;
-    const prompt = (event.kind === 'prompt' && event.query) || (isListening && owedPrompt(event.sessionId));
-    const recalled = prompt && event.canTell ? this.recall(site, prompt, 'prompt') : undefined;
-    await allOf([
-      isListening && this.state.get('briefing') === 'owed' && this.brief(site),
+    const prompt = (event.kind === 'prompt' && event.query) || (isListening && deferredPrompt(event.sessionId));
+    const recalled = prompt && event.canTell ? this.recall(worktree, prompt, 'prompt') : undefined;
+    await settleAll([
+      isListening && this.state.get('briefing') === 'owed' && this.brief(worktree),
       recalled,
-      event.kind === 'failure' && this.recall(site, event.query, 'failure'),
+      event.kind === 'failure' && this.recall(worktree, event.query, 'failure'),
       // The files wait for the prompt's search, whose scores decide what is told about them.
       'files' in event && Promise.allSettled([recalled]).then(() => this.aroundFiles(event.files)),
     ]);
@@ -71,7 +71,7 @@ export class Responder {
   conclude(): Reply | undefined {
     const { event, denial } = this;
     if (this.hasRecalledPrompt || event.kind === 'end') forgetPrompt(event.sessionId);
-    else if (event.kind === 'prompt' && event.query && !event.subagent) owePrompt(event.sessionId, event.query);
+    else if (event.kind === 'prompt' && event.query && !event.subagent) deferPrompt(event.sessionId, event.query);
     const scope = `${this.state.get('context') ?? ''} ${event.subagent ?? ''}`;
     // Some agents drop a hook's text when it blocks a call, so the context waits for the retry.
     const context = renderContext(denial ? [] : this.sections, {
@@ -82,27 +82,31 @@ export class Responder {
     return context || denial ? { context, denial } : undefined;
   }
 
-  private async start(site: Site, hasForgotten: boolean): Promise<void> {
+  private async start(worktree: Worktree, hasForgotten: boolean): Promise<void> {
     if (hasForgotten) this.state.set('context', new Date().toISOString());
-    if (site.place) recordSessionStart(this.event.agentCli, site.place.repository);
+    if (worktree.place) recordSessionStart(this.event.agentCli, worktree.place.repository);
     // The briefing is marked as owed first, since after a reboot the server may take longer to start than a hook can
     // wait.
     this.state.set('briefing', 'owed');
-    const [briefing, workspace] = [this.brief(site), this.keeper.open(site)];
-    await allOf([briefing, this.noteCollisions(site, workspace, briefing), this.catchUp(site)]);
+    const [briefing, workspace] = [this.brief(worktree), this.workspaces.open(worktree)];
+    await settleAll([briefing, this.noteCollisions(worktree, workspace, briefing), this.catchUp(worktree)]);
   }
 
-  private async brief(site: Site): Promise<Briefing> {
-    const briefing = await this.server.ask((client) => readBriefing(client, site.project, site.place));
+  private async brief(worktree: Worktree): Promise<Briefing> {
+    const briefing = await this.server.ask((client) => readBriefing(client, worktree.project, worktree.place));
     this.sections.unshift(
-      ...this.log.from(site, 'briefing', ...sectionsOf(briefing, this.event.agentCli, site.place?.worktreePath)),
+      ...this.log.from(
+        worktree,
+        'briefing',
+        ...sectionsOf(briefing, this.event.agentCli, worktree.place?.worktreePath),
+      ),
     );
     if (!this.event.subagent) this.state.set('briefing', 'given');
     return briefing;
   }
 
   private async noteCollisions(
-    site: Site,
+    worktree: Worktree,
     opening: Promise<Workspace | undefined>,
     briefing: Promise<Briefing>,
   ): Promise<void> {
@@ -115,52 +119,55 @@ export class Responder {
         code !== 'dirty_workspace' && code !== 'stale_heartbeat' && !workspaceIds.every((id) => here.includes(id)),
     );
     const entries = collisions.map(({ message }) => ({ text: message }));
-    this.sections.push(...this.log.from(site, 'briefing', { title: 'Collisions:', entries }));
+    this.sections.push(...this.log.from(worktree, 'briefing', { title: 'Collisions:', entries }));
   }
 
-  private endTurn(site: Site): void {
-    for (const visited of this.sites.visited()) this.keeper.heartbeat(visited, true);
-    this.keeper.queue('transcript', site);
-    this.queueUpkeep(site);
+  private endTurn(worktree: Worktree): void {
+    for (const visited of this.worktrees.visited()) this.workspaces.heartbeat(visited, true);
+    this.workspaces.queue('transcript', worktree);
+    this.queueUpkeep(worktree);
   }
 
-  private async endSession(site: Site): Promise<void> {
-    await allOf([this.catchUp(site), ...this.sites.visited().map((visited) => this.keeper.finish(visited))]);
+  private async endSession(worktree: Worktree): Promise<void> {
+    await settleAll([
+      this.catchUp(worktree),
+      ...this.worktrees.visited().map((visited) => this.workspaces.finish(visited)),
+    ]);
   }
 
-  private async catchUp(site: Site): Promise<void> {
+  private async catchUp(worktree: Worktree): Promise<void> {
     const { kind, sessionId, transcript } = this.event;
-    const handsOver = kind === 'end' && site.watched && !!transcript;
+    const handsOver = kind === 'end' && worktree.watched && !!transcript;
     const queue = (): void => {
-      if (handsOver) this.keeper.queue('last-transcript', site);
-      this.queueUpkeep(site);
+      if (handsOver) this.workspaces.queue('last-transcript', worktree);
+      this.queueUpkeep(worktree);
     };
     queue();
-    if (!handsOver && !site.followsHistory) return;
-    await announceBacklog(this.server, site, handsOver ? sessionId : undefined).finally(queue);
+    if (!handsOver && !worktree.followsHistory) return;
+    await announceBacklog(this.server, worktree, handsOver ? sessionId : undefined).finally(queue);
   }
 
-  private queueUpkeep(site: Site): void {
-    if (site.followsHistory) this.keeper.queue('history', site);
-    this.keeper.queue('verify', site);
+  private queueUpkeep(worktree: Worktree): void {
+    if (worktree.followsHistory) this.workspaces.queue('history', worktree);
+    this.workspaces.queue('verify', worktree);
   }
 
-  private async recall(site: Site, query: string, occasion: 'prompt' | 'failure'): Promise<void> {
+  private async recall(worktree: Worktree, query: string, occasion: 'prompt' | 'failure'): Promise<void> {
     const isPrompt = occasion === 'prompt';
     const promptOf = isPrompt ? this.event.sessionId : undefined;
     const { results: found, related } = await this.server.ask((client) =>
-      client.suggestMemories({ ...this.asker(site), query, promptOf, limit: SUGGESTIONS.asked }),
+      client.suggestMemories({ ...this.asker(worktree), query, promptOf, limit: SUGGESTIONS.asked }),
     );
-    const results = notLoadedBy(this.event.agentCli, site.place?.worktreePath, found).slice(0, SUGGESTIONS.told);
+    const results = notLoadedBy(this.event.agentCli, worktree.place?.worktreePath, found).slice(0, SUGGESTIONS.told);
     const section = isPrompt
       ? requestSection('About this request:', results)
       : memorySection('About this failure:', results);
-    this.sections.push(...this.log.from(site, occasion, section));
+    this.sections.push(...this.log.from(worktree, occasion, section));
     this.hasRecalledPrompt ||= isPrompt;
     if (!isPrompt || !related) return;
     // Ids and scores are saved for the files that the agent reads next. The prompt itself is not saved.
     const earlier = Object.entries(this.related() ?? {}).map(
-      ([id, score]) => [id, related[id] ?? score * FADING] as const,
+      ([id, score]) => [id, related[id] ?? score * SCORE_DECAY] as const,
     );
     const merged = [...new Map([...earlier, ...Object.entries(related)])].sort(([, a], [, b]) => b - a);
     this.state.set('related', JSON.stringify(Object.fromEntries(merged.slice(0, SUGGESTION_LIMITS.related))));
@@ -174,7 +181,7 @@ export class Responder {
   /**
    * A session's own notes are normally left out. They are included after a compaction or `/clear`, and for a subagent.
    */
-  private asker({ project, place }: Site): { project: string; repository?: string; agentSessionId?: string } {
+  private asker({ project, place }: Worktree): { project: string; repository?: string; agentSessionId?: string } {
     const remembers = !this.state.get('context') && !this.event.subagent;
     return { project, repository: place?.repository, agentSessionId: remembers ? this.event.sessionId : undefined };
   }
@@ -190,20 +197,22 @@ export class Responder {
       return found?.path ? { ...read, ...found } : [];
     });
     const inWorktree = async (root: string): Promise<void> => {
-      const site = await this.sites.at(root);
-      if (!site) return;
+      const worktree = await this.worktrees.at(root);
+      if (!worktree) return;
       const uses = located.filter((file) => file.root === root);
-      await allOf([this.warn(site, uses), canTell && !isRepeat && this.remind(site, root, uses)]);
+      await settleAll([this.warn(worktree, uses), canTell && !isRepeat && this.remind(worktree, root, uses)]);
     };
-    await allOf([...new Set(located.map(({ root }) => root))].map(inWorktree));
+    await settleAll([...new Set(located.map(({ root }) => root))].map(inWorktree));
     if (callId && canTell && !isRepeat && !this.denial) this.state.set(`call ${callId}`, kind);
   }
 
-  private async warn(site: Site, uses: Located[]): Promise<void> {
+  private async warn(worktree: Worktree, uses: Located[]): Promise<void> {
     const { kind, canTell } = this.event;
     const paths = pathsOf(uses);
     const collisions = collisionsWith(
-      await (kind === 'read' ? this.keeper.coworkersOn(site, paths) : this.keeper.announce(site, paths)),
+      await (kind === 'read'
+        ? this.workspaces.coworkersOn(worktree, paths)
+        : this.workspaces.announce(worktree, paths)),
     );
     const linesOf = (path: string) =>
       uses
@@ -214,19 +223,19 @@ export class Responder {
     noteWarned(this.state, collisions);
     const title = kind === 'read' ? 'Another agent is changing this:' : 'Another agent is changing this too:';
     this.sections.unshift(
-      ...this.log.from(site, kind === 'read' ? 'read' : 'edit', { title, entries: collisions, most: MOST_WARNINGS }),
+      ...this.log.from(worktree, kind === 'read' ? 'read' : 'edit', { title, entries: collisions, most: MAX_WARNINGS }),
     );
   }
 
-  private async remind(site: Site, root: string, uses: Located[]): Promise<void> {
+  private async remind(worktree: Worktree, root: string, uses: Located[]): Promise<void> {
     const paths = pathsOf(uses);
-    const question = { ...this.asker(site), ...symbolsOf(uses), paths, related: this.related() };
+    const question = { ...this.asker(worktree), ...symbolsOf(uses), paths, related: this.related() };
     const found = await this.server.ask((client) => client.suggestForFiles(question));
     const sections = await fileSections(root, paths, {
       ...found,
       results: notLoadedBy(this.event.agentCli, root, found.results),
     });
-    this.sections.push(...this.log.from(site, this.event.kind === 'read' ? 'read' : 'edit', ...sections));
+    this.sections.push(...this.log.from(worktree, this.event.kind === 'read' ? 'read' : 'edit', ...sections));
   }
 }
 
@@ -235,6 +244,6 @@ type Located = FileUse & { path: string };
 const pathsOf = (uses: Located[]): string[] => [...new Set(uses.map(({ path }) => path))];
 
 /** Waits for all the work before it throws, so that one failure does not cut the rest short. */
-async function allOf(work: unknown[]): Promise<void> {
+async function settleAll(work: unknown[]): Promise<void> {
   for (const result of await Promise.allSettled(work)) if (result.status === 'rejected') throw result.reason;
 }

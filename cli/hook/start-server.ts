@@ -5,7 +5,7 @@ import { HOME_FILES } from '#contracts/embedded';
 import { ProblemError } from '#contracts/errors';
 import { launchServer, runningServer } from '../connection/embedded.ts';
 import { homeFolder, readHomeFile, UNFLUSHED, writeHomeFile } from '../connection/home.ts';
-import { DEADLINE_MS, sparingChildren } from './deadline.ts';
+import { DEADLINE_MS, keepingChildrenAlive } from './deadline.ts';
 
 const LAUNCH_FILE = 'hook-launch.json';
 /**
@@ -22,7 +22,7 @@ export async function startIfWanted(): Promise<void> {
   let since = Math.abs(Date.now() - (readHomeFile<number>(LAUNCH_FILE) ?? 0));
   if (since > MS.untilNextTry) {
     writeHomeFile(LAUNCH_FILE, Date.now(), UNFLUSHED);
-    sparingChildren(launchServer);
+    keepingChildrenAlive(launchServer);
     since = 0;
   }
   if (since > MS.toStart) return;

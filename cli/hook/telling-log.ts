@@ -8,20 +8,20 @@ import { sendTelling } from '../queue/tellings.ts';
 import { timeUsed } from './deadline.ts';
 import type { HookEvent } from './event.ts';
 import type { AgentServer } from './server.ts';
-import type { Site } from './site.ts';
+import type { Worktree } from './worktrees.ts';
 
 /** The agent waits for the hook to end, so a report that takes longer than this is left to the queue. */
-const PATIENCE_MS = 250;
+const TIMEOUT_MS = 250;
 
 interface Origin {
-  site: Site;
+  worktree: Worktree;
   via: HookOccasion;
 }
 
 /** Records each line that a hook tells its agent, and sends one report for each project and occasion. */
 export class TellingLog {
   private readonly origins = new Map<Section, Origin>();
-  private readonly reports = new Map<string, { site: Site; telling: TellingReport }>();
+  private readonly reports = new Map<string, { worktree: Worktree; telling: TellingReport }>();
 
   constructor(
     private readonly event: HookEvent,
@@ -29,16 +29,16 @@ export class TellingLog {
   ) {}
 
   /** Records where these sections come from, and returns them. */
-  from(site: Site, via: HookOccasion, ...sections: Section[]): Section[] {
-    for (const section of sections) this.origins.set(section, { site, via });
+  from(worktree: Worktree, via: HookOccasion, ...sections: Section[]): Section[] {
+    for (const section of sections) this.origins.set(section, { worktree, via });
     return sections;
   }
 
   add({ section, entry, form, length, characters }: Line): void {
-    const { site, via } = this.origins.get(section)!;
-    const key = `${via} ${site.project}`;
+    const { worktree, via } = this.origins.get(section)!;
+    const key = `${via} ${worktree.project}`;
     const { telling } = this.reports.get(key) ?? { telling: this.newTelling(via) };
-    this.reports.set(key, { site, telling });
+    this.reports.set(key, { worktree, telling });
     telling.characters += characters;
     if (entry.memory) telling.memories.push({ ...entry.memory, form, characters: length });
   }
@@ -46,8 +46,8 @@ export class TellingLog {
   /** This ends by the hook's deadline and never throws. The server ignores a report that arrives twice. */
   async report(isServerAnswering: boolean): Promise<void> {
     if (this.reports.size === 0) return;
-    const late = Promise.race([timeUsed(1), new Promise((resolve) => setTimeout(resolve, PATIENCE_MS))]);
-    const deliver = async ({ project, place }: Site, telling: TellingReport): Promise<void> => {
+    const late = Promise.race([timeUsed(1), new Promise((resolve) => setTimeout(resolve, TIMEOUT_MS))]);
+    const deliver = async ({ project, place }: Worktree, telling: TellingReport): Promise<void> => {
       const send = (): Promise<boolean> =>
         this.server.ask((client) => sendTelling(client, project, telling)).then(() => true);
       if (isServerAnswering && (await Promise.race([send().catch(() => false), late.then(() => false)]))) return;
@@ -55,7 +55,7 @@ export class TellingLog {
       place ??= { repository: '', hostname: hostname(), worktreePath: folder, agentSessionId: sessionId };
       enqueue({ kind: 'telling', at: telling.at!, project, place, agentCli, telling });
     };
-    await Promise.all([...this.reports.values()].map(({ site, telling }) => deliver(site, telling))).catch(
+    await Promise.all([...this.reports.values()].map(({ worktree, telling }) => deliver(worktree, telling))).catch(
       (error: unknown) => process.stderr.write(`memory hook: ${messageOf(error)}\n`),
     );
   }

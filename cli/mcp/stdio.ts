@@ -24,7 +24,7 @@ const LAST_ANSWERS_MS = 30_000;
 const CLAUDE_CALL_KEY = 'claudecode/toolUseId';
 
 /** The agent's current folder and session. */
-interface Here {
+interface AgentLocation {
   folder: string;
   sessionId?: string;
 }
@@ -47,11 +47,11 @@ export async function serveStdio(project: string): Promise<void> {
   let lastUsed: Connection;
   // An agent starts one bridge for each session, so a random id can stand for a session that has none.
   const unnamed = `mcp-${randomUUID()}`;
-  let here: Here = { folder: process.cwd(), sessionId: sessionInEnvironment()?.sessionId };
+  let here: AgentLocation = { folder: process.cwd(), sessionId: sessionInEnvironment()?.sessionId };
 
   /** Calls are serialised, so that concurrent requests derive only one token. */
   function connections(): Promise<Connections> {
-    const next = latest.then(keptOrRenewed);
+    const next = latest.then(reconnectIfNeeded);
     latest = next.catch(() => undefined);
     return next;
   }
@@ -116,7 +116,7 @@ function inSession(session: string, params: JSONRPCRequest['params']): JSONRPCRe
 /** Adds the caller's worktree to `who_is_working`, since the gateway cannot see it. */
 async function withAsker(
   params: JSONRPCRequest['params'],
-  { folder, sessionId }: Here,
+  { folder, sessionId }: AgentLocation,
 ): Promise<JSONRPCRequest['params']> {
   if (params?.name !== MCP_COWORKERS_TOOL) return params;
   const asker = await placeOf(folder, sessionId);
@@ -127,7 +127,7 @@ async function withAsker(
 }
 
 /** Reconnects if the connection has failed, since an agent's session may outlast a restart of the server. */
-async function keptOrRenewed(known: Connections | undefined): Promise<Connections> {
+async function reconnectIfNeeded(known: Connections | undefined): Promise<Connections> {
   const isStillThere = await known?.agent.client.whoAmI({}).then(
     () => true,
     (error: unknown) => !hasCode(error, 'unavailable'),

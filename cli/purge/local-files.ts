@@ -1,5 +1,5 @@
 import type { RawInput } from '#contracts';
-import { forgetAllPrompts } from '../hook/owed-prompt.ts';
+import { forgetAllPrompts } from '../hook/deferred-prompt.ts';
 import { forgetHistory } from '../repl/history.ts';
 import { eraseOpenCalls } from '../watcher/progress.ts';
 

@@ -12,7 +12,7 @@ import type { Session } from '../session.ts';
 import { deliverDueJobs, deliverJobs, QUEUE_LOCK } from './deliver.ts';
 import { queuedJobs, serverName, type Job, type QueuedJob } from './queue.ts';
 
-const PATIENCE_MS = { connecting: 5000, all: 120_000 };
+const TIMEOUT_MS = { connecting: 5000, all: 120_000 };
 
 export interface QueueSummary {
   pending: number;
@@ -79,9 +79,9 @@ export async function flush(session: Session, { dryRun = false }: { dryRun?: boo
 /** Hooks start this in the background. It exits after a time limit, even if the server hangs. */
 export async function deliverInBackground(): Promise<void> {
   endChildrenAtExit();
-  setTimeout(() => process.exit(), PATIENCE_MS.all).unref();
+  setTimeout(() => process.exit(), TIMEOUT_MS.all).unref();
   const giveUp = async (): Promise<never> => {
-    await sleep(PATIENCE_MS.connecting);
+    await sleep(TIMEOUT_MS.connecting);
     throw new ProblemError('unavailable', 'The server does not answer. Check it with "memory doctor".');
   };
   await deliverDueJobs(async () => (await Promise.race([connect({ start: false }).then(asAgent), giveUp()])).client);

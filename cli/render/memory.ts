@@ -49,7 +49,7 @@ export function renderWritten(written: WrittenMemory | Proposed, verb: string): 
       : `A person has already turned this down (${id}).`;
   }
   const id = styled('cyan', oneLine(written.id));
-  const retired = (written.retired ?? []).map((memory) => `Retired ${glimpseOf(memory)}`);
+  const retired = (written.retired ?? []).map((memory) => `Retired ${briefOf(memory)}`);
   const version = written.version > 1 ? ` (version ${written.version})` : '';
   const repeat = `Already stored as ${id}${retired.length > 0 ? '.' : '; nothing was changed. To change it, use "edit".'}`;
   return [written.duplicate ? repeat : `${verb} ${id}${version} in ${written.project}.`, ...retired].join('\n');
@@ -58,10 +58,10 @@ export function renderWritten(written: WrittenMemory | Proposed, verb: string): 
 export function renderNearest({ id, nearest = [] }: WrittenMemory): string {
   return [
     'Earlier, on the same subject:',
-    ...nearest.map((memory) => `  ${glimpseOf(memory)}`),
+    ...nearest.map((memory) => `  ${briefOf(memory)}`),
     `If the new note replaces one, retire it: memory link ${oneLine(id)} supersedes ${oneLine(nearest[0]?.id ?? 'ID')}`,
   ].join('\n');
 }
 
-const glimpseOf = ({ id, occurredAt, summary }: Pick<Memory, 'id' | 'occurredAt' | 'summary'>): string =>
+const briefOf = ({ id, occurredAt, summary }: Pick<Memory, 'id' | 'occurredAt' | 'summary'>): string =>
   oneLine(`${id} (${occurredAt.slice(0, 10)}): ${summary}`);

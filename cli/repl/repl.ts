@@ -4,7 +4,7 @@ import { warn } from '../render/notes.ts';
 import { counted, fields, plain, styled } from '../render/terminal.ts';
 import { Session } from '../session.ts';
 import { offeredBy, slashCommandNamed } from '../slash/catalogue.ts';
-import { ConsentWatch } from '../tools/consent-watch.ts';
+import { ConsentPoller } from '../tools/consent-poller.ts';
 import { Prompt } from './prompt.ts';
 import { splitLine } from './split-line.ts';
 
@@ -38,7 +38,7 @@ export async function runRepl(
    */
   let latest = session;
 
-  const consent = new ConsentWatch({
+  const consent = new ConsentPoller({
     say,
     status: async () => (await latest.client()).workspaceServices({}),
     inTurn: (work) => prompt.inTurn(work),

@@ -4,18 +4,18 @@ import { plain, styled } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import type { Dialogue } from '../slash/slash.ts';
 import { onTerminal } from '../terminal-dialogue.ts';
-import { whatWaits, type Waiting } from './waiting.ts';
+import { pendingReviewItems, type ReviewItem } from './items.ts';
 
 export async function review(session: Session): Promise<void> {
   session.refuseInRepl('"memory review"');
   const { client, project } = await session.open();
-  const items = await whatWaits(client, project);
+  const items = await pendingReviewItems(client, project);
   if (session.wantsJson() || items.length === 0)
     return session.print({ waiting: items.map(({ kind, id }) => ({ kind, id })) }, () => 'Nothing waits for you.');
   await onTerminal((dialogue) => walk(dialogue, items));
 }
 
-async function walk(dialogue: Dialogue, items: Waiting[]): Promise<void> {
+async function walk(dialogue: Dialogue, items: ReviewItem[]): Promise<void> {
   let decided = 0;
   for (const [index, item] of items.entries()) {
     dialogue.say(`\n${styled('bold', `${index + 1} of ${items.length}: ${item.kind}`)}\n${await item.show()}\n`);

@@ -8,7 +8,7 @@ import { repositories } from '../agents/repositories.ts';
 import { sessionStarts } from '../hook/health.ts';
 import { minuteOf } from '../render/terminal.ts';
 import { ConfigFile } from './config-file.ts';
-import { hooksIn, impatientHooks, missingHooks } from './hook-entries.ts';
+import { hooksIn, hooksWithShortTimeout, missingHooks } from './hook-entries.ts';
 import type { JsonDocument } from './json-document.ts';
 import { isOnPath, pinned, shellLine } from './launcher.ts';
 import { commandOfServer } from './mcp-entries.ts';
@@ -65,7 +65,7 @@ function installationOf(root: string, agent: AgentName) {
     hookFile,
     isThere: !!hookFile || (!!plugin && existsSync(join(root, plugin.file))),
     missesEvents: !!hookFile && read(hookFile, (it) => missingHooks(it, hooks!)).length > 0,
-    timesOutEarly: !!hookFile && read(hookFile, (it) => impatientHooks(it, hooks!)).length > 0,
+    timesOutEarly: !!hookFile && read(hookFile, (it) => hooksWithShortTimeout(it, hooks!)).length > 0,
     isLocal: server.some((word) => isAbsolute(word)) || commands.some((command) => !command.startsWith('memory ')),
     programs: server.filter((word, index) => index === 0 || word.endsWith('memory.js')),
     commands,

@@ -16,18 +16,18 @@ import { hasCode, messageOf } from '#contracts/errors';
 import { replaceFile } from '#contracts/replace-file';
 import { readHomeFile, writeHomeFile } from '../connection/home.ts';
 import { usageError } from '../exit-codes.ts';
-import { JsonDocument, type Hollows } from './json-document.ts';
+import { JsonDocument, type EmptyContainers } from './json-document.ts';
 import { TomlDocument } from './toml-document.ts';
 
 const BOM = '\ufeff';
-const MOST_BYTES = 2 ** 20;
+const MAX_BYTES = 2 ** 20;
 /**
  * This file records which files and containers were empty before set-up, so that removal can restore them. It holds no
  * content.
  */
 const ORIGINALS_FILE = 'setup.json';
 
-type Originals = Record<string, { wasEmpty: boolean; hollows: Hollows } | undefined>;
+type Originals = Record<string, { wasEmpty: boolean; hollows: EmptyContainers } | undefined>;
 
 /** An agent's settings file. It is edited in memory, so that nothing is written unless every file can be. */
 export class ConfigFile {
@@ -103,7 +103,7 @@ export class ConfigFile {
 
 function readText(path: string): string | null {
   try {
-    if (statSync(path).size > MOST_BYTES) throw new Error('it is larger than 1 MB');
+    if (statSync(path).size > MAX_BYTES) throw new Error('it is larger than 1 MB');
     return new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(readFileSync(path));
   } catch (error) {
     if (hasCode(error, 'ENOENT')) return null;

@@ -5,13 +5,13 @@ import type { JsonDocument } from './json-document.ts';
 
 const OUR_HOOK =
   /^(?:MEMORY_HOME=\S.* )?memory hook(?: --[\w-]+ \S+)*$|\/memory\.js'? hook --agent \w+(?: --[\w-]+ \S+)*$/;
-const LEAST_TIMEOUT = 5;
+const MIN_TIMEOUT = 5;
 
 /**
  * Returns seconds. An agent drops a hook's output after its timeout, so that must be longer than the hook's own
  * deadline.
  */
-export const hookTimeout = (): number => Math.max(LEAST_TIMEOUT, Math.ceil((1.1 * DEADLINE_MS) / 1000) + 1);
+export const hookTimeout = (): number => Math.max(MIN_TIMEOUT, Math.ceil((1.1 * DEADLINE_MS) / 1000) + 1);
 
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 const timeoutOf = ({ unitsPerSecond = 1, events }: HookFormat, name: string): number =>
@@ -56,7 +56,7 @@ export function missingHooks(document: JsonDocument, { events }: HookFormat): In
 }
 
 /** Returns the hooks that their agent would time out before their own deadline. */
-export function impatientHooks(document: JsonDocument, format: HookFormat): FoundHook[] {
+export function hooksWithShortTimeout(document: JsonDocument, format: HookFormat): FoundHook[] {
   const needed = ((format.unitsPerSecond ?? 1) * DEADLINE_MS) / 1000;
   return hooksIn(document).filter(
     ({ event, timeout }) => typeof timeout === 'number' && timeout < Math.min(needed, timeoutOf(format, event)),
@@ -78,7 +78,7 @@ export function addHooks(document: JsonDocument, format: HookFormat, command: st
   for (const [name, value] of Object.entries(format.fields ?? {}))
     if (document.get([name]) === undefined) document.set([name], value);
   for (const { path } of hooksIn(document)) document.set([...path, 'command'], command);
-  for (const { event, path } of impatientHooks(document, format))
+  for (const { event, path } of hooksWithShortTimeout(document, format))
     document.set([...path, 'timeout'], timeoutOf(format, event));
   for (const { event, matcher } of missingHooks(document, format)) {
     const handler = { type: 'command', command, timeout: timeoutOf(format, event) };

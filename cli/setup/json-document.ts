@@ -9,7 +9,7 @@ import {
 } from 'jsonc-parser';
 
 /** Maps the path of each object or list that was empty before set-up to the white space that it held. */
-export type Hollows = Record<string, string>;
+export type EmptyContainers = Record<string, string>;
 
 const COMMENTS = /\/\/[^\n]*|\/\*[^]*?\*\//g;
 
@@ -24,7 +24,7 @@ export class JsonDocument {
   constructor(
     public text: string,
     private readonly eol: string,
-    readonly hollows: Hollows = {},
+    readonly hollows: EmptyContainers = {},
   ) {
     this.unit = /^([ \t]+)"/m.exec(text)?.[1] ?? '  ';
     this.root = parsed(text);

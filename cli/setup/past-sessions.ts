@@ -6,12 +6,12 @@ import { oneLine } from '../render/terminal.ts';
 import { readHead } from '../transcripts/read.ts';
 import { Discovery, stampOf } from '../watcher/discovery.ts';
 import { sessionIdOf } from '../watcher/followed.ts';
-import { handOverTranscript, type HandOver } from '../watcher/hand-over.ts';
+import { handOverTranscript, type TranscriptUpload } from '../watcher/hand-over.ts';
 import { progressOf } from '../watcher/progress.ts';
 import { checkoutOf } from '../watcher/watched.ts';
 
 /** Returns this machine's sessions that began in a clone or worktree of the repository, oldest first. */
-export async function findPastSessions(remote: string): Promise<HandOver[]> {
+export async function findPastSessions(remote: string): Promise<TranscriptUpload[]> {
   const remotes = new Map<string, string | undefined>();
   const found = [];
   for (const file of new Discovery().scan()) {
@@ -35,10 +35,10 @@ export async function findPastSessions(remote: string): Promise<HandOver[]> {
  * Returns how many sessions the server will make notes of. `agent` uploads them, and `person` requests notes for those
  * already uploaded.
  */
-export async function handOverPastSessions(
+export async function uploadPastSessions(
   { agent, person }: Record<'agent' | 'person', Client>,
   project: string,
-  sessions: HandOver[],
+  sessions: TranscriptUpload[],
 ): Promise<number> {
   let stored = 0;
   for (const [index, session] of sessions.entries()) {

@@ -9,7 +9,7 @@ import type { Session } from '../session.ts';
 import { isOnPath } from './launcher.ts';
 import { connectedAgents } from './check-agents.ts';
 import type { ConfigFile } from './config-file.ts';
-import { describeFirstDay, prepareFirstDay } from './first-day.ts';
+import { describeInitialIngest, runInitialIngest } from './initial-ingest.ts';
 import type { SetupOptions } from './options.ts';
 import { planRemoval, planSetup, type Plan } from './plan.ts';
 
@@ -52,7 +52,7 @@ export async function setUp(session: Session, named: AgentName | undefined, opti
       else remember(repository, name, { project, folder: root, history: options.history });
     }
   }
-  const firstDay = remove ? undefined : await prepareFirstDay(session, place, agent, options);
+  const initialIngest = remove ? undefined : await runInitialIngest(session, place, agent, options);
 
   const sharing = local
     ? []
@@ -76,14 +76,18 @@ export async function setUp(session: Session, named: AgentName | undefined, opti
     changes,
     warnings,
     nextSteps,
-    ...firstDay,
+    ...initialIngest,
   };
   session.print(result, () => {
     const lines = changes.flatMap(({ file, action, diff }) =>
       dryRun ? [styled('bold', `Would ${action} ${plain(file)}:`), plain(diff)] : `${PAST[action]} ${plain(file)}`,
     );
     const unchanged = `${agents.map((name) => ADAPTERS[name].title).join(' and ')} ${agents.length > 1 ? 'are' : 'is'} ${remove ? 'not' : 'already'} set up in these files.`;
-    const paragraphs = [lines.length ? lines : [unchanged], ...(firstDay ? describeFirstDay(firstDay) : []), nextSteps];
+    const paragraphs = [
+      lines.length ? lines : [unchanged],
+      ...(initialIngest ? describeInitialIngest(initialIngest) : []),
+      nextSteps,
+    ];
     return paragraphs.flatMap((paragraph) => paragraph.join('\n') || []).join('\n\n');
   });
   if (!session.wantsJson()) session.warnOf(warnings);

@@ -1,7 +1,7 @@
 import type { Output } from '#contracts';
 import type { Client } from '#contracts/client';
 import type { Session } from '../session.ts';
-import type { ConsentWatch } from '../tools/consent-watch.ts';
+import type { ConsentPoller } from '../tools/consent-poller.ts';
 
 export type Features = Output<'capabilities'>['features'];
 
@@ -19,7 +19,7 @@ export interface SlashContext extends Dialogue {
   project: string;
   features: Features;
   /** All commands of one REPL or TUI share this. */
-  consent: ConsentWatch;
+  consent: ConsentPoller;
 }
 
 export interface SlashCommand {

@@ -4,11 +4,11 @@ import type { SessionCli, TokenCounts, UsageReport, TranscriptEntry } from '#con
 import { hasCode, messageOf, ProblemError } from '#contracts/errors';
 import { TRANSCRIPT_FORMATS } from '../adapters/transcripts.ts';
 import { linesOf } from './lines.ts';
-import { Recorder, type Known } from './recorder.ts';
+import { Recorder, type ReaderState } from './recorder.ts';
 import { instantOf, parseFields, type Fields } from './values.ts';
 
 /** These limits make a batch fit one request, and usually one message of the bus. */
-const STRETCH = { entries: 200, bytes: 512 * 1024 };
+const BATCH_LIMITS = { entries: 200, bytes: 512 * 1024 };
 const FINGERPRINT_BYTES = 1024;
 const HEAD_BYTES = 4 * 2 ** 20;
 
@@ -24,17 +24,17 @@ export interface Cursor {
   fingerprint: string;
   /** The number of lines that were not a JSON object. */
   unreadable: number;
-  known: Known;
+  known: ReaderState;
 }
 
-export interface Stretch extends Pick<Recorder, 'entries' | 'usage'> {
+export interface TranscriptBatch extends Pick<Recorder, 'entries' | 'usage'> {
   /** The offset at which reading began. It is 0 if the file was truncated or replaced. */
   from: number;
   cursor: Cursor;
   isLast: boolean;
 }
 
-export interface Transcript extends Omit<Known, 'open' | 'cwd'> {
+export interface Transcript extends Omit<ReaderState, 'open' | 'cwd'> {
   entries: TranscriptEntry[];
   tokens: TokenCounts;
   unreadable: number;
@@ -43,7 +43,7 @@ export interface Transcript extends Omit<Known, 'open' | 'cwd'> {
 /**
  * Reads the next batch after a cursor. The entries do not depend on where batches end, or on a half-written last line.
  */
-export function readStretch(file: string, saved?: Cursor, most = STRETCH): Stretch {
+export function readBatch(file: string, saved?: Cursor, most = BATCH_LIMITS): TranscriptBatch {
   const descriptor = openTranscript(file);
   try {
     const isSameFile = saved && fingerprintOf(descriptor, saved.offset) === saved.fingerprint;
@@ -73,10 +73,10 @@ export function readStretch(file: string, saved?: Cursor, most = STRETCH): Stret
 /**
  * Reads a transcript's agent, session and starting folder. Returns undefined if its first lines do not hold them yet.
  */
-export function readHead(file: string): (Known & Required<Pick<Known, 'agentCli' | 'folder'>>) | undefined {
-  for (let stretch: Stretch | undefined; !stretch?.isLast && (stretch?.cursor.offset ?? 0) < HEAD_BYTES;) {
-    stretch = readStretch(file, stretch?.cursor, { entries: 1, bytes: 4096 });
-    const { known } = stretch.cursor;
+export function readHead(file: string): (ReaderState & Required<Pick<ReaderState, 'agentCli' | 'folder'>>) | undefined {
+  for (let batch: TranscriptBatch | undefined; !batch?.isLast && (batch?.cursor.offset ?? 0) < HEAD_BYTES;) {
+    batch = readBatch(file, batch?.cursor, { entries: 1, bytes: 4096 });
+    const { known } = batch.cursor;
     if (known.agentCli && known.folder) return { ...known, agentCli: known.agentCli, folder: known.folder };
   }
   return undefined;
@@ -84,9 +84,9 @@ export function readHead(file: string): (Known & Required<Pick<Known, 'agentCli'
 
 /** Reads and redacts a whole transcript. Subagents have separate files, which are not read. */
 export function readTranscript(file: string): Transcript {
-  const stretches = [readStretch(file)];
-  while (!stretches.at(-1)!.isLast) stretches.push(readStretch(file, stretches.at(-1)!.cursor));
-  const { known, unreadable } = stretches.at(-1)!.cursor;
+  const batches = [readBatch(file)];
+  while (!batches.at(-1)!.isLast) batches.push(readBatch(file, batches.at(-1)!.cursor));
+  const { known, unreadable } = batches.at(-1)!.cursor;
   if (!known.agentCli)
     throw new ProblemError(
       'invalid_input',
@@ -103,8 +103,8 @@ export function readTranscript(file: string): Transcript {
     state,
     lastActivityAt,
     unreadable,
-    entries: stretches.flatMap(({ entries }) => entries),
-    tokens: totalOf(stretches.flatMap(({ usage }) => usage)),
+    entries: batches.flatMap(({ entries }) => entries),
+    tokens: totalOf(batches.flatMap(({ usage }) => usage)),
   };
 }
 

@@ -14,7 +14,7 @@ export type Call = Pick<TranscriptEntry, 'text' | 'files'> & { kind: 'command' |
 export type Result = Pick<TranscriptEntry, 'exitCode'> & { outcome: TranscriptEntry['outcome']; output: string };
 
 /** The reader's state. It is saved between reads, so it is small, plain data and holds no secret. */
-export interface Known {
+export interface ReaderState {
   agentCli?: SessionCli;
   /** In a subagent's file, this is the parent session's id. */
   sessionId?: string;
@@ -34,7 +34,7 @@ export interface Known {
   open: { callId: string; entry: Draft }[];
 }
 
-export interface Place {
+export interface RecordPosition {
   line: number;
   at: string | null;
   /** The record's own id, where it has one. */
@@ -54,9 +54,9 @@ export interface TranscriptFormat {
 export class Recorder {
   readonly entries: TranscriptEntry[] = [];
   readonly usage: (UsageReport & { at: string | null })[] = [];
-  place: Place = { line: 1, at: null };
+  place: RecordPosition = { line: 1, at: null };
 
-  constructor(readonly known: Known) {}
+  constructor(readonly known: ReaderState) {}
 
   enter(cwd: unknown): void {
     if (typeof cwd !== 'string' || !cwd || cwd.length > 4096) return;

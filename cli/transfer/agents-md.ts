@@ -26,7 +26,7 @@ export interface AgentsMdOptions {
 
 type Kind = keyof typeof TITLES;
 
-export async function keepBlock(
+export async function updateBlock(
   session: Session,
   named: string | undefined,
   { budget, dryRun, check }: AgentsMdOptions,
@@ -64,7 +64,10 @@ async function composeBlock(
   project: string,
   budget: number,
 ): Promise<{ block: string; leftOut: number }> {
-  const [commands, rules] = [await standing(client, project, 'command'), await standing(client, project, 'convention')];
+  const [commands, rules] = [
+    await standingMemories(client, project, 'command'),
+    await standingMemories(client, project, 'convention'),
+  ];
   const lines: Record<Kind, string[]> = { command: [], convention: [] };
   const render = (): string => {
     const kinds = (Object.keys(TITLES) as Kind[]).filter((kind) => lines[kind].length > 0);
@@ -95,7 +98,7 @@ async function composeBlock(
  * Returns what people wrote down, and the commands derived from manifests. Documents are left out, since the repository
  * has them.
  */
-async function standing(client: Client, project: string, kind: Kind): Promise<Memory[]> {
+async function standingMemories(client: Client, project: string, kind: Kind): Promise<Memory[]> {
   const filters = [
     { type: kind, ingested: false },
     { tags: [kind], type: 'note' },

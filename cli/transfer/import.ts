@@ -16,7 +16,7 @@ import { NOTE_FILE, readNote, readNotes } from './markdown-notes.ts';
 import { readRecords } from './records.ts';
 
 const ERRORS_SHOWN = 20;
-const MOST_IGNORED = 50;
+const MAX_IGNORED = 50;
 
 export interface ImportOptions {
   wait?: boolean;
@@ -49,7 +49,7 @@ export async function importFile(
           counts.skipped++;
           continue;
         }
-        for (const key of entry.ignored ?? []) if (ignored.size < MOST_IGNORED) ignored.add(key);
+        for (const key of entry.ignored ?? []) if (ignored.size < MAX_IGNORED) ignored.add(key);
         if ('record' in entry) yield entry;
       }
     } catch (error) {
@@ -76,7 +76,7 @@ export async function importFile(
   if (ignored.size > 0)
     warn(
       oneLine(
-        `Left out, since a memory has no such field: ${listed([...ignored], { most: MOST_IGNORED })}. "memory import --help" lists the fields.`,
+        `Left out, since a memory has no such field: ${listed([...ignored], { most: MAX_IGNORED })}. "memory import --help" lists the fields.`,
       ),
     );
   const hasChanged = !dryRun && counts.imported + counts.updated > 0;

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import { publishedBranchOf } from '#checkout/anchors/default-branch';
 import { Checkout } from '#checkout/anchors/trees';
-import type { PassedOver } from '#checkout/document-files';
+import type { SkippedFile } from '#checkout/document-files';
 import { documentKey } from '#checkout/documents';
 import { rootOf } from '#checkout/git';
 import { newerDocuments } from '#checkout/history/newer-documents';
-import { Ingestion, type Reporting } from '#checkout/history/store';
+import { Ingestion, type IngestCallbacks } from '#checkout/history/store';
 import { remoteOf } from '#checkout/identity';
 import type { Client } from '#contracts/client';
 import { listed } from '#contracts/text';
@@ -14,7 +14,7 @@ import { clearProgress, note, progressBar, warn } from '../render/notes.ts';
 import { counted, oneLine } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { waitForIndexing } from './indexing.ts';
-import { readPath, type Reading } from './reading.ts';
+import { readPath, type IngestInput } from './reading.ts';
 
 export interface IngestOptions {
   commits: number;
@@ -23,7 +23,7 @@ export interface IngestOptions {
   dryRun?: boolean;
 }
 
-export const SHOWN_PROGRESS: Reporting = {
+export const SHOWN_PROGRESS: IngestCallbacks = {
   onProgress: (what, done, total) => progressBar(`Storing ${what}`, done, total),
   onLeftOut: (what, reason) => warn(oneLine(`${what} was left out: ${reason}`)),
 };
@@ -78,7 +78,7 @@ export async function ingest(
   );
 }
 
-function describePassedOver(files: PassedOver[]): string {
+function describePassedOver(files: SkippedFile[]): string {
   const lines = [...new Set(files.map(({ reason }) => reason))].map((reason) => {
     const paths = files.filter((file) => file.reason === reason).map(({ path }) => path);
     return `  ${oneLine(`${listed(paths, { most: 5 })}: ${reason}`)}`;
@@ -86,7 +86,7 @@ function describePassedOver(files: PassedOver[]): string {
   return [`Passed over ${counted(files.length, 'file')}:`, ...lines].join('\n');
 }
 
-async function store(reading: Reading, ingestion: Ingestion, client: Client, project: string): Promise<void> {
+async function store(reading: IngestInput, ingestion: Ingestion, client: Client, project: string): Promise<void> {
   const { repository, commits, prefixes, unread } = reading;
   const { root, remote, isGit, head } = repository;
   const checkout = new Checkout(root, isGit);

@@ -31,7 +31,7 @@ export async function* readNotes(folder: string): AsyncGenerator<Entry> {
 export function readNote(folder: string, file: string): Entry {
   try {
     const { fields, text } = parseNote(join(folder, file));
-    if (!(EXPORT_KEY in fields)) return othersNote(folder, file, fields, text);
+    if (!(EXPORT_KEY in fields)) return foreignNote(folder, file, fields, text);
     return entryOf(file, { ...fields, [EXPORT_KEY]: null, text });
   } catch (error) {
     const isUndecodable = hasCode(error, 'ERR_ENCODING_INVALID_ENCODED_DATA');
@@ -47,7 +47,7 @@ export function parseNote(path: string): { fields: Record<string, unknown>; text
   return { fields, text: body.replace(/^\n+/, '').trimEnd() };
 }
 
-function othersNote(folder: string, file: string, fields: Record<string, unknown>, body: string): Entry {
+function foreignNote(folder: string, file: string, fields: Record<string, unknown>, body: string): Entry {
   const [path, metadata] = [realpathSync(join(folder, file)), Object(fields.metadata) as Record<string, unknown>];
   const all = { fields: { ...metadata, ...fields } };
   const isClaudes =

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import picomatch from 'picomatch';
-import { listDocuments, looksLikeDocument, type PassedOver } from '#checkout/document-files';
+import { listDocuments, looksLikeDocument, type SkippedFile } from '#checkout/document-files';
 import { documentKey, NotADocumentError, readDocument, type Repository } from '#checkout/documents';
 import { pathFrom } from '#checkout/file-source';
 import { headOf, rootOf } from '#checkout/git';
@@ -13,7 +13,7 @@ import { hasCode, messageOf, ProblemError } from '#contracts/errors';
 import { usageError } from '../exit-codes.ts';
 import { progress } from '../render/notes.ts';
 
-export interface Reading {
+export interface IngestInput {
   repository: Repository;
   files: number;
   sections: MemoryInput[];
@@ -22,11 +22,11 @@ export interface Reading {
   prefixes: string[];
   /** The prefixes of files that exist but were not read. Their sections are not retired. */
   unread: string[];
-  passedOver: PassedOver[];
+  passedOver: SkippedFile[];
 }
 
 /** Reads the documents and commit messages at or under a path. */
-export async function readPath(path: string, exclude: string[], commitLimit: number): Promise<Reading> {
+export async function readPath(path: string, exclude: string[], commitLimit: number): Promise<IngestInput> {
   if (!existsSync(path)) throw new ProblemError('not_found', `There is no file or folder ${path}. Check the path.`);
   const isFile = statSync(path).isFile();
   const repository = await repositoryAround(path, isFile ? dirname(path) : path);
@@ -40,7 +40,7 @@ export async function readPath(path: string, exclude: string[], commitLimit: num
   const files = wanted.filter((file) => !isExcluded(file));
   const keyOf = (file: string): string => `${documentKey(repository, file)}#`;
   for (const path of wanted.filter((file) => isExcluded(file))) passedOver.push({ path, reason: 'named by --exclude' });
-  const reading: Reading = {
+  const reading: IngestInput = {
     repository,
     files: files.length,
     sections: [],
@@ -68,7 +68,7 @@ export async function readPath(path: string, exclude: string[], commitLimit: num
   return reading;
 }
 
-function whyNotIngested(path: string, { isGit }: Repository, skipped: PassedOver | undefined): string {
+function whyNotIngested(path: string, { isGit }: Repository, skipped: SkippedFile | undefined): string {
   if (skipped)
     return `${path} is not ingested, since it is ${skipped.reason}. To store a part of it, use "memory add".`;
   if (!looksLikeDocument(path))

@@ -3,7 +3,7 @@ import { plain, styled } from '../render/terminal.ts';
 import { splitLine } from '../repl/split-line.ts';
 import { Session } from '../session.ts';
 import { slashCommandNamed } from '../slash/catalogue.ts';
-import { ConsentWatch } from '../tools/consent-watch.ts';
+import { ConsentPoller } from '../tools/consent-poller.ts';
 import type { Link } from './link.ts';
 
 const LINES_KEPT = 2000;
@@ -21,14 +21,14 @@ interface Host {
 export class Conversation {
   lines: string[] = [];
   isBusy = false;
-  readonly consent: ConsentWatch;
+  readonly consent: ConsentPoller;
   private turn = Promise.resolve();
 
   constructor(
     private readonly link: Link,
     private readonly host: Host,
   ) {
-    this.consent = new ConsentWatch({
+    this.consent = new ConsentPoller({
       say: this.say,
       status: () => link.place.client.workspaceServices({}),
       inTurn: (work) => this.inTurn(work),

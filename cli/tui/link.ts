@@ -2,7 +2,7 @@ import { hasCode, messageOf, unless } from '#contracts/errors';
 import { followProject } from '#contracts/live';
 import { USER_MODEL } from '#contracts/project-reference';
 import { connect } from '../connection/connect.ts';
-import { PAGE, type Place } from './tab.ts';
+import { PAGE, type TabContext } from './tab.ts';
 
 /** The screen also polls, since some changes, such as heartbeats, raise no event. */
 const POLL_MS = 5000;
@@ -18,7 +18,7 @@ export class Link {
   /** The project's slug, which differs from `project` when that names a remote. */
   name = '';
   waiting = 0;
-  place!: Place;
+  place!: TabContext;
   private readonly stopping = new AbortController();
 
   constructor(private readonly project: string) {}

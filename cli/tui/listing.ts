@@ -1,6 +1,6 @@
 import { hasCode, messageOf } from '#contracts/errors';
 import { plain, styled } from '../render/terminal.ts';
-import type { Place, Row, Tab, View } from './tab.ts';
+import type { TabContext, Row, Tab, View } from './tab.ts';
 
 /** Holds the state of one tab: its data, its page, and the selected row with its details. */
 export class Listing {
@@ -34,7 +34,7 @@ export class Listing {
   }
 
   /** The old data stays while the server is away. A reply is dropped if a later load has started. */
-  async load(place: Place): Promise<void> {
+  async load(place: TabContext): Promise<void> {
     const reading = ++this.readings;
     try {
       const view = await this.tab.load(place, { words: this.words, cursor: this.cursors.at(-1) });

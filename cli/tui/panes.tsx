@@ -12,7 +12,7 @@ export interface Size {
 
 /** From this width on, details stand beside the list. */
 const SIDE_BY_SIDE = 130;
-const LEAST_FOR_DETAILS = 10;
+const MIN_FOR_DETAILS = 10;
 
 export const Lines = ({ lines, ...size }: { lines: string[] } & Partial<Size>): ReactNode => (
   <Box flexDirection="column" flexShrink={0} overflow="hidden" {...size}>
@@ -25,7 +25,7 @@ export const Lines = ({ lines, ...size }: { lines: string[] } & Partial<Size>): 
 );
 
 /** The text scrolls if `screen` is given. Otherwise only its start is shown. */
-export function Passage({ text, screen, width, height }: { text: string; screen?: Screen } & Size): ReactNode {
+export function TextPane({ text, screen, width, height }: { text: string; screen?: Screen } & Size): ReactNode {
   // Only what can be seen is wrapped, since a memory may have 256 KB and the selection moves quickly.
   const needed = screen ? text : text.slice(0, 8 * width * height);
   const lines = useMemo(() => wrapped(needed, width), [needed, width]);
@@ -66,7 +66,7 @@ export function ListAndDetails({ screen, width, height }: { screen: Screen } & S
   const rows = listing.view!.rows!.length + 1;
   const list = isBeside
     ? { width: Math.round(0.56 * width), height }
-    : { width, height: height < LEAST_FOR_DETAILS ? height : Math.min(rows, Math.ceil(height / 2)) };
+    : { width, height: height < MIN_FOR_DETAILS ? height : Math.min(rows, Math.ceil(height / 2)) };
   const details = isBeside ? { width: width - list.width - 3, height } : { width, height: height - list.height - 1 };
   screen.pageLines = list.height - 1;
   return (
@@ -80,7 +80,7 @@ export function ListAndDetails({ screen, width, height }: { screen: Screen } & S
             )}
             width={isBeside ? 3 : width}
           />
-          <Passage text={listing.detail} {...details} />
+          <TextPane text={listing.detail} {...details} />
         </>
       )}
     </Box>

@@ -2,7 +2,7 @@ import type { Connection } from '../connection/connect.ts';
 import type { Style } from '../render/terminal.ts';
 import type { Features } from '../slash/slash.ts';
 
-export interface Place extends Connection {
+export interface TabContext extends Connection {
   project: string;
   features: Features;
 }
@@ -41,7 +41,7 @@ export interface Tab {
   short?: string;
   /** The label of the `s` prompt, if the tab can search. */
   searches?: string;
-  load(place: Place, wanted: { words: string; cursor?: string }): Promise<View>;
+  load(place: TabContext, wanted: { words: string; cursor?: string }): Promise<View>;
 }
 
 export const PAGE = 200;

@@ -7,7 +7,7 @@ import type { SlashCommand } from '../slash/slash.ts';
 import { fitted, wrapped } from './fit.ts';
 import { HELP, keysOf } from './keys.ts';
 import type { Line } from './line.ts';
-import { Lines, ListAndDetails, Passage, type Size } from './panes.tsx';
+import { Lines, ListAndDetails, TextPane, type Size } from './panes.tsx';
 import type { Screen } from './screen.ts';
 
 const SMALLEST = { width: 40, height: 8 };
@@ -38,7 +38,7 @@ export function View({ screen }: { screen: Screen }): ReactNode {
 
 function Body({ screen, ...size }: { screen: Screen } & Size): ReactNode {
   const { listing, cover, suggestions } = screen;
-  if (suggestions.length > 0) return <Passage text={described(suggestions)} {...size} />;
+  if (suggestions.length > 0) return <TextPane text={described(suggestions)} {...size} />;
   if (!cover && listing.row) return <ListAndDetails screen={screen} {...size} />;
   const texts = {
     detail: () => listing.detail,
@@ -46,7 +46,7 @@ function Body({ screen, ...size }: { screen: Screen } & Size): ReactNode {
     conversation: () => screen.conversation.lines.join('\n'),
     none: () => (listing.failure ? styled('red', listing.failure) : (listing.view?.text ?? styled('dim', 'Loading…'))),
   };
-  return <Passage text={texts[cover ?? 'none']()} screen={screen} {...size} />;
+  return <TextPane text={texts[cover ?? 'none']()} screen={screen} {...size} />;
 }
 
 /** Uses the longest form that fits. Brackets mark the open tab, since the terminal may have no colour. */

@@ -9,7 +9,7 @@ import { progressOf } from './progress.ts';
 import { uploadSession, type TranscriptFile, type Uploaded } from './upload.ts';
 import { checkoutOf, watchedRepositories, type Checkout } from './watched.ts';
 
-export interface HandOver {
+export interface TranscriptUpload {
   /** This is needed only if the file does not name its agent. */
   agentCli?: SessionCli;
   sessionId: string;
@@ -23,7 +23,7 @@ export interface HandOver {
   isAskedFor?: boolean;
 }
 
-export interface HandedOver extends Pick<Uploaded, 'id' | 'added'> {
+export interface UploadResult extends Pick<Uploaded, 'id' | 'added'> {
   status: Uploaded['status'] | 'not_watched' | 'missing';
 }
 
@@ -31,7 +31,11 @@ export interface HandedOver extends Pick<Uploaded, 'id' | 'added'> {
  * Uploads what the server lacks of a session and its subagents, if it began in a watched repository. It prints nothing,
  * and may be repeated, interrupted or run beside a watcher. If there is nothing to upload, the status says why.
  */
-export async function handOverTranscript(client: Client, project: string, request: HandOver): Promise<HandedOver> {
+export async function handOverTranscript(
+  client: Client,
+  project: string,
+  request: TranscriptUpload,
+): Promise<UploadResult> {
   const { sessionId, folder, finished } = request;
   const file = resolve(folder, request.file);
   const nothing = { id: null, added: 0 };

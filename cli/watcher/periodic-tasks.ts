@@ -11,7 +11,7 @@ import { followHistory } from '../queue/history.ts';
 import type { FollowedSession } from './followed.ts';
 import { forgetDeletedFiles } from './progress.ts';
 
-export interface Round {
+export interface TaskContext {
   /** This client has the agent's token. */
   client: Client;
   /** The live sessions of the watched repositories. */
@@ -23,7 +23,7 @@ export interface Round {
 export interface PeriodicTask {
   name: string;
   everyMs: number;
-  run(round: Round): Promise<void> | void;
+  run(round: TaskContext): Promise<void> | void;
 }
 
 const WORKSPACE_HEARTBEAT_MS = 60_000;
@@ -46,7 +46,7 @@ export const PERIODIC_TASKS: PeriodicTask[] = [
 ];
 
 /** A growing transcript shows that its agent is alive, even in a long turn that fires no hook. */
-function refreshWorkspaces({ client, sessions }: Round): Promise<void> {
+function refreshWorkspaces({ client, sessions }: TaskContext): Promise<void> {
   const isGrowing = ({ files }: FollowedSession): boolean =>
     files.some(({ seen }) => Date.now() - seen.changedAt < WORKSPACE_HEARTBEAT_MS);
   return forEach(sessions.filter(isGrowing), async ({ folder, project, sessionId, agentCli }) => {
@@ -56,7 +56,7 @@ function refreshWorkspaces({ client, sessions }: Round): Promise<void> {
 }
 
 /** The watcher ingests history too, since a push or a pull moves the default branch while no agent is at work. */
-function followBranches({ client, projects, sessions }: Round): Promise<void> {
+function followBranches({ client, projects, sessions }: TaskContext): Promise<void> {
   return forEach(Object.entries(repositories()), async ([remote, settings]) => {
     const project = settings?.project ?? referenceToRemote(remote);
     const folders = [
@@ -78,7 +78,7 @@ export async function forEach<Item>(items: Item[], work: (item: Item) => Promise
   if (failures.length > 0) throw failures[0];
 }
 
-export function reportOf({ identity, sessions }: Round, project: string): WatcherReport {
+export function reportOf({ identity, sessions }: TaskContext, project: string): WatcherReport {
   const own = sessions.filter((session) => session.project === project);
   return { ...identity, sessions: own.length, failing: own.filter(({ failure }) => failure).length };
 }

@@ -77,11 +77,11 @@ function serviceCommand(): ServiceCommand {
 export async function enableService(session: Session, dryRun = false): Promise<void> {
   const { manager, file, content, probe, stop, start } = userService();
   if (!dryRun) {
-    const complaint = await failureOf(probe);
-    if (complaint)
+    const errorText = await failureOf(probe);
+    if (errorText)
       throw new ProblemError(
         'unavailable',
-        `There is no user service manager here (${complaint}). Run "memory watcher manager run" in a terminal, or from whatever starts programs on this machine.`,
+        `There is no user service manager here (${errorText}). Run "memory watcher manager run" in a terminal, or from whatever starts programs on this machine.`,
       );
     if (existsSync(file)) await stopService(stop);
     makeHome(homeFolder());

@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import type { SessionCli, SessionUpload } from '#contracts';
 import type { Client } from '#contracts/client';
 import { ProblemError } from '#contracts/errors';
-import { readStretch, type Stretch } from '../transcripts/read.ts';
+import { readBatch, type TranscriptBatch } from '../transcripts/read.ts';
 import { progressOf, saveProgress, type Progress } from './progress.ts';
 import { pathInCheckout, type Checkout } from './watched.ts';
 
@@ -69,14 +69,14 @@ async function uploadFile(
     progress.notBefore = session.since;
 
   for (let restarts = 0; restarts <= RESTARTS;) {
-    const stretch = readStretch(file, progress.cursor);
-    uploaded.isDone = !subagent && stretch.isLast && stretch.cursor.known.state === 'done';
-    const isEnd = stretch.isLast && (finished || uploaded.isDone);
-    if (stretch.from === 0) progress.sent = 0;
-    const upload = uploadOf(session, subagent, stretch, progress);
+    const batch = readBatch(file, progress.cursor);
+    uploaded.isDone = !subagent && batch.isLast && batch.cursor.known.state === 'done';
+    const isEnd = batch.isLast && (finished || uploaded.isDone);
+    if (batch.from === 0) progress.sent = 0;
+    const upload = uploadOf(session, subagent, batch, progress);
     if (isEnd && !subagent) upload.finishedAt = new Date().toISOString();
 
-    if (upload.entries.length + upload.usage.length > 0 || (stretch.isLast && progress.sent > 0)) {
+    if (upload.entries.length + upload.usage.length > 0 || (batch.isLast && progress.sent > 0)) {
       const { status, id, added } = await client.appendToSession({ project: session.project, upload });
       if (status === 'gap') {
         progress.cursor = undefined;
@@ -86,10 +86,10 @@ async function uploadFile(
       Object.assign(uploaded, { status, id, added: uploaded.added + added });
       progress.sent = upload.to;
     }
-    progress.cursor = stretch.cursor;
+    progress.cursor = batch.cursor;
     if (isEnd) progress.finishedAtChange = stats.mtimeMs;
     saveProgress(progress);
-    if (stretch.isLast || uploaded.status === 'deleted') return uploaded;
+    if (batch.isLast || uploaded.status === 'deleted') return uploaded;
   }
   throw new ProblemError(
     'conflict',
@@ -100,7 +100,7 @@ async function uploadFile(
 function uploadOf(
   { agentCli, sessionId, checkout }: LocalSession,
   subagent: string | undefined,
-  { entries, usage, cursor }: Stretch,
+  { entries, usage, cursor }: TranscriptBatch,
   { sent, notBefore }: Progress,
 ): SessionUpload {
   const isRecent = ({ at }: { at: string | null }): boolean => !notBefore || (at !== null && at >= notBefore);

@@ -8,7 +8,7 @@ import { homeFolder } from '../connection/home.ts';
 import { asAgent } from '../connection/agent-connection.ts';
 import { serverName } from '../queue/queue.ts';
 import { FollowedSessions, isSameStamp, type FollowedSession, type SessionFilter } from './followed.ts';
-import { forEach, PERIODIC_TASKS, reportOf, type PeriodicTask, type Round } from './periodic-tasks.ts';
+import { forEach, PERIODIC_TASKS, reportOf, type PeriodicTask, type TaskContext } from './periodic-tasks.ts';
 import { uploadSession } from './upload.ts';
 import type { WatchedRepository } from './watched.ts';
 
@@ -38,7 +38,7 @@ export interface WatcherState {
  */
 export class Watcher {
   private readonly followed: FollowedSessions;
-  private readonly identity: Round['identity'];
+  private readonly identity: TaskContext['identity'];
   private readonly lastRuns = new Map<PeriodicTask, number>();
   private projects: string[] = [];
   private client?: Client;
@@ -127,7 +127,7 @@ export class Watcher {
     // The manager starts at login, so it must not create a project that has no session.
     const announce = this.options.mode === 'manager' ? client.reportWatcher : client.startWatcher;
     await forEach(entered, (project) =>
-      announce({ project, watcher: reportOf(this.roundWith(client), project) }),
+      announce({ project, watcher: reportOf(this.taskContext(client), project) }),
     ).catch((error: unknown) => this.logUnlessOutage('Announcing the watcher', error));
     this.projects = projects;
   }
@@ -136,7 +136,7 @@ export class Watcher {
     for (const task of PERIODIC_TASKS) {
       if (performance.now() - (this.lastRuns.get(task) ?? -Infinity) < task.everyMs) continue;
       try {
-        await task.run(this.roundWith(client));
+        await task.run(this.taskContext(client));
       } catch (error) {
         this.logUnlessOutage(task.name, error);
       }
@@ -144,7 +144,7 @@ export class Watcher {
     }
   }
 
-  private roundWith(client: Client): Round {
+  private taskContext(client: Client): TaskContext {
     return { client, sessions: this.followed.all(), projects: this.projects, identity: this.identity };
   }
 

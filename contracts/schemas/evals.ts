@@ -4,7 +4,7 @@ import { Id, Instant, Label } from './common.ts';
 
 // These fields are in snake case, like the suites and gates that refer to them. None holds a memory's text.
 
-const MOST_RESULTS = 100_000;
+const MAX_RESULTS = 100_000;
 const Count = z.int().min(0);
 const Checksum = z.string().regex(/^[0-9a-f]{64}$/, 'must be a SHA-256 in hex');
 const Condition = z.enum(EVAL_CONDITIONS);
@@ -58,7 +58,7 @@ export const EvalRunHead = z.object({
 });
 export type EvalRunHead = z.infer<typeof EvalRunHead>;
 
-export const EvalRun = EvalRunHead.extend({ results: z.array(EvalResult).max(MOST_RESULTS) });
+export const EvalRun = EvalRunHead.extend({ results: z.array(EvalResult).max(MAX_RESULTS) });
 export type EvalRun = z.infer<typeof EvalRun>;
 
 const PairedOutcome = z.object({

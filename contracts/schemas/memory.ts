@@ -146,13 +146,13 @@ export const Memory = z
   .meta({ id: 'Memory' });
 export type Memory = z.infer<typeof Memory>;
 
-const Glimpse = Memory.pick({ id: true, summary: true, occurredAt: true });
+const MemoryBrief = Memory.pick({ id: true, summary: true, occurredAt: true });
 
 export const WrittenMemory = Memory.extend({
   duplicate: z.boolean().optional().describe('True if it was already there, and nothing was stored'),
-  retired: z.array(Glimpse).optional().describe('The memories that this write superseded'),
+  retired: z.array(MemoryBrief).optional().describe('The memories that this write superseded'),
   nearest: z
-    .array(Glimpse)
+    .array(MemoryBrief)
     .optional()
     .describe('Earlier notes on the same subject, which it may replace. Not in a batch'),
   redactions: Redactions,

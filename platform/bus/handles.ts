@@ -13,9 +13,9 @@ import { Failures } from '../failures.ts';
 import { openScope } from '../tracing.ts';
 import { Bus } from './bus.ts';
 import { LargePayloads, type Envelope } from './large-payloads.ts';
-import { PULSE, type RpcMessage, type RpcReply, type RpcRequest } from './rpc.ts';
+import { HEARTBEAT, type RpcMessage, type RpcReply, type RpcRequest } from './rpc.ts';
 
-const PULSE_MS = 1000;
+const HEARTBEAT_MS = 1000;
 const OPERATION = Symbol('operation');
 
 type Message = RpcMessage & { opened?: RpcRequest };
@@ -31,7 +31,7 @@ class EnvelopeInterceptor implements NestInterceptor {
     private readonly failures: Failures,
   ) {}
 
-  intercept(execution: ExecutionContext, handler: CallHandler): Observable<Envelope<RpcReply> | typeof PULSE> {
+  intercept(execution: ExecutionContext, handler: CallHandler): Observable<Envelope<RpcReply> | typeof HEARTBEAT> {
     const message = messageOf(execution);
     const scope = openScope(Reflect.getMetadata(OPERATION, execution.getHandler()) as string, message.carrier);
     const answer = scope.run(async () => {
@@ -41,8 +41,8 @@ class EnvelopeInterceptor implements NestInterceptor {
     });
     return this.bus.silenceMs
       ? merge(
-          interval(PULSE_MS).pipe(
-            map((): typeof PULSE => PULSE),
+          interval(HEARTBEAT_MS).pipe(
+            map((): typeof HEARTBEAT => HEARTBEAT),
             takeUntil(answer),
           ),
           answer,

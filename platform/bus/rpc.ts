@@ -24,7 +24,7 @@ export interface RpcRequest {
 export type RpcMessage = Envelope<RpcRequest> & { carrier?: Carrier };
 
 /** A handler sends this every second until it has its reply. */
-export const PULSE = 'working';
+export const HEARTBEAT = 'working';
 
 /** A problem is an ordinary reply, because Nest's NATS transport hides what an exception says. */
 export type RpcReply<Result = unknown> = { result: Result } | { problem: Problem };
@@ -51,7 +51,7 @@ export class Rpc {
   ): Promise<Output<Name>> {
     const request = await this.payloads.wrap<RpcRequest>({ input, context });
     const message: RpcMessage = { ...request, carrier: currentCarrier() };
-    const replies = this.bus.client.send<Envelope<RpcReply<Output<Name>>> | typeof PULSE>(subjectOf(name), message);
+    const replies = this.bus.client.send<Envelope<RpcReply<Output<Name>>> | typeof HEARTBEAT>(subjectOf(name), message);
     const { silenceMs } = this.bus;
     const { service, isSlow } = operationNamed(name);
     const limitMs = isSlow ? SLOW_TIMEOUT_MS : TIMEOUT_MS;
@@ -63,7 +63,7 @@ export class Rpc {
     const envelope = await firstValueFrom(
       replies.pipe(
         silenceMs ? within(silenceMs, doesNotAnswer(service)) : identity,
-        filter((reply) => reply !== PULSE),
+        filter((reply) => reply !== HEARTBEAT),
         within(
           limitMs,
           `The ${service} service has not finished after ${limitMs / 1000} s, and may still do so. Check the result before you try again.`,

@@ -8,7 +8,7 @@ const OPENING_BITS = 20;
 const BASE = 0x9e3779b1 | 0;
 
 /** A purge's id, with the digests of its texts. */
-export interface Digested {
+export interface PurgeDigests {
   id: string;
   digests: TextDigest[];
 }
@@ -63,7 +63,7 @@ export class PurgedText {
   /** Maps the length of a text's opening, and then its hash, to the lengths of the purged texts that start with it. */
   private readonly openings = new Map<number, Map<number, Set<number>>>();
 
-  constructor(purges: Digested[]) {
+  constructor(purges: PurgeDigests[]) {
     for (const { id, digests } of purges) {
       for (const { length, opening, rolling, sha256, wholeOnly } of digests) {
         (wholeOnly ? this.wholePurgeIds : this.purgeIds).set(sha256, id);
@@ -137,7 +137,7 @@ export class PurgedText {
     const composed = text.normalize('NFC');
     const found = [...this.occurrences(fold(composed))].sort((a, b) => a.start - b.start || b.end - a.end);
     if (found.length === 0) return text;
-    const placeOf = unfolding(composed);
+    const placeOf = positionMapper(composed);
     let [erased, kept, reached] = ['', 0, 0];
     for (const { start, end } of found) {
       if (start >= reached) erased += composed.slice(kept, placeOf(start)) + PURGED;
@@ -168,7 +168,7 @@ export class PurgedText {
 }
 
 /** Maps positions in the folded text to positions in this one. They must be asked for in rising order. */
-function unfolding(text: string): (place: number) => number {
+function positionMapper(text: string): (place: number) => number {
   const runs = text.matchAll(/\s{2,}/g);
   let [run, dropped] = [runs.next().value, 0];
   return (place) => {

@@ -6,7 +6,7 @@ import type { BackupSummary } from '#contracts/embedded';
 import { throughDraft } from '#contracts/replace-file';
 import { MIGRATIONS_TABLE, onlyRow, type Database, type Sql } from '#platform/database/database';
 import { FORMAT, Head } from './format.ts';
-import { lastingTables, SCHEMAS } from './tables.ts';
+import { persistentTables, SCHEMAS } from './tables.ts';
 
 const FETCH = { leastRows: 20, mostRows: 5000, characters: 4 * 2 ** 20 };
 
@@ -19,7 +19,7 @@ export async function createBackup(
   let rows = 0;
   async function* lines(sql: Sql, head: Head): AsyncGenerator<string> {
     yield linesOf([head]);
-    for (const table of await lastingTables(sql)) {
+    for (const table of await persistentTables(sql)) {
       yield linesOf([{ table }]);
       for await (const batch of rowsOf(sql, table)) {
         onProgress(`Copying ${table}: ${(rows += batch.length)} rows in all`);

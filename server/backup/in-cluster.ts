@@ -5,14 +5,14 @@ import { SERVICE_CONNECTIONS } from '../postgres.ts';
 import { withTeamDatabase } from '../team-database.ts';
 import { createBackup } from './create.ts';
 import { restoreBackup } from './restore.ts';
-import { knowsAll, SCHEMAS } from './tables.ts';
+import { knowsAllMigrations, SCHEMAS } from './tables.ts';
 
 export function backUp({ home, file, onProgress }: BackupOptions): Promise<BackupSummary> {
   return withTeamDatabase(home, async (database) => {
     const applied = await database.appliedMigrations();
     if (applied.length === 0)
       throw new ProblemError('not_found', 'That database holds no memory store. Check DATABASE_URL.');
-    if (!knowsAll(applied))
+    if (!knowsAllMigrations(applied))
       throw new ProblemError('conflict', `That database is of a later release than ${VERSION}. Back it up with that.`);
     return createBackup(database, file, onProgress);
   });

@@ -15,14 +15,14 @@ import { restoreBackup } from './restore.ts';
 export async function backUp({ home, file, onProgress }: BackupOptions): Promise<BackupSummary> {
   if (!existsSync(dataFolder(home)))
     throw new ProblemError('not_found', `There is no store in ${home}. For a team's, add --cluster.`);
-  return holding(home, () => inStore(home, onProgress, (database) => createBackup(database, file, onProgress)));
+  return withHomeLock(home, () => inStore(home, onProgress, (database) => createBackup(database, file, onProgress)));
 }
 
 export async function restore({ home, file, replaces, onProgress }: BackupOptions): Promise<BackupSummary> {
   const data = dataFolder(home);
   if (existsSync(data) && !replaces)
     throw new ProblemError('conflict', `${home} has a store. Add --replace, which moves it aside.`);
-  return holding(home, async () => {
+  return withHomeLock(home, async () => {
     // The new store is built in another folder, so that a failure leaves the old one as it is.
     const draft = join(home, 'restoring');
     await rm(draft, { recursive: true, force: true });
@@ -53,7 +53,7 @@ async function inStore<Result>(
   }
 }
 
-async function holding<Result>(home: string, work: () => Promise<Result>): Promise<Result> {
+async function withHomeLock<Result>(home: string, work: () => Promise<Result>): Promise<Result> {
   const release = lockHome(home);
   if (!release)
     throw new ProblemError(

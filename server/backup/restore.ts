@@ -8,7 +8,7 @@ import type { Database, Sql } from '#platform/database/database';
 import type { AfterRestore } from '#platform/platform.module';
 import { SERVICES } from '../application.ts';
 import { Head, Marker } from './format.ts';
-import { knowsAll, lastingTables, SCHEMAS } from './tables.ts';
+import { knowsAllMigrations, persistentTables, SCHEMAS } from './tables.ts';
 
 const BATCH = { rows: 5000, characters: 4 * 2 ** 20 };
 
@@ -26,7 +26,7 @@ export async function restoreBackup(
   const lines = linesIn(file);
   const { data: head } = Head.safeParse((await lines.next()).value);
   if (!head) throw refusal(`${file} is not a backup that this version of "memory backup create" reads`);
-  if (!knowsAll(head.migrations))
+  if (!knowsAllMigrations(head.migrations))
     throw refusal(`the backup is of version ${head.version}. Restore it with that version or a later one`);
 
   const lastSteps: AfterRestore[] = [];
@@ -37,7 +37,7 @@ export async function restoreBackup(
   await database.rebuild(SCHEMAS, head.migrations, {
     async fill(sql) {
       // Triggers are disabled while loading, since the rows that they wrote are in the backup too.
-      const tables = await lastingTables(sql);
+      const tables = await persistentTables(sql);
       // unchecked-sql: The table's name comes from Postgres's catalogue.
       for (const table of tables) await sql.query(`ALTER TABLE ${table} DISABLE TRIGGER USER`);
       rows = await load(sql, tables, lines, onProgress);
@@ -52,7 +52,7 @@ export async function restoreBackup(
   });
   onProgress('Gathering statistics');
   // unchecked-sql: The tables' names come from Postgres's catalogue.
-  await database.query(`VACUUM ANALYZE ${(await lastingTables(database)).join(', ')}`);
+  await database.query(`VACUUM ANALYZE ${(await persistentTables(database)).join(', ')}`);
   return { file, rows, createdAt: head.createdAt, version: head.version, ...(notes.length > 0 && { notes }) };
 }
 

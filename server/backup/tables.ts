@@ -3,7 +3,7 @@ import { ALL_MIGRATIONS, SERVICES } from '../application.ts';
 
 export const SCHEMAS = ['platform', ...Object.values(SERVICES).map(({ schema }) => schema)];
 
-export function knowsAll(migrations: string[]): boolean {
+export function knowsAllMigrations(migrations: string[]): boolean {
   const known = namesOf(ALL_MIGRATIONS);
   return migrations.every((name) => known.includes(name));
 }
@@ -12,7 +12,7 @@ export function knowsAll(migrations: string[]): boolean {
  * Returns quoted table names, each after the tables that it refers to. Unlogged tables are left out, since they do not
  * outlive a restart.
  */
-export async function lastingTables(sql: Sql): Promise<string[]> {
+export async function persistentTables(sql: Sql): Promise<string[]> {
   const tables = await sql.query<{ name: string; parents: string[] }>(
     `WITH named AS (
        SELECT pg_class.oid, format('%I.%I', nspname, relname) AS name FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace

@@ -13,7 +13,7 @@ import { environmentOf } from '../home.ts';
 
 /** This path is relative to the server's bundle. */
 const CLI = fileURLToPath(new URL('../cli/memory.js', import.meta.url));
-const ITS_OWN = /^MEMORY_(?:RUNNER|TEMPORAL_TASK_QUEUE)/;
+const RUNNER_SETTING = /^MEMORY_(?:RUNNER|TEMPORAL_TASK_QUEUE)/;
 const WHERE = `in the home's ${HOME_FILES.settings}; then restart with "memory down".`;
 
 /** Starts the runner as a child process with the first job. It gets only its own settings, and none of the server's. */
@@ -63,7 +63,7 @@ export class EmbeddedRunner extends RunnerHost {
     const { home } = this.config;
     const { address } = await this.temporal.reach();
     const inherited = Object.entries(environmentOf(home)).filter(
-      ([name]) => ITS_OWN.test(name) || !(name.startsWith('MEMORY_') || SETTING_NAMES.includes(name)),
+      ([name]) => RUNNER_SETTING.test(name) || !(name.startsWith('MEMORY_') || SETTING_NAMES.includes(name)),
     );
     const own = {
       MEMORY_HOME: join(home, 'runner'),
@@ -83,10 +83,10 @@ export class EmbeddedRunner extends RunnerHost {
       forceKillAfterDelay: false,
     });
     this.child = child;
-    let complaint = '';
-    child.stderr.on('data', (text: Buffer) => (complaint = text.toString().trim()));
+    let errorText = '';
+    child.stderr.on('data', (text: Buffer) => (errorText = text.toString().trim()));
     const ended = child.then(() => (this.child = this.starting = undefined));
     if (!(await Promise.race([once(child.stdout, 'data'), ended])))
-      throw new ProblemError('unavailable', `The runner did not start: ${complaint.slice(-300)}`);
+      throw new ProblemError('unavailable', `The runner did not start: ${errorText.slice(-300)}`);
   }
 }

@@ -7,7 +7,7 @@ import { flushFolder } from '#contracts/flush';
 import { Database, namesOf, type Migration } from '#platform/database/database';
 import { ALL_ENTITIES } from '../application.ts';
 import { flushTree } from './disk.ts';
-import { Engine } from './engine.ts';
+import { PgliteSupervisor } from './supervisor.ts';
 import { startPglite } from './pglite.ts';
 import { dataFolder, listSnapshots, takeSnapshot } from './snapshots.ts';
 
@@ -44,7 +44,7 @@ export async function openStore(
   // Without this file PGlite would take the folder for a new one, and write over it.
   if (!existsSync(join(folder, 'PG_VERSION'))) throw damaged('PG_VERSION is missing');
 
-  const engine = new Engine(folder);
+  const engine = new PgliteSupervisor(folder);
   await engine.running().catch((error: unknown) => {
     if (isDiskFull(error)) throw error;
     throw damaged(error instanceof Error ? messageOf(error).replace(/\. Build with .*/, '') : 'Postgres did not start');

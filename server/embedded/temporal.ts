@@ -13,7 +13,8 @@ const RESTART_MS = 2000;
 /** A failed install or start is tried again after this long. */
 const FAILURE_KEPT_MS = 30_000;
 /** This wrapper kills the program when its input closes, which also happens if this process is killed. */
-const LEASHED = 'exec 3<&0; "$@" </dev/null & child=$!; (cat <&3; kill -9 $child) >/dev/null 2>&1 & wait $child';
+const KILL_WITH_PARENT =
+  'exec 3<&0; "$@" </dev/null & child=$!; (cat <&3; kill -9 $child) >/dev/null 2>&1 & wait $child';
 
 /** Runs Temporal's development server as a child process, on a file in the home. It starts on first use. */
 export class EmbeddedTemporal extends TemporalServer {
@@ -86,7 +87,9 @@ export class EmbeddedTemporal extends TemporalServer {
       join(this.home, 'temporal.db'),
     ];
     const [command, ...rest] =
-      process.platform === 'win32' ? [program, ...args] : ['/bin/sh', '-c', LEASHED, 'temporal', program, ...args];
+      process.platform === 'win32'
+        ? [program, ...args]
+        : ['/bin/sh', '-c', KILL_WITH_PARENT, 'temporal', program, ...args];
     const child = execa(command, rest, {
       stdout: 'ignore',
       buffer: false,
@@ -95,13 +98,13 @@ export class EmbeddedTemporal extends TemporalServer {
       detached: process.platform !== 'win32',
     });
     this.child = child;
-    let complaint = '';
-    child.stderr.on('data', (text: Buffer) => (complaint = text.toString()));
+    let errorText = '';
+    child.stderr.on('data', (text: Buffer) => (errorText = text.toString()));
     void child.then(() => {
       if (this.child === child) this.child = undefined;
     });
     while (!(await isListening(port))) {
-      if (this.child !== child) throw new Error(complaint || 'it ended at once');
+      if (this.child !== child) throw new Error(errorText || 'it ended at once');
       await sleep(100);
     }
   }

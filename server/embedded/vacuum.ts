@@ -1,7 +1,7 @@
 import { onlyRow, type Database } from '#platform/database/database';
 
 /** Even a small store is not vacuumed again until this much has been written. */
-const LEAST_WRITTEN_BYTES = 2 ** 20;
+const MIN_WRITTEN_BYTES = 2 ** 20;
 /** A round takes time in proportion to the store, so a larger store waits for more change. */
 const SHARE_OF_STORE = 0.25;
 
@@ -18,7 +18,7 @@ export class Vacuum {
   async runIfDue(): Promise<void> {
     const wal = await this.walPosition();
     const written = wal - (this.walAtLastRound ?? -Infinity);
-    if (written < Math.max(LEAST_WRITTEN_BYTES, this.storeBytes * SHARE_OF_STORE)) return;
+    if (written < Math.max(MIN_WRITTEN_BYTES, this.storeBytes * SHARE_OF_STORE)) return;
     const tables = await this.database.query<{ name: string; bytes: number }>(
       'SELECT relid::regclass::text AS name, pg_total_relation_size(relid) AS bytes FROM pg_stat_user_tables',
     );

@@ -274,7 +274,7 @@ describe('waiting for our own indexing', () => {
   });
 
   test('ends once nothing moves', () =>
-    expect(watchOf({ imported: 9, own: 7 }, 5)('own')).rejects.toThrow('stands still (7 to embed)'));
+    expect(watchOf({ imported: 9, own: 7 }, 5)('own')).rejects.toThrow('makes no progress (7 to embed)'));
 
   test.each([0, Infinity])('keeps to a timeout that was given, with a budget of %d', (budget) =>
     expect(watchOf({ own: 1e9 }, budget)('own', 0.05)).rejects.toThrow('not ready after 0.05 s'),

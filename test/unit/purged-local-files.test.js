@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { eraseLocalCopies } from '../../cli/purge/local-files.ts';
 import { savedHistory, saveLine } from '../../cli/repl/history.ts';
-import { readStretch } from '../../cli/transcripts/read.ts';
+import { readBatch } from '../../cli/transcripts/read.ts';
 import { progressOf, saveProgress } from '../../cli/watcher/progress.ts';
 import { scratchFolder } from '../support/processes.js';
 import { claudeRecords, jsonLines } from '../support/transcripts.js';
@@ -27,7 +27,7 @@ test('a purge erases a call whose result a watcher has yet to read', () => {
   const { user, call } = claudeRecords();
   const unanswered = ['grep quokka .', 'ls'].map((command) => call('Bash', { command }, '')[0]);
   writeFileSync(file, jsonLines([user('Look around'), ...unanswered]));
-  saveProgress({ file, sent: 0, cursor: readStretch(file).cursor });
+  saveProgress({ file, sent: 0, cursor: readBatch(file).cursor });
   eraseLocalCopies({ match: 'quokka' });
   expect(progressOf(file).cursor.known.open.map(({ entry }) => entry.text)).toEqual(['[PURGED]', 'ls']);
 });

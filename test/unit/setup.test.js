@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { parse as parseJsonc } from 'jsonc-parser';
 import { parse as parseToml } from 'smol-toml';
 import { ADAPTERS } from '../../cli/adapters/index.ts';
-import { addHooks, hooksIn, impatientHooks, missingHooks, removeHooks } from '../../cli/setup/hook-entries.ts';
+import { addHooks, hooksIn, hooksWithShortTimeout, missingHooks, removeHooks } from '../../cli/setup/hook-entries.ts';
 import { addServer, removeServer } from '../../cli/setup/mcp-entries.ts';
 import { JsonDocument } from '../../cli/setup/json-document.ts';
 import { PORTABLE, shellLine } from '../../cli/setup/launcher.ts';
@@ -102,9 +102,9 @@ test('a timeout that ends before the deadline of its hook is raised', () => {
     JSON.stringify({ hooks: { Stop: [{ hooks: [{ command: COMMAND, timeout: 1 }] }] } }),
     '\n',
   );
-  expect(impatientHooks(document, claude.hooks)).toHaveLength(1);
+  expect(hooksWithShortTimeout(document, claude.hooks)).toHaveLength(1);
   addHooks(document, claude.hooks, COMMAND);
-  expect(impatientHooks(document, claude.hooks)).toEqual([]);
+  expect(hooksWithShortTimeout(document, claude.hooks)).toEqual([]);
 });
 
 describe('TOML', () => {

@@ -1,7 +1,7 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { TranscriptEntry } from '#contracts';
-import { readHead, readStretch, readTranscript } from '../../cli/transcripts/read.ts';
+import { readHead, readBatch, readTranscript } from '../../cli/transcripts/read.ts';
 import { newRecord, withUpload } from '../../services/agents/sessions/session-record.ts';
 import { scratchFolder } from '../support/processes.js';
 import { anyText, fc, holds } from '../support/properties.js';
@@ -150,7 +150,7 @@ describe('reading', () => {
       for (const end of [...cuts.sort((a, b) => a - b), bytes.length]) {
         appendFileSync(file, bytes.subarray(written, (written = end)));
         for (let stretch; !stretch?.isLast;) {
-          stretch = readStretch(file, saved && JSON.parse(saved), { entries: most, bytes: Infinity });
+          stretch = readBatch(file, saved && JSON.parse(saved), { entries: most, bytes: Infinity });
           entries.push(...stretch.entries);
           expect((saved = JSON.stringify(stretch.cursor))).not.toContain(SECRET);
         }
@@ -162,11 +162,11 @@ describe('reading', () => {
 
   test('starts again in a file that was cut short or replaced', () => {
     writeFileSync(file, CLAUDE);
-    const { cursor } = readStretch(file);
-    expect(readStretch(file, cursor)).toMatchObject({ from: cursor.offset, entries: [] });
+    const { cursor } = readBatch(file);
+    expect(readBatch(file, cursor)).toMatchObject({ from: cursor.offset, entries: [] });
     for (const content of [CLAUDE.slice(0, 900), CLAUDE.replace('It rounds', 'It floors'), CODEX + CODEX]) {
       writeFileSync(file, content);
-      expect(readStretch(file, cursor)).toMatchObject({ from: 0, entries: readTranscript(file).entries });
+      expect(readBatch(file, cursor)).toMatchObject({ from: 0, entries: readTranscript(file).entries });
     }
   });
 
@@ -206,7 +206,7 @@ describe('reading', () => {
       fc.infiniteStream(fc.tuple(fc.nat(), fc.oneof(fc.jsonValue({ maxDepth: 1 }), anyText))),
       (isCodex, junk) => {
         writeFileSync(file, jsonLines(records.slice(isCodex ? 8 : 0).map((line) => spoil(line, ...junk.next().value))));
-        const { entries } = readStretch(file);
+        const { entries } = readBatch(file);
         expect(TranscriptEntry.array().parse(entries)).toEqual(entries);
       },
     );

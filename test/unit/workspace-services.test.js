@@ -1,7 +1,7 @@
 import { jest } from '@jest/globals';
 import { readSettings } from '#platform/config';
 import { openInBrowser } from '../../cli/browser.ts';
-import { ConsentWatch } from '../../cli/tools/consent-watch.ts';
+import { ConsentPoller } from '../../cli/tools/consent-poller.ts';
 import { requireSafe } from '../../services/mcp-gateway/workspace-services/service-fetch.ts';
 import { namespaced } from '../../services/mcp-gateway/workspace-services/tool-names.ts';
 import { fc, holds } from '../support/properties.js';
@@ -47,7 +47,7 @@ test('a question goes once, though a check by hand overtakes the one in the back
   const connected = { status: 'connected', services: [] };
   const sent = [];
   let reply;
-  const watch = new ConsentWatch({
+  const watch = new ConsentPoller({
     status: () => new Promise((resolve) => (reply = resolve)),
     say: (text) => sent.push(text),
     inTurn: (work) => work(),

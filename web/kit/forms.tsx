@@ -3,7 +3,7 @@ import { MagnifyingGlassIcon } from '@radix-ui/react-icons';
 import { useQueryClient } from '@tanstack/react-query';
 import { useState, type ReactNode, type SubmitEvent } from 'react';
 import { askAgain } from '../server/calls.ts';
-import { useFilters } from '../shell/place.ts';
+import { useFilters } from '../shell/dashboard.ts';
 import { useReturningFocus } from './keyboard.ts';
 import { Failure, Notice } from './states.tsx';
 import { Verbatim } from './text.tsx';

@@ -1,6 +1,6 @@
 import { Group, SegmentedControl, Stack, Text, Title } from '@mantine/core';
 import type { ReactNode } from 'react';
-import { useFilters } from '../shell/place.ts';
+import { useFilters } from '../shell/dashboard.ts';
 
 interface Headed {
   title: ReactNode;

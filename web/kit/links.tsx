@@ -2,20 +2,20 @@ import { Anchor } from '@mantine/core';
 import Link from 'next/link';
 import { useSearchParams } from 'next/navigation';
 import type { ComponentProps } from 'react';
-import { queryOf, usePlace, type Values } from '../shell/place.ts';
+import { queryOf, useDashboard, type Values } from '../shell/dashboard.ts';
 
 type Props = Omit<ComponentProps<'a'>, 'href' | 'ref'> & { page?: string; query?: Values; scroll?: boolean };
 
 /** Links within the current project. Without `page`, it changes the current page's filters. */
-export function To({ page, query, ...rest }: Props) {
-  const { project } = usePlace();
+export function ProjectLink({ page, query, ...rest }: Props) {
+  const { project } = useDashboard();
   const filters = Object.fromEntries(useSearchParams());
   return (
     <Link href={(page ?? '') + queryOf({ project, ...(!page && filters), ...query })} prefetch={false} {...rest} />
   );
 }
 
-export const TextLink = (props: Props) => <Anchor renderRoot={(root) => <To {...root} {...props} />} />;
+export const TextLink = (props: Props) => <Anchor renderRoot={(root) => <ProjectLink {...root} {...props} />} />;
 
 export const MemoryLink = ({ id, project, children = id }: { id: string; project?: string; children?: string }) => (
   <TextLink page="/memories/" query={{ id, ...(project && { project }) }}>
@@ -24,9 +24,9 @@ export const MemoryLink = ({ id, project, children = id }: { id: string; project
 );
 
 export const TagLink = ({ tag, children = tag }: { tag: string; children?: string }) => (
-  <To page="/memories/" query={{ tag }} className="tag" title={tag}>
+  <ProjectLink page="/memories/" query={{ tag }} className="tag" title={tag}>
     {children}
-  </To>
+  </ProjectLink>
 );
 
 /** A stored URL becomes a link only if it is http or https, so that it cannot run a script. */

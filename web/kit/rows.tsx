@@ -1,6 +1,6 @@
 import { Button, Group, Table } from '@mantine/core';
 import type { ReactNode } from 'react';
-import { useFilters } from '../shell/place.ts';
+import { useFilters } from '../shell/dashboard.ts';
 
 export interface Column<Row> {
   title: string;

@@ -3,7 +3,7 @@ import { useRef } from 'react';
 import type { Output, PublicOperationName } from '#contracts';
 import type { ClientInput } from '#contracts/client';
 import { routes } from '#contracts/routes';
-import { usePlace } from '../shell/place.ts';
+import { useDashboard } from '../shell/dashboard.ts';
 import { client } from './client.ts';
 
 /** The project defaults to the one being shown. */
@@ -12,9 +12,9 @@ export type CallInput<Name extends PublicOperationName> = Omit<ClientInput<Name>
 interface Options {
   enabled?: boolean;
   /** If true, the call is not repeated on events. Searches use this, since they are logged and may cost tokens. */
-  isStill?: boolean;
+  isManual?: boolean;
   /** If true, a list shows its previous page until the next has loaded. */
-  keepsLast?: boolean;
+  keepsPreviousData?: boolean;
 }
 
 function call<Name extends PublicOperationName>(
@@ -27,39 +27,39 @@ function call<Name extends PublicOperationName>(
 }
 
 export const refreshAll = (queries: QueryClient): Promise<void> =>
-  queries.invalidateQueries({ predicate: ({ meta }) => !meta?.isStill }, { cancelRefetch: false });
+  queries.invalidateQueries({ predicate: ({ meta }) => !meta?.isManual }, { cancelRefetch: false });
 
 export function useCall<Name extends PublicOperationName>(
   name: Name,
   input: CallInput<Name>,
-  { enabled, isStill, keepsLast }: Options = {},
+  { enabled, isManual, keepsPreviousData }: Options = {},
 ) {
-  const { project } = usePlace();
+  const { project } = useDashboard();
   return useQuery<Output<Name>>({
     queryKey: [name, project, input],
     queryFn: () => call(name, input, project),
     enabled,
-    meta: { isStill },
-    ...(isStill && { refetchOnWindowFocus: false, refetchInterval: false, gcTime: 0 }),
-    ...(keepsLast && { placeholderData: keepPreviousData }),
+    meta: { isManual },
+    ...(isManual && { refetchOnWindowFocus: false, refetchInterval: false, gcTime: 0 }),
+    ...(keepsPreviousData && { placeholderData: keepPreviousData }),
   });
 }
 
 export const askAgain = (queries: QueryClient): Promise<void> =>
-  queries.invalidateQueries({ predicate: ({ meta }) => !!meta?.isStill });
+  queries.invalidateQueries({ predicate: ({ meta }) => !!meta?.isManual });
 
 /**
  * The change stays pending, and `onDone` waits, until the page has reloaded its data. A double click makes only one
  * change.
  */
 export function useChange<Name extends PublicOperationName>(name: Name, onDone?: (output: Output<Name>) => void) {
-  const { project } = usePlace();
+  const { project } = useDashboard();
   const queries = useQueryClient();
   const underWay = useRef<string>(undefined);
   const change = useMutation<Output<Name>, Error, CallInput<Name>>({
     mutationFn: (input) => call(name, input, project),
     async onSettled(output) {
-      await queries.invalidateQueries({ predicate: ({ meta }) => !meta?.isStill });
+      await queries.invalidateQueries({ predicate: ({ meta }) => !meta?.isManual });
       underWay.current = undefined;
       if (output !== undefined) onDone?.(output);
     },

@@ -4,7 +4,7 @@ import { useMounted } from '@mantine/hooks';
 import { QueryCache, QueryClient, QueryClientProvider } from '@tanstack/react-query';
 import { Suspense, type ReactNode } from 'react';
 import { hasCode } from '#contracts/errors';
-import { Gate, VISIT } from './gate.tsx';
+import { AuthGate, SESSION_QUERY } from './auth-gate.tsx';
 
 /** The page also polls, since some changes, such as heartbeats and settings, raise no event. */
 const POLL_MS = 30_000;
@@ -30,8 +30,8 @@ const queries: QueryClient = new QueryClient({
   },
   queryCache: new QueryCache({
     onError(error, { queryKey }) {
-      if (hasCode(error, 'unauthenticated') && queryKey[0] !== VISIT)
-        void queries.invalidateQueries({ queryKey: [VISIT] });
+      if (hasCode(error, 'unauthenticated') && queryKey[0] !== SESSION_QUERY)
+        void queries.invalidateQueries({ queryKey: [SESSION_QUERY] });
     },
   }),
 });
@@ -43,7 +43,7 @@ export function Application({ children }: { children: ReactNode }) {
     <MantineProvider theme={theme} defaultColorScheme="auto" withCssVariables={false} withGlobalClasses={false}>
       <QueryClientProvider client={queries}>
         <Suspense>
-          <Gate>{children}</Gate>
+          <AuthGate>{children}</AuthGate>
         </Suspense>
       </QueryClientProvider>
     </MantineProvider>

@@ -18,11 +18,11 @@ import type { ReactNode } from 'react';
 import { USER_MODEL } from '#contracts/project-reference';
 import { useWaiting } from '../features/review/waiting.ts';
 import { useShortcuts } from '../kit/keyboard.ts';
-import { To } from '../kit/links.tsx';
+import { ProjectLink } from '../kit/links.tsx';
 import { Notice } from '../kit/states.tsx';
 import { Tag } from '../kit/text.tsx';
 import { useLiveUpdates } from '../server/events.ts';
-import { queryOf, usePlace } from './place.ts';
+import { queryOf, useDashboard } from './dashboard.ts';
 import { RedactionNotice } from './redaction-notice.tsx';
 import { SignOut } from './sign-out.tsx';
 
@@ -43,7 +43,7 @@ const PAGES = [
 const keyOf = (index: number): string => String((index + 1) % 10);
 
 export function Frame({ children }: { children: ReactNode }) {
-  const { me, project, projects, features } = usePlace();
+  const { me, project, projects, features } = useDashboard();
   const [pathname, router] = [usePathname(), useRouter()];
   const isLive = useLiveUpdates(project);
   const { total } = useWaiting();
@@ -82,7 +82,7 @@ export function Frame({ children }: { children: ReactNode }) {
         />
         <nav aria-label="Pages">
           {pages.map(({ path, name, Icon }, index) => (
-            <To
+            <ProjectLink
               key={path}
               page={path}
               aria-current={path === pathname ? 'page' : undefined}
@@ -90,7 +90,7 @@ export function Frame({ children }: { children: ReactNode }) {
               title={`Press ${keyOf(index)}`}
             >
               <Icon aria-hidden /> {name} {name === 'Review' && total > 0 && <Tag tone="accent">{total}</Tag>}
-            </To>
+            </ProjectLink>
           ))}
         </nav>
         <Group gap={4} wrap="nowrap" pl={10}>

@@ -1,7 +1,7 @@
 import { Anchor, Button, Center, Group, Stack, Text, Title } from '@mantine/core';
 import type { Project } from '#contracts';
 import { DASHBOARD_PATH } from '#contracts/dashboard';
-import { queryOf } from './place.ts';
+import { queryOf } from './dashboard.ts';
 import { SignOut } from './sign-out.tsx';
 
 export const NoSuchProject = ({

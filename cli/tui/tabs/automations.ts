@@ -1,7 +1,7 @@
 import type { Loop, RunSummary } from '#contracts';
 import { renderLoop, renderRun, stateOf } from '../../loops/render.ts';
 import { counted, oneLine, styled, type Style } from '../../render/terminal.ts';
-import { ago, PAGE, type Action, type Place, type Row, type Tab } from '../tab.ts';
+import { ago, PAGE, type Action, type TabContext, type Row, type Tab } from '../tab.ts';
 
 const TONES: Partial<Record<RunSummary['status'], Style>> = {
   failed: 'red',
@@ -35,7 +35,7 @@ export const automationsTab: Tab = {
   },
 };
 
-function loopRow({ client, project }: Place, loop: Loop): Row {
+function loopRow({ client, project }: TabContext, loop: Loop): Row {
   const target = { project, loop: loop.id };
   const action = (
     key: string,
@@ -68,7 +68,7 @@ function loopRow({ client, project }: Place, loop: Loop): Row {
   };
 }
 
-function runRow({ client }: Place, { id, loopId, status, createdAt, summary, error }: RunSummary): Row {
+function runRow({ client }: TabContext, { id, loopId, status, createdAt, summary, error }: RunSummary): Row {
   return {
     key: id,
     cells: [ago(createdAt), loopId, status === 'waiting_for_approval' ? 'waiting' : status, error ?? summary ?? ''],

@@ -4,7 +4,7 @@ import { objectionTo } from '#contracts/marks';
 import { renderMemory } from '../../render/memory.ts';
 import { overviewOf, renderAnswer, stagesOf } from '../../render/search.ts';
 import { counted, memories as countedMemories, oneLine, styled } from '../../render/terminal.ts';
-import { ago, PAGE, type Action, type Place, type Row, type Tab } from '../tab.ts';
+import { ago, PAGE, type Action, type TabContext, type Row, type Tab } from '../tab.ts';
 
 const FOUND = 50;
 const EVIDENCE = 20;
@@ -50,7 +50,7 @@ export const memoriesTab: Tab = {
  * Adds a memory's usage and the notes on its subject to its details, with actions to mark it or retire the earlier
  * note.
  */
-function withUsage(place: Place, memory: Memory): Pick<Row, 'detail' | 'actions'> {
+function withUsage(place: TabContext, memory: Memory): Pick<Row, 'detail' | 'actions'> {
   const { client, project } = place;
   const { id } = memory;
   const onItsSubject = () => client.sameSubject({ project, id });
@@ -97,7 +97,7 @@ function withUsage(place: Place, memory: Memory): Pick<Row, 'detail' | 'actions'
   };
 }
 
-function deletion({ client, project }: Place, { id }: Memory): Action {
+function deletion({ client, project }: TabContext, { id }: Memory): Action {
   const restore = async () => (await client.restoreMemory({ project, id }), { said: `Restored ${id}.` });
   return {
     key: 'd',

@@ -7,8 +7,8 @@ import { decide, type Decision } from '../../learning/reflect.ts';
 import { renderApproval } from '../../loops/render.ts';
 import { renderNote } from '../../notes/share.ts';
 import { counted, oneLine } from '../../render/terminal.ts';
-import { proposalInFull } from '../../review/waiting.ts';
-import { ago, PAGE, type Action, type Place, type Row, type Tab } from '../tab.ts';
+import { proposalInFull } from '../../review/items.ts';
+import { ago, PAGE, type Action, type TabContext, type Row, type Tab } from '../tab.ts';
 
 export const reviewTab: Tab = {
   title: 'Review',
@@ -40,7 +40,7 @@ export const reviewTab: Tab = {
   },
 };
 
-function proposalRow({ client, project }: Place, proposal: Proposal): Row {
+function proposalRow({ client, project }: TabContext, proposal: Proposal): Row {
   const { id, type, author, createdAt, version, edits } = proposal;
   const editor = edits.at(-1)?.by.name;
   const deciding = (key: string, decision: Decision): Action => ({
@@ -67,7 +67,7 @@ function proposalRow({ client, project }: Place, proposal: Proposal): Row {
   };
 }
 
-function approvalRow({ client }: Place, approval: Approval): Row {
+function approvalRow({ client }: TabContext, approval: Approval): Row {
   const { id, digest, proposedAction, loopId, createdAt } = approval;
   const what = proposedAction ? describeGated(proposedAction) : 'erased by a purge';
   const told = ({ status }: Approval) => ({ said: `${id} is now ${status}.` });
@@ -94,7 +94,7 @@ function approvalRow({ client }: Place, approval: Approval): Row {
   };
 }
 
-function noteRow({ client, project }: Place, note: SessionNote): Row {
+function noteRow({ client, project }: TabContext, note: SessionNote): Row {
   const { id, version, occurredAt, summary, mergedIn } = note;
   return {
     key: `${id} ${version}`,

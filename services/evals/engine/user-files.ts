@@ -5,8 +5,8 @@ import type { z } from 'zod';
 import { hasCode, messageOf, parseInput, ProblemError } from '#contracts';
 import { replaceFile } from '#contracts/replace-file';
 
-export const badFile = (place: string, complaint: string): ProblemError =>
-  new ProblemError('invalid_input', `${place}: ${complaint}`);
+export const badFile = (place: string, errorText: string): ProblemError =>
+  new ProblemError('invalid_input', `${place}: ${errorText}`);
 
 /** Returns the same text whether the file has a byte order mark, UTF-16 or CRLF. */
 async function readText(path: string, adviceIfMissing: string): Promise<string> {
@@ -67,7 +67,7 @@ const unwritable = (path: string, error: unknown): ProblemError =>
   badFile(path, `cannot be written (${messageOf(error)}). Choose another place with --out.`);
 
 /** Creates the file's folder. Long work calls this first, so that it does not end with nowhere to put its result. */
-export async function makeRoomFor(path: string): Promise<void> {
+export async function ensureWritableFolder(path: string): Promise<void> {
   try {
     await mkdir(dirname(path), { recursive: true });
     await access(dirname(path), constants.W_OK);
@@ -78,7 +78,7 @@ export async function makeRoomFor(path: string): Promise<void> {
 
 /** The write is atomic, so that a failure does not replace the last good file. */
 export async function writeText(path: string, text: string): Promise<void> {
-  await makeRoomFor(path);
+  await ensureWritableFolder(path);
   try {
     replaceFile(path, text);
   } catch (error) {

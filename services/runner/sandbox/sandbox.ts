@@ -104,8 +104,8 @@ function wrapperOn(platform: string, { PATH = '' }: Environment): (confinement: 
 
 /** A folder above a home must not be writable, or one command could move the home to where the next one can read it. */
 function requireWritable(given: string, homes: string[]): string {
-  const refuse = (complaint: string) =>
-    new ProblemError('invalid_input', `MEMORY_RUNNER_WRITABLE names ${given}, ${complaint}.`);
+  const refuse = (errorText: string) =>
+    new ProblemError('invalid_input', `MEMORY_RUNNER_WRITABLE names ${given}, ${errorText}.`);
   if (!isAbsolute(given)) throw refuse('which is not the whole path of a folder. Give an absolute path');
   const [path] = realPaths([given]);
   if (!path) throw refuse('which does not exist. Make the folder, or correct the path');

@@ -9,7 +9,7 @@ import { Pager, Rows } from '../../kit/rows.tsx';
 import { Empty, Loaded } from '../../kit/states.tsx';
 import { Tag, When } from '../../kit/text.tsx';
 import { useCall } from '../../server/calls.ts';
-import { useFilters } from '../../shell/place.ts';
+import { useFilters } from '../../shell/dashboard.ts';
 
 const IDS_SHOWN = 3;
 const KINDS = [
@@ -30,7 +30,7 @@ export function Activity() {
   const log = useCall(
     'listActivity',
     { cursor, kind, person, memoryId: memory, level: onlyErrors ? 'error' : undefined },
-    { keepsLast: true },
+    { keepsPreviousData: true },
   );
   return (
     <Page

@@ -7,7 +7,7 @@ import { Pager, Rows } from '../../kit/rows.tsx';
 import { Empty, Loaded, Notice } from '../../kit/states.tsx';
 import { count, inWords, Status, Tag, When } from '../../kit/text.tsx';
 import { useCall } from '../../server/calls.ts';
-import { useFilters } from '../../shell/place.ts';
+import { useFilters } from '../../shell/dashboard.ts';
 
 const LINES = {
   same: ['the same lines', 'bad'],
@@ -19,12 +19,16 @@ const whoOf = ({ writerId, agentCli }: Workspace): string => (agentCli ? `${writ
 
 export function Agents() {
   const [{ status, cursor }] = useFilters();
-  const desks = useCall('listWorkspaces', { status: status === 'all' ? 'all' : 'active' }, { keepsLast: true });
+  const listing = useCall(
+    'listWorkspaces',
+    { status: status === 'all' ? 'all' : 'active' },
+    { keepsPreviousData: true },
+  );
   // The active workspaces are fetched separately, since the latest ones may not include them all.
   const active =
     useCall('listWorkspaces', { status: 'active', limit: WORKSPACE_LIMITS.compared }).data?.workspaces ?? [];
   const [sessions, watchers] = [
-    useCall('listSessions', { cursor, limit: 25 }, { keepsLast: true }),
+    useCall('listSessions', { cursor, limit: 25 }, { keepsPreviousData: true }),
     useCall('listWatchers', {}),
   ];
   const shown = sessions.data?.sessions ?? [];
@@ -32,7 +36,7 @@ export function Agents() {
     <Page title="Agents" about="Who works where, and who is in whose way.">
       <div className="figures">
         <Figure label="Active workspaces" value={count(active.length)} />
-        <Figure label="Warnings" value={count(desks.data?.warnings.length ?? 0)} />
+        <Figure label="Warnings" value={count(listing.data?.warnings.length ?? 0)} />
         <Figure label="Sessions at work" value={count(watchers.data?.sessions.working ?? 0)} />
         <Figure
           label="Tokens used"
@@ -40,7 +44,7 @@ export function Agents() {
           note="by the sessions below"
         />
       </div>
-      <Loaded query={desks}>
+      <Loaded query={listing}>
         {({ workspaces, warnings }) => (
           <>
             {warnings.length > 0 && (

@@ -9,13 +9,13 @@ import { Rows } from '../../kit/rows.tsx';
 import { Empty, Failure, Loaded, Notice } from '../../kit/states.tsx';
 import { inWords, Status, When } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
-import { useFilters, usePlace } from '../../shell/place.ts';
+import { useFilters, useDashboard } from '../../shell/dashboard.ts';
 import { LoopPage, stateOf } from './loop-page.tsx';
 import { RunPage } from './run-page.tsx';
 import { Runs } from './runs.tsx';
 
 export function Automations() {
-  const { available, reason } = usePlace().features.loops;
+  const { available, reason } = useDashboard().features.loops;
   const [{ loop, run }] = useFilters();
   if (!available)
     return (
@@ -27,7 +27,7 @@ export function Automations() {
 }
 
 function Catalogue() {
-  const { me } = usePlace();
+  const { me } = useDashboard();
   const [loops, killSwitch, setKillSwitch] = [
     useCall('listLoops', {}),
     useCall('getKillSwitch', {}).data,

@@ -5,7 +5,7 @@ import { BUDGET_PERIODS, DEFAULT_CRON, LOOP_MODES } from '#contracts/loops';
 import { FormDialog, type FormValues } from '../../kit/forms.tsx';
 import { inWords } from '../../kit/text.tsx';
 import { useChange } from '../../server/calls.ts';
-import { useFilters } from '../../shell/place.ts';
+import { useFilters } from '../../shell/dashboard.ts';
 
 interface Props {
   loop: Loop;
@@ -22,23 +22,23 @@ const numberOf = (text: string | undefined): number | undefined => (text === und
 
 export function RunDialog({ loop, close }: Props) {
   const [, change] = useFilters();
-  const [complaint, complain] = useState<string>();
+  const [errorText, setErrorText] = useState<string>();
   const run = useChange('runLoop', ({ id }) => change({ run: id }));
   const subject = SUBJECTS.find(({ trigger }) => loop.triggers.some((type) => trigger.test(type)));
   const submit = ({ payload = '{}', number, dryRun }: FormValues): void => {
     try {
       const fetch = subject && number ? { kind: subject.kind, number: Number(number) } : undefined;
       run.mutate({ loop: loop.id, payload: JSON.parse(payload) as Fields, fetch, dryRun: !!dryRun });
-      complain(undefined);
+      setErrorText(undefined);
     } catch {
-      complain('This is not valid JSON.');
+      setErrorText('This is not valid JSON.');
     }
   };
   return (
     <FormDialog title={`Run ${loop.id}`} verb="Run" change={run} close={close} submit={submit}>
       {subject && <NumberInput name="number" label={subject.label} min={1} allowDecimal={false} />}
       {subject && (
-        <Textarea name="payload" label="Or a payload, as JSON" rows={4} resize="vertical" error={complaint} />
+        <Textarea name="payload" label="Or a payload, as JSON" rows={4} resize="vertical" error={errorText} />
       )}
       <Checkbox name="dryRun" label="Dry run: show what it would file, and file nothing" />
     </FormDialog>

@@ -9,7 +9,7 @@ import { Rows } from '../../kit/rows.tsx';
 import { Failure, Loaded } from '../../kit/states.tsx';
 import { count, Facts, inWords, Status, Tags, When } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
-import { usePlace } from '../../shell/place.ts';
+import { useDashboard } from '../../shell/dashboard.ts';
 import { BudgetDialog, EnableDialog, PauseDialog, RunDialog } from './dialogs.tsx';
 import { Runs } from './runs.tsx';
 
@@ -26,7 +26,7 @@ export function LoopPage({ id }: { id: string }) {
 
 function Shown({ loop }: { loop: Output<'getLoop'> }) {
   const { id, description, settings, audit } = loop;
-  const { may } = usePlace();
+  const { may } = useDashboard();
   const [dialog, open] = useState<keyof typeof DIALOGS>();
   const Dialog = dialog && DIALOGS[dialog];
   const [disable, pause] = [useChange('disableLoop'), useChange('pauseLoop')];

@@ -8,7 +8,7 @@ import { Rows } from '../../kit/rows.tsx';
 import { Failure, Loaded, Notice } from '../../kit/states.tsx';
 import { count, counted, Facts, inWords, Status, Tag, Verbatim, When } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
-import { useFilters, usePlace } from '../../shell/place.ts';
+import { useFilters, useDashboard } from '../../shell/dashboard.ts';
 
 export function RunPage({ id }: { id: string }) {
   return <Loaded query={useCall('getRun', { id })}>{(run) => <Shown run={run} />}</Loaded>;
@@ -29,7 +29,7 @@ function Shown({ run }: { run: Run }) {
     return action ? ` (to ${describeAction(action)})` : '';
   };
   const actions =
-    usePlace().may('writer') &&
+    useDashboard().may('writer') &&
     (run.finishedAt ? (
       <>
         {['useful', 'noisy'].map((rating) => (

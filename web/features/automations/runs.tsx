@@ -7,11 +7,11 @@ import { Pager, Rows } from '../../kit/rows.tsx';
 import { Empty, Loaded } from '../../kit/states.tsx';
 import { count, inWords, Status, When } from '../../kit/text.tsx';
 import { useCall } from '../../server/calls.ts';
-import { useFilters } from '../../shell/place.ts';
+import { useFilters } from '../../shell/dashboard.ts';
 
 export function Runs({ loopId }: { loopId?: string }) {
   const [{ status, cursor }, change] = useFilters();
-  const runs = useCall('listRuns', { loopId, status, cursor }, { keepsLast: true });
+  const runs = useCall('listRuns', { loopId, status, cursor }, { keepsPreviousData: true });
   const statuses = [
     { value: '', label: 'Any status' },
     ...RUN_STATUSES.map((value) => ({ value, label: inWords(value) })),

@@ -8,7 +8,7 @@ import { Rows } from '../../kit/rows.tsx';
 import { Empty, Loaded } from '../../kit/states.tsx';
 import { count, inWords, percent, When } from '../../kit/text.tsx';
 import { useCall } from '../../server/calls.ts';
-import { useFilters } from '../../shell/place.ts';
+import { useFilters } from '../../shell/dashboard.ts';
 import { Comparisons } from './comparisons.tsx';
 import { Failures } from './failures.tsx';
 

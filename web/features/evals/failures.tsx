@@ -11,7 +11,7 @@ const SHOWN = 100;
 
 export function Failures({ id }: { id: string }) {
   return (
-    <Loaded query={useCall('getEvalRun', { id }, { isStill: true })}>
+    <Loaded query={useCall('getEvalRun', { id }, { isManual: true })}>
       {({ results, condition, created_at }) => {
         // An item that fails in several repeats is listed once.
         const failed = Map.groupBy(

@@ -5,7 +5,7 @@ import { FormDialog, listOf, ReplaceTheirs, TextBesideTheirs, type FormValues } 
 import { MemoryLink } from '../../kit/links.tsx';
 import { Failure, Notice } from '../../kit/states.tsx';
 import { useChange } from '../../server/calls.ts';
-import { useFilters } from '../../shell/place.ts';
+import { useFilters } from '../../shell/dashboard.ts';
 import { Differences } from './versions.tsx';
 
 const FIELDS = ['text', 'type', 'tags', 'importance'] as const;

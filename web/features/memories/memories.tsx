@@ -8,17 +8,17 @@ import { MEMORY_STATUSES } from '#contracts/vocabulary';
 import { useShortcuts } from '../../kit/keyboard.ts';
 import { SearchBox, TypedFilter } from '../../kit/forms.tsx';
 import { Page } from '../../kit/layout.tsx';
-import { TagLink, TextLink, To } from '../../kit/links.tsx';
+import { TagLink, TextLink, ProjectLink } from '../../kit/links.tsx';
 import { Pager, Rows } from '../../kit/rows.tsx';
 import { Empty, Loaded, Notice } from '../../kit/states.tsx';
 import { counted, Status, When } from '../../kit/text.tsx';
 import { useCall } from '../../server/calls.ts';
-import { useFilters, usePlace } from '../../shell/place.ts';
+import { useFilters, useDashboard } from '../../shell/dashboard.ts';
 import { AddMemory } from './editor.tsx';
 import { MemoryPage } from './memory-page.tsx';
 
 const PAGE = 50;
-const MOST_FOUND = 200;
+const MAX_FOUND = 200;
 const TAGS_SHOWN = 3;
 const STATUSES = [...MEMORY_STATUSES, 'all'] as const;
 
@@ -28,7 +28,7 @@ export function Memories() {
 }
 
 function MemoryList() {
-  const { may } = usePlace();
+  const { may } = useDashboard();
   const [{ q = '', status = 'active', tag, type, cursor, shown }, change] = useFilters();
   const [isAdding, setAdding] = useState(false);
   useShortcuts([['n', () => setAdding(may('writer'))]]);
@@ -42,9 +42,9 @@ function MemoryList() {
   };
   // Search ranks only active memories, so the others are filtered by their words.
   const isRanked = !!q && status === 'active';
-  const most = Math.min(Number(shown) || PAGE, MOST_FOUND);
-  const listed = useCall('listMemories', listing, { enabled: !isRanked, keepsLast: true });
-  const found = useCall('search', { ...filter, limit: most, query: q }, { enabled: isRanked, isStill: true });
+  const most = Math.min(Number(shown) || PAGE, MAX_FOUND);
+  const listed = useCall('listMemories', listing, { enabled: !isRanked, keepsPreviousData: true });
+  const found = useCall('search', { ...filter, limit: most, query: q }, { enabled: isRanked, isManual: true });
   const stats = useCall('projectStats', {}).data;
   const nothing =
     tag || type || q || status !== 'active' ? (
@@ -94,7 +94,7 @@ function MemoryList() {
               {results.length >= most && (
                 <Notice>
                   These are the best {most}.{' '}
-                  {most < MOST_FOUND ? (
+                  {most < MAX_FOUND ? (
                     <TextLink query={{ shown: String(most + PAGE) }} scroll={false}>
                       Show more
                     </TextLink>
@@ -132,7 +132,7 @@ const MemoryRows = ({ memories, empty }: { memories: Memory[]; empty: React.Reac
         isWide: true,
         cell: ({ id, summary, status, staleReason }) => (
           <>
-            <To query={{ id }}>{summary}</To>{' '}
+            <ProjectLink query={{ id }}>{summary}</ProjectLink>{' '}
             {status !== 'active' ? (
               <Status value={status} />
             ) : (

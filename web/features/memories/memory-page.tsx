@@ -8,7 +8,7 @@ import { TagLink, TextLink } from '../../kit/links.tsx';
 import { Failure, Loaded, Notice } from '../../kit/states.tsx';
 import { Cited, Facts, Status, Tag, Verbatim, When } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
-import { usePlace } from '../../shell/place.ts';
+import { useDashboard } from '../../shell/dashboard.ts';
 import { NoteCard } from '../review/note.tsx';
 import { UsagePanel } from '../usage/memory-usage.tsx';
 import { EditMemory } from './editor.tsx';
@@ -32,7 +32,7 @@ export function MemoryPage({ id }: { id: string }) {
 
 function Shown({ memory }: { memory: Memory }) {
   const { id, summary, text, status, staleReason, sources, relations } = memory;
-  const mayWrite = usePlace().may('writer');
+  const mayWrite = useDashboard().may('writer');
   const [isEditing, setEditing] = useState(false);
   const [remove, restore] = [useChange('deleteMemory'), useChange('restoreMemory')];
   useShortcuts([['e', () => setEditing(mayWrite && status !== 'deleted')]]);

@@ -1,10 +1,10 @@
 import type { Memory, RelationType } from '#contracts';
 import { Panel } from '../../kit/layout.tsx';
-import { To } from '../../kit/links.tsx';
+import { ProjectLink } from '../../kit/links.tsx';
 import type { Tone } from '../../kit/text.tsx';
 import { useCall } from '../../server/calls.ts';
 
-const MOST_DRAWN = 12;
+const MAX_DRAWN = 12;
 const ROW = 44;
 const [WIDTH, OWN_WIDTH, OTHER_LEFT] = [640, 100, 290];
 const LETTERS = 58;
@@ -18,7 +18,7 @@ const READINGS: Record<RelationType, [string, string, Tone?]> = {
 };
 
 export function Relations({ memory: { id, relations } }: { memory: Memory }) {
-  const drawn = relations.slice(-MOST_DRAWN);
+  const drawn = relations.slice(-MAX_DRAWN);
   const middle = (drawn.length * ROW) / 2;
   return (
     <Panel
@@ -59,12 +59,12 @@ export function Relations({ memory: { id, relations } }: { memory: Memory }) {
 function Other({ id, y }: { id: string; y: number }) {
   const letters = [...(useCall('getMemory', { id }).data?.summary ?? id)];
   return (
-    <To query={{ id }}>
+    <ProjectLink query={{ id }}>
       <rect x={OTHER_LEFT} y={y - 15} width={WIDTH - OTHER_LEFT - 1} height={30} rx={6} />
       <text x={OTHER_LEFT + 10} y={y + 4}>
         {letters.slice(0, LETTERS).join('')}
         {letters.length > LETTERS && '…'}
       </text>
-    </To>
+    </ProjectLink>
   );
 }

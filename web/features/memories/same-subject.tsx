@@ -5,11 +5,11 @@ import { MemoryLink } from '../../kit/links.tsx';
 import { Failure } from '../../kit/states.tsx';
 import { Verbatim, When } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
-import { usePlace } from '../../shell/place.ts';
+import { useDashboard } from '../../shell/dashboard.ts';
 
 /** Lists the memories that similarity finds, so that the reader can say how they relate. */
 export function SameSubject({ memory }: { memory: Memory }) {
-  const mayWrite = usePlace().may('writer');
+  const mayWrite = useDashboard().may('writer');
   const { earlier = [], later = [] } = useCall('sameSubject', { id: memory.id }).data ?? {};
   const link = useChange('linkMemories');
   const others = [

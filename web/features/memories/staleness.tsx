@@ -5,7 +5,7 @@ import { TextLink } from '../../kit/links.tsx';
 import { Failure, Notice } from '../../kit/states.tsx';
 import { Patch } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
-import { usePlace } from '../../shell/place.ts';
+import { useDashboard } from '../../shell/dashboard.ts';
 
 /** Shows why a memory is stale, what changed in its code, and the ways to settle it. */
 export function Staleness({ memory }: { memory: Memory }) {
@@ -13,7 +13,7 @@ export function Staleness({ memory }: { memory: Memory }) {
   const proposals = useCall('listProposals', { status: 'pending', memoryId: id }).data?.proposals ?? [];
   const proposal = proposals.find(({ finding }) => !finding);
   const update = useChange('updateMemory');
-  const mayWrite = usePlace().may('writer');
+  const mayWrite = useDashboard().may('writer');
   return (
     <Notice tone="warn">
       <Stack gap="xs">

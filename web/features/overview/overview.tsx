@@ -2,11 +2,11 @@
 import { BarChart } from '@mantine/charts';
 import { Group, Stack, Text } from '@mantine/core';
 import { Figure, Page, Panel } from '../../kit/layout.tsx';
-import { MemoryLink, TagLink, TextLink, To } from '../../kit/links.tsx';
+import { MemoryLink, TagLink, TextLink, ProjectLink } from '../../kit/links.tsx';
 import { Empty, Loaded } from '../../kit/states.tsx';
 import { count, counted, percent, Verbatim, When, type Tone } from '../../kit/text.tsx';
 import { useCall } from '../../server/calls.ts';
-import { usePlace, type Values } from '../../shell/place.ts';
+import { useDashboard, type Values } from '../../shell/dashboard.ts';
 import { Staleness } from '../memories/staleness.tsx';
 import { useWaiting } from '../review/waiting.ts';
 import { Week } from './week.tsx';
@@ -17,7 +17,7 @@ const dayOf = (day: string): string =>
   new Date(day).toLocaleDateString('en', { month: 'short', day: 'numeric', timeZone: 'UTC' });
 
 export function Overview() {
-  const { project, projects } = usePlace();
+  const { project, projects } = useDashboard();
   const [growth, stats] = [useCall('projectGrowth', {}), useCall('projectStats', {})];
   const remotes = projects.find(({ slug }) => slug === project)?.remotes ?? [];
   return (
@@ -172,9 +172,9 @@ function Attention({ stale }: { stale: number }) {
     <Panel title="Needs attention">
       <Stack gap={6}>
         {items.map(([, text, tone, page, query]) => (
-          <To key={text} page={page} query={query} className="notice quiet-link" data-tone={tone}>
+          <ProjectLink key={text} page={page} query={query} className="notice quiet-link" data-tone={tone}>
             {text}
-          </To>
+          </ProjectLink>
         ))}
         {items.length === 0 && <Empty title="Nothing needs attention">No review waits, and nothing is stale.</Empty>}
       </Stack>

@@ -28,7 +28,7 @@ function notesOn(result: SearchResult): string {
 }
 
 export function Evidence({ asked }: { asked: Asked }) {
-  const search = useCall('search', { ...asked, explain: true }, { isStill: true });
+  const search = useCall('search', { ...asked, explain: true }, { isManual: true });
   const explain = search.data?.explain;
   // The last stage's scores are shares of the best, so the two stages before it are scaled to match.
   const best = Math.max(0, ...(search.data?.results.map((result) => result.explain?.context.score ?? 0) ?? [])) || 1;

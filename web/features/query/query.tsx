@@ -8,7 +8,7 @@ import { MemoryLink } from '../../kit/links.tsx';
 import { Empty, Loaded, Notice } from '../../kit/states.tsx';
 import { Cited, count, counted, Verbatim } from '../../kit/text.tsx';
 import { useCall } from '../../server/calls.ts';
-import { useFilters, usePlace } from '../../shell/place.ts';
+import { useFilters, useDashboard } from '../../shell/dashboard.ts';
 import type { Asked } from './asked.ts';
 import { Evidence } from './evidence.tsx';
 
@@ -16,7 +16,7 @@ const BUDGETS = [400, 1200, 4000, 12_000];
 const DEFAULT_BUDGET = 1200;
 
 export function Query() {
-  const { features, me } = usePlace();
+  const { features, me } = useDashboard();
   const [{ q, mode, llm }, change] = useFilters();
   const asked = q && { query: q, mode: SEARCH_MODES.find((known) => known === mode), includeUserModel: me.userModel };
   return (
@@ -51,7 +51,7 @@ export function Query() {
 }
 
 function Answer({ asked, llm }: { asked: Asked; llm: boolean }) {
-  const answer = useCall('answerQuestion', { ...asked, llm }, { isStill: true });
+  const answer = useCall('answerQuestion', { ...asked, llm }, { isManual: true });
   return (
     <Panel
       title={answer.data?.weakEvidence ? 'Nearest memories' : 'Answer'}
@@ -83,7 +83,7 @@ function Answer({ asked, llm }: { asked: Asked; llm: boolean }) {
 function Pack({ asked }: { asked: Asked }) {
   const [filters, change] = useFilters();
   const budget = Number(filters.budget) || DEFAULT_BUDGET;
-  const pack = useCall('packContext', { ...asked, budget }, { isStill: true });
+  const pack = useCall('packContext', { ...asked, budget }, { isManual: true });
   const budgets = [...new Set([...BUDGETS, budget])].map((size) => ({
     value: String(size),
     label: `${count(size)} characters`,

@@ -9,7 +9,7 @@ import { OutsideLink, TextLink } from '../../kit/links.tsx';
 import { Loaded, Notice } from '../../kit/states.tsx';
 import { Facts, Patch, Status, Verbatim, When } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
-import { usePlace } from '../../shell/place.ts';
+import { useDashboard } from '../../shell/dashboard.ts';
 import { Decisions, type Decision } from './decisions.tsx';
 
 export function ApprovalCard({ id }: { id: string }) {
@@ -18,7 +18,7 @@ export function ApprovalCard({ id }: { id: string }) {
 
 function Shown({ approval }: { approval: Approval }) {
   const { id, status, digest, proposedAction: action, runId, reviewer, result } = approval;
-  const { may } = usePlace();
+  const { may } = useDashboard();
   const [isEditing, setEditing] = useState(false);
   const [approve, reject] = [useChange('approveAction'), useChange('rejectAction')];
   const offered: Decision[] = [

@@ -8,7 +8,7 @@ import { TextLink } from '../../kit/links.tsx';
 import { Empty, Loaded, Notice } from '../../kit/states.tsx';
 import { count, counted, inWords, Status, When } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
-import { useFilters, usePlace } from '../../shell/place.ts';
+import { useFilters, useDashboard } from '../../shell/dashboard.ts';
 import { Decisions, type Decision } from './decisions.tsx';
 import { Effect } from './effect.tsx';
 
@@ -49,7 +49,7 @@ export function DreamCard({ id }: { id: string }) {
 }
 
 function Shown({ dream: { id, status, steps, examined, model, expiresAt, receipt } }: { dream: Dream }) {
-  const { may } = usePlace();
+  const { may } = useDashboard();
   const [confirm, dismiss] = [useChange('confirmDream'), useChange('dismissDream')];
   const offered: Decision[] = [
     { label: 'Apply the whole plan', key: 'a', act: () => confirm.mutate({ id }) },

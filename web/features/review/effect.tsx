@@ -21,7 +21,7 @@ export function Effect({ action, versions, project, keep }: Props & { keep?: (id
     verb: string,
     id: string,
     show: (memory: Memory) => ReactNode = ({ text }) => <Verbatim>{text}</Verbatim>,
-  ) => <Seen key={id} {...{ verb, id, project, show }} version={versions[id]} />;
+  ) => <MemoryVersion key={id} {...{ verb, id, project, show }} version={versions[id]} />;
   const struck = ({ text }: Memory) => (
     <Verbatim>
       <del>{text}</del>
@@ -89,7 +89,7 @@ function Merged({
   );
 }
 
-function Seen({
+function MemoryVersion({
   verb,
   id,
   version,

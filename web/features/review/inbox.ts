@@ -71,7 +71,7 @@ const ofNote = ({ id, summary, occurredAt, mergedIn, author }: SessionNote): Ite
 export function useInbox(status: 'pending' | 'all', limit: number) {
   const queues = useQueues();
   const page = { status, limit };
-  const options = (enabled: boolean) => ({ enabled, keepsLast: true });
+  const options = (enabled: boolean) => ({ enabled, keepsPreviousData: true });
   const own = { ...page, project: USER_MODEL };
   const proposals = useCall('listProposals', page, options(true));
   const personal = useCall('listProposals', own, options(queues.personal));

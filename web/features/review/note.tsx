@@ -8,16 +8,16 @@ import { MemoryLink } from '../../kit/links.tsx';
 import { Failure, Loaded, Notice } from '../../kit/states.tsx';
 import { Facts, Tag, Verbatim, When } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
-import { usePlace } from '../../shell/place.ts';
+import { useDashboard } from '../../shell/dashboard.ts';
 import { Decisions, type Decision } from './decisions.tsx';
 
 /** Shows one of the person's session notes. It is not refetched, since sharing or erasing it removes its id. */
 export function NoteCard({ id }: { id: string }) {
-  const { may } = usePlace();
+  const { may } = useDashboard();
   const [dialog, setDialog] = useState<'edit' | 'erase'>();
   const close = (): void => setDialog(undefined);
   const [share, erase] = [useChange('shareNote', close), useChange('deleteNote', close)];
-  const note = useCall('getMemory', { id }, { isStill: true });
+  const note = useCall('getMemory', { id }, { isManual: true });
   if (erase.isSuccess) return <Notice>The note has been erased.</Notice>;
   if (share.data)
     return (

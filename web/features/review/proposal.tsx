@@ -9,7 +9,7 @@ import { MemoryLink } from '../../kit/links.tsx';
 import { Loaded, Notice } from '../../kit/states.tsx';
 import { Cited, Patch, Status, Verbatim, When } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
-import { usePlace } from '../../shell/place.ts';
+import { useDashboard } from '../../shell/dashboard.ts';
 import { Decisions, type Decision } from './decisions.tsx';
 import { EditProposal } from './edit-proposal.tsx';
 import { Effect } from './effect.tsx';
@@ -32,7 +32,7 @@ export function ProposalCard({ id, project }: { id: string; project?: string }) 
 
 function Shown({ proposal, project }: { proposal: Proposal; project?: string }) {
   const { id, type, status, action, reason, evidence, reviewer, version, edits } = proposal;
-  const mayDecide = usePlace().may('writer') || !!project;
+  const mayDecide = useDashboard().may('writer') || !!project;
   const [dialog, setDialog] = useState<'edit' | 'undo'>();
   const close = (): void => setDialog(undefined);
   // Decisions use the version that the person has read, since the live card may change just before the click.
@@ -102,7 +102,7 @@ function Shown({ proposal, project }: { proposal: Proposal; project?: string }) 
         mayDecide &&
         version === readVersion &&
         Object.entries(proposal.boundVersions).map(([memoryId, seen]) => (
-          <Overtaken
+          <ChangedSinceProposal
             key={memoryId}
             {...{ memoryId, seen, project }}
             rebind={() => rebind.mutate({ ...which, action })}
@@ -150,7 +150,7 @@ const Cites = ({ memoryId, quote, source, diff, project }: Evidence & { project?
 );
 
 /** Warns that a memory has changed since the proposal was filed, which blocks its approval. */
-function Overtaken({
+function ChangedSinceProposal({
   memoryId,
   seen,
   project,

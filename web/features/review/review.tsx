@@ -4,10 +4,10 @@ import { useEffect, useState } from 'react';
 import { LIMITS } from '#contracts/limits';
 import { useShortcuts } from '../../kit/keyboard.ts';
 import { Choice, Page } from '../../kit/layout.tsx';
-import { TextLink, To } from '../../kit/links.tsx';
+import { TextLink, ProjectLink } from '../../kit/links.tsx';
 import { Empty, Failure } from '../../kit/states.tsx';
 import { counted, Status, Tag, When } from '../../kit/text.tsx';
-import { useFilters, usePlace } from '../../shell/place.ts';
+import { useFilters, useDashboard } from '../../shell/dashboard.ts';
 import { ApprovalCard } from './approval.tsx';
 import { DreamCard, PlanDream } from './dream.tsx';
 import { KINDS, PAGE, useInbox, type Item } from './inbox.ts';
@@ -16,7 +16,7 @@ import { ProposalCard } from './proposal.tsx';
 import { useQueues } from './waiting.ts';
 
 export function Review() {
-  const { may, features } = usePlace();
+  const { may, features } = useDashboard();
   const [{ item: id, from, kind = 'all', status }, change] = useFilters();
   const hasNotes = useQueues().personal;
   const [limit, setLimit] = useState(PAGE);
@@ -72,7 +72,7 @@ export function Review() {
           <ul className="items" aria-label="Inbox" aria-busy={isLoading}>
             {items.map((item) => (
               <li key={item.id}>
-                <To
+                <ProjectLink
                   query={{ item: item.id, from: item.from }}
                   scroll={false}
                   aria-current={item.id === id || undefined}
@@ -93,7 +93,7 @@ export function Review() {
                   <Text size="xs" c="dimmed" truncate>
                     {item.by} · <When at={item.at} />
                   </Text>
-                </To>
+                </ProjectLink>
               </li>
             ))}
             {items.length === 0 && !isLoading && (

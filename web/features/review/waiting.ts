@@ -1,12 +1,12 @@
 import { USER_MODEL } from '#contracts/project-reference';
 import { useCall } from '../../server/calls.ts';
-import { usePlace } from '../../shell/place.ts';
+import { useDashboard } from '../../shell/dashboard.ts';
 
-const MOST_COUNTED = 100;
+const MAX_COUNTED = 100;
 
 /** Says which queues the inbox reads for this project and server. */
 export function useQueues(): { personal: boolean; approvals: boolean; dreams: boolean; reflections: boolean } {
-  const { me, project, features } = usePlace();
+  const { me, project, features } = useDashboard();
   const isTeams = project !== USER_MODEL;
   return {
     personal: isTeams && me.userModel,
@@ -21,11 +21,7 @@ export function useWaiting() {
   const queues = useQueues();
   const status = useCall('projectStatus', {}).data;
   const personal = useCall('projectStatus', { project: USER_MODEL }, { enabled: queues.personal }).data;
-  const asked = useCall(
-    'listApprovals',
-    { status: 'pending', limit: MOST_COUNTED },
-    { enabled: queues.approvals },
-  ).data;
+  const asked = useCall('listApprovals', { status: 'pending', limit: MAX_COUNTED }, { enabled: queues.approvals }).data;
   const plans = useCall('listDreams', {}, { enabled: queues.dreams }).data?.dreams.filter(
     ({ status }) => status === 'pending',
   );

@@ -5,7 +5,7 @@ import { Rows } from '../../kit/rows.tsx';
 import { Empty, Failure, Loaded, Notice } from '../../kit/states.tsx';
 import { inWords, When } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
-import { usePlace } from '../../shell/place.ts';
+import { useDashboard } from '../../shell/dashboard.ts';
 
 const SETTINGS = [
   {
@@ -23,7 +23,7 @@ const SETTINGS = [
 ] as const;
 
 export function Learning() {
-  const isAdmin = usePlace().me.globalRole === 'admin';
+  const isAdmin = useDashboard().me.globalRole === 'admin';
   const save = useChange('changeLearning');
   return (
     <Loaded query={useCall('learningStatus', {})}>

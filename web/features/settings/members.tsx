@@ -10,11 +10,11 @@ import { Rows } from '../../kit/rows.tsx';
 import { Empty, Loaded } from '../../kit/states.tsx';
 import { When } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
-import { usePlace } from '../../shell/place.ts';
+import { useDashboard } from '../../shell/dashboard.ts';
 import { IssueToken } from './tokens.tsx';
 
 export function Members() {
-  const { me, project } = usePlace();
+  const { me, project } = useDashboard();
   const [leaving, setLeaving] = useState<string>();
   const remove = useChange('removeNamedMember', () => setLeaving(undefined));
   const [isAdding, setAdding] = useState(false);
@@ -95,7 +95,7 @@ export function Members() {
 }
 
 function ChangeRole({ member, close }: { member: Member; close: () => void }) {
-  const { project } = usePlace();
+  const { project } = useDashboard();
   const change = useChange('setMemberRole', close);
   const roles = [{ value: '', label: 'none' }, ...ROLES];
   const [isGlobal, setGlobal] = useState(!!member.globalRole || project === USER_MODEL);

@@ -2,10 +2,10 @@ import { Switch } from '@mantine/core';
 import { Panel } from '../../kit/layout.tsx';
 import { Failure } from '../../kit/states.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
-import { usePlace } from '../../shell/place.ts';
+import { useDashboard } from '../../shell/dashboard.ts';
 
 export function ProjectSettings() {
-  const { project } = usePlace();
+  const { project } = useDashboard();
   const [status, update] = [useCall('projectStatus', {}).data, useChange('updateProject')];
   return (
     <Panel title="Agents">

@@ -4,10 +4,10 @@ import { Rows } from '../../kit/rows.tsx';
 import { Loaded } from '../../kit/states.tsx';
 import { count, Facts, inWords, percent, Status, Tag } from '../../kit/text.tsx';
 import { useCall } from '../../server/calls.ts';
-import { usePlace } from '../../shell/place.ts';
+import { useDashboard } from '../../shell/dashboard.ts';
 
 export function Server() {
-  const { me, features, version } = usePlace();
+  const { me, features, version } = useDashboard();
   const { index, next } = useCall('embeddingStatus', {}, { enabled: !!me.globalRole }).data ?? {};
   const spent = useCall('projectStats', {}).data?.languageModelTokens;
   return (

@@ -8,10 +8,10 @@ import { Empty, Failure, Loaded, Notice } from '../../kit/states.tsx';
 import { Status, When } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
 import { startConsent } from '../../server/client.ts';
-import { useFilters, usePlace } from '../../shell/place.ts';
+import { useFilters, useDashboard } from '../../shell/dashboard.ts';
 
 export function Services() {
-  const { project, features } = usePlace();
+  const { project, features } = useDashboard();
   const { available, reason } = features.workspaceEnrollment;
   const [{ consent }] = useFilters();
   return (
@@ -34,7 +34,7 @@ export function Services() {
 
 /** On a team's server, a consent link leads to this confirmation. */
 function Consent({ link }: { link: string }) {
-  const { me } = usePlace();
+  const { me } = useDashboard();
   const start = useMutation({ mutationFn: () => startConsent(link) });
   return (
     <>

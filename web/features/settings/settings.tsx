@@ -2,7 +2,7 @@
 import { Tabs } from '@mantine/core';
 import { USER_MODEL } from '#contracts/project-reference';
 import { Page } from '../../kit/layout.tsx';
-import { useFilters, usePlace } from '../../shell/place.ts';
+import { useFilters, useDashboard } from '../../shell/dashboard.ts';
 import { Learning } from './learning.tsx';
 import { Members } from './members.tsx';
 import { ProjectSettings } from './project.tsx';
@@ -11,7 +11,7 @@ import { Services } from './services.tsx';
 import { Tokens } from './tokens.tsx';
 
 export function Settings() {
-  const { me, features, may, project } = usePlace();
+  const { me, features, may, project } = useDashboard();
   const [{ tab }, change] = useFilters();
   const tabs = [
     { value: 'members', label: 'Members', Content: Members, isOffered: me.globalRole === 'admin' },

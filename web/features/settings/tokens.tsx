@@ -11,13 +11,13 @@ import { Rows } from '../../kit/rows.tsx';
 import { Empty, Loaded } from '../../kit/states.tsx';
 import { Status, Verbatim, When } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
-import { usePlace } from '../../shell/place.ts';
+import { useDashboard } from '../../shell/dashboard.ts';
 
 export function Tokens() {
-  const { project } = usePlace();
+  const { project } = useDashboard();
   const [isIssuing, setIssuing] = useState(false);
-  const [doomed, setDoomed] = useState<Token>();
-  const revoke = useChange('revokeToken', () => setDoomed(undefined));
+  const [revoking, setRevoking] = useState<Token>();
+  const revoke = useChange('revokeToken', () => setRevoking(undefined));
   return (
     <Panel
       title="Tokens"
@@ -55,7 +55,7 @@ export function Tokens() {
                       variant="default"
                       size="compact-xs"
                       aria-label={`Revoke ${token.name}`}
-                      onClick={() => setDoomed(token)}
+                      onClick={() => setRevoking(token)}
                     >
                       Revoke
                     </Button>
@@ -66,14 +66,14 @@ export function Tokens() {
         )}
       </Loaded>
       {isIssuing && <IssueToken kind="agent" close={() => setIssuing(false)} />}
-      {doomed && (
+      {revoking && (
         <FormDialog
-          title={`Revoke ${doomed.name}?`}
+          title={`Revoke ${revoking.name}?`}
           verb="Revoke"
           isDangerous
           change={revoke}
-          close={() => setDoomed(undefined)}
-          submit={() => revoke.mutate({ id: doomed.id })}
+          close={() => setRevoking(undefined)}
+          submit={() => revoke.mutate({ id: revoking.id })}
         >
           <Text size="sm">
             It stops working at once, with every token and browser session that came from it. This cannot be undone.
@@ -85,7 +85,7 @@ export function Tokens() {
 }
 
 export function IssueToken({ kind, close }: { kind: Token['kind']; close: () => void }) {
-  const { me, project, may } = usePlace();
+  const { me, project, may } = useDashboard();
   const issue = useChange('createToken');
   const members = useCall('listMembers', {}, { enabled: kind === 'person' }).data?.members;
   const setRole = useChange('setMemberRole');

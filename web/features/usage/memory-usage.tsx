@@ -7,13 +7,13 @@ import { Panel } from '../../kit/layout.tsx';
 import { Failure, Loaded } from '../../kit/states.tsx';
 import { counted, Facts, Status, Tag, When } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
-import { usePlace } from '../../shell/place.ts';
+import { useDashboard } from '../../shell/dashboard.ts';
 
 const RECENT = 5;
 
 /** Shows how often and when one memory was told, with the buttons that mark it. */
 export function UsagePanel({ id, isDeleted }: { id: string; isDeleted?: boolean }) {
-  const mayMark = usePlace().may('writer') && !isDeleted;
+  const mayMark = useDashboard().may('writer') && !isDeleted;
   return (
     <Panel title="Usage">
       <Loaded query={useCall('memoryUsage', { id, limit: RECENT })}>

@@ -5,14 +5,14 @@ import { Pager, Rows } from '../../kit/rows.tsx';
 import { Empty, Loaded } from '../../kit/states.tsx';
 import { count, Tag, When } from '../../kit/text.tsx';
 import { useCall } from '../../server/calls.ts';
-import { useFilters } from '../../shell/place.ts';
+import { useFilters } from '../../shell/dashboard.ts';
 
 const SESSION_LENGTH = 12;
 
 /** Lists what the viewer's own agents were told. */
 export function Tellings() {
   const [{ session, cursor }] = useFilters();
-  const page = useCall('listTellings', { agentSessionId: session, cursor }, { keepsLast: true });
+  const page = useCall('listTellings', { agentSessionId: session, cursor }, { keepsPreviousData: true });
   return (
     <Loaded query={page}>
       {({ tellings, nextCursor }) => (

@@ -4,12 +4,12 @@ import type { ProjectUsage, SessionCharacters, UsedMemory } from '#contracts';
 import { objectionTo } from '#contracts/marks';
 import { clipped } from '#contracts/text';
 import { Choice, Figure, Page, Panel } from '../../kit/layout.tsx';
-import { To } from '../../kit/links.tsx';
+import { ProjectLink } from '../../kit/links.tsx';
 import { Rows, type Column } from '../../kit/rows.tsx';
 import { Empty, Failure, Loaded } from '../../kit/states.tsx';
 import { count, Status, Tag, When } from '../../kit/text.tsx';
 import { useCall, useChange } from '../../server/calls.ts';
-import { useFilters } from '../../shell/place.ts';
+import { useFilters } from '../../shell/dashboard.ts';
 import { Tellings } from './tellings.tsx';
 
 const PROMPT_LENGTH = 300;
@@ -31,7 +31,7 @@ export function Usage() {
 
 function Summary({ limit }: { limit?: number }) {
   return (
-    <Loaded query={useCall('projectUsage', { limit }, { keepsLast: true })}>
+    <Loaded query={useCall('projectUsage', { limit }, { keepsPreviousData: true })}>
       {({ mostTold, neverTold, markedWrong, characters, unansweredPrompts }) => (
         <>
           <div className="figures">
@@ -96,9 +96,9 @@ function Summary({ limit }: { limit?: number }) {
 }
 
 const Title = ({ id, summary }: UsedMemory) => (
-  <To page="/memories/" query={{ id }}>
+  <ProjectLink page="/memories/" query={{ id }}>
     {summary}
-  </To>
+  </ProjectLink>
 );
 
 const MEMORY: Column<UsedMemory> = {

@@ -59,9 +59,9 @@ export function compareRuns(baselineRuns: EvalRun[], candidateRuns: EvalRun[]): 
 }
 
 function requireOneSuite([first, ...others]: EvalRun[]): void {
-  const stranger = others.find((run) => run.suite_checksum !== first?.suite_checksum);
-  if (!first || !stranger) return;
-  const [one, other] = [first, stranger].map((run) => `${run.suite} (${run.suite_checksum.slice(0, 12)})`);
+  const mismatch = others.find((run) => run.suite_checksum !== first?.suite_checksum);
+  if (!first || !mismatch) return;
+  const [one, other] = [first, mismatch].map((run) => `${run.suite} (${run.suite_checksum.slice(0, 12)})`);
   throw refusal(`These runs are of different suites: ${one} and ${other}. Run both conditions on the same suite.`);
 }
 

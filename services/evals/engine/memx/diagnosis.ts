@@ -1,5 +1,5 @@
 import type { StoredFact } from './adapter.ts';
-import type { Findings, Need } from './findings.ts';
+import type { Findings, RequiredFact } from './findings.ts';
 
 export const STAGE_LABELS = {
   1: 'Extraction Failure',
@@ -18,8 +18,9 @@ export interface Classification {
 }
 
 const isActive = ({ status }: StoredFact): boolean => status === 'active';
-const labelsOf = (needs: Need[]): string => needs.map(({ label }) => label).join(', ');
-const holderIds = (needs: Need[]): string[] => needs.flatMap(({ holders }) => holders.map(({ fact_id }) => fact_id));
+const labelsOf = (needs: RequiredFact[]): string => needs.map(({ label }) => label).join(', ');
+const holderIds = (needs: RequiredFact[]): string[] =>
+  needs.flatMap(({ holders }) => holders.map(({ fact_id }) => fact_id));
 
 /** Returns the first stage at which the store lost what the answer needed. */
 export function classify({ needs, conflicts }: Findings, stored: StoredFact[]): Classification {

@@ -5,7 +5,7 @@ import { keywordsOf, shareFound } from './words.ts';
 /** A fact that names no turn is matched to one if this share of the words of either is in the other. */
 const SAME_WORDS = 0.6;
 /** A text with fewer words, such as "Thanks!", would match too many others. */
-const TELLING_WORDS = 3;
+const MIN_WORDS = 3;
 
 export type Fact = RetrievedFact & { created_at_turn?: string | null };
 
@@ -53,7 +53,7 @@ export class Provenance {
   sayTheSame(one: { content: string }, other: { content: string }): boolean {
     if (one.content === other.content) return true;
     const [fewer, more] = [this.keywordsOf(one), this.keywordsOf(other)].sort((a, b) => a.size - b.size);
-    return fewer!.size >= TELLING_WORDS && shareFound(fewer!, more!) >= SAME_WORDS;
+    return fewer!.size >= MIN_WORDS && shareFound(fewer!, more!) >= SAME_WORDS;
   }
 
   keywordsOf(text: { content: string }): Set<string> {

@@ -10,7 +10,7 @@ import { essentialGold, keywordsOf, shareFound } from './words.ts';
 const SHORTLIST = 40;
 
 /** One piece of the answer: an evidence turn, or what a model found necessary. */
-export interface Need {
+export interface RequiredFact {
   label: string;
   /** The stored facts that hold it, in any status. */
   holders: StoredFact[];
@@ -25,7 +25,7 @@ export interface Conflict {
 export interface Findings {
   basis: 'evidence ids' | 'shared words' | 'model';
   /** This is empty if it cannot be determined what the answer needed. */
-  needs: Need[];
+  needs: RequiredFact[];
   /** This lists only the conflicts in which the outdated fact was retrieved ahead of the current one. */
   conflicts: Conflict[];
 }
@@ -122,7 +122,7 @@ function shortlistOf(failure: Failure): StoredFact[] {
     .map(({ fact }) => fact);
 }
 
-function needOf(label: string, holders: StoredFact[], failure: Failure): Need {
+function needOf(label: string, holders: StoredFact[], failure: Failure): RequiredFact {
   return { label, holders, isRetrieved: holders.some((fact) => wasRetrieved(fact, failure)) };
 }
 

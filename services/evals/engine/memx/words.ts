@@ -43,8 +43,8 @@ export function answerF1(candidate: string, question: Question): number {
 /** Returns a text's words without the common ones, or all of them if none would be left. */
 export function keywordsOf(text: string): Set<string> {
   const tokens = tokensOf(text);
-  const telling = tokens.filter((token) => !COMMON.has(token));
-  return new Set(telling.length > 0 ? telling : tokens);
+  const distinctive = tokens.filter((token) => !COMMON.has(token));
+  return new Set(distinctive.length > 0 ? distinctive : tokens);
 }
 
 export function shareFound(wanted: Set<string>, among: Set<string>): number {

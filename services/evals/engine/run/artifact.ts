@@ -9,7 +9,7 @@ export interface Artifact extends EvalRunHead {
   results: ItemResult[];
 }
 
-export interface Circumstances {
+export interface RunEnvironment {
   corpus: EvalRunHead['settings']['corpus'];
   maxCost: number | null;
   serviceVersion: string | null;
@@ -18,15 +18,15 @@ export interface Circumstances {
 }
 
 /** Untracked files do not count, since the artifacts themselves may be such files. */
-export async function checkoutState(folder: string): Promise<Circumstances['checkout']> {
+export async function checkoutState(folder: string): Promise<RunEnvironment['checkout']> {
   const head = await headOf(folder);
   return { head, dirty: head === null ? null : !!(await git(folder, 'status', '--porcelain', '--untracked-files=no')) };
 }
 
 /** Returns the results with the conditions under which they were measured. */
-export function artifactOf(plan: RunPlan, results: ItemResult[], circumstances: Circumstances): Artifact {
+export function artifactOf(plan: RunPlan, results: ItemResult[], environment: RunEnvironment): Artifact {
   const { suite, condition, model, judge, repeats } = plan;
-  const { corpus, maxCost, serviceVersion, embeddingModel, checkout } = circumstances;
+  const { corpus, maxCost, serviceVersion, embeddingModel, checkout } = environment;
   return {
     id: newId('er'),
     suite: suite.manifest.name,

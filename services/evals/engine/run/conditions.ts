@@ -77,22 +77,24 @@ function notesFile(notes: Memory[]): Recall {
 }
 
 function product(client: Client, project: string, mode: SearchMode, onWarning: (message: string) => void): Recall {
-  const heeded = <Given extends { warnings: { message: string }[] }>(reply: Given): Given => {
+  const reportingWarnings = <Given extends { warnings: { message: string }[] }>(reply: Given): Given => {
     for (const { message } of reply.warnings) onWarning(message);
     return reply;
   };
   return {
     async search(query, limit) {
-      const { results, insufficientEvidence } = heeded(await client.search({ project, query, mode, limit }));
+      const { results, insufficientEvidence } = reportingWarnings(await client.search({ project, query, mode, limit }));
       return { memories: results, insufficient: insufficientEvidence };
     },
     async answer(query) {
-      const { answer, citations, insufficientEvidence } = heeded(await client.answerQuestion({ project, query, mode }));
+      const { answer, citations, insufficientEvidence } = reportingWarnings(
+        await client.answerQuestion({ project, query, mode }),
+      );
       const cited = await Promise.all(citations.map(({ memoryId }) => client.getMemory({ project, id: memoryId })));
       return { text: answer, cited, refused: insufficientEvidence };
     },
     async brief(query) {
-      return heeded(await client.packContext({ project, query, mode, budget: BRIEFING_CHARACTERS }));
+      return reportingWarnings(await client.packContext({ project, query, mode, budget: BRIEFING_CHARACTERS }));
     },
   };
 }

@@ -26,16 +26,16 @@ export interface ShellSetting {
   onKept?: (folder: string) => void;
 }
 
-interface Bench {
+interface ItemFolder {
   folder: string;
   workspace: string;
   run(command: string, seconds: number): Promise<ShellResult>;
 }
 
 export function tryCommand(item: Item<'command_task'>, setting: ShellSetting): Promise<Outcome> {
-  return atBench(setting, process.cwd(), async (bench) => {
-    await writeFile(join(bench.folder, PROMPT_FILE), item.prompt);
-    const { exitCode, account } = await bench.run(item.command, item.timeout_seconds);
+  return inItemFolder(setting, process.cwd(), async (itemFolder) => {
+    await writeFile(join(itemFolder.folder, PROMPT_FILE), item.prompt);
+    const { exitCode, account } = await itemFolder.run(item.command, item.timeout_seconds);
     return {
       memoryIds: [],
       scores: { exit_code: exitCode ?? undefined },
@@ -47,15 +47,15 @@ export function tryCommand(item: Item<'command_task'>, setting: ShellSetting): P
 
 /** The steps share one copy of the fixture. Each is tried even if an earlier one failed. */
 export function tryBuild(item: BuildItem, setting: ShellSetting): Promise<Outcome> {
-  return atBench(setting, undefined, async (bench) => {
-    await cp(resolve(setting.suiteFolder, item.fixture), bench.workspace, { recursive: true, dereference: true });
+  return inItemFolder(setting, undefined, async (itemFolder) => {
+    await cp(resolve(setting.suiteFolder, item.fixture), itemFolder.workspace, { recursive: true, dereference: true });
     for (const command of item.setup_commands) {
-      const { exitCode, account } = await bench.run(command, item.timeout_seconds);
+      const { exitCode, account } = await itemFolder.run(command, item.timeout_seconds);
       if (exitCode !== 0) return { memoryIds: [], scores: { total_score: 0 }, failures: [`set-up: ${account}`] };
     }
     const steps = [];
     for (const step of stepsOf(item))
-      steps.push({ id: step.id, ...(await tryStep(item, step, bench, setting.recall)) });
+      steps.push({ id: step.id, ...(await tryStep(item, step, itemFolder, setting.recall)) });
     return {
       memoryIds: [...new Set(steps.flatMap(({ memoryIds }) => memoryIds))],
       usage: totalUsage(steps.map(({ usage }) => usage)),
@@ -68,26 +68,26 @@ export function tryBuild(item: BuildItem, setting: ShellSetting): Promise<Outcom
   });
 }
 
-async function tryStep(item: BuildItem, step: Step, bench: Bench, recall: Recall) {
+async function tryStep(item: BuildItem, step: Step, itemFolder: ItemFolder, recall: Recall) {
   const briefings = [];
   for (const question of step.memory_questions) briefings.push(await recall.brief(question));
   const prompt = [step.prompt, ...briefings.map(({ text }) => text)].filter(Boolean).join('\n\n');
-  await writeFile(join(bench.folder, PROMPT_FILE), `${prompt}\n`);
+  await writeFile(join(itemFolder.folder, PROMPT_FILE), `${prompt}\n`);
 
   // A check is null if it passed, and otherwise says what is wrong.
   const checks: (string | null)[] = [];
   for (const command of [item.agent_command, ...step.score_commands]) {
-    const { exitCode, account } = await bench.run(command, step.timeout_seconds ?? item.timeout_seconds);
+    const { exitCode, account } = await itemFolder.run(command, step.timeout_seconds ?? item.timeout_seconds);
     checks.push(exitCode === 0 ? null : account);
   }
-  const exists = (file: string): boolean => existsSync(join(bench.workspace, file));
+  const exists = (file: string): boolean => existsSync(join(itemFolder.workspace, file));
   checks.push(...step.required_files.map((file) => (exists(file) ? null : `${file} is missing`)));
   checks.push(...step.forbidden_files.map((file) => (exists(file) ? `${file} must not exist` : null)));
   for (const { file, contains } of step.required_content) {
-    const text = await readFile(join(bench.workspace, file), 'utf8').catch(() => '');
+    const text = await readFile(join(itemFolder.workspace, file), 'utf8').catch(() => '');
     checks.push(text.replaceAll('\r\n', '\n').includes(contains) ? null : `${file} does not contain "${contains}"`);
   }
-  const usage = await takeReportedUsage(join(bench.folder, USAGE_FILE)).catch((error: unknown) => {
+  const usage = await takeReportedUsage(join(itemFolder.folder, USAGE_FILE)).catch((error: unknown) => {
     checks.push(messageOf(error));
     return usageOf(0, 0);
   });
@@ -110,10 +110,10 @@ async function takeReportedUsage(path: string): Promise<TokenUsage> {
  * The folder lies outside the caller's checkout, where an agent would find the suite's labels and the team's
  * instruction files.
  */
-async function atBench(
+async function inItemFolder(
   { suiteFolder, condition, project, signal, onKept }: ShellSetting,
   cwd: string | undefined,
-  work: (bench: Bench) => Promise<Outcome>,
+  work: (itemFolder: ItemFolder) => Promise<Outcome>,
 ): Promise<Outcome> {
   const folder = await mkdtemp(join(tmpdir(), 'memory-eval-'));
   const workspace = cwd ?? join(folder, 'workspace');

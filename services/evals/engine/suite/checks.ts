@@ -25,8 +25,8 @@ export function checkSuite(suite: Suite): Check[] {
   const { label_status: labels = 'not given', min_items: least = 1 } = manifest;
   const unlabelled = items.filter((item) => !isLabelled(item));
   const shellItems = shellItemsOf(suite);
-  const check = (name: string, complaint: string | false, fine: string, level: Check['status'] = 'warn'): Check =>
-    complaint ? { name, status: level, message: complaint } : { name, status: 'ok', message: fine };
+  const check = (name: string, errorText: string | false, fine: string, level: Check['status'] = 'warn'): Check =>
+    errorText ? { name, status: level, message: errorText } : { name, status: 'ok', message: fine };
   return [
     check('suite.load', suite.unknownKeys.join(' '), manifest.name),
     check('suite.checksum', false, suite.checksum),

@@ -58,8 +58,8 @@ export async function loadSuite(path: string): Promise<Suite> {
     const item = validated(schema, value, place);
     if (items.has(item.id)) throw badFile(place, `the id "${item.id}" is taken. Give each item its own.`);
     const expected = 'expected_memory_ids' in item ? item.expected_memory_ids : [];
-    const stranger = memoryIds && expected.find((id) => !memoryIds.has(id));
-    if (stranger) throw badFile(place, `expects the memory "${stranger}", which is not in ${memoriesPath}.`);
+    const unknownId = memoryIds && expected.find((id) => !memoryIds.has(id));
+    if (unknownId) throw badFile(place, `expects the memory "${unknownId}", which is not in ${memoriesPath}.`);
     if (isBuild(item) && !statSync(beside(item.fixture), { throwIfNoEntry: false })?.isDirectory())
       throw badFile(place, `fixture: there is no folder ${beside(item.fixture)}. Name it from the suite's folder.`);
     unknownKeys.push(...unknownKeysOf(value as object, schema, place));

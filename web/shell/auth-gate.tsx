@@ -10,13 +10,13 @@ import { Failure } from '../kit/states.tsx';
 import { client, hasSession, signIn } from '../server/client.ts';
 import { Frame } from './frame.tsx';
 import { NoSuchProject } from './no-such-project.tsx';
-import { PlaceContext, type Place } from './place.ts';
+import { DashboardContext, type Dashboard } from './dashboard.ts';
 import { SignIn } from './sign-in.tsx';
 
-export const VISIT = 'visit';
+export const SESSION_QUERY = 'visit';
 
 /** A link's code is in the fragment, which is sent to no server and leaves the address bar at once. */
-async function visit() {
+async function loadSession() {
   const code = new URLSearchParams(location.hash.slice(1)).get('code');
   if (code) {
     history.replaceState(null, '', location.pathname + location.search);
@@ -31,8 +31,8 @@ async function visit() {
   return { me, features, version, projects };
 }
 
-export function Gate({ children }: { children: ReactNode }) {
-  const { data, error, refetch } = useQuery({ queryKey: [VISIT], queryFn: visit });
+export function AuthGate({ children }: { children: ReactNode }) {
+  const { data, error, refetch } = useQuery({ queryKey: [SESSION_QUERY], queryFn: loadSession });
   const named = useSearchParams().get('project');
   const [begun, begin] = useState<string>();
   // A link that is pasted into an open page changes only its fragment.
@@ -58,10 +58,10 @@ export function Gate({ children }: { children: ReactNode }) {
     return (
       <NoSuchProject {...{ project, projects }} begin={roleCovers(role, 'writer') ? () => begin(project) : undefined} />
     );
-  const place: Place = { ...data, project, may: (needed) => roleCovers(role, needed) };
+  const place: Dashboard = { ...data, project, may: (needed) => roleCovers(role, needed) };
   return (
-    <PlaceContext value={place}>
+    <DashboardContext value={place}>
       <Frame key={project}>{children}</Frame>
-    </PlaceContext>
+    </DashboardContext>
   );
 }

@@ -7,7 +7,7 @@ import { oneLine } from '../render/terminal.ts';
 import { inBatches } from '#contracts/batches';
 
 /** The right is checked first, since a lesser token could create the project and then be unable to delete it. */
-export async function requireRightToThrowAway(client: Client): Promise<void> {
+export async function requireRightToDeleteProjects(client: Client): Promise<void> {
   const { kind, globalRole } = await client.whoAmI({});
   if (kind === 'person' && globalRole === 'admin') return;
   throw new ProblemError(
@@ -18,13 +18,13 @@ export async function requireRightToThrowAway(client: Client): Promise<void> {
 }
 
 /** Loads the memories into a temporary project, and deletes it even if the work fails. */
-export async function inThrowAwayProject<Result>(
+export async function inTemporaryProject<Result>(
   client: Client,
   records: ImportRecord[],
   signal: AbortSignal,
   work: (project: string) => Promise<Result>,
 ): Promise<Result> {
-  await requireRightToThrowAway(client);
+  await requireRightToDeleteProjects(client);
   const project = `eval-${randomBytes(6).toString('hex')}`;
   try {
     let loaded = 0;

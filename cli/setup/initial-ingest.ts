@@ -1,6 +1,6 @@
 import { ingestFacts } from '#checkout/facts/ingest';
 import { git } from '#checkout/git';
-import { followDefaultBranch, type Followed } from '#checkout/history/follow';
+import { followDefaultBranch, type FollowResult } from '#checkout/history/follow';
 import { isCode, isTest } from '#checkout/paths';
 import type { WorkspacePlace } from '#contracts';
 import type { Client } from '#contracts/client';
@@ -16,13 +16,13 @@ import { counted, oneLine, plain, styled } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { waitForIndexing } from '../transfer/indexing.ts';
 import { SHOWN_PROGRESS } from '../transfer/ingest.ts';
-import { findPastSessions, handOverPastSessions } from './past-sessions.ts';
+import { findPastSessions, uploadPastSessions } from './past-sessions.ts';
 import type { SetupOptions } from './options.ts';
 
 const SAMPLE = { commits: 200, files: 5, budget: 1200 };
 
-export interface FirstDay {
-  history: Followed | null;
+export interface InitialIngest {
+  history: FollowResult | null;
   /** `read` is null in a dry run. */
   pastSessions: { found: number; read: number | null } | null;
   /** What an agent is told at its start, and on reading the file that has changed most of late. */
@@ -30,12 +30,12 @@ export interface FirstDay {
 }
 
 /** Fills the memory from the repository, without Temporal or a language model. */
-export async function prepareFirstDay(
+export async function runInitialIngest(
   session: Session,
   place: WorkspacePlace,
   agent: string,
   { dryRun, history: readsHistory, pastSessions: readsPast, wait }: SetupOptions,
-): Promise<FirstDay> {
+): Promise<InitialIngest> {
   const past = readsPast ? await findPastSessions(place.repository) : undefined;
   if (past) note(`This machine has ${counted(past.length, 'earlier session')} of this repository.`);
   if (dryRun) return { history: null, pastSessions: past ? { found: past.length, read: null } : null, told: null };
@@ -45,7 +45,7 @@ export async function prepareFirstDay(
   const { client, project } = await session.open();
   const history = readsHistory ? await ingestHistory(client, project, place.worktreePath) : null;
   const clients = { person: client, agent: (await asAgent(await session.connection())).client };
-  const pastSessions = past ? { found: past.length, read: await handOverPastSessions(clients, project, past) } : null;
+  const pastSessions = past ? { found: past.length, read: await uploadPastSessions(clients, project, past) } : null;
   if (wait && (history?.status === 'read' || past)) await waitForIndexing(client, project);
   clearProgress();
   return { history, pastSessions, told: await preview(client, project, place, agent).catch(unlessForbidden) };
@@ -58,7 +58,7 @@ function unlessForbidden(error: unknown): null {
   return null;
 }
 
-function ingestHistory(client: Client, project: string, root: string): Promise<Followed | null> {
+function ingestHistory(client: Client, project: string, root: string): Promise<FollowResult | null> {
   return followDefaultBranch(root, client, project, SHOWN_PROGRESS)
     .then(async (followed) => {
       if (followed.commit && followed.status !== 'behind') await ingestFacts(root, followed.commit, client, project);
@@ -72,7 +72,7 @@ async function preview(
   project: string,
   place: WorkspacePlace,
   agent: string,
-): Promise<FirstDay['told']> {
+): Promise<InitialIngest['told']> {
   const briefing = renderContext(sectionsOf(await readBriefing(client, project, place), agent));
   for (const file of await busiestFiles(place.worktreePath)) {
     const found = await client.suggestForFiles({ project, repository: place.repository, paths: [file] });
@@ -95,7 +95,7 @@ async function busiestFiles(root: string): Promise<string[]> {
 }
 
 /** Returns paragraphs, each as a list of lines. */
-export function describeFirstDay({ history, pastSessions, told }: FirstDay): string[][] {
+export function describeInitialIngest({ history, pastSessions, told }: InitialIngest): string[][] {
   const shown = (title: string, text = ''): string[] =>
     text ? [styled('bold', title), plain(text).replace(/^/gm, '  ')] : [];
   const read = pastSessions?.read ?? undefined;
@@ -109,7 +109,7 @@ export function describeFirstDay({ history, pastSessions, told }: FirstDay): str
   ];
 }
 
-function describeHistory({ status, branch, commits, documents }: Followed): string {
+function describeHistory({ status, branch, commits, documents }: FollowResult): string {
   const name = oneLine(branch ?? '');
   return {
     read: `Ingested ${counted(commits, 'commit')} and ${counted(documents, 'document')} of ${name}.`,

@@ -1,7 +1,7 @@
 import type { Enrollment } from '#contracts';
 import { describeEnrollment, POLL_MS } from './enrollment.ts';
 
-export interface WatchHost {
+export interface PollerHost {
   status(): Promise<Enrollment>;
   say(text: string): void;
   /** Runs the work once no command is running. */
@@ -11,14 +11,14 @@ export interface WatchHost {
 }
 
 /** Polls for consent in the background, and keeps the questions that were refused without it. */
-export class ConsentWatch {
+export class ConsentPoller {
   private readonly kept = new Set<string>();
   private isPending = false;
   /** Each user action increments this, so that a reply to an earlier poll is ignored. */
   private generation = 0;
   private timer?: NodeJS.Timeout;
 
-  constructor(private readonly host: WatchHost) {}
+  constructor(private readonly host: PollerHost) {}
 
   /** The line is sent once consent is given, even from another terminal. */
   keep(line: string): void {

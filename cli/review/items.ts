@@ -17,7 +17,7 @@ const MEMORIES_SHOWN = 6;
  * An item that waits for a person's review. Each answer acts on the version that was shown, and returns the outcome in
  * words.
  */
-export interface Waiting {
+export interface ReviewItem {
   kind: 'approval' | 'dream' | 'proposal' | 'note';
   id: string;
   show(): Promise<string> | string;
@@ -25,10 +25,10 @@ export interface Waiting {
 }
 
 /** Approvals come first, since they hold runs open and expire. Proposals come oldest first, as they were filed. */
-export async function whatWaits(client: Client, project: string): Promise<Waiting[]> {
+export async function pendingReviewItems(client: Client, project: string): Promise<ReviewItem[]> {
   const isTeams = project !== USER_MODEL;
   const pending = { project, status: 'pending', limit: 200 } as const;
-  const proposalsOf = async (store: string): Promise<Waiting[]> =>
+  const proposalsOf = async (store: string): Promise<ReviewItem[]> =>
     (
       await all(
         (cursor) => client.listProposals({ ...pending, project: store, cursor }),
@@ -83,7 +83,7 @@ export async function proposalInFull(client: Client, project: string, proposal: 
   return [renderProposal(proposal), ...texts].join('\n\n');
 }
 
-function proposalItem(client: Client, project: string, proposal: Proposal): Waiting {
+function proposalItem(client: Client, project: string, proposal: Proposal): ReviewItem {
   const { id, version: expectedVersion, action } = proposal;
   const text = proposedText(action);
   const undo = `To take it back: memory proposals undo ${id}${project === USER_MODEL ? ' --user' : ''}`;
@@ -105,7 +105,7 @@ function proposalItem(client: Client, project: string, proposal: Proposal): Wait
   };
 }
 
-function approvalItem(client: Client, approval: Approval): Waiting {
+function approvalItem(client: Client, approval: Approval): ReviewItem {
   const { id, digest } = approval;
   const told = ({ status }: Approval): string => `${id} is now ${status}.`;
   return {
@@ -119,7 +119,7 @@ function approvalItem(client: Client, approval: Approval): Waiting {
   };
 }
 
-function dreamItem(client: Client, project: string, id: string): Waiting {
+function dreamItem(client: Client, project: string, id: string): ReviewItem {
   const decide = async (decision: 'confirm' | 'dismiss'): Promise<string> =>
     describeReceipt(await decideDream({ client, project }, id, decision), project);
   return {
@@ -130,7 +130,7 @@ function dreamItem(client: Client, project: string, id: string): Waiting {
   };
 }
 
-function noteItem(client: Client, project: string, note: SessionNote): Waiting {
+function noteItem(client: Client, project: string, note: SessionNote): ReviewItem {
   const { id, version: expectedVersion } = note;
   const told = (memory: { id: string }): string => `Shared as ${memory.id}.`;
   return {

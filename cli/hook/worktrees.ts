@@ -10,7 +10,7 @@ import type { AgentServer } from './server.ts';
 import type { SessionState } from './session-state.ts';
 
 /** The worktree in which an event takes place, with its project and settings. */
-export interface Site {
+export interface Worktree {
   project: string;
   /** This is null outside git. */
   place: WorkspacePlace | null;
@@ -22,7 +22,7 @@ export interface Site {
 const VISITED = 'worktree ';
 
 /** Tracks the worktrees of one session. Git is asked once about each, since starting it would double a hook's time. */
-export class Sites {
+export class SessionWorktrees {
   constructor(
     private readonly event: HookEvent,
     private readonly state: SessionState,
@@ -34,7 +34,7 @@ export class Sites {
    * Returns the worktree that the agent runs in. If that is gone or was never set up, it returns the one where the
    * session began.
    */
-  async current(): Promise<Site> {
+  async current(): Promise<Worktree> {
     const { folder, kind } = this.event;
     const root = existsSync(folder) ? locate(folder)?.root : undefined;
     const began = this.state.get('began');
@@ -42,9 +42,9 @@ export class Sites {
     // worktree.
     const begins = !began || (kind === 'start' && !root?.startsWith(began + sep));
     if (root && begins && (await this.repositoryAt(root))) this.state.set('began', root);
-    const site = (await this.at(root)) ?? (await this.at(this.state.get('began')));
+    const worktree = (await this.at(root)) ?? (await this.at(this.state.get('began')));
     return (
-      site ?? { project: this.namedProject ?? DEFAULT_PROJECT, place: null, watched: false, followsHistory: false }
+      worktree ?? { project: this.namedProject ?? DEFAULT_PROJECT, place: null, watched: false, followsHistory: false }
     );
   }
 
@@ -52,19 +52,19 @@ export class Sites {
    * Returns undefined for another repository that was not set up, so that its file names do not reach the team's
    * server.
    */
-  async at(root: string | undefined): Promise<Site | undefined> {
+  async at(root: string | undefined): Promise<Worktree | undefined> {
     const repository = root && (await this.repositoryAt(root));
-    const site = root && repository ? this.siteOf(root, repository) : undefined;
-    if (site && repository && !this.state.get(VISITED + root)) this.state.set(VISITED + root, repository);
-    return site;
+    const worktree = root && repository ? this.worktreeOf(root, repository) : undefined;
+    if (worktree && repository && !this.state.get(VISITED + root)) this.state.set(VISITED + root, repository);
+    return worktree;
   }
 
   /** This includes worktrees that have since been removed. */
-  visited(): Site[] {
-    return this.state.under(VISITED).flatMap(([root, repository]) => this.siteOf(root, repository) ?? []);
+  visited(): Worktree[] {
+    return this.state.under(VISITED).flatMap(([root, repository]) => this.worktreeOf(root, repository) ?? []);
   }
 
-  private siteOf(root: string, repository: string): Site | undefined {
+  private worktreeOf(root: string, repository: string): Worktree | undefined {
     const settings = repositories()[repository];
     const isOwn = repository === this.state.get(`remote ${this.state.get('began')}`);
     if (!isOwn && !settings) return undefined;

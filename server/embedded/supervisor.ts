@@ -18,7 +18,7 @@ type Reply = messages.BackendMessage &
  * log, and PGlite would go on calling it. Here the connection is dropped instead, and the next one starts Postgres
  * again.
  */
-export class Engine {
+export class PgliteSupervisor {
   /** If true, a nearly full disk makes transactions read-only, which keeps Postgres running for readers. */
   keepsReserve = false;
   private starting?: Promise<PGlite>;

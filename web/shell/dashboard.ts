@@ -5,7 +5,7 @@ import type { Caller, Output, Project, Role } from '#contracts';
 export type Features = Output<'capabilities'>['features'];
 
 /** The signed-in person, the project being shown, and the server's features. */
-export interface Place {
+export interface Dashboard {
   me: Caller;
   project: string;
   projects: Project[];
@@ -14,8 +14,8 @@ export interface Place {
   may: (role: Role) => boolean;
 }
 
-export const PlaceContext = createContext<Place | null>(null);
-export const usePlace = (): Place => use(PlaceContext)!;
+export const DashboardContext = createContext<Dashboard | null>(null);
+export const useDashboard = (): Dashboard => use(DashboardContext)!;
 
 export type Values = Record<string, string | null | undefined>;
 

@@ -5,11 +5,11 @@ import { sessionFile, stateFolder } from './session-state.ts';
 const SUFFIX = '.prompt';
 
 /** If a prompt's memories could not be told, the redacted prompt is saved for the session's next event. */
-export function owePrompt(sessionId: string, query: string): void {
+export function deferPrompt(sessionId: string, query: string): void {
   writeFileSync(sessionFile(sessionId, SUFFIX), query, { mode: 0o600 });
 }
 
-export function owedPrompt(sessionId: string): string | undefined {
+export function deferredPrompt(sessionId: string): string | undefined {
   try {
     return readFileSync(sessionFile(sessionId, SUFFIX), 'utf8');
   } catch {
