@@ -1,20 +1,53 @@
 import { asCode } from './markdown.ts';
+import { anyOf } from './patterns.ts';
 import type { TranscriptEntry } from './schemas/session.ts';
 import type { Skill } from './skill.ts';
 
 // What agents' recorded commands teach: for skill mining, and for learning from one session.
 
-const LONGEST = 300;
-/** How many commands and edits later a success still answers a failure. */
-const PATIENCE = 8;
+/** A longer command or error message is too specific to be worth keeping. */
+const LONGEST_LINE = 300;
+/** A success counts as the recovery from a failure if it comes within this many commands and edits. */
+const STEPS_TO_RECOVER = 8;
 const MOST_REMEDIES = 3;
-const PIECE = /'[^']*'|"(?:\\.|[^"\\])*"|&&|\|\||\d?>&\d|[\d&]?>\s*\/dev\/null|[;|]|\\.|[^'"&|;\\\s]+|\s+|./g;
+
+/** Cuts a shell line into pieces, so that an operator inside quotes does not split a command. */
+export const SHELL_PIECE = anyOf(
+  [
+    ['a quoted word', '"a && b"', /'[^']*'|"(?:\\.|[^"\\])*"/],
+    ['a logical operator', '&&', /&&|\|\|/],
+    ['a redirection that only hides output', '2>&1', /\d?>&\d|[\d&]?>\s*\/dev\/null/],
+    ['a separator or a pipe', ';', /[;|]/],
+    ['an escaped character', '\\;', /\\./],
+    ['a word, a space or any other character', 'make', /[^'"&|;\\\s]+|\s+|./],
+  ],
+  'g',
+);
+
+/** Commands such as `ls` and `git status` only look around or move files, and teach nothing about a project. */
 const LOOKS_AROUND =
   /^(?:cd|pwd|ls|tree|cat|head|tail|less|grep|rg|find|fd|sed|awk|wc|sort|diff|echo|printf|which|type|stat|file|env|date|sleep|ps|jq|true|test|mkdir|touch|cp|mv|memory|git(?! (?:submodule|lfs|fetch|clean)))(?: |$)/;
-const ONE_OFF =
-  /(?:^|[\s='"])(?:~|\/(?:tmp|var|private|home|Users|dev\/stdin))\b|\b[\da-f]{7,}\b|\[(?:REDACTED|PURGED)|\$\(|`|<<|\p{C}/u;
+
+/** What would not work, or would not be safe to repeat, on another day or machine. */
+export const ONE_OFF = anyOf(
+  [
+    [
+      'a personal or temporary path',
+      'node /tmp/try.js',
+      /(?:^|[\s='"])(?:~|\/(?:tmp|var|private|home|Users|dev\/stdin))\b/,
+    ],
+    ['a hash', 'git fetch origin 4f2a9c1e', /\b[\da-f]{7,}\b/],
+    ['text that was removed', 'deploy --token [REDACTED]', /\[(?:REDACTED|PURGED)/],
+    ['a substitution or a here-document', 'kill $(cat pid)', /\$\(|`|<</],
+    ['a hidden character', 'make\u200b', /\p{C}/u],
+  ],
+  'u',
+);
+
+/** A command that checks a change: `npm test`, `cargo clippy`. */
 const VALIDATES =
   /\b(?:tests?|pytest|jest|vitest|rspec|tox|lint|eslint|ruff|clippy|vet|check|typecheck|tsc|mypy|build|verify)\b/;
+/** A line of output that says why a command failed: "TypeError: no rate", "ECONNREFUSED". */
 const COMPLAINT =
   /\b(?:error|fatal|fail\w*|cannot|can't|not found|no such|refused|denied|missing|unknown|invalid)\b|\b\w+Error\b|\bE[A-Z]{4,}\b/i;
 
@@ -30,12 +63,15 @@ export interface Recovery<Entry extends Step = Step> {
   entries: Entry[];
 }
 
-/** The commands in a shell line that do some work and would run as well another day, without what only trims their output. */
+/**
+ * The commands in a shell line that do some work and would run as well another day, without what only trims their
+ * output.
+ */
 export function commandsIn(line: string): string[] {
-  if (line.length > 4 * LONGEST || line.includes('\n')) return [];
+  if (line.length > 4 * LONGEST_LINE || line.includes('\n')) return [];
   const parts = [''];
   let isPiped = false;
-  for (const [piece] of line.matchAll(PIECE)) {
+  for (const [piece] of line.matchAll(SHELL_PIECE)) {
     if (piece === '&&' || piece === ';') [isPiped, parts[parts.length]] = [false, ''];
     else if (piece === '|' || piece === '||') isPiped = true;
     else if (!isPiped && !/^[\d&]?>(?:&\d|\s*\/dev\/null)$/.test(piece)) parts[parts.length - 1] += piece.trim() || ' ';
@@ -44,7 +80,7 @@ export function commandsIn(line: string): string[] {
   // What follows a move into a scratch folder is an experiment.
   if (commands.some((command) => /^cd \/(?:tmp|private|var)\b/.test(command))) return [];
   return commands.flatMap((command, index) => {
-    if (!command || command.length > LONGEST || LOOKS_AROUND.test(command) || ONE_OFF.test(command)) return [];
+    if (!command || command.length > LONGEST_LINE || LOOKS_AROUND.test(command) || ONE_OFF.test(command)) return [];
     const moves = commands.slice(0, index).filter((earlier) => /^cd [\w.][\w./-]*$/.test(earlier));
     return moves.length > 0 ? `(${[...moves, command].join(' && ')})` : command;
   });
@@ -54,7 +90,7 @@ export const validates = (command: string): boolean => VALIDATES.test(command);
 
 export function complaintIn(output = ''): string | null {
   const lines = output.split('\n').map((line) => line.trim());
-  const line = lines.find((line) => line.length <= LONGEST && COMPLAINT.test(line) && !ONE_OFF.test(line));
+  const line = lines.find((line) => line.length <= LONGEST_LINE && COMPLAINT.test(line) && !ONE_OFF.test(line));
   return line ?? null;
 }
 
@@ -68,7 +104,7 @@ export function recoveriesIn<Entry extends Step>(entries: Entry[]): Recovery<Ent
   for (const [index, { entry: failure, commands }] of steps.entries()) {
     const command = commands.at(-1);
     if (failure.outcome !== 'failed' || !command) continue;
-    const later = steps.slice(index + 1, index + 1 + PATIENCE).filter(({ entry }) => entry.outcome === 'ok');
+    const later = steps.slice(index + 1, index + 1 + STEPS_TO_RECOVER).filter(({ entry }) => entry.outcome === 'ok');
     const replaces = (other: string): boolean => !everWorked.has(command) && isVariant(command, other);
     const end = later.findIndex(({ commands }) => commands.some((other) => other === command || replaces(other)));
     if (end < 0) continue;
@@ -109,7 +145,10 @@ export function skillOf({ command, complaint, remedy: { kind, items } }: Recover
   };
 }
 
-/** The same job by another program, in another environment or with more flags. Running fewer tests is not the same job. */
+/**
+ * Whether `other` does the same job by another program, in another environment or with more flags. Running fewer tests
+ * is not the same job.
+ */
 function isVariant(failed: string, other: string): boolean {
   const [words, others] = [failed.split(' '), other.split(' ')];
   const rest = words.slice(1).join(' ');

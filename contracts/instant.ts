@@ -1,10 +1,28 @@
+import type { NamedPattern } from './patterns.ts';
 import { MONTHS } from './vocabulary.ts';
 
-const YEAR_FIRST = /^(?<year>\d{4})[-/.](?<month>\d\d?)[-/.](?<day>\d\d?)(?<rest>(?:\D.*)?)$/;
-const COMPACT = /^(?<year>\d{4})(?<month>\d\d)(?<day>\d\d)(?<rest>(?:T.*)?)$/i;
-const DAY_THEN_NAME = /^(?:[a-z]+,? )?(?<day>\d\d?)[ -](?<month>[a-z]{3,9})\.?,?[ -](?<year>\d{4})(?<rest>.*)$/i;
-const NAME_THEN_DAY = /^(?:[a-z]+,? )?(?<month>[a-z]{3,9})\.? (?<day>\d\d?),? (?<year>\d{4})(?<rest>.*)$/i;
+/** The spellings of a date in which the day and the month cannot be confused. `rest` captures the time of day. */
+export const DATE_SPELLINGS: NamedPattern[] = [
+  [
+    'the year first',
+    '2025-03-14T09:30:00Z',
+    /^(?<year>\d{4})[-/.](?<month>\d\d?)[-/.](?<day>\d\d?)(?<rest>(?:\D.*)?)$/,
+  ],
+  ['digits alone', '20250314T0930', /^(?<year>\d{4})(?<month>\d\d)(?<day>\d\d)(?<rest>(?:T.*)?)$/i],
+  [
+    "the day before the month's name",
+    'Fri, 14 Mar 2025 09:30 GMT',
+    /^(?:[a-z]+,? )?(?<day>\d\d?)[ -](?<month>[a-z]{3,9})\.?,?[ -](?<year>\d{4})(?<rest>.*)$/i,
+  ],
+  [
+    "the day after the month's name",
+    'March 14, 2025',
+    /^(?:[a-z]+,? )?(?<month>[a-z]{3,9})\.? (?<day>\d\d?),? (?<year>\d{4})(?<rest>.*)$/i,
+  ],
+];
+/** A date such as `14.03.2025` or `3/14/2025`, in which either the day or the month may come first. */
 const YEAR_LAST = /^(?<day>\d\d?)(?<separator>[-/.])(?<month>\d\d?)[-/.](?<year>\d{4})(?<rest>.*)$/;
+/** The time that follows a date: `T09:30:00.123Z`, `, 9:30 pm` or ` 09:30:00 GMT+0100 (CET)`. */
 const TIME =
   /^(?:T|,? )(?<hour>\d\d?):?(?<minute>\d\d)(?::?(?<second>\d\d)(?:[.,]?(?<fraction>\d+))?)? ?(?<half>[ap]m)? ?(?:Z|UTC|GMT)? ?(?:(?<sign>[+-])(?<zoneHour>\d\d):?(?<zoneMinute>\d\d)?)?(?: \([^)]*\))?$/i;
 
@@ -33,9 +51,7 @@ function fromEpoch(count: number): number {
 }
 
 function fromCalendar(text: string, edge: 'start' | 'end'): number {
-  const fields =
-    [YEAR_FIRST, COMPACT, DAY_THEN_NAME, NAME_THEN_DAY].map((shape) => shape.exec(text)?.groups).find(Boolean) ??
-    yearLastFields(text);
+  const fields = DATE_SPELLINGS.map(([, , shape]) => shape.exec(text)?.groups).find(Boolean) ?? yearLastFields(text);
   if (!fields) return NaN;
   const monthName = fields.month?.toLowerCase() ?? '';
   const month = (Number(monthName) || MONTHS.findIndex((name) => name.startsWith(monthName)) + 1) - 1;

@@ -4,9 +4,14 @@ import { kindOfName, NAME_HINT, type NameKind } from './secret-names.ts';
 import { isMessage, isPlaceholder, isRandom, JUDGED_LENGTH, type Range } from './secret-values.ts';
 import { isSecret, type Assignment } from './secret-verdict.ts';
 
+/** From a hint such as "pass", this reads on to the end of the name, as in `DB_PASSWORD_PROD`. */
 const NAME_REST = /(?:\w|[.-](?=\w)){0,60}/y;
+/** From the same hint, this captures the start of the name: the `DB_`. */
 const NAME_START = /(?<=((?:\w[\w.-]{0,60})?))/y;
-/** A sentence that goes on in plain words, the usual case in a prompt, needs none of the other patterns compiled. */
+/**
+ * In a prompt the name is usually followed by plain words, as in "the token expires". Stopping there saves compiling
+ * the other patterns.
+ */
 const ONLY_WORDS = / (?!(?:is|was|to|for|of|on|or|value|string)\b)[a-z]{1,15}[.,?!]?(?:\s|$)|[.?!](?:\s|$)|$/y;
 const LONGEST_NAME = 80;
 
@@ -37,6 +42,7 @@ function lineBefore(text: string, index: number): string {
 
 function secretAfter(text: string, nameStart: number, nameEnd: number): Range | undefined {
   const before = lineBefore(text, nameStart);
+  // After a flag, `ENV` or `setx`, even a plain word is a value.
   const takesBareWord = /(?:-|ENV |set\w{0,3} )$/.test(before);
   if (!takesBareWord && matchAt(ONLY_WORDS, text, nameEnd)) return undefined;
   const name = text.slice(nameStart, nameEnd);
@@ -74,13 +80,16 @@ function isNoAssignment(before: string, name: string, sign: string, next?: strin
   return sign === ' ' && ((/^pass$/i.test(name) && !before.endsWith('-')) || before.endsWith('/etc/'));
 }
 
-/** The next line is more often something else: the next setting, or the next word of a list. */
+/**
+ * Whether a value on the next line belongs to the name. More often that line is the next setting, or the next word of a
+ * list.
+ */
 const continuesLine = ({ text, isQuoted }: Value, sign: string): boolean =>
   isQuoted ? /[:=]/.test(sign) : isRandom(text) && !/^\w+(?:=[^=]|:)/.test(text);
 
 interface Value {
   start: number;
-  /** Without its quotes. One that has none is read only as far as it is judged. */
+  /** The value without its quotes. An unquoted value is read only as far as it is judged. */
   text: string;
   isQuoted: boolean;
   isOnNextLine: boolean;
@@ -90,15 +99,22 @@ interface Value {
 
 /** A value may stand alone on the next line, or in a code fence there. */
 const NEXT_LINE = /(?:\r?\n){1,2}(?:```\w{0,20}\r?\n)?[ \t]{0,60}(?=\S{1,5000}\r?(?:\n|$))/y;
-/** Plain quotes, those inside a JSON string, and typographic ones. The groups are the opening, its quote and the text. */
+/** Each pattern captures the opening, its quote and the text inside. */
 const QUOTED = [
+  // Plain quotes, perhaps after a prefix: `"…"`, `b'…'`.
   /([bfruN@]?("""|["'`]))((?:\\.|[^\n\\]){0,5000}?)\2/y,
+  // Quotes inside a JSON string: `\"…\"`.
   /(\\(["']))([^\n]{0,5000}?)\\\2/y,
+  // Typographic quotes: “…”.
   /(([“‘]))([^\n“‘”’]{0,200})[”’]/y,
 ];
-/** It ends at a space, a closing quote, tag or link, an escaped line end, or the next pair of a query or connection string. */
-const BARE = /(?:(?!["'`](?![a-z\d])|\\["'nr]|<\/|\]\]>|\]\((?:http|[#./])|[&;,][A-Za-z][\w. ]{0,30}=)\S){1,200}/iy;
-const PUNCTUATION = /[,;.:)}]{1,4}$/;
+/**
+ * An unquoted value ends at a space, a closing quote, tag or link, an escaped line end, or the next pair of a query or
+ * connection string.
+ */
+const UNQUOTED = /(?:(?!["'`](?![a-z\d])|\\["'nr]|<\/|\]\]>|\]\((?:http|[#./])|[&;,][A-Za-z][\w. ]{0,30}=)\S){1,200}/iy;
+/** The punctuation after a value belongs to the sentence or the code around it. */
+const TRAILING_PUNCTUATION = /[,;.:)}]{1,4}$/;
 
 function valueAt(text: string, from: number): Value | undefined {
   let start = from + (matchAt(NEXT_LINE, text, from)?.[0].length ?? 0);
@@ -117,9 +133,9 @@ function valueAt(text: string, from: number): Value | undefined {
   }
   // A quote that never closes, as in a line that was cut short.
   if (text[start] === '"' || text[start] === "'") start++;
-  const bare = matchAt(BARE, text, start)?.[0];
+  const bare = matchAt(UNQUOTED, text, start)?.[0];
   if (!bare) return undefined;
-  const value = bare.length < JUDGED_LENGTH && !/^[$#]?\{/.test(bare) ? bare.replace(PUNCTUATION, '') : bare;
+  const value = bare.length < JUDGED_LENGTH && !/^[$#]?\{/.test(bare) ? bare.replace(TRAILING_PUNCTUATION, '') : bare;
   return { start, text: value, isQuoted: false, isOnNextLine, rest: restAt(start + value.length) };
 }
 
@@ -138,6 +154,7 @@ function passphraseAt(text: string, start: number, { kind, syntax, isQuoted }: A
   return isAlone ? [start, start + words.length] : undefined;
 }
 
+/** Matches the `|` or `>-` that opens a YAML block, and captures the indentation and the start of its first line. */
 const BLOCK_START = /[|>][+-]?\d?[+-]?[ \t]{0,20}\r?\n(?<indent>[+-]?[ \t]{1,200})(?=(?<first>\S[^\r\n]{0,199}))/y;
 
 /** A YAML block scalar: the lines after `|` or `>` that are indented further than the name at `column`. */

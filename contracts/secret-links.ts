@@ -12,7 +12,7 @@ export interface Link {
   example: string;
   /** Matches from the end of the name to the start of the value. */
   pattern: RegExp;
-  /** Absent where it depends on the rest of the line. */
+  /** This is absent if the syntax depends on the rest of the line. */
   syntax?: Syntax;
 }
 
@@ -89,6 +89,7 @@ export const LINKS: Link[] = [
 
 /** Only indentation, a list's or a diff's mark, a comment's sign or a line number comes before a setting's name. */
 const LINE_START = /^(?:[\w./-]+:\d+:)?[\s\d:→|>#*+-]*$/;
+/** Nothing but a comment or an escaped line end follows the value. */
 export const LINE_END = /^\s*(?:$|#|\\n)/;
 
 /** Reads the syntax off a line, which is `before`, the name, the sign, the value and `rest`. */

@@ -1,5 +1,6 @@
 /** Secrets known by their own shape or by their place, where secretlint has no rule or a hook needs one without it. */
 import {
+  either,
   isLocation,
   isMixed,
   isNoise,
@@ -24,17 +25,18 @@ interface Rule {
   accepts?: (secret: string) => boolean;
 }
 
-/** From a program's name to the end of its command, over continued lines. */
+/** Builds a pattern that matches from a program's name to the end of its command, over continued lines. */
 const command = (program: string): RegExp =>
   new RegExp(String.raw`(?<![\w-])(?:${program})(?:\.exe)?(?= )(?:\\\r?\n|(?! [&|]|; )[^\n]){1,4000}`, 'g');
 
-/** A shell word after `lead`, quoted or not. */
+/** Builds a pattern that captures the shell word after `lead`, quoted or not. */
 const wordAfter = (lead: string): RegExp =>
   new RegExp(String.raw`${lead}(?:'([^'\n]{1,300})'|\\?"([^"\n]{1,300}?)\\?"|(?!-)([^\s"'\x60\\]{1,300}))`, 'dg');
 
+/** What separates a flag from its value: a space, `=` or a continued line. */
 const GAP = String.raw`(?:[ =]|\s{0,4}\\\r?\n\s{0,40})`;
 
-/** The password in `user:password` after a flag. */
+/** Builds a pattern that captures the password in `user:password` after a flag. */
 const loginAfter = (flag: string, separator = ':'): RegExp => {
   const user = String.raw`[^\s"'${separator}]{0,100}${separator}`;
   return new RegExp(
@@ -43,7 +45,7 @@ const loginAfter = (flag: string, separator = ':'): RegExp => {
   );
 };
 
-/** Manuals write the word where the password goes, and a sentence may go on after a flag. */
+/** Rules out what is no password: manuals write "password" where one goes, and a sentence may go on after a flag. */
 const isPassword = (value: string): boolean =>
   value.length >= 3 &&
   !/^(?:pass(?:word|wd)?|pwd|token|[A-Z_]+|flag|option|and|the|for|with|\d+:\d+)[.,;:)]?$/.test(value) &&
@@ -52,11 +54,30 @@ const isPassword = (value: string): boolean =>
 /** A word of a sentence, a command or a call, without the punctuation around it. */
 const WORD = /(?<![^\s"'`(,:])([^\s"'`(),:;]{7,200}[^\s"'`(),:;.])(?=[\s"'`),;]|\.?$|\. )/dg;
 
-/** A key, told by its shape alone. Hex of other lengths is more often a commit or a digest. */
+/**
+ * Whether the value is a key by its shape alone. Hex counts at 32 digits only, since other lengths are usually commits
+ * or digests.
+ */
 const isBareKey = (value: string): boolean =>
   /^[\da-f]{32}$/.test(value) ||
   (/^(?=.*[a-z])(?=.*[A-Z])(?=(?:\D*\d){3})[A-Za-z\d]{24,}$/.test(value) && isRandom(value));
 
+const TOKEN_PREFIX = either([
+  // OpenAI, Anthropic and Hugging Face.
+  /sk-|hf_/,
+  // Stripe and Shopify.
+  /[sr]k_(?:live|test)_|whsec_|shp(?:at|ca|pa|ss)_/,
+  // GitHub, GitLab, npm and PyPI.
+  /gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt)-|npm_(?=[A-Za-z\d]{36})|pypi-AgE/,
+  // Google, DigitalOcean and Tailscale.
+  /AIza|GOCSPX-|ya29\.|do[opr]_v1_|tskey-/,
+  // Slack, Atlassian and Linear.
+  /xox[abeprs]-|ATATT3|lin_api_/,
+  // age, 1Password and this product.
+  /AGE-SECRET-KEY-|ops_eyJ|tmem_/,
+]);
+
+/** The examples build their secrets from this, so that no scanner takes them for real ones. */
 const SAMPLE = 'a1B2c3D4e5'.repeat(4);
 
 export const RULES: Rule[] = [
@@ -65,7 +86,7 @@ export const RULES: Rule[] = [
     hints: ['private key'],
     example: 'key = §',
     secret: `-----BEGIN EC PRIVATE ${'KEY'}-----\n${SAMPLE}\n-----END EC PRIVATE KEY-----`,
-    // One that was cut short has no last line, and ends with its last long word.
+    // A key that was cut short has no last line, and ends with its last long word.
     pattern:
       /(-----BEGIN [A-Z\d ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:(?:[^-]|-(?!----)){20,16000}?-{5,6}END [A-Z\d ]{0,50}-----|(?:(?:[\s"'+>#*,-]|\\[nr]|\d{1,6}[\t→:]|(?:Proc-Type|DEK-Info|Version): .{1,80}){0,40}[A-Za-z\d+/=]{16,}){1,400}))/dg,
     accepts: (key) => /[A-Za-z\d+/]{16}/.test(key.slice(30)),
@@ -90,8 +111,7 @@ export const RULES: Rule[] = [
     hints: ['_', '-', 'aiza', 'ya29.', 'atatt3'],
     example: 'Use § to push',
     secret: `ghp_${SAMPLE}`,
-    pattern:
-      /(?<!\w|[\w-]-)((?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt)-|hf_|whsec_|AIza|GOCSPX-|ya29\.|tmem_|xox[abeprs]-|npm_(?=[A-Za-z\d]{36})|pypi-AgE|do[opr]_v1_|tskey-|ATATT3|AGE-SECRET-KEY-|shp(?:at|ca|pa|ss)_|lin_api_|ops_eyJ)(?=[\w-]{0,60}[A-Z\d])[\w-]{20,})/dg,
+    pattern: new RegExp(String.raw`(?<!\w|[\w-]-)((?:${TOKEN_PREFIX.source})(?=[\w-]{0,60}[A-Z\d])[\w-]{20,})`, 'dg'),
   },
   {
     name: 'AWS access key id',
@@ -338,7 +358,7 @@ export const RULES: Rule[] = [
   },
   {
     // This needs no grammar, so it covers other languages, and sentences, calls and commands that no rule knows.
-    name: 'strong password or generated key soon after a telling word',
+    name: 'strong password or generated key soon after a word such as token',
     hints: ['pass', 'secret', 'token', 'bearer', 'cred', 'login', 'user', 'secure', 'connect', 'key'],
     example: 'You can use my token for now, it should be §',
     secret: SAMPLE,
@@ -348,7 +368,7 @@ export const RULES: Rule[] = [
     accepts: (value) => isStrongPassword(value) || isBareKey(value),
   },
   {
-    name: 'strong password or generated key just before a telling word',
+    name: 'strong password or generated key just before a word such as token',
     hints: ['password', 'secret', 'token', 'key'],
     example: 'Use § as the staging token',
     secret: SAMPLE,
@@ -363,7 +383,7 @@ export const RULES: Rule[] = [
     secret: 'Wint3r!sHere9',
     within: /(?<!\S)(?=\S{1,80}?[!#%&*^])\S{10,80}(?!\S)/g,
     pattern: WORD,
-    // With no telling word near, it must be one that no expression or name could be.
+    // With no word such as "password" near it, the value must be one that no expression or name could be.
     accepts: (value) => isStrongPassword(value) && (isNoise(value) || /\w!\w/.test(value)),
   },
 ];

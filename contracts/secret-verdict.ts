@@ -19,7 +19,7 @@ export interface Assignment {
   name: string;
   kind: NameKind;
   syntax: Syntax;
-  /** Without its quotes. */
+  /** The value without its quotes. */
   value: string;
   isQuoted: boolean;
   /** What follows the value on its line. */
@@ -72,7 +72,7 @@ function isSecretNumber({ kind, syntax, value }: Assignment): boolean {
   return kind === 'secret' && value.length >= 10;
 }
 
-/** As in `password=password`, `PASSWORD = 'password'`, `apiKey: 'x-api-key'` and `token: 'NPM_TOKEN'`. */
+/** Whether the value only names a secret, as in `password=password`, `apiKey: 'x-api-key'` and `token: 'NPM_TOKEN'`. */
 function onlyNamesSecret({ name, kind, syntax, value, isQuoted }: Assignment): boolean {
   const letters = wordsOf(value).join('');
   if (!/^[\w.:-]+$/.test(value)) return false;
@@ -83,7 +83,10 @@ function onlyNamesSecret({ name, kind, syntax, value, isQuoted }: Assignment): b
   return /^(?:current|new|old)-password$/.test(value) || (value.includes('.') && mentionsSecret(value));
 }
 
-/** Letters with digits or symbols. Under a weaker name, it must be no variable, and no numbered thing like `user-42`. */
+/**
+ * Judges a value of letters with digits or symbols. Under a weaker name, it must be neither a variable nor a label like
+ * `user-42`.
+ */
 function isSecretMix({ kind, syntax, value, isQuoted }: Assignment): boolean {
   if (kind === 'password' || (kind === 'secret' && (isQuoted || syntax === 'literal'))) return true;
   const isOneWord = /[a-z]\d|\d[a-z]/i.test(value) && !/[\s\\/()[\]{}<>]/.test(value);

@@ -2,8 +2,9 @@ import { rules } from '@secretlint/secretlint-rule-preset-recommend';
 import { redactByPatterns, type Range, type Redacted } from './secret-patterns.ts';
 
 /**
- * Every other rule of the preset runs, so an upgrade brings its new vendors. These read files (gcp), obey comments in
- * the text (filter-comments), or report a range that is not the secret's, such as a whole URL. Our own rules cover them.
+ * Every rule of the preset runs but these, so an upgrade brings its new vendors. The excluded rules read files (gcp),
+ * obey comments in the text (filter-comments), or report more than the secret, such as a whole URL. Our own rules cover
+ * them.
  */
 const UNSUITED = /-(?:gcp|filter-comments|aws|basicauth|database-connection-string|privatekey)$/;
 const VENDOR_RULES = rules.filter(({ meta }) => !UNSUITED.test(meta.id));

@@ -1,9 +1,10 @@
 import { markdownBlocks, restructuredBlocks } from '../outline.ts';
 
+/** A heading such as "Decision", "2. Decision" or "Decision Outcome". */
 export const DECISION_HEADING = /^\W*(?:\d\W*)?decision(?: outcome)?\W*$/i;
 const LONGEST_DECISION = 800;
 
-/** Where a record's text has the opening of its decision, in whole blocks where they fit. */
+/** Finds the opening of a record's decision, in whole blocks where they fit. */
 export function decisionIn(text: string): { start: number; end: number } | undefined {
   return partsOf(text).decision;
 }

@@ -1,6 +1,7 @@
 // Reads an architecture decision record in Nygard's form, in MADR's, or with its status in front matter.
 import { posix } from 'node:path';
 import type { DecisionStatus } from '#contracts';
+import { anyOf } from '#contracts/patterns';
 import { squeezed } from '#contracts/text';
 import { markdownBlocks, restructuredBlocks, type Block } from '../outline.ts';
 import { DECISION_HEADING } from './excerpt.ts';
@@ -9,42 +10,67 @@ import { isAmongRecords, leadingReferences, nameOf, numberOf, type Origin } from
 export interface DecisionRecord {
   title: string;
   status?: DecisionStatus;
-  /** As YYYY-MM-DD. */
+  /** The date is written as YYYY-MM-DD. */
   date?: string;
   supersedes: string[];
   supersededBy: string[];
-  /** Of all but the front matter. Counted from 1, inclusive. */
+  /** The first and last line of the record without its front matter, counted from 1. */
   startLine: number;
   endLine: number;
 }
 
-/** Of a line, a field or a status. Reading no more keeps the patterns quick on any input. */
-const LONGEST = 2000;
+/** No more than this is read of a line, a field or a status, which keeps the patterns quick on any input. */
+const LONGEST_TEXT = 2000;
+/** The fields between two lines of `---` at the top of a document. */
 const FRONT_MATTER = /^---[ \t]*\n(?:.*\n)*?---[ \t]*(?=\n|$)/;
+/** The names of files that lie among the records and are none: `README`, `0000-template`. */
 const ABOUT_RECORDS = /^(?:readme|index|toc|(?:adr|madr)?[-_\d]*template|adr-template-\w+)$/i;
-/** Examples, comments and what is struck out say nothing of the record. */
-const UNSAID = /^(```|~~~(?=\w))[^]*?(?:^(?:```|~~~)|(?![^]))|<!--[^]*?(?:-->|(?![^]))|~~[^~\n]+~~/gm;
+/** Text that says nothing of the record itself. */
+export const IGNORED_TEXT = anyOf(
+  [
+    ['a block of code', '```\nStatus: accepted\n```', /^(```|~~~(?=\w))[^]*?(?:^(?:```|~~~)|(?![^]))/],
+    ['a comment', '<!-- Proposed or Accepted -->', /<!--[^]*?(?:-->|(?![^]))/],
+    ['text that is struck out', '~~Accepted~~', /~~[^~\n]+~~/],
+  ],
+  'gm',
+);
 /** What may come before a line's first word: a bullet, a quote mark, a table's edge, an emoji or a date. */
-const LEAD = /^(?:[^\p{L}[]|\[[x\d -]{1,10}\]){0,40}/u;
+const LINE_PREFIX = /^(?:[^\p{L}[]|\[[x\d -]{1,10}\]){0,40}/u;
 
-/** The most final first, since a record often lists each status that it has had. */
-const STATUS_WORDS: [DecisionStatus, RegExp][] = [
-  ['superseded', /^(?:super[sc]eded|replaced)\b(?! (?:in )?part|[ -]by\W*(?:none|n\/?a)?\W*$)/i],
-  ['deprecated', /^(?:deprecated|obsolete|retired|reverted|no longer)\b/i],
-  ['rejected', /^(?:rejected|declined|withdrawn|abandoned|not accepted)\b/i],
-  ['accepted', /^(?:accepted|approved|adopted|decided|implemented|active|final|amended)\b/i],
-  ['proposed', /^(?:proposed|draft|pending|deferred|on hold|(?:in|under) (?:review|discussion))\b/i],
+/**
+ * The words for each status. The most final status comes first, since a record often lists each one that it has had.
+ */
+export const STATUS_WORDS: [status: DecisionStatus, example: string, pattern: RegExp][] = [
+  ['superseded', 'Replaced by ADR 2', /^(?:super[sc]eded|replaced)\b(?! (?:in )?part|[ -]by\W*(?:none|n\/?a)?\W*$)/i],
+  ['deprecated', 'Obsolete', /^(?:deprecated|obsolete|retired|reverted|no longer)\b/i],
+  ['rejected', 'Withdrawn', /^(?:rejected|declined|withdrawn|abandoned|not accepted)\b/i],
+  ['accepted', 'Approved', /^(?:accepted|approved|adopted|decided|implemented|active|final|amended)\b/i],
+  ['proposed', 'Under review', /^(?:proposed|draft|pending|deferred|on hold|(?:in|under) (?:review|discussion))\b/i],
 ];
+/** A status such as "Partly superseded by ADR 2". */
 const IN_PART =
   /\b(?:partly|partially|in part) (?:super[sc]eded|replaced)|(?:super[sc]eded|replaced) (?:in part|partly|partially)/i;
+/** What may stand before a verb when the record is its subject: "Note: This ADR has been". */
 const SUBJECT = String.raw`(?:Note:? +)?(?:This(?: ADR| decision| record)? +(?:is |was |has been )?(?:now )?)?`;
-const CLAUSE = String.raw`(?:^|[,;(] {0,3}|\. {1,3}| [-–—] )(?:and |but )?(?:now |later |then )?`;
+/** The start of a clause in a status: the ", and later " of "Accepted, and later superseded by ADR 2". */
+const CLAUSE_START = String.raw`(?:^|[,;(] {0,3}|\. {1,3}| [-–—] )(?:and |but )?(?:now |later |then )?`;
+/** The heading that ends a record's preamble: "Context" or "Considered Options". */
+const FIRST_SECTION = /^\W*(?:context|decision\W*$|decision outcome|considered|options)/i;
+/** Captures the key and the value of `status: accepted`, with any indented lines or list items under it. */
+const FIELD = /^([\w-]+):(.*(?:\n(?:[ \t]|- ).*)*)/gm;
+/** What separates one status from the next: a new line, an arrow, or the ", now " of "Accepted, now deprecated". */
+const BETWEEN_STATUSES = /\n\s*\n|\n(?! *\p{Ll})|→|->|[,;] (?:but |and )?(?:now|later|then) /u;
+/** A new paragraph, item or sentence. A line that opens with "ADR-2" continues the one before. */
+const BETWEEN_STATEMENTS = /\n\s*\n|\n(?= *(?:[-+>] |\p{Lu}\p{Ll}))/u;
 const VERBS = {
   supersedes: String.raw`(?:super[sc]edes|replaces)\b`,
   supersededBy: String.raw`(?:super[sc]eded|replaced)(?: (?:on|in) [\d-]{4,10})?[ -]?by\b`,
 };
 
-/** Undefined for any other document, such as an index, a template or a log of many decisions. */
+/**
+ * Reads a decision record. Returns undefined for any other document, such as an index, a template or a log of many
+ * decisions.
+ */
 export function decisionRecordOf(document: string, origin: Origin, blocks?: Block[]): DecisionRecord | undefined {
   const name = posix.basename(nameOf(origin.path));
   const isInPlace = isAmongRecords(origin.path);
@@ -56,21 +82,19 @@ export function decisionRecordOf(document: string, origin: Origin, blocks?: Bloc
     ({ heading, start, end }) => (heading ? { ...heading, start, end } : []),
   );
   const lines = body
-    .replace(UNSAID, blanked)
+    .replace(IGNORED_TEXT, blanked)
     .split('\n')
-    .map((line) => withoutEmphasis(line.slice(0, LONGEST)));
+    .map((line) => withoutEmphasis(line.slice(0, LONGEST_TEXT)));
   const fields = fieldsOf(matter);
 
   const statusSections = headings.flatMap(({ title, end }, index) =>
     /^\W*status\W*$/i.test(title) ? lines.slice(end, headings[index + 1]?.start).join('\n') : [],
   );
   // Further down, "Status: rejected" may be said of an option.
-  const firstPart = headings.find(
-    ({ depth, title }) => depth > 0 && /^\W*(?:context|decision\W*$|decision outcome|considered|options)/i.test(title),
-  );
+  const firstPart = headings.find(({ depth, title }) => depth > 0 && FIRST_SECTION.test(title));
   const preamble = lines.slice(0, firstPart?.start);
   const statuses = [fields.get('status'), statusSections[0], labelled(preamble, 'status')[0]]
-    .map((text) => text?.slice(0, LONGEST))
+    .map((text) => text?.slice(0, LONGEST_TEXT))
     .join('\n\n');
 
   const title = fields.get('title') ?? headings.find(({ depth }) => depth === 0)?.title ?? name;
@@ -96,37 +120,39 @@ export function decisionRecordOf(document: string, origin: Origin, blocks?: Bloc
   };
 }
 
-const blanked = (text: string): string => text.replace(/.+/g, '');
-const withoutEmphasis = (line: string): string => line.replace(/\*+|(?<![\w/])_+|_+(?![\w.-])/g, '');
+/** The marks around `**bold**` and `_italic_`, but not the underscore in `a_name`. */
+const EMPHASIS = /\*+|(?<![\w/])_+|_+(?![\w.-])/g;
 
-/** Not read as YAML, which makes a number of `0010` and fails on a value that opens with a Markdown link. */
+const blanked = (text: string): string => text.replace(/.+/g, '');
+const withoutEmphasis = (line: string): string => line.replace(EMPHASIS, '');
+
+/**
+ * Reads front matter. A YAML parser would make a number of `0010`, and fail on a value that opens with a Markdown link.
+ */
 function fieldsOf(matter: string): Map<string, string> {
-  const fields = Array.from(
-    matter.matchAll(/^([\w-]+):(.*(?:\n(?:[ \t]|- ).*)*)/gm),
-    ([, key = '', value = '']): [string, string] => [
-      key.toLowerCase().replace(/[_-]/g, ''),
-      value
-        .slice(0, LONGEST)
-        .replace(/ # .*/g, '')
-        .trim()
-        .replace(/^(["'])(.*)\1$/, '$2')
-        .replace(/\n\s*- /g, ', '),
-    ],
-  );
+  const fields = Array.from(matter.matchAll(FIELD), ([, key = '', value = '']): [string, string] => [
+    key.toLowerCase().replace(/[_-]/g, ''),
+    value
+      .slice(0, LONGEST_TEXT)
+      .replace(/ # .*/g, '')
+      .trim()
+      .replace(/^(["'])(.*)\1$/, '$2')
+      .replace(/\n\s*- /g, ', '),
+  ]);
   return new Map(fields.filter(([, value]) => value));
 }
 
 /** The values of lines such as `* Status: accepted`, `:Status: Accepted` and `| Status | Accepted |`. */
 function labelled(lines: string[], label: string): string[] {
   const form = new RegExp(String.raw`^${label} {0,40}[:|](.*)`, 'i');
-  return lines.flatMap((line) => form.exec(line.replace(LEAD, ''))?.[1]?.trim() || []);
+  return lines.flatMap((line) => form.exec(line.replace(LINE_PREFIX, ''))?.[1]?.trim() || []);
 }
 
 /** A status opens a statement. In "Accepted. Redis was rejected", the second word of status is about something else. */
 function statusIn(text: string): DecisionStatus | undefined {
-  const statements = text.split(/\n\s*\n|\n(?! *\p{Ll})|→|->|[,;] (?:but |and )?(?:now|later|then) /u);
-  const openings = statements.map((statement) => statement.replace(LEAD, '').replace(/^\[|^status\W+/i, ''));
-  const status = STATUS_WORDS.find(([, word]) => openings.some((opening) => word.test(opening)))?.[0];
+  const statements = text.split(BETWEEN_STATUSES);
+  const openings = statements.map((statement) => statement.replace(LINE_PREFIX, '').replace(/^\[|^status\W+/i, ''));
+  const status = STATUS_WORDS.find(([, , word]) => openings.some((opening) => word.test(opening)))?.[0];
   return (status ?? 'accepted') === 'accepted' && IN_PART.test(text) ? 'partly superseded' : status;
 }
 
@@ -143,10 +169,10 @@ function declarations(
       text.slice(index + length),
     );
   const statements = statuses
-    .split(/\n\s*\n|\n(?= *(?:[-+>] |\p{Lu}\p{Ll}))/u)
-    .map((statement) => squeezed(statement.replace(LEAD, '')));
+    .split(BETWEEN_STATEMENTS)
+    .map((statement) => squeezed(statement.replace(LINE_PREFIX, '')));
   const openings = lines.flatMap((line, index) => {
-    const opening = line.replace(LEAD, '');
+    const opening = line.replace(LINE_PREFIX, '');
     // A line that opens in lower case goes on with a sentence about something else.
     return /^[NRST]/.test(opening)
       ? `${opening.replaceAll('|', ' ')}${/(?:by|des|:)$/.test(opening) ? ` ${lines[index + 1] ?? ''}` : ''}`
@@ -154,7 +180,7 @@ function declarations(
   });
   return [
     ...[...fields].flatMap(([key, value]) => after(`${key} ${value}`, '^')),
-    ...statements.flatMap((statement) => after(statement, CLAUSE)),
+    ...statements.flatMap((statement) => after(statement, CLAUSE_START)),
     ...openings.flatMap((opening) => after(opening, '^')),
   ];
 }

@@ -1,21 +1,31 @@
 // How decision records name each other. A reference is a number without leading zeros, or a path without its extension.
 import { posix } from 'node:path';
+import { anyOf } from '#contracts/patterns';
 
+/** Matches a path up to its folder of records: the `docs/adr/` of `docs/adr/0003-cache.md`. */
 const RECORDS_FOLDER = /^(?:.*\/)?(?:adrs?|decisions?|decision-records)\//i;
 const EXTENSION = /\.(?:md|mdx|markdown|rst|html)$/i;
-/** A name that opens with a date has no number. */
+/** Captures the 3 of `0003-cache` or `adr-3`. A name that opens with a date has no number. */
 const NUMBERED = /^(?:adr[-_ ]?)?0*(\d{1,6})(?![-_]\d\d[-_]\d\d)(?:\D|$)/i;
 const LONGEST_PATH = 1000;
 
-const FORMS = [
-  String.raw`\[(?<label>[^\]\n]{0,300})\]\(<?(?<link>[^)\s>]{1,500})[^)\n]{0,300}\)`,
-  String.raw`:doc:\x60(?:[^\x60<\n]{0,300}<)?(?<doc>[^\x60>\n]{1,500})>?\x60`,
-  String.raw`(?<file>[\w./-]{1,500}\.(?:mdx?|markdown|rst)|\d{3,8}-[a-z][\w-]{0,300})\b`,
-  String.raw`(?:adrs?|decision|record)[-_ #]{0,2}(?<number>\d{1,9})(?!\d)`,
-  // A bare number must stand alone: "3 earlier drafts" names no record.
-  String.raw`(?<bare>\d{1,9})(?=\s{0,9}(?:$|[,;\])"']|\.(?!\d)|and\b|&))`,
-];
-const NEXT_REFERENCE = new RegExp(String.raw`(?:[\s,:&"'\x60[\]-]|and\b){0,12}?(?:${FORMS.join('|')})`, 'giy');
+export const REFERENCE = anyOf(
+  [
+    [
+      'a link in Markdown',
+      '[ADR 3](0003-cache.md)',
+      /\[(?<label>[^\]\n]{0,300})\]\(<?(?<link>[^)\s>]{1,500})[^)\n]{0,300}\)/,
+    ],
+    ['a link in reStructuredText', ':doc:`0003-cache`', /:doc:`(?:[^`<\n]{0,300}<)?(?<doc>[^`>\n]{1,500})>?`/],
+    ["a file's name", '0003-cache.md', /(?<file>[\w./-]{1,500}\.(?:mdx?|markdown|rst)|\d{3,8}-[a-z][\w-]{0,300})\b/],
+    ['a word and a number', 'ADR-0003', /(?:adrs?|decision|record)[-_ #]{0,2}(?<number>\d{1,9})(?!\d)/],
+    // A bare number must stand alone: "3 earlier drafts" names no record.
+    ['a bare number', '3 and 4', /(?<bare>\d{1,9})(?=\s{0,9}(?:$|[,;\])"']|\.(?!\d)|and\b|&))/],
+  ],
+  'i',
+);
+/** The next reference of a list, after any punctuation or "and". */
+const NEXT_REFERENCE = new RegExp(String.raw`(?:[\s,:&"'\x60[\]-]|and\b){0,12}?(?:${REFERENCE.source})`, 'giy');
 
 export interface Origin {
   path: string;

@@ -9,12 +9,12 @@ export interface Fact {
   summary: string;
   text: string;
   places: Place[];
-  /** What it rests on, where that is not a place. */
+  /** The evidence for a fact that rests on no place in a file. */
   evidence?: string;
 }
 
 /** A file with its line endings made `\n`, and the paths of all the repository's files. */
-export interface Reading {
+export interface RepositoryFile {
   path: string;
   text: string;
   paths: ReadonlySet<string>;
@@ -29,8 +29,10 @@ export const codes = (texts: string[]): string => texts.map(code).join(', ');
 export const bulleted = (lead: string, items: string[]): string =>
   [lead, ...items.map((item) => `- ${item}`)].join('\n');
 
-/** The first line that matches, with what is indented under it or, for a table of TOML or INI, belongs to it. */
-export function blockAt({ path, text }: Omit<Reading, 'paths'>, start: RegExp): Place[] {
+/**
+ * Finds the first line that matches, with the lines that are indented under it or, in TOML or INI, belong to its table.
+ */
+export function blockAt({ path, text }: Omit<RepositoryFile, 'paths'>, start: RegExp): Place[] {
   const lines = text.split('\n');
   const first = lines.findIndex((line) => start.test(line.slice(0, LINE_LENGTH)));
   if (first < 0) return [];

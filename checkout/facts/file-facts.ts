@@ -5,33 +5,69 @@ import { frontMatterOf } from '../front-matter.ts';
 import { globsOf } from '../instructions.ts';
 import { blockParser } from '../outline.ts';
 import { withoutOwnBlock } from '#contracts/own-files';
+import { anyOf, type NamedPattern } from '#contracts/patterns';
 import { squeezed } from '#contracts/text';
-import { at, bulleted, shortLine, code, codes, entriesOf, keysOf, textsOf, type Fact, type Reading } from './fact.ts';
+import {
+  at,
+  bulleted,
+  shortLine,
+  code,
+  codes,
+  entriesOf,
+  keysOf,
+  textsOf,
+  type Fact,
+  type RepositoryFile,
+} from './fact.ts';
 import { MANIFESTS } from './manifests.ts';
 
 const MOST_COMMANDS = 16;
 const MOST_RULES = 25;
 const RULE_LENGTH = 400;
+/** A command that installs dependencies: `npm ci`, `uv sync`. */
 const SETS_UP = /^\S+ (?:install|ci|sync)(?: |$)/;
-const EVERYDAY = /\b(?:test|pytest|lint|build|check|typecheck|fmt|format|dev|start)\b/;
+/** The commands that a developer needs most, which are listed before the others: `make test`. */
+const EVERYDAY_COMMAND = /\b(?:test|pytest|lint|build|check|typecheck|fmt|format|dev|start)\b/;
+/** A step of CI that starts a known tool or a script of the repository, perhaps after variables: `CI=1 npm test`. */
 const RUNS_A_TOOL =
   /^(?:\w+=\S* )*(?:npm|npx|pnpm|yarn|bun|deno|node|uvx?|poetry|pdm|hatch|python3?|pytest|tox|nox|ruff|mypy|pyright|pre-commit|(?:rich)?go|golangci-lint|cargo|mvn|gradle|make|just|task|bundle|rake|composer|dotnet|mix|cmake|ctest|bazel|bash|(?:\.\/|scripts?\/|bin\/|\.ci\/)[\w./-]+)(?: |$)/;
+/** A step of CI that checks a change: `cargo clippy`, `go vet ./...`. */
 const CHECKS =
   /test|lint|check|build|verify|vet\b|clippy|fmt|format|tox|nox|mypy|pyright|ruff|tsc|pre-commit|\.ci\/|^make$/i;
-const NO_CHECK = /^(?:\S+ ){1,3}(?:install|add|sync|publish|deploy|release|download|config)\b|\\$|--version/;
-const IS_RULE =
-  /\b(?:must|never|always|do not|don['’]t|avoid|forbidden|prefer|instead of|rather than|only use|should not|required)\b|^(?:use|run|keep|follow|write|add|no|put) /i;
+
+/** Steps of CI that may have a word such as "test" in them, and check nothing. */
+export const NO_CHECK = anyOf([
+  [
+    'an install or a release',
+    'pip install pytest',
+    /^(?:\S+ ){1,3}(?:install|add|sync|publish|deploy|release|download|config)\b/,
+  ],
+  ['a command that is cut off', 'pytest \\', /\\$/],
+  ["a tool's version", 'ruff --version', /--version/],
+]);
+
+/** A paragraph that tells a developer what to do. */
+export const IS_RULE = anyOf(
+  [
+    ['an obligation', 'Every fix must have a test', /\b(?:must|always|required|only use)\b/],
+    ['a prohibition', 'Never edit src/gen', /\b(?:never|do not|don['’]t|avoid|forbidden|should not)\b/],
+    ['a preference', 'We prefer small commits', /\b(?:prefer|instead of|rather than)\b/],
+    ['a command', 'Run the linter first', /^(?:use|run|keep|follow|write|add|no|put) /],
+  ],
+  'i',
+);
+/** A guide for contributors also has rules that are not about code: "You must sign the CLA". */
 const IS_ABOUT_PEOPLE =
   /\b(?:licen[cs]e|CLA|conduct|thank|maintainers?|issues?|fork|discord|e-?mail|questions?|we|us|one time|contribut\w+)\b/i;
 
 const orWholeFile = (places: Place[] | undefined, path: string): Place[] => (places?.length ? places : [{ path }]);
 
-export function manifestFacts(file: Reading): Fact[] {
+export function manifestFacts(file: RepositoryFile): Fact[] {
   const { path } = file;
   const { commands, commandsAt, traits = [], traitsAt } = MANIFESTS.get(posix.basename(path).toLowerCase())!(file);
   const where = path.includes('/') ? `in ${code(posix.dirname(path))}` : "in the repository's root";
   const rank = (run: string): number =>
-    SETS_UP.test(run) ? 0 : !EVERYDAY.test(run) ? 3 : /\w[:_-]\w+$/.test(run) ? 2 : 1;
+    SETS_UP.test(run) ? 0 : !EVERYDAY_COMMAND.test(run) ? 3 : /\w[:_-]\w+$/.test(run) ? 2 : 1;
   const chosen = commands
     .toSorted((a, b) => rank(a.run) - rank(b.run) || (a.run < b.run ? -1 : 1))
     .slice(0, MOST_COMMANDS);
@@ -59,13 +95,14 @@ export function manifestFacts(file: Reading): Fact[] {
   return facts;
 }
 
-export const isCiFile = (path: string): boolean =>
-  /^(?:\.github\/workflows\/[^/]+|\.gitlab-ci|\.circleci\/config|\.travis|azure-pipelines|bitbucket-pipelines)\.ya?ml$/.test(
-    path,
-  );
+/** The settings of a CI service: `.github/workflows/test.yml`, `.gitlab-ci.yml`. */
+const CI_FILE =
+  /^(?:\.github\/workflows\/[^/]+|\.gitlab-ci|\.circleci\/config|\.travis|azure-pipelines|bitbucket-pipelines)\.ya?ml$/;
+
+export const isCiFile = (path: string): boolean => CI_FILE.test(path);
 
 /** The checks that a change has to pass. A workflow for releases or housekeeping gives none. */
-export function ciFacts({ path, text }: Reading): Fact[] {
+export function ciFacts({ path, text }: RepositoryFile): Fact[] {
   const yaml: unknown = parseYaml(text, { logLevel: 'error', uniqueKeys: false });
   const on = at(yaml, 'on');
   const events = [...textsOf(on), ...keysOf(on)];
@@ -107,7 +144,7 @@ export function ciFacts({ path, text }: Reading): Fact[] {
 }
 
 /** The paragraphs and items that tell a developer what to do, word for word and under their headings. */
-export function instructionFacts({ path, text }: Reading): Fact[] {
+export function instructionFacts({ path, text }: RepositoryFile): Fact[] {
   const isForPeople = /contributing/i.test(path);
   const { fields, body } = frontMatterOf(withoutOwnBlock(text));
   // Rules for some files are told with those files.
@@ -143,26 +180,27 @@ export function instructionFacts({ path, text }: Reading): Fact[] {
   ];
 }
 
-const STYLE_TOOLS = Object.entries({
-  ESLint: /^(?:eslint\.config\.|\.eslintrc)/,
-  Prettier: /^(?:prettier\.config\.|\.prettierrc)/,
-  Biome: /^biome\.jsonc?$/,
-  Ruff: /^\.?ruff\.toml$/,
-  Flake8: /^\.flake8$/,
-  'golangci-lint': /^\.golangci\./,
-  rustfmt: /^\.?rustfmt\.toml$/,
-  Clippy: /^\.?clippy\.toml$/,
-  RuboCop: /^\.rubocop\.yml$/,
-  'clang-format': /^\.clang-format$/,
-  'pre-commit': /^\.pre-commit-config\.yaml$/,
-  Lefthook: /^\.?lefthook\.yml$/,
-  commitlint: /^(?:commitlint\.config\.|\.commitlintrc)/,
-  EditorConfig: /^\.editorconfig$/,
-});
+/** Each linter or formatter, and the name of its settings file. */
+export const STYLE_TOOLS: NamedPattern[] = [
+  ['ESLint', 'eslint.config.js', /^(?:eslint\.config\.|\.eslintrc)/],
+  ['Prettier', '.prettierrc', /^(?:prettier\.config\.|\.prettierrc)/],
+  ['Biome', 'biome.json', /^biome\.jsonc?$/],
+  ['Ruff', 'ruff.toml', /^\.?ruff\.toml$/],
+  ['Flake8', '.flake8', /^\.flake8$/],
+  ['golangci-lint', '.golangci.yml', /^\.golangci\./],
+  ['rustfmt', 'rustfmt.toml', /^\.?rustfmt\.toml$/],
+  ['Clippy', 'clippy.toml', /^\.?clippy\.toml$/],
+  ['RuboCop', '.rubocop.yml', /^\.rubocop\.yml$/],
+  ['clang-format', '.clang-format', /^\.clang-format$/],
+  ['pre-commit', '.pre-commit-config.yaml', /^\.pre-commit-config\.yaml$/],
+  ['Lefthook', 'lefthook.yml', /^\.?lefthook\.yml$/],
+  ['commitlint', '.commitlintrc', /^(?:commitlint\.config\.|\.commitlintrc)/],
+  ['EditorConfig', '.editorconfig', /^\.editorconfig$/],
+];
 
 export function styleFacts(paths: string[]): Fact[] {
   const inRoot = paths.filter((path) => !path.includes('/'));
-  const tools = STYLE_TOOLS.map(([tool, name]) => ({ tool, files: inRoot.filter((path) => name.test(path)) })).filter(
+  const tools = STYLE_TOOLS.map(([tool, , name]) => ({ tool, files: inRoot.filter((path) => name.test(path)) })).filter(
     ({ files }) => files.length > 0,
   );
   if (tools.length === 0) return [];

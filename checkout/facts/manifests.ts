@@ -1,17 +1,25 @@
 import { posix } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
-import { at, blockAt, shortLine, code, codes, entriesOf, keysOf, textsOf, type Reading } from './fact.ts';
+import { at, blockAt, shortLine, code, codes, entriesOf, keysOf, textsOf, type RepositoryFile } from './fact.ts';
 import { composer, justfile, makefile, taskfile, tox, type Command, type Manifest } from './task-runners.ts';
 
+/** npm runs a script such as `postinstall` by itself, so nobody needs to be told of it. */
 const NPM_HOOK = /^(?:(?:pre|post)?(?:install|publish|pack|version)|prepare|prepublishOnly)$/;
+/** Captures the name in `tasks.register("smoke")` or `task smoke`. */
+const GRADLE_TASK = /^(?:tasks\.register(?:<\w+>)?\(['"]|task )([\w-]+)/gm;
+/** Captures the version in `jvmToolchain(21)` or `JavaVersion.VERSION_1_8`. */
+const GRADLE_JAVA_VERSION = /(?:JavaLanguageVersion\.of\(|jvmToolchain\(|JavaVersion\.VERSION_)([\d_]+)/;
+/** Captures the version in `<java.version>21</java.version>`. */
+const MAVEN_JAVA_VERSION = /<(?:java\.version|maven\.compiler\.(?:release|source))>([\d.]+)</;
 
-const hasBeside = ({ path, paths }: Reading, name: string): boolean => paths.has(posix.join(posix.dirname(path), name));
-const said = (lead: string, value: unknown): string[] =>
+const hasBeside = ({ path, paths }: RepositoryFile, name: string): boolean =>
+  paths.has(posix.join(posix.dirname(path), name));
+const trait = (lead: string, value: unknown): string[] =>
   textsOf(value).length > 0 ? [`${lead} ${codes(textsOf(value).slice(0, 20))}`] : [];
 const purposeOf = (value: unknown): string[] => textsOf(value).flatMap((text) => shortLine(text) || []);
 const plain = (...runs: string[]): Command[] => runs.map((run) => ({ run }));
 
-function npm(file: Reading): Manifest {
+function npm(file: RepositoryFile): Manifest {
   const json: unknown = JSON.parse(file.text);
   const locks = { 'pnpm-lock.yaml': 'pnpm', 'yarn.lock': 'yarn', 'bun.lock': 'bun', 'bun.lockb': 'bun' };
   const tool =
@@ -30,19 +38,19 @@ function npm(file: Reading): Manifest {
     commands: commands.length > 0 ? [...plain(install), ...commands] : [],
     commandsAt: blockAt(file, /"scripts"\s*:/),
     traits: [
-      ...said('It is the JavaScript package', at(json, 'name')),
+      ...trait('It is the JavaScript package', at(json, 'name')),
       ...purposeOf(at(json, 'description')),
-      ...said('It needs Node', at(json, 'engines', 'node')),
+      ...trait('It needs Node', at(json, 'engines', 'node')),
       ...(at(json, 'type') === 'module' ? ['Its files are ES modules'] : []),
-      ...said('Its entry point is', at(json, 'main')),
-      ...said('It installs the programs', typeof bin === 'string' ? bin : keysOf(bin)),
-      ...said('Its workspaces are', at(workspaces, 'packages') ?? workspaces),
+      ...trait('Its entry point is', at(json, 'main')),
+      ...trait('It installs the programs', typeof bin === 'string' ? bin : keysOf(bin)),
+      ...trait('Its workspaces are', at(workspaces, 'packages') ?? workspaces),
     ],
     traitsAt: [/"name"\s*:/, /"engines"\s*:/, /"workspaces"\s*:/].flatMap((start) => blockAt(file, start)),
   };
 }
 
-function python(file: Reading): Manifest {
+function python(file: RepositoryFile): Manifest {
   const toml = parseToml(file.text);
   const tool = ['uv', 'poetry', 'pdm'].find((name) => hasBeside(file, `${name}.lock`) || at(toml, 'tool', name));
   const usual = {
@@ -66,36 +74,38 @@ function python(file: Reading): Manifest {
     ),
     commandsAt: configured.flatMap(([name]) => headerAt(file, new RegExp(`^\\[tool\\.${name}\\b`))),
     traits: [
-      ...said('It is the Python package', field('name')),
+      ...trait('It is the Python package', field('name')),
       ...purposeOf(field('description')),
-      ...said('It needs Python', field('requires-python') ?? at(field('dependencies'), 'python')),
-      ...said(
+      ...trait('It needs Python', field('requires-python') ?? at(field('dependencies'), 'python')),
+      ...trait(
         'It installs the programs',
         entriesOf(field('scripts')).flatMap(([name, to]) => textsOf(to).map((to) => `${name} = ${to}`)),
       ),
-      ...said('Its workspaces are', at(toml, 'tool', 'uv', 'workspace', 'members')),
+      ...trait('Its workspaces are', at(toml, 'tool', 'uv', 'workspace', 'members')),
     ],
     traitsAt: [/^name\s*=/, /^requires-python\s*=/].flatMap((start) => blockAt(file, start)),
   };
 }
 
-/** Only its first line, since a tool's settings change far more often than that it is used. */
-const headerAt = (file: Reading, start: RegExp): ReturnType<typeof blockAt> =>
+/**
+ * Anchors to a block's first line only, since a tool's settings change far more often than the choice of the tool does.
+ */
+const headerAt = (file: RepositoryFile, start: RegExp): ReturnType<typeof blockAt> =>
   blockAt(file, start).map((place) => ({ ...place, endLine: place.startLine }));
 
-function go(file: Reading): Manifest {
+function go(file: RepositoryFile): Manifest {
   const name = /^module[ \t]+(\S+)/m.exec(file.text)?.[1];
-  if (!name) throw new Error('it names no module');
+  if (!name) throw new Error('it has no "module" line');
   const hasLinter = ['yml', 'yaml', 'toml'].some((ending) => hasBeside(file, `.golangci.${ending}`));
   return {
     commands: plain('go build ./...', 'go test ./...', hasLinter ? 'golangci-lint run' : 'go vet ./...'),
     commandsAt: blockAt(file, /^module\s/),
-    traits: [...said('It is the Go module', name), ...said('It needs Go', /^go[ \t]+(\S+)/m.exec(file.text)?.[1])],
+    traits: [...trait('It is the Go module', name), ...trait('It needs Go', /^go[ \t]+(\S+)/m.exec(file.text)?.[1])],
     traitsAt: [/^module\s/, /^go\s/].flatMap((start) => blockAt(file, start)),
   };
 }
 
-function rust(file: Reading): Manifest {
+function rust(file: RepositoryFile): Manifest {
   const toml = parseToml(file.text);
   const all = at(toml, 'workspace') ? ' --workspace' : '';
   const field = (name: string): unknown =>
@@ -104,11 +114,11 @@ function rust(file: Reading): Manifest {
     commands: plain(`cargo build${all}`, `cargo test${all}`, `cargo clippy${all}`, 'cargo fmt --all'),
     commandsAt: headerAt(file, /^\[(?:workspace|package)\]/),
     traits: [
-      ...said('It is the Rust crate', field('name')),
+      ...trait('It is the Rust crate', field('name')),
       ...purposeOf(field('description')),
-      ...said('Its edition of Rust is', field('edition')),
-      ...said('It needs Rust', field('rust-version')),
-      ...said('Its workspace holds', at(toml, 'workspace', 'members')),
+      ...trait('Its edition of Rust is', field('edition')),
+      ...trait('It needs Rust', field('rust-version')),
+      ...trait('Its workspace holds', at(toml, 'workspace', 'members')),
     ],
     traitsAt: [/^name\s*=/, /^edition\s*=/, /^rust-version\s*=/, /^members\s*=/].flatMap((start) =>
       blockAt(file, start),
@@ -119,11 +129,10 @@ function rust(file: Reading): Manifest {
 const captured = (text: string, pattern: RegExp): string[] =>
   Array.from(text.matchAll(pattern), ([, value = '']) => value);
 
-function maven(file: Reading): Manifest {
-  if (!file.text.includes('</project>')) throw new Error('its <project> is not closed');
+function maven(file: RepositoryFile): Manifest {
+  if (!file.text.includes('</project>')) throw new Error('it has no closing </project> tag');
   const text = file.text.replace(/<!--[^]*?(?:-->|$)/g, '');
   const tool = hasBeside(file, 'mvnw') ? './mvnw' : 'mvn';
-  const java = /<(?:java\.version|maven\.compiler\.(?:release|source))>([\d.]+)</;
   return {
     commands: plain(
       `${tool} test`,
@@ -132,31 +141,30 @@ function maven(file: Reading): Manifest {
     ),
     commandsAt: headerAt(file, /<project\b/),
     traits: [
-      ...said(
+      ...trait(
         'It is the Maven project',
         /<artifactId>([^<]+)</.exec(text.replace(/<parent>[^]*?(?:<\/parent>|$)/, ''))?.[1],
       ),
-      ...said('It needs Java', java.exec(text)?.[1]),
-      ...said('Its modules are', captured(text, /<module>([^<]+)</g)),
+      ...trait('It needs Java', MAVEN_JAVA_VERSION.exec(text)?.[1]),
+      ...trait('Its modules are', captured(text, /<module>([^<]+)</g)),
     ],
-    traitsAt: [java, /<modules>/].flatMap((start) => blockAt(file, start)),
+    traitsAt: [MAVEN_JAVA_VERSION, /<modules>/].flatMap((start) => blockAt(file, start)),
   };
 }
 
-function gradle(file: Reading): Manifest {
+function gradle(file: RepositoryFile): Manifest {
   const tool = hasBeside(file, 'gradlew') ? './gradlew' : 'gradle';
-  const tasks = captured(file.text, /^(?:tasks\.register(?:<\w+>)?\(['"]|task )([\w-]+)/gm);
-  const java = /(?:JavaLanguageVersion\.of\(|jvmToolchain\(|JavaVersion\.VERSION_)([\d_]+)/;
+  const tasks = captured(file.text, GRADLE_TASK);
   return {
     commands: plain(...[...new Set(['build', 'test', ...tasks])].map((task) => `${tool} ${task}`)),
     commandsAt: headerAt(file, /^(?:plugins|apply)\b/),
-    traits: said('It is built with Gradle, for Java', java.exec(file.text)?.[1]?.replace('_', '.')),
-    traitsAt: blockAt(file, java),
+    traits: trait('It is built with Gradle, for Java', GRADLE_JAVA_VERSION.exec(file.text)?.[1]?.replace('_', '.')),
+    traitsAt: blockAt(file, GRADLE_JAVA_VERSION),
   };
 }
 
-/** By the file's name in lower case. A reader throws if the file's syntax is broken. */
-export const MANIFESTS = new Map<string, (file: Reading) => Manifest>(
+/** The reader for each manifest, by its file's name in lower case. A reader throws if the file's syntax is broken. */
+export const MANIFESTS = new Map<string, (file: RepositoryFile) => Manifest>(
   Object.entries({
     'package.json': npm,
     'pyproject.toml': python,

@@ -6,7 +6,7 @@ import { FACT_TAG } from '#contracts/vocabulary';
 import type { Codebase } from '../codebase.ts';
 import { isInstructions } from '../instructions.ts';
 import { isDocument, isExample, isGenerated, isTest } from '../paths.ts';
-import { shortLine, type Fact, type Reading } from './fact.ts';
+import { shortLine, type Fact, type RepositoryFile } from './fact.ts';
 import { ciFacts, instructionFacts, isCiFile, manifestFacts } from './file-facts.ts';
 import { MANIFESTS } from './manifests.ts';
 
@@ -15,17 +15,17 @@ const MOST_FILES_OF_A_KIND = 40;
 
 export interface FileFacts {
   facts: Fact[];
-  /** What these files said before is not taken to be gone. */
+  /** The memories of these files are left alone, since their facts may still hold. */
   unreadable: { path: string; reason: string }[];
 }
 
 /** What a repository's manifests, CI files and instructions say. */
-export async function readFileFacts(code: Pick<Codebase, 'text'>, paths: string[]): Promise<FileFacts> {
+export async function readFileFacts(code: Pick<Codebase, 'text' | 'files'>, paths: string[]): Promise<FileFacts> {
   const known = new Set(paths);
   const own = paths
     .filter((path) => !isTest(path) && !isExample(path) && !isGenerated(path))
     .sort((a, b) => a.split('/').length - b.split('/').length);
-  const readers: [string[], (file: Reading) => Fact[]][] = [
+  const readers: [string[], (file: RepositoryFile) => Fact[]][] = [
     [outermostManifests(own), manifestFacts],
     [paths.filter(isCiFile), ciFacts],
     [own.filter(isInstructions), instructionFacts],
@@ -36,7 +36,7 @@ export async function readFileFacts(code: Pick<Codebase, 'text'>, paths: string[
     for (const path of files.slice(0, MOST_FILES_OF_A_KIND)) {
       try {
         const text = await code.text(path);
-        if (text === null || text.length > LARGEST_FILE) throw new Error('it is not UTF-8 text, or over 256 KB');
+        if (text === null || text.length > LARGEST_FILE) throw new Error(await whyUnread(code, path));
         if (/^<{7} /m.test(text)) throw new Error('it holds a merge conflict');
         facts.push(...read({ path, text: text.replace(/\r\n?/g, '\n'), paths: known }));
       } catch (error) {
@@ -45,6 +45,11 @@ export async function readFileFacts(code: Pick<Codebase, 'text'>, paths: string[
     }
   }
   return { facts, unreadable };
+}
+
+async function whyUnread(code: Pick<Codebase, 'files'>, path: string): Promise<string> {
+  const bytes = (await code.files()).find((file) => file.path === path)?.bytes ?? 0;
+  return bytes > LARGEST_FILE ? 'it is larger than 256 KB' : 'it is not UTF-8 text';
 }
 
 export const factKey = (remote: string, key: string): string => `pack:${remote}:${key}`;
@@ -68,7 +73,7 @@ export async function memoryOfFact(code: Codebase, { key, type, text, summary, p
   };
 }
 
-/** One below another of its kind belongs to a workspace, whose root has the commands. */
+/** A manifest below another of its kind belongs to a workspace, whose root has the commands. */
 function outermostManifests(paths: string[]): string[] {
   const manifests = paths.filter(
     (path) =>

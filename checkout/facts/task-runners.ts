@@ -1,6 +1,13 @@
 import { parse as parseYaml } from 'yaml';
 import type { Place } from '../anchors/anchor.ts';
-import { at, blockAt, shortLine, code, entriesOf, textsOf, type Reading } from './fact.ts';
+import { at, blockAt, shortLine, code, entriesOf, textsOf, type RepositoryFile } from './fact.ts';
+
+/** Captures the target of `lint: deps`, but not a variable such as `CC := gcc`. */
+const MAKE_TARGET = /^([a-z][\w-]*) *:(?!:*=)(?![^#=]*=)/i;
+/** Captures the recipe of `test filter:`, but not a setting such as `set shell := ["sh"]`. */
+const JUST_RECIPE = /^@?(?!(?:set|alias|export) )([a-z][\w-]*)(?: [^:]*)?:(?!=)/i;
+/** A step that is a comment or only prints says nothing of what its target does. */
+const ONLY_PRINTS = /^(?:#|echo\b|\$\(info)/;
 
 export interface Command {
   run: string;
@@ -16,7 +23,7 @@ export interface Manifest {
 }
 
 /** Rules in the manner of Make: a name and a colon, a comment above or behind, and indented commands. */
-function recipes({ path, text }: Reading, tool: string, header: RegExp): Manifest {
+function recipes({ path, text }: RepositoryFile, tool: string, header: RegExp): Manifest {
   const lines = text.split('\n');
   const found = new Map<string, Command & { place: Place }>();
   for (const [index, line] of lines.entries()) {
@@ -28,18 +35,17 @@ function recipes({ path, text }: Reading, tool: string, header: RegExp): Manifes
     const steps = lines
       .slice(index + 1, end)
       .map((step) => step.trim().replace(/^[@-]+/, ''))
-      .filter((step) => !/^(?:#|echo\b|\$\(info)/.test(step));
+      .filter((step) => !ONLY_PRINTS.test(step));
     const does = comment ? shortLine(comment) : steps.length > 0 ? code(steps.join('; ')) : undefined;
     found.set(name, { run: `${tool} ${name}`, does, place: { path, startLine: index + 1, endLine: end } });
   }
   return { commands: [...found.values()], commandsAt: [...found.values()].map(({ place }) => place) };
 }
 
-export const makefile = (file: Reading): Manifest => recipes(file, 'make', /^([a-z][\w-]*) *:(?!:*=)(?![^#=]*=)/i);
-export const justfile = (file: Reading): Manifest =>
-  recipes(file, 'just', /^@?(?!(?:set|alias|export) )([a-z][\w-]*)(?: [^:]*)?:(?!=)/i);
+export const makefile = (file: RepositoryFile): Manifest => recipes(file, 'make', MAKE_TARGET);
+export const justfile = (file: RepositoryFile): Manifest => recipes(file, 'just', JUST_RECIPE);
 
-export function taskfile(file: Reading): Manifest {
+export function taskfile(file: RepositoryFile): Manifest {
   const tasks = entriesOf(at(parseYaml(file.text, { logLevel: 'error' }), 'tasks'));
   return {
     commands: tasks
@@ -52,7 +58,7 @@ export function taskfile(file: Reading): Manifest {
   };
 }
 
-export function composer(file: Reading): Manifest {
+export function composer(file: RepositoryFile): Manifest {
   return {
     commands: entriesOf(at(JSON.parse(file.text), 'scripts'))
       .filter(([name]) => !/^(?:pre|post)-/.test(name))
@@ -61,7 +67,7 @@ export function composer(file: Reading): Manifest {
   };
 }
 
-export function tox(file: Reading): Manifest {
+export function tox(file: RepositoryFile): Manifest {
   const named = Array.from(file.text.matchAll(/^\[testenv:([\w-]+)\]/gm), ([, name]) => `tox -e ${name}`);
   return {
     commands: /^\[(?:tox|testenv)\b/m.test(file.text) ? ['tox', ...named].map((run) => ({ run })) : [],

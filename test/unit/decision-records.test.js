@@ -23,9 +23,11 @@ test('a record gives its title, date and lines', () => {
   });
 });
 
-test('front matter gives the title, and is no part of the text', () => {
-  expect(read(withMatter('title: "Keep sessions"'))).toMatchObject({ title: 'Keep sessions', startLine: 5 });
+test('front matter gives the title', () => {
+  expect(read(withMatter('title: "Keep sessions"')).title).toBe('Keep sessions');
 });
+
+test('front matter is no part of the text', () => expect(read(withMatter('title: "Keep sessions"')).startLine).toBe(5));
 
 test.each([
   ['accepted', nygard('Accepted')],
@@ -101,7 +103,7 @@ test.each([
   expect(excerptOfRecord(`${nygard('Accepted')}\n## Consequences\n\nOne more server.`, passage)).toBe(excerpt);
 });
 
-test('a record too long for one memory is split, and each part keeps its status', async () => {
+test('each part of a record that is too long for one memory keeps its status', async () => {
   const memories = await documentMemories({ remote }, PATH, `${nygard('Rejected')}${' '.repeat(2 ** 18)}\nThe end.`);
   expect(memories.length).toBeGreaterThan(1);
   expect(new Set(memories.map(({ sources }) => sources[0].decisionStatus))).toEqual(new Set(['rejected']));

@@ -117,32 +117,63 @@ describe.each([
     [null, 'Enable tracing in staging', 'Disable tracing in production'],
   ],
 ])('%s', (_, ...rows) => {
-  test.each(rows)('%s: %s / %s', (kind, a, b) => expect([kindOf(a, b), kindOf(b, a)]).toEqual([kind, kind]));
+  test.each(rows)('%s: %s / %s', (kind, a, b) => {
+    expect(kindOf(a, b)).toBe(kind);
+    expect(kindOf(b, a)).toBe(kind);
+  });
 });
 
-test('a model may vouch that an event is denied in other words, but not for another object', () => {
+describe('an event that is denied in other words', () => {
   const event = 'The worker is processing refunds';
-  expect(kindOf(event, 'The worker is not handling refunds', 0.8)).toBe('contradiction');
-  expect(kindOf(event, 'The worker is not handling refunds')).toBeNull();
-  expect(kindOf(event, 'The worker is not processing invoices', 0.8)).toBeNull();
+
+  test('is a contradiction if the model finds the texts close', () => {
+    expect(kindOf(event, 'The worker is not handling refunds', 0.8)).toBe('contradiction');
+  });
+
+  test('is no contradiction without the model', () => {
+    expect(kindOf(event, 'The worker is not handling refunds')).toBeNull();
+  });
+
+  test('is no contradiction if its object differs', () => {
+    expect(kindOf(event, 'The worker is not processing invoices', 0.8)).toBeNull();
+  });
 });
 
-test('two questions can be duplicates, and never conflict', () => {
-  expect(kindOf('How do I reset the database?', 'How to reset the db?')).toBe('duplicate');
-  expect(kindOf('When do we reset the database?', 'Why do we reset the database?', 0.95)).toBeNull();
-  expect(kindOf('Should we retry?', 'Should we not retry?', 0.95)).toBeNull();
+describe('two questions', () => {
+  test('can be duplicates', () => {
+    expect(kindOf('How do I reset the database?', 'How to reset the db?')).toBe('duplicate');
+  });
+
+  test('are no duplicates if one asks when and the other why', () => {
+    expect(kindOf('When do we reset the database?', 'Why do we reset the database?', 0.95)).toBeNull();
+  });
+
+  test('never conflict', () => {
+    expect(kindOf('Should we retry?', 'Should we not retry?', 0.95)).toBeNull();
+  });
 });
 
-test('a model may vouch for a paraphrase, but not for another word, value or direction', () => {
-  expect(kindOf('Deploys need two approving reviews', 'Every deploy requires two approving reviews first', 0.93)).toBe(
-    'duplicate',
-  );
-  expect(kindOf('Seed the staging database nightly', 'Seed the production database nightly', 0.95)).toBeNull();
-  expect(kindOf('Keep 3 backups in the vault', 'In the vault we keep 5 older backups', 0.95)).toBe('contradiction');
-  expect(kindOf('Web calls billing', 'Billing calls web', 0.98)).toBeNull();
+describe('two texts that the model finds close', () => {
+  test('are duplicates if one is a paraphrase', () => {
+    expect(
+      kindOf('Deploys need two approving reviews', 'Every deploy requires two approving reviews first', 0.93),
+    ).toBe('duplicate');
+  });
+
+  test('are no duplicates if one word is swapped', () => {
+    expect(kindOf('Seed the staging database nightly', 'Seed the production database nightly', 0.95)).toBeNull();
+  });
+
+  test('conflict if a value differs', () => {
+    expect(kindOf('Keep 3 backups in the vault', 'In the vault we keep 5 older backups', 0.95)).toBe('contradiction');
+  });
+
+  test('are no duplicates if the roles are reversed', () => {
+    expect(kindOf('Web calls billing', 'Billing calls web', 0.98)).toBeNull();
+  });
 });
 
-test.each([
+describe.each([
   ['Feature flag checkout is on', 'Feature flag checkout is off'],
   ['Use tabs, not spaces', 'Use spaces, not tabs'],
   ['Migrate from MySQL to Postgres', 'Migrate from Postgres to MySQL'],
@@ -150,23 +181,23 @@ test.each([
   ['Retry if status >= 500', 'Retry if status < 500'],
   ['Deploys need approval from ops and security', 'Deploys need approval from ops or security'],
   ['Billing calls the ledger service', 'The ledger service calls billing'],
-])('neither a merge nor a pack takes these for the same: %s / %s', (...texts) => {
-  expect(kindOf(...texts, 0.99)).not.toBe('duplicate');
-  for (const order of [texts, texts.toReversed()]) {
-    expect(
-      distinctEvidence(
-        order.map((text) => ({ text, score: 1, contradicts: [] })),
-        0,
-      ),
-    ).toHaveLength(2);
-  }
+])('%s / %s', (...texts) => {
+  test('are not duplicates', () => expect(kindOf(...texts, 0.99)).not.toBe('duplicate'));
+
+  test('are both kept in a context pack', () => {
+    for (const order of [texts, texts.toReversed()]) {
+      const results = order.map((text) => ({ text, score: 1, contradicts: [] }));
+      expect(distinctEvidence(results, 0)).toHaveLength(2);
+    }
+  });
 });
 
-test('a text never conflicts with itself, and is never a duplicate of its negation', () => {
-  holds(
-    prose(12),
-    (text) => [null, 'duplicate'].includes(kindOf(text, text, 1)) && kindOf(text, `Not ${text}`, 1) !== 'duplicate',
-  );
+test('a text never conflicts with itself', () => {
+  holds(prose(12), (text) => [null, 'duplicate'].includes(kindOf(text, text, 1)));
+});
+
+test('a text is never a duplicate of its negation', () => {
+  holds(prose(12), (text) => kindOf(text, `Not ${text}`, 1) !== 'duplicate');
 });
 
 test('whether two texts are duplicates does not depend on which is newer', () => {

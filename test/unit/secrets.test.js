@@ -172,12 +172,16 @@ const HARMLESS = [
 
 test.each(HARMLESS)('leaves %j alone', (text) => expect(redactSecrets(text)).toEqual({ text, redactions: 0 }));
 
-test('a secret goes from any text, and a second pass changes nothing', () => {
-  holds(prose(20), fc.stringMatching(/^[a-z][A-Za-z0-9]{10,40}7$/), anyText, (before, secret, after) => {
-    const { text } = redactSecrets(`${before} SERVICE_TOKEN=${secret} ${after}`);
-    expect(text).not.toContain(secret);
-    expect(redactSecrets(text)).toEqual({ text, redactions: 0 });
-  });
+describe('a secret in any text', () => {
+  const always = (check) =>
+    holds(prose(20), fc.stringMatching(/^[a-z][A-Za-z0-9]{10,40}7$/), anyText, (before, secret, after) => {
+      check(redactSecrets(`${before} SERVICE_TOKEN=${secret} ${after}`).text, secret);
+    });
+
+  test('is removed', () => always((text, secret) => expect(text).not.toContain(secret)));
+
+  test('leaves nothing for a second pass', () =>
+    always((text) => expect(redactSecrets(text)).toEqual({ text, redactions: 0 })));
 });
 
 const FRAGMENTS = [...LEAKS, ...EXAMPLES.map(([, ...example]) => example)]
@@ -216,16 +220,28 @@ test('a long run of any piece of a secret does not hang it', () => {
   fc.assert(ends, { numRuns: 30, endOnFailure: true });
 });
 
-test('text that uncovers one more secret at each pass is removed whole', () => {
+describe('text that uncovers one more secret at each pass', () => {
   const findMore = (text) => (text.includes('x') ? [[text.indexOf('x'), text.indexOf('x') + 1]] : []);
-  expect(redactByPatterns('a x x', { findMore }).text).toBe('a [REDACTED] [REDACTED]');
-  expect(redactByPatterns(`a${' x'.repeat(50)}`, { findMore }).text).toBe('[REDACTED]');
+
+  test('is redacted again until it settles', () => {
+    expect(redactByPatterns('a x x', { findMore }).text).toBe('a [REDACTED] [REDACTED]');
+  });
+
+  test('is removed whole if it does not settle', () => {
+    expect(redactByPatterns(`a${' x'.repeat(50)}`, { findMore }).text).toBe('[REDACTED]');
+  });
+});
+
+test('a text changes exactly when a redaction is counted', () => {
+  holds(jumble, (given) => {
+    const { text, redactions } = redactSecrets(given);
+    expect(redactions === 0).toBe(text === given);
+  });
 });
 
 test('what is not replaced by a marker stays as it was, in order', () => {
   holds(jumble, (given) => {
-    const { text, redactions } = redactSecrets(given);
-    expect(redactions === 0).toBe(text === given);
+    const { text } = redactSecrets(given);
     let position = 0;
     for (const kept of text.split('[REDACTED]')) {
       position = given.indexOf(kept, position);

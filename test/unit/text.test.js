@@ -23,8 +23,11 @@ describe('terms', () => {
     expect(termsOf(text)).toContain(mostSpecific);
   });
 
-  test('tells C, C++ and C# apart, and a name from an article', () => {
+  test('C, C++ and C# are different terms', () => {
     expect(termsOf('C, C++ and C#')).toEqual(['c', 'c++', 'c#']);
+  });
+
+  test('a name is kept although it is spelt like a stop word', () => {
     expect(termsOf('A job in queue A, as IT told us')).toEqual(['job', 'queue', 'a', 'it', 'told']);
   });
 
@@ -40,12 +43,19 @@ describe('terms', () => {
 });
 
 describe('passages', () => {
-  test('are short, verbatim, and lose no word', () => {
+  test('are short', () => {
     holds(prose(600), (text) => {
-      const passages = passagesOf(text);
-      for (const passage of passages)
-        expect([passage.length <= PASSAGE_LENGTH, text.includes(passage)]).toEqual([true, true]);
-      expect(new Set(passages.join(' ').split(/\s+/))).toEqual(new Set(text.trim().split(/\s+/)));
+      for (const passage of passagesOf(text)) expect(passage.length).toBeLessThanOrEqual(PASSAGE_LENGTH);
+    });
+  });
+
+  test('are verbatim', () => {
+    holds(prose(600), (text) => passagesOf(text).every((passage) => text.includes(passage)));
+  });
+
+  test('lose no word', () => {
+    holds(prose(600), (text) => {
+      expect(new Set(passagesOf(text).join(' ').split(/\s+/))).toEqual(new Set(text.trim().split(/\s+/)));
     });
   });
 
@@ -56,12 +66,12 @@ describe('passages', () => {
     ]);
   });
 
-  test('shortening keeps to the length, and splits no character', () => {
-    holds(
-      anyText,
-      fc.nat(50),
-      (text, length) => shorten(text, length).length <= length && shorten(text, length).isWellFormed(),
-    );
+  test('shortening keeps to the length', () => {
+    holds(anyText, fc.nat(50), (text, length) => shorten(text, length).length <= length);
+  });
+
+  test('shortening splits no character', () => {
+    holds(anyText, fc.nat(50), (text, length) => shorten(text, length).isWellFormed());
   });
 });
 

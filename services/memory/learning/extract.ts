@@ -9,21 +9,26 @@ import { isAboutSpeaker, statementsIn } from './statements.ts';
 
 const LONGEST_PROCEDURE = 8;
 const LONGEST_CHANGE = 200;
-const KEEP_THE_PROCEDURE =
+/** A request such as "Save this as a skill" or "Please remember this workflow". */
+const ASKS_FOR_A_SKILL =
   /^(?:\w+[,!] )?(?:please )?(?:(?:learn|remember) (?:this|that) (?:workflow|procedure)|(?:save|turn) (?:this|that)(?: \w+)? (?:as|into) a skill|(?:create|make) a skill (?:from|for|out of) (?:this|that))\b[^?]*$/i;
-const RIVALS = [
+/** The programs of one group do the same job, so "use pnpm instead" turns down an earlier `npm`. */
+const INTERCHANGEABLE_PROGRAMS = [
   ['npm', 'pnpm', 'yarn', 'bun'],
   ['pip', 'pip3', 'uv', 'poetry', 'conda'],
   ['python', 'python3'],
   ['docker', 'podman', 'docker-compose'],
 ];
+/** The name of a file that configures a checkout: `tox.ini`, `jest.config.js`, `Makefile` or `.env`. */
 const SET_UP_FILE =
   /(?:\.(?:json|toml|ya?ml|ini|cfg|conf|properties|gradle|mod)|config\.\w+|(?:Make|Docker|Gem)file|requirements[\w-]*\.txt|^\.[\w.-]+)$/;
+/** An error such as "TZ is not set" says that the checkout lacked something. */
 const LACKS_SOMETHING =
   /\b(?:not (?:set|found|installed)|cannot find (?:module|package)|no module named|ECONN\w+|out of memory)\b/i;
-const TYPO = /syntax|parse|parsing|unexpected|expected/i;
+/** An error such as "unexpected token" comes from a typing mistake, whose fix teaches nothing. */
+const SYNTAX_ERROR = /syntax|parse|parsing|unexpected|expected/i;
 
-/** What can be cited exactly, the user's own words first. */
+/** Finds the lessons that need no model and can be cited word for word. The user's own statements come first. */
 export function exactLessons(entries: TranscriptEntry[]): Lesson[] {
   const lessons: Lesson[] = [];
   let turn: TranscriptEntry[] = [];
@@ -43,7 +48,7 @@ export function exactLessons(entries: TranscriptEntry[]): Lesson[] {
 
 function saidIn(entry: TranscriptEntry, isReply: boolean, commands: TranscriptEntry[]): Lesson[] {
   return statementsIn(entry.text, isReply)
-    .filter(({ quote }) => !KEEP_THE_PROCEDURE.test(quote))
+    .filter(({ quote }) => !ASKS_FOR_A_SKILL.test(quote))
     .map(({ kind, text, quote }) => {
       const isPersonal = isAboutSpeaker(text);
       const type = isPersonal ? 'preference' : 'convention';
@@ -59,10 +64,10 @@ function saidIn(entry: TranscriptEntry, isReply: boolean, commands: TranscriptEn
     });
 }
 
-/** The command that "use X instead" turns down, where there is no doubt of it. */
+/** Finds the command that "use X instead" turns down, if there is no doubt which it is. */
 function replacedBy(choice: string, commands: TranscriptEntry[]): Lesson['citations'][number] | undefined {
   const words = choice.replaceAll('`', '').split(' ');
-  const rivals = RIVALS.find((programs) => programs.includes(words[0]!)) ?? [];
+  const rivals = INTERCHANGEABLE_PROGRAMS.find((programs) => programs.includes(words[0]!)) ?? [];
   for (const entry of commands.toReversed())
     for (const command of commandsIn(entry.text)) {
       const [program = '', ...rest] = command.split(' ');
@@ -78,7 +83,7 @@ function replacedBy(choice: string, commands: TranscriptEntry[]): Lesson['citati
 function procedureAskedFor(prompt: TranscriptEntry, worked: TranscriptEntry[]): Lesson[] {
   const quote = ownSentences(prompt.text)
     .flat()
-    .find((sentence) => KEEP_THE_PROCEDURE.test(sentence));
+    .find((sentence) => ASKS_FOR_A_SKILL.test(sentence));
   const steps = new Map(worked.flatMap((entry) => commandsIn(entry.text).map((command) => [command, entry] as const)));
   const cited = [...steps].slice(-LONGEST_PROCEDURE).map(([quote, entry]) => ({ entry, quote }));
   if (!quote || cited.length === 0) return [];
@@ -90,12 +95,13 @@ function recoveryLesson(recovery: Recovery<TranscriptEntry>, entries: Transcript
   const { command, complaint, remedy } = recovery;
   const [failure, ...later] = recovery.entries as [TranscriptEntry, ...TranscriptEntry[]];
   const edits = later.filter(({ kind }) => kind === 'edit');
-  if (remedy.kind === 'edit' && !mendsTheSetUp(recovery, edits, entries.slice(0, entries.indexOf(failure)))) return [];
+  if (remedy.kind === 'edit' && !fixesTheSetUp(recovery, edits, entries.slice(0, entries.indexOf(failure)))) return [];
   const skill = skillOf(recovery);
-  const changeOf = ({ files = [], text }: TranscriptEntry): string => `${asCode(shown(files[0]))}: ${asCode(text)}`;
+  const changeOf = ({ files = [], text }: TranscriptEntry): string =>
+    `${asCode(withoutPrivateFolders(files[0]))}: ${asCode(text)}`;
   if (remedy.kind === 'edit') skill.steps = [...edits.map((edit) => `Change ${changeOf(edit)}.`), skill.steps.at(-1)!];
   const [[program, ...rest], [other, ...same]] = [command.split(' '), remedy.items[0]!.split(' ')];
-  // The lesson is the program, whatever it was given that day.
+  // If only the program changed, the lesson is about the program and not about these arguments.
   if (remedy.kind === 'instead' && rest.join() === same.join()) {
     skill.title = `Run ${asCode(other!)} instead of ${asCode(program!)}`;
     skill.conditions = `When ${asCode(program!)} fails${complaint ? ` with ${asCode(complaint)}` : ''}.`;
@@ -111,9 +117,12 @@ function recoveryLesson(recovery: Recovery<TranscriptEntry>, entries: Transcript
   return [skillLesson('recovery', skill, [failed, ...remedies])];
 }
 
-/** An edit teaches something if it is small, supplied what the checkout lacked, and did not mend the session's own work. */
-function mendsTheSetUp({ complaint, remedy }: Recovery, edits: TranscriptEntry[], before: TranscriptEntry[]): boolean {
-  if (!complaint || TYPO.test(complaint) || edits.some(({ text }) => text.length > LONGEST_CHANGE)) return false;
+/**
+ * An edit teaches something if it is small, supplied what the checkout lacked, and did not fix the session's own work.
+ */
+function fixesTheSetUp({ complaint, remedy }: Recovery, edits: TranscriptEntry[], before: TranscriptEntry[]): boolean {
+  if (!complaint || SYNTAX_ERROR.test(complaint) || edits.some(({ text }) => text.length > LONGEST_CHANGE))
+    return false;
   const own = before.flatMap(({ kind, files = [] }) => (kind === 'edit' ? files : []));
   if (remedy.items.some((file) => own.includes(file))) return false;
   return (
@@ -122,8 +131,8 @@ function mendsTheSetUp({ complaint, remedy }: Recovery, edits: TranscriptEntry[]
   );
 }
 
-/** A path outside the checkout is its owner's business. */
-const shown = (path = ''): string => (/^(?:[\\/~]|\w:)/.test(path) ? basename(path) : path);
+/** A path outside the checkout could reveal its owner's folders, so only the file's name is withoutPrivateFolders. */
+const withoutPrivateFolders = (path = ''): string => (/^(?:[\\/~]|\w:)/.test(path) ? basename(path) : path);
 
 function skillLesson(kind: Lesson['kind'], skill: Skill, citations: Lesson['citations']): Lesson {
   return { kind, text: skillText(skill), type: SKILL, isPersonal: false, citations };

@@ -14,8 +14,9 @@ import { isObjection } from './statements.ts';
 const EVIDENCE = { items: 256, characters: 16_000, ofOne: 600 };
 /** The share of a lesson's words that its evidence must hold. */
 const LEAST_SUPPORT = 0.5;
-/** What failed on one day need not be impossible. */
+/** A lesson such as "The tests cannot run in CI" is refused, because what failed once need not be impossible. */
 const GIVES_UP = /\b(?:cannot|can't|unable to|unsupported|not supported|impossible|(?:does not|doesn't) work)\b/i;
+/** A lesson such as "Added a date picker", or a question, records that day's work and no lasting fact. */
 const NARRATES = /^(?:I |the (?:agent|assistant) )?(?:added|created|fixed|updated|removed|changed|ran|wrote)\b|\?$/i;
 
 const INSTRUCTIONS = `You read a coding session and note what would help with other tasks in the same project, months later.
@@ -23,8 +24,8 @@ Answer with one JSON object: {"lessons": [{"evidence": [numbers of the items tha
 A user_fact is a lasting preference of the person. A procedure's text says what it achieves, and its evidence is its commands.
 Give at most 5 lessons, and none if nothing lasts. Leave out what was done or asked for that day, secrets, issue numbers, commits, branches and temporary paths.`;
 
-/** It cites only what the model was given. */
-const answerTo = (items: Item[]) =>
+/** The schema lets an answer cite only the items that the model was given. */
+const answerSchemaFor = (items: Item[]) =>
   z.object({
     lessons: z
       .array(
@@ -43,7 +44,10 @@ export interface Item {
   quote: string;
 }
 
-/** What a model may read: corrections first, then prompts, failures and the rest, newest first, as far as they fit. */
+/**
+ * Chooses what a model may read: corrections first, then prompts, failures and the rest, newest first, as far as they
+ * fit.
+ */
 export function evidenceFor(entries: TranscriptEntry[]): Item[] {
   const all = entries.flatMap(itemOf);
   const rank = ({ from, quote }: Item): number =>
@@ -54,7 +58,7 @@ export function evidenceFor(entries: TranscriptEntry[]): Item[] {
   return all.filter((item) => kept.has(item));
 }
 
-/** Of tools' output there is only a failure's one line, and nothing that repeats a memory. */
+/** Of a tool's output, only a failure's one line is kept. Text that cites a memory or held a secret is left out. */
 function itemOf(entry: TranscriptEntry): Item[] {
   const { kind, text, outcome, output } = entry;
   const item = (from: Item['from'], quote: string): Item[] =>
@@ -71,12 +75,12 @@ function itemOf(entry: TranscriptEntry): Item[] {
 export const questionOn = (items: Item[]): Pick<Completion, 'instructions' | 'data' | 'answerSchema'> => ({
   instructions: INSTRUCTIONS,
   data: { session: items.map(({ from, quote }, index) => ({ item: index + 1, from, text: quote })) },
-  answerSchema: z.toJSONSchema(answerTo(items)),
+  answerSchema: z.toJSONSchema(answerSchemaFor(items)),
 });
 
-/** Undefined if any part of the reply is malformed or cites what is not there. */
+/** Returns undefined if any part of the reply is malformed or cites an item that does not exist. */
 export function inferredLessons(reply: string, items: Item[]): { lesson: Lesson; isSupported: boolean }[] | undefined {
-  return readModelJson(reply, answerTo(items))?.lessons.map(({ evidence, kind, text: given }) => {
+  return readModelJson(reply, answerSchemaFor(items))?.lessons.map(({ evidence, kind, text: given }) => {
     const text = squeezed(given).toWellFormed();
     const citations = [...new Set(evidence)].sort((a, b) => a - b).map((number) => items[number - 1]!);
     const commands = citations.flatMap(({ from, quote }) => (from === 'command' ? quote : []));

@@ -3,15 +3,15 @@ import { isSetting } from './vocabulary.ts';
 
 /** With this share of the longer one's words in common, two statements are about the same whatever their grammar. */
 const SAME_TOPIC = 0.6;
-/** So many shared words make up for one that the other statement does not repeat. */
+/** This many shared words make up for one word that the other statement does not repeat. */
 const SHARED_PER_STRAY = 2;
-/** So many words, with a name among them, hardly meet in another sentence by chance. */
-const CONTAINED = 4;
+/** This many words, with a name among them, seldom occur in another sentence by chance. */
+const WORDS_FOR_CONTAINMENT = 4;
 const PRONOUN = /^(?:it|its|they|their)$/;
 
 export const absentFrom = (claim: Claim, parts: Part[]): Part[] => parts.filter(({ term }) => !claim.terms.has(term));
 
-/** It tells one thing from another of its sort, so it is never just a way of putting things. */
+/** Whether the part tells one thing from another of its sort, and so is never just a choice of words. */
 export const isSpecific = (part: Part): boolean => part.isName || part.isLabel || !!part.kind || isSetting(part);
 
 export const termBeside = ({ parts }: Claim, part: Part, step: -1 | 1): string | undefined =>
@@ -46,14 +46,14 @@ export function covers(whole: Claim, claim: Claim, said: Part[], disputed: Part[
   const isEvent = claim.isEvent && whole.isEvent;
   const isContained =
     missing.length === 0 &&
-    shared.length >= CONTAINED &&
+    shared.length >= WORDS_FOR_CONTAINMENT &&
     shared.some(({ isName }) => isName) &&
     claim.subject.length > 0 &&
     absentFrom(claim, whole.subject).every(({ isName }) => !isName);
   if (!name && !isEvent && !isContained && !(sentence[0]!.sentence === 0 && haveOneSubject(whole, claim))) return false;
   const strays = missing.filter((part) => !name?.includes(part));
   const isReplaced = (part: Part): boolean => extra.some((other) => standAlike(claim, part, whole, other));
-  const isFree = (name ?? []).length > 1 || (!!name && shared.length >= CONTAINED);
+  const isFree = (name ?? []).length > 1 || (!!name && shared.length >= WORDS_FOR_CONTAINMENT);
   return (
     strays.length <= (isFree ? Math.min(2, Math.floor(shared.length / SHARED_PER_STRAY)) : 0) &&
     strays.every(

@@ -1,3 +1,4 @@
+import { anyOf } from '#contracts/patterns';
 import { isQuestion } from '../text/passages.ts';
 import { STOP_WORDS } from '../text/stop-words.ts';
 import { isValue, quantityOf } from './quantities.ts';
@@ -6,20 +7,20 @@ import { COMMON_VERBS, familyOf, termOf } from './vocabulary.ts';
 /** A word that carries meaning, with its part in the sentence. */
 export interface Part {
   term: string;
-  /** In lower case. */
+  /** The word as it was written, but in lower case. */
   written: string;
   /** What sort of value it is, or the family of things that it belongs to. */
   kind?: string;
-  /** It has a capital, or the shape of an identifier or a path. */
+  /** True if the word has a capital, or the shape of an identifier or a path. */
   isName: boolean;
-  /** It tells which thing is meant: the B of "Queue B", the 17 of "ticket 17". */
+  /** True if the word says which thing is meant: the B of "Queue B", the 17 of "ticket 17". */
   isLabel: boolean;
   /** The small words and marks between it and the part before. */
   lead: string[];
   sentence: number;
-  /** Counted through the whole text. */
+  /** The number of the word's clause, counted through the whole text. */
   clause: number;
-  /** It follows an "if" or the like. */
+  /** True if the word follows "if" or the like in its clause. */
   isCondition: boolean;
   /** The number of the negation that governs it, from 1. */
   denial?: number;
@@ -27,20 +28,20 @@ export interface Part {
 
 /** What a short text asserts, reduced to what tells it from its neighbours. */
 export interface Claim {
-  /** Empty for a text that is too long to be one claim. */
+  /** There are no parts if the text is too long to be one claim. */
   parts: Part[];
   /** The terms of the parts. */
   words: string[];
   terms: Set<string>;
   /** The parts before the first verb. Empty for a command, and where no verb is known. */
   subject: Part[];
-  /** It tells what is going on ("the worker is polling"), and not what holds. */
+  /** True if the text reports an event ("the worker is polling"), and not a lasting fact. */
   isEvent: boolean;
-  /** An event of "a" or "some" thing, so that a text with another detail may be about another one. */
-  isAnyone: boolean;
+  /** True for an event of "a" or "some" thing. A text that differs in a detail may then be about another thing. */
+  isIndefiniteEvent: boolean;
   asks: boolean;
   negations: number;
-  /** Set if it says that something has changed. */
+  /** This is set if the text says that something has changed. */
   change?: {
     /** The words before the cue: what has changed. */
     subject: string[];
@@ -50,37 +51,63 @@ export interface Claim {
 }
 
 export const LONGEST_CLAIM = 800;
+
 const IDEOGRAPH = '[\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}]';
 const LETTER = `(?:(?!${IDEOGRAPH})[\\p{L}\\p{M}])`;
-const TOKEN = new RegExp(
+
+export const TOKEN = anyOf(
   [
-    `${IDEOGRAPH}|[<>!=]=|[<>%),;]|(?<!\\S)\\(|[.!?:](?!\\S)|\\n`,
-    // A flag, a date, and a value such as `1.2`, `30s` or `10,000`.
-    `(?<![^\\s\`])--?[a-zA-Z][\\w-]*|\\d{4}-\\d\\d-\\d\\d|[#v-]?\\d+(?:[.:]\\d+|,\\d{3}(?!\\d))*${LETTER}*`,
-    // A word such as `don't`, `c++`, `worker-3`, `non-blocking` or `src/max_age.ts`.
-    `(?:[nN]on-)?${LETTER}(?:[_./]?${LETTER}|[-_./]?\\d)*(?:['’]${LETTER}+|\\+\\+|#)?`,
-  ].join('|'),
+    ['an ideograph', '缓', new RegExp(IDEOGRAPH, 'u')],
+    ['a comparison or a percent sign', '>=', /[<>!=]=|[<>%]/],
+    ['the end of a clause or sentence', ';', /[),;]|(?<!\S)\(|[.!?:](?!\S)|\n/],
+    ['a flag', '--force', /(?<![^\s`])--?[a-zA-Z][\w-]*/],
+    ['a date', '2031-03-01', /\d{4}-\d\d-\d\d/],
+    ['a value, perhaps with its unit', '10,000ms', new RegExp(`[#v-]?\\d+(?:[.:]\\d+|,\\d{3}(?!\\d))*${LETTER}*`, 'u')],
+    [
+      'a word, an identifier or a path',
+      'src/max_age.ts',
+      new RegExp(`(?:[nN]on-)?${LETTER}(?:[_./]?${LETTER}|[-_./]?\\d)*(?:['’]${LETTER}+|\\+\\+|#)?`, 'u'),
+    ],
+  ],
   'gu',
 );
+
+// Each pattern from here on is tested against one whole token in lower case.
+
+/** Negates the rest of its clause: "never", "without", "doesn't". */
 const NEGATION =
   /^(?:not|no|never|cannot|nobody|none|nothing|neither|without|avoid|unable|refuse[sd]|lacks|dont|doesnt|\w+n't|不|没|禁)$/;
+/** "Not only", "not just" and "no matter" negate nothing. */
+const UNDOES_NEGATION = /^(?:only|just|matter)$/;
 const SENTENCE_END = /^[.!?\n]$/;
 const CLAUSE_END = /^(?:[,;:()]|but|because|since|so|although|though|which|whereas|instead)$/;
-/** After "and". */
+/** Before one of these words, "and" joins two clauses and not two items: "it retries and does not log". */
 const CLAUSE_START = /^(?:is|are|was|were|do|does|must|there|it|we|no|not|never|\w+n't)$/;
+/** A word before one of these may be a verb, since its object follows: "signs the link", "keeps 3 copies". */
 const OBJECT_START = /^(?:the$|an?$|its$|\d)/;
+/** Opens a clause that supposes something and does not assert it. */
 const CONDITION = /^(?:if|when|whenever|unless|while|where)$/;
+/** The subject of a sentence ends before the first of these. */
 const AUXILIARY = /^(?:is|are|was|were|has|have|had|do|does|did|must|should|shall|can|will|may|needs?|cannot|\w+n't)$/;
+/** Says that something has changed: "CI now uses Node 24". */
 const CHANGE_CUE =
   /^(?:now|currently|nowadays|anymore|updated?|correction|actually|changed|upgraded|downgraded|bumped|raised|lowered|increased|decreased|reduced)$/;
+/** Says that one thing took another's place: "we switched to pnpm". */
 const REPLACING_CUE = /^(?:instead|switched|moved|migrated|replaced|renamed)$/;
+/** Adds nothing to a claim, so "we always use pnpm" says the same as "use pnpm". */
 const FILLER =
   /^(?:always|must|please|longer|still|really|shall|need|needs|every|ever|mostly|entirely|simply|basically|definitely|someone|somebody|anyone|something|anything|[%(),;.!?:\n])$/;
+/** A number after one of these says which thing is meant, and is no value: "ticket 17". */
 const NUMBERED_THING =
   /^(?:note|number|item|step|issue|ticket|pr|task|case|rule|fact|entry|memory|record|row|line|page|phase|part|chapter|day|week|sprint|build|run|worker|shard|service|queue|team|region|user|test|id|option|example|method|tier|cluster|host|server|job)$/;
-/** Stop words to a search, but they turn a claim around. */
-const KEPT_STOP_WORDS = new Set(['before', 'after', 'more', 'most', 'or', 'from', 'only', 'until', 'same']);
+/** A text that opens with one of these is about no particular thing: "a job is running". */
+const INDEFINITE = /^(?:an?|some|several|many|there|no|nobody|someone|somebody|one|two|three|four|five)$/;
+/** A form such as "polling", but not "thing" or "string". */
+const PRESENT_PARTICIPLE = /^.{2,}(?<!th|str)ing$/;
+/** In a question these words carry meaning: asking why is not asking when. */
 const QUESTION_WORD = /^(?:why|when|where|who)$/;
+/** Search ignores these stop words, but they can turn a claim around. */
+const KEPT_STOP_WORDS = new Set(['before', 'after', 'more', 'most', 'or', 'from', 'only', 'until', 'same']);
 
 export function claimOf(text: string): Claim {
   const tokens = text.length > LONGEST_CLAIM ? [] : (text.normalize('NFKC').trim().match(TOKEN) ?? []);
@@ -111,7 +138,7 @@ export function claimOf(text: string): Claim {
     if (AUXILIARY.test(word) && !(word === 'may' && token !== word)) subject ??= [...parts];
 
     const isLetterName = /^[A-HJ-Z]$/.test(token) && !opens;
-    if (NEGATION.test(word) && !/^(?:only|just|matter)$/.test(next ?? '')) {
+    if (NEGATION.test(word) && !UNDOES_NEGATION.test(next ?? '')) {
       place.denial = ++denials;
       lead.push(word);
       if (word === 'no' && next === 'one') index++;
@@ -138,16 +165,14 @@ export function claimOf(text: string): Claim {
   }
   const terms = parts.map(({ term }) => term);
   const isEvent = tellsEvent(words);
-  const isIndefinite = /^(?:an?|some|several|many|there|no|nobody|someone|somebody|one|two|three|four|five)$/.test(
-    words[0] ?? '',
-  );
+  const isIndefinite = INDEFINITE.test(words[0] ?? '');
   return {
     parts,
     words: terms,
     terms: new Set(terms),
     subject: subject ?? [],
     isEvent,
-    isAnyone: isEvent && isIndefinite,
+    isIndefiniteEvent: isEvent && isIndefinite,
     asks,
     negations: denials,
     change,
@@ -157,7 +182,7 @@ export function claimOf(text: string): Claim {
 const carriesMeaning = (word: string): boolean =>
   KEPT_STOP_WORDS.has(word) || !(STOP_WORDS.has(word.replace("'", '')) || FILLER.test(word));
 
-/** "Is polling", "is not polling" or "there is no worker polling", in a text of one sentence. */
+/** Recognises "is polling", "is not polling" or "there is no worker polling", in a text of one sentence. */
 function tellsEvent(words: string[]): boolean {
   if (words.slice(0, -1).some((word) => SENTENCE_END.test(word))) return false;
   const reach = words[0] === 'there' ? words.length : 3;
@@ -168,7 +193,7 @@ function tellsEvent(words: string[]): boolean {
       (word, index) =>
         index > verb &&
         index < verb + reach &&
-        /^.{2,}(?<!th|str)ing$/.test(word) &&
+        PRESENT_PARTICIPLE.test(word) &&
         !/^(?:the|an?)$/.test(words[index - 1]!),
     )
   );
@@ -202,7 +227,7 @@ function isSwitch(words: string[], index: number): boolean {
   );
 }
 
-/** Of a claim's pairs of neighbouring words, the share that must survive a rewording. */
+/** This share of a claim's pairs of neighbouring words must survive a rewording. */
 const SAME_ORDER = 0.5;
 
 /** Whether the words that two claims share stand in much the same order: "web calls billing" is not its reverse. */

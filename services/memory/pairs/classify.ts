@@ -7,14 +7,15 @@ import { substitution } from './substitution.ts';
 
 export interface Verdict {
   kind: PairKind;
-  /** Quotes neither text. */
+  /** The reason quotes neither text. */
   reason: string;
   /** The older and the newer value or name, where that is what differs and nothing says that it changed. */
   unannounced?: [string, string];
 }
 
-const STEP = /^(?:release|start|prepare|tag|bump|upgrade|update|merge|revert|fix|add|remove|drop)(?:e?d)?$/;
-/** Of the shorter claim's words. Most neighbours have fewer, and need no closer look. */
+/** The first word of a text such as "Release version 3.1.2", which records one step of work. */
+const STEP_VERB = /^(?:release|start|prepare|tag|bump|upgrade|update|merge|revert|fix|add|remove|drop)(?:e?d)?$/;
+/** Two claims must share this much of the shorter one's words. Most neighbours share less, and need no closer look. */
 const LEAST_SHARED = 0.3;
 const PARAPHRASE = { cosine: 0.88, cosineIfFuller: 0.85, overlap: 0.5 };
 
@@ -59,9 +60,9 @@ function conflictOf(older: Claim, newer: Claim, difference: Difference, cosine: 
     : { kind: 'contradiction', reason: 'These two give different values or names for one thing.', unannounced };
 }
 
-/** As a commit's subject does. The next such step corrects nothing. */
+/** Whether the claim records one step, as a commit's subject does. A later step does not correct an earlier one. */
 function recordsStep({ parts: [first, second], subject }: Claim): boolean {
-  return first!.lead.length === 0 && STEP.test(first!.written) && (subject.length < 2 || second!.lead.length > 0);
+  return first!.lead.length === 0 && STEP_VERB.test(first!.written) && (subject.length < 2 || second!.lead.length > 0);
 }
 
 function differenceOf(older: string[], newer: string[]): Difference {

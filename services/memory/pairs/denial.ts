@@ -21,19 +21,19 @@ export function denies(claim: Claim, other: Claim): boolean {
         head !== statement[0] && claim.terms.size === other.terms.size && absentFrom(other, claim.parts).length === 0
       );
     if (covers(other, claim, statement)) return true;
-    // "Use mocks" and "never use mocks here" pull apart. To deny one event leaves room for a vaguer one.
+    // "Use mocks" conflicts with "never use mocks here". But denying one event does not deny a vaguer one.
     return !claim.isEvent && absentFrom(other, scope).length <= scope.length / 2 && covers(claim, other, other.parts);
   });
 }
 
-/** By another negation in its clause: "do not merge if the tests do not pass". */
+/** Whether another negation in the same clause may cancel this one: "do not merge if the tests do not pass". */
 function mayBeCancelled(head: Part, { parts }: Claim): boolean {
   return parts.some(
     ({ clause, denial, lead }) => clause === head.clause && denial && denial !== head.denial && !lead.includes('and'),
   );
 }
 
-/** It has the first of these words, denies none of them, and does not merely suppose them. */
+/** Whether the claim has the first of these words, denies none of them, and does not merely suppose them. */
 function asserts({ parts, terms }: Claim, scope: Part[]): boolean {
   const echoes = parts.filter(({ term }) => scope.some((part) => part.term === term));
   return (
@@ -43,7 +43,9 @@ function asserts({ parts, terms }: Claim, scope: Part[]): boolean {
   );
 }
 
-/** One event can be told in other words, if it ends on the same thing and the embedding model vouches for it. */
+/**
+ * Whether `claim` denies an event in other words. Both must end on the same word, and be close by the embedding model.
+ */
 export function deniesEvent(claim: Claim, other: Claim, cosine: number): boolean {
   if (!claim.isEvent || !other.isEvent || claim.negations === 0 || other.negations > 0 || cosine < SAME_EVENT.cosine)
     return false;
@@ -74,7 +76,7 @@ export function opposes(shorter: Claim, longer: Claim): boolean {
     word.written.startsWith('un') && (parts[0] === word || word.written.endsWith('ing'));
   if (undoes(part, shorter) || undoes(opposite, longer)) return false;
   return (
-    !(shorter.isAnyone && longer.isAnyone && describes(part)) &&
+    !(shorter.isIndefiniteEvent && longer.isIndefiniteEvent && describes(part)) &&
     shorter.negations === longer.negations &&
     !part.denial === !opposite.denial &&
     !picksOut(part, shorter) &&

@@ -1,3 +1,6 @@
+/** Captures the number and what follows it in `30s`, `v1.2` or `9:30am`. */
+const DIGITS_AND_SUFFIX = /^v?([#-]?[\d.:]+)(.*)$/;
+
 /** A value, in a form that is the same however it was written. */
 export interface Quantity {
   term: string;
@@ -14,6 +17,7 @@ const NUMBERS = new Map([
   ...TENS.map((word, index) => [word, `${20 + 10 * index}`] as const),
 ]);
 
+/** Each unit is converted to the smallest of its kind, so that "60 minutes" equals "one hour". */
 const UNITS: [spelling: RegExp, kind: string, factor: number][] = [
   [/^(?:ms|milliseconds?)$/, 'ms', 1],
   [/^(?:s|secs?|seconds?)$/, 'ms', 1000],
@@ -43,7 +47,7 @@ export function quantityOf(written: string, next = ''): (Quantity & { takesNext?
   if (ORDINALS.includes(word)) return { term: word, kind: 'ordinal' };
   if (!isValue(word)) return undefined;
   if (/^\d{4}-\d\d-\d\d$/.test(word)) return { term: word, kind: 'date' };
-  const [, digits = '', suffix = ''] = /^v?([#-]?[\d.:]+)(.*)$/.exec(word.replaceAll(',', '')) ?? [];
+  const [, digits = '', suffix = ''] = DIGITS_AND_SUFFIX.exec(word.replaceAll(',', '')) ?? [];
   if (/^(?:st|nd|rd|th)$/.test(suffix)) return { term: ORDINALS[Number(digits) - 1] ?? word, kind: 'ordinal' };
   const unit = UNITS.find(([spelling]) => spelling.test(suffix || next.toLowerCase()));
   if (unit && !Number.isNaN(Number(digits))) {

@@ -10,7 +10,7 @@ const PREPOSITION = /^(?:in|on|at|by|to|for|with|of|as|into|about|through)$/;
 
 /** The parts, one of each claim, by which they give different answers to one question. */
 export function substitution(shorter: Claim, longer: Claim): [Part, Part] | undefined {
-  if (shorter.isAnyone && longer.isAnyone) return undefined;
+  if (shorter.isIndefiniteEvent && longer.isIndefiniteEvent) return undefined;
   const candidates = absentFrom(shorter, longer.parts).filter((part) => canAnswer(longer, part));
   const pairs = absentFrom(longer, shorter.parts)
     .filter((part) => canAnswer(shorter, part))
@@ -74,7 +74,7 @@ function areRivalValues(a: Claim, inA: Part, b: Claim, inB: Part): boolean {
   return isBare(inA) && isBare(inB) && before(a, inA) === before(b, inB) && a.parts.length === b.parts.length;
 }
 
-/** It is all that follows "is". */
+/** Whether the part is all that follows "is". */
 function isWholePredicate(claim: Claim, part: Part): boolean {
   return (
     claim.parts[claim.subject.length] === part &&
@@ -87,7 +87,7 @@ function isWholePredicate(claim: Claim, part: Part): boolean {
 const before = (claim: Claim, part: Part): string | undefined => termBeside(claim, part, -1);
 const prepositionOf = ({ lead }: Part): string | undefined => lead.findLast((word) => PREPOSITION.test(word));
 
-/** It is among the words right after "is a". */
+/** Whether the part is among the words right after "is a". */
 function isInDefinition({ parts, subject }: Claim, part: Part): boolean {
   const [first, ...rest] = parts.slice(subject.length, parts.indexOf(part) + 1);
   return /^(?:is|was) an?$/.test(first?.lead.join(' ') ?? '') && rest.every(({ lead }) => lead.length === 0);
@@ -97,7 +97,7 @@ function isDay({ parts }: Claim, part: Part): boolean {
   return isValue(part.term) && [-1, 1].some((step) => parts[parts.indexOf(part) + step]?.kind === 'month');
 }
 
-/** One of several, as in "Node and Python", or an addition, as after "also" or "supports". */
+/** Whether the part is one of several, as in "Node and Python", or an addition, as after "also" or "supports". */
 function isListed(claim: Claim, part: Part): boolean {
   const next = claim.parts[claim.parts.indexOf(wholeName(claim, part).at(-1)!) + 1];
   return (

@@ -1,6 +1,6 @@
 import { stem } from 'porter2';
 
-/** Groups are parted by spaces, and the words of a group by slashes. */
+/** Groups are separated by spaces, and the words of a group by slashes. */
 const groupsOf = (list: string): string[][] => list.split(/\s+/).map((group) => group.split('/'));
 
 const SYNONYMS = new Map(
@@ -23,7 +23,9 @@ export function termOf(word: string): string {
 
 const termsOf = (list: string): Set<string> => new Set(list.split(/\s+/).map(termOf));
 
-/** Only states and rulings: "start the server" and "stop the server" are both good advice. */
+/**
+ * Only states and rulings are listed, and not actions: "start the server" and "stop the server" are both good advice.
+ */
 const OPPOSITES = new Set(
   groupsOf(`on/off up/down enable/disable allow/forbid allow/deny allow/block grant/deny required/optional
     mandatory/optional true/false before/after public/private internal/external sync/async synchronous/asynchronous
@@ -39,7 +41,10 @@ const OPPOSITES = new Set(
     .map((pair) => pair.map(termOf))
     .flatMap(([a, b]) => [`${a} ${b}`, `${b} ${a}`]),
 );
-/** "In" and "im" negate only adjectives: "import" is no opposite of "port". */
+/**
+ * The prefix of "unencrypted", "disallow" or "invalid". "In" and "im" negate only adjectives, since "import" is no
+ * opposite of "port".
+ */
 const NEGATING_PREFIX =
   /^(?:un|non|dis(?!play|cover|patch|card|miss|clos)|i[nmlr](?=.*(?:ble|ive|ent|ant|ct|ete|id|ure|ate|al|ar)$))(?=.{4})/;
 
@@ -49,7 +54,7 @@ export function areOpposites(a: { term: string; written: string }, b: { term: st
   return OPPOSITES.has(`${a.term} ${b.term}`) || negates(a.written, b.term) || negates(b.written, a.term);
 }
 
-/** Things of which a team picks one for a job. */
+/** A team picks one member of each family for a job, so two members can contradict each other. */
 const FAMILIES = new Map(
   groupsOf(`monday/tuesday/wednesday/thursday/friday/saturday/sunday hourly/daily/weekly/monthly/quarterly/yearly
     npm/pnpm/yarn/bun pip/poetry/uv/pipenv/conda maven/gradle/bazel webpack/vite/rollup/esbuild/parcel
@@ -64,23 +69,25 @@ const FAMILIES = new Map(
 );
 export const familyOf = (term: string): string | undefined => FAMILIES.get(term);
 
-/** Where a statement holds. One that names such a place is an exception to one that does not. */
+/**
+ * Whether the word names an environment or a platform. A statement that names one is an exception to one that does not.
+ */
 export const isSetting = ({ written }: { written: string }): boolean =>
   /^(?:production|prod|staging|development|dev|locally|sandbox|ci|windows|linux|macos|ios|android)$/.test(written);
 
-/** Verbs with room for one answer: what is owned by Payments is not owned by Search. */
+/** These verbs allow only one answer: what is owned by Payments is not owned by Search. */
 export const EXCLUSIVE_VERBS = termsOf(
   `own maintain lead manage host live locate base store keep write create author develop design make
   name rename default set pin license deploy run listen publish release`,
 );
-/** Verbs with room for many. */
+/** These verbs allow many answers: a library can support both Python and Java. */
 export const OPEN_VERBS = termsOf('support accept include contain handle call read');
-/** Nouns with one value at a time. */
+/** These nouns have one value at a time. */
 export const ATTRIBUTES = termsOf(
   `default primary main owner maintainer lead manager author contact branch region zone timezone host port name format
   language licence license level provider backend engine framework algorithm encoding currency prefix`,
 );
-/** Enough to tell where most notes' subjects end. */
+/** These verbs are enough to find where the subject of most notes ends. */
 export const COMMON_VERBS = termsOf(
   `use run live own require retry call send take keep store support return listen expire go happen start hold allow
   depend default write read contain include accept serve handle maintain manage lead ship belong work

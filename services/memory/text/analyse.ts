@@ -4,9 +4,9 @@ import { dateTerms } from './dates.ts';
 import { foldLatin } from './letters.ts';
 import { STOP_WORDS } from './stop-words.ts';
 
-/** What stands between two spaces, more or less: a word, an identifier or a path. */
+/** A word, an identifier or a path: roughly, what stands between two spaces. */
 export interface Unit {
-  /** As written, in lower case. */
+  /** The unit as it was written, but in lower case. */
   readonly surface: string;
   /** Its words: `round` and `go` of `round.go`. Stop words are left out. */
   readonly parts: readonly string[];
@@ -17,16 +17,22 @@ export interface Unit {
 /** Longer runs are hashes or encoded data; their start identifies them well enough. */
 const TERM_LENGTH = 80;
 const PATH_DEPTH = 4;
+/** Matches a word, or words joined as in `max_age`, `tax/round.go` and `std::io`, and the names `C++` and `C#`. */
 const UNIT =
   /[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:(?:[_./\\-]{1,2}|::|')[\p{L}\p{N}][\p{L}\p{N}\p{M}]*)*(?:(?<=\p{L})(?:\+\+|#)(?![\p{L}\p{N}]))?/gu;
+/** A run of letters in a script that needs a segmenter to find its words, such as Chinese or Thai. */
 const UNSPACED_RUN =
   /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}ー]{1,500}/gu;
 const UNSPACED = new RegExp(UNSPACED_RUN.source, 'u');
+/** The places at which `parseHTTPHeader` splits into `parse`, `HTTP` and `Header`. */
 const CASE_CHANGE = /(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
 const NOT_ASCII = /\P{ASCII}/u;
 const LONGEST = 2 * LIMITS.memoryBytes;
-/** Most words have been seen before. V8 makes a longer one a view of its text, which would then stay in memory too. */
-const KNOWN = { most: 20_000, length: 12 };
+/**
+ * Short words are cached, since most recur. V8 keeps a longer one as a view of its text, which would then stay in
+ * memory too.
+ */
+const CACHE_LIMITS = { most: 20_000, length: 12 };
 const knownUnits = new Map<string, Unit>();
 const segmenter = new Intl.Segmenter('und', { granularity: 'word' });
 
@@ -51,8 +57,8 @@ function unitOf(token: string): Unit {
     : /^[A-Z]{2}$/.test(token)
       ? nameUnit(token)
       : spacedUnit(token);
-  if (knownUnits.size >= KNOWN.most) knownUnits.clear();
-  if (token.length <= KNOWN.length) knownUnits.set(token, unit);
+  if (knownUnits.size >= CACHE_LIMITS.most) knownUnits.clear();
+  if (token.length <= CACHE_LIMITS.length) knownUnits.set(token, unit);
   return unit;
 }
 
@@ -74,7 +80,10 @@ export function coverage(query: Unit[], terms: Pick<ReadonlySet<string>, 'has'>)
   return covered.reduce((sum, share) => sum + share, 0) / (query.length || 1);
 }
 
-/** Bounded, because normalising sorts each run of marks, and can turn one letter into eighteen. */
+/**
+ * Removes accents. The work is bounded, because normalising sorts each run of marks, and can turn one letter into
+ * eighteen.
+ */
 function foldAccents(text: string): string {
   return text
     .replace(/(\p{M}{30})\p{M}+/gu, '$1')

@@ -1,11 +1,11 @@
-/** About 120 tokens: a small model blurs anything longer. */
+/** This is about 120 tokens. A small embedding model blurs the meaning of anything longer. */
 export const PASSAGE_LENGTH = 500;
 /** A paragraph's end closes a passage that has at least this much. */
 const PARAGRAPH_LENGTH = 200;
 /** Shorter repeats, such as a closing brace, belong to their surroundings. */
 const REPEAT_LENGTH = 20;
 
-/** A table's row counts as one sentence. */
+/** Matches a full stop before a space, or a line's end. A table's row counts as one sentence. */
 const SENTENCE_END = /^\|.*\n|[.!?]["')\]]?(?=\s)|[。！？\n]/gm;
 
 interface Span {
@@ -35,7 +35,7 @@ export function passagesOf(text: string): string[] {
   return passages.map(({ start, end }) => text.slice(start, end).trim().toWellFormed());
 }
 
-/** A line counts as a sentence too. */
+/** Splits a text into sentences. The end of a line ends a sentence too. */
 export function sentencesOf(text: string): string[] {
   return Array.from(sentenceSpans(text), ({ start, end }) => text.slice(start, end).trim().toWellFormed()).filter(
     Boolean,
