@@ -12,7 +12,7 @@ const read = async (...lines) => failureIn(await safeLog(lines.flat().join('\n')
 const numbered = (...texts) => texts.map((text, index) => ({ line: index + 1, text }));
 
 describe('the excerpt', () => {
-  test('is the failure far above the exit line, and no error of a step that passed or of the cleaning up', async () => {
+  test("is the failed step's own error, however far above the exit line", async () => {
     const { excerpt, command, cause } = await read(
       ['##[group]Run make tools', '##[endgroup]', 'probe.c:1:1: error: no such header', ...filler(50)],
       ['##[group]Run go test ./...', 'echo "error: unused"', '##[endgroup]', ...filler(100)],
@@ -24,10 +24,17 @@ describe('the excerpt', () => {
     expect(command).toBe('go test ./...');
   });
 
-  test('ends with the failed command where nothing looks like an error', async () => {
+  describe('where nothing looks like an error', () => {
     const exit = ['The command "if true; then', '  ./check', 'fi" exited with 1.'];
-    const { excerpt, symptom, signature } = await read(filler(100), exit, filler(100, 'uploading'));
-    expect([excerpt.startLine, excerpt.endLine, symptom, signature]).toEqual([62, 101, undefined, null]);
+    const failure = () => read(filler(100), exit, filler(100, 'uploading'));
+
+    test('ends with the failed command', async () => {
+      expect((await failure()).excerpt).toMatchObject({ startLine: 62, endLine: 101 });
+    });
+
+    test('gives no symptom', async () => expect((await failure()).symptom).toBeUndefined());
+
+    test('gives no signature', async () => expect((await failure()).signature).toBeNull());
   });
 
   test('is the same however the log was saved', async () => {
@@ -40,7 +47,7 @@ describe('the excerpt', () => {
     for (const dress of dressed) expect(await read(lines.map(dress))).toEqual(await read(lines));
   });
 
-  test('has at most 40 lines of the log, one for each number', async () => {
+  test('is a range of at most 40 lines of the log', async () => {
     const line = fc.oneof(
       anyText,
       fc.constantFrom('', '\r', '\x1b[', 'error: x', 'FAIL a', EXIT, '$ a', '##[group]Run a', '##[endgroup]'),
@@ -49,7 +56,10 @@ describe('the excerpt', () => {
     await holdsAsync(fc.array(line, { maxLength: 120, size: 'max' }), async (lines) => {
       const count = lines.join('\n').split('\n').length;
       const { startLine, endLine, text } = (await read(lines)).excerpt;
-      expect(1 <= startLine && startLine <= endLine && endLine <= count && endLine - startLine < 40).toBe(true);
+      expect(startLine).toBeGreaterThanOrEqual(1);
+      expect(endLine).toBeGreaterThanOrEqual(startLine);
+      expect(endLine).toBeLessThanOrEqual(count);
+      expect(endLine - startLine).toBeLessThan(40);
       expect(text.split('\n')).toHaveLength(endLine - startLine + 1);
     });
   });
@@ -98,26 +108,39 @@ test.each([
   expect((await read(lines, EXIT)).tests.map(({ name }) => name)).toEqual(names);
 });
 
-test("files are the repository's own, by their paths there", () => {
+describe('the files that a log names', () => {
   const lines = numbered(
     '  at round (D:\\a\\shop\\shop\\src\\tax.js:4:9)',
     '  at run (/home/runner/work/shop/shop/node_modules/runner/index.js:1:1)',
     '    round_test.go:12: got 2',
   );
   const places = (paths) => namedFiles(lines, paths).map(({ path, line }) => `${path}:${line}`);
-  expect(places()).toEqual(['src/tax.js:4', 'round_test.go:12']);
-  expect(places(['index.js', 'tax.js', 'src/tax.js', 'pkg/round_test.go'])).toEqual([
-    'src/tax.js:4',
-    'pkg/round_test.go:12',
-  ]);
+
+  test('leave out installed packages', () => expect(places()).toEqual(['src/tax.js:4', 'round_test.go:12']));
+
+  test('are given by their paths in the repository', () => {
+    expect(places(['index.js', 'tax.js', 'src/tax.js', 'pkg/round_test.go'])).toEqual([
+      'src/tax.js:4',
+      'pkg/round_test.go:12',
+    ]);
+  });
 });
 
-test('a signature outlasts times, line numbers and folders, and not another test or error', async () => {
+describe('a signature', () => {
   const of = async (name, message) => (await read(`--- FAIL: ${name}`, message, EXIT)).signature;
-  const signature = await of('TestA (0.1s)', '/a/b/x.go:3:1: undefined: rate');
-  expect(await of('TestA (2.5s)', '/c/x.go:41:1: undefined: rate')).toBe(signature);
-  expect(await of('TestB (0.1s)', '/a/b/x.go:3:1: undefined: rate')).not.toBe(signature);
-  expect(await of('TestA (0.1s)', '/a/b/x.go:3:1: undefined: tax')).not.toBe(signature);
+  const first = () => of('TestA (0.1s)', '/a/b/x.go:3:1: undefined: rate');
+
+  test('is the same with other times, line numbers and folders', async () => {
+    expect(await of('TestA (2.5s)', '/c/x.go:41:1: undefined: rate')).toBe(await first());
+  });
+
+  test('differs for another test', async () => {
+    expect(await of('TestB (0.1s)', '/a/b/x.go:3:1: undefined: rate')).not.toBe(await first());
+  });
+
+  test('differs for another error', async () => {
+    expect(await of('TestA (0.1s)', '/a/b/x.go:3:1: undefined: tax')).not.toBe(await first());
+  });
 });
 
 describe('history', () => {
@@ -152,19 +175,31 @@ describe('history', () => {
   });
 });
 
-test('a model counts only with a true quote, and decides only what the rules could not', () => {
+describe("a model's opinion", () => {
   const excerpt = { startLine: 7, endLine: 8, text: 'starting\nthe licence server said no' };
   const opinion = { classification: 'environmental', explanation: 'No licence.', quote: 'licence server' };
   const verdict = (classification, confidence) => ({ classification, confidence, evidence: [] });
-  expect(withOpinion(verdict('unknown', 'low'), opinion, excerpt)).toMatchObject({
-    classification: 'environmental',
-    evidence: [{ kind: 'model', line: 8 }],
+
+  test('decides where the rules are unsure', () => {
+    expect(withOpinion(verdict('unknown', 'low'), opinion, excerpt)).toMatchObject({
+      classification: 'environmental',
+      evidence: [{ kind: 'model', line: 8 }],
+    });
   });
-  expect(withOpinion(verdict('flaky', 'high'), opinion, excerpt).classification).toBe('flaky');
-  expect(withOpinion(verdict('unknown', 'low'), { ...opinion, quote: 'disk is full' }, excerpt)).toBeUndefined();
+
+  test('does not overrule rules that are sure', () => {
+    expect(withOpinion(verdict('flaky', 'high'), opinion, excerpt).classification).toBe('flaky');
+  });
+
+  test('is ignored if its quote is not in the excerpt', () => {
+    expect(withOpinion(verdict('unknown', 'low'), { ...opinion, quote: 'disk is full' }, excerpt)).toBeUndefined();
+  });
 });
 
-test('a memory is recalled for a name or several words in common, and not for the words of any failure', () => {
+test('a memory that shares a name with the failure is recalled', () => {
   expect(isAbout('npm ERR! code ERESOLVE', 'ERESOLVE goes away with an override')).toBe(true);
+});
+
+test('a memory that shares only the words of any failure is not recalled', () => {
   expect(isAbout('Error: test failed with exit code 1', 'A failed test gives an error and an exit code')).toBe(false);
 });

@@ -1,5 +1,5 @@
 import { describedByModel } from '../../services/loops/catalogue/context-pack-refresh/layout.ts';
-import { factKey } from '../../checkout/facts/read-files.ts';
+import { factKey, readFileFacts } from '../../checkout/facts/read-files.ts';
 import { receiptOf, reconcile } from '../../services/loops/catalogue/context-pack-refresh/reconcile.ts';
 import { staleWarnings } from '../../services/loops/catalogue/context-pack-refresh/stale.ts';
 import { survey } from '../../services/loops/catalogue/context-pack-refresh/survey.ts';
@@ -42,7 +42,7 @@ const surveyOf = (files, commits = []) =>
 const textsOf = ({ facts }) => Object.fromEntries(facts.map(({ key, text }) => [key, text]));
 
 describe('the survey', () => {
-  test('reads commands, rules and layout, and says where', async () => {
+  test('reads commands, rules and layout', async () => {
     const found = await surveyOf(FILES);
     const expected = {
       'commands:package.json': /`pnpm install`\n- `pnpm run test`: `jest`$/,
@@ -58,8 +58,23 @@ describe('the survey', () => {
       'habit-tests': /`\*\.test\.ts` and lie under `test\/`/,
     };
     for (const [key, text] of Object.entries(expected)) expect(textsOf(found)[key]).toMatch(text);
-    expect(textsOf(found)['ci:.github/workflows/stale.yml']).toBeUndefined();
-    expect(found.facts.find(({ key }) => key === 'rules:AGENTS.md').places).toEqual([
+  });
+
+  test('passes over a workflow that does not run on a change', async () => {
+    expect(textsOf(await surveyOf(FILES))['ci:.github/workflows/stale.yml']).toBeUndefined();
+  });
+
+  test.each([
+    ['it is not UTF-8 text', 10, null],
+    ['it is larger than 256 KB', 2 ** 22, null],
+    ['it is larger than 256 KB', 2 ** 19, '#'.repeat(2 ** 19)],
+  ])('says of an unreadable file that %s (%#)', async (reason, bytes, text) => {
+    const code = { files: async () => [{ path: 'Makefile', bytes }], text: async () => text };
+    expect((await readFileFacts(code, ['Makefile'])).unreadable).toEqual([{ path: 'Makefile', reason }]);
+  });
+
+  test('anchors a rule to its lines', async () => {
+    expect((await surveyOf(FILES)).facts.find(({ key }) => key === 'rules:AGENTS.md').places).toEqual([
       { path: 'AGENTS.md', startLine: 7, endLine: 7 },
     ]);
   });
@@ -87,13 +102,15 @@ describe('the survey', () => {
       },
     ));
 
-  test('takes habits from history only where there is enough of it', async () => {
-    const commits = Array(8).fill({ subject: 'fix(ui): a thing', paths: ['src/ui/page.ts', 'CHANGELOG.md'] });
-    const habits = async (history) => Object.keys(textsOf(await surveyOf({ 'CHANGELOG.md': '' }, history)));
-    expect([await habits(commits), await habits(commits.slice(1))]).toEqual([
-      ['habit-commits', 'habit-change-notes'],
-      [],
-    ]);
+  const commits = Array(8).fill({ subject: 'fix(ui): a thing', paths: ['src/ui/page.ts', 'CHANGELOG.md'] });
+  const habits = async (history) => Object.keys(textsOf(await surveyOf({ 'CHANGELOG.md': '' }, history)));
+
+  test('takes habits from history', async () => {
+    expect(await habits(commits)).toEqual(['habit-commits', 'habit-change-notes']);
+  });
+
+  test('takes no habit from too short a history', async () => {
+    expect(await habits(commits.slice(1))).toEqual([]);
   });
 
   test('looks through folders that only wrap the modules', () => {
@@ -177,27 +194,38 @@ describe('what is proposed', () => {
     expect(['a', 'b', 'a', null, 'a'].flatMap(step)).toEqual(['add', 'update', 'update', 'deprecate', 'update']);
   });
 
-  test('mends the older of two additions that were both approved', () => {
+  test('updates the older of two additions that were both approved', () => {
     const { run, decide } = team();
     expect([...run('a'), ...run('b')]).toEqual(['add', 'add']);
     [1, 0].forEach((index) => decide('approve', index));
     expect(run('b')).toEqual(['update']);
   });
 
-  test('spares the memory of a broken file, and leaves a deleted one deleted', () => {
-    const { run, decide, memories } = team();
+  test('is nothing for the memory of a broken file', () => {
+    const { run, decide } = team();
     run('a');
     decide('approve');
     expect(run(null, { unreadable: ['Makefile'] })).toEqual([]);
+  });
+
+  test('is nothing for a memory that was deleted', () => {
+    const { run, decide, memories } = team();
+    run('a');
+    decide('approve');
     memories[0].status = 'deleted';
     expect(run('b')).toEqual([]);
   });
 
-  test('holds no habit that has tipped by itself, and no rules that are ingested', () => {
-    const [habit, rules] = [team('habit-commits'), team('rules:AGENTS.md')];
-    expect([habit.run('a'), habit.run('b')]).toEqual([['add'], []]);
-    rules.memories.push({ id: 'd', status: 'active', externalId: `doc:${remote}:AGENTS.md#Style#` });
-    expect(rules.run('a')).toEqual([]);
+  test('is nothing if only a habit has changed', () => {
+    const { run } = team('habit-commits');
+    expect(run('a')).toEqual(['add']);
+    expect(run('b')).toEqual([]);
+  });
+
+  test('is nothing for rules that are already ingested', () => {
+    const { run, memories } = team('rules:AGENTS.md');
+    memories.push({ id: 'd', status: 'active', externalId: `doc:${remote}:AGENTS.md#Style#` });
+    expect(run('a')).toEqual([]);
   });
 });
 

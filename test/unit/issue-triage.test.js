@@ -41,28 +41,46 @@ describe('the verdict', () => {
     expect(verdict.lacks.join()).toContain('Steps');
   });
 
-  test('a template that nobody filled in counts for nothing, however it is saved', () => {
+  describe('a template that nobody filled in', () => {
     const template = `<!-- Never paste a password.\nSay what you expected. -->\n### Steps to reproduce\n\n_No response_\n\n### Expected behaviour\n\n- [x] I have read the security policy and searched all the other issues for this one\n`;
-    const verdict = verdictOn(read('Export fails', template), []);
-    expect(verdict).toMatchObject({ ambiguity: 'high', risk: 'low' });
-    expect(verdict.lacks.join()).toMatch(/description.*Steps.*instead/);
-    expect(read('Export fails', `\uFEFF\x1b[0m${template.replaceAll('\n', '\r\n')}`)).toEqual(
-      read('Export fails', template),
-    );
-  });
+    const verdict = () => verdictOn(read('Export fails', template), []);
 
-  test('the likely files and the labels bear on it', () => {
-    const on = (paths, labels = []) => verdictOn(read('Totals are wrong', CLEAR), labels, filesAt(...paths));
-    expect(on(['billing/total.go'])).toMatchObject({
-      risk: 'high',
-      sensitive: [{ area: 'billing', evidence: 'billing/total.go' }],
+    test('counts for nothing', () => {
+      expect(verdict()).toMatchObject({ ambiguity: 'high', risk: 'low' });
+      expect(verdict().lacks.join()).toMatch(/description.*Steps.*instead/);
     });
-    expect(on(['cart.go', 'billing/total.go'])).toMatchObject({ risk: 'medium', sensitive: [] });
-    expect(on(['cart.go'], ['security']).risk).toBe('high');
-    expect(on([]).suggestedLabels).toEqual([UNCLEAR]);
+
+    test('reads the same with a BOM, colours and CRLF', () => {
+      expect(read('Export fails', `\uFEFF\x1b[0m${template.replaceAll('\n', '\r\n')}`)).toEqual(
+        read('Export fails', template),
+      );
+    });
   });
 
-  test('a model adds no file and takes no caution away, and no label of ours leads to another', () => {
+  describe('with likely files', () => {
+    const on = (paths, labels = []) => verdictOn(read('Totals are wrong', CLEAR), labels, filesAt(...paths));
+
+    test('is of high risk if the likeliest file is sensitive', () => {
+      expect(on(['billing/total.go'])).toMatchObject({
+        risk: 'high',
+        sensitive: [{ area: 'billing', evidence: 'billing/total.go' }],
+      });
+    });
+
+    test('is of medium risk if only the next file is sensitive', () => {
+      expect(on(['cart.go', 'billing/total.go'])).toMatchObject({ risk: 'medium', sensitive: [] });
+    });
+
+    test('is of high risk if a label is sensitive', () => {
+      expect(on(['cart.go'], ['security']).risk).toBe('high');
+    });
+
+    test('asks for clarification if no file matches', () => {
+      expect(on([]).suggestedLabels).toEqual([UNCLEAR]);
+    });
+  });
+
+  describe('whatever a model says', () => {
     const level = fc.constantFrom('low', 'medium', 'high');
     const paths = ['cart.go', 'tax.go', 'auth/login.go', 'a.go', 'b.go', 'billing/pay.go'];
     const opinions = fc.record({
@@ -73,18 +91,81 @@ describe('the verdict', () => {
       files: fc.shuffledSubarray([...paths, 'invented.go']),
     });
     const bodies = fc.constantFrom('', CLEAR, `${CLEAR} Thoughts?`, `${CLEAR} It logs my password.`);
-    holds(bodies, fc.shuffledSubarray(paths), opinions, (body, found, opinion) => {
-      const on = (labels, given) => verdictOn(read('Totals are wrong', body), labels, filesAt(...found), given);
-      const [alone, advised] = [on([]), on([], opinion)];
-      for (const scale of ['risk', 'ambiguity']) {
-        const rank = (verdict) => ['low', 'medium', 'high'].indexOf(verdict[scale]);
-        expect(rank(advised)).toBeGreaterThanOrEqual(rank(alone));
-      }
-      if (advised.suggestedLabels.includes(READY)) expect(alone.suggestedLabels).toEqual([READY]);
-      expect(found).toEqual(expect.arrayContaining(advised.likelyFiles.map(({ path }) => path)));
-      expect(on(alone.suggestedLabels)).toEqual(alone);
-      expect(labelsToAdd(advised.suggestedLabels, [LABELS[found.length % 3].toUpperCase()])).toEqual([]);
+    const always = (check) =>
+      holds(bodies, fc.shuffledSubarray(paths), opinions, (body, found, opinion) => {
+        const on = (labels, given) => verdictOn(read('Totals are wrong', body), labels, filesAt(...found), given);
+        check({ on, found, alone: on([]), advised: on([], opinion) });
+      });
+
+    test.each(['risk', 'ambiguity'])('the model cannot lower the %s', (scale) => {
+      const rank = (verdict) => ['low', 'medium', 'high'].indexOf(verdict[scale]);
+      always(({ alone, advised }) => expect(rank(advised)).toBeGreaterThanOrEqual(rank(alone)));
     });
+
+    test('the model cannot make an issue ready', () => {
+      always(({ alone, advised }) => {
+        if (advised.suggestedLabels.includes(READY)) expect(alone.suggestedLabels).toEqual([READY]);
+      });
+    });
+
+    test('the model cannot add files', () => {
+      always(({ found, advised }) =>
+        expect(found).toEqual(expect.arrayContaining(advised.likelyFiles.map(({ path }) => path))),
+      );
+    });
+
+    test("the loop's own labels do not change the verdict", () => {
+      always(({ on, alone }) => expect(on(alone.suggestedLabels)).toEqual(alone));
+    });
+
+    test('a triaged issue is not labelled again', () => {
+      always(({ found, advised }) =>
+        expect(labelsToAdd(advised.suggestedLabels, [LABELS[found.length % 3].toUpperCase()])).toEqual([]),
+      );
+    });
+  });
+});
+
+describe('the risk', () => {
+  test.each([
+    ['CORS ignores the credentials option', CLEAR],
+    ['Reflect the request origin when credentials are on', 'Browsers refuse a star with credentials.'],
+    ['The preflight reply is wrong', 'I set `credentials` and got a star back.'],
+    ['Cookies are not sent', "I call it with `credentials: 'include'`."],
+    ['A header is missing', 'There is no Access-Control-Allow-Credentials in the reply.'],
+    ['Totals are wrong', '```js\napp.use(share({ credentials: true }));\n```'],
+    ['The zebra stripe is too dark', CLEAR],
+    ['Our test infrastructure is slow', 'It is no secret that it takes an hour.'],
+  ])('is low where a sensitive word has another sense: %s', (title, body) => {
+    expect(verdictOn(read(title, body), [])).toMatchObject({ risk: 'low', riskReasons: [] });
+  });
+
+  test.each([
+    ['Credentials are ignored', CLEAR],
+    ['Pushing to origin asks for credentials', CLEAR],
+    ['CORS errors are noisy', 'The credentials are logged with each of them.'],
+    ['CORS fails on the bucket', 'It uses the wrong AWS credentials.'],
+    ['CORS ignores the credentials option', 'The reply has my password in it.'],
+  ])('is high where real secrets are meant: %s', (title, body) => {
+    expect(verdictOn(read(title, body), [])).toMatchObject({ risk: 'high', sensitive: [{ area: 'secrets' }] });
+  });
+
+  test.each([
+    ['The title mentions `password`, so the change probably involves secrets.', { title: 'It prints my password' }],
+    ['A label mentions `security`, so the change probably involves security.', { labels: ['security'] }],
+    ['The description mentions `refunds`, so the change probably involves billing.', { body: 'It hits refunds.' }],
+    ['A heading or pasted text mentions `oauth2`, so the change may involve auth.', { body: '```\noauth2 1.9\n```' }],
+    [
+      'The likeliest file, `billing/a.go`, has `billing` in its path, so the change probably involves billing.',
+      { paths: ['billing/a.go'] },
+    ],
+    [
+      'Another likely file, `auth/a.go`, has `auth` in its path, so the change may involve auth.',
+      { paths: ['a.go', 'auth/a.go'] },
+    ],
+    ['The description mentions `deadlock`, so a fix will be hard to test.', { body: 'It ends in a deadlock.' }],
+  ])('says what was seen and where: %s', (reason, { title = 'Totals are wrong', body, labels = [], paths = [] }) => {
+    expect(verdictOn(read(title, body), labels, filesAt(...paths)).riskReasons).toEqual([reason]);
   });
 });
 
@@ -131,23 +212,28 @@ describe('likely files', () => {
     expect(files.map((file) => file.path).join()).not.toMatch(/node_modules|spec/);
   });
 
-  test('tests follow their file, history and memories count, and an unrelated issue finds nothing', async () => {
-    const issue = read('`roundTotal` gives a wrong total');
-    expect((await findFiles(codebase(), issue)).tests).toEqual([
+  const wrongTotal = read('`roundTotal` gives a wrong total');
+  const reasonFor = (wanted, { files }) => files.find(({ path }) => path === wanted).reason;
+
+  test("a likely file's test is a likely test", async () => {
+    expect((await findFiles(codebase(), wrongTotal)).tests).toEqual([
       { path: 'src/cart/total.spec.ts', reason: 'is named after `src/cart/total.ts`' },
     ]);
+  });
+
+  test('a commit that reads like the issue counts for its files', async () => {
     const commits = [{ id: 'abcdef0123', subject: 'Mend a wrong total', paths: ['src/cart/view.ts'] }];
-    const { files } = await findFiles(codebase(commits), issue, {
-      anchors: [{ path: 'docs/totals.md', memoryId: 'm_1' }],
-    });
-    const reasons = Object.fromEntries(files.map(({ path, reason }) => [path, reason]));
-    expect(reasons['src/cart/view.ts']).toContain('abcdef01');
-    expect(reasons['docs/totals.md']).toContain('m_1');
-    expect(await findFiles(codebase(), read('Tulips need watering', 'Nothing is left to drink.'))).toEqual({
-      files: [],
-      tests: [],
-      unread: 0,
-    });
+    expect(reasonFor('src/cart/view.ts', await findFiles(codebase(commits), wrongTotal))).toContain('abcdef01');
+  });
+
+  test('a memory counts for the file that it is anchored to', async () => {
+    const anchors = [{ path: 'docs/totals.md', memoryId: 'm_1' }];
+    expect(reasonFor('docs/totals.md', await findFiles(codebase(), wrongTotal, { anchors }))).toContain('m_1');
+  });
+
+  test('an unrelated issue finds nothing', async () => {
+    const issue = read('Tulips need watering', 'Nothing is left to drink.');
+    expect(await findFiles(codebase(), issue)).toEqual({ files: [], tests: [], unread: 0 });
   });
 
   test('a commit with a broken time zone does not stop the search', async () => {
@@ -175,11 +261,14 @@ describe('likely files', () => {
     '  async take_one(count: number): Promise<void> {',
   ])('%j is a definition', (line) => {
     expect(definedIn(line)).toContain('take_one');
+  });
+
+  test('a call is not a definition', () => {
     expect(definedIn('  const item = take_one(1);\n  take_one(2, () => {\n  if (empty) {')).toEqual([]);
   });
 });
 
-test("an author's text never leaves its fence in the task pack, nor mentions or links in the report", () => {
+test("an author's text is rendered only as code, in the task pack and the report", () => {
   const markdown = new MarkdownIt({ html: true, linkify: true });
   const pieces = fc.constantFrom(
     '```',
@@ -211,9 +300,15 @@ test("an author's text never leaves its fence in the task pack, nor mentions or 
   });
 });
 
-test('a payload may be a bare issue, and one without words is refused', () => {
+describe('a payload', () => {
   const parse = (payload) => parseInput(issueTriage.payload, payload);
-  expect(parse({ title: 'A', body: null })).toEqual(parse({ issue: { title: 'A' } }));
-  for (const useless of [{}, { issue: { number: 1 } }, { title: ' ' }])
-    expect(() => parse(useless)).toThrow('--issue NUMBER');
+
+  test('may be a bare issue', () => {
+    expect(parse({ title: 'A', body: null })).toEqual(parse({ issue: { title: 'A' } }));
+  });
+
+  test('is refused if the issue has no words', () => {
+    for (const useless of [{}, { issue: { number: 1 } }, { title: ' ' }])
+      expect(() => parse(useless)).toThrow('--issue NUMBER');
+  });
 });

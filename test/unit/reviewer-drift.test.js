@@ -91,22 +91,33 @@ describe('changed behaviour', () => {
   const kinds = ['changed_behaviour'];
   const retries = patch('src/queue.ts', 'const MAX_RETRIES = 3;', 'const MAX_RETRIES = 8;');
 
-  test('is a value that a memory states, or that the description hides', async () => {
+  test('is a change to a value that a memory states', async () => {
     const memory = { text: 'The queue retries 3 times.', sources: [{ path: 'src/queue.ts' }] };
     expect(await found(kinds, retries, [memory])).toMatchObject([{ severity: 'high', memoryId: 'm0', line: 1 }]);
+  });
+
+  test('is a changed value in what claims to be a refactoring', async () => {
     expect(await found(kinds, retries, [], { title: 'Refactor the queue' })).toMatchObject([
       { severity: 'medium', memoryId: null },
     ]);
+  });
+
+  test('is not a value that a memory states of something else', async () => {
     expect(await found(kinds, retries, ['We have 3 regions.'], { title: 'Retry more often' })).toEqual([]);
   });
 
-  test('is an edit within anchored lines, or an export that goes unmentioned', async () => {
-    const diff = patch('src/tax.ts', 'a();\nround(line);', 'a();\nround(total);');
-    const at = (startLine) => [{ text: 'Tax is rounded per line.', sources: [{ path: 'src/tax.ts', startLine }] }];
-    expect([await found(kinds, diff, at(2)), await found(kinds, diff, at(1))]).toMatchObject([
-      [{ line: 2, memoryId: 'm0' }],
-      [],
-    ]);
+  const diff = patch('src/tax.ts', 'a();\nround(line);', 'a();\nround(total);');
+  const at = (startLine) => [{ text: 'Tax is rounded per line.', sources: [{ path: 'src/tax.ts', startLine }] }];
+
+  test('is an edit within anchored lines', async () => {
+    expect(await found(kinds, diff, at(2))).toMatchObject([{ line: 2, memoryId: 'm0' }]);
+  });
+
+  test('is not an edit beside anchored lines', async () => {
+    expect(await found(kinds, diff, at(1))).toEqual([]);
+  });
+
+  test('is the removal of an export that the description does not mention', async () => {
     const gone = patch('src/a.ts', 'a();\nexport function total() {}', 'a();');
     expect(await found(kinds, gone, [], { title: 'Speed up the cart' })).toHaveLength(1);
   });
@@ -124,13 +135,22 @@ describe('changed behaviour', () => {
   });
 });
 
-test('tests are missing for logic, and not for comments or where a test changes', async () => {
+describe('missing tests', () => {
   const [kinds, logic] = [['missing_tests'], adding('src/cart.ts', 'if (empty) return 0;')];
-  expect(await found(kinds, logic, ['Every fix needs a test.'], { paths: ['test/cart.test.ts'] })).toMatchObject([
-    { file: 'src/cart.ts', line: 2, memoryId: 'm0', message: expect.stringContaining('test/cart.test.ts') },
-  ]);
-  expect(await found(kinds, adding('src/cart.ts', '// Why'))).toEqual([]);
-  expect(await found(kinds, logic + adding('test/cart.test.ts', 'check();'))).toEqual([]);
+
+  test('are found where logic changes', async () => {
+    expect(await found(kinds, logic, ['Every fix needs a test.'], { paths: ['test/cart.test.ts'] })).toMatchObject([
+      { file: 'src/cart.ts', line: 2, memoryId: 'm0', message: expect.stringContaining('test/cart.test.ts') },
+    ]);
+  });
+
+  test('are not found for a comment', async () => {
+    expect(await found(kinds, adding('src/cart.ts', '// Why'))).toEqual([]);
+  });
+
+  test('are not found where a test changes too', async () => {
+    expect(await found(kinds, logic + adding('test/cart.test.ts', 'check();'))).toEqual([]);
+  });
 });
 
 test.each([
@@ -148,34 +168,47 @@ test.each([
   expect(/`(.+)`/.exec(message)?.[1]).toBe(test);
 });
 
-test('a file is unrelated if neither the description nor the other files lead to it', async () => {
+describe('an unrelated file', () => {
   const diff =
     adding('src/cart.ts', 'roundTotal();') +
     adding('src/sum.ts', 'function roundTotal() {}') +
     adding('src/mail.ts', 'send();');
-  expect(await found(['unrelated_change'], diff, [], { title: 'Fix the cart' })).toMatchObject([
-    { file: 'src/mail.ts' },
-  ]);
-  expect(await found(['unrelated_change'], diff)).toEqual([]);
+
+  test('is one that neither the description nor the other files lead to', async () => {
+    expect(await found(['unrelated_change'], diff, [], { title: 'Fix the cart' })).toMatchObject([
+      { file: 'src/mail.ts' },
+    ]);
+  });
+
+  test('is not looked for without a description', async () => {
+    expect(await found(['unrelated_change'], diff)).toEqual([]);
+  });
 });
 
-test('sensitive code is named by its line, and an area once', async () => {
+describe('a sensitive change', () => {
   const diff =
     adding('src/auth/a.py', 'get(u, verify=False)') +
     adding('src/auth/b.py', 'b()') +
     adding('tests/auth/a.py', 'eval(a)');
-  expect(await found(['sensitive'], diff)).toMatchObject([
-    { severity: 'high', line: 2 },
-    { message: expect.stringContaining('(auth), here and in 1 more') },
-  ]);
+  const ofSeverity = async (wanted) => (await found(['sensitive'], diff)).filter(({ severity }) => severity === wanted);
+  const inCi = (line) => found(['sensitive'], adding('.github/workflows/ci.yml', line));
+
+  test('is reported at each dangerous line outside tests', async () => {
+    expect(await ofSeverity('high')).toMatchObject([{ line: 2 }]);
+  });
+
+  test('is reported once for an area, with the part of the path that shows it', async () => {
+    expect(await ofSeverity('medium')).toMatchObject([
+      { message: expect.stringMatching(/has `auth` in it.*\(auth\), here and in 1 more/) },
+    ]);
+  });
+
+  test('is not a routine edit of CI', async () => expect(await inCi('node: 22')).toEqual([]));
+
+  test('is an edit of what CI may do', async () => expect(await inCi('contents: write')).toHaveLength(1));
 });
 
-test('a change to CI is sensitive only if it bears on what CI may do', async () => {
-  const count = async (line) => (await found(['sensitive'], adding('.github/workflows/ci.yml', line))).length;
-  expect([await count('node: 22'), await count('contents: write')]).toEqual([0, 1]);
-});
-
-test('a new module or dependency is worth remembering, unless a rule forbids it', async () => {
+describe('a drift of the architecture', () => {
   const map = '- `src/db` imports none of the others\n- `src/ui` imports `src/db`';
   const diff =
     adding('src/db/a.ts', "import '../ui/a';") +
@@ -185,10 +218,12 @@ test('a new module or dependency is worth remembering, unless a rule forbids it'
     (await examine(await reviewOf(diff, memories, { paths: ['src/db/a.ts', 'src/ui/a.ts'] }))).drifts.map(
       ({ fact }) => fact.key,
     );
-  expect([await keys(map), await keys(map, 'db must not import ui')]).toEqual([
-    ['src/db>src/ui', 'src/mail'],
-    ['src/mail'],
-  ]);
+
+  test('is a new module or dependency', async () => expect(await keys(map)).toEqual(['src/db>src/ui', 'src/mail']));
+
+  test('is not remembered if a rule forbids it', async () => {
+    expect(await keys(map, 'db must not import ui')).toEqual(['src/mail']);
+  });
 });
 
 test("a model's finding counts only with a real line and a memory's own words", async () => {
@@ -201,26 +236,35 @@ test("a model's finding counts only with a real line and a memory's own words", 
 });
 
 describe('a diff', () => {
-  test('reads the same with a BOM and CRLF, and loses only the file that is cut off', async () => {
-    const diff = adding('a.ts', 'one();') + adding('b.ts', 'two();');
+  const diff = adding('a.ts', 'one();') + adding('b.ts', 'two();');
+
+  test('reads the same with a BOM and CRLF', async () => {
     expect(await readDiff(String.fromCharCode(0xfeff) + diff.replaceAll('\n', '\r\n'))).toEqual(await readDiff(diff));
+  });
+
+  test('reads the same with spaces after its end', async () => {
     expect(await readDiff(`${diff}   \n`)).toEqual(await readDiff(diff));
+  });
+
+  test('loses only the file that is cut off', async () => {
     expect(await readDiff(diff.replace('+1,2 @@', '+1,9 @@'))).toMatchObject({
       files: [{ path: 'b.ts' }],
       unreadable: [expect.stringContaining('a.ts')],
     });
   });
 
-  test('gives each added line its number in the new file, and any text can be examined', () => {
-    const lines = fc.array(fc.oneof(fc.constantFrom('a', 'b', '', '"""', '-- c'), fc.string()), { minLength: 1 });
-    return holdsAsync(lines, lines, anyText, async (before, after, text) => {
-      const review = await reviewOf(
-        patch('a.py', before.join('\n'), after.join('\n')),
-        [`Never use \`${text}\` in ${text}`],
-        { title: text },
-      );
-      for (const { number, text } of review.files[0].added) expect(after[number - 1]).toBe(text);
+  const lines = fc.array(fc.oneof(fc.constantFrom('a', 'b', '', '"""', '-- c'), fc.string()), { minLength: 1 });
+  const patchOf = (before, after) => patch('a.py', before.join('\n'), after.join('\n'));
+
+  test('gives each added line its number in the new file', () =>
+    holdsAsync(lines, lines, async (before, after) => {
+      const { files } = await readDiff(patchOf(before, after));
+      for (const { number, text } of files[0].added) expect(after[number - 1]).toBe(text);
+    }));
+
+  test('can be examined against any rule and title', () =>
+    holdsAsync(lines, lines, anyText, async (before, after, text) => {
+      const review = await reviewOf(patchOf(before, after), [`Never use \`${text}\` in ${text}`], { title: text });
       for (const { line } of (await examine(review)).findings) expect(line).toBeGreaterThan(0);
-    });
-  });
+    }));
 });

@@ -39,7 +39,7 @@ test.each([
   ['no success', [failed('make'), ok('./configure'), failed('make')], undefined],
 ])('a failure that is followed by %s', (_, steps, remedy) => expect(recoveriesIn(steps)[0]?.remedy).toEqual(remedy));
 
-test('a routine is what several sessions ran in one go, and its parts are not told again', () => {
+test('a routine is the longest run of commands that several sessions share', () => {
   const routine = [edit('a.go'), ok('make test'), ok('git diff'), ok('make fmt && make lint')];
   const sessions = [
     routine,
@@ -52,19 +52,22 @@ test('a routine is what several sessions ran in one go, and its parts are not to
   ]);
 });
 
-test("files go together only if they mostly do, and a file's own test is no news", () => {
+describe('files that change together', () => {
   const commits = (count, ...paths) => Array.from({ length: count }, (_, id) => ({ id: String(id), paths }));
-  const history = [
-    ...commits(5, 'api.proto', 'api.pb.go'),
-    ...commits(9, '.ci/a.yml', '.ci/b.yml'),
-    ...commits(5, 'tax.js', 'test/tax.js'),
-    ...commits(5, 'a.js', 'b.js'),
-    ...commits(5, 'a.js'),
-    ...commits(5, 'b.js'),
-  ];
-  expect(companionsIn(history, new Set(history.flatMap(({ paths }) => paths))).map(({ steps }) => steps)).toEqual([
-    ['Change `api.proto`.', 'Generate `api.pb.go` again.'],
-  ]);
+  const stepsOf = (history) =>
+    companionsIn(history, new Set(history.flatMap(({ paths }) => paths))).map(({ steps }) => steps);
+
+  test('make a recipe', () => {
+    expect(stepsOf(commits(5, 'api.proto', 'api.pb.go'))).toEqual([
+      ['Change `api.proto`.', 'Generate `api.pb.go` again.'],
+    ]);
+  });
+
+  test.each([
+    ['they are the settings of tools', commits(9, '.ci/a.yml', '.ci/b.yml')],
+    ["one is the other's own test", commits(5, 'tax.js', 'test/tax.js')],
+    ['they change apart as often', [...commits(5, 'a.js', 'b.js'), ...commits(5, 'a.js'), ...commits(5, 'b.js')]],
+  ])('make no recipe if %s', (_, history) => expect(stepsOf(history)).toEqual([]));
 });
 
 test("a template's comments and unticked boxes name no command", () => {
@@ -73,16 +76,23 @@ test("a template's comments and unticked boxes name no command", () => {
   expect(commandsInText(body)).toEqual(['make test', 'make proto']);
 });
 
-test('whatever a skill says, its file has a valid name and a head that nothing breaks out of', () =>
-  holds(
-    fc.string({ unit: 'binary', maxLength: 200 }),
-    fc.string({ unit: 'binary', maxLength: 2000 }),
-    fc.boolean(),
-    (title, conditions, isTaken) => {
-      const memory = { id: 'm_1a', text: `# ${title}\n## When to use\n${conditions}`, summary: title, sources: [] };
-      const { name, content } = skillFile(memory, new Set(isTaken ? [skillFile(memory).name] : []));
-      expect(name).toMatch(/^(?=.{1,64}$)[a-z\d]+(-[a-z\d]+)*$/);
-      const lines = content.split('\n');
-      expect([JSON.parse(lines[2].slice('description: '.length)).length <= 1024, lines[5]]).toEqual([true, '---']);
-    },
-  ));
+describe('whatever a skill says, its file', () => {
+  const always = (check) =>
+    holds(
+      fc.string({ unit: 'binary', maxLength: 200 }),
+      fc.string({ unit: 'binary', maxLength: 2000 }),
+      fc.boolean(),
+      (title, conditions, isTaken) => {
+        const memory = { id: 'm_1a', text: `# ${title}\n## When to use\n${conditions}`, summary: title, sources: [] };
+        const { name, content } = skillFile(memory, new Set(isTaken ? [skillFile(memory).name] : []));
+        check({ name, lines: content.split('\n') });
+      },
+    );
+
+  test('has a valid name', () => always(({ name }) => expect(name).toMatch(/^(?=.{1,64}$)[a-z\d]+(-[a-z\d]+)*$/)));
+
+  test('has a description of at most 1,024 characters', () =>
+    always(({ lines }) => expect(JSON.parse(lines[2].slice('description: '.length)).length).toBeLessThanOrEqual(1024)));
+
+  test('has front matter that nothing breaks out of', () => always(({ lines }) => expect(lines[5]).toBe('---')));
+});

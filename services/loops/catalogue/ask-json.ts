@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import { readModelJson } from '#platform/model-json';
 import type { LoopCapabilities } from './capabilities.ts';
 
-/** The model's answer, or nothing if there is no model or the answer does not fit. Check whatever it cites. */
+/** Returns the model's answer, or undefined if there is no model or the answer does not fit. Check whatever it cites. */
 export async function askJson<Answer>(
   can: Pick<LoopCapabilities, 'askModel'>,
   schema: z.ZodType<Answer>,

@@ -42,10 +42,13 @@ export interface LoopCapabilities {
 
   previousOutput(): Promise<Fields | undefined>;
 
-  /** Of one of the project's runs that succeeded. */
+  /** The output of one of the project's runs, if that run succeeded. */
   outputOf(runId: string): Promise<Fields | undefined>;
 
-  /** Of the project's latest sessions, with nothing that anybody said in them. What comes of them is for their owners alone. */
+  /**
+   * The commands of the project's latest sessions, without what anybody said. Show what you derive only to their
+   * owners.
+   */
   recordedCommands(): Promise<Output<'recordedCommands'>['sessions']>;
 
   /** This loop's runs whose output has these fields, newest first and without dry runs. */
@@ -59,13 +62,16 @@ export interface LoopCapabilities {
   /** The checks are the repository's own setting, so no payload chooses a command. */
   runner(): Promise<{ unavailableReason?: string; checks: string[] }>;
 
-  /** What has come of this run's approval to run an agent. */
+  /** The draft that the coding agent made after this run's approval, if there is one. */
   draft(): Promise<Draft | undefined>;
 
-  /** Nothing unless a model is configured, and the loop has a budget of tokens with room for the call. */
+  /** Returns undefined unless a model is configured and the loop's budget of tokens has room for the call. */
   askModel(question: Omit<Completion, 'projectId' | 'feature' | 'mostTokens'>): Promise<string | undefined>;
 
-  /** It joins the ordinary queue, and never holds the run open. With `privateTo`, only that person sees it there. */
+  /**
+   * Files a proposal in the ordinary queue. The run does not wait for it. With `privateTo`, only that person sees it
+   * there.
+   */
   propose(proposal: RawInput<'fileProposal'>, privateTo?: string): Promise<Filing>;
 
   saveEvalRun(run: EvalRun): Promise<string | null>;
@@ -76,6 +82,9 @@ export interface LoopCapabilities {
     riskReason: string,
   ): Promise<{ approvalId: string | null; reason: PolicyDecision['reason'] }>;
 
-  /** Whether another run of this loop has asked for the like on this issue, for this reason, and waits or was answered. */
+  /**
+   * Whether another run of this loop has asked for such an action on this issue, for this reason, and waits or was
+   * answered.
+   */
   hasAsked(action: Extract<GatedAction, { number: number }>, riskReason: string): Promise<boolean>;
 }

@@ -25,6 +25,6 @@ export function loopNamed(name: string): LoopDefinition {
   if (loop) return loop;
   throw new ProblemError(
     'not_found',
-    `There is no such loop. Choose from: ${CATALOGUE.map(({ id }) => id).join(', ')}.`,
+    `There is no loop "${name.slice(0, 100)}". Choose from: ${CATALOGUE.map(({ id }) => id).join(', ')}.`,
   );
 }

@@ -6,14 +6,14 @@ import type { LoopCapabilities } from './capabilities.ts';
 export interface StepContext<Payload = unknown> {
   runId: string;
   payload: Payload;
-  /** Of the steps before. */
+  /** The combined output of the earlier steps. */
   output: Fields;
   pack: LoopPack;
   can: LoopCapabilities;
 }
 
 export interface StepResult {
-  /** Added to the run's output. Whatever it holds of a memory must stand beside that memory's id, for a purge to find. */
+  /** This is added to the run's output. Put a memory's text beside its id, so that a purge can find it. */
   output?: Fields;
   /** One line, with no text of a memory. */
   summary?: string;
@@ -30,9 +30,9 @@ export interface LoopDefinition<Payload = unknown> extends Omit<
   payload: z.ZodType<Payload>;
   /** What the context pack is searched for. */
   task(payload: Payload): string;
-  /** They run in this order. A step may be tried again, so it must be safe to repeat. */
+  /** The steps run in this order. A step may be tried again, so it must be safe to repeat. */
   steps: Record<string, (context: StepContext<Payload>) => Promise<StepResult>>;
 }
 
-/** Holds the steps to the payload's schema, which the executor applies before each. */
+/** Types the steps by the payload's schema. The executor parses the payload with it before each step. */
 export const defineLoop = <Payload>(loop: LoopDefinition<Payload>): LoopDefinition => loop as LoopDefinition;

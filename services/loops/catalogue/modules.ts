@@ -3,6 +3,8 @@ import { isCode, isDocument, isExample, isTest } from '#checkout/paths';
 /** Folders that only hold the modules. */
 const CONTAINER = /^(?:src|lib|pkg|internal|cmd|packages|services|apps|libs|crates|modules|plugins)$/;
 const DEEPEST = 8;
+/** An import leaves out the folders up to `src/` or `src/main/java/`. */
+const SOURCE_ROOT = /^(?:.*\/)?src\/(?:main\/\w+\/)?/;
 
 /** Code that ships, as opposed to tests, examples and the code of documents or tools. */
 export const isProductCode = (path: string): boolean =>
@@ -46,7 +48,7 @@ export function moduleImported(target: string, modules: string[], remote = ''): 
   if (workspace) return modules.find((module) => module === `packages/${workspace}`);
   // A bare name is a library's, even if a folder is called the same.
   if (!target.includes('/') && !target.startsWith('#')) return undefined;
-  const fromSourceRoot = (module: string): string => module.replace(/^(?:.*\/)?src\/(?:main\/\w+\/)?/, '');
+  const fromSourceRoot = (module: string): string => module.replace(SOURCE_ROOT, '');
   const inSources = `${path.replace(/^crate\//, '')}/`;
   return (
     moduleOf(path, modules) ?? longest(modules.filter((module) => inSources.startsWith(`${fromSourceRoot(module)}/`)))

@@ -5,13 +5,13 @@ import type { StepContext, StepResult } from './definition.ts';
 
 const Discussion = z.object({ number: z.int().min(1), title: z.string().optional() });
 
-/** For a loop whose report may be posted on the issue or pull request that it was run for. */
+/** The payload of a loop whose report may be posted on the issue or pull request that it was run for. */
 export const Discussed = z.object({ issue: Discussion.optional(), pullRequest: Discussion.optional() });
 export type Discussed = z.infer<typeof Discussed>;
 
 export const titleOf = ({ issue, pullRequest }: Discussed): string | undefined => (pullRequest ?? issue)?.title;
 
-/** Undefined if no repository is connected, or it is only a folder. */
+/** Returns undefined if no repository is connected, or if it is only a local folder. */
 export async function remoteOnGitHub(can: LoopCapabilities): Promise<string | undefined> {
   return (await can.github().catch(unless('not_found')))?.remote;
 }

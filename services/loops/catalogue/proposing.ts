@@ -8,13 +8,13 @@ type Proposed = RawInput<'fileProposal'>;
 
 export type Shown = Filing & { action: Proposed['action'] | { type: 'add' }; reason: Proposed['reason'] };
 
-/** Newest first. */
+/** Yields the memories that match, newest first. */
 export async function* eachMemory(can: Reader, filter: Filter = {}): AsyncGenerator<Memory> {
   for await (const page of pages((cursor) => can.read('listMemories', { ...filter, cursor, limit: LIMITS.page })))
     yield* page.memories;
 }
 
-/** Newest first, and of any status. */
+/** Yields proposals of any status, newest first. */
 export async function* eachProposal(can: Reader): AsyncGenerator<Proposal> {
   for await (const page of pages((cursor) => can.read('listProposals', { cursor, limit: LIMITS.page })))
     yield* page.proposals;
@@ -35,7 +35,7 @@ export async function knownAdditions(can: Reader, tag: string): Promise<Map<stri
   return known;
 }
 
-/** For a run's summary. Proposals of earlier runs may wait besides. */
+/** Counts this run's proposals for its summary. Those of earlier runs may be waiting too. */
 export function countProposals(proposals: Filing[]): string {
   const filed = proposals.filter(({ status }) => status === 'pending').length;
   const planned = proposals.filter(({ status }) => status === 'dry_run').length;
@@ -44,7 +44,10 @@ export function countProposals(proposals: Filing[]): string {
   return `Changes proposed: ${filed}${proposals.length > filed ? `, and ${proposals.length - filed} not filed` : ''}.`;
 }
 
-/** As an output shows it. A filed text becomes a memory whose id is not known yet, so a purge would not find it there. */
+/**
+ * Files a proposal and describes it for the run's output. The text of a filed addition is left out: it becomes a memory
+ * whose id is not known yet, so a purge would not find it in the output.
+ */
 export async function propose(can: Pick<LoopCapabilities, 'propose'>, proposal: Proposed): Promise<Shown> {
   const { action, reason } = proposal;
   const filing = await can.propose(proposal);

@@ -10,7 +10,7 @@ const Optional = z
   .string()
   .nullish()
   .transform((text) => text ?? undefined);
-/** As names, or as GitHub's objects. */
+/** Labels may be given as names or as GitHub's objects. */
 const Labels = z.array(z.union([z.string(), z.object({ name: z.string() }).transform(({ name }) => name)])).default([]);
 
 export const Issue = z.object({
@@ -22,7 +22,7 @@ export const Issue = z.object({
 });
 export type Issue = z.infer<typeof Issue>;
 
-/** Takes the issue alone, too. */
+/** Accepts both `{"issue": {…}}` and the bare issue. */
 export const IssuePayload = (issue: typeof Issue) =>
   z.preprocess(
     (given) => (typeof given === 'object' && given && 'issue' in given && given.issue ? given : { issue: given }),
@@ -45,7 +45,7 @@ export const CiRun = z.object({
   commit: Optional,
   branch: Optional,
   attempt: z.int().optional(),
-  /** Such as push or pull_request. */
+  /** The event that started the run, such as push or pull_request. */
   event: Optional,
   createdAt: Optional,
 });

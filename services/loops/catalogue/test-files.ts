@@ -2,6 +2,7 @@
 import { posix } from 'node:path';
 import { isCode, isTest } from '#checkout/paths';
 
+/** The part of a name that marks a test: `test_cart`, `cart.spec` or `CartTest`. */
 const TEST_AFFIX = /^(?:unit)?tests?[_-]|[._-](?:test|spec)s?$|(?<=[a-z])(?:Tests?|Spec)$/;
 const TEST_FOLDER = /^(?:tests?|__tests__|specs?)$/;
 /** Folders that say nothing of what their files are about. */

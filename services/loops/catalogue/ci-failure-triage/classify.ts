@@ -5,15 +5,15 @@ import { listed } from '#contracts/text';
 import type { Failure } from './failure.ts';
 import type { NamedFile } from './culprits.ts';
 import type { History } from './history.ts';
-import type { Classification, Confidence } from './symptoms.ts';
+import type { Classification, Confidence } from './symptom-rules.ts';
 
-/** Fewer could be one change that was pushed twice. */
-const WIDESPREAD = 2;
+/** A failure must be seen on this many other branches to count as flaky. Fewer could be one change pushed twice. */
+const BRANCHES_FOR_FLAKY = 2;
 const SHOWN = 3;
 
 export interface Evidence {
   kind: 'log' | 'rerun' | 'earlier_runs' | 'change' | 'model';
-  /** In Markdown. */
+  /** The reason is written in Markdown. */
   reason: string;
   line?: number;
 }
@@ -32,7 +32,7 @@ export interface Facts extends Pick<Failure, 'symptom' | 'tests'>, History {
 const someOf = (names: string[]): string => listed(names.map(asCode), { most: SHOWN });
 const pinsVersions = (path: string): boolean => isLockFile(path) || /(?:^|\/)requirements[^/]*\.txt$/.test(path);
 
-/** The same for `tax.go`, `tax_test.go`, `test_tax.py` and `TaxTest.java`. */
+/** Gives a file and its test the same name, as for `tax.go`, `tax_test.go`, `test_tax.py` and `TaxTest.java`. */
 const stemOf = (path: string): string =>
   basename(path)
     .split('.')[0]!
@@ -77,10 +77,13 @@ export function classify({ symptom, tests, files, branch, passedOnRerun, changed
     note('earlier_runs', reason, mayBeFlaky ? 'flaky' : undefined, 'medium');
   } else if (inherited) {
     const commit = asCode(inherited.ciRun.commit!.slice(0, 10));
-    note('earlier_runs', `It already failed so at ${commit}, which this commit builds on (${inherited.runId})`);
+    note(
+      'earlier_runs',
+      `The same failure already occurred at ${commit}, which this commit builds on (${inherited.runId})`,
+    );
   } else if (branches.length > 0 && branch) {
-    // A compiler gives the same answer each time, wherever it is asked.
-    const isFlaky = mayBeFlaky && branches.length >= WIDESPREAD && (tests.length > 0 || is('flaky'));
+    // A compile error is deterministic, so only a failure of tests can be flaky.
+    const isFlaky = mayBeFlaky && branches.length >= BRANCHES_FOR_FLAKY && (tests.length > 0 || is('flaky'));
     note('earlier_runs', `The same failure was seen on ${someOf(branches)}`, isFlaky ? 'flaky' : undefined, 'medium');
   }
 

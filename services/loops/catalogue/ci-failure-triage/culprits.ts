@@ -1,7 +1,8 @@
 import { isGenerated } from '#checkout/paths';
+import { anyOf, type NamedPattern } from '#contracts/patterns';
 import { HARMLESS, WARNING } from './signs.ts';
 
-const MOST = 20;
+const MOST_REPORTED = 20;
 
 export interface LogLine {
   line: number;
@@ -10,72 +11,121 @@ export interface LogLine {
 
 export interface FailingTest {
   name: string;
-  /** Of the log. */
+  /** The line of the log that names the test. */
   line: number;
 }
 
 export interface NamedFile {
   path: string;
-  /** Of the file. */
+  /** The line within the file, if the log gives one. */
   line: number | null;
   logLine: number;
 }
 
-/** How test runners name a test that failed. The groups make up its name. */
-const TEST_FORMS = [
-  /^\s*--- FAIL: (\S+)/,
-  /^(?:FAILED|ERROR) (\S+\.py(?:::[^\s[]+(?:\[[^\]]*\])?)?)/,
-  /^(\S+\.py::\S+) (?:FAILED|ERROR)\b/,
-  /^_{3,200} (?!ERROR |summary)(\w\S*) _{3}/,
-  /^(?:FAIL|ERROR): (\w+ \([\w.]+\))/,
-  /^test (\S+) \.\.\. FAILED|^---- (\S+) stdout ----|^\s*FAIL \[[^\]]{1,20}\] (?:\([^)]{1,20}\) )?(.+)/,
-  /^\s*● (?!Console|Test suite failed|Validation|Deprecation)(.+)|^\s*FAIL +\S+ > (.+)/,
-  /^\s*[✗✘✕] (?!\d+ (?:problem|error|test))(.+?)(?:, .*| \([\d.]+ ?m?s\))?$/,
-  /^\s*not ok \d+ (?:- )?([^#]+)$/,
-  /^(?:\[ERROR\] )?(\S+)(?: --)? {1,2}Time elapsed: .{1,30}<<< /,
-  /^(\S+ > .+) FAILED$|^(?:\[info\] )?- (.+) \*\*\* FAILED \*\*\*/,
-  /^rspec \S+ # (.+)|^\d+\) ([\w\\]+::\w+)|^\s*\d+\) (test .+ \([\w.]+\))$/,
-  /^\[ {2}FAILED {2}\] ([\w/]+\.[\w/]+)|^\s*(?:\[xUnit[^\]]{0,40}\] +)?(\S+) \[FAIL\]|^\s*Failed ([\w.]+) \[\d/,
-  /^(?:FAIL|ERROR) in \(([^)]+)\)|^\s*#\s+Failed test '(.+)'|^\s*\[-\] (.+?) [\d.]+m?s$/,
-  /^\s*(\w[^:]{0,200}): {2,200}FAIL\b/,
+/** How test runners name a test that failed. Each pattern captures the name, and the first that matches counts. */
+export const FAILED_TEST_NAMES: NamedPattern[] = [
+  ['Go', '--- FAIL: TestTax (0.00s)', /^\s*--- FAIL: (\S+)/],
+  ["pytest's summary", 'FAILED t/tax.py::test_rounds', /^(?:FAILED|ERROR) (\S+\.py(?:::[^\s[]+(?:\[[^\]]*\])?)?)/],
+  ["pytest's progress", 't/tax.py::test_rounds FAILED', /^(\S+\.py::\S+) (?:FAILED|ERROR)\b/],
+  ["pytest's heading", '____ test_rounds ____', /^_{3,200} (?!ERROR |summary)(\w\S*) _{3}/],
+  ['unittest', 'FAIL: test_rounds (shop.TaxTest)', /^(?:FAIL|ERROR): (\w+ \([\w.]+\))/],
+  ["Cargo's progress", 'test tax::rounds ... FAILED', /^test (\S+) \.\.\. FAILED/],
+  ["Cargo's heading", '---- tax::rounds stdout ----', /^---- (\S+) stdout ----/],
+  ['nextest', '  FAIL [ 0.01s] shop tax::rounds', /^\s*FAIL \[[^\]]{1,20}\] (?:\([^)]{1,20}\) )?(.+)/],
+  ['Jest', '  ● cart › adds tax', /^\s*● (?!Console|Test suite failed|Validation|Deprecation)(.+)/],
+  ['Vitest', ' FAIL  cart.test.ts > adds tax', /^\s*FAIL +\S+ > (.+)/],
+  [
+    'a cross before the name',
+    '  ✕ adds tax (3 ms)',
+    /^\s*[✗✘✕] (?!\d+ (?:problem|error|test))(.+?)(?:, .*| \([\d.]+ ?m?s\))?$/,
+  ],
+  ['TAP', 'not ok 4 - adds tax', /^\s*not ok \d+ (?:- )?([^#]+)$/],
+  [
+    'Maven Surefire',
+    'rounds(shop.TaxTest)  Time elapsed: 0.1 s  <<< FAILURE!',
+    /^(?:\[ERROR\] )?(\S+)(?: --)? {1,2}Time elapsed: .{1,30}<<< /,
+  ],
+  ['Gradle', 'TaxTest > rounds FAILED', /^(\S+ > .+) FAILED$/],
+  ['ScalaTest', '[info] - rounds up *** FAILED ***', /^(?:\[info\] )?- (.+) \*\*\* FAILED \*\*\*/],
+  ['RSpec', 'rspec ./spec/tax_spec.rb:3 # Tax rounds up', /^rspec \S+ # (.+)/],
+  ['PHPUnit', '1) TaxTest::testRounds', /^\d+\) ([\w\\]+::\w+)/],
+  ['GoogleTest', '[  FAILED  ] Tax.Rounds', /^\[ {2}FAILED {2}\] ([\w/]+\.[\w/]+)/],
+  ['xUnit', '  Shop.Tax.Rounds [FAIL]', /^\s*(?:\[xUnit[^\]]{0,40}\] +)?(\S+) \[FAIL\]/],
+  ['dotnet test', '  Failed Shop.Tax.Rounds [3 ms]', /^\s*Failed ([\w.]+) \[\d/],
+  ['Pester', '  [-] Rounds up 12ms', /^\s*\[-\] (.+?) [\d.]+m?s$/],
+  ['Tasty', '  rounds up:    FAIL', /^\s*(\w[^:]{0,200}): {2,200}FAIL\b/],
 ];
-/** Mocha's and RSpec's, and any numbered list's, so it counts only where the others find nothing. */
-const NUMBERED = /^ {2,12}\d+\) (?!Failure:|Error:)(.{3,200}?):?$/;
+/** Mocha and RSpec number their failures: `  1) cart adds tax:`. Any list looks like that, so it is a last resort. */
+const NUMBERED_FAILURE = /^ {2,12}\d+\) (?!Failure:|Error:)(.{3,200}?):?$/;
+/** The heading above that list: `2 failing` or `Failures:`. */
+const FAILURES_HEADING = /^\s*(?:\d+ failing\b|Failures:$)/;
 
 export function failingTests(lines: LogLine[]): FailingTest[] {
-  const found = (forms: RegExp[]): FailingTest[] =>
+  const found = (patterns: RegExp[]): FailingTest[] =>
     lines.flatMap(({ line, text }) => {
-      const name = forms.reduce<string | undefined>(
-        (name, form) => name ?? form.exec(text)?.slice(1).find(Boolean),
+      const name = patterns.reduce<string | undefined>(
+        (name, pattern) => name ?? pattern.exec(text)?.slice(1).find(Boolean),
         undefined,
       );
       return name ? { name: name.trim().slice(0, 200), line } : [];
     });
-  const named = found(TEST_FORMS);
-  const hasTally = lines.some(({ text }) => /^\s*(?:\d+ failing\b|Failures:$)/.test(text));
-  const tests = distinct(named.length === 0 && hasTally ? found([NUMBERED]) : named, ({ name }) => name).slice(
-    0,
-    5 * MOST,
-  );
+  const named = found(FAILED_TEST_NAMES.map(([, , pattern]) => pattern));
+  const hasHeading = lines.some(({ text }) => FAILURES_HEADING.test(text));
+  const tests = distinct(
+    named.length === 0 && hasHeading ? found([NUMBERED_FAILURE]) : named,
+    ({ name }) => name,
+  ).slice(0, 5 * MOST_REPORTED);
   // A runner often names a test twice, once with its file or suite.
   const isPartOf = (short: string, long: string): boolean =>
     long.startsWith(`${short}/`) ||
     ['::', ' '].some((joint) => long.replace(/(?<!\.py)::/g, '.').endsWith(joint + short));
-  return tests.filter(({ name }) => !tests.some((other) => isPartOf(name, other.name))).slice(0, MOST);
+  return tests.filter(({ name }) => !tests.some((other) => isPartOf(name, other.name))).slice(0, MOST_REPORTED);
 }
 
-const PATH =
+/** Captures a path and, if one follows, its line: `src/tax.js:4`, `Tax.cs(4,9)` or `"tax.py", line 4`. */
+const PATH_AND_LINE =
   /(?<![\w./@+:-])((?:[A-Z]:)?[\w./@+-]{1,300}\.[a-zA-Z]\w{0,9})(?![\w/.-])(?:(?::\[?|\(|", line | line )(\d{1,7}))?/g;
+/** Without a list of the repository's files, only a path with one of these extensions is taken for a file. */
 const SOURCE_FILE =
   /\.(?:[cm]?[jt]sx?|pyx?|go|rs|rb|php|java|kts?|scala|swift|cs|c|cc|cpp|h|hpp|mm?|exs?|erl|hs|clj|coffee|dart|lua|p[lm]|R|sh|sql|vue|svelte|s?css|md|ya?ml|toml|json|tex)$/;
-const OTHERS =
-  /(?:^|\/)(?:(?:site|dist)-packages|gems|\.(?:cargo|rustup|nvm|rvm|m2|cache|travis)|pkg\/mod|hostedtoolcache|_temp|_actions)\/|^\/(?:usr(?!\/src)|opt|lib|rustc)\/|^internal\/.*\.js$/;
-const NOT_OURS = /^The command "|\] Compiling |\bat (?:javax?|sun|jdk|scala|kotlin|org\.(?:junit|scalatest|gradle))\./;
-/** Where Actions, Travis, GitLab and CircleCI check a repository out. */
-const WORKSPACE =
-  /^(?:.*?\/(?:work|__w|travis\/build|builds)|[A-Z]:\/a)\/[^/]+\/[^/]+\/|^\/home\/circleci\/\w+\/|^(?:\.\.?\/)+/;
 
-/** With the repository's `paths`, only its files, each by its path there. */
+export const INSTALLED_FILE = anyOf([
+  [
+    'a Python, Ruby or Go package',
+    '/env/site-packages/yaml/load.py',
+    /(?:^|\/)(?:(?:site|dist)-packages|gems|pkg\/mod)\//,
+  ],
+  ["a tool's cache", '/home/ci/.cargo/registry/lib.rs', /(?:^|\/)\.(?:cargo|rustup|nvm|rvm|m2|cache|travis)\//],
+  ["Actions' own folders", '/work/_actions/setup/index.js', /(?:^|\/)(?:hostedtoolcache|_temp|_actions)\//],
+  ['a system folder', '/usr/include/stdio.h', /^\/(?:usr(?!\/src)|opt|lib|rustc)\//],
+  ["Node's own modules", 'internal/timers.js', /^internal\/.*\.js$/],
+]);
+
+/** Lines that name files which are not to blame. */
+export const BLAMELESS_LINE = anyOf([
+  ['a command that Travis quotes', 'The command "sh ci/run.sh" exited with 1.', /^The command "/],
+  ["a compiler's progress", '[2 of 9] Compiling Tax (src/Tax.hs)', /\] Compiling /],
+  [
+    'a frame of the JVM or its tools',
+    'at org.junit.Assert.fail(Assert.java:9)',
+    /\bat (?:javax?|sun|jdk|scala|kotlin|org\.(?:junit|scalatest|gradle))\./,
+  ],
+]);
+
+/** The part of a path that comes before the repository's root. */
+export const CHECKOUT_FOLDER = anyOf([
+  [
+    'Actions, Travis and GitLab',
+    '/builds/acme/shop/src/tax.js',
+    /^(?:.*?\/(?:work|__w|travis\/build|builds)|[A-Z]:\/a)\/[^/]+\/[^/]+\//,
+  ],
+  ['CircleCI', '/home/circleci/project/src/tax.js', /^\/home\/circleci\/\w+\//],
+  ['a relative path', '../src/tax.js', /^(?:\.\.?\/)+/],
+]);
+
+/**
+ * Finds the files that the lines name. Given the repository's `paths`, it returns only those, as they are spelt there.
+ */
 export function namedFiles(lines: LogLine[], paths?: string[]): NamedFile[] {
   const byName = new Map<string, string[]>();
   for (const path of paths ?? []) {
@@ -83,25 +133,27 @@ export function namedFiles(lines: LogLine[], paths?: string[]): NamedFile[] {
     if (!byName.get(name)?.push(path)) byName.set(name, [path]);
   }
   const found = lines
-    .filter(({ text }) => !HARMLESS.test(text) && !WARNING.test(text) && !NOT_OURS.test(text))
+    .filter(({ text }) => !HARMLESS.test(text) && !WARNING.test(text) && !BLAMELESS_LINE.test(text))
     .flatMap(({ line: logLine, text }) =>
-      [...text.replaceAll('\\', '/').replaceAll('file://', '').matchAll(PATH)].flatMap(([, given = '', line]) => {
-        if (OTHERS.test(given) || isGenerated(given)) return [];
-        const short = given.replace(WORKSPACE, '');
-        const isSure = line !== undefined || (short.includes('/') && !short.startsWith('/'));
-        const path = paths
-          ? isSure && inRepository(short, byName.get(nameOf(short)))
-          : isSure && SOURCE_FILE.test(short) && short;
-        return path ? { path, line: line ? Number(line) : null, logLine } : [];
-      }),
+      [...text.replaceAll('\\', '/').replaceAll('file://', '').matchAll(PATH_AND_LINE)].flatMap(
+        ([, given = '', line]) => {
+          if (INSTALLED_FILE.test(given) || isGenerated(given)) return [];
+          const short = given.replace(CHECKOUT_FOLDER, '');
+          const isSure = line !== undefined || (short.includes('/') && !short.startsWith('/'));
+          const path = paths
+            ? isSure && inRepository(short, byName.get(nameOf(short)))
+            : isSure && SOURCE_FILE.test(short) && short;
+          return path ? { path, line: line ? Number(line) : null, logLine } : [];
+        },
+      ),
     );
   const placedFirst = found.sort((a, b) => Number(a.line === null) - Number(b.line === null));
-  return distinct(placedFirst, ({ path }) => path).slice(0, MOST);
+  return distinct(placedFirst, ({ path }) => path).slice(0, MOST_REPORTED);
 }
 
 const nameOf = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
 
-/** A log gives a path from any folder above or below the root. */
+/** Finds the file that a log means, whose path may start in any folder above or below the repository's root. */
 function inRepository(given: string, namesakes: string[] = []): string | undefined {
   const [longest] = namesakes.filter((path) => `/${given}`.endsWith(`/${path}`)).sort((a, b) => b.length - a.length);
   const below = namesakes.filter((path) => path.endsWith(`/${given}`));

@@ -1,23 +1,26 @@
 import { eachLine, linesIn, type Span } from './lines.ts';
 import { shapeOf, weightOf, WEIGHTS } from './signs.ts';
-import { StepReader, STOPPED, type Step } from './steps.ts';
+import { StepReader, JOB_STOPPED, type Step } from './steps.ts';
 
 const EXCERPT_LINES = 40;
-/** Shown before the first sign, where there is room. */
-const LEAD = 6;
+/** The excerpt starts this many lines before its first sign of failure, where there is room. */
+const LINES_BEFORE_FIRST_SIGN = 6;
 const MOST_MARKS = 20_000;
-/** Each further sign in a passage counts this much of the one before, so that many weak ones lose to one strong one. */
-const FURTHER = 0.3;
+/** Each further sign in a passage counts this share of the one before, so that many weak signs lose to a strong one. */
+const NEXT_SIGN_SHARE = 0.3;
 const OUTSIDE_FAILED_STEP = 0.15;
 const IN_LATER_FAILED_STEP = 0.7;
-/** What the last lines of a failed step are worth for being that. */
-const AT_THE_END = 4;
-/** Far from the end of its step, a sign falls to this share: halfway there at `REACH` lines. */
-const FAR = 0.8;
-const REACH = 200;
-/** Later failures often follow from the first. */
-const FIRST_FAILURE = 2;
-const REPEATED = 0.6;
+/** A passage scores this much for holding the last line of a failed step. */
+const STEP_END_BONUS = 4;
+/**
+ * Far from the end of its step, a sign falls to this share of its weight. It is halfway there at `HALFWAY_LINES` lines.
+ */
+const FAR_SIGN_SHARE = 0.8;
+const HALFWAY_LINES = 200;
+/** The first specific failure counts extra, because later failures often follow from it. */
+const FIRST_FAILURE_FACTOR = 2;
+/** The nth print of a line has its weight divided by n to this power. */
+const REPEAT_EXPONENT = 0.6;
 
 /** A line with a sign of failure. */
 export interface Mark {
@@ -30,21 +33,21 @@ export interface Excerpt extends Span {
   text: string;
 }
 
-export interface Reading {
+export interface LogReading {
   excerpt: Excerpt;
-  /** The failed step that the excerpt is of, if the log tells. */
+  /** The failed step that holds the excerpt, if the log names its steps. */
   step: Step | undefined;
-  /** Of the failed steps, or of the whole log if it names none. */
+  /** The signs of failure in the failed steps, or in the whole log if it names no steps. */
   marks: Mark[];
 }
 
 /** Finds the passage of a plain log that best explains its failure. */
-export async function readLog(log: string): Promise<Reading> {
+export async function readLog(log: string): Promise<LogReading> {
   const reader = new StepReader();
   const all: Mark[] = [];
   const lastLine = await eachLine(log, (text, line) => {
-    const weight = reader.read(text, line) ? 0 : STOPPED.test(text) ? WEIGHTS.specific : weightOf(text);
-    // Of too many, the first and the last are kept.
+    const weight = reader.read(text, line) ? 0 : JOB_STOPPED.test(text) ? WEIGHTS.specific : weightOf(text);
+    // If there are too many marks, those in the middle are dropped to bound the memory used.
     if (weight > 0 && all.push({ line, text, weight }) > MOST_MARKS) all.splice(MOST_MARKS / 2, MOST_MARKS / 4);
   });
   const named = reader.finish().filter(({ hasFailed }) => hasFailed);
@@ -77,15 +80,17 @@ function weighed(marks: Mark[], failed: Span[]): { line: number; worth: number }
     const times = (seen.get(shape) ?? 0) + 1;
     seen.set(shape, times);
     const step = failed[index];
-    const nearness = step ? FAR + (1 - FAR) / (1 + (step.endLine - line) / REACH) : OUTSIDE_FAILED_STEP;
-    const order = (line === first?.line ? FIRST_FAILURE : 1) * (index > 0 ? IN_LATER_FAILED_STEP : 1);
-    return { line, worth: (weight * nearness * order) / times ** REPEATED };
+    const nearness = step
+      ? FAR_SIGN_SHARE + (1 - FAR_SIGN_SHARE) / (1 + (step.endLine - line) / HALFWAY_LINES)
+      : OUTSIDE_FAILED_STEP;
+    const order = (line === first?.line ? FIRST_FAILURE_FACTOR : 1) * (index > 0 ? IN_LATER_FAILED_STEP : 1);
+    return { line, worth: (weight * nearness * order) / times ** REPEAT_EXPONENT };
   });
 }
 
 function bestSpan(marks: Mark[], failed: Span[], lastLine: number): Span {
   const signs = weighed(marks, failed);
-  // What follows is cleaning up.
+  // Lines after the last failed step only clean up, so their errors do not count.
   const lastEnd = failed.at(-1)!.endLine;
   const starts = [...signs.map(({ line }) => line), ...failed.map(({ endLine }) => endLine - EXCERPT_LINES + 1)];
   let [best, next] = [{ score: -1, first: 1, last: 1 }, 0];
@@ -96,14 +101,14 @@ function bestSpan(marks: Mark[], failed: Span[], lastLine: number): Span {
     const ending = failed.findIndex(({ endLine }) => holds(span, endLine));
     const worths = inside.map(({ worth }) => worth).sort((a, b) => b - a);
     const score =
-      worths.reduce((sum, worth, rank) => sum + worth * FURTHER ** rank, 0) +
-      (ending < 0 ? 0 : AT_THE_END * (ending > 0 ? IN_LATER_FAILED_STEP : 1));
+      worths.reduce((sum, worth, rank) => sum + worth * NEXT_SIGN_SHARE ** rank, 0) +
+      (ending < 0 ? 0 : STEP_END_BONUS * (ending > 0 ? IN_LATER_FAILED_STEP : 1));
     if (score <= Math.max(best.score, 0)) continue;
     const kept = inside.filter(({ worth }) => worth >= worths[0]! / 4).map(({ line }) => line);
     if (ending >= 0) kept.push(failed[ending]!.endLine);
     best = { score, first: Math.min(...kept), last: Math.max(...kept) };
   }
   const stepEnd = failed.find((step) => holds(step, best.last))?.endLine ?? lastLine;
-  const endLine = Math.min(Math.max(best.last, best.first - LEAD + EXCERPT_LINES - 1), stepEnd);
+  const endLine = Math.min(Math.max(best.last, best.first - LINES_BEFORE_FIRST_SIGN + EXCERPT_LINES - 1), stepEnd);
   return { startLine: Math.max(1, endLine - EXCERPT_LINES + 1), endLine };
 }

@@ -6,19 +6,22 @@ import { shapeOf, WEIGHTS } from './signs.ts';
 import { messageAfter, symptomIn, type Symptom } from './symptoms.ts';
 
 const MOST_SIGNS = 2000;
-const BESIDE = 3;
+/** A weak sign is kept if it is within this many lines of a specific one. */
+const NEIGHBOUR_LINES = 3;
+/** Matches `/work/src/` in `/work/src/tax.js:4`. */
+const FOLDERS_OF_A_PATH = /(?<![^\s('"])[^\s('"]*[/\\]/g;
 
-/** All that the log alone tells. */
+/** What the log says of a failure, before history and memory are consulted. */
 export interface Failure {
   excerpt: Excerpt;
   command: string | null;
-  /** The one line that says most. */
+  /** The line that best explains the failure. */
   cause: LogLine | null;
   symptom: Symptom | undefined;
   tests: FailingTest[];
   /** The excerpt's lines, then the strong signs elsewhere in the failed steps. */
   lines: LogLine[];
-  /** The same for the same failure in another run. Null where the log gives nothing to know it by. */
+  /** Identifies this failure across runs. It is null if no cause was found. */
   signature: string | null;
 }
 
@@ -29,14 +32,14 @@ export async function failureIn(log: string): Promise<Failure> {
   const shown = own.length > 0 ? own : passage;
   // A weak sign beside a strong one is often its message, with a file's name.
   const isBeside = (line: number, other?: Mark): boolean =>
-    other?.weight === WEIGHTS.specific && Math.abs(other.line - line) <= BESIDE;
+    other?.weight === WEIGHTS.specific && Math.abs(other.line - line) <= NEIGHBOUR_LINES;
   const signs = marks
     .filter(
       ({ line, weight }, at) =>
         weight >= WEIGHTS.error || isBeside(line, marks[at - 1]) || isBeside(line, marks[at + 1]),
     )
     .slice(0, MOST_SIGNS);
-  // An exit code can tell of a kill.
+  // The exit line is read too, because its code can show that the process was killed.
   const exitLine = step?.endLine ?? excerpt.endLine;
   const [exit = ''] = await linesIn(log, { startLine: exitLine, endLine: exitLine });
   const symptom = symptomIn([...shown, { line: exitLine, text: exit }]);
@@ -58,10 +61,10 @@ export async function failureIn(log: string): Promise<Failure> {
   };
 }
 
-/** Without folders, which differ between machines. */
+/** Hashes the cause and the failing tests. Folders are left out, because they differ between machines. */
 function signatureOf(cause: LogLine | null, tests: FailingTest[]): string | null {
   if (!cause) return null;
-  const shape = shapeOf(cause.text.replace(/(?<![^\s('"])[^\s('"]*[/\\]/g, ''));
+  const shape = shapeOf(cause.text.replace(FOLDERS_OF_A_PATH, ''));
   const parts = [shape, ...tests.map(({ name }) => name).sort()];
   return sha256(JSON.stringify(parts)).slice(0, 12);
 }

@@ -1,12 +1,12 @@
 import type { Codebase } from '#checkout/codebase';
 import type { Fields } from '#contracts';
 import type { LoopCapabilities } from '../capabilities.ts';
-import { unlessAway } from '../away.ts';
+import { unlessUnavailable } from '../unavailable.ts';
 import { CiRun } from '../subjects.ts';
 import { distinct } from './culprits.ts';
 
 const MOST_EARLIER = 20;
-/** Each costs two calls to GitHub. */
+/** Only this many earlier runs are followed to their outcome, since each costs two calls to GitHub. */
 const MOST_FOLLOWED = 3;
 const MOST_COMMITS = 50;
 const FIXING_COMMITS = 5;
@@ -18,14 +18,14 @@ export interface Occurrence {
   ciRun: CiRun;
   /** This run's commit descends from that one's. */
   isInherited: boolean;
-  /** How it ended, where GitHub tells. */
+  /** This and `fix` say how the failure ended, if GitHub knows. */
   passedOnRerun?: CiRun;
   fix?: { ciRun: CiRun; commits: { id: string; subject: string }[] };
 }
 
 export interface History {
   passedOnRerun: CiRun | null;
-  /** By the commits that only its branch has, or else by the failed commit. Null if that is not known. */
+  /** The files that the branch's own commits changed, or else the failed commit's. It is null if they are unknown. */
   changedFiles: string[] | null;
   earlier: Occurrence[];
 }
@@ -39,7 +39,7 @@ export interface Sources {
   missing: Set<string>;
 }
 
-/** Another event runs other code: a pull request's run tests its merge. */
+/** Runs of different events are not compared, because they run different code: a pull request's run tests its merge. */
 const isSameWorkflow = (run: CiRun, other: CiRun): boolean =>
   run.id === other.id || (!!run.name && run.name === other.name && (run.event ?? other.event) === other.event);
 
@@ -49,10 +49,12 @@ export async function historyOf(
   runs: { id: string; createdAt: string; output: Fields }[],
 ): Promise<History> {
   const { can, code, failed, missing } = sources;
-  // Once it has failed it is not asked again, since each call may wait for its time limit.
+  // After one failure GitHub is not asked again, since each call may wait for its time limit.
   let mayAskGitHub = !!code;
   const passes: Passes = async (run, of) => {
-    const found = mayAskGitHub ? await unlessAway(missing, async () => (await can.github()).passedRuns(of)) : null;
+    const found = mayAskGitHub
+      ? await unlessUnavailable(missing, async () => (await can.github()).passedRuns(of))
+      : null;
     mayAskGitHub = !!found;
     return (found ?? []).map((other) => CiRun.parse(other)).filter((other) => isSameWorkflow(run, other));
   };
@@ -80,7 +82,7 @@ export async function historyOf(
 
 type Passes = (run: CiRun, of: { commit: string } | { branch: string; since: string }) => Promise<CiRun[]>;
 
-/** The next run to pass on its branch, and the commits that led there. */
+/** Finds the next run that passed on the failure's branch, and the commits that led to it. */
 async function fixOf(
   { ciRun, at }: Pick<Occurrence, 'ciRun' | 'at'>,
   then: Codebase | null,

@@ -5,7 +5,7 @@ const LONGEST_LINE = 1000;
 const MOST_OVERWRITTEN = 20;
 const CHARACTERS_AT_ONCE = 100_000;
 
-/** What a terminal would be left showing of a line, unless a carriage return would hide an error. */
+/** Returns what a terminal would finally show of a line, but keeps an error that a carriage return would hide. */
 function shown(raw: string): string {
   let line = (raw.length > 20 * LONGEST_LINE ? ends(raw, 20 * LONGEST_LINE) : raw).trimEnd();
   if (line.includes('\r')) {
@@ -19,21 +19,21 @@ function shown(raw: string): string {
 const ends = (text: string, length: number): string =>
   `${text.slice(0, length * 0.6)} … ${text.slice(-length * 0.4)}`.toWellFormed();
 
-/** Visits the lines of a plain log that are not blank, counted from 1, and gives the number of the last. */
+/** Visits the lines of a plain log that are not blank, counted from 1, and returns the number of the last. */
 export async function eachLine(
   log: string,
   visit: (text: string, line: number) => void,
   { startLine = 1, endLine = Infinity } = {},
 ): Promise<number> {
-  let [last, rested] = [1, 0];
+  let [last, lastYield] = [1, 0];
   for (let [start, line] = [0, 1]; start < log.length && line <= endLine; line++) {
     const found = log.indexOf('\n', start);
     const end = found < 0 ? log.length : found;
     const text = line >= startLine && end > start && shown(log.slice(start, end));
     if (text) visit(text, (last = line));
     start = end + 1;
-    if (start - rested > CHARACTERS_AT_ONCE) {
-      rested = start;
+    if (start - lastYield > CHARACTERS_AT_ONCE) {
+      lastYield = start;
       await breathe();
     }
   }

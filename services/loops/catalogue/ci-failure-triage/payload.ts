@@ -4,7 +4,7 @@ import { Discussed } from '../post-report.ts';
 import { CiRun } from '../subjects.ts';
 
 export const Payload = Discussed.extend({
-  // In characters, since a byte that was not UTF-8 has become three by now.
+  // The limit counts characters, because decoding turned each byte that was not UTF-8 into three.
   log: z
     .string()
     .refine((log) => log.length <= LIMITS.logBytes, {

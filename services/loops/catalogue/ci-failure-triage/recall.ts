@@ -11,39 +11,44 @@ import type { NamedFile } from './culprits.ts';
 
 const SEARCHED = 10;
 const SHOWN = 3;
-/** A note's ruling often comes at its end. */
+/** A note is shown at greater length, because its conclusion often comes at its end. */
 const LENGTH = { note: 1000, other: 400 };
 const NAMES = 3;
-/** What any failure has in common with any note on one. */
-const COMMON =
+/** Any failure shares these words with any note on a failure, so they show no connection. */
+const GENERIC_WORD =
   /^(?:errors?|fail\w*|fatal|tests?|expect\w*|assert\w*|received|cannot|could|unable|found|find|with|from|that|this|when|should|after|code|file|line|home|runner|work|build|exit|command|https?|src|lib)$/;
+/** Captures `cart` from a test's name such as `cart › adds tax` or `cart::adds_tax`. */
+const OUTERMOST_SUITE = /^(.{1,60}?)(?: › | > |::)/;
 
 export interface Recalled {
   memoryId: string;
   text: string;
   isStale: boolean;
-  /** Somebody wrote it down: it is no commit message or section of a document. */
+  /** True if somebody wrote it down, and false for a commit message or a section of a document. */
   isNote: boolean;
   cautions: string[];
 }
 
 type Failed = Pick<Failure, 'cause' | 'tests'> & { files: NamedFile[]; job?: string; repository?: string };
 
-/** Whole, and parted at underscores. */
+/** Returns each word both whole and split at its underscores. */
 const wordsOf = (text: string): string[] => `${text} ${text.replaceAll('_', ' ')}`.match(/\p{L}[\p{L}\d_]{3,}/gu) ?? [];
-/** Such as ERESOLVE, TS2345, test_refund or roundTax. */
+/** Recognises an identifier or an error code, such as ERESOLVE, TS2345, test_refund or roundTax. */
 const isName = (word: string): boolean => /^[A-Z]{6,}$|\p{L}[\d_]|\p{Ll}\p{Lu}/u.test(word);
 
 /** Search finds what is near in meaning. A fix is of use only if it shares a name, or several words, with the failure. */
 export function isAbout(clues: string, text: string): boolean {
   const own = new Set(wordsOf(text.toLowerCase()));
   const shared = [...new Set(wordsOf(clues))].filter(
-    (word) => own.has(word.toLowerCase()) && !COMMON.test(word.toLowerCase()),
+    (word) => own.has(word.toLowerCase()) && !GENERIC_WORD.test(word.toLowerCase()),
   );
   return shared.length >= 2 || shared.some(isName);
 }
 
-/** What is tied to the failure's files, names its suite or shares its words. People's notes come first. */
+/**
+ * Finds memories that are anchored to the failure's files, name its suite or share its words. People's notes come
+ * first.
+ */
 export async function recall(can: Pick<LoopCapabilities, 'read'>, failed: Failed): Promise<Recalled[]> {
   const { cause, tests, files, repository } = failed;
   if (!cause) return [];
@@ -76,23 +81,24 @@ export async function recall(can: Pick<LoopCapabilities, 'read'>, failed: Failed
 const within = (length: number, { text, excerpt = text }: SearchResult): string =>
   text.length <= length ? text : clipped(excerpt, length);
 
-/** What somebody wrote down or decided, as opposed to what was copied from the repository or from a log. */
+/** A note is what somebody wrote down or decided, and not what was copied from the repository or from a log. */
 const isNote = (memory: SearchResult): boolean =>
   memory.type !== 'task' && (isDecisionRecord(memory) || !/^(?:pack|doc|commit):/.test(memory.externalId ?? ''));
 
-/** What people would call the failing suites: by their files, their folders, their outermost tests or their job. */
+/** Guesses what people call the failing suites, from their files, folders, outermost tests and job. */
 function suitesOf({ tests, files, job = '' }: Failed): string[] {
-  const outermost = tests.slice(0, NAMES).flatMap(({ name }) => /^(.{1,60}?)(?: › | > |::)/.exec(name)?.[1] ?? []);
+  const outermost = tests.slice(0, NAMES).flatMap(({ name }) => OUTERMOST_SUITE.exec(name)?.[1] ?? []);
   const paths = [...files.map(({ path }) => path), ...outermost].filter(isTest).slice(0, NAMES);
   const names = [
     ...paths.flatMap((path) => [subjectOf(path), basename(dirname(path))]),
     ...outermost.filter((name) => !isTest(name)),
     job,
   ];
-  return [...new Set(names.map(spelt))].filter((name) => name.length > 2 && !COMMON.test(name));
+  return [...new Set(names.map(spacedWords))].filter((name) => name.length > 2 && !GENERIC_WORD.test(name));
 }
 
-/** `OrderSync`, `order-sync` and "order sync" are spelt alike. */
-const spelt = (text: string): string => squeezed(text.replace(/(?<=\p{Ll})(?=\p{Lu})|[^\p{L}\d]/gu, ' ')).toLowerCase();
+/** Turns `OrderSync` and `order-sync` into "order sync". */
+const spacedWords = (text: string): string =>
+  squeezed(text.replace(/(?<=\p{Ll})(?=\p{Lu})|[^\p{L}\d]/gu, ' ')).toLowerCase();
 
-const mentions = (text: string, suite: string): boolean => ` ${spelt(text)} `.includes(` ${suite} `);
+const mentions = (text: string, suite: string): boolean => ` ${spacedWords(text)} `.includes(` ${suite} `);

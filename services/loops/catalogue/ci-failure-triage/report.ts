@@ -7,17 +7,18 @@ import type { Failure } from './failure.ts';
 import type { NamedFile } from './culprits.ts';
 import type { Occurrence } from './history.ts';
 import type { Recalled } from './recall.ts';
-import type { Classification } from './symptoms.ts';
+import type { Classification } from './symptom-rules.ts';
 
 const SHOWN = 5;
 const LINE_LENGTH = 240;
 
 const ADVICE: Record<Classification, string> = {
-  regression: 'Reproduce it and mend the code or the test. A rerun is unlikely to help.',
-  flaky: 'Run the job again. If this keeps coming back, mend or quarantine the test.',
-  environmental: 'Run the job again. If it fails alike, look at the machine, its network and its credentials.',
+  regression: 'Reproduce it and fix the code or the test. A rerun is unlikely to help.',
+  flaky: 'Run the job again. If this keeps coming back, fix or quarantine the test.',
+  environmental:
+    'Run the job again. If it fails in the same way, look at the machine, its network and its credentials.',
   dependency:
-    'Compare the installed versions with the last run that passed, then pin the package or renew the lock file.',
+    'Compare the installed versions with the last run that passed, then pin the package or update the lock file.',
   unknown: 'Read the passage below: it shows no known kind of failure.',
 };
 

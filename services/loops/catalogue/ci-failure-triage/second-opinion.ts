@@ -4,7 +4,7 @@ import type { LoopCapabilities } from '../capabilities.ts';
 import { askJson } from '../ask-json.ts';
 import type { Verdict } from './classify.ts';
 import type { Failure } from './failure.ts';
-import { CLASSES } from './symptoms.ts';
+import { CLASSES } from './symptom-rules.ts';
 
 const SHORTEST_QUOTE = 8;
 const LINE_LENGTH = 400;
@@ -23,7 +23,10 @@ export function askOpinion(can: LoopCapabilities, { excerpt, command }: Failure,
   return askJson(can, Opinion, { instructions: INSTRUCTIONS, data: { command, passage, history }, maxTokens: 250 });
 }
 
-/** Nothing unless its quote is in the excerpt. It decides only where the rules are unsure. */
+/**
+ * Adds the model's opinion to a verdict, if its quote is in the excerpt. The model decides only where the rules are
+ * unsure.
+ */
 export function withOpinion(
   verdict: Verdict,
   opinion: Opinion | undefined,
@@ -33,7 +36,7 @@ export function withOpinion(
   const index = excerpt.text.split('\n').findIndex((line) => line.includes(quote));
   if (!opinion || quote.length < SHORTEST_QUOTE || index < 0) return undefined;
   const { classification, explanation } = opinion;
-  const reason = `The language model takes it for ${classification}: ${asCode(explanation.slice(0, 600))}`;
+  const reason = `The language model classifies the failure as ${classification}: ${asCode(explanation.slice(0, 600))}`;
   return {
     ...verdict,
     ...(verdict.confidence === 'low' && classification !== 'unknown' && { classification }),

@@ -1,33 +1,62 @@
-import { anyOf } from './signs.ts';
+// Reads where a CI service says that a command began, and how it ended.
+import { anyOf } from '#contracts/patterns';
 
-// Where a CI service says that a command began, and how it ended.
-
-const BEGINS = /^(?:\$ |##\[group\]Run |##\[section\]Starting: )(.+)/;
-/** The command that it quotes may have several lines. */
-const QUOTE = /^The command "(.*?)(?:" (?:failed|exited) .{0,60})?$/;
+/**
+ * Captures the command of `$ make` (Travis, GitLab), `##[group]Run make` (Actions) or `##[section]Starting: make`
+ * (Azure).
+ */
+const STEP_START = /^(?:\$ |##\[group\]Run |##\[section\]Starting: )(.+)/;
+/** Travis ends a step with `The command "make" exited with 2.` The quoted command may span several lines. */
+const QUOTE_START = /^The command "(.*?)(?:" (?:failed|exited) .{0,60})?$/;
+/** Captures the exit code at the end of that sentence, unless Travis is going to retry. */
 const QUOTE_END = /" (?:(?:failed and )?exited with (\d+)|failed\. Retrying|failed \d+ times).{0,40}$/;
-const LONGEST_QUOTE = 200;
-const FAILED = anyOf(
-  /^##\[error\](?:Process completed with exit code|.{0,40} exited with code|The process .* failed with exit code)|^ERROR: Job failed|^Exited with code /,
-  /^ERROR: script returned exit code|^Build step .* marked build as failure|^.{0,3}Error: The command exited with status|^Command exited with code [1-9]/,
-);
+const MOST_QUOTED_LINES = 200;
+
+export const STEP_FAILED = anyOf([
+  [
+    'Actions and Azure',
+    '##[error]Process completed with exit code 1.',
+    /^##\[error\](?:Process completed with exit code|.{0,40} exited with code|The process .* failed with exit code)/,
+  ],
+  ['GitLab', 'ERROR: Job failed: exit code 1', /^ERROR: Job failed/],
+  ['CircleCI', 'Exited with code exit status 1', /^Exited with code /],
+  ['Jenkins', 'ERROR: script returned exit code 1', /^ERROR: script returned exit code/],
+]);
+
 /** The service itself ended the job, and the line says why. */
-export const STOPPED = anyOf(
-  /^No output has been received in the last|^The job exceeded the maximum|^The log length has exceeded|^Too long with no output/,
-  /^##\[error\](?:The operation was canceled|The runner has received a shutdown|.{0,200}(?:exceeded the maximum execution time|has timed out after))/,
-);
-const CLEAN_UP = /^Post job cleanup\.|^Cleaning up orphan processes|^Done\. Your build exited/;
+export const JOB_STOPPED = anyOf([
+  ['Travis, after silence', 'No output has been received in the last 5m', /^No output has been received in the last/],
+  [
+    'Travis, at a limit',
+    'The job exceeded the maximum time',
+    /^The job exceeded the maximum|^The log length has exceeded/,
+  ],
+  ['CircleCI, after silence', 'Too long with no output', /^Too long with no output/],
+  [
+    'Actions, on being cancelled',
+    '##[error]The operation was canceled.',
+    /^##\[error\](?:The operation was canceled|The runner has received a shutdown)/,
+  ],
+  [
+    'Actions, at a time limit',
+    '##[error]The step has timed out after 5 minutes',
+    /^##\[error\].{0,200}(?:exceeded the maximum execution time|has timed out after)/,
+  ],
+]);
+
+/** Actions prints this after the job's last step. Errors that follow it are not the job's failure. */
+const CLEAN_UP = 'Post job cleanup.';
 const MOST_STEPS = 2000;
 
 export interface Step {
   command: string | null;
   startLine: number;
-  /** The line that tells how it ended. */
+  /** The line that says how the step ended. */
   endLine: number;
   hasFailed: boolean;
 }
 
-/** Is given the lines in order. */
+/** Divides a log into steps. Call `read` with each line in order, and then `finish`. */
 export class StepReader {
   readonly #steps: Step[] = [];
   #begun: { command: string; line: number; isCertain: boolean }[] = [];
@@ -35,9 +64,9 @@ export class StepReader {
   #annotated = 0;
   #isInScript = false;
 
-  /** True for a line that is the service's own, and no command's output. */
+  /** Returns true if the CI service printed the line, and false if a command did. */
   read(text: string, line: number): boolean {
-    const command = BEGINS.exec(text)?.[1];
+    const command = STEP_START.exec(text)?.[1];
     if (command) {
       // Yarn prints "$ " too, so that alone does not end the step before.
       const isCertain = text.startsWith('#');
@@ -51,17 +80,17 @@ export class StepReader {
       this.#begun.at(-1)!.line = line;
       this.#isInScript = false;
     }
-    const quoted = QUOTE.exec(text)?.[1];
+    const quoted = QUOTE_START.exec(text)?.[1];
     if (quoted !== undefined) this.#quote = { command: quoted, line };
     const quote = this.#quote;
-    const end = quote && line - quote.line < LONGEST_QUOTE && QUOTE_END.exec(text);
+    const end = quote && line - quote.line < MOST_QUOTED_LINES && QUOTE_END.exec(text);
     if (end) {
       if (end[1]) this.#end(quote.line, end[1] !== '0', quote.command);
       this.#quote = undefined;
-    } else if (FAILED.test(text)) this.#end(line, true);
-    else if (CLEAN_UP.test(text)) this.#close();
+    } else if (STEP_FAILED.test(text)) this.#end(line, true);
+    else if (text.startsWith(CLEAN_UP)) this.#close();
     else {
-      if (STOPPED.test(text)) this.#end(line, true);
+      if (JOB_STOPPED.test(text)) this.#end(line, true);
       else if (text.startsWith('##[error]')) this.#annotated = line;
       return false;
     }

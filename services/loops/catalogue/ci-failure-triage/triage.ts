@@ -1,7 +1,7 @@
 import { ProblemError } from '#contracts';
 import { safeLog } from '../../long-text.ts';
 import type { LoopCapabilities, Filing } from '../capabilities.ts';
-import { unlessAway } from '../away.ts';
+import { unlessUnavailable } from '../unavailable.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { knownAdditions, propose } from '../proposing.ts';
 import { CiRun } from '../subjects.ts';
@@ -52,7 +52,7 @@ export async function triage({ payload, can }: StepContext<Payload>): Promise<St
   };
 }
 
-/** A log in a payload was made safe before it was stored. */
+/** Takes the log from the payload, where it was redacted before it was stored, or else fetches and redacts it. */
 async function evidenceOf(can: LoopCapabilities, { log, ciRun }: Payload): Promise<{ log: string; ciRun: CiRun }> {
   if (log?.trim()) return { log, ciRun: ciRun ?? CiRun.parse({}) };
   const fetched = (await (await can.github()).subject('ciRun', ciRun!.id!, ciRun?.attempt)).payload;
@@ -65,7 +65,7 @@ async function evidenceOf(can: LoopCapabilities, { log, ciRun }: Payload): Promi
 
 async function sourcesFor(can: LoopCapabilities, { commit }: CiRun): Promise<Sources> {
   const missing = new Set<string>();
-  const code = await unlessAway(missing, () => can.code());
+  const code = await unlessUnavailable(missing, () => can.code());
   const failed = commit && code ? await code.at(commit) : null;
   if (!code && missing.size === 0)
     missing.add('Reruns and changed files: no repository is connected. Connect one with "memory repos connect URL".');
@@ -77,7 +77,7 @@ async function sourcesFor(can: LoopCapabilities, { commit }: CiRun): Promise<Sou
   return { can, code, failed, missing };
 }
 
-/** One task for a signature, however often it fails. */
+/** Proposes one task for each signature, however often that failure recurs. */
 async function proposalsFor(can: LoopCapabilities, found: Triage): Promise<Filing[]> {
   const followUp = followUpOf(found);
   if (!followUp) return [];

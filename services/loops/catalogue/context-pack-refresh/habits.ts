@@ -6,11 +6,13 @@ import { isProductCode, modulesOf } from '../modules.ts';
 
 const FEWEST_COMMITS = 8;
 const MAIN_FILES = { fewest: 5, most: 12 };
-const CONVENTIONAL = /^(?:feat|fix|docs|chore|refactor|test|build|ci|perf|style|revert|deps)(?:\([^)]*\))?!?: /;
+/** A subject such as `fix(cart): round up`. */
+const CONVENTIONAL_SUBJECT = /^(?:feat|fix|docs|chore|refactor|test|build|ci|perf|style|revert|deps)(?:\([^)]*\))?!?: /;
+/** Matches a changelog such as `CHANGES.md`, or a folder of entries such as `.changeset`. */
 const CHANGE_NOTE =
   /^(?:(?:changelog|changes|history|news)(?:\.\w+)?$|(?:\.changeset|changelog\.d|newsfragments)(?=\/))/i;
 
-/** A habit is a majority, which any commit can tip. So it is raised only along with another change. */
+/** A habit rests on a majority, which any commit can tip. So it is proposed only along with another change. */
 export const isHabit = (key: string): boolean => key.startsWith('habit-');
 
 export function habitFacts(files: CodeFile[], history: Commit[]): Fact[] {
@@ -25,7 +27,7 @@ function commonest(values: string[]): [string, number] {
   return [...counts].sort((a, b) => b[1] - a[1])[0] ?? ['', 0];
 }
 
-/** Where there are hardly any folders, the files are the map. */
+/** A repository with hardly any folders has no module map, so its largest files are listed instead. */
 function mainFiles(files: CodeFile[]): Fact[] {
   const sources = files.filter(({ path }) => isProductCode(path)).sort((a, b) => b.bytes - a.bytes);
   const paths = sources.map(({ path }) => path);
@@ -71,7 +73,7 @@ function testHabit(paths: string[]): Fact[] {
 }
 
 function subjectHabit(commits: Commit[]): Fact[] {
-  const conventional = commits.filter(({ subject }) => CONVENTIONAL.test(subject));
+  const conventional = commits.filter(({ subject }) => CONVENTIONAL_SUBJECT.test(subject));
   if (commits.length < FEWEST_COMMITS || conventional.length < 0.7 * commits.length) return [];
   return [
     {
@@ -97,7 +99,7 @@ function changeNoteHabit(paths: string[], commits: Commit[]): Fact[] {
       type: 'convention',
       summary: `Changes are noted in ${note}`,
       text: `A change to the code often comes with an entry in ${code(note)}, in the same commit.`,
-      // A changelog changes all the time, and would take an anchor with it.
+      // A changelog changes all the time, so a memory anchored to it would always be stale.
       places: paths.includes(note) ? [] : [{ path: note }],
       evidence: `${count} of the last ${ofCode.length} commits to the code`,
     },

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { z } from 'zod';
 import type { Codebase } from '#checkout/codebase';
 import { bulleted, shortLine, code, type Fact } from '#checkout/facts/fact';
+import type { NamedPattern } from '#contracts/patterns';
 import type { LoopCapabilities } from '../capabilities.ts';
 import { askJson } from '../ask-json.ts';
 import { importsOf } from '../imports.ts';
@@ -10,15 +11,15 @@ import { dependencyLine, isProductCode, moduleImported, moduleOf, modulesOf } fr
 const MOST_MODULES = 40;
 const MOST_FILES_READ = 4000;
 const GO_PACKAGE = /^\/\/ (Package .+(?:\n\/\/ .+)*)/m;
-/** Where a folder says what it is for. */
-const PURPOSES: [string, RegExp][] = [
-  ['package.json', /"description": ?"([^"\n]+)"/],
-  ['Cargo.toml', /^description ?= ?"([^"\n]+)"/m],
-  ['__init__.py', /^(?:#.*\n|\n)*"""\n?([^"\n]+)/],
-  ['doc.go', GO_PACKAGE],
-  ['FOLDER.go', GO_PACKAGE],
-  ['mod.rs', /^\/\/! (.+)/],
-  ['README.md', /^# .*\n+([A-Z].+(?:\n.+)*)/],
+/** The files in which a folder says what it is for, by their names. Each pattern captures that description. */
+export const PURPOSES: NamedPattern[] = [
+  ['package.json', '"description": "Rounds tax"', /"description": ?"([^"\n]+)"/],
+  ['Cargo.toml', 'description = "Rounds tax"', /^description ?= ?"([^"\n]+)"/m],
+  ['__init__.py', '"""Rounds tax."""', /^(?:#.*\n|\n)*"""\n?([^"\n]+)/],
+  ['doc.go', '// Package tax rounds tax.', GO_PACKAGE],
+  ['FOLDER.go', '// Package tax rounds tax.', GO_PACKAGE],
+  ['mod.rs', '//! Rounds tax.', /^\/\/! (.+)/],
+  ['README.md', '# Tax\n\nRounds tax.', /^# .*\n+([A-Z].+(?:\n.+)*)/],
 ];
 
 type Files = Pick<Codebase, 'text' | 'remote'>;
@@ -54,7 +55,7 @@ export async function layoutFacts(files: Files, paths: string[]): Promise<Fact[]
   };
 
   const sources = paths.filter(isProductCode);
-  // Of a part of the code, "imports none of the others" would not be true.
+  // If only part of the code were read, "imports none of the others" could be false.
   if (all.length > MOST_MODULES || sources.length > MOST_FILES_READ) return [map];
   const imported = new Map(modules.map((module) => [module, new Set<string>()]));
   const aliases = aliasesIn((await files.text('package.json')) ?? '');
@@ -87,7 +88,7 @@ function aliasesIn(manifest: string): [string, string][] {
 }
 
 async function purposeOf(files: Files, module: string, paths: Set<string>): Promise<string | undefined> {
-  for (const [name, pattern] of PURPOSES) {
+  for (const [name, , pattern] of PURPOSES) {
     const path = `${module}/${name.replace('FOLDER', () => posix.basename(module))}`;
     const text = paths.has(path) ? await files.text(path) : null;
     const purpose = text && pattern.exec(text.slice(0, 4000).replace(/\r\n?/g, '\n'))?.[1];
@@ -98,7 +99,7 @@ async function purposeOf(files: Files, module: string, paths: Set<string>): Prom
 
 const Purposes = z.object({ modules: z.array(z.object({ path: z.string(), purpose: z.string(), file: z.string() })) });
 
-/** The map, with a model's words for the folders that do not say what they are for. Nothing if it gave none. */
+/** Adds a model's description to each folder of the map that has none. Returns undefined if the model gave none. */
 export async function describedByModel(
   can: Pick<LoopCapabilities, 'askModel'>,
   map: Fact,

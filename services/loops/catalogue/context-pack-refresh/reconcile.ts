@@ -4,7 +4,7 @@ import type { Evidence, Memory, Proposal } from '#contracts';
 import { sha256 } from '#contracts/sha256';
 import { isHabit } from './habits.ts';
 
-/** New memories of each kind that rests on a file, so that a large repository does not flood the queue. */
+/** At most this many files of one kind get a memory, so that a large repository does not flood the queue. */
 const MOST_OF_A_KIND = 4;
 const GONE = 'gone';
 
@@ -21,25 +21,28 @@ export interface Situation {
   facts: Fact[];
   /** Files that are there but could not be read. */
   unreadable: string[];
-  /** Of any status. */
+  /** The project's memories, of any status. */
   memories: Known[];
-  /** Newest first. */
+  /** The earlier proposals, newest first. */
   proposals: Earlier[];
 }
 
 const digestOf = (text: string): string => sha256(text).slice(0, 16);
 const pathOf = (key: string): string => key.split(':').slice(1).join(':');
 
-/** Says in a proposal's evidence what the repository said, which outlasts a reviewer's rewording of its action. */
+/**
+ * Records a digest of the fact in a proposal's evidence, so that the fact is recognised even after a reviewer rewords
+ * it.
+ */
 export function receiptOf(remote: string, change: Change): Evidence {
   const digest = change.type === 'deprecate' ? GONE : digestOf(change.fact.text);
   return { source: { kind: 'note', note: `${factKey(remote, change.key)} ${digest}` } };
 }
 
-/** What is left to propose: only what the repository has not said before. People's decisions and wording stand. */
+/** Returns the changes that have not been proposed before. It never overrides people's decisions or their wording. */
 export function reconcile({ remote, facts, unreadable, memories, proposals }: Situation): Change[] {
   const prefix = factKey(remote, '');
-  const told = proposals.flatMap((proposal) => {
+  const proposed = proposals.flatMap((proposal) => {
     const note = proposal.evidence.find(({ source }) => source?.note?.startsWith(prefix))?.source?.note;
     if (!note || proposal.status === 'outdated') return [];
     const cut = note.lastIndexOf(' ');
@@ -52,7 +55,7 @@ export function reconcile({ remote, facts, unreadable, memories, proposals }: Si
   };
   for (const memory of memories)
     if (memory.externalId?.startsWith(prefix)) note(memory.externalId.slice(prefix.length), memory);
-  for (const { key, type, status, memoryIds } of told)
+  for (const { key, type, status, memoryIds } of proposed)
     if (type === 'add' && status === 'approved') note(key, byId.get(memoryIds[0]!));
 
   const isIngested = (path: string): boolean =>
@@ -61,29 +64,33 @@ export function reconcile({ remote, facts, unreadable, memories, proposals }: Si
 
   const changes = facts.flatMap((fact): Change | [] => {
     const { key } = fact;
-    const [memory, digest, earlier] = [memoryOf.get(key), digestOf(fact.text), told.filter((told) => told.key === key)];
+    const [memory, digest, earlier] = [
+      memoryOf.get(key),
+      digestOf(fact.text),
+      proposed.filter((one) => one.key === key),
+    ];
     const replaces = earlier.find(({ status }) => status === 'pending')?.id;
     if (!memory) {
       const rank = facts.filter((other) => kindOf(other.key) === kindOf(key)).indexOf(fact);
       const isWanted = rank < MOST_OF_A_KIND && !(kindOf(key) === 'rules' && isIngested(pathOf(key)));
-      return isWanted && !earlier.some((told) => told.digest === digest) ? { type: 'add', key, fact, replaces } : [];
+      return isWanted && !earlier.some((one) => one.digest === digest) ? { type: 'add', key, fact, replaces } : [];
     }
     const update = { type: 'update', key, fact, memoryId: memory.id, replaces } as const;
     const since = untilApproved(earlier);
     const approved = earlier[since.length];
-    if (since.some((told) => told.type === 'update' && told.digest === digest)) return [];
+    if (since.some((one) => one.type === 'update' && one.digest === digest)) return [];
     if (memory.status !== 'active') return memory.status === 'deprecated' && approved?.digest === GONE ? update : [];
     // Of two approved additions with one externalId, only the first is stored.
     const wasLost =
       approved?.type === 'add' &&
-      earlier.some((told) => told !== approved && told.type === 'add' && told.digest === digestOf(memory.text));
+      earlier.some((one) => one !== approved && one.type === 'add' && one.digest === digestOf(memory.text));
     return memory.text === fact.text || (approved?.digest === digest && !wasLost) ? [] : update;
   });
 
   for (const [key, memory] of memoryOf) {
     if (memory.status !== 'active' || unreadable.includes(pathOf(key)) || facts.some((fact) => fact.key === key))
       continue;
-    const earlier = told.filter((told) => told.key === key);
+    const earlier = proposed.filter((one) => one.key === key);
     const wasRaised =
       earlier.slice(0, untilApproved(earlier).length + 1).some(({ digest }) => digest === GONE) ||
       proposals.some(
@@ -91,11 +98,11 @@ export function reconcile({ remote, facts, unreadable, memories, proposals }: Si
       );
     if (!wasRaised) changes.push({ type: 'deprecate', key, memoryId: memory.id });
   }
-  const isFirstRun = told.length === 0 && memoryOf.size === 0;
+  const isFirstRun = proposed.length === 0 && memoryOf.size === 0;
   return isFirstRun || changes.some(({ key }) => !isHabit(key)) ? changes : [];
 }
 
-function untilApproved<Told extends Earlier>(newestFirst: Told[]): Told[] {
+function untilApproved<Proposed extends Earlier>(newestFirst: Proposed[]): Proposed[] {
   const index = newestFirst.findIndex(({ status }) => status === 'approved');
   return index < 0 ? newestFirst : newestFirst.slice(0, index);
 }

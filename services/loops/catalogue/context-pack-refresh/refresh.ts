@@ -4,7 +4,7 @@ import { memoryOfFact } from '#checkout/facts/read-files';
 import type { LoopPack, Memory, Proposal, RawInput } from '#contracts';
 import { asCode } from '#contracts/markdown';
 import type { LoopCapabilities } from '../capabilities.ts';
-import { unlessAway, whyNoCode } from '../away.ts';
+import { unlessUnavailable, whyNoCode } from '../unavailable.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { countProposals, eachMemory, eachProposal, propose, type Shown } from '../proposing.ts';
 import { section } from '../section.ts';
@@ -18,7 +18,7 @@ const MOST_WARNINGS = 200;
 
 export async function refresh({ can, pack }: StepContext): Promise<StepResult> {
   const missing = new Set<string>();
-  const code = await unlessAway(missing, () => can.code());
+  const code = await unlessUnavailable(missing, () => can.code());
   const { paths, facts, unreadable } = code ? await survey(code) : { paths: [], facts: [], unreadable: [] };
   const memories = await allMemories(can);
   const stale = staleWarnings(memories, code ? { remote: code.remote, paths } : undefined);
@@ -98,14 +98,14 @@ async function proposalOf(code: Codebase, change: Change, wording?: string): Pro
     const changes = { text, summary, sources, status: 'active', staleReason: null } as const;
     return {
       action: { type: 'update', memoryId: change.memoryId, changes },
-      reason: `The repository says otherwise ${at}.${advice}`,
+      reason: `The repository differs from this memory ${at}.${advice}`,
       evidence,
     };
   }
   return { action: { type: 'add', memory }, reason: `Read from the repository ${at}.${advice}`, evidence };
 }
 
-/** With their texts only where this loop may have written them. */
+/** Lists every memory, but keeps the text only of those that this loop may have written. */
 async function allMemories(can: LoopCapabilities): Promise<Memory[]> {
   const all = [];
   for await (const memory of eachMemory(can, { status: 'all' }))

@@ -9,7 +9,8 @@ const TASK_LENGTH = 55_000;
 const TITLE_LENGTH = 200;
 const MOST_NOTES = 3;
 const SHORTEST_NOTE = 20;
-const BRIEF = `Leave your change in this folder's working tree: it will be committed and checked for you.
+/** These instructions come before the task pack in what the coding agent is given. */
+const AGENT_INSTRUCTIONS = `Leave your change in this folder's working tree: it will be committed and checked for you.
 If you learn something about this repository that would help with other tasks, write it to ${RUNNER_NOTES_FILE}, one fact a line.`;
 
 type Context = StepContext<{ issue: Issue }>;
@@ -26,12 +27,12 @@ export async function plan({ runId, payload: { issue }, pack, can }: Context): P
   if (!code)
     return {
       blocked: 'no_repository',
-      summary: 'It needs a repository with a commit. Connect one with "memory repos connect".',
+      summary: 'A draft needs a repository with a commit. Connect one with "memory repos connect".',
     };
   const { unavailableReason, checks } = await can.runner();
   if (unavailableReason) return { blocked: 'no_runner', summary: unavailableReason };
 
-  const { taskPack, risk, lacks, sensitive, memoryIds } = await assessIssue({ issue, pack, can, code });
+  const { taskPack, risk, riskReasons, lacks, sensitive, memoryIds } = await assessIssue({ issue, pack, can, code });
   const action: AgentRun = {
     type: 'run_agent',
     repository: code.remote,
@@ -40,20 +41,19 @@ export async function plan({ runId, payload: { issue }, pack, can }: Context): P
     issue: issue.number,
     branch: `${BRANCH_PREFIX}${issue.number ? `${issue.number}-` : ''}${runId.slice(-6)}`,
     title: titleOf(issue),
-    body: `${BRIEF}\n\n${taskPack}`.slice(0, TASK_LENGTH).toWellFormed(),
+    body: `${AGENT_INSTRUCTIONS}\n\n${taskPack}`.slice(0, TASK_LENGTH).toWellFormed(),
   };
   const riskReason = [
     `A coding agent will run on the issue's text, and its change will be pushed unless it is sensitive. The risk is ${risk}.`,
-    sensitive.length > 0 &&
-      `Sensitive: ${sensitive.map(({ area, evidence }) => `${area} ("${evidence}")`).join(', ')}.`,
+    ...riskReasons.slice(0, sensitive.length),
     lacks.length > 0 && `The issue lacks: ${lacks.join(' ')}`,
   ]
     .filter(Boolean)
     .join(' ');
   const { approvalId, reason } = await can.request(action, riskReason);
   const output = { risk, lacks, sensitive, memoryIds, plan: action };
-  if (approvalId) return { output, summary: `It asked for approval to draft ${action.branch}.` };
-  const summary = `It would ask for approval to draft ${action.branch} (${reason}). ${riskReason}`;
+  if (approvalId) return { output, summary: `The loop asked for approval to draft ${action.branch}.` };
+  const summary = `The loop would ask for approval to draft ${action.branch} (${reason}). ${riskReason}`;
   return { output, summary, blocked: reason === 'dry_run' ? undefined : reason };
 }
 

@@ -11,6 +11,7 @@ import { taskPackOf } from './task-pack.ts';
 import { verdictOn, type Verdict } from './verdict.ts';
 
 const CANDIDATES = 15;
+/** Captures the folder of an `AGENTS.md` or `CLAUDE.md`, whose rules hold for the files below it. */
 const FOR_AGENTS = /^(.*\/)?(?:AGENTS|CLAUDE)\.md$/;
 const FOR_CONTRIBUTORS = /^(?:\.github\/|docs\/)?contributing(?:\.\w+)?$/i;
 
@@ -26,7 +27,9 @@ export interface Assessment extends Verdict {
   taskPack: string;
 }
 
-/** It only reads: the loop that calls it needs `read_memory` and, for a model's opinion, `use_model`. */
+/**
+ * Assesses an issue and changes nothing. The calling loop needs `read_memory` and, for a model's opinion, `use_model`.
+ */
 export async function assessIssue({
   issue,
   pack,
@@ -64,7 +67,9 @@ export async function assessIssue({
   };
 }
 
-/** Not only the context pack's, which leaves out those that are too long for it. */
+/**
+ * Lists the instruction files from the repository, because the context pack leaves out those that are too long for it.
+ */
 async function instructionsFor(code: Codebase, files: Likely[]): Promise<string[]> {
   return (await code.files())
     .map(({ path }) => path)

@@ -1,3 +1,4 @@
+import { anyOf } from '#contracts/patterns';
 import type { IssueText } from './issue-text.ts';
 import { countsOf, termsIn, wordsIn } from './terms.ts';
 
@@ -7,13 +8,44 @@ const MOST_PLACES = 200;
 const MOST_PHRASES = 30;
 const PHRASE_WORDS = 4;
 const TITLE_WEIGHT = 3;
-const FRAME = /^\s*(?:File "|at |#\d+ |from \S+:\d+:in )|\.\w{1,5}(?::\d+:? in | in \w|:\d+ \+0x)|^\s*File \S+:\d+/;
+
+export const STACK_FRAME = anyOf([
+  ['Python', '  File "shop/tax.py", line 3', /^\s*File "|^\s*File \S+:\d+/],
+  ['pytest and notebooks', 'shop/tax.py:3: in round_tax', /\.\w{1,5}(?::\d+:? in | in \w)/],
+  ['JavaScript, Java and C#', '    at round (tax.js:3:9)', /^\s*at /],
+  ['GDB and PHP', '#0 round_tax()', /^\s*#\d+ /],
+  ['Ruby', '  from tax.rb:3:in `round`', /^\s*from \S+:\d+:in /],
+  ['Go', '  shop/tax.go:3 +0x1d', /\.\w{1,5}:\d+ \+0x/],
+]);
+const PYTHON_TRACE = /most recent call last|\.py:\d+: in /;
+
+/** The ways in which a sentence marks a word as code. */
+export const MARKED_AS_CODE = anyOf(
+  [
+    ['a code span', 'See `total`', /`[^`\n]{1,200}`/],
+    ['a call', 'See total()', /\b\w{2,80}(?=\()/],
+    ['a member', 'See cart.total', /(?<=\w\.)\w{2,80}/],
+    ['a capital inside a sentence', 'See the Cart class', /(?<=[a-z,] )[A-Z]\w{2,80}/],
+  ],
+  'g',
+);
+/** An identifier such as `roundTotal` or `round_total` needs no such mark. */
 const LOOKS_LIKE_CODE = /[a-z\d][A-Z]|\w_|_\w/;
+/** Matches `src/cart.ts`, `shop.mail.queue` and `cart::total`, but single words too. */
+const PATH_OR_MODULE = /[\w@./\\-]+(?:::[\w]+)*/g;
+
+export const QUOTED_MESSAGE = anyOf(
+  [
+    ['after a level', 'error: nothing is left', /(?<=(?:error|exception|warning|panic|fatal): ).{12,200}/],
+    ['in quotes', 'It says "nothing is left here"', /(?<=["'`“])[^"'`”\n]{16,200}(?=["'`”])/],
+  ],
+  'gi',
+);
 
 /** A path or a module, as the issue writes it. */
 export interface Place {
   parts: string[];
-  /** In a stack trace: how far from the frame that failed. */
+  /** In a stack trace, this counts the frames between this one and the one that failed. */
   depth?: number;
 }
 
@@ -62,7 +94,7 @@ const heaviest = (weights: Map<string, number>, most: number): Map<string, numbe
 
 /** The words of a sentence that are written as code. */
 export function namesIn(prose: string): Set<string> {
-  const marked = prose.match(/`[^`\n]{1,200}`|\b\w{2,80}(?=\()|(?<=\w\.)\w{2,80}|(?<=[a-z,] )[A-Z]\w{2,80}/g) ?? [];
+  const marked = prose.match(MARKED_AS_CODE) ?? [];
   return new Set([...marked.flatMap(wordsIn), ...wordsIn(prose).filter((word) => LOOKS_LIKE_CODE.test(word))]);
 }
 
@@ -70,8 +102,8 @@ function placesIn(text: string): Place[] {
   const places = new Map<string, Place>();
   const frames: Place[] = [];
   for (const line of text.split('\n')) {
-    const isFrame = FRAME.test(line.slice(0, 500));
-    for (const written of line.match(/[\w@./\\-]+(?:::[\w]+)*/g) ?? []) {
+    const isFrame = STACK_FRAME.test(line.slice(0, 500));
+    for (const written of line.match(PATH_OR_MODULE) ?? []) {
       const parts = written.split(/[./\\]|::/).filter(Boolean);
       if (parts.length < 2 || written.length > 500) continue;
       if (isFrame) frames.push({ parts, depth: frames.length });
@@ -79,7 +111,7 @@ function placesIn(text: string): Place[] {
     }
   }
   // Python prints the frame that failed last, and most others print it first.
-  if (/most recent call last|\.py:\d+: in /.test(text)) frames.reverse();
+  if (PYTHON_TRACE.test(text)) frames.reverse();
   return [...frames.slice(0, MOST_PLACES).map(({ parts }, depth) => ({ parts, depth })), ...places.values()].slice(
     0,
     2 * MOST_PLACES,
@@ -87,9 +119,7 @@ function placesIn(text: string): Place[] {
 }
 
 function phrasesIn(text: string): string[] {
-  const messages =
-    text.match(/(?<=(?:error|exception|warning|panic|fatal): ).{12,200}|(?<=["'`“])[^"'`”\n]{16,200}(?=["'`”])/gi) ??
-    [];
+  const messages = text.match(QUOTED_MESSAGE) ?? [];
   const phrases = messages.flatMap((message) =>
     (message.match(/[\p{L} ]+/gu) ?? []).flatMap((run) => {
       const words = run.trim().split(/ +/);

@@ -13,9 +13,10 @@ const READ_CLOSELY = 30;
 const MOST_FILES = 5;
 const LEAST_SHARE_OF_TITLE = 0.3;
 const LEAST_SHARE_OF_BEST = 0.25;
-/** A sign is given as a reason if it is this strong beside the strongest of its kind. */
-const WORTH_SAYING = 0.4;
-const ASIDE = /(?:^|\/)(?:examples?|samples?|demos?|bench(?:marks?)?)\//i;
+/** A sign is given as a reason if it has this share of the strength of the strongest of its kind. */
+const LEAST_SHARE_FOR_A_REASON = 0.4;
+/** Matches a path such as `examples/cart.ts` or `bench/run.js`. */
+const EXAMPLE_FOLDER = /(?:^|\/)(?:examples?|samples?|demos?|bench(?:marks?)?)\//i;
 
 /** What the strongest sign of each kind adds to a file's score. */
 const WEIGHTS = {
@@ -67,8 +68,8 @@ export async function findFiles(code: Readable, issue: IssueText, options: Optio
     ),
   };
   const isPointedAt = (path: string): boolean => signals.places!.has(path) || signals.memories!.has(path);
-  const bearing = pathsOf(files.filter(({ path, terms }) => terms.size > 0 || isPointedAt(path)));
-  const [testPaths, sourcePaths] = [bearing.filter(isTest), bearing.filter((path) => !isTest(path))];
+  const relevant = pathsOf(files.filter(({ path, terms }) => terms.size > 0 || isPointedAt(path)));
+  const [testPaths, sourcePaths] = [relevant.filter(isTest), relevant.filter((path) => !isTest(path))];
 
   const close = pathsOf(ranked(sourcePaths, signals).slice(0, READ_CLOSELY));
   const [passage, held] = [new Map<string, signs.Sign>(), new Map<string, string[]>()];
@@ -82,14 +83,14 @@ export async function findFiles(code: Readable, issue: IssueText, options: Optio
     .filter(({ score }, _, [best]) => score >= LEAST_SHARE_OF_BEST * best!.score)
     .slice(0, most);
 
-  // Some file shares a word with any text at all, so one of the best must have more than that.
+  // Some file shares a word with any text at all, so one of the best files must have stronger evidence than that.
   const best = new Set(pathsOf(likely.slice(0, MOST_FILES)));
-  const isFounded = files.some(
+  const hasEvidence = files.some(
     (file) =>
       best.has(file.path) &&
-      (isPointedAt(file.path) || held.get(file.path)!.length > 0 || answers(clues, weights, file)),
+      (isPointedAt(file.path) || held.get(file.path)!.length > 0 || matchesSubject(clues, weights, file)),
   );
-  if (!isFounded) return { files: [], tests: [], unread };
+  if (!hasEvidence) return { files: [], tests: [], unread };
   const tests = ranked(testPaths, signals);
   return {
     files: likely.map(({ path, reason }) => ({ path, reason })),
@@ -98,8 +99,12 @@ export async function findFiles(code: Readable, issue: IssueText, options: Optio
   };
 }
 
-/** Whether it defines something that the issue writes as code, or has a fair share of the title's telling words. */
-function answers({ subject, codeNames }: Clues, weights: Map<string, number>, { terms, defined }: Scanned): boolean {
+/** Whether the file defines something that the issue writes as code, or has a fair share of the title's rare words. */
+function matchesSubject(
+  { subject, codeNames }: Clues,
+  weights: Map<string, number>,
+  { terms, defined }: Scanned,
+): boolean {
   const worthOf = (some: string[]): number => some.reduce((sum, term) => sum + (weights.get(term) ?? 0), 0);
   const shared = worthOf(subject.filter((term) => terms.has(term)));
   return defined.some((name) => codeNames.has(name)) || shared > LEAST_SHARE_OF_TITLE * worthOf(subject);
@@ -116,15 +121,18 @@ function ranked(paths: string[], signals: Signals): Ranked[] {
         const { strength = 0, reason } = signal.get(path) ?? {};
         return { share: strength / strongest, weight, reason };
       });
-      const reasons = found.filter(({ share, reason }) => reason && share >= WORTH_SAYING).map(({ reason }) => reason);
+      const reasons = found
+        .filter(({ share, reason }) => reason && share >= LEAST_SHARE_FOR_A_REASON)
+        .map(({ reason }) => reason);
       return {
         path,
-        score: standing(path) * found.reduce((score, { share, weight }) => score + share * weight, 0),
+        score: weightOfKind(path) * found.reduce((score, { share, weight }) => score + share * weight, 0),
         reason: reasons.slice(0, 3).join('; ') || 'shares words with the issue',
       };
     })
     .sort((a, b) => b.score - a.score);
 }
 
-/** Documents and examples talk as issues do, and are seldom where the fault is. */
-const standing = (path: string): number => (isDocument(path) || ASIDE.test(path) ? 0.5 : isCode(path) ? 1 : 0.7);
+/** Documents and examples use the same words as issues do, but are seldom where the fault is. */
+const weightOfKind = (path: string): number =>
+  isDocument(path) || EXAMPLE_FOLDER.test(path) ? 0.5 : isCode(path) ? 1 : 0.7;

@@ -1,25 +1,34 @@
 import { stripVTControlCharacters } from 'node:util';
+import { anyOf } from '#contracts/patterns';
 import type { Issue } from '../subjects.ts';
 
-/** GitHub's own limit. */
+/** GitHub allows no longer a body. */
 const BODY_CHARACTERS = 65_536;
 const TITLE_CHARACTERS = 256;
+/** Captures the backticks or tildes that open a block of code. */
 const FENCE = /^\s{0,8}(`{3,}|~{3,})[^`]*$/;
-const CODE_LINE = /^(?: {4}|\t)(?!\s*(?:[-*]|\d+\.) )\s*\S|^\s*(?:>>> |\$ |In ?\[\d+\]|Out ?\[\d+\]|File "|Traceback )/;
+/** Code or output that stands outside a fence. */
+export const CODE_LINE = anyOf([
+  ['an indented line that is no list item', '    total = 2', /^(?: {4}|\t)(?!\s*(?:[-*]|\d+\.) )\s*\S/],
+  ['a prompt of Python or a shell', '>>> total(cart)', /^\s*(?:>>> |\$ |In ?\[\d+\]|Out ?\[\d+\])/],
+  ["Python's traceback", 'File "tax.py", line 3', /^\s*(?:File "|Traceback )/],
+]);
+/** Captures the title of `### Steps` or of `**Steps**`. */
 const HEADING = /^\s{0,3}(?:#{1,6} (.*)|\*\*([^*]+)\*\*:?\s*)$/;
-const TICKED = /^\s*[-*] \[[xX]\] /;
+const TICKED_BOX = /^\s*[-*] \[[xX]\] /;
+/** What stands in a template's field that was left empty: `_No response_`, `N/A` or `TBD`. */
 const NO_ANSWER = /^[\s_*]*(?:no response|n\/?a|none|tbd|todo|\.+|-+)?[\s_*.]*$/i;
 
 /** An issue without what its template put there. */
 export interface IssueText {
   title: string;
-  /** Without comments, ticked boxes, and headings under which nothing was written. */
+  /** The body without comments, ticked boxes, and headings under which nothing was written. */
   body: string;
   /** The author's sentences. */
   prose: string;
   /** Blocks of code and pasted output. */
   code: string;
-  /** Those with something under them. */
+  /** The headings that have something under them. */
   headings: string[];
 }
 
@@ -51,7 +60,7 @@ export function readIssue(issue: Pick<Issue, 'title' | 'body'>): IssueText {
     line = line.trimEnd();
     const [, hashed, bold] = HEADING.exec(line) ?? [];
     fence = FENCE.exec(line)?.[1];
-    if (TICKED.test(line)) continue;
+    if (TICKED_BOX.test(line)) continue;
     if (fence) add('body', line);
     else if (hashed ?? bold) heading = hashed ?? bold;
     else if (line.length < 20 && NO_ANSWER.test(line)) {

@@ -6,10 +6,11 @@ import type { Likely, Ranked } from './likely.ts';
 import { countsOf } from './terms.ts';
 
 const MOST_TESTS = 3;
-/** Of the likeliest files. */
+/** The tests beside this many of the likeliest files are always given. */
 const MOST_BESIDE = 2;
 const LEAST_SHARE_OF_BEST = 0.4;
-const SUPPORT = /(?:^|\/)(?:support|helpers?|fixtures|testdata|__mocks__)\/|(?:^|\/)(?:conftest|__init__)\.py$/;
+/** Files among the tests that test nothing themselves: `test/helpers/cart.js` or `conftest.py`. */
+const TEST_SUPPORT = /(?:^|\/)(?:support|helpers?|fixtures|testdata|__mocks__)\/|(?:^|\/)(?:conftest|__init__)\.py$/;
 
 const foldersOf = (path: string): string[] => path.split('/').slice(0, -1);
 
@@ -28,7 +29,7 @@ export function likelyTests(files: Ranked[], tests: Ranked[], commits: Commit[],
     return { path, weight: 1 / (1 + rank), together, changes: own.length };
   });
   const others = tests
-    .filter(({ path }) => isCode(path) && !SUPPORT.test(path))
+    .filter(({ path }) => isCode(path) && !TEST_SUPPORT.test(path))
     .map((test) => {
       const signs = ties.flatMap(({ path, weight, together, changes }) => {
         const times = together.get(test.path) ?? 0;

@@ -1,7 +1,7 @@
 /** A file that a fix probably touches. */
 export interface Likely {
   path: string;
-  /** Markdown. */
+  /** Why the file is likely, in Markdown. */
   reason: string;
 }
 

@@ -1,4 +1,4 @@
-import { whyNoCode } from '../away.ts';
+import { whyNoCode } from '../unavailable.ts';
 import { section } from '../section.ts';
 import type { Assessment } from './assess.ts';
 import { listOf } from './task-pack.ts';
@@ -14,7 +14,7 @@ export function summaryOf({
   return `${outcome}: ambiguity is ${ambiguity}, risk is ${risk}.`;
 }
 
-/** It may be posted in public, so it holds no text of a memory. */
+/** The report may be posted in public, so it holds no text of a memory. */
 export function reportOf(assessment: Reported, missing: Iterable<string> = []): string {
   const { lacks, riskReasons, designReasons, likelyFiles, likelyTests, searched, usedModel } = assessment;
   const orUnknown = (lines: string[]): string[] => (lines.length > 0 ? lines : ['Unknown: nothing matches the issue.']);

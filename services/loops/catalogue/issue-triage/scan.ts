@@ -8,17 +8,18 @@ const FILE_BYTES = 2 ** 20;
 const MOST_BYTES = 128 * 2 ** 20;
 const MOST_FILES = 20_000;
 const READ_AT_ONCE = 16;
+/** Images, fonts, archives, binaries, translations and data are not searched. */
 const NOT_SOURCE =
   /\.(?:png|jpe?g|gif|ico|svg|webp|pdf|eps|woff2?|[ot]tf|eot|mp[34]|zip|gz|bz2|xz|jar|wasm|so|dll|exe|bin|dat|[mp]o|pot|[ct]sv|log|ipynb)$/i;
 
-/** It repeats the words of every issue that was ever closed. */
+/** A changelog is not searched, because it repeats the words of every issue that was ever closed. */
 const CHANGE_LOG = /(?:^|\/)(?:change-?log|changes|history|news|release-?notes)(?:\.(?:md|rst|txt))?$/i;
 
 export type Readable = Pick<Codebase, 'files' | 'text' | 'log'>;
-/** By blob, for one who searches many commits of a repository. */
+/** Caches digests by their blob's id, for a caller that searches many commits of one repository. */
 export type Digests = Map<string, Digest>;
 
-/** What a file has of an issue's clues. */
+/** The clues of an issue that one file contains. */
 export interface Scanned {
   path: string;
   length: number;

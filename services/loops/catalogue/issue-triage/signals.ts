@@ -7,6 +7,7 @@ import { countsOf, rarity, saturated, termsIn } from './terms.ts';
 const MOST_NAMESAKES = 5;
 const SIMILAR_COMMITS = 20;
 const PASSAGE_LINES = 30;
+/** A file such as `index.ts` or `__init__.py` is known by the name of its folder. */
 const INDEX_FILE = /^(?:__init__|index|mod|main|lib)$/;
 
 /** One kind of evidence for one file. */
@@ -14,7 +15,7 @@ export interface Sign {
   strength: number;
   reason?: string;
 }
-/** By path. */
+/** One kind of evidence for all files, by their paths. */
 export type Signal = Map<string, Sign>;
 
 const listed = (items: string[]): string => items.slice(0, 3).map(asCode).join(', ');
@@ -58,8 +59,8 @@ export function byPathWords({ terms }: Clues, files: Scanned[]): Signal {
 export function byDefinitions({ names }: Clues, files: Scanned[], weights: Map<string, number>): Signal {
   const definers = countsOf(files.flatMap(({ defined }) => defined));
   const worth = (name: string): number => {
-    const telling = Math.max(1, weights.get(termsIn(name).at(-1) ?? '') ?? 0);
-    return Math.sqrt(names.get(name)! * telling) / definers.get(name)!;
+    const importance = Math.max(1, weights.get(termsIn(name).at(-1) ?? '') ?? 0);
+    return Math.sqrt(names.get(name)! * importance) / definers.get(name)!;
   };
   return new Map(
     files.map(({ path, defined }) => {
@@ -130,7 +131,7 @@ export function byHistory({ terms }: Clues, commits: Commit[]): Signal {
   return signal;
 }
 
-/** What has often been changed of late will be changed again. */
+/** Favours files that have often changed lately, since those are likely to change again. */
 export function byChurn(commits: Commit[]): Signal {
   const changes = countsOf(commits.flatMap(({ paths }) => paths));
   return new Map([...changes].map(([path, count]) => [path, { strength: Math.log1p(count) }]));

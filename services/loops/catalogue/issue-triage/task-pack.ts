@@ -3,7 +3,7 @@ import { bullets } from '../section.ts';
 import type { Likely } from './likely.ts';
 import type { IssueText } from './issue-text.ts';
 
-/** It is also the tag of the memories that hold one. */
+/** A memory that holds a task pack has this tag, and its externalId starts with it. */
 export const TASK_PACK = 'task-pack';
 
 export interface Task {
@@ -13,7 +13,7 @@ export interface Task {
   likelyFiles: Likely[];
   likelyTests: Likely[];
   instructions: string[];
-  /** One without a text is only referred to. */
+  /** A memory without a text is named by its id alone. */
   memories: { id: string; text?: string; occurredAt?: string; cautions?: string[] }[];
 }
 

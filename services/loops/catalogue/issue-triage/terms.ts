@@ -1,7 +1,9 @@
 import { stem } from 'porter2';
 
 const WORD = /[\p{L}_][\p{L}\p{N}_]{1,79}/gu;
-const PART = /\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lm}\p{Lo}]+/gu;
+/** Splits `parseHTTPHeader` into `parse`, `HTTP` and `Header`. */
+const WORD_PART = /\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lm}\p{Lo}]+/gu;
+/** These scripts put no spaces between words, so pairs of letters stand in for words. */
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
 const REMEMBERED_WORDS = 100_000;
 const FILLER = new Set(
@@ -19,9 +21,9 @@ export const wordsIn = (text: string): string[] => text.match(WORD) ?? [];
 export function termsOfWord(word: string): string[] {
   const found = known.get(word);
   if (found) return found;
-  // A copy, since a slice would keep the whole file that it came from in memory.
+  // The word is copied, since a slice would keep the whole file that it came from in memory.
   const own = Buffer.from(word).toString();
-  const parts = (own.match(PART) ?? []).map((part) => part.toLowerCase());
+  const parts = (own.match(WORD_PART) ?? []).map((part) => part.toLowerCase());
   const terms = parts.flatMap((part) => {
     if (UNSPACED.test(part)) return Array.from({ length: part.length - 1 }, (_, at) => part.slice(at, at + 2));
     return part.length < 2 || FILLER.has(part) ? [] : stem(part);

@@ -1,7 +1,7 @@
 import type { RawInput, Source } from '#contracts';
 import { sha256 } from '#contracts/sha256';
 import type { LoopCapabilities, Filing } from '../capabilities.ts';
-import { unlessAway } from '../away.ts';
+import { unlessUnavailable } from '../unavailable.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { NOT_ON_GITHUB, remoteOnGitHub } from '../post-report.ts';
 import { knownAdditions, propose } from '../proposing.ts';
@@ -16,9 +16,9 @@ const REMEMBERED_CHARACTERS = 4000;
 
 export async function triage({ payload: { issue }, pack, can }: StepContext<{ issue: Issue }>): Promise<StepResult> {
   const missing = new Set<string>();
-  const code = await unlessAway(missing, () => can.code());
+  const code = await unlessUnavailable(missing, () => can.code());
   const assessment = await assessIssue({ issue, pack, can, code });
-  // A later run can give the pack its files.
+  // If the repository could not be read, the task pack is left to a later run that can name its files.
   const isReady = assessment.suggestedLabels.includes('agent-ready') && missing.size === 0;
   const proposals = isReady ? await proposeTaskPack(issue, assessment, can) : [];
   return {
@@ -27,7 +27,10 @@ export async function triage({ payload: { issue }, pack, can }: StepContext<{ is
   };
 }
 
-/** Once for each wording of an issue. It names memories and does not copy them, so that it cannot outlive their texts. */
+/**
+ * Proposes a task pack once for each wording of an issue. The pack names memories and does not copy them, so that it
+ * cannot outlive their texts.
+ */
 async function proposeTaskPack(issue: Issue, assessment: Assessment, can: LoopCapabilities): Promise<Filing[]> {
   const text = readIssue(issue);
   const externalId = `${TASK_PACK}:${sha256(JSON.stringify([assessment.searched?.repository, issue.number, text.title, text.body]))}`;

@@ -14,10 +14,10 @@ const QUESTION_CHARACTERS = 300;
 
 export interface Verdict extends Omit<Risk, 'isFarReaching'> {
   kind: Kind;
-  /** Markdown. */
+  /** What to ask the author for, in Markdown. */
   lacks: string[];
   ambiguity: Level;
-  /** Why a maintainer has to decide something first. Markdown. */
+  /** Why a maintainer has to decide something first, in Markdown. */
   designReasons: string[];
   suggestedLabels: (typeof LABELS)[number][];
   likelyFiles: Likely[];
@@ -38,7 +38,10 @@ export function verdictOn(issue: IssueText, labels: string[], candidates?: Likel
   ];
   const { isFarReaching, ...found } = higher(byRules.risk, byModel.risk) === byRules.risk ? byRules : byModel;
   const risk = higher(found.risk, opinion?.risk);
-  const riskReasons = [...found.riskReasons, ...(risk === found.risk ? [] : ['the language model rates it so'])];
+  const riskReasons = [
+    ...found.riskReasons,
+    ...(risk === found.risk ? [] : [`The language model rates the risk as ${risk}.`]),
+  ];
 
   const { kind, lacks, score, statesNoTask, openQuestion } = gapsIn(issue, labels, candidates?.length === 0);
   const ambiguity = higher(ambiguityOf(score), opinion?.ambiguity);
@@ -48,10 +51,12 @@ export function verdictOn(issue: IssueText, labels: string[], candidates?: Likel
     .map((question) => `The language model asks: ${asCode(question.slice(0, QUESTION_CHARACTERS).toWellFormed())}`);
 
   const designReasons = [
-    openQuestion && `it leaves a choice open (${asCode(openQuestion)})`,
-    isFarReaching && 'it may reach far',
-    kind === 'change' && found.sensitive.length > 0 && 'it asks for new behaviour in a sensitive area',
-    opinion?.needsDesign && 'the language model sees a choice between designs',
+    openQuestion && `The issue says ${asCode(openQuestion)}, which leaves a choice open.`,
+    isFarReaching && 'The change may affect much of the project or its users.',
+    kind === 'change' &&
+      found.sensitive.length > 0 &&
+      `The issue asks for new behaviour in a sensitive area: ${found.sensitive.map(({ area }) => area).join(', ')}.`,
+    opinion?.needsDesign && 'The language model sees a choice between designs.',
   ].filter((reason) => typeof reason === 'string');
   // The rules' score decides nothing, since it tells unclear issues from clear ones no better than chance.
   const isUnclear = statesNoTask || (opinion?.ambiguity ?? 'low') !== 'low';
@@ -74,6 +79,9 @@ export function verdictOn(issue: IssueText, labels: string[], candidates?: Likel
   };
 }
 
-/** None for an issue that has one of ours: it has been triaged, by a person or by the run whose label started this one. */
+/**
+ * An issue that already has one of the loop's labels gets no more. A person has triaged it, or the run whose label
+ * started this one.
+ */
 export const labelsToAdd = (suggested: string[], present: string[]): string[] =>
   present.some((label) => LABELS.some((ours) => ours === label.toLowerCase())) ? [] : suggested;

@@ -21,7 +21,7 @@ const NO_TOKENS = { input_tokens: 0, output_tokens: 0, total_tokens: 0 };
 export async function measure({ runId, pack, can }: StepContext): Promise<StepResult> {
   const { model } = await whenIndexed(can);
   const asked = await teamsQueries(can);
-  // The oldest asking of each, since the latest would compare today with today.
+  // Each query keeps its oldest entry, since the latest would compare today's results with themselves.
   const queries = new Map(asked.flatMap((entry) => (entry.query ? [[entry.query, entry] as const] : [])));
   const results: EvalResult[] = [];
   for (const [query, entry] of [...queries].slice(0, MOST_QUERIES)) results.push(await askAgain(can, query, entry));
@@ -71,7 +71,9 @@ export async function measure({ runId, pack, can }: StepContext): Promise<StepRe
   return { summary, output: { queries: results.length, metrics, trend, injections, contextPack, evalRunId, report } };
 }
 
-/** Newest first. Loops' searches, this one's above all, and bulk changes may fill pages of the log between them. */
+/**
+ * Lists people's and agents' queries, newest first. Loops' searches and bulk changes may fill many pages between them.
+ */
 async function teamsQueries(can: LoopCapabilities): Promise<Activity[]> {
   const asked: Activity[] = [];
   let pagesRead = 0;

@@ -1,9 +1,10 @@
 import type { EvalResult, Output, ProposalStatus, RunSummary, SearchReply } from '#contracts';
 import { withLaterNotes } from '#contracts/citation';
 
-/** As many as a context pack usually holds. */
+/** A context pack usually holds this many memories. */
 export const TOP = 5;
-const PRAISE = /^(?:useful|helpful|good|great|yes|up|\+1|[45])$/i;
+/** Ratings are free text, and these count as useful. */
+const POSITIVE_RATING = /^(?:useful|helpful|good|great|yes|up|\+1|[45])$/i;
 
 /** A metric for which nothing has been recorded is null, and never perfect. */
 export type Metrics = Record<string, number | null>;
@@ -32,7 +33,9 @@ export function scoresOf(
   return Object.fromEntries(Object.entries(scores).filter((entry): entry is [string, number] => entry[1] !== null));
 }
 
-/** Over each memory that agents were really told, and each that a logged query would give today. */
+/**
+ * Returns the share that is stale, among the memories that agents were told and those that logged queries give today.
+ */
 export function staleInjectionRate(askedAgain: EvalResult[], real: Output<'countStaleTellings'>): number | null {
   let { told, stale } = real;
   for (const { scores, memory_ids: found = [] } of askedAgain) {
@@ -55,7 +58,7 @@ export function loopMetrics(
       .map((id) => statuses[id] === 'approved');
   const judged = runs.flatMap(({ feedback, proposalIds }) => {
     const verdicts = verdictsOn(proposalIds);
-    return feedback ? PRAISE.test(feedback.rating) : verdicts.length > 0 ? verdicts.includes(true) : [];
+    return feedback ? POSITIVE_RATING.test(feedback.rating) : verdicts.length > 0 ? verdicts.includes(true) : [];
   });
   const useful = judged.filter(Boolean).length;
   return {

@@ -18,12 +18,12 @@ export interface Suggestion {
 
 export const hasLowConfidence = ({ confidence }: Note): boolean => confidence < LOW_CONFIDENCE;
 
-/** Marked as stale, or of little importance and untouched for half a year. */
+/** A memory is stale if it is marked so, or if it is of little importance and untouched for half a year. */
 export function isStale({ staleReason, importance, updatedAt }: Note, now: number): boolean {
   return staleReason !== null || (importance < 3 && now - Date.parse(updatedAt) > FORGOTTEN_MS);
 }
 
-/** Only what matters little is proposed for retirement: anything else wants correcting, which takes a person. */
+/** Only unimportant memories are proposed for retirement. Any other needs correcting, which takes a person. */
 export function retirements(notes: Note[], now: number): Suggestion[] {
   return notes
     .filter((note) => note.importance < 3 && (hasLowConfidence(note) || isStale(note, now)))

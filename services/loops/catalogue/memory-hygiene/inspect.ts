@@ -8,7 +8,7 @@ import { section } from '../section.ts';
 import { hasLowConfidence, isStale, relatedPairs, retirements, type Note, type Suggestion } from './findings.ts';
 
 const PAIRED_AT_ONCE = 100;
-/** Nobody works through more at a time. The next run files the next. */
+/** Nobody reviews more proposals at a time. The next run files the rest. */
 const MOST_PROPOSALS = 50;
 const MOST_CHECKED_BY_MODEL = 50;
 const SHOWN_IN_REPORT = 10;
@@ -78,7 +78,7 @@ export async function inspect({ can }: StepContext): Promise<StepResult> {
 const keyOf = (a: string, b: string): string => JSON.stringify([a, b].sort());
 const inWords = (name: string): string => name.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
 
-/** Newest first, and without their texts. */
+/** Lists the active memories, newest first and without their texts. */
 async function activeNotes(can: LoopCapabilities): Promise<Note[]> {
   const notes: Note[] = [];
   for await (const memory of eachMemory(can)) {

@@ -32,7 +32,7 @@ export function architectureDrift({ files, memories, paths, remote }: Review): D
           ...common,
           severity: 'low',
           line: firstLineOf(file),
-          message: `Adds the module ${asCode(from)}.`,
+          message: `This adds the module ${asCode(from)}.`,
           memoryId: null,
         },
         fact: {
@@ -65,7 +65,7 @@ export function architectureDrift({ files, memories, paths, remote }: Review): D
             evidence: text.trim(),
             memoryId: map.memory.id,
             quote: map.memory.summary,
-            message: `${asCode(from)} now imports ${asCode(to)}, which the remembered architecture does not have.${isCycle ? ' That makes a cycle.' : ''}`,
+            message: `${asCode(from)} now imports ${asCode(to)}, and the remembered architecture has no such dependency.${isCycle ? ' That makes a cycle.' : ''}`,
           },
           fact: {
             key,

@@ -1,17 +1,50 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import { isDocument, isGenerated, isTest } from '#checkout/paths';
 import { asCode } from '#contracts/markdown';
+import { anyOf } from '#contracts/patterns';
 import { isProductCode } from '../modules.ts';
 import { onlyIn, type FileChange, type Hunk, type Line } from './changes.ts';
 import { firstLineOf, isUnder, namesIn, wordsOf, type Finding, type Known, type Review } from './finding.ts';
 import { sentencesOf } from './rules.ts';
 
-const VALUE = /(?<![\w.])\d[\d_.]*\b|\b(?:true|false|True|False)\b|[=!]==?|(?<= )(?:[<>]=?|&&|\|\||and|or)(?= )/g;
-const CLAIMS_NO_CHANGE =
-  /^(?:refactor|style|docs?|chore)\b|\b(?:refactor\w*|clean ?up|tidy|renam\w+|typos?|reformat\w*|no (?:functional|behaviou?r(?:al)?) changes?)\b/i;
+/** The parts of a line whose change alters what it does and leaves its shape alone. */
+export const VALUE = anyOf(
+  [
+    ['a number', 'retries = 3', /(?<![\w.])\d[\d_.]*\b/],
+    ['a truth value', 'cache = false', /\b(?:true|false|True|False)\b/],
+    ['a test of equality', 'a !== b', /[=!]==?/],
+    ['a comparison or a logical operator', 'a <= b', /(?<= )(?:[<>]=?|&&|\|\||and|or)(?= )/],
+  ],
+  'g',
+);
+
+export const CLAIMS_NO_CHANGE = anyOf(
+  [
+    ["a conventional commit's type", 'chore: sort imports', /^(?:refactor|style|docs?|chore)\b/],
+    ['a word for tidying', 'Clean up the cart', /\b(?:refactor\w*|clean ?up|tidy|renam\w+|typos?|reformat\w*)\b/],
+    ['a promise', 'Split the cart, no functional change', /\bno (?:functional|behaviou?r(?:al)?) changes?\b/],
+  ],
+  'i',
+);
+/** A title such as "Drop the old client" covers the exports that the change removes. */
+const ANNOUNCES_REMOVAL = /\b(?:remov|drop|delet|replac)/i;
+
+/** A line that sets a constant, a default or a limit: `MAX_ROWS = 100`, `timeout: 30`. */
 const SETTING = /\b[A-Z][A-Z_]{2,60} ?[:=]|[Dd]efault|[Tt]imeout|[Ll]imit|[Rr]etr[yi]/;
-const EXPORTED =
-  /^(?:export (?:default |async |abstract )*(?:function\*?|class|enum) (\w+)|(?:async )?(?:def|class) ([A-Za-z]\w*)|func (?:\([^)]*\) )?([A-Z]\w*)|pub (?:async )?(?:fn|struct|enum) (\w+))/;
+
+/** Captures the name of a public definition. */
+export const EXPORTED = anyOf([
+  [
+    'JavaScript',
+    'export async function total() {',
+    /^export (?:default |async |abstract )*(?:function\*?|class|enum) (\w+)/,
+  ],
+  ['Python', 'def total(cart):', /^(?:async )?(?:def|class) ([A-Za-z]\w*)/],
+  ['Go', 'func (c *Cart) Total() int {', /^func (?:\([^)]*\) )?([A-Z]\w*)/],
+  ['Rust', 'pub fn total() {', /^pub (?:async )?(?:fn|struct|enum) (\w+)/],
+]);
+/** Nobody outside the project imports `internal/db.go`, `scripts/seed.js` or `_utils.py`. */
+const PRIVATE_PATH = /(?:^|\/)(?:internal|scripts?|_\w+)[/.]/;
 
 interface Edit {
   line: Line;
@@ -19,7 +52,7 @@ interface Edit {
   to: string;
 }
 
-/** Changes to what a memory describes, and changes that the description does not own up to. */
+/** Finds changes to code that a memory describes, and changes that the description does not mention. */
 export async function changedBehaviour({ files, memories, title, body }: Review): Promise<Finding[]> {
   const statements = memories.map((memory) => ({
     memory,
@@ -52,12 +85,12 @@ export async function changedBehaviour({ files, memories, title, body }: Review)
           .filter((sentence) => states(sentence, edit, isAnchored(memory, file)))
           .map((quote) => ({ memory, quote })),
       )[0];
-      const isOwnedUp =
+      const isMentioned =
         description.includes(edit.to) || [...wordsOf(edit.line.bare)].some((word) => described.has(word));
       if (stated) add('high', edit.line, `${change}, and a memory states the old value.`, stated.memory, stated.quote);
       else if (isProductCode(file.path) && CLAIMS_NO_CHANGE.test(title) && !description.includes(edit.to))
         add('medium', edit.line, `${change}, though the title promises no change in behaviour.`);
-      else if (isProductCode(file.path) && !isOwnedUp && SETTING.test(edit.line.bare))
+      else if (isProductCode(file.path) && !isMentioned && SETTING.test(edit.line.bare))
         add('low', edit.line, `${change} in a setting that the description does not mention.`);
       await breathe();
     }
@@ -79,25 +112,23 @@ export async function changedBehaviour({ files, memories, title, body }: Review)
         inserted.find(isInside) ??
         removed.find(({ bare }) => namesIn(bare).some((name) => named.has(name) && !stillThere.has(name)));
       if (line)
-        add('medium', line, 'Changes the code that a memory describes. Does it still hold?', memory, sentences[0]);
+        add(
+          'medium',
+          line,
+          'This changes code that a memory describes. Check that the memory is still true.',
+          memory,
+          sentences[0],
+        );
     }
 
-    for (const line of isProductCode(file.path) && !/(?:^|\/)(?:internal|scripts?|_\w+)[/.]/.test(file.path)
-      ? removed
-      : []) {
+    for (const line of isProductCode(file.path) && !PRIVATE_PATH.test(file.path) ? removed : []) {
       const name = EXPORTED.exec(line.text)?.slice(1).find(Boolean);
-      if (
-        !name ||
-        stillThere.has(name) ||
-        description.includes(name) ||
-        !title ||
-        /\b(?:remov|drop|delet|replac)/i.test(title)
-      )
+      if (!name || stillThere.has(name) || description.includes(name) || !title || ANNOUNCES_REMOVAL.test(title))
         continue;
       add(
         'medium',
         { ...line, number: file.status === 'deleted' ? firstLineOf(file) : line.number },
-        `Removes the exported ${asCode(name)}, which the description does not mention.`,
+        `This removes the exported ${asCode(name)}, which the description does not mention.`,
       );
       break;
     }
@@ -110,7 +141,7 @@ export async function changedBehaviour({ files, memories, title, body }: Review)
 const isAnchored = ({ sources }: Known, { oldPath }: FileChange): boolean =>
   sources.some(({ path }) => path && isUnder(oldPath, path));
 
-/** What is copied from a manifest or a document follows it by itself. */
+/** A memory that was copied from a manifest or a document is updated with its file, so it needs no finding. */
 const isMadeFromFiles = ({ externalId }: Known): boolean => /^(?:pack|doc|commit):/.test(externalId ?? '');
 
 /** Lines that are the same but for one number, truth value or comparison. */

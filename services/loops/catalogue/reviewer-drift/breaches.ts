@@ -11,11 +11,21 @@ import { isUnder, wordsOf, type Finding, type Known, type Review } from './findi
 import { rulesIn, type Rule, type Term } from './rules.ts';
 
 const MOST_LINES = 50;
+/** A document with a name such as `docs/code-style.md` speaks to the project's developers, and not to its users. */
 const FOR_DEVELOPERS =
   /(?:^|\/)[^/]*(?:architecture|conventions?|style|develop|hacking|review|guidelines|skill)[^/]*$/i;
+/** Files that hold command lines: scripts, YAML, `package.json`, and those without an extension, such as `Makefile`. */
 const RUNS_COMMANDS = /\.(?:sh|bash|ya?ml|mk)$|(?:^|\/)(?:[^./]+|package\.json)$/i;
+/** A banned term such as `# noqa` or `@ts-ignore` is looked for in comments too. */
+const IN_A_COMMENT = /^(?:#|\/\/|@ts-|eslint-|TODO|FIXME|noqa|nolint|pragma)/;
+/** A banned term with quotes, or SQL such as `SELECT *`, is looked for in strings too. */
+const IN_A_STRING = /['"]|^[A-Z]+ /;
+/** Words such as those of "anywhere in our codebase" do not narrow a rule. */
+const NO_CONDITION = /\b(?:code(?:base)?|repo(?:sitory)?|project|anywhere|inside|our)\b/gi;
+/** An instruction file in the root, in `docs/` or in a folder such as `.github/` holds for the whole repository. */
+const WHOLE_REPOSITORY = /^(?:\.|docs?\/|[^/]+$)/;
 
-/** Each rule that a file's new lines break, once, at the first such line. */
+/** Reports each rule that a file's new lines break, once, at the first such line. */
 export async function breaches({ files, memories }: Review): Promise<Finding[]> {
   const rules = [];
   for (const memory of memories.filter(speaksToDevelopers)) {
@@ -38,13 +48,13 @@ export async function breaches({ files, memories }: Review): Promise<Finding[]> 
       const { number, text } = lines[0]!;
       const key = JSON.stringify([file.path, number, rule.kind]);
       const others =
-        lines.length > 1 ? `, here and on line ${lines[1]!.number}${lines.length > 2 ? ' and others' : ''}` : '';
+        lines.length > 1 ? `, as does line ${lines[1]!.number}${lines.length > 2 ? ', among others' : ''}` : '';
       const severity = rule.isSoft || memory.staleReason ? 'low' : 'high';
       if (!findings.has(key) || (severity === 'high' && findings.get(key)?.severity === 'low'))
         findings.set(key, {
           kind: rule.kind === 'ban' ? 'broken_rule' : 'import_boundary',
           severity,
-          message: `${rule.kind === 'ban' ? 'Goes against a rule' : 'Imports across a boundary'}${others}.${memory.staleReason ? ' The memory is marked stale.' : ''}`,
+          message: `This line ${rule.kind === 'ban' ? 'breaks a remembered rule' : 'has an import that a remembered rule forbids'}${others}.${memory.staleReason ? ' The memory is marked stale.' : ''}`,
           file: file.path,
           line: number,
           evidence: text.trim(),
@@ -73,7 +83,7 @@ function applies(rule: Rule, { sources }: Known, path: string): boolean {
   if (sources[0]?.globs) return isForAny(sources[0].globs, [path]);
   const anchors = sources.flatMap((source) => source.path ?? []);
   const reaches = (anchor: string): boolean => {
-    if (isInstructions(anchor)) return /^(?:\.|docs?\/|[^/]+$)/.test(anchor) || isUnder(path, posix.dirname(anchor));
+    if (isInstructions(anchor)) return WHOLE_REPOSITORY.test(anchor) || isUnder(path, posix.dirname(anchor));
     // A guide to writing tests is about tests.
     if (isDocument(anchor) && /\btest(?:s|ing)?\b/i.test(anchor)) return isTest(path);
     if (isDocument(anchor) || (posix.extname(anchor) && !isCode(anchor))) return true;
@@ -116,8 +126,8 @@ function usesTerm({ text, isPlain }: Term): (path: string, line: Line) => boolea
       ? '(?<![=!])'
       : '';
   const use = new RegExp(`${start}${word}${/\w$/.test(literal) ? '(?![\\w-])' : literal.endsWith('=') ? '(?!=)' : ''}`);
-  const isInComments = /^(?:#|\/\/|@ts-|eslint-|TODO|FIXME|noqa|nolint|pragma)/.test(literal);
-  const isInStrings = /['"]|^[A-Z]+ /.test(literal);
+  const isInComments = IN_A_COMMENT.test(literal);
+  const isInStrings = IN_A_STRING.test(literal);
   const library = text.toLowerCase().replace(/\.js$/, '');
   return (path, line) => {
     if (isInComments) return use.test(line.text) && isCode(path);
@@ -141,9 +151,7 @@ function usesTerm({ text, isPlain }: Term): (path: string, line: Line) => boolea
 /** "For money" or "when catching exceptions" must show in the hunk, unless the memory is anchored to this very code. */
 function meetsCondition(rule: Rule, { sources }: Known, file: FileChange, line: Line): boolean {
   if (rule.kind !== 'ban' || sources.some(({ path }) => path && isUnder(file.path, path))) return true;
-  const wanted = [
-    ...wordsOf(rule.condition.replace(/\b(?:code(?:base)?|repo(?:sitory)?|project|anywhere|inside|our)\b/gi, '')),
-  ];
+  const wanted = [...wordsOf(rule.condition.replace(NO_CONDITION, ''))];
   if (wanted.length === 0 || importsOf(file.path, line.code).length > 0) return true;
   const near = file.added.filter(({ number }) => Math.abs(number - line.number) <= 10).map(({ text }) => text);
   const hunk = file.hunks.find(({ added }) => added.length < 30 && added.includes(line));

@@ -3,24 +3,38 @@ import { parsePatch, type StructuredPatch } from 'diff';
 import { messageOf } from '#contracts';
 
 const LONGEST_LINE = 1000;
+/** In these files, and in those without an extension, a comment starts with `#`. */
 const HASH_COMMENTS = /\.(?:pyi?|rb|sh|bash|ya?ml|toml|pl|r|exs?|tf|cfg|ini)$|(?:^|\/)[^./]+$/i;
+/** A string in any of the three quotes. One in double quotes may be cut off by the end of the line. */
 const STRING = /"(?:[^"\\]|\\.)*(?:"|\\?$)|(?<!\\)'(?:[^'\\]|\\.)*'|`[^`]*`/g;
+/** The start of a comment such as `# why`. */
+const HASH_COMMENT = /(?:^|\s)#/;
+/** The start of a comment such as `// why`, or a later line of a block comment. */
+const SLASH_COMMENT = /(?:^|\s)\/[/*]|^\*(?: |\/|$)/;
+/** Triple quotes open a string if text follows them, or if `=` or `(` comes before them. */
+const OPENS_DOCSTRING = /^\s*r?"""\S|[=(]\s*[rf]?"""/;
+/** A line that opens with one of these keywords is code, however much it reads like prose. */
+const PYTHON_STATEMENT = /^(?:if|elif|for|while|return|assert|from|import|raise|async|with|yield|and|or|not|except)\b/;
+/** Python's word operators are masked, so that `a if b else c` is not taken for a sentence. */
+const PYTHON_OPERATOR = /\b(?:if|else|for|in|is|not|and|or|as)\b/g;
+/** A backtick or four words in a row mark a line of a docstring: "Rounds the total up". */
+const PROSE = /`|(?:^| )[A-Za-z]+ [a-z]+ [a-z]+ [a-z]+/;
 
 export interface Line {
-  /** In the new file. For a removed line, where it would be. */
+  /** The line's number in the new file. For a removed line, it is where the line would be. */
   number: number;
   oldNumber: number;
   text: string;
-  /** Without comments. */
+  /** The text without comments. */
   code: string;
-  /** Without comments, and with its strings emptied. */
+  /** The text without comments, and with its strings emptied. */
   bare: string;
 }
 
 export interface Hunk {
   added: Line[];
   removed: Line[];
-  /** With the lines around the change. */
+  /** The whole hunk, with the lines around the change. */
   text: string;
 }
 
@@ -39,7 +53,7 @@ export interface Changes {
   unreadable: string[];
 }
 
-/** File by file, so that one that is cut off does not take the others with it. */
+/** Reads a diff file by file, so that one file that is cut off does not make the others unreadable. */
 export async function readDiff(diff: string): Promise<Changes> {
   // eslint-disable-next-line no-control-regex
   const plain = diff.replace(/^\uFEFF|\x1b\[[\d;]*m|\r(?=\n)/g, '').replace(/^ +$/gm, '');
@@ -96,13 +110,9 @@ function fileOf({ oldFileName = '', newFileName = '', hunks: given, isCreate, is
 
 /** A hunk may begin inside a comment or a docstring, so a line that reads like prose is taken for one. */
 function withoutComments(path: string, lines: string[]): string[] {
-  const [isPython, mark] = [
-    /\.pyi?$/.test(path),
-    HASH_COMMENTS.test(path) ? /(?:^|\s)#/ : /(?:^|\s)\/[/*]|^\*(?: |\/|$)/,
-  ];
+  const [isPython, mark] = [/\.pyi?$/.test(path), HASH_COMMENTS.test(path) ? HASH_COMMENT : SLASH_COMMENT];
   const firstQuotes = isPython ? lines.findIndex((line) => line.includes('"""')) : -1;
-  const opens =
-    /^\s*r?"""\S|[=(]\s*[rf]?"""/.test(lines[firstQuotes] ?? '') || /:\s*$/.test(lines[firstQuotes - 1] ?? ':');
+  const opens = OPENS_DOCSTRING.test(lines[firstQuotes] ?? '') || /:\s*$/.test(lines[firstQuotes - 1] ?? ':');
   let isInDocstring = firstQuotes >= 0 && !opens;
   return lines.map((text) => {
     const line = text.trim();
@@ -113,17 +123,15 @@ function withoutComments(path: string, lines: string[]): string[] {
     const code = comment < 0 ? line : line.slice(0, comment).trim();
     const isProse =
       isPython &&
-      !/^(?:if|elif|for|while|return|assert|from|import|raise|async|with|yield|and|or|not|except)\b/.test(code) &&
-      /`|(?:^| )[A-Za-z]+ [a-z]+ [a-z]+ [a-z]+/.test(
-        code
-          .replace(STRING, (string) => (string[0] === '`' ? '`' : '""'))
-          .replace(/\b(?:if|else|for|in|is|not|and|or|as)\b/g, '_'),
-      );
+      !PYTHON_STATEMENT.test(code) &&
+      PROSE.test(code.replace(STRING, (string) => (string[0] === '`' ? '`' : '""')).replace(PYTHON_OPERATOR, '_'));
     return isDocstring || isProse ? '' : code;
   });
 }
 
-/** The lines of one side that the other does not have too, so that what is only moved or indented is no news. */
+/**
+ * Returns the lines of one side that the other lacks, so that a line that was only moved or indented does not count.
+ */
 export function onlyIn(lines: Line[], others: Line[]): Line[] {
   const keyOf = ({ text }: Line): string => text.replace(/\s+/g, '');
   const spare = new Map<string, number>();

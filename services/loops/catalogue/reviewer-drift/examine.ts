@@ -10,7 +10,7 @@ const SEVERITIES = ['high', 'medium', 'low'];
 export const bySeverity = (a: Finding, b: Finding): number =>
   SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity);
 
-/** All that can be found without a model, gravest first. */
+/** Runs every check that needs no model, and returns the most severe findings first. */
 export async function examine(review: Review): Promise<{ findings: Finding[]; drifts: Drift[] }> {
   const findings: Finding[] = [];
   for (const check of [breaches, changedBehaviour, sensitiveChanges, missingTests, unrelatedChanges]) {

@@ -15,13 +15,13 @@ export interface Finding {
     | 'unrelated_change';
   severity: 'high' | 'medium' | 'low';
   file: string;
-  /** In the new file. */
+  /** The line's number in the new file. */
   line: number;
-  /** Holds no text of a memory. */
+  /** The message holds no text of a memory. */
   message: string;
   /** The line of the diff. */
   evidence?: string;
-  /** Null if it rests on the diff alone. */
+  /** This is null if the finding rests on the diff alone. */
   memoryId: string | null;
   /** The words of that memory. */
   quote?: string;
@@ -54,7 +54,7 @@ export function wordsOf(text: string): Set<string> {
   return new Set([...new Set(words)].filter((word) => !FILLER.has(word)).map((word) => stem(word)));
 }
 
-/** Names of several words, which hardly meet by chance. */
+/** Finds identifiers of several words, such as `roundTotal`, which two texts seldom share by chance. */
 export const namesIn = (text: string): string[] =>
   (text.match(/\w+/g) ?? []).filter((word) => /[a-z][A-Z]|[A-Za-z\d]_[A-Za-z]/.test(word));
 

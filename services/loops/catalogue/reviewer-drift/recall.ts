@@ -4,13 +4,18 @@ import { suggestionsFor } from '../../context/suggestions.ts';
 import type { LoopCapabilities } from '../capabilities.ts';
 import type { FileChange } from './changes.ts';
 
-/** A rule holds for code that shares no word with it but the one that it bans, so these are all read. */
+/**
+ * Memories of these types are all read, because search would miss a rule that shares only its banned word with the
+ * code.
+ */
 const BINDING_TYPES = ['convention', 'architecture', 'decision', 'constraint', 'rule'];
 const MOST_OF_A_TYPE = 300;
 const MOST_FILES = { anchored: 1000, searched: 25 };
 const QUERY_WORDS = 80;
 
-/** The memories anchored to the changed files, the binding ones, and the notes that hooks and search give for each file. */
+/**
+ * The memories anchored to the changed files, the binding ones, and the notes that hooks and search give for each file.
+ */
 export async function recall(
   can: Pick<LoopCapabilities, 'read'>,
   files: FileChange[],

@@ -3,7 +3,7 @@ import type { Codebase } from '#checkout/codebase';
 import { ProblemError } from '#contracts';
 import { asCode } from '#contracts/markdown';
 import type { LoopCapabilities } from '../capabilities.ts';
-import { unlessAway, whyNoCode } from '../away.ts';
+import { unlessUnavailable, whyNoCode } from '../unavailable.ts';
 import type { StepContext, StepResult } from '../definition.ts';
 import { knownAdditions, propose } from '../proposing.ts';
 import { bullets } from '../section.ts';
@@ -33,7 +33,7 @@ export type Payload = z.infer<typeof Payload>;
 export async function review({ payload, can }: StepContext<Payload>): Promise<StepResult> {
   const { pullRequest } = payload;
   const missing = new Set<string>();
-  const code = await unlessAway(missing, () => can.code());
+  const code = await unlessUnavailable(missing, () => can.code());
   const base = pullRequest?.baseCommit ? await code?.at(pullRequest.baseCommit) : null;
   const diff = await diffOf(can, payload, base);
   const { files, unreadable } = await readDiff(diff.slice(0, LONGEST_DIFF));
@@ -77,7 +77,7 @@ export async function review({ payload, can }: StepContext<Payload>): Promise<St
     ),
     byModel ? 'A language model read it too.' : 'No language model read it, so only rules that name code were checked.',
   ];
-  const summary = `Findings: ${all.length}. Changed files: ${files.length}. Memories held against them: ${memories.length}.`;
+  const summary = `Findings: ${all.length}. Changed files: ${files.length}. Memories compared with them: ${memories.length}.`;
   const list = bullets(all.map(describe), SHOWN_IN_REPORT);
   return {
     summary,
@@ -92,7 +92,10 @@ export async function review({ payload, can }: StepContext<Payload>): Promise<St
   };
 }
 
-/** From the mirror if it has both ends. It lacks a fork's commits, and GitHub refuses a very large diff. */
+/**
+ * Takes the diff from the mirror if that has both commits, since GitHub refuses a very large diff. A fork's commits are
+ * only on GitHub.
+ */
 async function diffOf(can: LoopCapabilities, { pullRequest, diff }: Payload, base?: Codebase | null): Promise<string> {
   if (diff?.trim()) return diff;
   const head = pullRequest?.headCommit ? await base?.at(pullRequest.headCommit) : null;
@@ -101,7 +104,7 @@ async function diffOf(can: LoopCapabilities, { pullRequest, diff }: Payload, bas
   if (pullRequest?.number)
     return z.string().parse((await (await can.github()).subject('pullRequest', pullRequest.number)).payload.diff);
   if (head) return '';
-  // Nothing can be said without the mirror, so its failure is the step's.
+  // Nothing can be reviewed without the mirror, so the step fails with the error of fetching it.
   await can.code();
   throw new ProblemError(
     'invalid_input',

@@ -1,7 +1,8 @@
-// What the change as a whole lacks, should not hold, or needs a careful reader for.
+// Checks on the change as a whole: missing tests, unrelated files and sensitive code.
 import { posix } from 'node:path';
 import { isCode, isDocument, isExample, isGenerated, isTest } from '#checkout/paths';
 import { asCode } from '#contracts/markdown';
+import { anyOf } from '#contracts/patterns';
 import { importsOf } from '../imports.ts';
 import { isProductCode } from '../modules.ts';
 import { sensitiveInLine, sensitiveInPath, sensitiveInText, type Area } from '../sensitive.ts';
@@ -11,13 +12,28 @@ import { onlyIn, type FileChange, type Line } from './changes.ts';
 import { firstLineOf, isUnder, namesIn, wordsOf, type Finding, type Review } from './finding.ts';
 import { sentencesOf } from './rules.ts';
 
+/** Rust keeps tests beside the code: `#[test]`, `assert_eq!`. */
 const INLINE_TEST = /#\[(?:\w+::)?test\]|#\[cfg\(test\)\]|^assert(?:_eq|_ne)?!/;
+/** A rule such as "Every fix needs a test". */
 const ASKS_FOR_TESTS = /\b(?:add|write|include|needs?|requires?|have|with)\b[^.]{0,40}\btests?\b/i;
-const CI_FILE = /^\.(?:github|circleci|ci|husky)\/|^\.gitlab-ci/;
-const CI_PRIVILEGE =
-  /secrets\.|_token\b|permissions:|: write|pull_request_target|workflow_run|\b(?:curl|wget|deploy|publish)\b/i;
-const OF_A_DATABASE = /migrat[^/]{0,80}(?:\/[^/]+)?$|\/versions\/|\.(?:sql|prisma|rb)$/i;
+/** Nobody expects tests for `scripts/seed.js`, `vite.config.ts`, type declarations, shell scripts or SQL. */
 const TOOLING = /(?:^|\/)(?:scripts?|tools|hack|migrations?)\/|\.config\.\w+$|\.d\.ts$|\.(?:sh|sql)$/;
+/** The comments and check boxes of a pull request's template do not describe the change. */
+const TEMPLATE_TEXT = /<!--[^]*?(?:-->|$)|^.*\[[ x]\].*$/gim;
+const CI_FILE = /^\.(?:github|circleci|ci|husky)\/|^\.gitlab-ci/;
+
+/** Lines of a CI file that bear on what CI is allowed to do. */
+export const CI_PRIVILEGE = anyOf(
+  [
+    ['a secret', 'env: ${{ secrets.NPM }}', /secrets\.|_token\b/],
+    ['a permission', 'contents: write', /permissions:|: write/],
+    ['a trigger that gives a fork access to secrets', 'on: pull_request_target', /pull_request_target|workflow_run/],
+    ['a download or a release', 'run: npm publish', /\b(?:curl|wget|deploy|publish)\b/],
+  ],
+  'i',
+);
+/** Matches `migrations/001.py` and `schema.sql`, but not `migrate/steps/a.ts`, which may migrate anything. */
+const DATABASE_MIGRATION = /migrat[^/]{0,80}(?:\/[^/]+)?$|\/versions\/|\.(?:sql|prisma|rb)$/i;
 
 /** The lines that change what the code does: no comment, import, wording or move. */
 function logicOf({ path, added, removed }: FileChange): Line[] {
@@ -64,7 +80,7 @@ export function missingTests({ files, memories, paths }: Review): Finding[] {
 /** Code that shares no word with the description, and no name with the files that do. */
 export function unrelatedChanges({ files, title, body }: Review): Finding[] {
   if (/^Merge (?:remote-tracking )?branch\b/.test(title)) return [];
-  const described = wordsOf(`${title}\n${body.replace(/<!--[^]*?(?:-->|$)|^.*\[[ x]\].*$/gim, '')}`);
+  const described = wordsOf(`${title}\n${body.replace(TEMPLATE_TEXT, '')}`);
   const candidates = files
     .filter(({ path }) => !isGenerated(path) && !isDocument(path))
     .map((file) => {
@@ -99,14 +115,15 @@ export function unrelatedChanges({ files, title, body }: Review): Finding[] {
       file: file.path,
       line: firstLineOf(file),
       memoryId: null,
-      message: 'Shares no word with the description, and no name with the rest of the change.',
+      message:
+        'This file shares no word with the description, and no name with the rest of the change. Check that it belongs here.',
     }));
 }
 
-/** Each dangerous line, and each sensitive area once. */
+/** Reports each dangerous line, and each sensitive area once. */
 export function sensitiveChanges({ files, memories }: Review): Finding[] {
   const findings: Finding[] = [];
-  const areas = new Map<Area, FileChange[]>();
+  const areas = new Map<Area, { evidence: string; touched: FileChange[] }>();
   for (const file of files.filter(({ path }) => !isTest(path) && !isDocument(path) && !isGenerated(path))) {
     const signsOf = ({ code }: Line) => sensitiveInLine(code);
     const known = new Set(file.removed.flatMap(signsOf).map(({ evidence }) => evidence));
@@ -118,7 +135,7 @@ export function sensitiveChanges({ files, memories }: Review): Finding[] {
           severity: 'high',
           file: file.path,
           line: line.number,
-          message: `Adds ${asCode(evidence)} (${area}).`,
+          message: `This line adds ${asCode(evidence)}, which is sensitive (${area}).`,
           evidence: line.text.trim(),
           memoryId: null,
         });
@@ -130,14 +147,14 @@ export function sensitiveChanges({ files, memories }: Review): Finding[] {
     const isRoutine = CI_FILE.test(file.path) && !/deploy|release|publish|codeowners/i.test(file.path);
     if (isRoutine && ![...file.added, ...file.removed].some(({ code }) => CI_PRIVILEGE.test(code))) continue;
     const signs = sensitiveInPath(file.path).filter(
-      ({ area }) => area !== 'migrations' || OF_A_DATABASE.test(file.path),
+      ({ area }) => area !== 'migrations' || DATABASE_MIGRATION.test(file.path),
     );
-    for (const { area } of signs.slice(0, 1)) {
-      if (!areas.has(area)) areas.set(area, []);
-      areas.get(area)!.push(file);
+    for (const { area, evidence } of signs.slice(0, 1)) {
+      if (!areas.has(area)) areas.set(area, { evidence, touched: [] });
+      areas.get(area)!.touched.push(file);
     }
   }
-  for (const [area, touched] of areas) {
+  for (const [area, { evidence, touched }] of areas) {
     const [file] = touched as [FileChange];
     const memory = memories
       .filter(({ externalId }) => !externalId?.startsWith('pack:'))
@@ -153,7 +170,7 @@ export function sensitiveChanges({ files, memories }: Review): Finding[] {
       line: logicOf(file)[0]?.number ?? firstLineOf(file),
       memoryId: memory?.id ?? null,
       quote: memory?.summary,
-      message: `Touches a sensitive area (${area})${touched.length > 1 ? `, here and in ${touched.length - 1} more files` : ''}.`,
+      message: `The path has ${asCode(evidence)} in it, so the change is in a sensitive area (${area})${touched.length > 1 ? `, here and in ${touched.length - 1} more files` : ''}.`,
     });
   }
   return findings;

@@ -17,7 +17,7 @@ const Answer = z.object({
 
 const flat = (text: string): string => text.replace(/[`*\s]+/g, ' ').trim();
 
-/** What a model finds against rules that name no code. Nothing if no model answered. */
+/** Asks a model to check the rules that name no code. Returns undefined if no model answered. */
 export async function secondReading(
   can: Pick<LoopCapabilities, 'askModel'>,
   { files, memories, title }: Review,

@@ -6,12 +6,15 @@ import { commandsIn, validates } from '#contracts/commands';
 import { asCode } from '#contracts/markdown';
 import { MOST_SOURCES, type Recipe } from './recipe.ts';
 
-/** A larger commit is a sweep, and ties nothing together. */
+/** A commit of more files is a sweeping change, and does not show that its files belong together. */
 const LARGEST_COMMIT = 15;
 const LEAST_COMMITS = 5;
 const LEAST_SHARE = 0.75;
-const PROGRAM =
+/** A line that starts a script or a known build tool, perhaps after variables: `CI=1 make proto`. */
+const RUNS_A_TOOL =
   /^(?:\w+=\S* )*(?:\.\/\S+|npm|npx|pnpm|yarn|bun|node|deno|make|just|mise|task|go|cargo|python3?|pytest|tox|nox|uv|poetry|pip|ruff|mvn|gradle|bundle|rake|composer|dotnet|mix|docker|bazel|cmake|ctest)(?: |$)/;
+/** A command such as `npm ci` is run for any change, so it is no recipe. */
+const ROUTINE_COMMAND = /\b(?:install|ci|start|dev|serve|fmt|format)$/;
 
 /** A change that was accepted: a merged pull request, or a draft whose checks passed. */
 export interface Change {
@@ -21,7 +24,7 @@ export interface Change {
   source: Source;
 }
 
-/** Those in a description's code spans and blocks. */
+/** Finds the commands in a description's code spans and blocks. */
 export function commandsInText(text: string): string[] {
   const parts = text.replace(/<!--[^]*?(?:-->|$)/g, '').split('```');
   const lines = parts.flatMap((part, index) =>
@@ -34,7 +37,7 @@ export function commandsInText(text: string): string[] {
   );
   const commands = lines
     .map((line) => line.trim().replace(/^\$ /, ''))
-    .filter((line) => PROGRAM.test(line) && line.includes(' '));
+    .filter((line) => RUNS_A_TOOL.test(line) && line.includes(' '));
   return [...new Set(commands.flatMap(commandsIn))];
 }
 
@@ -42,7 +45,7 @@ export function commandsInText(text: string): string[] {
 export function companionsIn(history: Commit[], existing: Set<string>, change?: Change): Recipe[] {
   const commitsOf = new Map<string, Commit[]>();
   for (const commit of history.filter(({ paths }) => paths.length <= LARGEST_COMMIT))
-    for (const path of commit.paths.filter((path) => existing.has(path) && !isBumped(path)))
+    for (const path of commit.paths.filter((path) => existing.has(path) && !changesWithDependencies(path)))
       commitsOf.set(path, [...(commitsOf.get(path) ?? []), commit]);
 
   const recipes: Recipe[] = [];
@@ -88,9 +91,7 @@ export function companionsIn(history: Commit[], existing: Set<string>, change?: 
 
 /** A change that took more than editing and testing, such as running a generator. */
 export function recipeOf({ title, paths, commands, source }: Change): Recipe[] {
-  const doing = commands.filter(
-    (command) => !validates(command) && !/\b(?:install|ci|start|dev|serve|fmt|format)$/.test(command),
-  );
+  const doing = commands.filter((command) => !validates(command) && !ROUTINE_COMMAND.test(command));
   const written = paths
     .filter((path) => !isGenerated(path) && !isTest(path) && !isDocument(path))
     .slice(0, MOST_SOURCES);
@@ -112,8 +113,8 @@ export function recipeOf({ title, paths, commands, source }: Change): Recipe[] {
   return [recipe];
 }
 
-/** Updates of dependencies change these together, whatever they have to do with each other. */
-const isBumped = (path: string): boolean => path.startsWith('.') || isManifest(path) || isLockFile(path);
+/** Updates of dependencies change these files together, whether or not they are related. */
+const changesWithDependencies = (path: string): boolean => path.startsWith('.') || isManifest(path) || isLockFile(path);
 
 /** Nobody needs to be told of a file's own test. */
 function isObvious(path: string, other: string): boolean {

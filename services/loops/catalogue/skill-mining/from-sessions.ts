@@ -70,7 +70,7 @@ function asRecipe({ commands, sessions }: Routine, of: number): Recipe {
   };
 }
 
-/** A failure that an edit mended was a bug of that day, and is no recipe. */
+/** Finds failures that other commands fixed. One that an edit fixed was a passing bug, and is no recipe. */
 export function recoveriesAmong(sessions: Recorded[]): Recipe[] {
   const found = new Map<string, { recovery: Recovery; sessionIds: string[] }>();
   for (const { id, entries } of sessions) {

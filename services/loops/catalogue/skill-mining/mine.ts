@@ -43,7 +43,7 @@ export async function mine({ payload, can }: StepContext<Payload>): Promise<Step
   }
   const toOwners = await proposeToOwners(can, sessions, known);
   const examined = { sessions: sessions.length, commits: history.length, changes: change ? 1 : 0 };
-  const summary = `Recipes: ${recipes.length}, of which ${skills.length} new, from ${examined.commits} commits${change ? ' and one accepted change' : ''}. From ${examined.sessions} sessions, ${toOwners.length} more went to those sessions' owners.${caveatOn(payload, change)}`;
+  const summary = `Recipes: ${recipes.length}, of which ${skills.length} new, from ${examined.commits} commits${change ? ' and one accepted change' : ''}. From ${examined.sessions} sessions, ${toOwners.length} more were proposed to those sessions' owners.${caveatOn(payload, change)}`;
   const sections = skills.map(
     (skill) => `${skillText(skill).replace(/^(#+) /gm, '$1### ')}\n\nEvidence: ${skill.support}`,
   );

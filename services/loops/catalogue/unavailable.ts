@@ -1,12 +1,17 @@
 import { ProblemError } from '#contracts';
 import { asCode } from '#contracts/markdown';
 
-/** For a source without which there is still a result: if it fails, it leaves a note in `missing` and is not retried. */
-export async function unlessAway<Result>(missing: Set<string>, work: () => Promise<Result>): Promise<Result | null> {
+/**
+ * Reads a source that a loop can do without. A failure leaves a note in `missing`, returns null, and is not retried.
+ */
+export async function unlessUnavailable<Result>(
+  missing: Set<string>,
+  work: () => Promise<Result>,
+): Promise<Result | null> {
   try {
     return await work();
   } catch (error) {
-    // A conflict says that the run was stopped.
+    // A conflict means that the run was stopped, so it must end the step.
     if (!(error instanceof ProblemError) || error.code === 'conflict') throw error;
     missing.add(error.message);
     return null;
