@@ -1,4 +1,4 @@
-// Replays a repository's history, and holds what anchors say against git's own diffs. See docs/anchors.md.
+// Replays a repository's history, and holds what anchors say against git's own diffs. See docs/benchmarks.md.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { parseArgs } from 'node:util';

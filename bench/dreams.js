@@ -1,4 +1,4 @@
-// Times a dream without a model, in a large project of generated texts. See docs/dreams.md.
+// Times a dream without a model, in a large project of generated texts. See docs/benchmarks.md.
 import { deploy } from '../test/support/deployment.js';
 import { projectOn } from './project.js';
 import { inScratch } from './report.js';

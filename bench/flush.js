@@ -1,4 +1,4 @@
-// Times writes to an embedded store with and without flushing. See docs/operations.md.
+// Times writes to an embedded store with and without flushing. See docs/benchmarks.md.
 import { loadavg } from 'node:os';
 import { deploy } from '../test/support/deployment.js';
 import { projectOn } from './project.js';

@@ -1,4 +1,4 @@
-// Times purges of an embedded store of generated texts, and what they add to later writes. See docs/operations.md.
+// Times purges of an embedded store of generated texts, and what they add to later writes. See docs/benchmarks.md.
 import { deploy } from '../test/support/deployment.js';
 import { projectOn } from './project.js';
 import { inScratch } from './report.js';

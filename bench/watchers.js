@@ -1,4 +1,4 @@
-// Checks the transcript reader's token totals against jq's, and measures the watcher manager. See docs/watchers.md.
+// Checks the transcript reader's token totals against jq's, and measures the watcher manager. See docs/benchmarks.md.
 import { appendFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';

@@ -80,7 +80,7 @@ async function showTwoSessions() {
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => undefined);
 
 try {
-  // The README is left out, since it quotes this demo and would match each question with the question itself.
+  // The README is left out, since it holds an example exchange that is no decision of this project.
   await show('ingest', '--exclude', 'README.md');
   const { model } = JSON.parse(await memory(['status', '--json'], 'pipe')).indexing;
   if (model.state !== 'ready') throw new Error(`The demo needs the embedding model, but ${model.reason}.`);

@@ -79,10 +79,12 @@ export function renderRun(run: Run): string {
       ? `memory loops replay ${run.id}`
       : run.proposalIds.length > 0 && `memory loops memory-proposals --project ${run.project} --run-id ${run.id}`;
   const unfiled = (
-    Array.isArray(output.proposals) ? (output.proposals as { id: string | null; action: object; status: string }[]) : []
+    Array.isArray(output.proposals)
+      ? (output.proposals as { id: string | null; action?: object; status: string }[])
+      : []
   )
     .filter(({ id }) => id === null)
-    .map(({ action, status }) => `Would propose (${status}): ${oneLine(JSON.stringify(action))}`);
+    .map(({ action, status }) => `Would propose (${status}): ${action ? oneLine(JSON.stringify(action)) : 'a change'}`);
   return [
     head,
     typeof output.report === 'string' && quoted(output.report),

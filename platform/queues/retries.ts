@@ -65,11 +65,12 @@ export class Retries {
     const { where, attempts, work, projectId, error } = failed;
     this.logger.warn(`${work} failed in attempt ${attempts}: ${messageOf(error)}`);
     const seconds = secondsUntilRetry(attempts, error);
-    await this.tableOf(queue).update(where as object, {
+    const { affected } = await this.tableOf(queue).update(where as object, {
       attempts,
       dueAt: seconds === null ? null : secondsFromNow(seconds),
     });
-    if (seconds === null)
+    // A queue may put the due time in `where`, so that an item which was queued again meanwhile is left alone.
+    if (seconds === null && affected)
       this.failures.report({
         kind: `${queue.name}.parked`,
         message: `${work} failed ${attempts} times. The server's log has the cause. It is tried again at the server's next start.`,

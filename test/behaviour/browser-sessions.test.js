@@ -85,7 +85,7 @@ behaviour('browser sessions', () => {
       { token: server.token },
       { 'x-csrf-token': 'none', origin: 'https://memory.example.com' },
     );
-    expect(overTls.headers.get('set-cookie')).toMatch(/; Secure$/);
+    expect(overTls.headers.get('set-cookie')).toMatch(/; Secure(?:;|$)/);
   });
 
   test('the pages need no token', async () => {

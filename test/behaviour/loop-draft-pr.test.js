@@ -157,7 +157,7 @@ behaviour('draft_pr', () => {
     });
 
     test('names the risk in the first approval', () => {
-      expect(pendingOf(run).riskReason).toContain('auth ("login")');
+      expect(pendingOf(run).riskReason).toContain('mentions `login`, so the change probably involves auth');
     });
 
     test('asks for a second approval before it pushes the diff', () => {

@@ -1,7 +1,7 @@
 import { jest } from '@jest/globals';
 import { GITHUB_WEBHOOK_PATH, ProblemError } from '#contracts';
 import { Rpc } from '#platform/bus/rpc';
-import { MOST_ATTEMPTS } from '#platform/queues/retry-rule';
+import { MAX_ATTEMPTS } from '#platform/queues/retry-rule';
 import { Deliveries } from '../../services/mcp-gateway/webhooks/deliveries.ts';
 import { deliver } from '../support/github.js';
 import { eventually } from '../support/processes.js';
@@ -57,18 +57,18 @@ test('a failing delivery holds up no other', async () => {
 });
 
 test('a delivery that keeps failing is parked', async () => {
-  await attempt(MOST_ATTEMPTS.fault);
-  expect(await held()).toEqual([{ attempts: MOST_ATTEMPTS.fault, isParked: true }]);
+  await attempt(MAX_ATTEMPTS);
+  expect(await held()).toEqual([{ attempts: MAX_ATTEMPTS, isParked: true }]);
 });
 
-test('a delivery is not parked as soon while the loops service is away', async () => {
+test('a delivery is not parked while the loops service is away', async () => {
   refuse(new ProblemError('unavailable', 'Away'));
-  await attempt(MOST_ATTEMPTS.fault);
-  expect(await held()).toEqual([{ attempts: MOST_ATTEMPTS.fault, isParked: false }]);
+  await attempt(MAX_ATTEMPTS);
+  expect(await held()).toEqual([{ attempts: MAX_ATTEMPTS, isParked: false }]);
 });
 
 test('a parked delivery is tried again after a restart', async () => {
-  await attempt(MOST_ATTEMPTS.fault);
+  await attempt(MAX_ATTEMPTS);
   receive.mockReset();
   await server.restart();
   await eventually(async () => (await held()).length === 0);
@@ -87,7 +87,7 @@ test.each([
 
 test.each([
   ['waits for a retry', 1],
-  ['is parked', MOST_ATTEMPTS.fault],
+  ['is parked', MAX_ATTEMPTS],
 ])('a delivery that %s is dropped after three days', async (_, attempts) => {
   await attempt(attempts);
   await sql(`UPDATE gateway.held_deliveries SET received_at = now() - interval '3 days'`);

@@ -2,9 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { jest } from '@jest/globals';
+import { ProblemError } from '#contracts';
 import { Database } from '#platform/database/database';
 import { Failures } from '#platform/failures';
-import { MOST_ATTEMPTS } from '#platform/queues/retry-rule';
+import { MAX_ATTEMPTS } from '#platform/queues/retry-rule';
 import { TemporalServer } from '#platform/temporal-server';
 import { Announcer } from '../../services/loops/approvals/announcer.ts';
 import { Mirrors } from '../../services/loops/repositories/mirrors.ts';
@@ -75,14 +76,14 @@ describe('tasks', () => {
 
   test('an announcement that the webhook refuses is parked and reported', async () => {
     await askForApproval(404);
-    await attempt(MOST_ATTEMPTS.fault);
-    expect(await tasks()).toEqual([{ attempts: MOST_ATTEMPTS.fault, state: 'parked' }]);
+    await attempt(MAX_ATTEMPTS);
+    expect(await tasks()).toEqual([{ attempts: MAX_ATTEMPTS, state: 'parked' }]);
     expect(reported).toEqual(['loops.announce', 'loops.task.parked']);
   });
 
   test('a parked task is tried again after a restart', async () => {
     await askForApproval(404);
-    await attempt(MOST_ATTEMPTS.fault);
+    await attempt(MAX_ATTEMPTS);
     slack.status = 200;
     await server.restart();
     await eventually(async () => (await tasks()).length === 0);
@@ -90,21 +91,21 @@ describe('tasks', () => {
 
   test('an announcement outlasts an outage of the webhook', async () => {
     await askForApproval(503);
-    await attempt(MOST_ATTEMPTS.fault);
-    expect(await tasks()).toEqual([{ attempts: MOST_ATTEMPTS.fault, state: 'waiting' }]);
+    await attempt(MAX_ATTEMPTS);
+    expect(await tasks()).toEqual([{ attempts: MAX_ATTEMPTS, state: 'waiting' }]);
   });
 
   test.each(['wake', 'cancel'])('a task to %s a run outlasts an outage of Temporal', async (kind) => {
     jest.spyOn(server.get(Temporal), 'feature').mockReturnValue({ available: true });
     jest.spyOn(server.get(Temporal), 'call').mockRejectedValue(new Error('14 UNAVAILABLE: No connection established'));
     await add(kind, 'run_1');
-    await attempt(MOST_ATTEMPTS.fault);
-    expect(await tasks()).toEqual([{ attempts: MOST_ATTEMPTS.fault, state: 'waiting' }]);
+    await attempt(MAX_ATTEMPTS);
+    expect(await tasks()).toEqual([{ attempts: MAX_ATTEMPTS, state: 'waiting' }]);
   });
 
   test('a task that failed while Temporal was away is due as soon as Temporal is back', async () => {
     await add('cancel', 'run_1');
-    await attempt(MOST_ATTEMPTS.fault);
+    await attempt(MAX_ATTEMPTS);
     await watch();
     expect(await tasks()).toMatchObject([{ state: 'waiting' }]);
     temporalAnswers();
@@ -117,7 +118,7 @@ describe('tasks', () => {
     await add('cancel', 'run_1');
     await attempt(1);
     await watch();
-    await attempt(MOST_ATTEMPTS.fault);
+    await attempt(MAX_ATTEMPTS);
     await watch();
     expect(await tasks()).toMatchObject([{ state: 'waiting' }]);
   });
@@ -155,12 +156,12 @@ describe('mirrors', () => {
     await fetchNext();
   }
 
-  /** Returns a repository that was parked during an outage of its remote, which has since ended. */
+  /** Returns a repository that was parked by a fault, which has since been mended. */
   async function parked() {
-    const repository = await connected({ isUp: false });
-    await failAs(MOST_ATTEMPTS.outage, repository);
-    expect(await stateOf(repository)).toEqual({ attempts: MOST_ATTEMPTS.outage, state: 'parked' });
-    repository.github.answer = () => undefined;
+    const repository = await connected({ isUp: true });
+    jest.spyOn(server.get(Mirrors), 'follow').mockRejectedValueOnce(new ProblemError('too_large', 'Cannot take it'));
+    await failAs(MAX_ATTEMPTS, repository);
+    expect(await stateOf(repository)).toEqual({ attempts: MAX_ATTEMPTS, state: 'parked' });
     return repository;
   }
 
@@ -177,8 +178,8 @@ describe('mirrors', () => {
 
   test('a mirror outlasts an outage of its remote', async () => {
     const repository = await connected({ isUp: false });
-    await failAs(MOST_ATTEMPTS.fault, repository);
-    expect(await stateOf(repository)).toEqual({ attempts: MOST_ATTEMPTS.fault, state: 'waiting' });
+    await failAs(MAX_ATTEMPTS, repository);
+    expect(await stateOf(repository)).toEqual({ attempts: MAX_ATTEMPTS, state: 'waiting' });
   });
 
   test('a parked mirror is reported', async () => {
@@ -210,7 +211,7 @@ describe('mirrors', () => {
   test('a failing fetch does not put off a connection that was renewed meanwhile', async () => {
     const repository = await connected({ isUp: false });
     repository.github.answer = () => repository.connect().then(() => [503, 'Away']);
-    await failAs(MOST_ATTEMPTS.fault, repository);
+    await failAs(MAX_ATTEMPTS, repository);
     expect(await stateOf(repository)).toEqual({ attempts: 0, state: 'due' });
   });
 

@@ -2,7 +2,7 @@ import { jest } from '@jest/globals';
 import { ProblemError } from '#contracts';
 import { Rpc } from '#platform/bus/rpc';
 import { Failures } from '#platform/failures';
-import { MOST_ATTEMPTS } from '#platform/queues/retry-rule';
+import { MAX_ATTEMPTS } from '#platform/queues/retry-rule';
 import { NoteQueue } from '../../services/agents/sessions/note-queue.ts';
 import { eventually } from '../support/processes.js';
 import { useServices } from '../support/services.js';
@@ -10,7 +10,7 @@ import { useServices } from '../support/services.js';
 const server = useServices({ services: ['agents'] });
 const { call, sql } = server;
 const PROJECT = { project: { id: 1, slug: 'shop' } };
-const PARKED = { attempts: MOST_ATTEMPTS.fault, isQueued: false };
+const PARKED = { attempts: MAX_ATTEMPTS, isQueued: false };
 const DONE = { attempts: 0, isQueued: false };
 
 /** It stands for the memory service, and is called with the agent's id of each session that is handed over. */
@@ -63,20 +63,20 @@ test('a failing session holds up no other', async () => {
 });
 
 test('a session that keeps failing is parked', async () => {
-  await attempt(MOST_ATTEMPTS.fault);
+  await attempt(MAX_ATTEMPTS);
   expect(await stateOfBad()).toEqual(PARKED);
 });
 
 test('a parked session is reported to its project', async () => {
   const report = jest.spyOn(server.get(Failures), 'report');
-  await attempt(MOST_ATTEMPTS.fault);
+  await attempt(MAX_ATTEMPTS);
   expect(report.mock.calls).toMatchObject([[{ kind: 'session_notes.parked', projectId: 1 }]]);
 });
 
 test('a session is not parked as soon while the memory service is away', async () => {
   refuse(new ProblemError('unavailable', 'Away'));
-  await attempt(MOST_ATTEMPTS.fault);
-  expect(await stateOfBad()).toEqual({ attempts: MOST_ATTEMPTS.fault, isQueued: true });
+  await attempt(MAX_ATTEMPTS);
+  expect(await stateOfBad()).toEqual({ attempts: MAX_ATTEMPTS, isQueued: true });
 });
 
 test('a session that waits for a retry still counts as unread', async () => {
@@ -85,7 +85,7 @@ test('a session that waits for a retry still counts as unread', async () => {
 });
 
 test('a parked session is tried again after a restart', async () => {
-  await attempt(MOST_ATTEMPTS.fault);
+  await attempt(MAX_ATTEMPTS);
   storeNotes.mockReset();
   await server.restart();
   await eventually(async () => (await stateOfBad()).attempts === 0);
@@ -93,13 +93,13 @@ test('a parked session is tried again after a restart', async () => {
 });
 
 test('a new upload brings a parked session back', async () => {
-  await attempt(MOST_ATTEMPTS.fault);
+  await attempt(MAX_ATTEMPTS);
   await finishSession('bad', 'second');
   expect(await stateOfBad()).toEqual({ attempts: 0, isQueued: true });
 });
 
 test('an upload during the last attempt keeps the session from being parked', async () => {
-  await attempt(MOST_ATTEMPTS.fault - 1);
+  await attempt(MAX_ATTEMPTS - 1);
   storeNotes.mockImplementationOnce(async () => {
     await finishSession('bad', 'second');
     throw new Error('Cannot take it');

@@ -43,7 +43,7 @@ describe('the system calls of a server', () => {
 
   test('a file is flushed before it replaces another, and its folder afterwards', () => {
     const renamed = placeOf(/^rename.*server\.json/);
-    expect(calls[renamed - 1]).toMatch(/^fsync\(.*server\.json\.\d+\.part>/);
+    expect(calls[renamed - 1]).toMatch(/^fsync\(.*server\.json\.\d+>/);
     expect(calls[placeOf(/^fsync/, renamed)]).toContain(`${home}>`);
   });
 });

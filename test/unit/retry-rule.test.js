@@ -1,21 +1,16 @@
 import { ProblemError } from '#contracts';
 import { secondsUntilRetry } from '#platform/queues/retry-rule';
 
-function waitsFor(error) {
-  const waits = [];
-  for (let wait; (wait = secondsUntilRetry(waits.length + 1, error)) !== null;) waits.push(wait);
-  return waits;
-}
+const waitsAfter = (attempts, error) => attempts.map((attempt) => secondsUntilRetry(attempt, error));
 
-test('a fault is retried at doubling intervals, and parked at its eighth attempt', () => {
-  expect(waitsFor(new Error('A bug'))).toEqual([2, 4, 8, 16, 32, 64, 128]);
+test('a fault is retried at doubling intervals', () => {
+  expect(waitsAfter([1, 2, 3, 7], new Error('A bug'))).toEqual([2, 4, 8, 128]);
 });
 
-test('an outage is retried at least every five minutes', () => {
-  expect(Math.max(...waitsFor(new ProblemError('unavailable', 'Away')))).toBe(300);
+test('a fault is parked at its eighth attempt', () => {
+  expect(secondsUntilRetry(8, new Error('A bug'))).toBeNull();
 });
 
-test('an outage is retried for a day before its work is parked', () => {
-  const seconds = waitsFor(new ProblemError('unavailable', 'Away')).reduce((sum, wait) => sum + wait);
-  expect(Math.round(seconds / 3600)).toBe(24);
+test('an outage is retried every five minutes for as long as it lasts', () => {
+  expect(waitsAfter([9, 300, 100_000], new ProblemError('unavailable', 'Away'))).toEqual([300, 300, 300]);
 });
