@@ -1,22 +1,28 @@
 import { Module } from '@nestjs/common';
 import { Outbox } from '#platform/bus/outbox';
 import type { ServiceDefinition } from '#platform/platform.module';
+import { ActivityEntry } from './activity/activity-entry.entity.ts';
 import { ActivityLog } from './activity/activity-log.ts';
 import { AnchorsController } from './anchors/anchors.controller.ts';
+import { AnchorStanding, StoredCheckedCommit } from './anchors/entities.ts';
 import { DreamUpkeep } from './dreams/dream-upkeep.ts';
 import { DreamsController } from './dreams/dreams.controller.ts';
+import { DreamProgress, StoredDream } from './dreams/entities.ts';
 import { DreamPlanner } from './dreams/planner.ts';
 import { BacklogEntry, FollowedBranch, StoredCommit, StoredCommitFile } from './history/entities.ts';
 import { HistoryController } from './history/history.controller.ts';
+import { IndexJob, PassageVector, Posting, VectorChange } from './index/entities.ts';
 import { Indexer } from './index/indexer.ts';
 import { Indexes } from './index/indexes.ts';
 import { Jobs } from './index/jobs.ts';
 import { ResidentCache } from './index/resident/cache.ts';
 import { CommonTerms } from './index/stored/common-terms.ts';
 import { AutomaticLearning } from './learning/automatic-learning.ts';
+import { LearningCall, LearningSession } from './learning/entities.ts';
 import { LearningController } from './learning/learning.controller.ts';
 import { Reflector } from './learning/reflector.ts';
 import { LearningSettingsController } from './learning/settings.controller.ts';
+import { StoredRelation, Thread, VersionRecord } from './memories/entities.ts';
 import { MemoryReadsController } from './memories/memory-reads.controller.ts';
 import { MemoryWritesController } from './memories/memory-writes.controller.ts';
 import { Writes } from './memories/writes.ts';
@@ -31,10 +37,12 @@ import { SessionTask } from './notes/session-task.entity.ts';
 import { Neighbours } from './pairs/neighbours.ts';
 import { PairChecks } from './pairs/pair-checks.ts';
 import { PairFinder } from './pairs/pair-finder.ts';
+import { Remote, StoredProject } from './projects/entities.ts';
 import { OverviewController } from './projects/overview.controller.ts';
 import { MergeController } from './projects/merge.controller.ts';
 import { ProjectsController } from './projects/projects.controller.ts';
 import { Projects } from './projects/projects.ts';
+import { StoredProposal } from './proposals/proposal.entity.ts';
 import { ProposalsController } from './proposals/proposals.controller.ts';
 import { PurgesController } from './purge/purges.controller.ts';
 import { AbandonedCollection } from './qdrant/abandoned-collection.entity.ts';
@@ -49,6 +57,7 @@ import { Search } from './search/search.ts';
 import { TruthStage } from './search/truth-stage.ts';
 import { EmbeddingsController } from './spaces/embeddings.controller.ts';
 import { ModelMove } from './spaces/model-move.ts';
+import { StoredSpace } from './spaces/space.entity.ts';
 import { Spaces } from './spaces/spaces.ts';
 import { ReplacementJudge } from './subjects/replacement-judge.ts';
 import { SameSubject } from './subjects/same-subject.ts';
@@ -132,15 +141,33 @@ export const memoryService: ServiceDefinition = {
   schema: 'memory',
   migrations: memoryMigrations,
   entities: [
-    MemoryOutboxEntry,
     AbandonedCollection,
+    ActivityEntry,
+    AnchorStanding,
     BacklogEntry,
     DeclaredSuccession,
+    DreamProgress,
     FollowedBranch,
     ImportedVersion,
+    IndexJob,
+    LearningCall,
+    LearningSession,
+    MemoryOutboxEntry,
+    PassageVector,
+    Posting,
+    Remote,
     SessionTask,
+    StoredCheckedCommit,
     StoredCommit,
     StoredCommitFile,
+    StoredDream,
+    StoredProject,
+    StoredProposal,
+    StoredRelation,
+    StoredSpace,
+    Thread,
+    VectorChange,
+    VersionRecord,
     ...usageEntities,
   ],
   beforeRestore: abandonCollections,

@@ -1,6 +1,8 @@
 import type { MigrationInterface, QueryRunner } from 'typeorm';
 import { CountMemoryOutboxAttempts1799100001000 } from './count-outbox-attempts.migration.ts';
 import { AddFeedIndex1799000002000 } from './index/add-feed-index.migration.ts';
+import { CountJobAttempts1799100011000 } from './index/count-job-attempts.migration.ts';
+import { AddKnownSince1799100012000 } from './memories/add-known-since.migration.ts';
 import { ReviseProjects1799000003000 } from './projects/revise-projects.migration.ts';
 import { FoldLetters1798930002000 } from './index/fold-letters.migration.ts';
 import { AddImports1798930001000 } from './transfer/add-imports.migration.ts';
@@ -317,4 +319,6 @@ export const memoryMigrations = [
   AddFeedIndex1799000002000,
   ReviseProjects1799000003000,
   CountMemoryOutboxAttempts1799100001000,
+  CountJobAttempts1799100011000,
+  AddKnownSince1799100012000,
 ];

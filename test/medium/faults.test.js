@@ -10,6 +10,7 @@ import { Rpc } from '#platform/bus/rpc';
 import { readSettings } from '#platform/config';
 import { Database } from '#platform/database/database';
 import { Failures } from '#platform/failures';
+import { MOST_ATTEMPTS } from '#platform/queues/retry-rule';
 import { checkEvents } from '../../cli/doctor.ts';
 import { createBackup } from '../../server/backup/create.ts';
 import { restoreBackup } from '../../server/backup/restore.ts';
@@ -110,7 +111,7 @@ describe('without the agents service', () => {
     expect(await kept()).toHaveLength(1);
   });
 
-  test('learning gives up after three tries on a transcript that it cannot read, and says so', async () => {
+  test('learning reports its first failure on a transcript that it cannot read, and says when it gives up', async () => {
     const project = api.project();
     await project.add('Deploys go out on Tuesdays');
     await sql(
@@ -119,16 +120,13 @@ describe('without the agents service', () => {
     );
     const learning = server.get(AutomaticLearning);
     await learning.loop.stop();
-    for (let round = 0; round < 5; round++) {
-      await sql('UPDATE memory.learning_sessions SET due_at = now() WHERE due_at IS NOT NULL');
+    for (const tries of [0, 1, MOST_ATTEMPTS.outage - 1]) {
+      await sql('UPDATE memory.learning_sessions SET due_at = now(), tries = $1', [tries]);
       await learning.round();
     }
     expect(
       (await errorsOf(project)).filter(({ kind }) => kind === 'learning.failed').map(({ message }) => message),
-    ).toEqual([
-      expect.stringContaining('memory reflect s_1'),
-      ...Array(2).fill(expect.stringContaining('tried again')),
-    ]);
+    ).toEqual([expect.stringContaining('memory reflect s_1'), expect.stringContaining('tried again')]);
   });
 
   test('a memory whose check for pairs fails is reported, and the check of the others goes on', async () => {
@@ -199,10 +197,12 @@ describe('a text that the local model fails on', () => {
       'Invoices are sent as PDF',
     ]);
     await project.indexed();
-    await eventually(async () => (await project.get('/status')).indexing.model.state === 'ready');
-    expect(await project.texts('billing documents', { mode: 'semantic', limit: 1 })).toEqual([
-      'Invoices are sent as PDF',
-    ]);
+    // The model may be starting again after another attempt at the text.
+    const { results } = await eventually(async () => {
+      const reply = await project.search('billing documents', { mode: 'semantic', limit: 1 });
+      return reply.mode === 'semantic' && reply;
+    });
+    expect(results.map(({ text }) => text)).toEqual(['Invoices are sent as PDF']);
     const errors = await errorsOf(project);
     expect(errors.filter(({ kind }) => kind === 'embedding.failed')).toMatchObject([
       { message: expect.stringContaining(`${bad.id} is found by keyword only`) },

@@ -19,7 +19,8 @@ async function inStore(migrations, work) {
 
 test("an admin's options for the model stand through a start, until its settings change", () =>
   inStore(ALL_MIGRATIONS, async (sql) => {
-    const choosing = (queryPrefix) => ({ identity: 'model', name: 'model', choice: { queryPrefix } });
+    const options = { pooling: 'mean', documentPrefix: '', minSimilarity: 0.3 };
+    const choosing = (queryPrefix) => ({ identity: 'model', name: 'model', choice: { ...options, queryPrefix } });
     const prefixAfterStart = async (configured) => {
       await adoptSettings(sql, choosing(configured));
       return (await spacesInUse(sql))[0].choice.queryPrefix;

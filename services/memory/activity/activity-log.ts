@@ -1,4 +1,5 @@
 import { Injectable, type OnApplicationBootstrap, type OnApplicationShutdown } from '@nestjs/common';
+import { Equal, IsNull, LessThan, MoreThan, Or } from 'typeorm';
 import {
   actorOf,
   describeActor,
@@ -13,13 +14,14 @@ import {
 } from '#contracts';
 import { BackgroundLoop } from '#platform/background-loop';
 import { Config } from '#platform/config';
-import { Database, isoTime, onlyRow } from '#platform/database/database';
+import { Database, isoTime } from '#platform/database/database';
 import { Failures } from '#platform/failures';
 import { holdOffPurges } from '#platform/purges/purges';
 import { Serial } from '#platform/serial';
 import { redactSecrets } from '#contracts/secrets';
 import { shorten } from '../text/passages.ts';
 import { summariesOf } from '../memories/summaries.ts';
+import { ActivityEntry } from './activity-entry.entity.ts';
 import { insertEntries, type Entry } from './activity-table.ts';
 
 const FLUSH_MS = 1000;
@@ -27,6 +29,8 @@ const MOST_WAITING = 10_000;
 const QUERY_LENGTH = 300;
 const IDS_PER_RECALL = 10;
 const HOUR_MS = 3_600_000;
+
+const daysAgo = (days: number): Date => new Date(Date.now() - days * 24 * HOUR_MS);
 
 /** Searches and errors are logged in the background, so that no search waits for a write. Changes log themselves. */
 @Injectable()
@@ -36,9 +40,9 @@ export class ActivityLog implements OnApplicationBootstrap, OnApplicationShutdow
   private readonly loops = [
     new BackgroundLoop('ActivityLog', FLUSH_MS, () => this.flush()),
     new BackgroundLoop('ActivityLog', HOUR_MS, async () => {
-      await this.database.query('DELETE FROM memory.activity WHERE at < now() - make_interval(days => $1)', [
-        this.config.settings.MEMORY_ACTIVITY_DAYS,
-      ]);
+      await this.database
+        .repository(ActivityEntry)
+        .delete({ at: LessThan(daysAgo(this.config.settings.MEMORY_ACTIVITY_DAYS)) });
     }),
   ];
 
@@ -132,11 +136,9 @@ export class ActivityLog implements OnApplicationBootstrap, OnApplicationShutdow
 
   async errorsLastDay(projectId: number): Promise<number> {
     await this.flushIfPossible();
-    const rows = await this.database.query<{ count: number }>(
-      `SELECT count(*) FROM memory.activity WHERE level = 'error' AND at > now() - interval '1 day' AND (project_id = $1 OR project_id IS NULL)`,
-      [projectId],
-    );
-    return onlyRow(rows).count;
+    return this.database
+      .repository(ActivityEntry)
+      .countBy({ level: 'error', at: MoreThan(daysAgo(1)), projectId: Or(Equal(projectId), IsNull()) });
   }
 
   private add(entry: Entry): void {

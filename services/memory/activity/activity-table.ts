@@ -1,10 +1,11 @@
-import { describeActor, type Activity, type Actor } from '#contracts';
+import { describeActor, type Actor } from '#contracts';
 import type { Sql } from '#platform/database/database';
 import type { PendingEvent } from '../memories/project-writer.ts';
+import type { ActivityEntry } from './activity-entry.entity.ts';
 
-export type Entry = Omit<Activity, 'id'> & {
-  projectId: number | null;
-  /** The person whose query it is, and whether their token opened their private data. */
+/** Only the entry of a search has an asker. */
+export type Entry = Omit<ActivityEntry, 'key' | 'at' | 'asker' | 'isPrivate'> & {
+  at: string;
   asker?: string;
   isPrivate?: boolean;
 };

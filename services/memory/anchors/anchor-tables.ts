@@ -1,17 +1,18 @@
-import type { AnchoredMemory, CheckedCommit, Input } from '#contracts';
-import { isoTime, onlyRow, type Sql } from '#platform/database/database';
-import { selectVersions, type VersionRow } from '../memories/version-table.ts';
-import type { Standing } from './plan.ts';
+import { Any } from 'typeorm';
+import { Memory, type AnchoredMemory, type Input } from '#contracts';
+import { isoTime, onlyRow, type Repositories, type Sql } from '#platform/database/database';
+import { parseStored } from '#platform/database/stored-json';
+import { versionsByDoc, type VersionRow } from '../memories/version-table.ts';
+import type { Unparsed } from '../unparsed.ts';
+import { AnchorStanding, StoredCheckedCommit } from './entities.ts';
 
 /** Both are spelt as in their indexes on memory.versions. */
 const LIVE_PATHS = `CASE WHEN replaced_at IS NULL AND status = 'active' THEN jsonb_path_query_array(sources, '$[*].path') END`;
 const ANCHORED = `replaced_at IS NULL AND status = 'active' AND sources @? '$[*].path'`;
 
-export interface StoredStanding extends Standing {
-  memoryId: string;
-  repository: string;
-  doc: number;
-}
+export type StoredStanding = Omit<AnchorStanding, 'projectId'>;
+
+type AnchoredVersion = Omit<AnchoredMemory, 'landed'> & { doc: number };
 
 /** Exact paths first, then sound before stale, the more important, and the newer. */
 export async function versionsAnchoredTo(
@@ -31,9 +32,10 @@ export async function versionsAnchoredTo(
      ORDER BY bool_or(wanted.path = ANY ($3)) DESC, stale_reason IS NOT NULL, importance DESC, doc DESC LIMIT $5`,
     [projectId, [...new Set([...paths, ...folders])], paths, repository, limit],
   );
-  const docs = found.map(({ doc }) => doc);
-  const rows = docs.length > 0 ? await selectVersions(sql, 'v.doc = ANY ($1)', [docs]) : [];
-  return rows.sort((a, b) => docs.indexOf(a.doc) - docs.indexOf(b.doc));
+  return versionsByDoc(
+    sql,
+    found.map(({ doc }) => doc),
+  );
 }
 
 export async function lastAnchoredDoc(sql: Sql, projectId: number): Promise<number> {
@@ -45,12 +47,12 @@ export async function lastAnchoredDoc(sql: Sql, projectId: number): Promise<numb
 }
 
 /** In the order in which their versions were written, so that "all up to here" is one number. */
-export function anchoredVersions(
+export async function anchoredVersions(
   sql: Sql,
   projectId: number,
   { names, after, upTo, limit }: { names: string[]; after: number; upTo: number; limit: number },
-): Promise<(Omit<AnchoredMemory, 'landed'> & { doc: number })[]> {
-  return sql.query(
+): Promise<AnchoredVersion[]> {
+  const rows = await sql.query<Unparsed<AnchoredVersion, 'sources'>>(
     `SELECT doc, id, version, summary, sources, ${isoTime('created_at')} AS "createdAt",
        coalesce(starts_with(external_id, 'doc:'), false) AS "isSection"
      FROM memory.versions WHERE project_id = $1 AND ${ANCHORED} AND doc > $2 AND doc <= $3
@@ -59,22 +61,21 @@ export function anchoredVersions(
      ORDER BY doc LIMIT $5`,
     [projectId, after, upTo, names, limit],
   );
+  return rows.map((row) => ({
+    ...row,
+    sources: parseStored(Memory.shape.sources, row.sources, 'VersionRecord.sources'),
+  }));
 }
 
 /** Under review, how far a person's agents have checked is kept apart, so that they need not check again and hold up no one. */
 export const ownCheckKey = (repository: string, person: string): string => `${repository}\n${person}`;
 
-export async function checkedCommit(
-  sql: Sql,
+export function checkedCommit(
+  sql: Repositories,
   projectId: number,
   repository: string,
-): Promise<(CheckedCommit & { through: number }) | undefined> {
-  const rows = await sql.query<CheckedCommit & { through: number }>(
-    `SELECT commit, ${isoTime('committed_at')} AS "committedAt", through FROM memory.checked_commits
-     WHERE project_id = $1 AND repository = $2`,
-    [projectId, repository],
-  );
-  return rows[0];
+): Promise<StoredCheckedCommit | null> {
+  return sql.repository(StoredCheckedCommit).findOneBy({ projectId, repository });
 }
 
 export async function saveCheckedCommit(
@@ -91,13 +92,13 @@ export async function saveCheckedCommit(
   );
 }
 
-export async function standingsOf(sql: Sql, projectId: number, memoryIds: string[]): Promise<StoredStanding[]> {
+export async function standingsOf(
+  sql: Repositories,
+  projectId: number,
+  memoryIds: string[],
+): Promise<AnchorStanding[]> {
   if (memoryIds.length === 0) return [];
-  return sql.query(
-    `SELECT memory_id AS "memoryId", repository, doc, landed, finding, reason FROM memory.anchor_standings
-     WHERE project_id = $1 AND memory_id = ANY ($2)`,
-    [projectId, memoryIds],
-  );
+  return sql.repository(AnchorStanding).findBy({ projectId, memoryId: Any(memoryIds) });
 }
 
 export async function saveStandings(sql: Sql, projectId: number, standings: StoredStanding[]): Promise<void> {
@@ -108,12 +109,4 @@ export async function saveStandings(sql: Sql, projectId: number, standings: Stor
      DO UPDATE SET landed = excluded.landed, finding = excluded.finding, reason = excluded.reason`,
     [projectId, JSON.stringify(standings)],
   );
-}
-
-export async function countRemotes(sql: Sql, projectId: number, except: string[]): Promise<number> {
-  const rows = await sql.query<{ count: number }>(
-    'SELECT count(*) FROM memory.remotes WHERE project_id = $1 AND remote <> ALL ($2)',
-    [projectId, except],
-  );
-  return onlyRow(rows).count;
 }

@@ -1,15 +1,16 @@
 import { Controller } from '@nestjs/common';
+import { Any, Not } from 'typeorm';
 import type { Input, Output, ProjectContext } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
 import { redact } from '../memories/redact.ts';
 import { toMemory } from '../memories/version-table.ts';
 import { INTERACTIVE_ITEMS, isUnvouched, Writes } from '../memories/writes.ts';
+import { Remote } from '../projects/entities.ts';
 import { currentName } from '../projects/remotes.ts';
 import {
   anchoredVersions,
   checkedCommit,
-  countRemotes,
   lastAnchoredDoc,
   ownCheckKey,
   standingsOf,
@@ -68,7 +69,9 @@ export class AnchorsController {
       through,
       ...(repository !== given && { renamedTo: repository }),
       checked: checked ? { commit: checked.commit, committedAt: checked.committedAt } : null,
-      isOnlyRepository: (await countRemotes(database, project.id, names)) === 0,
+      isOnlyRepository: !(await database
+        .repository(Remote)
+        .existsBy({ projectId: project.id, remote: Not(Any(names)) })),
     };
   }
 

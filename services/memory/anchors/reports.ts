@@ -1,3 +1,4 @@
+import { ArrayOverlap, In, Like } from 'typeorm';
 import { ProblemError, unless, type AnchorChanges, type Input } from '#contracts';
 import { sha256 } from '#contracts/sha256';
 import { canonicalJson } from '#platform/canonical-json';
@@ -5,6 +6,7 @@ import type { ProjectWriter } from '../memories/project-writer.ts';
 import { currentVersions, type VersionRow } from '../memories/version-table.ts';
 import { fileProposal } from '../proposals/filing.ts';
 import { ANCHOR_PROPOSAL, rebindProposals } from '../proposals/proposal-table.ts';
+import { StoredProposal } from '../proposals/proposal.entity.ts';
 import {
   checkedCommit,
   ownCheckKey,
@@ -117,11 +119,18 @@ const proposalPrefix = (memoryId: string, repository: string): string =>
   `${ANCHOR_PROPOSAL}${sha256(JSON.stringify([memoryId, repository])).slice(0, 24)}:`;
 
 async function withdraw(writer: ProjectWriter, memoryId: string, repository: string): Promise<number> {
-  const withdrawn = await writer.sql.query<{ id: string }>(
-    `UPDATE memory.proposals SET status = 'outdated', decided_at = $4
-     WHERE project_id = $1 AND status = 'pending' AND memory_ids && $2 AND starts_with(fingerprint, $3) RETURNING id`,
-    [writer.project.id, [memoryId], proposalPrefix(memoryId, repository), writer.at],
-  );
+  const proposals = writer.sql.repository(StoredProposal);
+  const withdrawn = await proposals.find({
+    select: { key: true, id: true },
+    where: {
+      projectId: writer.project.id,
+      status: 'pending',
+      memoryIds: ArrayOverlap([memoryId]),
+      fingerprint: Like(`${proposalPrefix(memoryId, repository)}%`),
+    },
+  });
+  if (withdrawn.length === 0) return 0;
+  await proposals.update({ key: In(withdrawn.map(({ key }) => key)) }, { status: 'outdated', decidedAt: writer.at });
   for (const { id } of withdrawn) writer.announce('proposal.withdrawn', [memoryId], id);
   return withdrawn.length;
 }

@@ -2,7 +2,7 @@ import { ProblemError, type DreamReceipt, type DreamStep } from '#contracts';
 import type { ProjectWriter } from '../memories/project-writer.ts';
 import { currentVersions } from '../memories/version-table.ts';
 import { enact } from '../proposals/decisions.ts';
-import { dreamById, settleDream } from './dream-table.ts';
+import { dreamById, lockDream, settleDream } from './dream-table.ts';
 import { Precedents } from './precedents.ts';
 import { retiredBy } from './steps.ts';
 import { moveWindow } from './window.ts';
@@ -14,7 +14,7 @@ export async function decideDream(
   decision: DreamReceipt['decision'],
 ): Promise<DreamReceipt> {
   const { sql, project } = writer;
-  await sql.query('SELECT FROM memory.dreams WHERE project_id = $1 AND id = $2 FOR UPDATE', [project.id, id]);
+  await lockDream(sql, project.id, id);
   const { dream, windowAfter } = await dreamById(sql, project, id);
   if (dream.receipt?.decision === decision) return dream.receipt;
   if (dream.status !== 'pending')

@@ -1,12 +1,16 @@
-import { ProblemError, type Dream, type DreamReceipt, type ProjectIdentity } from '#contracts';
-import { isoTime, onlyRow, type Sql } from '#platform/database/database';
+import { Dream, ProblemError, type DreamReceipt, type ProjectIdentity } from '#contracts';
+import { NOW, secondsFromNow } from '#platform/database/columns';
+import { isoTime, onlyRow, type Repositories, type Sql, type Transaction } from '#platform/database/database';
+import { parseStored } from '#platform/database/stored-json';
+import type { Unparsed } from '../unparsed.ts';
+import { DreamFacts, StoredDream } from './entities.ts';
 
 const PLAN_MINUTES = 10;
 const RECEIPT_HOURS = 24;
 const MOST_PENDING = 8;
 const MOST_LISTED = 64;
 
-export type Plan = Pick<Dream, 'steps' | 'examined' | 'deferred' | 'discarded' | 'model' | 'tokens' | 'author'>;
+export type Plan = DreamFacts & Pick<Dream, 'steps'>;
 
 export interface DreamRow {
   dream: Dream;
@@ -14,14 +18,30 @@ export interface DreamRow {
 }
 
 /** Times are the database's, so that replicas agree on them. `now()` would not count a wait for the project's lock. */
-export function selectDreams(sql: Sql, projectId: number, id?: string): Promise<DreamRow[]> {
-  return sql.query<DreamRow>(
-    `SELECT window_after AS "windowAfter", facts || jsonb_build_object('id', id, 'status', status, 'steps', steps, 'receipt', receipt,
-       'createdAt', ${isoTime('created_at')}, 'expiresAt', ${isoTime('expires_at')}) AS dream
+export async function selectDreams(sql: Sql, projectId: number, id?: string): Promise<DreamRow[]> {
+  const rows = await sql.query<Unparsed<Omit<StoredDream, 'projectId'>, 'steps' | 'facts' | 'receipt'>>(
+    `SELECT id, status, steps, facts, receipt, window_after AS "windowAfter",
+       ${isoTime('created_at')} AS "createdAt", ${isoTime('expires_at')} AS "expiresAt"
      FROM memory.dreams WHERE project_id = $1 AND ($2::text IS NULL OR id = $2) AND expires_at > clock_timestamp()
      ORDER BY created_at DESC LIMIT ${MOST_LISTED}`,
     [projectId, id],
   );
+  return rows.map(({ windowAfter, steps, facts, receipt, ...columns }) => ({
+    windowAfter,
+    dream: {
+      ...columns,
+      ...parseStored(DreamFacts, facts, 'StoredDream.facts'),
+      steps: parseStored(Dream.shape.steps, steps, 'StoredDream.steps'),
+      receipt: parseStored(Dream.shape.receipt, receipt, 'StoredDream.receipt'),
+    },
+  }));
+}
+
+/** Keeps `eraseExpiredDreams` off the plan until the transaction ends. */
+export async function lockDream(sql: Transaction, projectId: number, id: string): Promise<void> {
+  await sql
+    .repository(StoredDream)
+    .find({ select: { id: true }, where: { projectId, id }, lock: { mode: 'pessimistic_write' } });
 }
 
 export async function dreamById(sql: Sql, project: ProjectIdentity, id: string): Promise<DreamRow> {
@@ -46,30 +66,35 @@ export async function requireRoom(sql: Sql, project: ProjectIdentity): Promise<v
 }
 
 export async function insertDream(
-  sql: Sql,
+  sql: Repositories,
   projectId: number,
   id: string,
   { steps, ...facts }: Plan,
   windowAfter: number,
 ): Promise<void> {
-  await sql.query(
-    `INSERT INTO memory.dreams (project_id, id, status, steps, facts, window_after, created_at, expires_at)
-     VALUES ($1, $2, $3, $4, $5, $6, now(), now() + interval '${PLAN_MINUTES} minutes')`,
-    [projectId, id, steps.length > 0 ? 'pending' : 'empty', JSON.stringify(steps), JSON.stringify(facts), windowAfter],
-  );
+  await sql.repository(StoredDream).insert({
+    projectId,
+    id,
+    status: steps.length > 0 ? 'pending' : 'empty',
+    steps,
+    facts,
+    windowAfter,
+    createdAt: NOW,
+    expiresAt: secondsFromNow(PLAN_MINUTES * 60),
+  });
 }
 
 /** Drops the plan's texts, and keeps the receipt for whoever repeats the decision. */
-export async function settleDream(sql: Sql, receipt: DreamReceipt): Promise<void> {
-  await sql.query(
-    `UPDATE memory.dreams SET status = $2, steps = '[]', receipt = $3, expires_at = now() + interval '${RECEIPT_HOURS} hours' WHERE id = $1`,
-    [receipt.dreamId, receipt.decision, JSON.stringify(receipt)],
-  );
+export async function settleDream(sql: Repositories, receipt: DreamReceipt): Promise<void> {
+  const expiresAt = secondsFromNow(RECEIPT_HOURS * 3600);
+  await sql
+    .repository(StoredDream)
+    .update({ id: receipt.dreamId }, { status: receipt.decision, steps: [], receipt, expiresAt });
 }
 
 /** All of them, since a model may have quoted any memory that it saw. */
-export async function erasePendingDreams(sql: Sql, projectId: number): Promise<void> {
-  await sql.query(`DELETE FROM memory.dreams WHERE project_id = $1 AND status = 'pending'`, [projectId]);
+export async function erasePendingDreams(sql: Repositories, projectId: number): Promise<void> {
+  await sql.repository(StoredDream).delete({ projectId, status: 'pending' });
 }
 
 /** Passes over a plan that is being decided at its last moment. */

@@ -1,6 +1,6 @@
 import type { Sql } from '#platform/database/database';
-import { selectVersions, type VersionRow } from '../memories/version-table.ts';
-import { contentHash } from '../memories/version.ts';
+import { versionsByDoc, type VersionRow } from '../memories/version-table.ts';
+import { byArrival, contentHash } from '../memories/version.ts';
 import { Precedents } from './precedents.ts';
 import { mergeOf, MOST_RETIRED, type Candidate } from './steps.ts';
 
@@ -22,14 +22,19 @@ export async function exactDuplicates(sql: Sql, projectId: number, hashes: strin
   // "+ 0" keeps Postgres from walking the whole project in order, in place of looking the hash up.
   const found = await sql.query<{ docs: number[] }>(
     `SELECT docs FROM unnest($2::text[]) AS hash, LATERAL (
-       SELECT json_agg(doc) AS docs FROM (
+       SELECT array_agg(doc) AS docs FROM (
          SELECT doc FROM memory.versions WHERE project_id = $1 AND content_hash = hash AND ${MAY_BE_RETIRED}
-         ORDER BY sequence + 0 LIMIT ${MOST_RETIRED + 1}) AS oldest
+         ORDER BY sequence + 0 LIMIT ${MOST_RETIRED} + 1) AS oldest
        HAVING count(*) > 1) AS copies`,
     [projectId, [...new Set(hashes)]],
   );
   if (found.length === 0) return [];
-  const copies = await selectVersions(sql, 'v.doc = ANY ($1) ORDER BY v.sequence', [found.flatMap(({ docs }) => docs)]);
+  const copies = (
+    await versionsByDoc(
+      sql,
+      found.flatMap(({ docs }) => docs),
+    )
+  ).sort(byArrival);
   const precedents = await Precedents.about(sql, projectId, copies);
   const groups = new Map<string, VersionRow[]>();
   for (const copy of copies) {

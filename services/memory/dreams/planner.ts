@@ -113,6 +113,7 @@ export class DreamPlanner {
   }
 }
 
+/** The time is read as text, because a Date would drop the microseconds by which two purges may differ. */
 async function lastPurge(sql: Sql, projectId: number): Promise<string | undefined> {
   const rows = await sql.query<{ at: string }>('SELECT purged_at::text AS at FROM memory.projects WHERE id = $1', [
     projectId,

@@ -1,8 +1,10 @@
-import type { DreamStep, ProposalAction } from '#contracts';
+import { ProposalAction, type DreamStep } from '#contracts';
 import { canonicalJson } from '#platform/canonical-json';
 import type { Sql } from '#platform/database/database';
+import { parseStored } from '#platform/database/stored-json';
 import type { VersionRow } from '../memories/version-table.ts';
 import { isSettled } from '../pairs/remedy.ts';
+import type { Unparsed } from '../unparsed.ts';
 import { twosOf, type Candidate } from './steps.ts';
 
 interface Precedent {
@@ -17,17 +19,18 @@ export class Precedents {
   private constructor(private readonly proposals: Precedent[]) {}
 
   static async about(sql: Sql, projectId: number, memories: { id: string }[]): Promise<Precedents> {
+    const rows = await sql.query<Unparsed<Precedent, 'action'>>(
+      `SELECT p.status = 'pending' AS "isPending", action, ARRAY(
+         SELECT seen.id FROM memory.versions seen JOIN memory.versions latest USING (project_id, id)
+         WHERE seen.project_id = $1 AND seen.id = ANY (memory_ids) AND seen.version = (bound_versions->>seen.id)::integer
+           AND latest.replaced_at IS NULL AND latest.text = seen.text
+         UNION SELECT named FROM unnest(ARRAY[pair->>'olderId', pair->>'newerId']) AS named WHERE named <> ALL (memory_ids)) AS ids
+       FROM memory.proposals p WHERE project_id = $1 AND memory_ids && $2 AND (cardinality(memory_ids) > 1 OR pair IS NOT NULL)
+         AND (status IN ('rejected', 'undone') OR (status = 'pending' AND pair IS NOT NULL))`,
+      [projectId, [...new Set(memories.map(({ id }) => id))]],
+    );
     return new Precedents(
-      await sql.query<Precedent>(
-        `SELECT p.status = 'pending' AS "isPending", action, ARRAY(
-           SELECT seen.id FROM memory.versions seen JOIN memory.versions latest USING (project_id, id)
-           WHERE seen.project_id = $1 AND seen.id = ANY (memory_ids) AND seen.version = (bound_versions->>seen.id)::integer
-             AND latest.replaced_at IS NULL AND latest.text = seen.text
-           UNION SELECT named FROM unnest(ARRAY[pair->>'olderId', pair->>'newerId']) AS named WHERE named <> ALL (memory_ids)) AS ids
-         FROM memory.proposals p WHERE project_id = $1 AND memory_ids && $2 AND (cardinality(memory_ids) > 1 OR pair IS NOT NULL)
-           AND (status IN ('rejected', 'undone') OR (status = 'pending' AND pair IS NOT NULL))`,
-        [projectId, [...new Set(memories.map(({ id }) => id))]],
-      ),
+      rows.map((row) => ({ ...row, action: parseStored(ProposalAction, row.action, 'StoredProposal.action') })),
     );
   }
 

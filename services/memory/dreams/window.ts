@@ -1,5 +1,7 @@
-import type { Sql } from '#platform/database/database';
-import { selectVersions, type VersionRow } from '../memories/version-table.ts';
+import type { Repositories } from '#platform/database/database';
+import { versionsByDoc, type VersionRow } from '../memories/version-table.ts';
+import { byArrival } from '../memories/version.ts';
+import { DreamProgress } from './entities.ts';
 
 const WINDOW = { memories: 200, bytes: 256 * 1024 };
 export const LONGEST_TEXT_BYTES = 8 * 1024;
@@ -14,21 +16,18 @@ export interface Window {
 }
 
 /** Goes on where the last dream ended, and round to the start. */
-export async function nextWindow(sql: Sql, projectId: number): Promise<Window> {
-  const [{ after } = { after: 0 }] = await sql.query<{ after: number }>(
-    'SELECT window_after AS after FROM memory.dream_progress WHERE project_id = $1',
-    [projectId],
-  );
-  const read = (side: '>' | '<=', limit: number): Promise<{ doc: number; sequence: number; bytes: number }[]> =>
+export async function nextWindow(sql: Repositories, projectId: number): Promise<Window> {
+  const after = (await sql.repository(DreamProgress).findOneBy({ projectId }))?.windowAfter ?? 0;
+  const read = (side: 'ahead' | 'behind', limit: number): Promise<{ doc: number; sequence: number; bytes: number }[]> =>
     sql.query(
       `SELECT doc, sequence, octet_length(text) AS bytes FROM memory.versions
-       WHERE project_id = $1 AND sequence ${side} $2 AND replaced_at IS NULL AND status = 'active' ORDER BY sequence LIMIT $3`,
+       WHERE project_id = $1 AND sequence ${side === 'ahead' ? '>' : '<='} $2 AND replaced_at IS NULL AND status = 'active' ORDER BY sequence LIMIT $3`,
       [projectId, after, limit],
     );
-  const ahead = await read('>', WINDOW.memories);
+  const ahead = await read('ahead', WINDOW.memories);
   const window = { tooLong: 0, bytes: 0, after, through: after };
   const docs = [];
-  for (const { doc, sequence, bytes } of [...ahead, ...(await read('<=', WINDOW.memories - ahead.length))]) {
+  for (const { doc, sequence, bytes } of [...ahead, ...(await read('behind', WINDOW.memories - ahead.length))]) {
     if (bytes > LONGEST_TEXT_BYTES) window.tooLong++;
     else if (window.bytes + bytes > WINDOW.bytes) break;
     else {
@@ -37,13 +36,9 @@ export async function nextWindow(sql: Sql, projectId: number): Promise<Window> {
     }
     window.through = sequence;
   }
-  return { ...window, memories: await selectVersions(sql, 'v.doc = ANY ($1) ORDER BY v.sequence', [docs]) };
+  return { ...window, memories: (await versionsByDoc(sql, docs)).sort(byArrival) };
 }
 
-export async function moveWindow(sql: Sql, projectId: number, after: number): Promise<void> {
-  await sql.query(
-    `INSERT INTO memory.dream_progress (project_id, window_after) VALUES ($1, $2)
-     ON CONFLICT (project_id) DO UPDATE SET window_after = $2`,
-    [projectId, after],
-  );
+export async function moveWindow(sql: Repositories, projectId: number, after: number): Promise<void> {
+  await sql.repository(DreamProgress).upsert({ projectId, windowAfter: after }, ['projectId']);
 }

@@ -1,4 +1,5 @@
 import { isAbsolute } from 'node:path';
+import { z } from 'zod';
 import { messageOf } from '#contracts';
 import type { Settings } from '#platform/config';
 import type { EmbeddingModel } from './embedder.ts';
@@ -7,16 +8,17 @@ import { LocalModel } from './local-model.ts';
 import { modelFilesOf } from './model-files.ts';
 
 /** All that it takes to run the same model again. It is stored, so it holds no key. */
-export interface ModelChoice {
-  model?: string;
+export const ModelChoice = z.object({
+  model: z.string().optional(),
   /** Of the endpoint that serves it, if it is not local. */
-  host?: string;
-  file?: string;
-  pooling: string;
-  queryPrefix: string;
-  documentPrefix: string;
-  minSimilarity: number;
-}
+  host: z.string().optional(),
+  file: z.string().optional(),
+  pooling: z.string(),
+  queryPrefix: z.string(),
+  documentPrefix: z.string(),
+  minSimilarity: z.number(),
+});
+export type ModelChoice = z.infer<typeof ModelChoice>;
 
 export interface ChosenModel {
   /** Differs whenever two choices' vectors cannot be compared. */

@@ -1,6 +1,6 @@
 import { commitOf, type SearchResult } from '#contracts';
 import type { Sql } from '#platform/database/database';
-import { selectVersions, type VersionRow } from '../memories/version-table.ts';
+import { versionsKnownAt, type VersionRow } from '../memories/version-table.ts';
 import { changesSince } from './note-commits.ts';
 import { undoingsOf } from './undone.ts';
 
@@ -51,15 +51,15 @@ export async function undoersOf(
   const idOf = ({ doc }: VersionRow) => annotations.get(doc)?.commit?.undoneBy?.memoryId;
   const undone = rows.filter(idOf);
   if (undone.length === 0) return new Map();
-  const undoers = await selectVersions(
+  const undoers = await versionsKnownAt(
     sql,
-    `v.project_id = ANY ($1) AND v.id = ANY ($2) AND v.replaced_at IS NULL AND v.status = 'active'`,
-    [undone.map(({ projectId }) => projectId), undone.map(idOf)],
+    undone.map(({ projectId }) => projectId),
+    undone.flatMap((row) => idOf(row) ?? []),
   );
   return new Map(
     undone.flatMap((row) =>
       undoers
-        .filter(({ projectId, id }) => projectId === row.projectId && id === idOf(row))
+        .filter(({ projectId, id, status }) => projectId === row.projectId && id === idOf(row) && status === 'active')
         .map((undoer) => [row.doc, undoer] as const),
     ),
   );

@@ -1,5 +1,6 @@
 import { Column, Entity, PrimaryColumn, PrimaryGeneratedColumn } from 'typeorm';
-import type { CommitFile, CommitRecord } from '#contracts';
+import { CommitFile, type CommitRecord } from '#contracts';
+import { JsonColumn } from '#platform/database/columns';
 
 @Entity({ schema: 'memory', name: 'commits' })
 export class StoredCommit {
@@ -70,7 +71,7 @@ export class StoredCommitFile {
   @Column('text', { name: 'renamed_from', nullable: true })
   renamedFrom!: string | null;
 
-  @Column('jsonb')
+  @JsonColumn(CommitFile.shape.ranges)
   ranges!: CommitFile['ranges'];
 
   @Column('text', { array: true })

@@ -1,6 +1,8 @@
 import { isTest } from '#checkout/paths';
-import type { CommitRecord, SilentCommit } from '#contracts';
+import { SilentCommit, type CommitRecord } from '#contracts';
 import { isoTime, type Sql } from '#platform/database/database';
+import { parseStored } from '#platform/database/stored-json';
+import type { Unparsed } from '../unparsed.ts';
 
 const MOST_COMMITS = 400;
 /** A commit with more files than this was a formatter, an upgrade or a move, and explains none of them. */
@@ -25,7 +27,7 @@ export async function commitsOfFile(
   path: string,
   repository?: string,
 ): Promise<FileCommit[]> {
-  const rows = await sql.query<FileCommit>(
+  const rows = await sql.query<Unparsed<FileCommit, 'ranges'>>(
     `WITH RECURSIVE names (path, depth) AS (
        SELECT $2::text, 0 UNION
        SELECT f.renamed_from, depth + 1 FROM names JOIN memory.commit_files f ON f.project_id = $1 AND f.path = names.path
@@ -40,7 +42,9 @@ export async function commitsOfFile(
     [projectId, path, repository],
   );
   const seen = new Set<string>();
-  return rows.filter(({ externalId }) => !seen.has(externalId) && seen.add(externalId));
+  return rows
+    .filter(({ externalId }) => !seen.has(externalId) && seen.add(externalId))
+    .map((row) => ({ ...row, ranges: parseStored(SilentCommit.shape.ranges, row.ranges, 'StoredCommitFile.ranges') }));
 }
 
 /** For each file name, ending of a path or symbol, the paths at which the history has it. */

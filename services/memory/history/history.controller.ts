@@ -60,7 +60,7 @@ export class HistoryController {
       const current = await branches.findOneBy(key);
       // Two clones that read at once may have written over each other, so the next reading starts from the earlier.
       if (!current || current.commit === follows || committedAt < current.committedAt)
-        await branches.save({ ...key, commit, committedAt });
+        await branches.upsert({ ...key, commit, committedAt }, Object.keys(key));
       await setBacklog(sql, { projectId: key.projectId, owner: THE_TEAM, source: repository }, 0);
     });
     return {};

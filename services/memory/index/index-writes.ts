@@ -1,7 +1,9 @@
-import type { Sql } from '#platform/database/database';
+import { Any, type FindOperator } from 'typeorm';
+import type { Repositories, Sql } from '#platform/database/database';
 import { isIndexed, ownSummary, type StoredVersion, type Version } from '../memories/version.ts';
 import { termsOf } from '../text/analyse.ts';
 import { dateTerms } from '../text/dates.ts';
+import { IndexJob, PassageVector, Posting } from './entities.ts';
 
 type Counted = Pick<StoredVersion, 'length' | 'threadKey'>;
 type Searchable = Counted & Pick<Version, 'status'> & { doc: number; terms: string[]; live: boolean };
@@ -56,15 +58,14 @@ export async function retireVersion(sql: Sql, version: StoredVersion): Promise<v
 }
 
 /** Erases every version of these memories, and all that was derived from them. */
-export async function eraseVersions(sql: Sql, projectId: number, memoryIds: string[]): Promise<void> {
+export async function eraseVersions(sql: Repositories, projectId: number, memoryIds: string[]): Promise<void> {
   const erased = await sql.query<Counted & { doc: number; live: boolean }>(
     `DELETE FROM memory.versions WHERE project_id = $1 AND id = ANY ($2)
      RETURNING doc, length, thread_key AS "threadKey", replaced_at IS NULL AND status = 'active' AS live`,
     [projectId, memoryIds],
   );
   const docs = erased.map(({ doc }) => doc);
-  for (const table of ['postings', 'vectors', 'jobs'])
-    await sql.query(`DELETE FROM memory.${table} WHERE doc = ANY ($1)`, [docs]);
+  await eraseIndexRows(sql, { doc: Any(docs) });
   await adjustTotals(
     sql,
     projectId,
@@ -77,9 +78,18 @@ export async function eraseVersions(sql: Sql, projectId: number, memoryIds: stri
   );
 }
 
-export async function eraseProjectIndex(sql: Sql, projectId: number): Promise<void> {
-  for (const table of ['postings', 'vectors', 'jobs'])
-    await sql.query(`DELETE FROM memory.${table} WHERE project_id = $1`, [projectId]);
+export async function eraseProjectIndex(sql: Repositories, projectId: number): Promise<void> {
+  await eraseIndexRows(sql, { projectId });
+}
+
+/** These tables have no foreign keys, so their rows do not go with their version or their project. */
+async function eraseIndexRows(
+  sql: Repositories,
+  where: { doc: FindOperator<number> } | { projectId: number },
+): Promise<void> {
+  await sql.repository(Posting).delete(where);
+  await sql.repository(PassageVector).delete(where);
+  await sql.repository(IndexJob).delete(where);
 }
 
 async function adjustTotals(sql: Sql, projectId: number, versions: Counted[], sign: 1 | -1): Promise<void> {

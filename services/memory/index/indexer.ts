@@ -1,17 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import { merge } from 'rxjs';
-import { messageOf } from '#contracts';
+import { Any } from 'typeorm';
+import { isOutage, messageOf } from '#contracts';
 import { BackgroundLoop } from '#platform/background-loop';
 import { Config } from '#platform/config';
 import { Database } from '#platform/database/database';
 import { Failures } from '#platform/failures';
 import { ModelAwayError, RefusedTextError } from '../embedding/embedder.ts';
+import { VersionRecord } from '../memories/entities.ts';
 import { ownSummary, type StoredVersion } from '../memories/version.ts';
-import { spacesInUse } from '../spaces/space-table.ts';
+import { lockProject } from '../projects/project-table.ts';
+import { holdSpacesInUse } from '../spaces/space-table.ts';
 import { Spaces, type Space } from '../spaces/spaces.ts';
 import { passagesOf } from '../text/passages.ts';
-import { Jobs } from './jobs.ts';
+import { Jobs, type LeasedJob } from './jobs.ts';
 import { replaceVectors, type Embedded } from './vector-table.ts';
 
 const POLL_MS = 2000;
@@ -20,11 +23,9 @@ const EXTRA_POLL_MS = 3_600_000;
 const BATCH = { memories: 32, passages: 128 };
 /** While searches come, a batch is stored in slices, so that none of them waits long for embedded mode's one connection. */
 const BESIDE_SEARCHES = { memories: 8, pauseMs: 30 };
-/** The model has proved to work between each two of these, so by then the text is the cause. */
-const MOST_BREAKDOWNS = 3;
 
 type Kind = 'embed' | 'refill';
-type Embeddable = Pick<StoredVersion, 'doc' | 'projectId' | 'id' | 'text' | 'summary' | 'speaker'>;
+type Embeddable = Pick<StoredVersion, 'doc' | 'projectId' | 'id' | 'text' | 'summary' | 'speaker'> & LeasedJob;
 type Document = Embeddable & { passages: string[] };
 
 /** Embeds in the background what writes have queued. */
@@ -33,8 +34,8 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly loop = new BackgroundLoop('Indexer', POLL_MS, () => this.round());
   /** They join in once there is a backlog. */
   private readonly extraLoops: BackgroundLoop[];
-  /** How often the model broke down while it had a doc. Such a doc is embedded alone, with nothing else under way. */
-  private readonly breakdowns: Record<Kind, Map<number, number>> = { embed: new Map(), refill: new Map() };
+  /** The docs of batches that failed as a whole. Each is embedded alone, with nothing else under way, to find the cause. */
+  private readonly suspects: Record<Kind, Set<number>> = { embed: new Set(), refill: new Set() };
 
   constructor(
     private readonly database: Database,
@@ -63,7 +64,7 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
   /** One worker leaves a core to searches, and a text that the model may have died on is embedded alone. */
   private hasRoomForMore(): boolean {
     return (
-      !this.spaces.serving.embedder.isBeingSearched && Object.values(this.breakdowns).every(({ size }) => size === 0)
+      !this.spaces.serving.embedder.isBeingSearched && Object.values(this.suspects).every(({ size }) => size === 0)
     );
   }
 
@@ -74,58 +75,73 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
 
   private async embedBatch(kind: Kind, space: Space): Promise<boolean> {
     if (space.embedder.status().state !== 'ready') return false;
-    const docs = await this.jobs.lease(kind, BATCH.memories);
-    if (docs.length === 0) {
-      this.breakdowns[kind].clear();
+    const leased = await this.jobs.lease(kind, BATCH.memories);
+    const suspects = this.suspects[kind];
+    if (leased.length === 0) {
+      suspects.clear();
       return false;
     }
-    const versions = await this.database.query<Embeddable>(
-      'SELECT doc, project_id AS "projectId", id, text, summary, speaker FROM memory.versions WHERE doc = ANY ($1) ORDER BY doc',
-      [docs],
-    );
-    const suspect = versions.find(({ doc }) => this.breakdowns[kind].has(doc));
+    const docs = leased.map(({ doc }) => doc);
+    const versions = await this.versionsOf(leased);
+    const suspect = versions.find(({ doc, attempts }) => attempts > 0 || suspects.has(doc));
+    if (suspect) suspects.add(suspect.doc);
     const batch = firstBatchOf(suspect ? [suspect] : versions);
     const others = docs.filter((doc) => !batch.some((document) => document.doc === doc));
     if (batch.length === 0) await this.jobs.finish(kind, docs);
     else if (others.length > 0) await this.jobs.release(kind, others);
     if (docs.length === BATCH.memories || others.length > 0)
       for (const loop of this.extraLoops.slice(0, space.embedder.concurrency - 1)) loop.wake();
-    try {
-      await this.embed(kind, space, batch);
-    } catch (error) {
-      await this.jobs.release(kind, docs);
-      throw error;
-    }
+    await this.embedOrRelease(kind, space, batch);
     this.jobs.added.next();
     return true;
   }
 
-  private async embed(kind: Kind, space: Space, batch: Document[]): Promise<void> {
-    const [first] = batch;
-    if (!first) return;
-    let vectors: Float32Array[];
-    try {
-      vectors = await space.embedder.embed(
-        batch.flatMap((document) => document.passages),
-        'document',
-        space.choice.documentPrefix,
-      );
-    } catch (error) {
-      if (error instanceof ModelAwayError) throw error;
-      if (!(error instanceof RefusedTextError)) {
-        const counts = this.breakdowns[kind];
-        for (const { doc } of batch) counts.set(doc, (counts.get(doc) ?? 0) + 1);
-        if (batch.length > 1 || counts.get(first.doc)! < MOST_BREAKDOWNS) throw error;
+  private async versionsOf(leased: LeasedJob[]): Promise<Embeddable[]> {
+    const attempts = new Map(leased.map((job) => [job.doc, job.attempts]));
+    const versions = await this.database.repository(VersionRecord).find({
+      select: { doc: true, projectId: true, id: true, text: true, summary: true, speaker: true },
+      where: { doc: Any([...attempts.keys()]) },
+      order: { doc: 'ASC' },
+    });
+    return versions.map((version) => ({ ...version, attempts: attempts.get(version.doc)! }));
+  }
+
+  /**
+   * A failure counts as an attempt only if the text is known to be its cause: the model refused that text, or failed on it alone
+   * after proving to work again. After any other failure the jobs are given back, and this throws.
+   */
+  private async embedOrRelease(kind: Kind, space: Space, batch: Document[]): Promise<void> {
+    const suspects = this.suspects[kind];
+    const parts = batch.length > 0 ? [batch] : [];
+    for (const [index, part] of parts.entries()) {
+      try {
+        await this.embed(kind, space, part);
+      } catch (error) {
+        const isRefused = error instanceof RefusedTextError;
+        const isAway = error instanceof ModelAwayError || isOutage(error);
+        const only = part.length === 1 ? part[0] : undefined;
+        if (only && (isRefused || (!isAway && suspects.has(only.doc)))) await this.fail(kind, only, error);
+        else if (isRefused) parts.push(...part.map((document) => [document]));
+        else {
+          if (!isAway) for (const { doc } of part) suspects.add(doc);
+          await this.jobs.release(
+            kind,
+            parts.slice(index).flatMap((rest) => rest.map(({ doc }) => doc)),
+          );
+          throw error;
+        }
       }
-      if (batch.length === 1) return this.giveUp(kind, first, error);
-      for (const document of batch) await this.embed(kind, space, [document]);
-      return;
+      for (const { doc } of part) suspects.delete(doc);
     }
-    for (const { doc } of batch) this.breakdowns[kind].delete(doc);
+  }
+
+  private async embed(kind: Kind, space: Space, batch: Document[]): Promise<void> {
+    const passages = batch.flatMap((document) => document.passages);
+    const vectors = await space.embedder.embed(passages, 'document', space.choice.documentPrefix);
     const embedded = batch.map(({ doc, passages }) => ({ doc, vectors: vectors.splice(0, passages.length) }));
     while (embedded.length > 0) {
       const slice = this.spaces.serving.embedder.isBeingSearched ? BESIDE_SEARCHES.memories : embedded.length;
-      await this.store(kind, space, first.projectId, embedded.splice(0, slice));
+      await this.store(kind, space, batch[0]!.projectId, embedded.splice(0, slice));
       if (embedded.length > 0) await sleep(BESIDE_SEARCHES.pauseMs);
     }
   }
@@ -134,25 +150,22 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
     const docs = embedded.map(({ doc }) => doc);
     await this.database.transaction(async (sql) => {
       // In this order, so that the project's writes do not wait while a move begins.
-      const inUse = await spacesInUse(sql, 'FOR SHARE');
-      await sql.query('SELECT 1 FROM memory.projects WHERE id = $1 FOR NO KEY UPDATE', [projectId]);
+      const inUse = await holdSpacesInUse(sql);
+      await lockProject(sql, projectId);
       if (inUse.find(({ key }) => key === space.key)?.state !== (kind === 'embed' ? 'serving' : 'filling'))
-        throw new Error('The embedding model changed during this batch, which will be retried.');
+        throw new ModelAwayError('The embedding model changed during this batch, which will be retried.');
       await replaceVectors(sql, space.key, embedded);
       if (kind === 'embed' && inUse.length > 1) await this.jobs.passOn(sql, docs, 'refill');
       await this.jobs.finish(kind, docs, sql);
     });
   }
 
-  /** One text that the model fails on must not hold up the rest. The next start tries it again. */
-  private async giveUp(kind: Kind, { doc, id, projectId }: Document, error: unknown): Promise<void> {
-    this.breakdowns[kind].delete(doc);
-    this.failures.report({
-      kind: 'embedding.failed',
-      message: `${id} is found by keyword only: ${messageOf(error)}`,
-      projectId,
-    });
-    await this.jobs.finish(kind, [doc]);
+  /** The memory is found by keyword meanwhile. Only its first failure is reported, so that retries do not fill the error log. */
+  private async fail(kind: Kind, document: Document, error: unknown): Promise<void> {
+    const { id, projectId, attempts } = document;
+    const message = `${id} is found by keyword only: ${messageOf(error)}`;
+    if (attempts === 0) this.failures.report({ kind: 'embedding.failed', message, projectId });
+    await this.jobs.fail(kind, document, { work: `Embedding ${id}`, projectId, error });
   }
 }
 

@@ -31,7 +31,7 @@ async function turnsBefore(sql: Sql, turns: Turn[]): Promise<Turn[]> {
   if (!turns.some(({ threadPosition }) => threadPosition! > 1)) return [];
   return sql.query<Turn>(
     `SELECT thread_key AS "threadKey", thread_position AS "threadPosition",
-       (SELECT coalesce(json_agg(term), '[]') FROM memory.postings WHERE doc = v.doc) AS terms
+       ARRAY(SELECT term FROM memory.postings WHERE doc = v.doc) AS terms
      FROM (SELECT key, min(place) AS first FROM unnest($1::integer[], $2::integer[]) AS turn (key, place) GROUP BY key) AS thread,
        LATERAL (SELECT doc, thread_key, thread_position FROM memory.versions
          WHERE thread_key = key AND thread_position BETWEEN first - ${TURNS_BACK} AND first - 1 AND replaced_at IS NULL OFFSET 0) AS v`,

@@ -1,4 +1,6 @@
-import { Parameters, type Sql } from '#platform/database/database';
+import { Any } from 'typeorm';
+import { onlyRow, Parameters, type Repositories, type Sql } from '#platform/database/database';
+import { PassageVector } from './entities.ts';
 
 /** The vectors of a version's passages, in order. */
 export interface Embedded {
@@ -15,15 +17,13 @@ export function vectorParameter(vector: Float32Array): Buffer {
 }
 
 /** The caller holds the project's lock, so a version that was replaced or purged meanwhile is seen as such. */
-export async function replaceVectors(sql: Sql, space: number, embedded: Embedded[]): Promise<void> {
+export async function replaceVectors(sql: Repositories, space: number, embedded: Embedded[]): Promise<void> {
   const chunks = embedded.flatMap(({ doc, vectors }) =>
     vectors.map((vector, chunk) => ({ doc, chunk, vector: vectorParameter(vector) })),
   );
-  await sql.query('DELETE FROM memory.vectors WHERE doc = ANY ($1) AND space = $2', [
-    embedded.map(({ doc }) => doc),
-    space,
-  ]);
+  await sql.repository(PassageVector).delete({ doc: Any(embedded.map(({ doc }) => doc)), space });
   const parameters = new Parameters();
+  // unchecked-sql: Each vector is a binary parameter of its own, so their number varies.
   await sql.query(
     `INSERT INTO memory.vectors (doc, chunk, project_id, space, live, embedding)
      SELECT doc, chunk, project_id, ${parameters.add(space)}, replaced_at IS NULL, vector
@@ -44,4 +44,10 @@ export async function cosinesBetween(sql: Sql, space: number, pairs: [number, nu
     [pairs.map(([a]) => a), pairs.map(([, b]) => b), space],
   );
   return rows.map(({ cosine }) => cosine ?? 0);
+}
+
+/** A repository would count distinct primary keys, which sorts every row. */
+export async function countPassages(sql: Sql, space: number): Promise<number> {
+  return onlyRow(await sql.query<{ count: number }>('SELECT count(*) FROM memory.vectors WHERE space = $1', [space]))
+    .count;
 }

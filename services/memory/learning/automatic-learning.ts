@@ -8,29 +8,27 @@ import { Config } from '#platform/config';
 import { Database } from '#platform/database/database';
 import { Failures } from '#platform/failures';
 import { LanguageModel } from '#platform/language-model';
+import { Retries } from '#platform/queues/retries';
+import { MOST_ATTEMPTS } from '#platform/queues/retry-rule';
 import { Projects } from '../projects/projects.ts';
 import { admit } from './admission.ts';
+import { LearningSession, type Outcome } from './entities.ts';
 import { readRun } from './read-run.ts';
 import { Reflector } from './reflector.ts';
 
 const ACTOR: Actor = { kind: 'system', name: OWN_NAMES.learning };
 const CALLER = callerWithoutRole(ACTOR.name);
+const QUEUE = { name: 'learning', entity: LearningSession };
 const POLL_MS = 15_000;
-const TRIES = 3;
+/** If the replica that took a session dies, another takes over after this long. */
+const LEASE_SECONDS = 120;
 const CALLS_AN_HOUR = { inAll: 8, ofPerson: 4 };
 
-type Outcome = Omit<Output<'learningStatus'>['sessions'][number], 'id' | 'at'>;
 const NOTHING = { signals: [], score: 0, staged: 0, promoted: 0 };
 
-interface Due {
-  id: string;
-  projectId: number;
-  learnt: number;
-  finishes: number;
-  tries: number;
-}
+type Due = Pick<LearningSession, 'sessionId' | 'projectId' | 'learntEntries' | 'finishes' | 'attempts'>;
 
-/** What a try has found out about its session, which is recorded even if the try then fails. */
+/** What an attempt has found out about its session, which is recorded even if the attempt then fails. */
 interface Known {
   owner: string | null;
   weighed?: Partial<Outcome>;
@@ -50,8 +48,10 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
     private readonly model: LanguageModel,
     private readonly projects: Projects,
     private readonly reflector: Reflector,
+    private readonly retries: Retries,
   ) {
     super();
+    retries.track(QUEUE);
   }
 
   private get isOn(): boolean {
@@ -59,15 +59,11 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
   }
 
   /** Also while learning is off, or turning it on would bring all that has finished meanwhile. */
-  onModuleInit(): Promise<void> {
-    return this.consumers.consume('memory-learning', async ({ type, projectId, sessionId }) => {
+  async onModuleInit(): Promise<void> {
+    await this.retries.unpark(QUEUE);
+    await this.consumers.consume('memory-learning', async ({ type, projectId, sessionId }) => {
       if (type !== 'session.finished' || !this.isOn) return;
-      await this.database.query(
-        `INSERT INTO memory.learning_sessions AS known (session_id, project_id, due_at)
-         SELECT $1, id, now() FROM memory.projects WHERE id = $2
-         ON CONFLICT (session_id) DO UPDATE SET finishes = known.finishes + 1, tries = 0, due_at = coalesce(known.due_at, now())`,
-        [sessionId, projectId],
-      );
+      await this.enqueue(projectId, sessionId);
       this.loop.wake();
     });
   }
@@ -76,36 +72,61 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
     if (this.isOn) super.onApplicationBootstrap();
   }
 
-  /** The lease that keeps other replicas off a session is also the wait before its next try. */
-  private async round(): Promise<boolean> {
-    const [due] = await this.database.query<Due>(
-      `UPDATE memory.learning_sessions SET due_at = now() + interval '2 minutes' WHERE session_id = (
-         SELECT session_id FROM memory.learning_sessions WHERE due_at <= now() ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
-       RETURNING session_id AS id, project_id AS "projectId", learnt_entries AS learnt, finishes, tries`,
+  /** A session that finishes again starts with no failed attempts, and keeps a lease that is running. */
+  private async enqueue(projectId: number, sessionId?: string): Promise<void> {
+    await this.database.query(
+      `INSERT INTO memory.learning_sessions AS known (session_id, project_id, due_at)
+       SELECT $1, id, now() FROM memory.projects WHERE id = $2
+       ON CONFLICT (session_id) DO UPDATE SET finishes = known.finishes + 1, tries = 0, due_at = coalesce(known.due_at, now())`,
+      [sessionId, projectId],
     );
-    if (!due) return false;
-    const { id, projectId } = due;
-    const isLastTry = due.tries + 1 >= TRIES;
-    const known: Known = { owner: null };
-    try {
-      return await this.learn(due, known, isLastTry);
-    } catch (error) {
-      const { code } = this.failures.toProblem(error, projectId);
-      const message = `Learning from session ${id} failed (${code}). ${isLastTry ? `Its owner can run "memory reflect ${id}".` : 'It will be tried again.'}`;
-      this.failures.report({ kind: 'learning.failed', message, projectId });
-      return this.record(due, known, { outcome: code }, 0, isLastTry);
-    }
   }
 
-  private async learn(due: Due, known: Known, isLastTry: boolean): Promise<true> {
-    const { id, projectId } = due;
+  private async leaseNext(): Promise<Due | undefined> {
+    const [due] = await this.database.query<Due>(
+      `UPDATE memory.learning_sessions SET due_at = now() + make_interval(secs => $1) WHERE session_id = (
+         SELECT session_id FROM memory.learning_sessions WHERE due_at <= now() ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
+       RETURNING session_id AS "sessionId", project_id AS "projectId", learnt_entries AS "learntEntries", finishes, tries AS attempts`,
+      [LEASE_SECONDS],
+    );
+    return due;
+  }
+
+  private async round(): Promise<boolean> {
+    const due = await this.leaseNext();
+    if (!due) return false;
+    const known: Known = { owner: null };
+    await this.learn(due, known).catch((error: unknown) => this.fail(due, known, error));
+    return true;
+  }
+
+  /** Only the first failure and the last are reported, so that retries do not fill the error log. */
+  private async fail(due: Due, known: Known, error: unknown): Promise<void> {
+    const { sessionId, projectId, finishes } = due;
+    const { code } = this.failures.toProblem(error, projectId);
+    await this.record(due, known, { outcome: code }, { hasFailed: true });
+    const [attempts, work] = [due.attempts + 1, `Learning from session ${sessionId}`];
+    const seconds = await this.retries.recordFailure(QUEUE, {
+      where: { sessionId, finishes },
+      attempts,
+      work,
+      projectId,
+      error,
+    });
+    if (attempts > 1 && seconds !== null) return;
+    const nextStep = seconds === null ? `Its owner can run "memory reflect ${sessionId}".` : 'It will be tried again.';
+    this.failures.report({ kind: 'learning.failed', message: `${work} failed (${code}). ${nextStep}`, projectId });
+  }
+
+  private async learn(due: Due, known: Known): Promise<void> {
+    const { sessionId: id, projectId } = due;
     const project = await this.projects.byId(projectId);
-    const run = await readRun(due.learnt, (page) =>
+    const run = await readRun(due.learntEntries, (page) =>
       this.rpc.call('transcriptForService', { id, projectId, ...page }, { caller: CALLER }),
     ).catch(unless('not_found'));
     if (!project || !run) {
-      await this.database.query('DELETE FROM memory.learning_sessions WHERE session_id = $1', [id]);
-      return true;
+      await this.database.repository(LearningSession).delete({ sessionId: id });
+      return;
     }
 
     const { entries, session, opensUserModel } = run;
@@ -113,7 +134,7 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
     const { skipped, ...weighed } = admit(entries, session.tokens.total, sensitivity);
     Object.assign(known, { owner: session.owner, weighed });
     // A run that was skipped is weighed again with what follows it.
-    if (skipped) return this.record(due, known, { outcome: skipped }, 0);
+    if (skipped) return this.record(due, known, { outcome: skipped });
 
     const reflect = (usesModel: boolean): Promise<Output<'reflect'>> =>
       this.reflector.reflect({
@@ -125,43 +146,33 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
         promotes: mode === 'auto',
         owner: { ...CALLER, person: session.owner, userModel: opensUserModel },
       });
-    const { proposals, abstained } = await reflect(!isLastTry && (await this.bookCall(session.owner))).catch(
+    // The last attempt goes without the model, so that what the user said in so many words is not lost to its faults.
+    const isLastAttempt = due.attempts + 1 >= MOST_ATTEMPTS.fault;
+    const { proposals, abstained } = await reflect(!isLastAttempt && (await this.bookCall(session.owner))).catch(
       (error: unknown) => {
         if (hasCode(error, 'model_over_budget')) return reflect(false);
         throw error;
       },
     );
     const promoted = proposals.filter(({ status }) => status === 'approved').length;
-    return this.record(
-      due,
-      known,
-      { outcome: abstained ?? 'learnt', staged: proposals.length, promoted },
-      entries.length,
-    );
+    const outcome = { outcome: abstained ?? 'learnt', staged: proposals.length, promoted };
+    await this.record(due, known, outcome, { learnt: entries.length });
   }
 
-  /** A session that has finished again meanwhile is due at once. */
+  /** A session that has finished again meanwhile is due at once. Otherwise a failure keeps its lease for `Retries` to replace. */
   private async record(
     due: Due,
     { owner, weighed }: Known,
     outcome: Pick<Outcome, 'outcome'> & Partial<Outcome>,
-    learnt: number,
-    isOver = true,
-  ): Promise<true> {
+    { learnt = 0, hasFailed = false } = {},
+  ): Promise<void> {
+    const whole: Outcome = { ...NOTHING, ...weighed, ...outcome };
     await this.database.query(
       `UPDATE memory.learning_sessions SET owner = coalesce($2, owner), outcome = $3, learnt_entries = greatest(learnt_entries, $4), updated_at = now(),
-         tries = CASE WHEN $6 THEN 0 ELSE tries + 1 END, due_at = CASE WHEN finishes > $5 THEN now() WHEN NOT $6 THEN due_at END
+         tries = CASE WHEN $6 THEN tries ELSE 0 END, due_at = CASE WHEN finishes > $5 THEN now() WHEN $6 THEN due_at END
        WHERE session_id = $1`,
-      [
-        due.id,
-        owner,
-        JSON.stringify({ ...NOTHING, ...weighed, ...outcome }),
-        due.learnt + learnt,
-        due.finishes,
-        isOver,
-      ],
+      [due.sessionId, owner, JSON.stringify(whole), due.learntEntries + learnt, due.finishes, hasFailed],
     );
-    return true;
   }
 
   /** False if there is no model, or the hour's calls are used up. */

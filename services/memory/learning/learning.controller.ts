@@ -1,14 +1,17 @@
 import { Controller } from '@nestjs/common';
+import { Like } from 'typeorm';
 import { actorOf, ProblemError, type Input, type Output, type ProjectContext, type TranscriptEntry } from '#contracts';
 import { pages } from '#contracts/client';
 import { Handles } from '#platform/bus/handles';
 import { Rpc } from '#platform/bus/rpc';
 import { Config } from '#platform/config';
-import { Database, isoTime } from '#platform/database/database';
-import { newestFirst } from '#platform/database/pages';
+import { Database } from '#platform/database/database';
+import { findPage } from '#platform/database/pages';
 import { SavedSettings } from '#platform/saved-settings';
 import { redact } from '../memories/redact.ts';
-import { selectProposals, viewerOf } from '../proposals/proposal-table.ts';
+import { toProposal, viewerOf, visibleTo } from '../proposals/proposal-table.ts';
+import { StoredProposal } from '../proposals/proposal.entity.ts';
+import { LearningSession } from './entities.ts';
 import { readRun } from './read-run.ts';
 import { Reflector } from './reflector.ts';
 import { learningSettings } from './settings.controller.ts';
@@ -31,12 +34,15 @@ export class LearningController {
     _input: Input<'learningStatus'>,
     { project, caller }: ProjectContext,
   ): Promise<Output<'learningStatus'>> {
-    const rows = await this.database.query<{ session: Output<'learningStatus'>['sessions'][number] }>(
-      `SELECT outcome || jsonb_build_object('id', session_id, 'at', ${isoTime('updated_at')}) AS session
-       FROM memory.learning_sessions WHERE project_id = $1 AND owner = $2 ORDER BY updated_at DESC LIMIT ${SESSIONS_SHOWN}`,
-      [project.id, caller.person],
+    const rows = await this.database.repository(LearningSession).find({
+      where: { projectId: project.id, owner: caller.person },
+      order: { updatedAt: 'DESC' },
+      take: SESSIONS_SHOWN,
+    });
+    const sessions = rows.flatMap(({ sessionId, updatedAt, outcome }) =>
+      outcome ? { id: sessionId, at: updatedAt, ...outcome } : [],
     );
-    return { ...learningSettings(this.config, this.saved), sessions: rows.map(({ session }) => session) };
+    return { ...learningSettings(this.config, this.saved), sessions };
   }
 
   @Handles('reflect')
@@ -60,18 +66,18 @@ export class LearningController {
     { status, limit, cursor }: Input<'listReflections'>,
     { project, caller }: ProjectContext,
   ): Promise<Output<'listReflections'>> {
-    const page = await newestFirst(
-      (clauses, values) => selectProposals(this.database, clauses, values),
+    const page = await findPage(
+      this.database.repository(StoredProposal),
       {
-        'project_id = ?': project.id,
-        'starts_with(fingerprint, ?)': LEARNT,
-        'status = ?': status === 'all' ? null : status,
-        'coalesce(private_to = ?, true)': viewerOf(caller),
+        projectId: project.id,
+        fingerprint: Like(`${LEARNT}%`),
+        status: status === 'all' ? null : status,
+        privateTo: visibleTo(viewerOf(caller)),
       },
       { cursor, limit },
     );
     return {
-      proposals: page.rows.map(({ proposal }) => asLearnt(proposal, project.slug)),
+      proposals: page.rows.map((row) => asLearnt(toProposal(row), project.slug)),
       nextCursor: page.nextCursor,
     };
   }

@@ -1,12 +1,11 @@
 import { Controller } from '@nestjs/common';
 import { ProblemError, type Input, type Output, type ProjectContext, type ProjectIdentity } from '#contracts';
 import { Handles } from '#platform/bus/handles';
-import { Database, Parameters } from '#platform/database/database';
+import { Database } from '#platform/database/database';
 import { NoteStores } from '../notes/note-stores.ts';
 import { isNote, SameSubject } from '../subjects/same-subject.ts';
-import { filtered } from './filters.ts';
-import { pageOfVersions } from './version-pages.ts';
-import { currentVersions, knownAt, noSuchMemory, selectVersions, toMemory } from './version-table.ts';
+import { pageOfHistory, pageOfMemories } from './version-pages.ts';
+import { currentVersions, findVersions, noSuchMemory, toMemory, versionsKnownAt } from './version-table.ts';
 
 @Controller()
 export class MemoryReadsController {
@@ -19,13 +18,10 @@ export class MemoryReadsController {
   @Handles('getMemory')
   async get({ id, version, asOf }: Input<'getMemory'>, context: ProjectContext): Promise<Output<'getMemory'>> {
     const project = await this.holderOf(id, context);
-    const parameters = new Parameters();
-    const which = version === undefined ? knownAt(asOf, parameters) : `v.version = ${parameters.add(version)}`;
-    const [row] = await selectVersions(
-      this.database,
-      `${which} AND v.project_id = ${parameters.add(project.id)} AND v.id = ${parameters.add(id)}`,
-      parameters.values,
-    );
+    const [row] =
+      version === undefined
+        ? await versionsKnownAt(this.database, [project.id], [id], asOf)
+        : await findVersions(this.database, { where: { projectId: project.id, id, version } });
     if (row) return toMemory(row, asOf);
     const [current] = await currentVersions(this.database, project.id, [id]);
     if (!current) throw noSuchMemory(id, project.slug);
@@ -40,9 +36,7 @@ export class MemoryReadsController {
     { cursor, limit, ...filters }: Input<'listMemories'>,
     { project }: ProjectContext,
   ): Promise<Output<'listMemories'>> {
-    const { rows, nextCursor } = await pageOfVersions(this.database, {
-      ...filtered(project.id, filters),
-      by: 'sequence',
+    const { rows, nextCursor } = await pageOfMemories(this.database, project.id, filters, {
       order: 'DESC',
       cursor,
       limit,
@@ -53,15 +47,7 @@ export class MemoryReadsController {
   @Handles('memoryHistory')
   async history({ id, ...paging }: Input<'memoryHistory'>, context: ProjectContext): Promise<Output<'memoryHistory'>> {
     const project = await this.holderOf(id, context);
-    const parameters = new Parameters();
-    const conditions = [`v.project_id = ${parameters.add(project.id)}`, `v.id = ${parameters.add(id)}`];
-    const { rows, nextCursor } = await pageOfVersions(this.database, {
-      conditions,
-      parameters,
-      by: 'version',
-      order: 'ASC',
-      ...paging,
-    });
+    const { rows, nextCursor } = await pageOfHistory(this.database, project.id, id, paging);
     if (rows.length === 0 && !paging.cursor) throw noSuchMemory(id, project.slug);
     return { versions: rows.map((row) => toMemory(row)), nextCursor };
   }

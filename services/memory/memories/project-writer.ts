@@ -5,31 +5,12 @@ import type { PurgedText } from '#platform/purges/purged-text';
 import { purgedIn } from '#platform/purges/purges';
 import { indexedTerms, indexVersions, retireVersion } from '../index/index-writes.ts';
 import { noveltyOf } from '../index/novelty.ts';
+import type { Effects } from '../proposals/proposal.entity.ts';
 import { eraseInSource, purgeAgainst, purgedProblem, type Content } from '../purge/keep-out.ts';
-import {
-  currentVersions,
-  insertVersions,
-  noSuchMemory,
-  selectVersions,
-  type NewRow,
-  type VersionRow,
-} from './version-table.ts';
-import {
-  contentHash,
-  isIndexed,
-  nextVersion,
-  saysTheSame,
-  type Authorship,
-  type Revision,
-  type Version,
-} from './version.ts';
-
-/** What a transaction changed: enough to take it back. */
-export interface Effects {
-  /** `before` is null for a memory that it made. */
-  versions: { id: string; before: number | null; after: number }[];
-  relations: Relation[];
-}
+import { StoredRelation, VersionRecord } from './entities.ts';
+import { insertVersions, type NewRow } from './insert-versions.ts';
+import { currentVersions, noSuchMemory, versionsLike, type VersionRow } from './version-table.ts';
+import { isIndexed, nextVersion, saysTheSame, type Authorship, type Revision, type Version } from './version.ts';
 
 export interface PendingEvent {
   type: EventType;
@@ -90,17 +71,7 @@ export class ProjectWriter {
 
   /** Current versions, of any status, with the same externalId or content as one of these. */
   lookAlikes(versions: Version[]): Promise<VersionRow[]> {
-    return selectVersions(
-      this.sql,
-      `v.doc = ANY (ARRAY(
-         SELECT doc FROM memory.versions WHERE project_id = $1 AND replaced_at IS NULL AND content_hash = ANY ($2)
-         UNION SELECT doc FROM memory.versions WHERE replaced_at IS NULL AND external_id = ANY ($3))) AND v.project_id = $1`,
-      [
-        this.project.id,
-        versions.filter((version) => !version.externalId).map(contentHash),
-        versions.flatMap((version) => version.externalId ?? []),
-      ],
-    );
+    return versionsLike(this.sql, this.project.id, versions);
   }
 
   /** Stores new memories, each given as its versions from first to current. Gives the current ones. */
@@ -149,7 +120,7 @@ export class ProjectWriter {
     if (saysTheSame(current, next)) return current;
     const isRevived = current.status !== 'active' && next.status === 'active';
     if (isRevived) await this.prepareRevival(next);
-    await this.sql.query('UPDATE memory.versions SET replaced_at = $2 WHERE doc = $1', [current.doc, next.updatedAt]);
+    await this.sql.repository(VersionRecord).update({ doc: current.doc }, { replacedAt: next.updatedAt });
     await retireVersion(this.sql, current);
     await this.store([{ ...next, replacedAt: null }]);
     this.effects.versions.push({ id: current.id, before: current.version, after: next.version });
@@ -189,12 +160,11 @@ export class ProjectWriter {
   }
 
   async unlink({ type, fromId, toId }: Relation): Promise<boolean> {
-    const removed = await this.sql.query(
-      'DELETE FROM memory.relations WHERE project_id = $1 AND from_id = $2 AND to_id = $3 AND type = $4 RETURNING 1',
-      [this.project.id, fromId, toId, type],
-    );
-    if (removed.length > 0) this.announce('memory.unlinked', [fromId, toId]);
-    return removed.length > 0;
+    const { affected } = await this.sql
+      .repository(StoredRelation)
+      .delete({ projectId: this.project.id, fromId, toId, type });
+    if (affected) this.announce('memory.unlinked', [fromId, toId]);
+    return !!affected;
   }
 
   /** New wording with purged text is refused. Elsewhere it is erased, so that one moved file does not fail a whole report. */

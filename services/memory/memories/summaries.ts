@@ -1,10 +1,16 @@
-import type { Sql } from '#platform/database/database';
+import { Any, IsNull } from 'typeorm';
+import type { Repositories } from '#platform/database/database';
+import { VersionRecord } from './entities.ts';
 
 /** By id, for a list that names memories. One that the project does not have is left out. */
-export async function summariesOf(sql: Sql, projectId: number, ids: string[]): Promise<Record<string, string>> {
-  const rows = await sql.query<{ id: string; summary: string }>(
-    'SELECT id, summary FROM memory.versions WHERE project_id = $1 AND id = ANY ($2) AND replaced_at IS NULL',
-    [projectId, [...new Set(ids)]],
-  );
+export async function summariesOf(
+  sql: Repositories,
+  projectId: number,
+  ids: string[],
+): Promise<Record<string, string>> {
+  const rows = await sql.repository(VersionRecord).find({
+    select: { id: true, summary: true },
+    where: { projectId, id: Any([...new Set(ids)]), replacedAt: IsNull() },
+  });
   return Object.fromEntries(rows.map(({ id, summary }) => [id, summary]));
 }

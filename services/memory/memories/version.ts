@@ -5,6 +5,7 @@ import { newId } from '#platform/ids';
 import { digestsOf, isVerifyMark } from '../anchors/marks.ts';
 import { analyse } from '../text/analyse.ts';
 import { shorten } from '../text/passages.ts';
+import type { VersionRecord } from './entities.ts';
 
 /** One version of a memory, before it is stored. */
 export interface Version extends Omit<Memory, 'project' | 'private' | 'relations'> {
@@ -13,18 +14,8 @@ export interface Version extends Omit<Memory, 'project' | 'private' | 'relations
   wordedAt: string;
 }
 
-/** What the store adds. */
-export interface StoredVersion extends Version {
-  /** This version's key in the two search indexes. */
-  doc: number;
-  projectId: number;
-  /** The memory's place in its project's order of arrival. */
-  sequence: number;
-  threadKey: number | null;
-  threadPosition: number | null;
-  /** In terms, for BM25. */
-  length: number;
-}
+/** A version that has been stored, without the columns that only lookups and ranking read. */
+export type StoredVersion = Omit<VersionRecord, 'contentHash' | 'novelty' | 'asks' | 'tellsTime' | 'replacedAt'>;
 
 export type Revision = MemoryChanges | (Omit<MemoryChanges, 'status'> & { status: Version['status'] });
 
@@ -148,6 +139,8 @@ export const isIndexed = ({ status }: Pick<Version, 'status'>): boolean =>
 export function isNewer(a: StoredVersion, b: StoredVersion): boolean {
   return timeOf(a) === timeOf(b) ? a.sequence > b.sequence : timeOf(a) > timeOf(b);
 }
+
+export const byArrival = (a: StoredVersion, b: StoredVersion): number => a.sequence - b.sequence;
 
 export function cleanTags(tags: string[]): string[] {
   return [...new Set(tags.map((tag) => tag.trim().toLowerCase()).filter(Boolean))];

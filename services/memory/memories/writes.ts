@@ -18,6 +18,7 @@ import { Database, type Transaction } from '#platform/database/database';
 import { Serial } from '#platform/serial';
 import { recordChange } from '../activity/activity-table.ts';
 import { Jobs } from '../index/jobs.ts';
+import { lockProject } from '../projects/project-table.ts';
 import { outdateFindings } from '../proposals/proposal-table.ts';
 import type { Content } from '../purge/keep-out.ts';
 import { ProjectWriter } from './project-writer.ts';
@@ -85,10 +86,7 @@ export class Writes {
     work: (writer: ProjectWriter) => Promise<Result>,
     bulk: boolean,
   ): Promise<Result> {
-    const [locked] = await sql.query<{ holdsNotes: boolean }>(
-      'SELECT parent_id IS NOT NULL AS "holdsNotes" FROM memory.projects WHERE id = $1 FOR NO KEY UPDATE',
-      [project.id],
-    );
+    const locked = await lockProject(sql, project.id);
     if (!locked && project.id !== UNKNOWN_PROJECT_ID) {
       throw new ProblemError('not_found', `Project ${project.slug} has just been deleted.`);
     }

@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { commitOf, sessionOf } from '#contracts';
 import { Database } from '#platform/database/database';
 import { Indexes } from '../index/indexes.ts';
-import { selectVersions } from '../memories/version-table.ts';
+import { versionsByDoc } from '../memories/version-table.ts';
 import { termsOf } from '../text/analyse.ts';
 import { sentencesOf } from '../text/passages.ts';
 import type { Turn } from './turns.ts';
@@ -34,7 +34,7 @@ export class KnownSentences {
       const { hits } = await texts.search(termsOf(`${conclusion}\n${plan}`), { projectIds }, COMPARED);
       for (const { doc } of hits) docs.add(doc);
     }
-    const rows = docs.size > 0 ? await selectVersions(this.database, 'v.doc = ANY ($1)', [[...docs]]) : [];
+    const rows = await versionsByDoc(this.database, [...docs]);
     const opening = wordsOf(sentencesOf(task[0]!.prompt)[0] ?? '').join(' ');
     const startedAt = Date.parse(task[0]!.startedAt ?? '');
     // The task's own note and its own commit repeat the task, and not the other way round.

@@ -8,7 +8,7 @@ import { USUAL_SESSION_DAYS } from '#platform/settings';
 import type { ProjectWriter } from '../memories/project-writer.ts';
 import { Writes } from '../memories/writes.ts';
 import { NoteStores } from './note-stores.ts';
-import { eraseNote } from './note-writes.ts';
+import { eraseNote, saveTask } from './note-writes.ts';
 import { SessionTask } from './session-task.entity.ts';
 
 const POLL_MS = 60_000;
@@ -50,7 +50,7 @@ export class NoteRetention extends Looping {
       await this.change(key, async (own, task) => {
         // A task that went on after it was proposed has more to say than the project's copy.
         if (task.noteId && (await own.current(task.noteId)).text === text) await eraseNote(own, task);
-        await own.sql.repository(SessionTask).save(Object.assign(task, { sharedId, proposalId: null }));
+        await saveTask(own, { ...task, sharedId, proposalId: null });
       });
     }
   }
@@ -60,11 +60,12 @@ export class NoteRetention extends Looping {
     const old = await this.database
       .repository(SessionTask)
       .find({ where: { uploadedAt: LessThan(limit) }, take: BATCH });
-    for (const key of old) {
+    for (const { storeId, sessionId, taskKey } of old) {
+      const key = { storeId, sessionId, taskKey };
       await this.change(key, async (own, task) => {
         if (task.uploadedAt >= limit) return;
         await eraseNote(own, task);
-        await own.sql.repository(SessionTask).remove(task);
+        await own.sql.repository(SessionTask).delete(key);
       });
     }
     return old.length === BATCH;

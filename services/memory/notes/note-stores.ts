@@ -2,6 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { ProblemError, type Caller, type ProjectContext, type ProjectIdentity } from '#contracts';
 import { Database, type Sql } from '#platform/database/database';
 import { currentVersions, type VersionRow } from '../memories/version-table.ts';
+import { StoredProject } from '../projects/entities.ts';
 
 /** One person's session notes in one project. No route names it, so only this service's own code can reach it. */
 export interface NoteStore extends ProjectIdentity {
@@ -59,7 +60,7 @@ export class NoteStores {
   }
 
   async setSharing({ id }: NoteStore, sharesNotes: boolean): Promise<void> {
-    await this.database.query('UPDATE memory.projects SET shares_notes = $2 WHERE id = $1', [id, sharesNotes]);
+    await this.database.repository(StoredProject).update({ id }, { sharesNotes });
   }
 
   private async find(projectId: number, owner: string): Promise<NoteStore | undefined> {

@@ -12,7 +12,7 @@ import { fileProposal } from '../proposals/filing.ts';
 import { composeNote } from './compose.ts';
 import { KnownSentences } from './known-sentences.ts';
 import { NoteStores, type NoteStore } from './note-stores.ts';
-import { eraseNote, putNote, putShared } from './note-writes.ts';
+import { eraseNote, putNote, putShared, saveTask } from './note-writes.ts';
 import { SessionTask, WHOLE_SESSION } from './session-task.entity.ts';
 import { isWorthNoting, tasksOf } from './tasks.ts';
 import { turnsOf, type Turn } from './turns.ts';
@@ -54,7 +54,7 @@ export class NoteTakingController {
       if (stored.some(({ taskKey }) => taskKey === WHOLE_SESSION)) return;
       for (const task of stored.filter(({ taskKey }) => !drafts.some((draft) => draft.taskKey === taskKey))) {
         await eraseNote(own, task);
-        await tasks.save(task);
+        await saveTask(own, task);
       }
       for (const { taskKey, digest, note } of drafts) {
         // A purge may have come since the session was read. Its transcript is then clean at the next reading.
@@ -66,7 +66,7 @@ export class NoteTakingController {
           const isShared = store.sharesNotes && (await shareAutomatically(shared, task, note));
           await (isShared ? eraseNote(own, task) : putNote(own, task, note));
         }
-        await tasks.save(Object.assign(task, { digest, uploadedAt: new Date(input.uploadedAt) }));
+        await saveTask(own, { ...task, digest, uploadedAt: new Date(input.uploadedAt) });
       }
     });
     return {};

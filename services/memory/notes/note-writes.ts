@@ -1,21 +1,23 @@
 import type { MemoryInput } from '#contracts';
-import type { Sql } from '#platform/database/database';
+import type { Repositories } from '#platform/database/database';
 import { eraseVersions } from '../index/index-writes.ts';
 import { addUnlessRepeated } from '../memories/changes.ts';
+import { eraseRelations } from '../memories/erase-relations.ts';
 import type { ProjectWriter } from '../memories/project-writer.ts';
 import { currentVersions, type VersionRow } from '../memories/version-table.ts';
+import { invalidateResidentIndexes } from '../projects/project-table.ts';
 import { SessionTask } from './session-task.entity.ts';
 
 /** A note is erased and not marked as deleted: its owner expects the words to be gone. */
-export async function eraseNotes(sql: Sql, storeId: number, ids: string[]): Promise<void> {
+export async function eraseNotes(sql: Repositories, storeId: number, ids: string[]): Promise<void> {
   if (ids.length === 0) return;
   await eraseVersions(sql, storeId, ids);
-  await sql.query('DELETE FROM memory.relations WHERE project_id = $1 AND (from_id = ANY ($2) OR to_id = ANY ($2))', [
-    storeId,
-    ids,
-  ]);
-  // This tells each process to drop the index that it holds of the store.
-  await sql.query('UPDATE memory.projects SET purged_at = clock_timestamp() WHERE id = $1', [storeId]);
+  await eraseRelations(sql, storeId, ids);
+  await invalidateResidentIndexes(sql, storeId);
+}
+
+export async function saveTask(store: ProjectWriter, task: SessionTask): Promise<void> {
+  await store.sql.repository(SessionTask).upsert(task, ['storeId', 'sessionId', 'taskKey']);
 }
 
 /** The caller saves the task. */

@@ -18,7 +18,7 @@ import { Writes } from '../memories/writes.ts';
 import { NoteRetention } from './note-retention.ts';
 import { withMarkOf } from '../usage/objections.ts';
 import { NoteStores } from './note-stores.ts';
-import { deleteNote, eraseNotes, putShared } from './note-writes.ts';
+import { deleteNote, eraseNotes, putShared, saveTask } from './note-writes.ts';
 import { SessionTask } from './session-task.entity.ts';
 
 /** What a person does with their own notes. */
@@ -73,7 +73,7 @@ export class NotesController {
         await putShared(shared, task ?? { sharedId: null }, sharedForm(note, value.text)),
       );
       await eraseNotes(own.sql, store.id, [id]);
-      if (task) await tasks.save(Object.assign(task, { noteId: null }));
+      if (task) await saveTask(own, { ...task, noteId: null });
       return { ...toMemory(row), ...(redactions > 0 && { redactions }) };
     });
   }

@@ -1,7 +1,9 @@
-import { In } from 'typeorm';
-import type { PurgeTarget, Source } from '#contracts';
+import { Any } from 'typeorm';
+import type { PurgeTarget } from '#contracts';
 import type { Transaction } from '#platform/database/database';
 import { PurgedText } from '#platform/purges/purged-text';
+import { VersionRecord } from '../memories/entities.ts';
+import { lockProject } from '../projects/project-table.ts';
 import { purgeAgainst } from '../purge/keep-out.ts';
 import { noteStoresOf } from './note-stores.ts';
 import { eraseNotes } from './note-writes.ts';
@@ -14,21 +16,17 @@ import { SessionTask } from './session-task.entity.ts';
 export async function purgeNotes(sql: Transaction, { projectId, memoryIds, digests }: PurgeTarget): Promise<void> {
   const purged = new PurgedText([{ id: 'this', digests }]);
   for (const { id: storeId } of await noteStoresOf(sql, projectId)) {
-    await sql.query('SELECT 1 FROM memory.projects WHERE id = $1 FOR NO KEY UPDATE', [storeId]);
-    const versions = await sql.query<{ id: string; text: string; sources: Source[] }>(
-      'SELECT id, text, sources FROM memory.versions WHERE project_id = $1',
-      [storeId],
-    );
+    await lockProject(sql, storeId);
+    const versions = await sql
+      .repository(VersionRecord)
+      .find({ select: { id: true, text: true, sources: true }, where: { projectId: storeId } });
     const ids = versions
       .filter((note) => memoryIds.includes(note.id) || purgeAgainst(purged, note))
       .map(({ id }) => id);
     await eraseNotes(sql, storeId, ids);
     // Otherwise the note would be made again if its session went on.
     const tasks = sql.repository(SessionTask);
-    await tasks.update({ storeId, noteId: In(ids) }, { noteId: null, isDeleted: true });
-    await sql.query('UPDATE memory.session_tasks SET is_deleted = true WHERE store_id = $1 AND shared_id = ANY ($2)', [
-      storeId,
-      memoryIds,
-    ]);
+    await tasks.update({ storeId, noteId: Any(ids) }, { noteId: null, isDeleted: true });
+    await tasks.update({ storeId, sharedId: Any(memoryIds) }, { isDeleted: true });
   }
 }

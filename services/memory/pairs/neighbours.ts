@@ -1,6 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
 import { Database } from '#platform/database/database';
+import { parseStored } from '#platform/database/stored-json';
 import { bestOf } from '../index/best-scores.ts';
 import { Indexes } from '../index/indexes.ts';
 import type { VersionRow } from '../memories/version-table.ts';
@@ -16,10 +18,8 @@ const LEAST_SHARE = 0.4;
 /** Of two neighbours with the same terms, the shorter is nearer. */
 const COST_PER_TERM = 0.03;
 
-interface Postings {
-  docs: number[];
-  lengths: number[];
-}
+const Postings = z.object({ docs: z.array(z.number()), lengths: z.array(z.number()) });
+type Postings = z.infer<typeof Postings>;
 
 /** Finds the memories worth comparing with others: by their rarer words, and by meaning where those are too few. */
 @Injectable()
@@ -77,14 +77,14 @@ export class Neighbours {
   /** The postings of those terms that have no more than `most`. */
   private async read(projectId: number, terms: string[], most: number): Promise<Map<string, Postings>> {
     if (terms.length === 0) return new Map();
-    const rows = await this.database.query<{ term: string; list: Postings }>(
+    const rows = await this.database.query<{ term: string; list: unknown }>(
       `SELECT term, list FROM unnest($2::text[]) AS asked (term), LATERAL (
          SELECT json_build_object('docs', array_agg(doc), 'lengths', array_agg(length)) AS list
-         FROM (SELECT doc, length FROM memory.postings WHERE project_id = $1 AND live AND term = asked.term LIMIT ${most + 1}) AS first
-         HAVING count(*) BETWEEN 1 AND ${most}) AS lists`,
-      [projectId, [...new Set(terms)]],
+         FROM (SELECT doc, length FROM memory.postings WHERE project_id = $1 AND live AND term = asked.term LIMIT $3::integer + 1) AS first
+         HAVING count(*) BETWEEN 1 AND $3) AS lists`,
+      [projectId, [...new Set(terms)], most],
     );
-    return new Map(rows.map(({ term, list }) => [term, list]));
+    return new Map(rows.map(({ term, list }) => [term, parseStored(Postings, list, 'postings')]));
   }
 }
 

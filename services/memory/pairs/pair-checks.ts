@@ -1,11 +1,12 @@
-import { Injectable, Logger } from '@nestjs/common';
+import { Injectable } from '@nestjs/common';
 import { merge } from 'rxjs';
-import { isOutage, messageOf, type Actor } from '#contracts';
+import { In, IsNull } from 'typeorm';
+import { isOutage, type Actor } from '#contracts';
 import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Database } from '#platform/database/database';
 import { Failures } from '#platform/failures';
-import { Jobs } from '../index/jobs.ts';
-import { currentVersions, selectVersions, type VersionRow } from '../memories/version-table.ts';
+import { Jobs, type LeasedJob } from '../index/jobs.ts';
+import { currentVersions, findVersions, type VersionRow } from '../memories/version-table.ts';
 import { Writes } from '../memories/writes.ts';
 import { Projects } from '../projects/projects.ts';
 import { fileProposal } from '../proposals/filing.ts';
@@ -50,28 +51,38 @@ export class PairChecks extends Looping {
 
   private async checkBatch(): Promise<boolean> {
     const hasNoVectorsComing = ['off', 'unavailable'].includes(this.spaces.serving.embedder.status().state);
-    const docs = await this.jobs.lease('pair', BATCH, { onlyEmbedded: !hasNoVectorsComing });
-    if (docs.length === 0) return false;
-    for (const memory of await selectVersions(
-      this.database,
-      'v.doc = ANY ($1) AND v.replaced_at IS NULL ORDER BY v.doc',
-      [docs],
-    )) {
-      if ((await countPending(this.database, memory.projectId)) < FULL_QUEUE)
-        await this.check(memory).catch((error: unknown) => this.passOver(memory, error));
+    const leased = await this.jobs.lease('pair', BATCH, { onlyEmbedded: !hasNoVectorsComing });
+    if (leased.length === 0) return false;
+    const done = new Set(leased.map(({ doc }) => doc));
+    const memories = await findVersions(this.database, {
+      where: { doc: In([...done]), replacedAt: IsNull() },
+      order: { doc: 'ASC' },
+    });
+    for (const memory of memories) {
+      try {
+        if ((await countPending(this.database, memory.projectId)) < FULL_QUEUE) await this.check(memory);
+      } catch (error) {
+        // An outage is not the memory's fault, and the whole batch comes again when its lease ends.
+        if (isOutage(error)) throw error;
+        done.delete(memory.doc);
+        await this.fail(
+          memory,
+          leased.find(({ doc }) => doc === memory.doc)!,
+          error,
+        );
+      }
       await new Promise(setImmediate);
     }
-    await this.jobs.finish('pair', docs);
+    await this.jobs.finish('pair', [...done]);
     await this.jobs.shedBacklog('pair', BULK_BACKLOG);
     return true;
   }
 
-  /** One memory must not hold up its batch for ever. Hygiene and dreams look for the same pairs. */
-  private passOver({ id, projectId }: VersionRow, error: unknown): void {
-    if (isOutage(error)) throw error;
-    Logger.warn(`The check of ${id} failed: ${messageOf(error)}`, 'PairChecks');
+  /** Only the first failure is reported, so that retries do not fill the error log. */
+  private async fail({ id, projectId }: VersionRow, job: LeasedJob, error: unknown): Promise<void> {
     const message = `${id} was not checked for duplicates and contradictions. The server's log has the cause.`;
-    this.failures.report({ kind: 'pairs.failed', message, projectId });
+    if (job.attempts === 0) this.failures.report({ kind: 'pairs.failed', message, projectId });
+    await this.jobs.fail('pair', job, { work: `Checking ${id} for duplicates and contradictions`, projectId, error });
   }
 
   private async check(memory: VersionRow): Promise<void> {

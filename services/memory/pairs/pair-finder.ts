@@ -1,9 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
+import { Any, IsNull } from 'typeorm';
 import type { Pair } from '#contracts';
 import { Database } from '#platform/database/database';
 import { cosinesBetween } from '../index/vector-table.ts';
-import { selectVersions, type VersionRow } from '../memories/version-table.ts';
+import { findVersions, type VersionRow } from '../memories/version-table.ts';
 import { isNewer } from '../memories/version.ts';
 import { Spaces } from '../spaces/spaces.ts';
 import { claimOf, LONGEST_CLAIM, type Claim } from './claim.ts';
@@ -38,11 +39,9 @@ export class PairFinder {
     const claimed = memories.filter(({ doc, status }) => status === 'active' && claims.get(doc)!.words.length > 1);
     const leads = await this.leadsOf(claimed, claims);
     if (leads.length === 0) return [];
-    const rows = await selectVersions(
-      this.database,
-      `v.doc = ANY ($1) AND v.replaced_at IS NULL AND v.status = 'active'`,
-      [leads.map(({ doc }) => doc)],
-    );
+    const rows = await findVersions(this.database, {
+      where: { doc: Any(leads.map(({ doc }) => doc)), replacedAt: IsNull(), status: 'active' },
+    });
     const others = new Map(rows.map((row) => [row.doc, row]));
     const cosines = await cosinesBetween(
       this.database,

@@ -1,5 +1,4 @@
 import { Controller } from '@nestjs/common';
-import { Raw } from 'typeorm';
 import {
   actorOf,
   authorize,
@@ -14,14 +13,15 @@ import {
 } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Rpc } from '#platform/bus/rpc';
-import { Database, type Sql } from '#platform/database/database';
-import { Purge } from '#platform/purges/purge.entity';
-import { eraseVersions } from '../index/index-writes.ts';
+import { Database, type Repositories } from '#platform/database/database';
 import { Writes } from '../memories/writes.ts';
 import { NoteStores, noteStoresOf } from '../notes/note-stores.ts';
 import { exportPage } from '../transfer/export.ts';
 import { importRecords } from '../transfer/import.ts';
-import { lockNames, Projects } from './projects.ts';
+import { Remote } from './entities.ts';
+import { eraseCopied, moveRecords, moveSessionTasks } from './merge-records.ts';
+import { lockNames } from './project-table.ts';
+import { Projects } from './projects.ts';
 import { renameRepository } from './remotes.ts';
 
 const SLICE = 100;
@@ -50,23 +50,16 @@ export class MergeController {
       if (renameRemote && (await areJoinedBy(sql, renameRemote, source, target)))
         await renameRepository(sql, source.id, renameRemote.from, renameRemote.to);
       // The remotes go first, so that what checkouts write from now on needs no moving.
-      await sql.query('UPDATE memory.remotes SET project_id = $2 WHERE project_id = $1', [source.id, target.id]);
+      await sql.repository(Remote).update({ projectId: source.id }, { projectId: target.id });
     });
     const counts = await this.moveMemories(actor, source, target);
     for (const store of await noteStoresOf(this.database, source.id)) {
       const theirs = await this.notes.open(target.id, store.owner);
       await this.moveMemories(actor, store, theirs);
-      await this.database.query(
-        `UPDATE memory.session_tasks old SET store_id = $2 WHERE store_id = $1
-           AND NOT EXISTS (SELECT FROM memory.session_tasks WHERE store_id = $2 AND session_id = old.session_id AND task_key = old.task_key)`,
-        [store.id, theirs.id],
-      );
+      await moveSessionTasks(this.database, store.id, theirs.id);
     }
     await this.writes.runAs(actor, target, async (writer) => {
       await moveRecords(writer.sql, source.id, target.id);
-      await writer.sql
-        .repository(Purge)
-        .update({ projectId: source.id, pending: Raw((column) => `${column} = '{}'`) }, { projectId: target.id });
       writer.announce('project.updated', []);
     });
     await this.rpc.call('moveSessions', { fromId: source.id, toId: target.id }, { caller });
@@ -96,18 +89,7 @@ export class MergeController {
       }
       cursor = page.nextCursor;
     } while (cursor);
-    await this.writes.runAs(actor, source, async ({ sql }) => {
-      const unchanged = await sql.query<{ id: string }>(
-        `SELECT id FROM memory.versions JOIN json_to_recordset($2) AS stored (id text, version integer) USING (id, version)
-         WHERE project_id = $1 AND replaced_at IS NULL`,
-        [source.id, JSON.stringify(stored)],
-      );
-      const ids = unchanged.map(({ id }) => id);
-      await eraseVersions(sql, source.id, ids);
-      await sql.query('DELETE FROM memory.relations WHERE project_id = $1 AND from_id = ANY ($2)', [source.id, ids]);
-      // This tells each process to drop the index that it holds of the project.
-      await sql.query('UPDATE memory.projects SET purged_at = clock_timestamp() WHERE id = $1', [source.id]);
-    });
+    await this.writes.runAs(actor, source, ({ sql }) => eraseCopied(sql, source.id, stored));
     return counts;
   }
 }
@@ -122,31 +104,14 @@ function refuseUnmergeable(source: ProjectIdentity, target: ProjectIdentity): vo
 }
 
 async function areJoinedBy(
-  sql: Sql,
+  sql: Repositories,
   { from, to }: { from: string; to: string },
   source: ProjectIdentity,
   target: ProjectIdentity,
 ): Promise<boolean> {
-  const rows = await sql.query('SELECT FROM memory.remotes WHERE (remote, project_id) IN (($1, $2), ($3, $4))', [
-    from,
-    source.id,
-    to,
-    target.id,
+  const found = await sql.repository(Remote).countBy([
+    { remote: from, projectId: source.id },
+    { remote: to, projectId: target.id },
   ]);
-  return rows.length === 2;
-}
-
-/** The proposals whose memories have arrived, and what is known of commits and decision records. */
-async function moveRecords(sql: Sql, sourceId: number, targetId: number): Promise<void> {
-  for (const statement of [
-    `UPDATE memory.proposals SET project_id = $2 WHERE project_id = $1
-       AND NOT EXISTS (SELECT FROM unnest(memory_ids) AS named WHERE NOT EXISTS (SELECT FROM memory.versions WHERE project_id = $2 AND id = named))`,
-    `WITH moved AS (
-       UPDATE memory.commits old SET project_id = $2 WHERE project_id = $1
-         AND NOT EXISTS (SELECT FROM memory.commits WHERE project_id = $2 AND repository = old.repository AND commit = old.commit) RETURNING key)
-     UPDATE memory.commit_files SET project_id = $2 WHERE commit_key IN (SELECT key FROM moved)`,
-    `INSERT INTO memory.declared_successions SELECT $2, from_id, to_id FROM memory.declared_successions WHERE project_id = $1 ON CONFLICT DO NOTHING`,
-    `UPDATE memory.learning_sessions SET project_id = $2 WHERE project_id = $1`,
-  ])
-    await sql.query(statement, [sourceId, targetId]);
+  return found === 2;
 }

@@ -2,20 +2,19 @@ import { Controller } from '@nestjs/common';
 import { unless, type Input, type Output, type ProjectContext } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Rpc } from '#platform/bus/rpc';
-import { Database, isoTime, onlyRow } from '#platform/database/database';
+import { Database } from '#platform/database/database';
 import { LanguageModel } from '#platform/language-model';
 import { ModelSpend } from '#platform/model-spend';
 import { ActivityLog } from '../activity/activity-log.ts';
 import { countBacklog } from '../history/backlog.ts';
-import { Jobs, type JobKind } from '../index/jobs.ts';
+import type { JobKind } from '../index/entities.ts';
+import { Jobs } from '../index/jobs.ts';
 import { NoteStores } from '../notes/note-stores.ts';
 import { countPending, viewerOf } from '../proposals/proposal-table.ts';
 import { Qdrant } from '../qdrant/qdrant.ts';
 import { Spaces } from '../spaces/spaces.ts';
 import { Projects } from './projects.ts';
-
-const TOP_TAGS = 25;
-const GROWTH_DAYS = 30;
+import { countMemories, growthOf } from './statistics.ts';
 
 @Controller()
 export class OverviewController {
@@ -62,40 +61,16 @@ export class OverviewController {
 
   @Handles('projectStats')
   async stats(_input: Input<'projectStats'>, { project }: ProjectContext): Promise<Output<'projectStats'>> {
-    const count = (status: string): string => `count(*) FILTER (WHERE status = '${status}') AS ${status}`;
-    const top = (name: string, value: string): string =>
-      `(SELECT coalesce(json_agg(top), '[]') FROM (SELECT ${name}, count(*) FROM (SELECT ${value} AS ${name} FROM memories WHERE status = 'active') AS used
-        GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ${TOP_TAGS}) AS top)`;
-    const rows = await this.database.query<Omit<Output<'projectStats'>, 'project' | 'languageModelTokens'>>(
-      `WITH memories AS (SELECT status, tags, type, updated_at FROM memory.versions WHERE project_id = $1 AND replaced_at IS NULL)
-       SELECT count(*) AS total, ${['active', 'deleted', 'superseded', 'deprecated'].map(count).join(', ')},
-         ${top('tag', 'unnest(tags)')} AS "topTags", ${top('type', 'type')} AS types, ${isoTime('max(updated_at)')} AS "lastChangeAt"
-       FROM memories`,
-      [project.id],
-    );
     return {
       project: project.slug,
-      ...onlyRow(rows),
+      ...(await countMemories(this.database, project.id)),
       languageModelTokens: await this.modelSpend.lastMonth(project.id),
     };
   }
 
   @Handles('projectGrowth')
-  async growth(_input: Input<'projectGrowth'>, { project }: ProjectContext): Promise<Output<'projectGrowth'>> {
-    const total = (column: string): string => `(SELECT coalesce(sum(${column}), 0)::bigint FROM daily) AS ${column}`;
-    const rows = await this.database.query<Output<'projectGrowth'>>(
-      `WITH daily AS (
-         SELECT (created_at AT TIME ZONE 'UTC')::date AS day, count(*) AS added, count(*) FILTER (WHERE status = 'active') AS active,
-           count(*) FILTER (WHERE status = 'active' AND sources <> '[]' AND sources @? '$[*].fingerprint') AS anchored,
-           count(stale_reason) FILTER (WHERE status = 'active') AS stale
-         FROM memory.versions WHERE project_id = $1 AND replaced_at IS NULL GROUP BY 1
-       ), days AS (SELECT (now() AT TIME ZONE 'UTC')::date - back AS day FROM generate_series(0, ${GROWTH_DAYS - 1}) AS back)
-       SELECT ${['active', 'anchored', 'stale'].map(total).join(', ')},
-         json_agg(json_build_object('day', day, 'added', coalesce(added, 0)) ORDER BY day) AS days
-       FROM days LEFT JOIN daily USING (day)`,
-      [project.id],
-    );
-    return onlyRow(rows);
+  growth(_input: Input<'projectGrowth'>, { project }: ProjectContext): Promise<Output<'projectGrowth'>> {
+    return growthOf(this.database, project.id);
   }
 
   @Handles('listActivity')

@@ -1,4 +1,5 @@
 import { Controller } from '@nestjs/common';
+import { Any, IsNull, Not } from 'typeorm';
 import {
   normaliseRemote,
   ProblemError,
@@ -13,10 +14,13 @@ import { Handles } from '#platform/bus/handles';
 import { Outbox } from '#platform/bus/outbox';
 import { Database, onlyRow } from '#platform/database/database';
 import { eraseProjectIndex } from '../index/index-writes.ts';
+import { VersionRecord } from '../memories/entities.ts';
 import { Writes } from '../memories/writes.ts';
 import { noteStoresOf } from '../notes/note-stores.ts';
-import { lockNames, Projects, selectProjects, toProject } from './projects.ts';
-import { claimRemote, renameRepository } from './remotes.ts';
+import { Remote, StoredProject } from './entities.ts';
+import { identityOf, lockForDeletion, lockNames } from './project-table.ts';
+import { describeProjects, Projects, toProjectRow } from './projects.ts';
+import { claimRemote, projectsOfRemotes, renameRepository } from './remotes.ts';
 
 @Controller()
 export class ProjectsController {
@@ -34,24 +38,20 @@ export class ProjectsController {
 
   @Handles('identifyProjects')
   async identify({ ids }: Input<'identifyProjects'>): Promise<Output<'identifyProjects'>> {
-    const rows = await selectProjects(this.database, 'owner IS NULL AND ($1::integer[] IS NULL OR id = ANY ($1))', [
-      ids,
-    ]);
-    return { projects: rows.map(({ id, slug, owner, reviewAgentWrites }) => ({ id, slug, owner, reviewAgentWrites })) };
+    const rows = await this.database
+      .repository(StoredProject)
+      .findBy({ owner: IsNull(), ...(ids && { id: Any(ids) }) });
+    return { projects: rows.map(identityOf) };
   }
 
   @Handles('listProjects')
   async list(_input: Input<'listProjects'>, { caller }: CallContext): Promise<Output<'listProjects'>> {
-    return { projects: (await this.projects.readable(caller)).map((row) => toProject(row, caller)) };
+    return { projects: await describeProjects(this.database, await this.projects.readable(caller), caller) };
   }
 
   @Handles('locateRemotes')
   async locate({ remotes }: Input<'locateRemotes'>, { caller }: CallContext): Promise<Output<'locateRemotes'>> {
-    const rows = await this.database.query<{ remote: string; id: number; slug: string; isReleasedSpelling: boolean }>(
-      `SELECT remote, id, slug, is_released_spelling AS "isReleasedSpelling"
-       FROM memory.remotes JOIN memory.projects ON id = project_id WHERE remote = ANY ($1)`,
-      [remotes],
-    );
+    const rows = await projectsOfRemotes(this.database, remotes);
     const readable = rows.filter(({ id }) => roleIn(caller, { id, owner: null }));
     return {
       projects: remotes.map((wanted) => {
@@ -69,28 +69,25 @@ export class ProjectsController {
     }
     return this.writes.run(context, async (writer) => {
       const { sql } = writer;
+      const projects = sql.repository(StoredProject);
+      const { slug, reviewAgentWrites, removeRemotes = [] } = changes;
       await lockNames(sql);
-      if (changes.slug && (await selectProjects(sql, 'slug = $1 AND id <> $2', [changes.slug, id])).length > 0) {
-        throw new ProblemError('conflict', `There is already a project named ${changes.slug}. Choose another name.`);
-      }
-      await sql.query(
-        'UPDATE memory.projects SET slug = coalesce($2, slug), review_agent_writes = coalesce($3, review_agent_writes) WHERE id = $1',
-        [id, changes.slug, changes.reviewAgentWrites],
-      );
-      await sql.query('DELETE FROM memory.remotes WHERE project_id = $1 AND remote = ANY ($2)', [
-        id,
-        changes.removeRemotes?.flatMap((remote) => [remote, normaliseRemote(remote)]),
-      ]);
+      if (slug && (await projects.existsBy({ slug, id: Not(id) })))
+        throw new ProblemError('conflict', `There is already a project named ${slug}. Choose another name.`);
+      if (slug !== undefined || reviewAgentWrites !== undefined)
+        await projects.update({ id }, { slug, reviewAgentWrites });
+      const spellings = removeRemotes.flatMap((remote) => [remote, normaliseRemote(remote)]);
+      await sql.repository(Remote).delete({ projectId: id, remote: Any(spellings) });
       for (const remote of changes.addRemotes ?? []) await claimRemote(sql, normaliseRemote(remote), id);
       if (changes.renameRemote) {
         const to = normaliseRemote(changes.renameRemote.to);
         await claimRemote(sql, to, id);
         await renameRepository(sql, id, changes.renameRemote.from, to);
       }
-      const row = onlyRow(await selectProjects(sql, 'id = $1', [id]));
+      const row = toProjectRow(await projects.findOneByOrFail({ id }));
       writer.project.slug = row.slug;
       writer.announce('project.updated', []);
-      return toProject(row, context.caller);
+      return onlyRow(await describeProjects(sql, [row], context.caller));
     });
   }
 
@@ -106,19 +103,14 @@ export class ProjectsController {
       );
     }
     return this.database.transaction(async (sql) => {
-      await sql.query('SELECT 1 FROM memory.projects WHERE id = $1 FOR UPDATE', [id]);
-      const { count } = onlyRow(
-        await sql.query<{ count: number }>(
-          'SELECT count(*) FROM memory.versions WHERE project_id = $1 AND replaced_at IS NULL',
-          [id],
-        ),
-      );
+      await lockForDeletion(sql, id);
+      const count = await sql.repository(VersionRecord).countBy({ projectId: id, replacedAt: IsNull() });
       for (const store of await noteStoresOf(sql, id)) {
-        await sql.query('SELECT 1 FROM memory.projects WHERE id = $1 FOR UPDATE', [store.id]);
+        await lockForDeletion(sql, store.id);
         await eraseProjectIndex(sql, store.id);
       }
       await eraseProjectIndex(sql, id);
-      await sql.query('DELETE FROM memory.projects WHERE id = $1', [id]);
+      await sql.repository(StoredProject).delete({ id });
       await this.outbox.add(sql, { type: 'project.deleted', projectId: id, project: slug, memoryIds: [] });
       return { slug, erasedMemories: count };
     });

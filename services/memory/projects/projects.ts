@@ -1,4 +1,5 @@
 import { Injectable } from '@nestjs/common';
+import { Any, IsNull } from 'typeorm';
 import {
   parseProjectReference,
   ProblemError,
@@ -10,32 +11,31 @@ import {
   type ProjectIdentity,
   type ProjectReference,
 } from '#contracts';
-import { Database, isoTime, onlyRow, type Sql } from '#platform/database/database';
-import { LOCKS } from '#platform/database/locks';
+import { Database, type Repositories, type Sql } from '#platform/database/database';
+import { Remote, StoredProject } from './entities.ts';
+import { identityOf, lockNames } from './project-table.ts';
 import { slugsFor } from './slug.ts';
 
-const IDENTITY = `id, coalesce(slug, '${USER_MODEL}') AS slug, owner, review_agent_writes AS "reviewAgentWrites"`;
+const SELECT_IDENTITY = 'SELECT id, slug, owner, review_agent_writes AS "reviewAgentWrites" FROM memory.projects';
 
-export type ProjectRow = ProjectIdentity & Omit<Project, 'role'>;
+type StoredIdentity = Pick<StoredProject, keyof ProjectIdentity>;
 
-/** Held while a name is taken, by a new project or by a rename. */
-export async function lockNames(sql: Sql): Promise<void> {
-  await sql.query('SELECT pg_advisory_xact_lock($1)', [LOCKS.projectNames]);
+export type ProjectRow = ProjectIdentity & Pick<StoredProject, 'activeMemories' | 'createdAt'>;
+
+export function toProjectRow(project: StoredProject): ProjectRow {
+  return { ...identityOf(project), activeMemories: project.activeMemories, createdAt: project.createdAt };
 }
 
-/** `clauses` is what follows WHERE. */
-export function selectProjects(sql: Sql, clauses: string, values: unknown[]): Promise<ProjectRow[]> {
-  return sql.query<ProjectRow>(
-    `SELECT ${IDENTITY}, active_count AS "activeMemories", ${isoTime('created_at')} AS "createdAt",
-       ARRAY(SELECT remote FROM memory.remotes WHERE project_id = id ORDER BY remote) AS remotes
-     FROM memory.projects WHERE ${clauses}`,
-    values,
-  );
-}
-
-export function toProject(row: ProjectRow, caller: Caller): Project {
-  const { slug, remotes, reviewAgentWrites, activeMemories, createdAt } = row;
-  return { slug, remotes, reviewAgentWrites, activeMemories, role: roleIn(caller, row), createdAt };
+/** Adds each project's remotes, and the caller's role in it. */
+export async function describeProjects(sql: Repositories, rows: ProjectRow[], caller: Caller): Promise<Project[]> {
+  const all = await sql
+    .repository(Remote)
+    .find({ where: { projectId: Any(rows.map(({ id }) => id)) }, order: { remote: 'ASC' } });
+  return rows.map((row) => {
+    const { id, slug, reviewAgentWrites, activeMemories, createdAt } = row;
+    const remotes = all.filter(({ projectId }) => projectId === id).map(({ remote }) => remote);
+    return { slug, remotes, reviewAgentWrites, activeMemories, role: roleIn(caller, row), createdAt };
+  });
 }
 
 /** Finds projects, and makes them. */
@@ -51,31 +51,26 @@ export class Projects {
     return this.database.transaction(async (sql) => {
       await lockNames(sql);
       const { id, slug, owner } = await lookUp(sql, reference, caller);
-      if (id !== UNKNOWN_PROJECT_ID) return lookUp(sql, reference, caller);
-      const made = onlyRow(
-        await sql.query<ProjectIdentity>(
-          `INSERT INTO memory.projects (slug, owner) VALUES ($1, $2) RETURNING ${IDENTITY}`,
-          [owner ? null : slug, owner],
-        ),
-      );
-      if (reference.kind === 'remote')
-        await sql.query('INSERT INTO memory.remotes VALUES ($1, $2)', [reference.remote, made.id]);
-      return made;
+      if (id === UNKNOWN_PROJECT_ID) {
+        const { identifiers } = await sql.repository(StoredProject).insert({ slug: owner ? null : slug, owner });
+        if (reference.kind === 'remote')
+          await sql.repository(Remote).insert({ remote: reference.remote, projectId: identifiers[0]!.id as number });
+      }
+      return lookUp(sql, reference, caller);
     });
   }
 
   async byId(id: number): Promise<ProjectRow | undefined> {
-    return (await selectProjects(this.database, 'id = $1', [id]))[0];
+    const project = await this.database.repository(StoredProject).findOneBy({ id });
+    return project ? toProjectRow(project) : undefined;
   }
 
   /** All that the caller may read, or the named ones. User models are never among them. */
   async readable(caller: Caller, slugs?: string[]): Promise<ProjectRow[]> {
-    const all = await selectProjects(
-      this.database,
-      'owner IS NULL AND ($1::text[] IS NULL OR slug = ANY ($1)) ORDER BY slug',
-      [slugs],
-    );
-    const readable = all.filter((project) => roleIn(caller, project));
+    const all = await this.database
+      .repository(StoredProject)
+      .find({ where: { owner: IsNull(), ...(slugs && { slug: Any(slugs) }) }, order: { slug: 'ASC' } });
+    const readable = all.filter((project) => roleIn(caller, project)).map(toProjectRow);
     const refused = !caller.globalRole && slugs?.find((slug) => !readable.some((project) => project.slug === slug));
     if (refused)
       throw new ProblemError('forbidden', `This token may not read project ${refused}. Ask an admin for one that may.`);
@@ -90,29 +85,27 @@ export class Projects {
   }
 }
 
+/** Requests come through here, so its statements are SQL that can be prepared. */
 async function lookUp(sql: Sql, reference: ProjectReference, caller: Caller): Promise<ProjectIdentity> {
   const unknown = { id: UNKNOWN_PROJECT_ID, owner: null, reviewAgentWrites: false };
-  const find = async (condition: string, value: string): Promise<ProjectIdentity | undefined> =>
-    (await sql.query<ProjectIdentity>(`SELECT ${IDENTITY} FROM memory.projects WHERE ${condition}`, [value]))[0];
-
-  if (reference.kind === 'user')
-    return (
-      (await find('owner = $1 AND parent_id IS NULL', caller.person)) ?? {
-        ...unknown,
-        slug: USER_MODEL,
-        owner: caller.person,
-      }
-    );
-  if (reference.kind === 'slug')
-    return (await find('slug = $1', reference.slug)) ?? { ...unknown, slug: reference.slug };
+  if (reference.kind === 'user') {
+    const [own] = await sql.query<StoredIdentity>(`${SELECT_IDENTITY} WHERE owner = $1 AND parent_id IS NULL`, [
+      caller.person,
+    ]);
+    return own ? identityOf(own) : { ...unknown, slug: USER_MODEL, owner: caller.person };
+  }
+  if (reference.kind === 'slug') {
+    const [named] = await sql.query<StoredIdentity>(`${SELECT_IDENTITY} WHERE slug = $1`, [reference.slug]);
+    return named ? identityOf(named) : { ...unknown, slug: reference.slug };
+  }
   // What an earlier release stored under this very spelling is still found by it.
-  const [owner] = await sql.query<ProjectIdentity>(
-    `SELECT ${IDENTITY} FROM memory.projects WHERE id = (
+  const [owner] = await sql.query<StoredIdentity>(
+    `${SELECT_IDENTITY} WHERE id = (
        SELECT project_id FROM memory.remotes WHERE remote = $1 OR (remote = $2 AND is_released_spelling)
        ORDER BY remote = $1 AND strpos($1, ':') > 0 DESC, remote = $2 DESC LIMIT 1)`,
     [reference.remote, reference.released],
   );
-  if (owner) return owner;
+  if (owner) return identityOf(owner);
   const slugs = slugsFor(reference.remote);
   const taken = await sql.query<{ slug: string }>('SELECT slug FROM memory.projects WHERE slug = ANY ($1)', [slugs]);
   const slug = slugs.find((candidate) => !taken.some((row) => row.slug === candidate));

@@ -1,10 +1,10 @@
 import { ProblemError } from '#contracts';
-import type { Sql } from '#platform/database/database';
-import { selectProjects } from './projects.ts';
+import type { Repositories, Sql } from '#platform/database/database';
+import { Remote } from './entities.ts';
 
-export async function claimRemote(sql: Sql, remote: string, projectId: number): Promise<void> {
-  const [owner] = await selectProjects(sql, 'id = (SELECT project_id FROM memory.remotes WHERE remote = $1)', [remote]);
-  if (!owner) await sql.query('INSERT INTO memory.remotes VALUES ($1, $2)', [remote, projectId]);
+export async function claimRemote(sql: Repositories, remote: string, projectId: number): Promise<void> {
+  const [owner] = await projectsOfRemotes(sql, [remote]);
+  if (!owner) await sql.repository(Remote).insert({ remote, projectId });
   else if (owner.id !== projectId)
     throw new ProblemError(
       'conflict',
@@ -12,14 +12,26 @@ export async function claimRemote(sql: Sql, remote: string, projectId: number): 
     );
 }
 
+/** Returns the project of each of these remotes that has one. */
+export function projectsOfRemotes(
+  sql: Sql,
+  remotes: string[],
+): Promise<{ remote: string; id: number; slug: string; isReleasedSpelling: boolean }[]> {
+  return sql.query(
+    `SELECT remote, id, slug, is_released_spelling AS "isReleasedSpelling"
+     FROM memory.remotes JOIN memory.projects ON id = project_id WHERE remote = ANY ($1)`,
+    [remotes],
+  );
+}
+
 /** A clone may still have a repository's earlier address. */
 export async function currentName<Name extends string | undefined>(
   sql: Sql,
   projectId: number,
   remote: Name,
-): Promise<Name> {
+): Promise<Name | string> {
   if (!remote) return remote;
-  const [row] = await sql.query<{ successor: Name | null }>(
+  const [row] = await sql.query<{ successor: string | null }>(
     'SELECT successor FROM memory.remotes WHERE remote = $2 AND project_id = $1',
     [projectId, remote],
   );

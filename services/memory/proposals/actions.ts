@@ -1,9 +1,11 @@
+import { In } from 'typeorm';
 import { ProblemError, type Proposal, type ProposalAction, type Relation } from '#contracts';
 import { mergedFields } from '#contracts/proposed-fields';
 import { addUnlessRepeated, edit, supersede } from '../memories/changes.ts';
-import type { Effects, ProjectWriter } from '../memories/project-writer.ts';
-import { currentVersions, selectVersions, type VersionRow } from '../memories/version-table.ts';
+import type { ProjectWriter } from '../memories/project-writer.ts';
+import { currentVersions, findVersions, type VersionRow } from '../memories/version-table.ts';
 import { revisionTo, saysTheSame } from '../memories/version.ts';
+import type { Effects } from './proposal.entity.ts';
 
 /** The memories that an action reads or changes. */
 export function memoryIdsOf(action: ProposalAction): string[] {
@@ -91,11 +93,9 @@ export async function revertEffects(writer: ProjectWriter, effects: Effects): Pr
   for (const relation of effects.relations) await writer.unlink(relation);
   for (const { id, before, after } of effects.versions.toReversed()) {
     const current = await writer.current(id);
-    const versions = await selectVersions(writer.sql, 'v.project_id = $1 AND v.id = $2 AND v.version = ANY ($3)', [
-      writer.project.id,
-      id,
-      [before, after],
-    ]);
+    const versions = await findVersions(writer.sql, {
+      where: { projectId: writer.project.id, id, version: In([before ?? after, after]) },
+    });
     const [earlier, approved] = [before, after].map((number) => versions.find(({ version }) => version === number));
     if (!approved || !saysTheSame(current, approved)) {
       throw new ProblemError(

@@ -1,9 +1,10 @@
 import { ProblemError, type Proposal, type Input, type ProposalStatus } from '#contracts';
 import { canonicalJson } from '#platform/canonical-json';
-import type { Effects, ProjectWriter } from '../memories/project-writer.ts';
+import type { ProjectWriter } from '../memories/project-writer.ts';
 import { applyAction, memoryIdsOf, revertEffects } from './actions.ts';
 import { bind, fileProposal, type Filing } from './filing.ts';
 import { isOvertakenAnchorProposal, proposalById } from './proposal-table.ts';
+import { StoredProposal, type Effects } from './proposal.entity.ts';
 
 export type Decision = keyof typeof DECISIONS;
 
@@ -77,15 +78,9 @@ export async function editProposal(
   const { action, reason, evidence } = { ...proposal, ...changes };
   const edits = [...proposal.edits, { by: writer.actor, at: writer.at }];
   const { boundVersions } = await bind(writer, action);
-  await writer.sql.query(
-    'UPDATE memory.proposals SET memory_ids = $2, reason = $3, action = $4, bound_versions = $5, evidence = $6, edits = $7 WHERE id = $1',
-    [
-      id,
-      memoryIdsOf(action),
-      reason,
-      ...[action, boundVersions, evidence, edits].map((value) => JSON.stringify(value)),
-    ],
-  );
+  await writer.sql
+    .repository(StoredProposal)
+    .update({ id }, { memoryIds: memoryIdsOf(action), reason, action, boundVersions, evidence, edits });
   writer.announce('proposal.edited', memoryIdsOf(action), id);
   return (await proposalById(writer.sql, writer.project, id)).proposal;
 }
@@ -118,11 +113,18 @@ async function settle(
   note?: string,
   effects?: Effects,
 ): Promise<Proposal> {
-  const [reviewer, decidedAt] = status === 'pending' ? [] : [JSON.stringify(writer.actor), writer.at];
-  await writer.sql.query(
-    `UPDATE memory.proposals SET status = $2, memory_ids = $3, note = $4, effects = $5, reviewer = $6, decided_at = $7,
-       private_to = CASE WHEN $2 <> 'approved' THEN private_to END WHERE id = $1`,
-    [id, status, memoryIds, note, JSON.stringify(effects), reviewer, decidedAt],
+  const isDecided = status !== 'pending';
+  await writer.sql.repository(StoredProposal).update(
+    { id },
+    {
+      status,
+      memoryIds,
+      note: note ?? null,
+      effects: effects ?? null,
+      reviewer: isDecided ? writer.actor : null,
+      decidedAt: isDecided ? writer.at : null,
+      ...(status === 'approved' && { privateTo: null }),
+    },
   );
   return (await proposalById(writer.sql, writer.project, id)).proposal;
 }

@@ -1,3 +1,4 @@
+import { In } from 'typeorm';
 import { ProblemError, type Evidence, type Pair, type Proposal, type ProposalAction } from '#contracts';
 import { sha256 } from '#contracts/sha256';
 import { canonicalJson } from '#platform/canonical-json';
@@ -5,7 +6,8 @@ import { newId } from '#platform/ids';
 import type { ProjectWriter } from '../memories/project-writer.ts';
 import { contentOf, eraseInSource } from '../purge/keep-out.ts';
 import { memoryIdsOf } from './actions.ts';
-import { countPending, proposalById, selectProposals } from './proposal-table.ts';
+import { countPending, proposalById, toProposal, visibleTo } from './proposal-table.ts';
+import { StoredProposal } from './proposal.entity.ts';
 
 const MOST_PENDING = 500;
 
@@ -45,20 +47,21 @@ export async function fileProposal(
   }
   const id = newId('p');
   const memoryIds = memoryIdsOf(action);
-  await sql.query(
-    `INSERT INTO memory.proposals (project_id, id, status, memory_ids, reason, fingerprint, created_at, action, bound_versions, evidence, author, pair, private_to)
-     VALUES ($1, $2, 'pending', $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
-    [
-      project.id,
-      id,
-      memoryIds,
-      reason,
-      fingerprint,
-      writer.at,
-      ...[action, boundVersions, evidence, writer.actor, pair].map((value) => JSON.stringify(value)),
-      privateTo,
-    ],
-  );
+  await sql.repository(StoredProposal).insert({
+    projectId: project.id,
+    id,
+    status: 'pending',
+    action,
+    memoryIds,
+    boundVersions,
+    pair,
+    reason,
+    evidence,
+    fingerprint,
+    author: writer.actor,
+    privateTo,
+    createdAt: writer.at,
+  });
   writer.announce('proposal.filed', memoryIds, id);
   return (await proposalById(sql, project, id)).proposal;
 }
@@ -76,12 +79,13 @@ async function standingWith(
   fingerprints: string[],
   privateTo = '',
 ): Promise<Proposal | undefined> {
-  const [earlier] = await selectProposals(
-    sql,
-    `project_id = $1 AND fingerprint = ANY ($2) AND status IN ('pending', 'rejected', 'undone') AND coalesce(private_to = $3, true)`,
-    [project.id, fingerprints, privateTo],
-  );
-  return earlier?.proposal;
+  const earlier = await sql.repository(StoredProposal).findOneBy({
+    projectId: project.id,
+    fingerprint: In(fingerprints),
+    status: In(['pending', 'rejected', 'undone']),
+    privateTo: visibleTo(privateTo),
+  });
+  return earlier ? toProposal(earlier) : undefined;
 }
 
 /** An action with purged text is refused. Its reason and evidence only lose that text. */

@@ -1,6 +1,9 @@
-import { ProblemError, type Caller, type Pair, type Proposal, type ProposalStatus } from '#contracts';
-import { isoTime, opaque, onlyRow, type Sql } from '#platform/database/database';
-import type { Effects } from '../memories/project-writer.ts';
+import { Equal, IsNull, Or, type FindOperator } from 'typeorm';
+import { Pair, ProblemError, type Caller, type Proposal, type ProposalStatus } from '#contracts';
+import { onlyRow, opaque, type Repositories, type Sql } from '#platform/database/database';
+import { parseStored } from '#platform/database/stored-json';
+import type { Unparsed } from '../unparsed.ts';
+import { StoredProposal, type Effects } from './proposal.entity.ts';
 
 /** What the fingerprint of each proposal that `verify` files starts with. */
 export const ANCHOR_PROPOSAL = 'anchor:';
@@ -11,56 +14,70 @@ export const MARK_PROPOSAL = 'mark:';
 const OVERTAKEN = `EXISTS (SELECT FROM memory.versions v WHERE v.project_id = proposals.project_id AND v.id = ANY (memory_ids)
   AND v.version > (bound_versions->>v.id)::integer)`;
 
-export interface ProposalRow {
-  key: number;
-  proposal: Proposal;
-  /** What its approval changed. */
-  effects: Effects | null;
-}
-
 /** The person whose private proposals a caller may see. Nobody has the empty name. */
 export const viewerOf = ({ person, userModel }: Caller): string => (userModel ? person : '');
 
-/** `clauses` is what follows WHERE. */
-export function selectProposals(sql: Sql, clauses: string, values: unknown[]): Promise<ProposalRow[]> {
-  return sql.query<ProposalRow>(
-    `SELECT key, effects, json_build_object(
-       'id', id, 'type', action->'type', 'status', status, 'action', action, 'memoryIds', memory_ids, 'boundVersions', bound_versions,
-       'finding', pair->'kind', 'reason', reason, 'evidence', evidence, 'author', author, 'reviewer', reviewer, 'note', note,
-       'version', jsonb_array_length(edits) + 1, 'edits', edits, 'privateTo', private_to,
-       'createdAt', ${isoTime('created_at')}, 'decidedAt', ${isoTime('decided_at')}) AS proposal
-     FROM memory.proposals WHERE ${clauses}`,
-    values,
-  );
+/** As the condition on `privateTo`, it finds the team's proposals and the viewer's own. */
+export const visibleTo = (viewer: string): FindOperator<string> => Or(IsNull(), Equal(viewer));
+
+export function toProposal(row: StoredProposal): Proposal {
+  const { id, status, action, memoryIds, boundVersions, reason, evidence, author } = row;
+  const { reviewer, note, edits, privateTo, createdAt, decidedAt } = row;
+  return {
+    id,
+    type: action.type,
+    status,
+    action,
+    memoryIds,
+    boundVersions,
+    finding: row.pair?.kind ?? null,
+    reason,
+    evidence,
+    author,
+    reviewer,
+    note,
+    version: edits.length + 1,
+    edits,
+    privateTo,
+    createdAt,
+    decidedAt,
+  };
 }
 
 /** With `viewer`, another person's private proposal is not found. */
 export async function proposalById(
-  sql: Sql,
+  sql: Repositories,
   project: { id: number; slug: string },
   id: string,
   viewer?: string,
-): Promise<ProposalRow> {
-  const [row] = await selectProposals(sql, 'project_id = $1 AND id = $2 AND coalesce(private_to = $3, true)', [
-    project.id,
-    id,
-    viewer,
-  ]);
+): Promise<{ proposal: Proposal; effects: Effects | null }> {
+  const row = await sql
+    .repository(StoredProposal)
+    .findOneBy({ projectId: project.id, id, ...(viewer !== undefined && { privateTo: visibleTo(viewer) }) });
   if (!row)
     throw new ProblemError(
       'not_found',
       `There is no proposal ${id} in project ${project.slug}. List the proposals to see their ids.`,
     );
-  return row;
+  return { proposal: toProposal(row), effects: row.effects };
 }
 
-/** The team's, and the viewer's own. */
+/** Counts the team's, and the viewer's own. Every briefing asks, so this is SQL that can be prepared. */
 export async function countPending(sql: Sql, projectId: number, viewer = ''): Promise<number> {
   const rows = await sql.query<{ count: number }>(
     `SELECT count(*) FROM memory.proposals WHERE project_id = $1 AND status = 'pending' AND coalesce(private_to = $2, true)`,
     [projectId, viewer],
   );
   return onlyRow(rows).count;
+}
+
+/** Returns the owner and the externalId of each memory that a private proposal would add. */
+export function privateAdditions(sql: Sql, projectId: number): Promise<{ privateTo: string; externalId: string }[]> {
+  return sql.query(
+    `SELECT private_to AS "privateTo", action#>>'{memory,externalId}' AS "externalId" FROM memory.proposals
+     WHERE project_id = $1 AND private_to IS NOT NULL AND action->'memory' ? 'externalId'`,
+    [projectId],
+  );
 }
 
 export interface Finding {
@@ -70,8 +87,8 @@ export interface Finding {
 }
 
 /** What the pair finder filed about these memories, oldest first, as far as their texts are those that it saw. */
-export function findingsAbout(sql: Sql, projectIds: number[], memoryIds: string[]): Promise<Finding[]> {
-  return sql.query(
+export async function findingsAbout(sql: Sql, projectIds: number[], memoryIds: string[]): Promise<Finding[]> {
+  const rows = await sql.query<Unparsed<Finding, 'pair'>>(
     `SELECT project_id AS "projectId", status, pair FROM memory.proposals
      WHERE project_id = ANY (${opaque('$1::integer[]')}) AND status IN ('pending', 'rejected', 'undone') AND pair IS NOT NULL
        AND memory_ids && ${opaque('$2::text[]')}
@@ -81,6 +98,7 @@ export function findingsAbout(sql: Sql, projectIds: number[], memoryIds: string[
      ORDER BY key`,
     [projectIds, memoryIds],
   );
+  return rows.map((row) => ({ ...row, pair: parseStored(Pair, row.pair, 'StoredProposal.pair') }));
 }
 
 /** A finding about a memory that has changed leaves the queue; the new version gets a check of its own. */

@@ -1,10 +1,11 @@
 import { Controller } from '@nestjs/common';
+import { Any, ArrayContains } from 'typeorm';
 import { asItemError, ProblemError, type Input, type Output, type ProjectContext, type Proposal } from '#contracts';
 import { isLoop } from '#contracts/access';
 import { withRedactions } from '#contracts/secrets';
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
-import { newestFirst } from '#platform/database/pages';
+import { findPage } from '#platform/database/pages';
 import { summariesOf } from '../memories/summaries.ts';
 import { redact } from '../memories/redact.ts';
 import type { ProjectWriter } from '../memories/project-writer.ts';
@@ -15,7 +16,8 @@ import { isSettled, remedyFor } from '../pairs/remedy.ts';
 import { memoryIdsOf } from './actions.ts';
 import { DECISIONS, editProposal, type Decision, type Verdict } from './decisions.ts';
 import { earlierThan, fileProposal } from './filing.ts';
-import { proposalById, selectProposals, viewerOf } from './proposal-table.ts';
+import { privateAdditions, proposalById, toProposal, viewerOf, visibleTo } from './proposal-table.ts';
+import { StoredProposal } from './proposal.entity.ts';
 
 @Controller()
 export class ProposalsController {
@@ -30,17 +32,17 @@ export class ProposalsController {
     { status, memoryId, limit, cursor }: Input<'listProposals'>,
     { project, caller }: ProjectContext,
   ): Promise<Output<'listProposals'>> {
-    const page = await newestFirst(
-      (clauses, values) => selectProposals(this.database, clauses, values),
+    const page = await findPage(
+      this.database.repository(StoredProposal),
       {
-        'project_id = ?': project.id,
-        'status = ?': status === 'all' ? null : status,
-        '? = ANY (memory_ids)': memoryId,
-        'coalesce(private_to = ?, true)': viewerOf(caller),
+        projectId: project.id,
+        status: status === 'all' ? null : status,
+        memoryIds: memoryId ? ArrayContains([memoryId]) : null,
+        privateTo: visibleTo(viewerOf(caller)),
       },
       { cursor, limit },
     );
-    const proposals = page.rows.map((row) => row.proposal);
+    const proposals = page.rows.map(toProposal);
     const summaries = await summariesOf(
       this.database,
       project.id,
@@ -61,10 +63,9 @@ export class ProposalsController {
 
   @Handles('proposalStatuses')
   async statuses({ ids }: Input<'proposalStatuses'>, { project }: ProjectContext): Promise<Output<'proposalStatuses'>> {
-    const rows = await this.database.query<Pick<Proposal, 'id' | 'status'>>(
-      'SELECT id, status FROM memory.proposals WHERE project_id = $1 AND id = ANY ($2)',
-      [project.id, ids],
-    );
+    const rows = await this.database
+      .repository(StoredProposal)
+      .find({ select: { id: true, status: true }, where: { projectId: project.id, id: Any(ids) } });
     return { statuses: Object.fromEntries(rows.map(({ id, status }) => [id, status])) };
   }
 
@@ -87,13 +88,7 @@ export class ProposalsController {
     _input: Input<'privatelyProposed'>,
     { project }: ProjectContext,
   ): Promise<Output<'privatelyProposed'>> {
-    return {
-      additions: await this.database.query(
-        `SELECT private_to AS "privateTo", action#>>'{memory,externalId}' AS "externalId" FROM memory.proposals
-         WHERE project_id = $1 AND private_to IS NOT NULL AND action->'memory' ? 'externalId'`,
-        [project.id],
-      ),
-    };
+    return { additions: await privateAdditions(this.database, project.id) };
   }
 
   @Handles('editProposal')

@@ -1,8 +1,12 @@
+import { Any } from 'typeorm';
 import type { Input, TextDigest } from '#contracts';
-import type { Sql } from '#platform/database/database';
+import type { Repositories, Sql } from '#platform/database/database';
 import { digestOf, PURGED } from '#platform/purges/purged-text';
 import { erasePendingDreams } from '../dreams/dream-table.ts';
 import { eraseVersions } from '../index/index-writes.ts';
+import { eraseRelations } from '../memories/erase-relations.ts';
+import { StoredProject } from '../projects/entities.ts';
+import { StoredProposal } from '../proposals/proposal.entity.ts';
 
 /** A memory such as "Yes" must not take that word out of every other text. */
 const LEAST_QUOTED_LENGTH = 12;
@@ -17,9 +21,17 @@ export interface Matches {
   proposalIds: string[];
 }
 
+/** Any field of a version that a writer fills matches the pattern `$2`. */
+const HOLDS_TEXT = `concat_ws(E'\\n', text, summary, type, array_to_string(tags, E'\\n'), thread, speaker, external_id, stale_reason) ~ $2
+  OR EXISTS (SELECT FROM jsonb_array_elements(sources) AS source, jsonb_each_text(source - 'kind' - 'startLine' - 'endLine' - 'fingerprint' - 'written' - 'decisionStatus') AS field WHERE field.value ~ $2)`;
+
 /** Every string anywhere in a jsonb value, as rows named `string`. */
 const stringsIn = (json: string): string =>
   `(SELECT item #>> '{}' AS string FROM jsonb_path_query(${json}, 'strict $.**?(@.type() == "string")') AS item) AS strings`;
+
+/** Replaces each match of the pattern `$2` in a column with `$3`. */
+const blankingOut = (table: string, column: string): string =>
+  `UPDATE memory.${table} SET ${column} = regexp_replace(${column}, $2, $3, 'g') WHERE project_id = $1 AND ${column} ~ $2`;
 
 /** What a purge takes from one project, as far as `viewer` may know of it. The caller holds that project's lock. */
 export async function findMatches(sql: Sql, projectId: number, selector: Selector, viewer: string): Promise<Matches> {
@@ -45,12 +57,9 @@ export async function digestsToKeepOut(
 }
 
 async function selectMemories(sql: Sql, projectId: number, { id, tag, match = '' }: Selector): Promise<string[]> {
-  const holdsText = `concat_ws(E'\\n', text, summary, type, array_to_string(tags, E'\\n'), thread, speaker, external_id, stale_reason) ~ $2
-    OR EXISTS (SELECT FROM jsonb_array_elements(sources) AS source, jsonb_each_text(source - 'kind' - 'startLine' - 'endLine' - 'fingerprint' - 'written' - 'decisionStatus') AS field WHERE field.value ~ $2)`;
-  const [condition, value] = id ? ['id = $2', id] : tag ? ['$2 = ANY (tags)', tag] : [holdsText, anyCase(match)];
   const rows = await sql.query<{ id: string }>(
-    `SELECT id FROM memory.versions WHERE project_id = $1 AND (${condition}) GROUP BY id ORDER BY min(sequence)`,
-    [projectId, value],
+    `SELECT id FROM memory.versions WHERE project_id = $1 AND (${id ? 'id = $2' : tag ? '$2 = ANY (tags)' : HOLDS_TEXT}) GROUP BY id ORDER BY min(sequence)`,
+    [projectId, id || tag || anyCase(match)],
   );
   return rows.map((row) => row.id);
 }
@@ -79,32 +88,25 @@ async function selectProposals(
 
 /** Erases whole memories, with all that holds or could give away their text. The caller holds the project's lock. */
 export async function eraseMatches(
-  sql: Sql,
+  sql: Repositories,
   projectId: number,
   { id, tag, match }: Selector,
   { memoryIds }: Matches,
   at: string,
 ): Promise<void> {
-  const these = [projectId, memoryIds];
   const selector = match ?? tag;
-  await sql.query('UPDATE memory.projects SET purged_at = $2 WHERE id = $1', [projectId, at]);
+  await sql.repository(StoredProject).update({ id: projectId }, { purgedAt: new Date(at) });
   // A query that found a memory may quote it.
   await sql.query(
     `UPDATE memory.activity SET query = NULL WHERE project_id = $1 AND query IS NOT NULL AND (memory_ids && $2 OR query ~ $3
        OR EXISTS (SELECT FROM memory.versions WHERE project_id = $1 AND id = ANY ($2) AND strpos(lower(text), lower(query)) > 0))`,
-    [...these, selector ? anyCase(selector) : null],
+    [projectId, memoryIds, selector ? anyCase(selector) : null],
   );
   if (match) {
-    for (const [table, column] of [
-      ['activity', 'message'],
-      ['anchor_standings', 'reason'],
-      ['commits', 'silent_subject'],
-    ]) {
-      await sql.query(
-        `UPDATE memory.${table} SET ${column} = regexp_replace(${column}, $2, $3, 'g') WHERE project_id = $1 AND ${column} ~ $2`,
-        [projectId, anyCase(match), PURGED],
-      );
-    }
+    const values = [projectId, anyCase(match), PURGED];
+    await sql.query(blankingOut('activity', 'message'), values);
+    await sql.query(blankingOut('anchor_standings', 'reason'), values);
+    await sql.query(blankingOut('commits', 'silent_subject'), values);
     await sql.query(
       `DELETE FROM memory.commit_files WHERE project_id = $1 AND concat_ws(E'\\n', path, renamed_from, array_to_string(symbols, E'\\n')) ~ $2`,
       [projectId, anyCase(match)],
@@ -112,11 +114,8 @@ export async function eraseMatches(
   }
   // These include other people's private ones, of which the purger is told nothing.
   const proposalIds = await selectProposals(sql, projectId, { id, tag, match }, memoryIds);
-  await sql.query('DELETE FROM memory.proposals WHERE id = ANY ($1)', [proposalIds]);
-  await sql.query(
-    'DELETE FROM memory.relations WHERE project_id = $1 AND (from_id = ANY ($2) OR to_id = ANY ($2))',
-    these,
-  );
+  await sql.repository(StoredProposal).delete({ id: Any(proposalIds) });
+  await eraseRelations(sql, projectId, memoryIds);
   await erasePendingDreams(sql, projectId);
   await eraseVersions(sql, projectId, memoryIds);
 }

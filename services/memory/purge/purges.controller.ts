@@ -20,6 +20,7 @@ import { recordPurge } from '#platform/purges/purges';
 import { StoreFiles } from '#platform/purges/store-files';
 import type { ProjectWriter } from '../memories/project-writer.ts';
 import { currentVersions, noSuchMemory } from '../memories/version-table.ts';
+import { byArrival } from '../memories/version.ts';
 import { Writes } from '../memories/writes.ts';
 import { NoteStores } from '../notes/note-stores.ts';
 import { purgeNotes } from '../notes/purge-notes.ts';
@@ -87,7 +88,7 @@ export class PurgesController {
       const target = await targetOf(writer, request, viewerOf(context.caller), ownNoteId);
       return { target, rows: await currentVersions(writer.sql, writer.project.id, target.memoryIds.slice(0, SAMPLE)) };
     });
-    const sample = rows.sort((a, b) => a.sequence - b.sequence).map(({ id, summary }) => ({ id, summary }));
+    const sample = rows.sort(byArrival).map(({ id, summary }) => ({ id, summary }));
     // Payloads hold more than a reader is shown, and counting would let them search it.
     const mayPurge =
       context.caller.kind === 'person' && roleCovers(roleIn(context.caller, context.project), 'operator');

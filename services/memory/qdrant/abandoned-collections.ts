@@ -27,18 +27,15 @@ export async function abandonCollections(replaced: Sql): Promise<AfterRestore> {
 
 /** The database may be empty, or of an earlier release. */
 async function collectionsIn(sql: Sql): Promise<string[]> {
-  const names: string[] = [];
-  for (const [table, column] of [
-    ['memory.spaces', 'collection'],
-    ['memory.abandoned_collections', 'name'],
-  ]) {
-    if ((await sql.query('SELECT WHERE to_regclass($1) IS NOT NULL', [table])).length === 0) continue;
-    const rows = await sql.query<{ name: string }>(
-      `SELECT ${column} AS name FROM ${table} WHERE ${column} IS NOT NULL`,
-    );
-    names.push(...rows.map(({ name }) => name));
-  }
-  return names;
+  const exists = async (table: string): Promise<boolean> =>
+    (await sql.query('SELECT WHERE to_regclass($1) IS NOT NULL', [table])).length > 0;
+  const inUse = (await exists('memory.spaces'))
+    ? await sql.query<{ name: string }>('SELECT collection AS name FROM memory.spaces WHERE collection IS NOT NULL')
+    : [];
+  const abandoned = (await exists('memory.abandoned_collections'))
+    ? await sql.query<{ name: string }>('SELECT name FROM memory.abandoned_collections')
+    : [];
+  return [...inUse, ...abandoned].map(({ name }) => name);
 }
 
 /** Drops what a restore has queued. The restore does not, because it must work while Qdrant is away. */

@@ -1,11 +1,14 @@
 import { Injectable } from '@nestjs/common';
 import { merge } from 'rxjs';
 import { BackgroundLoop, Looping } from '#platform/background-loop';
-import { Database, onlyRow, type Sql } from '#platform/database/database';
+import { Database, onlyRow, type Transaction } from '#platform/database/database';
 import { LOCKS } from '#platform/database/locks';
+import { parseStored } from '#platform/database/stored-json';
+import { VectorChange } from '../index/entities.ts';
 import { Jobs } from '../index/jobs.ts';
+import { StoredSpace } from '../spaces/space.entity.ts';
 import { Spaces, type Space } from '../spaces/spaces.ts';
-import type { Passage } from './points.ts';
+import { Passage } from './points.ts';
 import { Qdrant } from './qdrant.ts';
 
 const POLL_MS = 1000;
@@ -45,12 +48,12 @@ export class QdrantCopy extends Looping {
     if (!this.qdrant.isUsed) return;
     await this.database.transaction(async (sql) => {
       await sql.query('SELECT pg_advisory_xact_lock($1)', [LOCKS.qdrantCopy]);
-      await sql.query('DELETE FROM memory.vector_changes WHERE space = $1 AND bulk', [space]);
+      await sql.repository(VectorChange).delete({ space, bulk: true });
       await sql.query(
         'INSERT INTO memory.vector_changes (space, doc, chunk, project_id, bulk) SELECT space, doc, chunk, project_id, true FROM memory.vectors WHERE space = $1',
         [space],
       );
-      await sql.query('UPDATE memory.spaces SET build = build + 1 WHERE key = $1', [space]);
+      await sql.repository(StoredSpace).increment({ key: space }, 'build', 1);
     });
   }
 
@@ -76,26 +79,28 @@ export class QdrantCopy extends Looping {
     return true;
   }
 
-  private async copyBatch(sql: Sql, space: number, collection: string): Promise<boolean> {
+  private async copyBatch(sql: Transaction, space: number, collection: string): Promise<boolean> {
     const { isOurs } = onlyRow(
       await sql.query<{ isOurs: boolean }>('SELECT pg_try_advisory_xact_lock($1) AS "isOurs"', [LOCKS.qdrantCopy]),
     );
     if (!isOurs) return false;
-    const rows = await sql.query<{ passage: Passage; isErased: boolean }>(
+    const rows = await sql.query<{ doc: number; chunk: number; isErased: boolean; passage: unknown }>(
       `WITH taken AS (
          DELETE FROM memory.vector_changes WHERE key = ANY (ARRAY(SELECT key FROM memory.vector_changes WHERE space = $1 ORDER BY bulk, key LIMIT ${BATCH}))
          RETURNING space, doc, chunk)
-       SELECT embedding IS NULL AS "isErased", json_build_object(
+       SELECT doc, chunk, embedding IS NULL AS "isErased", json_build_object(
          'doc', doc, 'chunk', chunk, 'projectId', v.project_id, 'vector', embedding::real[], 'tags', tags, 'type', type,
          'occurredAt', ${milliseconds('occurred_at')}, 'replacedAt', ${milliseconds('replaced_at')},
-         'knownAt', ${milliseconds('CASE version WHEN 1 THEN least(created_at, updated_at) ELSE updated_at END')},
+         'knownAt', ${milliseconds('memory.known_since(version, created_at, updated_at)')},
          'build', (SELECT build FROM memory.spaces WHERE key = $1)) AS passage
        FROM (SELECT DISTINCT * FROM taken) AS changed LEFT JOIN memory.vectors USING (space, doc, chunk) LEFT JOIN memory.versions v USING (doc)`,
       [space],
     );
-    const passagesOf = (isErased: boolean): Passage[] =>
-      rows.flatMap((row) => (row.isErased === isErased ? row.passage : []));
-    if (rows.length > 0) await this.qdrant.write(collection, passagesOf(false), passagesOf(true));
+    const erased = rows.filter(({ isErased }) => isErased);
+    const stored = rows
+      .filter(({ isErased }) => !isErased)
+      .map(({ passage }) => parseStored(Passage, passage, 'passage'));
+    if (rows.length > 0) await this.qdrant.write(collection, stored, erased);
     const [rebuilt] = await sql.query<{ build: number }>(
       `SELECT build FROM memory.spaces
        WHERE key = $1 AND finished_build < build AND NOT EXISTS (SELECT FROM memory.vector_changes WHERE space = $1 AND bulk)`,
@@ -103,7 +108,7 @@ export class QdrantCopy extends Looping {
     );
     if (rebuilt) {
       await this.qdrant.eraseBuildsBefore(collection, rebuilt.build);
-      await sql.query('UPDATE memory.spaces SET finished_build = $2 WHERE key = $1', [space, rebuilt.build]);
+      await sql.repository(StoredSpace).update({ key: space }, { finishedBuild: rebuilt.build });
     }
     return rows.length > 0;
   }

@@ -1,4 +1,5 @@
 import type { Schemas } from '@qdrant/js-client-rest';
+import { z } from 'zod';
 import { sha256 } from '#contracts/sha256';
 import type { Scope } from '../index/scope.ts';
 import { cleanTags } from '../memories/version.ts';
@@ -8,20 +9,21 @@ const CHUNKS_PER_DOC = 2 ** 16;
 /** The `replacedAt` of a current version. */
 const NEVER = Number.MAX_SAFE_INTEGER;
 
-export interface Passage {
-  doc: number;
-  chunk: number;
-  projectId: number;
-  vector: number[];
-  tags: string[];
-  type: string;
+export const Passage = z.object({
+  doc: z.number(),
+  chunk: z.number(),
+  projectId: z.number(),
+  vector: z.array(z.number()),
+  tags: z.array(z.string()),
+  type: z.string(),
   /** These three in milliseconds. */
-  occurredAt: number;
-  knownAt: number;
-  replacedAt: number | null;
+  occurredAt: z.number(),
+  knownAt: z.number(),
+  replacedAt: z.number().nullable(),
   /** Counts the rebuilds, so that one can remove the points that it did not write. */
-  build: number;
-}
+  build: z.number(),
+});
+export type Passage = z.infer<typeof Passage>;
 
 const range = { type: 'integer', lookup: false, range: true } as const;
 
@@ -57,7 +59,7 @@ export function pointOf(passage: Passage): Schemas['PointStruct'] {
   return { id: pointIdOf(passage), vector, payload };
 }
 
-/** What `versionInScope` says in SQL. */
+/** The scope as a filter on the points' payloads. */
 export function filterOf({ projectIds, tags = [], type, since, until, asOf }: Scope): Schemas['Filter'] {
   const timeOf = (instant?: string): number | undefined => (instant ? Date.parse(instant) : undefined);
   return {

@@ -1,6 +1,6 @@
 import type { SearchResult } from '#contracts';
 import type { Sql } from '#platform/database/database';
-import { selectVersions, toMemory } from '../memories/version-table.ts';
+import { sectionsUnder, toMemory } from '../memories/version-table.ts';
 
 /** A section this short, with subsections, only introduces them. */
 const INTRODUCTION_LENGTH = 400;
@@ -12,11 +12,10 @@ export async function subsectionsOf(sql: Sql, projectId: number, section: Search
   if (!externalId?.startsWith('doc:') || text.length > INTRODUCTION_LENGTH) return [];
   // The key ends in the trail of headings, between two number signs.
   const trail = externalId.slice(0, externalId.lastIndexOf('#'));
-  const rows = await selectVersions(
-    sql,
-    `v.project_id = $1 AND v.replaced_at IS NULL AND v.status = 'active' AND v.thread = $2 AND starts_with(v.external_id, $3)
-     ORDER BY (v.sources->0->>'startLine')::integer LIMIT ${MOST_SUBSECTIONS}`,
-    [projectId, section.thread, `${trail} › `],
-  );
+  const rows = await sectionsUnder(sql, projectId, {
+    thread: section.thread,
+    prefix: `${trail} › `,
+    limit: MOST_SUBSECTIONS,
+  });
   return rows.map((row) => ({ ...toMemory(row), score, outdatedBy: [], contradicts: [] }));
 }

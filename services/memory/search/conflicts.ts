@@ -1,7 +1,7 @@
 import { isMarkedWrong } from '#contracts/marks';
-import { Parameters, type Sql } from '#platform/database/database';
-import { versionInScope, type Scope } from '../index/scope.ts';
-import { selectVersions, type VersionRow } from '../memories/version-table.ts';
+import type { Sql } from '#platform/database/database';
+import { passesFilters, type Scope } from '../index/scope.ts';
+import { versionsKnownAt, type VersionRow } from '../memories/version-table.ts';
 import { isNewer } from '../memories/version.ts';
 import { classifyPair } from '../pairs/classify.ts';
 import { claimOf } from '../pairs/claim.ts';
@@ -36,14 +36,8 @@ export async function conflictsOf(
   const find = (rows: VersionRow[], projectId: number, id: string) =>
     rows.find((row) => row.projectId === projectId && row.id === id);
   const missing = standing.flatMap(({ projectId, ids }) => ids.filter((id) => !find(best, projectId, id)));
-  const parameters = new Parameters();
-  const partners = missing.length
-    ? await selectVersions(
-        sql,
-        `${versionInScope(scope, parameters)} AND v.id = ANY (${parameters.add(missing)})`,
-        parameters.values,
-      )
-    : [];
+  const named = missing.length > 0 ? await versionsKnownAt(sql, scope.projectIds, missing, scope.asOf) : [];
+  const partners = named.filter((row) => row.status === 'active' && passesFilters(row, scope));
 
   const rows = [...best, ...partners];
   const conflicts = standing.flatMap(({ kind, projectId, ids, isConfirmed = false }) => {

@@ -2,12 +2,13 @@ import { Controller } from '@nestjs/common';
 import { messageOf, ProblemError, type EmbeddingStatus, type Input, type SpaceStatus } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Config } from '#platform/config';
-import { Database, onlyRow } from '#platform/database/database';
+import { Database } from '#platform/database/database';
 import { configuredChoice, identify, type ModelChoice } from '../embedding/model-choice.ts';
 import { Jobs } from '../index/jobs.ts';
+import { countPassages } from '../index/vector-table.ts';
 import { QdrantCopy } from '../qdrant/copy.ts';
 import { Qdrant } from '../qdrant/qdrant.ts';
-import { moveTo, queueUnembedded } from './space-table.ts';
+import { embedWhatIsMissing, moveTo } from './space-table.ts';
 import { Spaces, type Space } from './spaces.ts';
 
 @Controller()
@@ -50,7 +51,7 @@ export class EmbeddingsController {
     } else {
       if (Object.keys(given).length > 0)
         throw new ProblemError('invalid_input', 'model: name the model that the other options are for');
-      await queueUnembedded(this.database, this.spaces.serving.key, 'embed');
+      await embedWhatIsMissing(this.database, this.spaces.serving.key);
       await this.copy.rebuild(this.spaces.serving.key);
     }
     this.jobs.added.next();
@@ -66,13 +67,9 @@ export class EmbeddingsController {
   }
 
   private async describe({ key, embedder }: Space, kind: 'embed' | 'refill'): Promise<SpaceStatus> {
-    const rows = await this.database.query<{ passages: number }>(
-      'SELECT count(*) AS passages FROM memory.vectors WHERE space = $1',
-      [key],
-    );
     return {
       model: embedder.status(),
-      ...onlyRow(rows),
+      passages: await countPassages(this.database, key),
       pending: this.spaces.isOff ? 0 : await this.jobs.pendingIn(key, kind),
     };
   }

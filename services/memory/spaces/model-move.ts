@@ -1,9 +1,11 @@
 import { Injectable, Logger } from '@nestjs/common';
 import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Database } from '#platform/database/database';
+import { VectorChange } from '../index/entities.ts';
 import { Jobs } from '../index/jobs.ts';
 import { Qdrant } from '../qdrant/qdrant.ts';
 import { serveFrom, spacesInUse } from './space-table.ts';
+import { StoredSpace } from './space.entity.ts';
 import { Spaces } from './spaces.ts';
 
 const POLL_MS = 2000;
@@ -55,12 +57,10 @@ export class ModelMove extends Looping {
     if (!due) return false;
     if (due.collection && this.qdrant.isUsed) await this.qdrant.drop(due.collection);
     await this.database.transaction(async (sql) => {
-      // Unless an admin has gone back to it meanwhile.
-      const kept = await sql.query(
-        `UPDATE memory.spaces SET collection = NULL WHERE key = $1 AND state = 'retired' RETURNING 1`,
-        [due.key],
-      );
-      if (kept.length === 0) return;
+      const spaces = sql.repository(StoredSpace);
+      // An admin may have gone back to this model meanwhile.
+      const { affected } = await spaces.update({ key: due.key, state: 'retired' }, { collection: null });
+      if (!affected) return;
       const erased = await sql.query(
         `DELETE FROM memory.vectors WHERE space = $1 AND doc = ANY (ARRAY(
            SELECT doc FROM memory.projects, LATERAL (SELECT doc FROM memory.vectors WHERE project_id = id AND space = $1 ORDER BY key LIMIT $2) AS first LIMIT $2))
@@ -68,8 +68,8 @@ export class ModelMove extends Looping {
         [due.key, ERASED_AT_ONCE],
       );
       if (erased.length > 0) return;
-      await sql.query('DELETE FROM memory.vector_changes WHERE space = $1', [due.key]);
-      await sql.query(`UPDATE memory.spaces SET state = 'erased' WHERE key = $1`, [due.key]);
+      await sql.repository(VectorChange).delete({ space: due.key });
+      await spaces.update({ key: due.key }, { state: 'erased' });
     });
     return true;
   }

@@ -1,23 +1,20 @@
 import { randomBytes } from 'node:crypto';
-import { onlyRow, type Sql } from '#platform/database/database';
+import { In, MoreThan, Not, type FindManyOptions } from 'typeorm';
+import { NOW } from '#platform/database/columns';
+import type { Repositories, Sql, Transaction } from '#platform/database/database';
 import type { ChosenModel } from '../embedding/model-choice.ts';
+import { IndexJob, PassageVector } from '../index/entities.ts';
+import { StoredSpace } from './space.entity.ts';
 
-/** One space answers searches. During a move to another model, a second is being filled. */
-export type SpaceState = 'serving' | 'filling';
+const IN_USE: FindManyOptions<StoredSpace> = { where: { state: In(['serving', 'filling']) }, order: { key: 'ASC' } };
 
-export interface SpaceRow extends ChosenModel {
-  key: number;
-  state: SpaceState;
-  /** Its name in Qdrant. */
-  collection: string | null;
+export function spacesInUse(sql: Repositories): Promise<StoredSpace[]> {
+  return sql.repository(StoredSpace).find(IN_USE);
 }
 
-const IN_USE = `state IN ('serving', 'filling')`;
-
-export function spacesInUse(sql: Sql, locking = ''): Promise<SpaceRow[]> {
-  return sql.query<SpaceRow>(
-    `SELECT key, identity, name, choice, state, collection FROM memory.spaces WHERE ${IN_USE} ORDER BY key ${locking}`,
-  );
+/** As `spacesInUse`, and no space changes until the transaction ends. */
+export function holdSpacesInUse(sql: Transaction): Promise<StoredSpace[]> {
+  return sql.repository(StoredSpace).find({ ...IN_USE, lock: { mode: 'pessimistic_read' } });
 }
 
 /** Changes to the spaces take turns, and wait for the vectors that are being written. */
@@ -26,7 +23,7 @@ export async function lockSpaces(sql: Sql): Promise<void> {
 }
 
 /** The settings' model is moved to when they change. Otherwise a choice that an admin made since then stands. */
-export async function adoptSettings(sql: Sql, chosen: ChosenModel): Promise<void> {
+export async function adoptSettings(sql: Repositories, chosen: ChosenModel): Promise<void> {
   const known = await sql.query(
     `UPDATE memory.spaces SET choice = CASE configured_choice WHEN $2 THEN choice ELSE $2 END, configured_choice = $2
      WHERE identity = $1 AND configured_choice IS NOT NULL RETURNING 1`,
@@ -40,30 +37,30 @@ export async function adoptSettings(sql: Sql, chosen: ChosenModel): Promise<void
 }
 
 /** Begins a move, in place of any that is under way. Naming the model that serves only calls that off. */
-export async function moveTo(sql: Sql, { identity, name, choice }: ChosenModel): Promise<void> {
-  await sql.query(
-    `UPDATE memory.spaces SET state = 'retired', retired_at = now() WHERE state = 'filling' AND identity <> $1`,
-    [identity],
-  );
-  await sql.query(`DELETE FROM memory.jobs WHERE kind = 'refill'`);
-  const { key, state } = onlyRow(
-    await sql.query<SpaceRow>(
-      `INSERT INTO memory.spaces AS space (identity, name, choice, state) VALUES ($1, $2, $3, 'filling') ON CONFLICT (identity)
-       DO UPDATE SET choice = $3, state = CASE space.state WHEN 'serving' THEN 'serving' ELSE 'filling' END RETURNING key, state`,
-      [identity, name, JSON.stringify(choice)],
-    ),
-  );
+export async function moveTo(sql: Repositories, { identity, name, choice }: ChosenModel): Promise<void> {
+  const spaces = sql.repository(StoredSpace);
+  await spaces.update({ state: 'filling', identity: Not(identity) }, { state: 'retired', retiredAt: NOW });
+  await sql.repository(IndexJob).delete({ kind: 'refill' });
+  const serving = await spaces.findOneBy({ state: 'serving' });
+  const state = serving?.identity === identity ? 'serving' : 'filling';
+  await spaces.upsert({ identity, name, choice, state }, ['identity']);
   if (state === 'serving') return;
-  const hasVectors = await sql.query(
-    `SELECT FROM memory.vectors WHERE space = (SELECT key FROM memory.spaces WHERE state = 'serving') LIMIT 1`,
-  );
-  await (hasVectors.length > 0 ? queueUnembedded(sql, key, 'refill') : serveFrom(sql, key));
+  const { key } = await spaces.findOneByOrFail({ identity });
+  const hasVectors = serving && (await sql.repository(PassageVector).existsBy({ space: serving.key }));
+  await (hasVectors ? queueUnembedded(sql, key, 'refill') : serveFrom(sql, key));
 }
 
-export async function serveFrom(sql: Sql, key: number): Promise<void> {
-  await sql.query(`UPDATE memory.spaces SET state = 'retired', retired_at = now() WHERE state = 'serving'`);
-  await sql.query(`UPDATE memory.spaces SET state = 'serving' WHERE key = $1`, [key]);
-  await sql.query(`DELETE FROM memory.jobs WHERE kind = 'refill'`);
+export async function serveFrom(sql: Repositories, key: number): Promise<void> {
+  const spaces = sql.repository(StoredSpace);
+  await spaces.update({ state: 'serving' }, { state: 'retired', retiredAt: NOW });
+  await spaces.update({ key }, { state: 'serving' });
+  await sql.repository(IndexJob).delete({ kind: 'refill' });
+  await embedWhatIsMissing(sql, key);
+}
+
+/** Queues every memory that has no vector in the serving space, and lets those that have failed start afresh. */
+export async function embedWhatIsMissing(sql: Repositories, key: number): Promise<void> {
+  await sql.repository(IndexJob).update({ kind: 'embed', attempts: MoreThan(0) }, { attempts: 0, dueAt: NOW });
   await queueUnembedded(sql, key, 'embed');
 }
 
@@ -81,7 +78,7 @@ export async function queueUnembedded(sql: Sql, key: number, kind: 'embed' | 're
 export async function nameCollections(sql: Sql): Promise<void> {
   await sql.query(
     `UPDATE memory.spaces SET collection = concat('memory-', right(regexp_replace(name, '[^a-zA-Z0-9]+', '-', 'g'), 60), '-', $1::text, key)
-     WHERE ${IN_USE} AND collection IS NULL`,
+     WHERE state IN ('serving', 'filling') AND collection IS NULL`,
     [randomBytes(4).toString('hex')],
   );
 }

@@ -1,22 +1,16 @@
 import { Injectable, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
 import { Subject } from 'rxjs';
 import { Config } from '#platform/config';
-import { Database, type Sql } from '#platform/database/database';
+import { Database, type Transaction } from '#platform/database/database';
 import { Failures } from '#platform/failures';
 import { Readiness } from '#platform/health';
 import { Embedder } from '../embedding/embedder.ts';
 import { configuredChoice, identify, isModelOff, modelFor, type ModelChoice } from '../embedding/model-choice.ts';
-import {
-  adoptSettings,
-  lockSpaces,
-  nameCollections,
-  queueUnembedded,
-  spacesInUse,
-  type SpaceRow,
-} from './space-table.ts';
+import { adoptSettings, lockSpaces, nameCollections, queueUnembedded, spacesInUse } from './space-table.ts';
+import type { StoredSpace } from './space.entity.ts';
 
 /** A model at work, and the vectors that it has made. Those of two spaces are never compared. */
-export interface Space extends Pick<SpaceRow, 'key' | 'collection'> {
+export interface Space extends Pick<StoredSpace, 'key' | 'collection'> {
   choice: ModelChoice;
   embedder: Embedder;
 }
@@ -65,7 +59,7 @@ export class Spaces implements OnModuleInit, OnApplicationShutdown {
     return this.filling ? [this.serving, this.filling] : [this.serving];
   }
 
-  async change(work: (sql: Sql) => Promise<void>): Promise<void> {
+  async change(work: (sql: Transaction) => Promise<void>): Promise<void> {
     await this.database.transaction(async (sql) => {
       await lockSpaces(sql);
       await work(sql);
@@ -80,9 +74,9 @@ export class Spaces implements OnModuleInit, OnApplicationShutdown {
     return (this.refreshing = this.refreshing.then(read, read));
   }
 
-  private follow(rows: SpaceRow[]): void {
+  private follow(rows: StoredSpace[]): void {
     const before = this.inUse();
-    const spaceOf = (row: SpaceRow | undefined): Space | undefined =>
+    const spaceOf = (row: StoredSpace | undefined): Space | undefined =>
       row && { ...row, embedder: before.find(({ key }) => key === row.key)?.embedder ?? this.start(row) };
     this.serving = spaceOf(rows.find(({ state }) => state === 'serving'))!;
     this.filling = spaceOf(rows.find(({ state }) => state === 'filling'));
@@ -90,7 +84,7 @@ export class Spaces implements OnModuleInit, OnApplicationShutdown {
     if (before[0]!.key !== this.serving.key) this.changed.next();
   }
 
-  private start(row: SpaceRow): Embedder {
+  private start(row: StoredSpace): Embedder {
     const embedder = new Embedder(modelFor(row, this.config.settings), this.failures);
     embedder.becameReady.subscribe(() => this.changed.next());
     return embedder;

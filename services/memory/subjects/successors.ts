@@ -1,5 +1,6 @@
-import { Parameters, type Sql } from '#platform/database/database';
-import { versionInScope, type Scope } from '../index/scope.ts';
+import { isoTime, type Sql } from '#platform/database/database';
+import { passesFilters, type Scope } from '../index/scope.ts';
+import type { Version } from '../memories/version.ts';
 
 export interface Succession {
   retiredDoc: number;
@@ -9,23 +10,27 @@ export interface Succession {
   stale: boolean;
 }
 
-/** For each superseded memory, the active ones at the end of its chain. One that was merged leads to the one that was kept. */
+/**
+ * For each superseded memory, finds the active ones at the end of its chain that pass the scope's filters. One that was merged leads
+ * to the one that was kept. Chains are known only as they are today, so a search of the past passes no docs.
+ */
 export async function successorsOf(sql: Sql, retiredDocs: number[], scope: Scope): Promise<Succession[]> {
   if (retiredDocs.length === 0) return [];
-  const parameters = new Parameters();
-  return sql.query(
+  const rows = await sql.query<Succession & Pick<Version, 'tags' | 'type' | 'occurredAt'>>(
     `WITH RECURSIVE chain (retired_doc, retired_id, project_id, id) AS (
-       SELECT doc, id, project_id, id FROM memory.versions WHERE doc = ANY (${parameters.add(retiredDocs)})
+       SELECT doc, id, project_id, id FROM memory.versions WHERE doc = ANY ($1)
        UNION
        SELECT retired_doc, retired_id, chain.project_id, next.id FROM chain, LATERAL (
          SELECT from_id AS id FROM memory.relations WHERE project_id = chain.project_id AND to_id = chain.id AND type = 'supersedes'
          UNION ALL SELECT to_id FROM memory.relations WHERE project_id = chain.project_id AND from_id = chain.id AND type = 'duplicates') AS next
        WHERE EXISTS (SELECT FROM memory.versions WHERE project_id = chain.project_id AND id = chain.id AND replaced_at IS NULL AND status = 'superseded' OFFSET 0))
-     SELECT retired_doc AS "retiredDoc", retired_id AS "retiredId", v.doc, v.id, v.stale_reason IS NOT NULL AS stale
+     SELECT retired_doc AS "retiredDoc", retired_id AS "retiredId", v.doc, v.id, v.stale_reason IS NOT NULL AS stale,
+       v.tags, v.type, ${isoTime('v.occurred_at')} AS "occurredAt"
      FROM chain, LATERAL (SELECT * FROM memory.versions WHERE project_id = chain.project_id AND id = chain.id OFFSET 0) AS v
-     WHERE ${versionInScope(scope, parameters)}`,
-    parameters.values,
+     WHERE v.status = 'active' AND v.replaced_at IS NULL`,
+    [retiredDocs],
   );
+  return rows.filter((row) => passesFilters(row, scope));
 }
 
 /** The superseded memories that were anchored or tied to these files. */

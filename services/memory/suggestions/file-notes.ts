@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { endingsOf } from '#checkout/names';
 import type { Database } from '#platform/database/database';
 import { pathsNamed, pointsToOneFile } from '../history/file-commits.ts';
-import { selectVersions, type VersionRow } from '../memories/version-table.ts';
+import { versionsByDoc, type VersionRow } from '../memories/version-table.ts';
 import { analyse, coverage, termsOf } from '../text/analyse.ts';
 import { chooseNotes, RELEVANT_NOTE, type FileQuestion, type TiedNote } from './file-choice.ts';
 
@@ -20,9 +20,8 @@ export async function notesAbout(database: Database, question: FileQuestion): Pr
   ]);
   const notes = [...tied, ...describing.filter(({ doc }) => !tied.some((note) => note.doc === doc))];
   const docs = chooseNotes(notes, question).map(({ doc }) => doc);
-  return docs.length > 0
-    ? selectVersions(database.packed, 'v.doc = ANY ($1) ORDER BY v.occurred_at DESC, v.doc DESC', [docs])
-    : [];
+  const rows = await versionsByDoc(database.packed, docs);
+  return rows.sort((a, b) => Date.parse(b.occurredAt) - Date.parse(a.occurredAt) || b.doc - a.doc);
 }
 
 /** Those that edited the files, or named them or something that they define. Newest first. */
@@ -31,7 +30,8 @@ async function tiedNotes(database: Database, holders: number[], question: FileQu
   const names = [...paths.flatMap(endingsOf), ...symbols];
   // The inner query fits only the index of ties, and is spelt as that is.
   const tied = await database.packed.query<{ doc: number; id: string; edited: string[]; named: string[] }>(
-    `SELECT doc, id, jsonb_path_query_array(sources, '$[*].edited[*]') AS edited, jsonb_path_query_array(sources, '$[*].named[*]') AS named
+    `SELECT doc, id, ARRAY(SELECT jsonb_path_query(sources, '$[*].edited[*]') #>> '{}') AS edited,
+         ARRAY(SELECT jsonb_path_query(sources, '$[*].named[*]') #>> '{}') AS named
        FROM (SELECT doc, id, project_id, occurred_at, sources FROM memory.versions
              WHERE replaced_at IS NULL AND status = 'active' AND sources @? '$[*].session'
                AND (jsonb_path_query_array(sources, '$[*].edited[*]') || jsonb_path_query_array(sources, '$[*].named[*]')) ?| $2 OFFSET 0) AS v

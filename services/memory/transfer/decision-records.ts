@@ -1,6 +1,7 @@
-import { isDecisionRecord, RECORD_KEY } from '#contracts';
+import { isDecisionRecord, RECORD_KEY, Source } from '#contracts';
+import { parseStored } from '#platform/database/stored-json';
 import type { ProjectWriter } from '../memories/project-writer.ts';
-import { selectVersions, type VersionRow } from '../memories/version-table.ts';
+import { versionsByDoc, type VersionRow } from '../memories/version-table.ts';
 import type { Version } from '../memories/version.ts';
 import { DeclaredSuccession } from './declared-succession.entity.ts';
 import { isSame, successionsAmong, type StoredRecord, type Succession } from './successions.ts';
@@ -40,13 +41,13 @@ const successorsOf = ({ id, relations }: VersionRow): string[] =>
 
 /** Those whose files still exist. A record that a person deleted from the memory has still replaced its forerunner. */
 async function storedRecords({ sql, project }: ProjectWriter): Promise<StoredRecord[]> {
-  const rows = await sql.query<{ id: string; source: Omit<StoredRecord, 'id'> }>(
-    `SELECT id, sources->0 AS source FROM memory.versions
+  const rows = await sql.query<{ id: string; path: string; source: unknown }>(
+    `SELECT id, sources->0->>'path' AS path, sources->0 AS source FROM memory.versions
      WHERE project_id = $1 AND replaced_at IS NULL AND starts_with(external_id, 'doc:') AND external_id LIKE $2
        AND sources->0 ? 'path' AND NOT (status = 'deprecated' AND change = 'ingested') ORDER BY sequence`,
     [project.id, `%${RECORD_KEY}`],
   );
-  return rows.map(({ id, source }) => ({ ...source, id }));
+  return rows.map(({ id, path, source }) => ({ ...parseStored(Source, source, 'VersionRecord.sources'), id, path }));
 }
 
 /** What people did to records that are stored section by section, which the whole records take over. */
@@ -55,8 +56,17 @@ export class FormerSections {
 
   static async of({ sql, project }: ProjectWriter, arriving: Version[]): Promise<FormerSections> {
     const prefixes = arriving.filter(isDecisionRecord).map(prefixOf);
-    const clauses = 'v.project_id = $1 AND v.replaced_at IS NULL AND v.external_id ^@ ANY ($2::text[])';
-    return new FormerSections(prefixes.length > 0 ? await selectVersions(sql, clauses, [project.id, prefixes]) : []);
+    if (prefixes.length === 0) return new FormerSections([]);
+    const sections = await sql.query<{ doc: number }>(
+      'SELECT doc FROM memory.versions WHERE project_id = $1 AND replaced_at IS NULL AND external_id ^@ ANY ($2::text[])',
+      [project.id, prefixes],
+    );
+    return new FormerSections(
+      await versionsByDoc(
+        sql,
+        sections.map(({ doc }) => doc),
+      ),
+    );
   }
 
   /** Whether people deleted or deprecated every section of this record. */

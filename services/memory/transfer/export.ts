@@ -1,8 +1,7 @@
 import type { Input, Output } from '#contracts';
 import type { Sql } from '#platform/database/database';
-import { filtered } from '../memories/filters.ts';
-import { pageOfVersions } from '../memories/version-pages.ts';
-import { selectVersions, toMemory } from '../memories/version-table.ts';
+import { pageOfMemories } from '../memories/version-pages.ts';
+import { allVersionsOf, toMemory } from '../memories/version-table.ts';
 
 /** A page of a project's memories with their history, oldest first. */
 export async function exportPage(
@@ -10,19 +9,14 @@ export async function exportPage(
   projectId: number,
   { cursor, limit, ...filters }: Input<'exportMemories'>,
 ): Promise<Output<'exportMemories'>> {
-  const { rows, nextCursor } = await pageOfVersions(sql, {
-    ...filtered(projectId, filters),
-    by: 'sequence',
+  const { rows, nextCursor } = await pageOfMemories(sql, projectId, filters, {
     order: 'ASC',
     withHistory: true,
     cursor,
     limit,
   });
   const edited = rows.filter(({ version }) => version > 1).map(({ id }) => id);
-  const versions = await selectVersions(sql, 'v.project_id = $1 AND v.id = ANY ($2) ORDER BY v.version', [
-    projectId,
-    edited,
-  ]);
+  const versions = await allVersionsOf(sql, projectId, edited);
   const memories = rows.map((row) => ({
     ...toMemory(row, filters.asOf),
     history: versions

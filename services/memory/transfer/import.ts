@@ -1,3 +1,4 @@
+import { ArrayContains, MoreThanOrEqual } from 'typeorm';
 import {
   asItemError,
   ProblemError,
@@ -6,9 +7,10 @@ import {
   type ImportRecord,
   type Problem,
 } from '#contracts';
+import { ActivityEntry } from '../activity/activity-entry.entity.ts';
 import type { ProjectWriter } from '../memories/project-writer.ts';
 import { Repeats } from '../memories/repeats.ts';
-import { selectVersions, type VersionRow } from '../memories/version-table.ts';
+import { allVersionsOf, type VersionRow } from '../memories/version-table.ts';
 import { firstVersion, type Version } from '../memories/version.ts';
 import { ImportedVersion as ImportedVersionRow } from './imported-version.entity.ts';
 import { compareEdit, compareWithStored } from './later-state.ts';
@@ -51,10 +53,7 @@ export async function importRecords(
 
 async function importRound(writer: ProjectWriter, candidates: Candidate[], options: Options): Promise<ImportOutcome[]> {
   const ids = candidates.flatMap(({ record }) => record.id ?? []);
-  const stored = await selectVersions(writer.sql, 'v.project_id = $1 AND v.id = ANY ($2) ORDER BY v.version', [
-    writer.project.id,
-    ids,
-  ]);
+  const stored = await allVersionsOf(writer.sql, writer.project.id, ids);
   const purgedIds = await purgedAmong(writer, ids);
   const outcomes = new Map<Candidate, ImportOutcome>();
   // Changes come first, since a deletion may free the externalId of a new record.
@@ -146,11 +145,13 @@ async function newRelations(
     if (memory.relations.some((it) => it.type === type && it.fromId === fromId && it.toId === toId)) continue;
     // The record of the older memory has this relation too, and only there is it known whether it still holds.
     if (type === 'supersedes' && (toId !== memory.id || memory.status !== 'superseded')) continue;
-    const removals = await sql.query(
-      `SELECT FROM memory.activity WHERE project_id = $1 AND kind = 'memory.unlinked' AND memory_ids @> $2 AND coalesce(at >= $3, true) LIMIT 1`,
-      [project.id, [fromId, toId], createdAt],
-    );
-    if (removals.length === 0) missing.push(relation);
+    const wasRemoved = await sql.repository(ActivityEntry).existsBy({
+      projectId: project.id,
+      kind: 'memory.unlinked',
+      memoryIds: ArrayContains([fromId, toId]),
+      ...(createdAt && { at: MoreThanOrEqual(new Date(createdAt)) }),
+    });
+    if (!wasRemoved) missing.push(relation);
   }
   return missing;
 }

@@ -2,9 +2,10 @@ import { FACT_TAG, isDecisionRecord, RECORD_KEY, type Input, type MemoryInput, t
 import { canonicalJson } from '#platform/canonical-json';
 import { isoTime, type Sql } from '#platform/database/database';
 import { digestOf, digestsOf } from '../anchors/marks.ts';
+import { VersionRecord } from '../memories/entities.ts';
 import type { ProjectWriter } from '../memories/project-writer.ts';
 import { Repeats } from '../memories/repeats.ts';
-import { selectVersions, type VersionRow } from '../memories/version-table.ts';
+import { versionsByDoc, type VersionRow } from '../memories/version-table.ts';
 import { firstVersion, revisionTo, type Version } from '../memories/version.ts';
 import { FormerSections, isRetiredByIngest, linkRecords } from './decision-records.ts';
 
@@ -67,9 +68,15 @@ function placesOf({ sources }: Version): string {
   );
 }
 
-async function lastIngestedVersion(writer: ProjectWriter, { id }: VersionRow): Promise<VersionRow | undefined> {
-  const clauses = `v.project_id = $1 AND v.id = $2 AND v.change = 'ingested' ORDER BY v.version DESC LIMIT 1`;
-  return (await selectVersions(writer.sql, clauses, [writer.project.id, id]))[0];
+function lastIngestedVersion(
+  { sql, project }: ProjectWriter,
+  { id }: VersionRow,
+): Promise<Pick<Version, 'text' | 'summary'> | null> {
+  return sql.repository(VersionRecord).findOne({
+    select: { text: true, summary: true },
+    where: { projectId: project.id, id, change: 'ingested' },
+    order: { version: 'DESC' },
+  });
 }
 
 /** Deprecates the memories whose source is gone, and gives their number. */
@@ -77,13 +84,17 @@ export async function retireMissing(
   writer: ProjectWriter,
   { prefix, keep, keepPrefixes, commit }: NonNullable<Input<'ingestMemories'>['retire']>,
 ): Promise<number> {
-  const gone = await selectVersions(
-    writer.sql,
-    `v.project_id = $1 AND v.replaced_at IS NULL AND starts_with(v.external_id, $2) AND v.external_id <> ALL ($3)
-     AND (v.status = 'active' OR (v.status = 'superseded' AND v.external_id LIKE $5))
-     AND NOT v.external_id ^@ ANY ($4::text[])
-     AND EXISTS (SELECT FROM memory.versions WHERE project_id = $1 AND id = v.id AND change = 'ingested')`,
+  const found = await writer.sql.query<{ doc: number }>(
+    `SELECT doc FROM memory.versions v
+     WHERE v.project_id = $1 AND v.replaced_at IS NULL AND starts_with(v.external_id, $2) AND v.external_id <> ALL ($3)
+       AND (v.status = 'active' OR (v.status = 'superseded' AND v.external_id LIKE $5))
+       AND NOT v.external_id ^@ ANY ($4::text[])
+       AND EXISTS (SELECT FROM memory.versions WHERE project_id = $1 AND id = v.id AND change = 'ingested')`,
     [writer.project.id, prefix, keep, keepPrefixes, `%${RECORD_KEY}`],
+  );
+  const gone = await versionsByDoc(
+    writer.sql,
+    found.map(({ doc }) => doc),
   );
   for (const memory of gone) {
     // The commit tells an older checkout, which still has the section, not to bring it back.

@@ -1,8 +1,11 @@
-import { In } from 'typeorm';
+import { ArrayOverlap, In } from 'typeorm';
+import { NOW } from '#platform/database/columns';
+import { VersionRecord } from '../memories/entities.ts';
 import { eraseNotes } from '../notes/note-writes.ts';
 import type { ProjectWriter } from '../memories/project-writer.ts';
-import { currentVersions, selectVersions, type VersionRow } from '../memories/version-table.ts';
+import { currentVersions, type VersionRow } from '../memories/version-table.ts';
 import { revisionTo } from '../memories/version.ts';
+import { StoredProposal } from '../proposals/proposal.entity.ts';
 import { ImportedVersion } from './imported-version.entity.ts';
 
 const SLICE = 500;
@@ -49,19 +52,19 @@ export async function undoSlice(writer: ProjectWriter, importId: string, person:
       kept.push(memoryId);
     else if (before === null) removed.push(memoryId);
     else {
-      const [earlier] = await selectVersions(sql, 'v.project_id = $1 AND v.id = $2 AND v.version = $3', [
-        project.id,
-        memoryId,
-        before,
-      ]);
-      await writer.revise(memory, revisionTo(earlier!), 'undone');
+      const earlier = await sql
+        .repository(VersionRecord)
+        .findOneByOrFail({ projectId: project.id, id: memoryId, version: before });
+      await writer.revise(memory, revisionTo(earlier), 'undone');
       reverted++;
     }
   }
-  await sql.query(
-    `UPDATE memory.proposals SET status = 'outdated', decided_at = now() WHERE project_id = $1 AND status = 'pending' AND memory_ids && $2`,
-    [project.id, removed],
-  );
+  await sql
+    .repository(StoredProposal)
+    .update(
+      { projectId: project.id, status: 'pending', memoryIds: ArrayOverlap(removed) },
+      { status: 'outdated', decidedAt: NOW },
+    );
   await eraseNotes(sql, project.id, removed);
   if (removed.length > 0) writer.announce('memory.deleted', removed);
   await table.delete({ key: In(changes.map(({ key }) => key)) });

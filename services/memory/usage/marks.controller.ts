@@ -39,8 +39,8 @@ export class MarksController {
     const { mark } = input;
     const { result: proposal, usage } = await this.change(input, context, async (writer, memory, shared) => {
       if (mark !== 'helpful') return object(writer, memory, mark, (await shared.purged()).erase(reason));
-      const helpful = { ...helpfulKey(memory, input, context), doc: memory.doc };
-      await writer.sql.repository(HelpfulMark).save(helpful);
+      const key = helpfulKey(memory, input, context);
+      await writer.sql.repository(HelpfulMark).upsert({ ...key, doc: memory.doc }, Object.keys(key));
       return null;
     });
     return withRedactions({ usage, proposal }, redactions);

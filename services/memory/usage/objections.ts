@@ -1,7 +1,9 @@
 import { describeActor, ProblemError, type MemoryChanges, type Proposal } from '#contracts';
 import { markLabel, objectionTo, type Objection } from '#contracts/marks';
 import { sha256 } from '#contracts/sha256';
+import { standingsOf } from '../anchors/anchor-tables.ts';
 import { isVerifyMark } from '../anchors/marks.ts';
+import { VersionRecord } from '../memories/entities.ts';
 import type { ProjectWriter } from '../memories/project-writer.ts';
 import type { VersionRow } from '../memories/version-table.ts';
 import { fileProposal } from '../proposals/filing.ts';
@@ -48,18 +50,17 @@ export async function withdraw(writer: ProjectWriter, memory: VersionRow, mark: 
     throw new ProblemError('forbidden', `Only a person can take back "${mark}". Ask the person you work for.`);
   if (objectionTo(memory) !== mark)
     throw new ProblemError('conflict', `${id} is not marked ${mark}. "memory usage ${id}" shows its marks.`);
-  const versions = await writer.sql.query<{ staleReason: string | null }>(
-    `SELECT stale_reason AS "staleReason" FROM memory.versions WHERE project_id = $1 AND id = $2 AND worded_at = $3 ORDER BY version DESC`,
-    [projectId, id, wordedAt],
-  );
+  const versions = await writer.sql.repository(VersionRecord).find({
+    select: { doc: true, staleReason: true },
+    where: { projectId, id, wordedAt },
+    order: { version: 'DESC' },
+  });
   const before = versions.find((version) => ![mark, 'wrong'].includes(objectionTo(version) ?? ''))?.staleReason ?? null;
   // The code may have changed under the mark, and `verify` takes a warning that is gone as vouching for the memory.
-  const standings = await writer.sql.query<{ reason: string | null }>(
-    'SELECT reason FROM memory.anchor_standings WHERE project_id = $1 AND memory_id = $2 ORDER BY reason IS NULL',
-    [projectId, id],
-  );
+  const standings = await standingsOf(writer.sql, projectId, [id]);
+  const verifysReason = standings.find(({ reason }) => reason !== null)?.reason ?? null;
   const isVerifys = standings.length > 0 && (before === null || isVerifyMark(before));
-  await writer.revise(memory, { staleReason: isVerifys ? standings[0]!.reason : before }, 'edited');
+  await writer.revise(memory, { staleReason: isVerifys ? verifysReason : before }, 'edited');
 }
 
 /** A marked note that is shared uncorrected keeps its mark, but not the reason, which was written in private. */

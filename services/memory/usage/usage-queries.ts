@@ -1,9 +1,22 @@
-import type { Input, MemoryUsage, Output, ProjectContext, SessionCharacters, Telling, UsedMemory } from '#contracts';
+import {
+  operations,
+  SessionCharacters,
+  type Input,
+  type MemoryUsage,
+  type Output,
+  type ProjectContext,
+  type ProjectUsage,
+  type Telling,
+  type UsedMemory,
+} from '#contracts';
 import { labelOpening, objectionTo } from '#contracts/marks';
 import { USER_MODEL } from '#contracts/project-reference';
-import { isoTime, onlyRow, type Sql } from '#platform/database/database';
-import { newestFirst } from '#platform/database/pages';
+import { isoTime, onlyRow, type Repositories, type Sql } from '#platform/database/database';
+import { findPage } from '#platform/database/pages';
+import { parseStored } from '#platform/database/stored-json';
 import type { VersionRow } from '../memories/version-table.ts';
+import type { Unparsed } from '../unparsed.ts';
+import { StoredTelling } from './entities.ts';
 
 export const CHARACTER_DAYS = 30;
 
@@ -13,35 +26,43 @@ const USED_COLUMNS = `v.id, v.summary, v.stale_reason AS "staleReason", ${isoTim
   (SELECT count(*) FROM memory.helpful_marks WHERE holder_id = v.project_id AND memory_id = v.id) AS helpful`;
 const WITH_TOTAL = 'LEFT JOIN memory.told_totals total ON total.holder_id = v.project_id AND total.memory_id = v.id';
 
-const LISTINGS = {
-  mostTold: { where: 'total.times > 0', order: 'total.times DESC, total.last_at DESC, v.sequence' },
-  neverTold: {
-    where: 'total.times IS NULL',
-    order: `v.thread IS NOT NULL OR coalesce(starts_with(v.external_id, 'commit:'), false), v.created_at, v.sequence`,
-  },
-  helpful: {
-    where: 'EXISTS (SELECT FROM memory.helpful_marks WHERE holder_id = v.project_id AND memory_id = v.id)',
-    order: 'total.last_at DESC NULLS LAST, v.sequence DESC',
-  },
-  markedWrong: { where: `starts_with(v.stale_reason, '${labelOpening('wrong')}')`, order: 'v.updated_at DESC' },
-};
+type Listing = ProjectUsage['mostTold'];
 
-/** Of the active memories that these projects and stores hold. */
-export async function listUsed(
-  sql: Sql,
-  listing: keyof typeof LISTINGS,
-  holderIds: number[],
-  limit: number,
-): Promise<{ total: number; memories: UsedMemory[] }> {
-  const { where, order } = LISTINGS[listing];
-  const rows = await sql.query<{ memory: UsedMemory; matches: number }>(
-    `SELECT (SELECT to_json(used) FROM (SELECT ${USED_COLUMNS}) AS used) AS memory, matches FROM (
-       SELECT v.doc, count(*) OVER () AS matches FROM memory.versions v ${WITH_TOTAL}
-       WHERE v.project_id = ANY ($1) AND v.replaced_at IS NULL AND v.status = 'active' AND ${where} ORDER BY ${order} LIMIT $2
-     ) AS chosen JOIN memory.versions v USING (doc) ${WITH_TOTAL} ORDER BY ${order}`,
-    [holderIds, limit],
-  );
-  return { total: rows[0]?.matches ?? 0, memories: rows.map(({ memory }) => memory) };
+/** Selects up to `$2` of the active memories that the projects and stores in `$1` hold, and counts all that match. */
+const listing = (condition: string, order: string): string =>
+  `SELECT ${USED_COLUMNS}, matches FROM (
+     SELECT v.doc, count(*) OVER () AS matches FROM memory.versions v ${WITH_TOTAL}
+     WHERE v.project_id = ANY ($1) AND v.replaced_at IS NULL AND v.status = 'active' AND ${condition} ORDER BY ${order} LIMIT $2
+   ) AS chosen JOIN memory.versions v USING (doc) ${WITH_TOTAL} ORDER BY ${order}`;
+
+function toListing(rows: (UsedMemory & { matches: number })[]): Listing {
+  const listed: Listing = { total: 0, memories: [] };
+  for (const { matches, ...memory } of rows) {
+    listed.total = matches;
+    listed.memories.push(memory);
+  }
+  return listed;
+}
+
+export async function listMostTold(sql: Sql, holderIds: number[], limit: number): Promise<Listing> {
+  const order = 'total.times DESC, total.last_at DESC, v.sequence';
+  return toListing(await sql.query(listing('total.times > 0', order), [holderIds, limit]));
+}
+
+export async function listNeverTold(sql: Sql, holderIds: number[], limit: number): Promise<Listing> {
+  const order = `v.thread IS NOT NULL OR coalesce(starts_with(v.external_id, 'commit:'), false), v.created_at, v.sequence`;
+  return toListing(await sql.query(listing('total.times IS NULL', order), [holderIds, limit]));
+}
+
+export async function listHelpful(sql: Sql, holderIds: number[], limit: number): Promise<Listing> {
+  const isHelpful = 'EXISTS (SELECT FROM memory.helpful_marks WHERE holder_id = v.project_id AND memory_id = v.id)';
+  const order = 'total.last_at DESC NULLS LAST, v.sequence DESC';
+  return toListing(await sql.query(listing(isHelpful, order), [holderIds, limit]));
+}
+
+export async function listMarkedWrong(sql: Sql, holderIds: number[], limit: number): Promise<Listing> {
+  const values = [holderIds, limit, labelOpening('wrong')];
+  return toListing(await sql.query(listing('starts_with(v.stale_reason, $3)', 'v.updated_at DESC'), values));
 }
 
 /** Of the memories that these projects and stores hold. */
@@ -50,8 +71,8 @@ export async function toldThisWeek(
   projectId: number,
   holderIds: number[],
 ): Promise<Omit<Output<'usageThisWeek'>, 'helpful'>> {
-  return onlyRow(
-    await sql.query(
+  const week = onlyRow(
+    await sql.query<{ sessions: number; times: number; told: unknown }>(
       `WITH week AS (
          SELECT person, agent_session_id, holder_id, memory_id FROM memory.tellings JOIN memory.told_memories ON telling = key
          WHERE project_id = $1 AND at > now() - interval '7 days' AND holder_id = ANY ($2)),
@@ -64,6 +85,7 @@ export async function toldThisWeek(
       [projectId, holderIds],
     ),
   );
+  return { ...week, told: parseStored(operations.usageThisWeek.output.shape.told, week.told, 'told') };
 }
 
 export async function usageOf(
@@ -89,74 +111,70 @@ export async function usageOf(
   return { ...used, mark: objectionTo(memory) ?? null, recent };
 }
 
+/** Sums what `tellings` selects from the `recent` ones of project `$1`. One that names no session counts in the totals alone. */
+const characterTotals = (tellings: string): string =>
+  `WITH recent AS (SELECT * FROM memory.tellings WHERE project_id = $1 AND at > now() - interval '${CHARACTER_DAYS} days'),
+     counted AS (${tellings}),
+     sessions AS (SELECT sum(characters) AS characters FROM counted WHERE agent_session_id IS NOT NULL GROUP BY person, agent_session_id),
+     ways AS (SELECT via, count(*) AS times, sum(characters) AS characters FROM counted GROUP BY via)
+   SELECT count(*) AS sessions, round(percentile_cont(0.5) WITHIN GROUP (ORDER BY characters))::bigint AS median,
+     max(characters)::bigint AS most, (SELECT coalesce(sum(characters), 0)::bigint FROM ways) AS total,
+     (SELECT coalesce(json_agg(ways ORDER BY characters DESC, via), '[]') FROM ways) AS "byVia"
+   FROM sessions`;
+
+function toCharacters(rows: Unparsed<SessionCharacters, 'byVia'>[]): SessionCharacters {
+  return parseStored(SessionCharacters, onlyRow(rows), 'characters');
+}
+
 /** All that the caller's own sessions were given, with headings, warnings and private memories. */
-export function ownCharacters(sql: Sql, { caller, project }: ProjectContext): Promise<SessionCharacters> {
-  return charactersOf(
-    sql,
-    'SELECT person, agent_session_id, via, characters FROM recent WHERE person = $2 AND (NOT is_private OR $3)',
-    [project.id, caller.person, caller.userModel],
-  );
+export async function ownCharacters(sql: Sql, { caller, project }: ProjectContext): Promise<SessionCharacters> {
+  const own =
+    'SELECT person, agent_session_id, via, characters FROM recent WHERE person = $2 AND (NOT is_private OR $3)';
+  return toCharacters(await sql.query(characterTotals(own), [project.id, caller.person, caller.userModel]));
 }
 
 /** It adds up only the text of the project's own memories, since even an entry's cautions may name a private note. */
-export function teamCharacters(sql: Sql, projectId: number): Promise<SessionCharacters> {
-  return charactersOf(
-    sql,
-    `SELECT person, agent_session_id, via, sum(least(told.characters, length(v.text))) AS characters
-     FROM recent JOIN memory.told_memories told ON told.telling = key JOIN memory.versions v USING (doc)
-     WHERE holder_id = $1 GROUP BY key, 1, 2, 3`,
-    [projectId],
-  );
-}
-
-/** `tellings` selects from the project's recent ones. One that names no session counts in the totals alone. */
-async function charactersOf(sql: Sql, tellings: string, values: unknown[]): Promise<SessionCharacters> {
-  return onlyRow(
-    await sql.query<SessionCharacters>(
-      `WITH recent AS (SELECT * FROM memory.tellings WHERE project_id = $1 AND at > now() - interval '${CHARACTER_DAYS} days'),
-         counted AS (${tellings}),
-         sessions AS (SELECT sum(characters) AS characters FROM counted WHERE agent_session_id IS NOT NULL GROUP BY person, agent_session_id),
-         ways AS (SELECT via, count(*) AS times, sum(characters) AS characters FROM counted GROUP BY via)
-       SELECT count(*) AS sessions, round(percentile_cont(0.5) WITHIN GROUP (ORDER BY characters))::bigint AS median,
-         max(characters)::bigint AS most, (SELECT coalesce(sum(characters), 0)::bigint FROM ways) AS total,
-         (SELECT coalesce(json_agg(ways ORDER BY characters DESC, via), '[]') FROM ways) AS "byVia"
-       FROM sessions`,
-      values,
-    ),
-  );
+export async function teamCharacters(sql: Sql, projectId: number): Promise<SessionCharacters> {
+  const shared = `SELECT person, agent_session_id, via, sum(least(told.characters, length(v.text))) AS characters
+    FROM recent JOIN memory.told_memories told ON told.telling = key JOIN memory.versions v USING (doc)
+    WHERE holder_id = $1 GROUP BY key, 1, 2, 3`;
+  return toCharacters(await sql.query(characterTotals(shared), [projectId]));
 }
 
 export async function ownTellings(
-  sql: Sql,
+  sql: Repositories,
   { agentSessionId, cursor, limit }: Input<'listTellings'>,
   { caller, project }: ProjectContext,
 ): Promise<Output<'listTellings'>> {
-  const { rows, nextCursor } = await newestFirst<Telling & { key: number }>(
-    (clauses, values) =>
-      sql.query(
-        `SELECT key, ${isoTime('at')} AS at, agent_session_id AS "agentSessionId", via, characters,
-           (SELECT coalesce(json_agg(json_build_object('id', v.id, 'version', v.version, 'summary', v.summary,
-                'project', coalesce((SELECT slug FROM memory.projects WHERE id = coalesce(holder.parent_id, holder.id)), '${USER_MODEL}'),
-                'private', holder.owner IS NOT NULL, 'characters', told.characters, 'form', form) ORDER BY place), '[]')
-            FROM memory.told_memories told JOIN memory.versions v USING (doc) JOIN memory.projects holder ON holder.id = holder_id
-            WHERE told.telling = tellings.key) AS memories
-         FROM memory.tellings WHERE ${clauses}`,
-        values,
-      ),
-    {
-      'project_id = ?': project.id,
-      'person = ?': caller.person,
-      'is_private = ?': caller.userModel ? undefined : false,
-      'agent_session_id = ?': agentSessionId,
-    },
+  const { rows, nextCursor } = await findPage(
+    sql.repository(StoredTelling),
+    { projectId: project.id, person: caller.person, isPrivate: caller.userModel ? null : false, agentSessionId },
     { cursor, limit },
   );
-  const tellings = rows.map(({ at, agentSessionId, via, characters, memories }) => ({
-    at,
+  const memories = await memoriesToldIn(
+    sql,
+    rows.map(({ key }) => key),
+  );
+  const tellings = rows.map(({ key, at, agentSessionId, via, characters }) => ({
+    at: at.toISOString(),
     agentSessionId,
     via,
     characters,
-    memories,
+    memories: memories.get(key) ?? [],
   }));
   return { tellings, nextCursor };
+}
+
+/** Returns each telling's memories in the order in which they were told, by the telling's key. */
+async function memoriesToldIn(sql: Sql, keys: number[]): Promise<Map<number, Telling['memories']>> {
+  const rows = await sql.query<Telling['memories'][number] & { telling: number }>(
+    `SELECT telling, v.id, v.version, v.summary, told.characters, form, holder.owner IS NOT NULL AS private,
+       coalesce((SELECT slug FROM memory.projects WHERE id = coalesce(holder.parent_id, holder.id)), $2) AS project
+     FROM memory.told_memories told JOIN memory.versions v USING (doc) JOIN memory.projects holder ON holder.id = holder_id
+     WHERE telling = ANY ($1) ORDER BY place`,
+    [keys, USER_MODEL],
+  );
+  const memories = new Map(keys.map((key): [number, Telling['memories']] => [key, []]));
+  for (const { telling, ...memory } of rows) memories.get(telling)?.push(memory);
+  return memories;
 }

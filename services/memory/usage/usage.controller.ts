@@ -10,7 +10,17 @@ import { SameSubject } from '../subjects/same-subject.ts';
 import { recordTelling } from './record-telling.ts';
 import { latestTold, staleCause, successorsOf, tallyStale, type Follower, type Told } from './stale-tellings.ts';
 import { UnansweredPrompts } from './unanswered-prompts.ts';
-import { CHARACTER_DAYS, listUsed, ownCharacters, ownTellings, teamCharacters, toldThisWeek } from './usage-queries.ts';
+import {
+  CHARACTER_DAYS,
+  listHelpful,
+  listMarkedWrong,
+  listMostTold,
+  listNeverTold,
+  ownCharacters,
+  ownTellings,
+  teamCharacters,
+  toldThisWeek,
+} from './usage-queries.ts';
 
 /** What agents were told in a project. */
 @Controller()
@@ -43,9 +53,9 @@ export class UsageController {
     const projectId = context.project.id;
     const withNotes = [projectId, ...(await this.noteStoreIds(context))];
     const [mostTold, neverTold, markedWrong, yours, team, unansweredPrompts] = await Promise.all([
-      listUsed(database, 'mostTold', withNotes, limit),
-      listUsed(database, 'neverTold', [projectId], limit),
-      listUsed(database, 'markedWrong', withNotes, limit),
+      listMostTold(database, withNotes, limit),
+      listNeverTold(database, [projectId], limit),
+      listMarkedWrong(database, withNotes, limit),
       ownCharacters(database, context),
       teamCharacters(database, projectId),
       this.prompts.own(context, limit),
@@ -58,7 +68,7 @@ export class UsageController {
     const holders = [context.project.id, ...(await this.noteStoreIds(context))];
     return {
       ...(await toldThisWeek(this.database, context.project.id, holders)),
-      helpful: await listUsed(this.database, 'helpful', holders, 5),
+      helpful: await listHelpful(this.database, holders, 5),
     };
   }
 

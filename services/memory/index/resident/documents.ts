@@ -85,11 +85,10 @@ export class Documents {
     if (row >= columns.doc.length)
       for (const [name, values] of Object.entries(columns)) Object.assign(columns, { [name]: grown(values, row + 1) });
     const isCurrent = version.replacedAt === null;
-    const [terms, frequencies, length] = version.postings ?? [[], [], 0];
     this.ids.push(version.id);
     columns.doc[row] = version.doc;
     columns.isCurrent[row] = Number(isCurrent);
-    columns.length[row] = length;
+    columns.length[row] = version.indexedLength ?? 0;
     columns.threadKey[row] = version.threadKey ?? NONE;
     columns.threadPosition[row] = version.threadPosition ?? NONE;
     columns.traits[row] = this.numberOfTraits(version);
@@ -99,7 +98,7 @@ export class Documents {
     columns.statedAt[row] = version.statedAt;
     columns.knownAt[row] = version.knownAt;
     columns.replacedAt[row] = version.replacedAt ?? Infinity;
-    terms.forEach((term, index) => this.terms.add(term, row, frequencies[index]!, isCurrent));
+    version.terms?.forEach((term, index) => this.terms.add(term, row, version.frequencies![index]!, isCurrent));
     this.words.add(isStatement(version) ? comparedWordsOf(version.opening) : []);
     for (const label of labelsOf(version)) this.labels.add(label, row, 1, isCurrent);
     if (version.threadKey !== null) this.placeInThread(row, version.threadKey, version.threadPosition!);

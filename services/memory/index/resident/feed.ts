@@ -1,6 +1,4 @@
 import { opaque, type Sql } from '#platform/database/database';
-import { COMPARED_CHARACTERS } from '../../text/compared-words.ts';
-import { CANDIDATE_COLUMNS, milliseconds } from '../candidate-columns.ts';
 import type { Candidate } from '../search-index.ts';
 
 // Versions and vectors are written under their project's lock, so within a project they commit in the order of their keys.
@@ -24,13 +22,17 @@ export interface FedVersion extends Candidate {
   opening: string;
   type: string;
   active: boolean;
-  /** The span in which it was the best that was known, as `knownAt` has it. */
+  /** The span in which it was the best that was known, as `memory.known_since` has it. */
   knownAt: number;
   replacedAt: number | null;
-  /** Null if it is not indexed, as a deleted version is not. */
-  postings: [terms: string[], frequencies: number[], length: number] | null;
-  /** The version that this one replaced. */
-  previous: { doc: number; replacedAt: number; terms: string[] } | null;
+  /** Its postings. All three are null if it is not indexed, as a deleted version is not. */
+  terms: string[] | null;
+  frequencies: number[] | null;
+  indexedLength: number | null;
+  /** The version that this one replaced, the time at which it did, and that version's terms. */
+  oldDoc: number | null;
+  oldUntil: number | null;
+  oldTerms: string[] | null;
 }
 
 export interface FedVector {
@@ -50,28 +52,11 @@ export function readHeads(sql: Sql, projectIds: number[], space: number): Promis
   );
 }
 
-/** Comparing `(project_id, doc)` as a row keeps Postgres from walking the primary key through other projects. */
-export function readVersions(sql: Sql, projectId: number, afterDoc: number): Promise<FedVersion[]> {
-  return sql.query(
-    `SELECT ${CANDIDATE_COLUMNS}, left(v.text, ${COMPARED_CHARACTERS}) AS opening,
-       v.type, v.status = 'active' AS active, ${milliseconds('v.replaced_at')} AS "replacedAt",
-       ${milliseconds('CASE WHEN v.version = 1 THEN least(v.created_at, v.updated_at) ELSE v.updated_at END')} AS "knownAt",
-       (SELECT json_build_array(array_agg(term), array_agg(frequency), max(length)) FROM memory.postings
-        WHERE doc = v.doc HAVING count(*) > 0) AS postings,
-       CASE WHEN v.version > 1 THEN (
-         SELECT json_build_object('doc', old.doc, 'replacedAt', ${milliseconds('old.replaced_at')},
-           'terms', ARRAY(SELECT term FROM memory.postings WHERE doc = old.doc))
-         FROM memory.versions old WHERE project_id = v.project_id AND id = v.id AND version < v.version ORDER BY version DESC LIMIT 1
-       ) END AS previous
-     FROM (SELECT * FROM memory.versions WHERE (project_id, doc) > ($1, $2) AND project_id <= $1 ORDER BY project_id, doc LIMIT ${PAGE}) AS v`,
-    [projectId, afterDoc],
-  );
-}
-
 /** At half precision, which is half as much to send and still finer than what is kept of them. */
 export async function readVectors(sql: Sql, projectId: number, space: number, afterKey: number): Promise<FedVector[]> {
-  const [page] = await sql.query<{ rows: [key: number, doc: number, chunk: number][]; vectors: Buffer }>(
-    `SELECT json_agg(json_build_array(key, doc, chunk)) AS rows, string_agg(halfvec_send(embedding::halfvec), '') AS vectors
+  const [page] = await sql.query<{ keys: number[]; docs: number[]; chunks: number[]; vectors: Buffer }>(
+    `SELECT array_agg(key) AS keys, array_agg(doc) AS docs, array_agg(chunk) AS chunks,
+       string_agg(halfvec_send(embedding::halfvec), '') AS vectors
      FROM (SELECT * FROM memory.vectors WHERE project_id = $1 AND space = $2 AND key > $3 ORDER BY key LIMIT ${PAGE}) AS page
      HAVING count(*) > 0`,
     [projectId, space, afterKey],
@@ -79,12 +64,12 @@ export async function readVectors(sql: Sql, projectId: number, space: number, af
   if (!page) return [];
   const view = new DataView(page.vectors.buffer, page.vectors.byteOffset, page.vectors.length);
   const dimensions = view.getUint16(0);
-  const values = new Float32Array(page.rows.length * dimensions);
-  return page.rows.map(([key, doc, chunk], row) => {
+  const values = new Float32Array(page.keys.length * dimensions);
+  return page.keys.map((key, row) => {
     const vector = values.subarray(row * dimensions, (row + 1) * dimensions);
     const start = row * (HEADER_BYTES + 2 * dimensions) + HEADER_BYTES;
     for (let index = 0; index < dimensions; index++) vector[index] = HALF_FLOATS[view.getUint16(start + 2 * index)]!;
-    return { key, doc, chunk, vector };
+    return { key, doc: page.docs[row]!, chunk: page.chunks[row]!, vector };
   });
 }
 

@@ -1,7 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Database } from '#platform/database/database';
+import { readVersions } from '../candidate-queries.ts';
 import { Documents } from './documents.ts';
-import { PAGE, readVectors, readVersions, type FedVersion, type Head } from './feed.ts';
+import { PAGE, readVectors, type FedVersion, type Head } from './feed.ts';
 import { Passages } from './passages.ts';
 
 /** This process's copy of one project's indexes, which follows the project's feed. */
@@ -56,10 +57,10 @@ export class ResidentProject {
   private addVersion(version: FedVersion): void {
     this.documents.add(version);
     if (version.active || version.retired) this.counts.indexed++;
-    const { previous } = version;
-    const row = previous ? this.documents.rowOf(previous.doc) : undefined;
-    if (!previous || row === undefined) return;
-    this.documents.retire(row, previous.replacedAt, previous.terms);
+    const { oldDoc, oldUntil, oldTerms } = version;
+    const row = oldDoc === null ? undefined : this.documents.rowOf(oldDoc);
+    if (row === undefined) return;
+    this.documents.retire(row, oldUntil!, oldTerms!);
     this.passages.retire(row);
   }
 

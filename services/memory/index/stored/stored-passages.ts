@@ -1,15 +1,9 @@
-import { Parameters, type Database } from '#platform/database/database';
+import type { Database } from '#platform/database/database';
 import type { Qdrant } from '../../qdrant/qdrant.ts';
 import type { Space } from '../../spaces/spaces.ts';
-import { docPassesFilters, indexRowsOf, type Scope } from '../scope.ts';
-import {
-  closestFirst,
-  LATER_PASSAGE_DISCOUNT,
-  type PassageHit,
-  type PassageIndex,
-  type VectorHit,
-} from '../search-index.ts';
-import { vectorParameter } from '../vector-table.ts';
+import { scanPassages } from '../candidate-queries.ts';
+import type { Scope } from '../scope.ts';
+import { closestFirst, LATER_PASSAGE_DISCOUNT, type PassageIndex, type VectorHit } from '../search-index.ts';
 
 /** A long memory has many chunks near the same query; reading this many for each result leaves room for others. */
 const CHUNKS_PER_RESULT = 4;
@@ -27,7 +21,7 @@ export class StoredPassages implements PassageIndex {
     const count = Math.max(limit * CHUNKS_PER_RESULT, LEAST_CHUNKS);
     const passages = await (this.qdrant.isUsed
       ? this.qdrant.nearest(this.space.collection!, vector, scope, count)
-      : this.scan(vector, scope, count));
+      : scanPassages(this.database.packed, this.space.key, vector, scope, count));
     const best = new Map<number, VectorHit>();
     for (const { doc, chunk, cosine } of passages) {
       const closeness = cosine - (chunk > 0 ? LATER_PASSAGE_DISCOUNT : 0);
@@ -55,15 +49,5 @@ export class StoredPassages implements PassageIndex {
       [doc, this.space.key],
     );
     return row && Float32Array.from(row.vector);
-  }
-
-  private scan(vector: Float32Array, scope: Scope, count: number): Promise<PassageHit[]> {
-    const parameters = new Parameters();
-    return this.database.packed.query(
-      `SELECT doc, chunk, -(embedding <#> ${parameters.add(vectorParameter(vector))}::vector) AS cosine FROM memory.vectors
-       WHERE ${indexRowsOf(scope, parameters)} AND space = ${parameters.add(this.space.key)} AND ${docPassesFilters(scope, parameters)}
-       ORDER BY cosine DESC, doc DESC LIMIT ${parameters.add(count)}`,
-      parameters.values,
-    );
   }
 }

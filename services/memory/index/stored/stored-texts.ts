@@ -1,12 +1,11 @@
-import { onlyRow, Parameters, type Database } from '#platform/database/database';
+import { onlyRow, type Database } from '#platform/database/database';
 import { COMPARED_CHARACTERS, comparedWordsOf } from '../../text/compared-words.ts';
 import { bestOf } from '../best-scores.ts';
 import { bm25, idfOf, scoreThreads, type Corpus, type Postings } from '../bm25.ts';
-import { CANDIDATE_COLUMNS } from '../candidate-columns.ts';
-import { inProjects, isFiltered, versionInScope, type Scope } from '../scope.ts';
+import { docsInScope, readCandidates } from '../candidate-queries.ts';
+import { isFiltered, type Scope } from '../scope.ts';
 import {
   MOST_TERMS,
-  NEIGHBOUR_REACH,
   NO_MATCHES,
   type Candidate,
   type KeywordMatches,
@@ -36,10 +35,11 @@ export class StoredTexts implements TextIndex {
   async search(queryTerms: string[], scope: Scope, limit: number): Promise<KeywordMatches> {
     const terms = [...new Set(queryTerms)].slice(0, MOST_TERMS);
     // What passes a filter may stand anywhere in a list.
-    const head = isFiltered(scope) ? Infinity : HEAD;
-    const { postings, ...corpus } = await this.read(terms, scope, head);
-    if (!postings) return NO_MATCHES;
-    const cut = postings.filter(({ keys }) => keys.length >= head);
+    const readsHeads = !isFiltered(scope);
+    const postings = await this.read(terms, scope, readsHeads);
+    const [corpus] = postings;
+    if (!corpus) return NO_MATCHES;
+    const cut = readsHeads ? postings.filter(({ keys }) => keys.length >= HEAD) : [];
     if (cut.length > 0) {
       await Promise.all(
         cut.map(async (list) => (list.holders = await this.common.holdersOf(list.term, scope.projectIds, corpus.size))),
@@ -61,17 +61,7 @@ export class StoredTexts implements TextIndex {
   }
 
   describe(docs: number[], scope: Scope, centres: number[] = []): Promise<Candidate[]> {
-    const parameters = new Parameters();
-    return this.database.packed.query<Candidate>(
-      `SELECT ${CANDIDATE_COLUMNS}
-       FROM (SELECT * FROM memory.versions WHERE doc = ANY (${parameters.add(docs)}::bigint[] || ARRAY(
-         SELECT near.doc FROM memory.versions best, LATERAL (
-           SELECT doc FROM memory.versions WHERE thread_key = best.thread_key
-           AND thread_position BETWEEN best.thread_position - ${NEIGHBOUR_REACH} AND best.thread_position + ${NEIGHBOUR_REACH} OFFSET 0) AS near
-         WHERE best.doc = ANY (${parameters.add(centres)}))) OFFSET 0) AS v
-       WHERE ${versionInScope(scope, parameters)} ORDER BY v.doc`,
-      parameters.values,
-    );
+    return readCandidates(this.database.packed, docs, centres, scope);
   }
 
   async wordsOf(docs: number[]): Promise<Map<number, string[]>> {
@@ -93,25 +83,18 @@ export class StoredTexts implements TextIndex {
     return { holders: new Map(terms.map((term, index) => [term, counts[index]!])), size };
   }
 
-  private async read(
-    terms: string[],
-    scope: Scope,
-    head: number,
-  ): Promise<Corpus & { postings: TermPostings[] | null }> {
-    const parameters = new Parameters();
-    return onlyRow(
-      await this.database.prepared.query(
-        `SELECT sum(active_count) AS size, sum(total_length)::bigint AS "totalLength", (
-           SELECT json_agg(list) FROM unnest(${parameters.add(terms)}::text[]) AS query (term), LATERAL (
-             SELECT query.term, array_agg(doc) AS keys, array_agg(frequency) AS frequencies, array_agg(length) AS lengths,
-               array_agg(thread_key) AS threads
-             FROM unnest(${parameters.add(scope.projectIds)}::integer[]) AS project (id), LATERAL (
-               SELECT doc, frequency, length, thread_key FROM memory.postings WHERE project_id = project.id AND term = query.term ${scope.asOf ? '' : 'AND live'}
-               ${head < Infinity ? `ORDER BY length::real / frequency, doc DESC LIMIT ${head}` : 'OFFSET 0'}) AS head
-             HAVING count(*) > 0) AS list
-         ) AS postings FROM memory.projects WHERE ${inProjects(scope, parameters, 'id')}`,
-        parameters.values,
-      ),
+  /** Reads the postings of each term that has any. Each list comes with the totals of the projects. */
+  private read(terms: string[], scope: Scope, readsHeads: boolean): Promise<(TermPostings & Corpus)[]> {
+    return this.database.packed.query(
+      `WITH corpus AS MATERIALIZED (SELECT sum(active_count) AS size, sum(total_length)::bigint AS "totalLength" FROM memory.projects WHERE id = ANY ($2))
+       SELECT corpus.*, list.* FROM corpus, unnest($1::text[]) AS query (term), LATERAL (
+         SELECT query.term, array_agg(doc) AS keys, array_agg(frequency) AS frequencies, array_agg(length) AS lengths,
+           array_agg(thread_key) AS threads
+         FROM unnest($2::integer[]) AS project (id), LATERAL (
+           SELECT doc, frequency, length, thread_key FROM memory.postings WHERE project_id = project.id AND term = query.term ${scope.asOf ? '' : 'AND live'}
+           ${readsHeads ? `ORDER BY length::real / frequency, doc DESC LIMIT ${HEAD}` : 'OFFSET 0'}) AS head
+         HAVING count(*) > 0) AS list`,
+      [terms, scope.projectIds],
     );
   }
 
@@ -142,12 +125,8 @@ export class StoredTexts implements TextIndex {
   }
 
   private async passing(scores: Map<number, number>, scope: Scope): Promise<Map<number, number>> {
-    const parameters = new Parameters();
-    const rows = await this.database.packed.query<{ doc: number }>(
-      `SELECT doc FROM memory.versions v WHERE doc = ANY (${parameters.add([...scores.keys()])}) AND ${versionInScope(scope, parameters)}`,
-      parameters.values,
-    );
-    return new Map(rows.map(({ doc }) => [doc, scores.get(doc)!]));
+    const docs = await docsInScope(this.database.packed, [...scores.keys()], scope);
+    return new Map(docs.map((doc) => [doc, scores.get(doc)!]));
   }
 
   private async threadScores(postings: TermPostings[], scope: Scope): Promise<Map<number, number>> {
@@ -158,15 +137,14 @@ export class StoredTexts implements TextIndex {
     });
     const matched = [...new Set(byTerm.flatMap((sums) => [...sums.keys()]))];
     if (matched.length === 0) return new Map();
-    const parameters = new Parameters();
-    const { lengths, ...corpus } = onlyRow(
-      await this.database.prepared.query<Corpus & { lengths: Record<number, number> | null }>(
-        `SELECT count(*) AS size, sum(length)::bigint AS "totalLength",
-           (SELECT json_object_agg(key, length) FROM memory.threads WHERE key = ANY (${parameters.add(matched)})) AS lengths
-         FROM memory.threads WHERE ${inProjects(scope, parameters)}`,
-        parameters.values,
+    const { keys, lengths, ...corpus } = onlyRow(
+      await this.database.packed.query<Corpus & { keys: number[] | null; lengths: number[] | null }>(
+        `SELECT * FROM (SELECT count(*) AS size, sum(length)::bigint AS "totalLength" FROM memory.threads WHERE project_id = ANY ($2)) AS corpus,
+           (SELECT array_agg(key) AS keys, array_agg(length) AS lengths FROM memory.threads WHERE key = ANY ($1)) AS matched`,
+        [matched, scope.projectIds],
       ),
     );
-    return scoreThreads(byTerm, (key) => lengths?.[key] ?? 0, corpus);
+    const lengthOf = new Map(keys?.map((key, index) => [key, lengths?.[index]]));
+    return scoreThreads(byTerm, (key) => lengthOf.get(key) ?? 0, corpus);
   }
 }

@@ -1,0 +1,51 @@
+import { Column, Entity, PrimaryColumn } from 'typeorm';
+import type { z } from 'zod';
+import { operations } from '#contracts';
+import { InstantColumn, JsonColumn } from '#platform/database/columns';
+import type { QueueItem } from '#platform/queues/retries';
+
+const Outcome = operations.learningStatus.output.shape.sessions.element.omit({ id: true, at: true });
+export type Outcome = z.infer<typeof Outcome>;
+
+/** How far a finished session has been learnt from. It holds no text. */
+@Entity({ schema: 'memory', name: 'learning_sessions' })
+export class LearningSession implements QueueItem {
+  @PrimaryColumn({ name: 'session_id', type: 'text' })
+  sessionId!: string;
+
+  @Column({ name: 'project_id', type: 'integer' })
+  projectId!: number;
+
+  /** It is null until the transcript has been read. */
+  @Column({ type: 'text', nullable: true })
+  owner!: string | null;
+
+  @Column({ name: 'learnt_entries', type: 'integer' })
+  learntEntries!: number;
+
+  /** It counts the session's ends, so that one which comes during an attempt is noticed. */
+  @Column({ type: 'integer' })
+  finishes!: number;
+
+  @Column({ name: 'tries', type: 'integer' })
+  attempts!: number;
+
+  @Column({ name: 'due_at', type: 'timestamptz', nullable: true })
+  dueAt!: Date | null;
+
+  @JsonColumn(Outcome, { nullable: true })
+  outcome!: Outcome | null;
+
+  @InstantColumn({ name: 'updated_at' })
+  updatedAt!: string;
+}
+
+/** One of the last hour's automatic calls to the language model. The table has no primary key. */
+@Entity({ schema: 'memory', name: 'learning_calls' })
+export class LearningCall {
+  @PrimaryColumn({ type: 'text' })
+  owner!: string;
+
+  @PrimaryColumn({ type: 'timestamptz' })
+  at!: Date;
+}
