@@ -1,6 +1,7 @@
-// The memory service's queues under the one retry rule: embedding, the check for pairs, and learning.
+// The memory service's queues: embedding, the check for pairs, the copy to Qdrant, and learning.
 import { jest } from '@jest/globals';
 import { ProblemError } from '#contracts';
+import { Database } from '#platform/database/database';
 import { MOST_ATTEMPTS } from '#platform/queues/retry-rule';
 import { ModelAwayError } from '../../services/memory/embedding/embedder.ts';
 import { EndpointModel } from '../../services/memory/embedding/endpoint-model.ts';
@@ -8,6 +9,8 @@ import { Jobs } from '../../services/memory/index/jobs.ts';
 import { AutomaticLearning } from '../../services/memory/learning/automatic-learning.ts';
 import { Reflector } from '../../services/memory/learning/reflector.ts';
 import { PairFinder } from '../../services/memory/pairs/pair-finder.ts';
+import { QdrantCopy } from '../../services/memory/qdrant/copy.ts';
+import { Spaces } from '../../services/memory/spaces/spaces.ts';
 import { scripted, startModelEndpoint } from '../support/model-endpoint.js';
 import { eventually } from '../support/processes.js';
 import { embeddingAt } from '../support/restarts.js';
@@ -129,6 +132,45 @@ test('a check for pairs that keeps failing is parked, and is made after a restar
   pairsOf.mockRestore();
   await server.restart();
   expect(await eventually(async () => (await project.proposals())[0])).toMatchObject({ finding: 'contradiction' });
+});
+
+describe('the copy to Qdrant', () => {
+  // No registry has Qdrant, so this records what it would be sent.
+  const qdrant = { isUsed: true, write: jest.fn(), eraseBuildsBefore: jest.fn() };
+  const copy = () => new QdrantCopy(server.get(Database), server.get(Spaces), server.get(Jobs), qdrant);
+  const space = () => server.get(Spaces).serving.key;
+  const copyBatch = () => server.get(Database).transaction((sql) => copy().copyBatch(sql, space(), 'ours'));
+
+  beforeAll(() => sql(`UPDATE memory.spaces SET collection = 'ours'`));
+  afterAll(() => sql('UPDATE memory.spaces SET collection = NULL'));
+
+  async function copiedMemory() {
+    const project = api.project();
+    const memory = await project.add('Deploys go out on Tuesdays', { tags: ['ops'] });
+    await project.indexed();
+    await copyBatch();
+    return { project, memory, passages: qdrant.write.mock.lastCall[1] };
+  }
+
+  test('sends a passage with its vector and the fields that filters read', async () => {
+    const { memory, passages } = await copiedMemory();
+    const knownAt = Date.parse(memory.createdAt);
+    expect(passages).toMatchObject([{ tags: ['ops'], knownAt, replacedAt: null, vector: expect.arrayContaining([0]) }]);
+  });
+
+  test('erases the passage of a purged memory', async () => {
+    const { project, memory, passages } = await copiedMemory();
+    await project.post('/purge', { id: memory.id });
+    await copyBatch();
+    expect(qdrant.write.mock.lastCall).toMatchObject(['ours', [], [{ doc: passages[0].doc, chunk: 0 }]]);
+  });
+
+  test('erases the points of earlier builds once, when a rebuild is done', async () => {
+    await copy().rebuild(space());
+    await copyBatch();
+    await copyBatch();
+    expect(qdrant.eraseBuildsBefore.mock.calls).toEqual([['ours', 1]]);
+  });
 });
 
 describe('a session whose learning fails', () => {

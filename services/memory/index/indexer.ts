@@ -112,6 +112,7 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
    */
   private async embedOrRelease(kind: Kind, space: Space, batch: Document[]): Promise<void> {
     const suspects = this.suspects[kind];
+    // A batch that is refused adds each of its memories to this list, as a part of its own.
     const parts = batch.length > 0 ? [batch] : [];
     for (const [index, part] of parts.entries()) {
       try {

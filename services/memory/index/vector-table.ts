@@ -1,5 +1,5 @@
 import { Any } from 'typeorm';
-import { onlyRow, Parameters, type Repositories, type Sql } from '#platform/database/database';
+import { Parameters, type Repositories, type Sql } from '#platform/database/database';
 import { PassageVector } from './entities.ts';
 
 /** The vectors of a version's passages, in order. */
@@ -44,10 +44,4 @@ export async function cosinesBetween(sql: Sql, space: number, pairs: [number, nu
     [pairs.map(([a]) => a), pairs.map(([, b]) => b), space],
   );
   return rows.map(({ cosine }) => cosine ?? 0);
-}
-
-/** A repository would count distinct primary keys, which sorts every row. */
-export async function countPassages(sql: Sql, space: number): Promise<number> {
-  return onlyRow(await sql.query<{ count: number }>('SELECT count(*) FROM memory.vectors WHERE space = $1', [space]))
-    .count;
 }

@@ -34,14 +34,15 @@ const SELECT = `
   FROM memory.versions v`;
 
 async function parsed(rows: Promise<Selected[]>): Promise<VersionRow[]> {
-  return (await rows).map((row) => ({
-    ...row,
-    project: row.project ?? USER_MODEL,
-    sources: parseStored(Memory.shape.sources, row.sources, 'VersionRecord.sources'),
-    author: parseStored(Actor, row.author, 'VersionRecord.author'),
-    changedBy: parseStored(Actor, row.changedBy, 'VersionRecord.changedBy'),
-    relations: parseStored(Memory.shape.relations, row.relations, 'relations'),
-  }));
+  return (await rows).map((row) =>
+    Object.assign(row, {
+      project: row.project ?? USER_MODEL,
+      sources: parseStored(Memory.shape.sources, row.sources, 'VersionRecord.sources'),
+      author: parseStored(Actor, row.author, 'VersionRecord.author'),
+      changedBy: parseStored(Actor, row.changedBy, 'VersionRecord.changedBy'),
+      relations: parseStored(Memory.shape.relations, row.relations, 'relations'),
+    }),
+  );
 }
 
 /** Returns the versions in the order of the docs, and leaves out one that has been purged. */

@@ -4,8 +4,8 @@ import { Handles } from '#platform/bus/handles';
 import { Config } from '#platform/config';
 import { Database } from '#platform/database/database';
 import { configuredChoice, identify, type ModelChoice } from '../embedding/model-choice.ts';
+import { PassageVector } from '../index/entities.ts';
 import { Jobs } from '../index/jobs.ts';
-import { countPassages } from '../index/vector-table.ts';
 import { QdrantCopy } from '../qdrant/copy.ts';
 import { Qdrant } from '../qdrant/qdrant.ts';
 import { embedWhatIsMissing, moveTo } from './space-table.ts';
@@ -69,7 +69,7 @@ export class EmbeddingsController {
   private async describe({ key, embedder }: Space, kind: 'embed' | 'refill'): Promise<SpaceStatus> {
     return {
       model: embedder.status(),
-      passages: await countPassages(this.database, key),
+      passages: await this.database.repository(PassageVector).countBy({ space: key }),
       pending: this.spaces.isOff ? 0 : await this.jobs.pendingIn(key, kind),
     };
   }

@@ -7,6 +7,8 @@ import type { Candidate } from '../search-index.ts';
 export const PAGE = 500;
 /** What `halfvec_send` puts before a vector's values. */
 const HEADER_BYTES = 4;
+/** A passage's key, doc and chunk come as three 64-bit floats, since the driver is slow to parse arrays. */
+const PLACE_BYTES = 24;
 
 /** How far a project has got. */
 export interface Head {
@@ -54,8 +56,8 @@ export function readHeads(sql: Sql, projectIds: number[], space: number): Promis
 
 /** At half precision, which is half as much to send and still finer than what is kept of them. */
 export async function readVectors(sql: Sql, projectId: number, space: number, afterKey: number): Promise<FedVector[]> {
-  const [page] = await sql.query<{ keys: number[]; docs: number[]; chunks: number[]; vectors: Buffer }>(
-    `SELECT array_agg(key) AS keys, array_agg(doc) AS docs, array_agg(chunk) AS chunks,
+  const [page] = await sql.query<{ places: Buffer; vectors: Buffer }>(
+    `SELECT string_agg(float8send(key) || float8send(doc) || float8send(chunk), '') AS places,
        string_agg(halfvec_send(embedding::halfvec), '') AS vectors
      FROM (SELECT * FROM memory.vectors WHERE project_id = $1 AND space = $2 AND key > $3 ORDER BY key LIMIT ${PAGE}) AS page
      HAVING count(*) > 0`,
@@ -64,12 +66,14 @@ export async function readVectors(sql: Sql, projectId: number, space: number, af
   if (!page) return [];
   const view = new DataView(page.vectors.buffer, page.vectors.byteOffset, page.vectors.length);
   const dimensions = view.getUint16(0);
-  const values = new Float32Array(page.keys.length * dimensions);
-  return page.keys.map((key, row) => {
+  const count = page.places.length / PLACE_BYTES;
+  const values = new Float32Array(count * dimensions);
+  return Array.from({ length: count }, (_, row) => {
     const vector = values.subarray(row * dimensions, (row + 1) * dimensions);
     const start = row * (HEADER_BYTES + 2 * dimensions) + HEADER_BYTES;
     for (let index = 0; index < dimensions; index++) vector[index] = HALF_FLOATS[view.getUint16(start + 2 * index)]!;
-    return { key, doc: page.docs[row]!, chunk: page.chunks[row]!, vector };
+    const field = (index: number): number => page.places.readDoubleBE(row * PLACE_BYTES + 8 * index);
+    return { key: field(0), doc: field(1), chunk: field(2), vector };
   });
 }
 
