@@ -18,7 +18,7 @@ const OVERTAKEN = `EXISTS (SELECT FROM memory.versions v WHERE v.project_id = pr
 export const viewerOf = ({ person, userModel }: Caller): string => (userModel ? person : '');
 
 /** As the condition on `privateTo`, it finds the team's proposals and the viewer's own. */
-export const visibleTo = (viewer: string): FindOperator<string> => Or(IsNull(), Equal(viewer));
+export const visibleTo = (viewer: string): FindOperator<string> => Or(IsNull() as FindOperator<string>, Equal(viewer));
 
 export function toProposal(row: StoredProposal): Proposal {
   const { id, status, action, memoryIds, boundVersions, reason, evidence, author } = row;
