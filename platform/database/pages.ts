@@ -1,32 +1,11 @@
 import { LessThan, type FindManyOptions, type FindOptionsWhere, type Repository } from 'typeorm';
-import { Parameters } from './database.ts';
 
 interface Page<Row> {
   rows: Row[];
   nextCursor: string | null;
 }
 
-/** Conditions, each with the value of its `?`. One whose value is undefined or null is left out. */
-type Filters = Record<string, unknown>;
-
-/** `clauses` is what follows WHERE. */
-type Select<Row> = (clauses: string, values: unknown[]) => Promise<Row[]>;
-
-/** A page of a table whose `key` grows with time. `always` is a condition without a value. */
-export async function newestFirst<Row extends { key: number }>(
-  select: Select<Row>,
-  filters: Filters,
-  { cursor, limit, always = 'true' }: { cursor?: string | null; limit: number; always?: string },
-): Promise<Page<Row>> {
-  const parameters = new Parameters();
-  const conditions = Object.entries({ ...filters, 'key < ?::bigint': cursor })
-    .filter(([, value]) => value !== undefined && value !== null)
-    .map(([condition, value]) => condition.replace('?', () => parameters.add(value)));
-  const clauses = `${[always, ...conditions].join(' AND ')} ORDER BY key DESC LIMIT ${parameters.add(limit + 1)}`;
-  return pageOf(await select(clauses, parameters.values), limit);
-}
-
-/** For rows that were read with one more than the limit, newest first. */
+/** Makes a page of rows that were read newest first, with one more than the limit. */
 export function pageOf<Row extends { key: number }>(rows: Row[], limit: number): Page<Row> {
   return { rows: rows.slice(0, limit), nextCursor: rows[limit] ? String(rows[limit - 1]!.key) : null };
 }

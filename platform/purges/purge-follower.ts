@@ -1,6 +1,6 @@
 import type { Input, Output, PurgeCounts, PurgeStep, PurgeTarget } from '#contracts';
 import { BackgroundLoop, Looping } from '../background-loop.ts';
-import type { Database, Transaction } from '../database/database.ts';
+import type { Database } from '../database/database.ts';
 import { Serial } from '../serial.ts';
 import { PurgedText } from './purged-text.ts';
 import { finishStep, purgesAwaiting } from './purges.ts';
@@ -51,29 +51,4 @@ export abstract class PurgeFollower extends Looping {
 
 function sweepOf({ digests, ...target }: PurgeTarget, isDryRun: boolean): Sweep {
   return { ...target, isDryRun, purged: new PurgedText([{ id: 'this', digests }]) };
-}
-
-/**
- * Visits rows in the order of their keys, and counts those for which `visit` returns true. `select` ends in a WHERE
- * clause, in which `$1` is `owner`. Each page is locked in its own transaction, so that requests can run in between.
- */
-export async function sweepRows<Row extends { key: number }>(
-  database: Database,
-  { select, owner, key = 'key', pageSize = 200 }: { select: string; owner: number; key?: string; pageSize?: number },
-  visit: (row: Row, sql: Transaction) => Promise<boolean>,
-): Promise<number> {
-  let count = 0;
-  for (let after: number | undefined = 0; after !== undefined;) {
-    after = await database.transaction(async (sql): Promise<number | undefined> => {
-      const rows: Row[] = await sql.query<Row>(`${select} AND ${key} > $2 ORDER BY ${key} LIMIT $3 FOR NO KEY UPDATE`, [
-        owner,
-        after,
-        pageSize,
-      ]);
-      for (const row of rows) if (await visit(row, sql)) count++;
-      return rows.length < pageSize ? undefined : rows.at(-1)!.key;
-    });
-    await new Promise(setImmediate);
-  }
-  return count;
 }

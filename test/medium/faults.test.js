@@ -10,7 +10,7 @@ import { Rpc } from '#platform/bus/rpc';
 import { readSettings } from '#platform/config';
 import { Database } from '#platform/database/database';
 import { Failures } from '#platform/failures';
-import { MOST_ATTEMPTS } from '#platform/queues/retry-rule';
+import { MAX_ATTEMPTS } from '#platform/queues/retry-rule';
 import { checkEvents } from '../../cli/doctor.ts';
 import { createBackup } from '../../server/backup/create.ts';
 import { restoreBackup } from '../../server/backup/restore.ts';
@@ -120,7 +120,7 @@ describe('without the agents service', () => {
     );
     const learning = server.get(AutomaticLearning);
     await learning.loop.stop();
-    for (const tries of [0, 1, MOST_ATTEMPTS.outage - 1]) {
+    for (const tries of [0, 1, MAX_ATTEMPTS - 1]) {
       await sql('UPDATE memory.learning_sessions SET due_at = now(), tries = $1', [tries]);
       await learning.round();
     }

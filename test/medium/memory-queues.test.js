@@ -2,7 +2,7 @@
 import { jest } from '@jest/globals';
 import { ProblemError } from '#contracts';
 import { Database } from '#platform/database/database';
-import { MOST_ATTEMPTS } from '#platform/queues/retry-rule';
+import { MAX_ATTEMPTS } from '#platform/queues/retry-rule';
 import { ModelAwayError } from '../../services/memory/embedding/embedder.ts';
 import { EndpointModel } from '../../services/memory/embedding/endpoint-model.ts';
 import { Jobs } from '../../services/memory/index/jobs.ts';
@@ -85,7 +85,7 @@ describe('a text that the embedding model refuses', () => {
   test('is reported once, and parked after its last attempt', async () => {
     const project = await projectWithRefusedText();
     await parkJob(project);
-    expect(await embedJobs()).toEqual([{ attempts: MOST_ATTEMPTS.fault, isParked: true }]);
+    expect(await embedJobs()).toEqual([{ attempts: MAX_ATTEMPTS, isParked: true }]);
     expect(await errorKindsOf(project)).toEqual(['indexing.parked', 'embedding.failed']);
   });
 
@@ -202,7 +202,7 @@ describe('a session whose learning fails', () => {
     await finishSession(project, 'a', entriesOf(REQUEST, 'MODEL-FAILS'));
     await eventually(() => hasError(project, 'learning.failed'));
     await server.get(AutomaticLearning).loop.stop();
-    await sql('UPDATE memory.learning_sessions SET tries = $1, due_at = now()', [MOST_ATTEMPTS.fault - 1]);
+    await sql('UPDATE memory.learning_sessions SET tries = $1, due_at = now()', [MAX_ATTEMPTS - 1]);
     await server.restart();
     expect(await eventually(async () => (await project.proposals())[0])).toMatchObject({ type: 'add' });
     await eventually(async () => (await outcomeIn(project)) === 'learnt');
@@ -215,7 +215,7 @@ describe('a session whose learning fails', () => {
     const reflect = breakMethod(Reflector, 'reflect', () => true, new ProblemError('conflict', 'The queue is full'));
     await finishSession(project, 'a', GOOD_SESSION);
     await retriedUntil(() => hasError(project, 'learning.parked'));
-    expect(reflect).toHaveBeenCalledTimes(MOST_ATTEMPTS.fault);
+    expect(reflect).toHaveBeenCalledTimes(MAX_ATTEMPTS);
 
     reflect.mockRestore();
     await server.restart();

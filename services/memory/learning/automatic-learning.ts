@@ -9,7 +9,7 @@ import { Database } from '#platform/database/database';
 import { Failures } from '#platform/failures';
 import { LanguageModel } from '#platform/language-model';
 import { Retries } from '#platform/queues/retries';
-import { MOST_ATTEMPTS } from '#platform/queues/retry-rule';
+import { MAX_ATTEMPTS } from '#platform/queues/retry-rule';
 import { Projects } from '../projects/projects.ts';
 import { admit } from './admission.ts';
 import { LearningSession, type Outcome } from './entities.ts';
@@ -147,7 +147,7 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
         owner: { ...CALLER, person: session.owner, userModel: opensUserModel },
       });
     // The last attempt goes without the model, so that what the user said in so many words is not lost to its faults.
-    const isLastAttempt = due.attempts + 1 >= MOST_ATTEMPTS.fault;
+    const isLastAttempt = due.attempts + 1 >= MAX_ATTEMPTS;
     const { proposals, abstained } = await reflect(!isLastAttempt && (await this.bookCall(session.owner))).catch(
       (error: unknown) => {
         if (hasCode(error, 'model_over_budget')) return reflect(false);
