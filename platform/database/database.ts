@@ -7,9 +7,10 @@ import {
   type QueryRunner,
   type Repository,
 } from 'typeorm';
-import { messageOf, ProblemError } from '#contracts';
+import { ProblemError } from '#contracts';
 import { sha256 } from '#contracts/sha256';
 import { diskFull, isDiskFull } from '#contracts/disk-full';
+import { isConnectionLost } from './lost-connection.ts';
 import { LOCKS } from './locks.ts';
 
 export type Migration = new () => MigrationInterface;
@@ -21,7 +22,7 @@ export const namesOf = (migrations: Migration[]): string[] =>
   migrations.map((Migration) => new Migration().name ?? Migration.name);
 
 /**
- * Runs SQL that is written by hand. `test/medium/schema.test.js` has Postgres compile each statement, and holds `Row` to the
+ * Runs SQL that is written by hand. `test/medium/schema.test.js` has Postgres compile each statement, and compares `Row` with the
  * columns that it returns. A JSON column is `unknown` there: read it with `parseStored`.
  */
 export interface Sql {
@@ -33,19 +34,16 @@ export interface Repositories extends Sql {
   repository<Row extends ObjectLiteral>(entity: EntityClass<Row>): Repository<Row>;
 }
 
-/** Never call a service or a model while one is open: embedded mode has one connection, and would deadlock. */
+/** Never call a service or a model while a transaction is open: embedded mode has one connection, and would deadlock. */
 export interface Transaction extends Repositories {
   afterCommit(callback: () => void): void;
 }
 
 export const MIGRATIONS_TABLE = 'team_memory_migrations';
-const CONNECTION_LOST =
-  /ECONNREFUSED|ECONNRESET|ENOTFOUND|EAI_AGAIN|Connection terminated|timeout exceeded when trying to connect|terminating connection|database system is (starting up|shutting down|in recovery|not yet accepting)|EPIPE|ETIMEDOUT|EHOSTUNREACH|not queryable|Query runner already released/;
-
 /** Turns a full disk and a lost connection into problems that a caller can act on. */
 function explained(error: unknown): unknown {
   if (isDiskFull(error)) return diskFull();
-  if (error instanceof ProblemError || !CONNECTION_LOST.test(messageOf(error))) return error;
+  if (error instanceof ProblemError || !isConnectionLost(error)) return error;
   return new ProblemError('unavailable', 'The database cannot be reached. Try again in a moment.');
 }
 
@@ -88,7 +86,7 @@ export class Database implements Repositories {
     return this.migrating(async (executor) => (await executor.executePendingMigrations()).map(({ name }) => name));
   }
 
-  /** The names of the migrations that have been applied, oldest first; none in a database that is not ours. */
+  /** Returns the names of the applied migrations, oldest first. A database that is not ours has none. */
   async appliedMigrations(): Promise<string[]> {
     const table = await this.query('SELECT WHERE to_regclass($1) IS NOT NULL', [MIGRATIONS_TABLE]);
     if (table.length === 0) return [];
@@ -96,7 +94,7 @@ export class Database implements Repositories {
     return rows.map(({ name }) => name);
   }
 
-  /** Makes the schemas anew as the `applied` migrations left them, fills them, and brings them up to date: all or nothing. */
+  /** Recreates the schemas as the `applied` migrations left them, fills them, and runs the later migrations, in one transaction. */
   rebuild(
     schemas: string[],
     applied: string[],
@@ -118,12 +116,12 @@ export class Database implements Repositories {
     return this.withRunner((runner) => rowsOf<Row>(runner, text, parameters));
   }
 
-  /** Each call on it takes a connection of its own, so inside a transaction use the transaction's. */
+  /** Each call on this repository takes a connection of its own, so inside a transaction use `transaction.repository`. */
   repository<Row extends ObjectLiteral>(entity: EntityClass<Row>): Repository<Row> {
     return this.source.getRepository(entity);
   }
 
-  /** For the statements of every request: each connection parses one once, and keeps its plan where that pays. */
+  /** Runs prepared statements, for hot paths. Each connection parses a statement once, and may keep its plan. */
   readonly prepared: Sql = {
     query: <Row>(text: string, values?: unknown[]) =>
       this.withRunner(async (runner) => {
@@ -132,7 +130,7 @@ export class Database implements Repositories {
       }),
   };
 
-  /** A prepared SELECT whose rows come as one JSON value, which for many rows takes half the time. */
+  /** Runs a prepared SELECT and fetches its rows as one JSON value, which halves the time for many rows. No field can be a Date. */
   readonly packed: Sql = {
     query: async <Row>(text: string, values?: unknown[]) =>
       onlyRow(
@@ -144,7 +142,7 @@ export class Database implements Repositories {
       ).rows ?? [],
   };
 
-  /** Sends the SELECTs that `reads` starts as one packed statement. They must have `$` only before a parameter's number. */
+  /** Sends all the SELECTs that `reads` starts in one round trip, as `packed` does. They may use `$` only for parameters. */
   async together<const Reads extends unknown[]>(
     reads: (sql: Sql) => Reads,
   ): Promise<{ -readonly [Place in keyof Reads]: Awaited<Reads[Place]> }> {
@@ -233,9 +231,9 @@ async function rowsOf<Row>(runner: QueryRunner, text: string, parameters?: unkno
   return (await runner.query(text, parameters, true)).records as Row[];
 }
 
-/** For statements that always give a row, such as an aggregate or an insert. */
+/** Returns the row of a statement that always has one, such as an aggregate or an insert. */
 export function onlyRow<Row>(rows: Row[]): Row {
-  if (rows[0] === undefined) throw new Error('The statement gave no row.');
+  if (rows[0] === undefined) throw new Error('The statement returned no row.');
   return rows[0];
 }
 
@@ -248,7 +246,7 @@ export class Parameters {
   }
 }
 
-/** A timestamp column as `Date.toISOString` would give it. */
+/** Formats a timestamp column as `Date.toISOString` does, for rows that are fetched or built as JSON. */
 export const isoTime = (column: string): string =>
   `to_char(${column} AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')`;
 

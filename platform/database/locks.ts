@@ -1,4 +1,4 @@
-/** The keys of Postgres's advisory locks. Any will do, as long as they differ and every release uses the same. */
+/** These are the keys of our advisory locks. They must differ from each other, and stay the same in every release. */
 export const LOCKS = {
   migration: 7_411_001,
   projectNames: 7_411_002,
