@@ -17,7 +17,7 @@ export class PurgesController extends PurgeFollower {
     return this.answer(input);
   }
 
-  /** Transcripts are private, so nothing is said of them, and a dry run does not even read them. */
+  /** Transcripts are private, so the reply does not count them and a dry run does not read them. */
   protected async sweep(sweep: Sweep): Promise<PurgeCounts> {
     if (!sweep.isDryRun) await sweepSessions(this.database, sweep);
     return { workspaces: await sweepWorkspaces(this.database, sweep) };

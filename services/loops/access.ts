@@ -1,17 +1,17 @@
 import { ProblemError, roleCovers, roleIn, type Caller, type ProjectIdentity, type Role } from '#contracts';
 
-/** Without a project, the role is needed in all of them. */
+/** If `projectId` is null, the caller needs the role in all projects. */
 export function hasRole(caller: Caller, projectId: number | null, role: Role): boolean {
   return roleCovers(projectId === null ? caller.globalRole : roleIn(caller, { id: projectId, owner: null }), role);
 }
 
 export function requireRole(caller: Caller, projectId: number | null, role: Role): void {
   if (hasRole(caller, projectId, role)) return;
-  const where = projectId === null ? 'all projects' : 'its project';
+  const where = projectId === null ? 'all projects' : 'the project';
   throw new ProblemError('forbidden', `This needs the ${role} role in ${where}. Ask an admin for a token that has it.`);
 }
 
-/** What the caller may not read does not exist for them. */
+/** A row that the caller may not read is reported as missing, so that its existence is not revealed. */
 export function requireFound<Row extends { projectId: number }>(
   row: Row | null | undefined,
   what: string,

@@ -1,4 +1,4 @@
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { anyOf } from '#contracts/patterns';
 import { redactSecrets } from '#contracts/secrets';
 
@@ -17,7 +17,7 @@ export const ESCAPES = anyOf(
   ],
   'g',
 );
-/** Control characters other than tabs and line ends, and the byte order mark. */
+/** This matches the byte order mark, and control characters other than tabs and line ends. */
 const CONTROLS = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff]/g;
 /* eslint-enable no-control-regex */
 /**
@@ -42,7 +42,7 @@ export const safeLog = async (log: string): Promise<string> => redactLines(await
 async function inPieces(text: string, change: (piece: string) => string): Promise<string> {
   const changed: string[] = [];
   for (let start = 0; start < text.length;) {
-    if (start > 0) await breathe();
+    if (start > 0) await yieldToEventLoop();
     const ahead = text.slice(start, start + PIECE_LENGTH);
     const piece = start + PIECE_LENGTH < text.length ? ahead.slice(0, cutIn(ahead)) : ahead;
     changed.push(change(piece));

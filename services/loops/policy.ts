@@ -1,7 +1,7 @@
 import { LOOP_MODES, type GatedAction, type LoopMode, type PolicyDecision, type Trust } from '#contracts';
 
 interface Rule {
-  /** The least mode that allows it. None does if this is absent. */
+  /** This is the lowest mode that allows the action. If it is absent, no mode does. */
   from?: LoopMode;
   writes?: boolean;
   gated?: boolean;
@@ -42,16 +42,16 @@ export function actionsNeededFor({ type }: Pick<GatedAction, 'type'>): Action[] 
   return type === 'push_draft' ? PUBLISHING : [type === 'enable_loop' ? type : 'write_github'];
 }
 
-/** All that a decision rests on. None of it comes from a payload. */
-export interface Standing {
+/** A decision depends only on these fields, none of which comes from a payload. */
+export interface PolicyContext {
   mode: LoopMode;
   trust: Trust;
   dryRun: boolean;
-  /** What the loop's definition says that it does. */
+  /** These are the actions that the loop's definition declares. */
   declared: readonly Action[];
 }
 
-export function decide(action: Action, { mode, trust, dryRun, declared }: Standing): PolicyDecision {
+export function decide(action: Action, { mode, trust, dryRun, declared }: PolicyContext): PolicyDecision {
   const { from, writes, gated = false, runsCode }: Rule = POLICY[action];
   const refused = (reason: PolicyDecision['reason']): PolicyDecision => ({
     action,

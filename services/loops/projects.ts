@@ -21,19 +21,20 @@ const AS_LOOPS = { caller: callerWithoutRole(LOOPS_PERSON) };
 
 export type Api = <Name extends ProjectOperationName>(name: Name, input: RawInput<Name>) => Promise<Output<Name>>;
 
-/** This service's way to the projects, which the memory service owns. */
+/** Calls the memory service, which owns the projects. */
 @Injectable()
 export class Projects {
   constructor(private readonly rpc: Rpc) {}
 
-  /** All the team's projects, or those of the ids that still exist. */
+  /** Returns all the team's projects or, with `ids`, those of them that still exist. */
   async find(ids?: number[]): Promise<ProjectIdentity[]> {
     return (await this.rpc.call('identifyProjects', { ids }, AS_LOOPS)).projects;
   }
 
   async byId(id: number): Promise<ProjectIdentity> {
     const [project] = await this.find([id]);
-    if (!project) throw new ProblemError('not_found', 'Its project has been deleted.');
+    if (!project)
+      throw new ProblemError('not_found', 'The project has been deleted. "memory projects" lists those that remain.');
     return project;
   }
 
@@ -41,18 +42,21 @@ export class Projects {
     return (await this.rpc.call('recordedCommands', { projectId }, AS_LOOPS)).sessions;
   }
 
-  /** The ordinary operations, as an agent that may write in this one project. */
+  /** Returns an API that acts as an agent with the writer role in this one project. */
   apiFor(project: ProjectIdentity, name: string): Api {
     const grants = [{ projectId: project.id, project: project.slug, role: 'writer' as const }];
     return this.apiAs({ project, caller: { ...callerWithoutRole(LOOPS_PERSON, name), grants } });
   }
 
-  /** What a loop reads is shown to the team, so this opens nobody's private data. */
+  /** What a loop reads is shown to the team, so this API cannot read anyone's private data. */
   apiAs({ project, caller }: ProjectContext): Api {
     return this.privateApiAs({ project, caller: { ...caller, userModel: false } });
   }
 
-  /** With the checks that the gateway makes. It is for replies that go to the caller alone. */
+  /**
+   * Returns an API that makes the gateway's checks and can read private data. Use it only for replies that go to the
+   * caller alone.
+   */
   privateApiAs(context: ProjectContext): Api {
     const { project } = context;
     return async <Name extends ProjectOperationName>(name: Name, input: RawInput<Name>) => {

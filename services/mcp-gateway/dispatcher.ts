@@ -18,7 +18,7 @@ import { ProjectAccess } from './access/project-access.ts';
 import { OwnOperations } from './own-operations.ts';
 import { Enrollments } from './workspace-services/enrollments.ts';
 
-/** What only a person or an operator may change, and what concerns the whole server. */
+/** Changes are audited if only a person or an operator may make them, or if they concern the whole server. */
 function isAudited(name: PublicOperationName): boolean {
   const { route, permission } = operationNamed(name);
   const isChange = !route?.startsWith('GET ') && name !== 'searchProjects';
@@ -45,14 +45,14 @@ export class Dispatcher {
   ): Promise<Output<Name>> {
     const stopTimer = this.metrics.operationSeconds.startTimer({ operation: name });
     try {
-      const act = {
+      const audited = {
         caller,
         operation: name,
         project: projectReference,
         input: rawInput,
-        isAlwaysKept: isAudited(name),
+        isAlwaysAudited: isAudited(name),
       };
-      const output = await this.audit.around(act, () => this.dispatch(name, rawInput, caller, projectReference));
+      const output = await this.audit.around(audited, () => this.dispatch(name, rawInput, caller, projectReference));
       stopTimer({ outcome: 'ok' });
       return output as Output<Name>;
     } catch (error) {
@@ -61,14 +61,17 @@ export class Dispatcher {
     }
   }
 
-  /** Refuses a caller whom `call` would refuse whatever the input. */
+  /** Refuses a caller whom `call` would refuse for any input. */
   async admit(name: PublicOperationName, caller: Caller, projectReference = ''): Promise<void> {
     const { service, permission } = operationNamed(name);
-    await this.audit.around({ caller, operation: name, project: projectReference, isAlwaysKept: false }, async () => {
-      authorize(caller, permission, { isDryRun: true });
-      const role = roleNeeded(permission, true);
-      if (role && service !== 'gateway') await this.access.require(caller, projectReference, role);
-    });
+    await this.audit.around(
+      { caller, operation: name, project: projectReference, isAlwaysAudited: false },
+      async () => {
+        authorize(caller, permission, { isDryRun: true });
+        const role = roleNeeded(permission, true);
+        if (role && service !== 'gateway') await this.access.require(caller, projectReference, role);
+      },
+    );
   }
 
   private async dispatch(

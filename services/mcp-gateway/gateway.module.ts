@@ -14,10 +14,10 @@ import { SignInController } from './dashboard/sign-in.controller.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { AboutController } from './http/about.controller.ts';
 import { EventsController } from './http/events.controller.ts';
-import { FrontDoor } from './http/front-door.ts';
+import { RequestGuard } from './http/request-guard.ts';
 import { OperationRoutes } from './http/operation-routes.ts';
 import { ProblemFilter } from './http/problem-filter.ts';
-import { RunnerDoor } from './http/runner-door.ts';
+import { RunnerRoutes } from './http/runner-routes.ts';
 import { McpController } from './mcp/mcp.controller.ts';
 import { gatewayMigrations } from './migrations.ts';
 import { OwnOperations } from './own-operations.ts';
@@ -29,8 +29,8 @@ import { SingleSignOnController } from './sign-in/single-sign-on.controller.ts';
 import { Deliveries } from './webhooks/deliveries.ts';
 import { HeldDelivery, WebhookSecret } from './webhooks/entities.ts';
 import { Webhooks } from './webhooks/webhooks.ts';
-import { Bundle } from './workspace-services/bundle.ts';
-import { Callback } from './workspace-services/callback.ts';
+import { ServiceConfig } from './workspace-services/service-config.ts';
+import { ConsentRoutes } from './workspace-services/consent-routes.ts';
 import { Consent } from './workspace-services/consent.ts';
 import { Credentials } from './workspace-services/credentials.ts';
 import { Enrollments } from './workspace-services/enrollments.ts';
@@ -46,22 +46,22 @@ import { ServiceTools } from './workspace-services/service-tools.ts';
     Audit,
     Authenticator,
     BrowserSessions,
-    Bundle,
-    Callback,
+    ServiceConfig,
+    ConsentRoutes,
     Consent,
     Credentials,
     DashboardFiles,
     Deliveries,
     Dispatcher,
     Enrollments,
-    FrontDoor,
+    RequestGuard,
     IdentityProvider,
     Members,
     People,
     OperationRoutes,
     OwnOperations,
     ProjectAccess,
-    RunnerDoor,
+    RunnerRoutes,
     ServiceTools,
     Tokens,
     Webhooks,

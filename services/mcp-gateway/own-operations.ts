@@ -17,12 +17,12 @@ import { Members } from './access/members.ts';
 import { Tokens } from './access/tokens.ts';
 import { countFailedEvents } from './failed-events.ts';
 import { People } from './sign-in/people.ts';
-import { Bundle } from './workspace-services/bundle.ts';
+import { ServiceConfig } from './workspace-services/service-config.ts';
 import { Enrollments } from './workspace-services/enrollments.ts';
 
 type Handlers = { [Name in GatewayOperationName]: (input: Input<Name>, caller: Caller) => Promise<Output<Name>> };
 
-/** What the gateway answers itself. */
+/** Handles the operations that the gateway answers itself. */
 @Injectable()
 export class OwnOperations {
   readonly handlers: Handlers = {
@@ -57,7 +57,7 @@ export class OwnOperations {
     private readonly audit: Audit,
     private readonly authenticator: Authenticator,
     private readonly sessions: BrowserSessions,
-    private readonly bundle: Bundle,
+    private readonly serviceConfig: ServiceConfig,
     private readonly enrollments: Enrollments,
   ) {}
 
@@ -74,7 +74,7 @@ export class OwnOperations {
       .catch((error: unknown) => ({ available: false, reason: messageOf(error) }));
     return {
       version: VERSION,
-      features: { ...features, mcp: features.memory, loops, workspaceEnrollment: this.bundle.feature },
+      features: { ...features, mcp: features.memory, loops, workspaceEnrollment: this.serviceConfig.feature },
       limits: LIMITS,
     };
   }

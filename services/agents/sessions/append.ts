@@ -19,9 +19,10 @@ import { lockSessions } from './session-table.ts';
 
 type Appended = Output<'appendToSession'> & { hasFinished?: boolean };
 
-/** Our own uploader has done this already, but any client may call. */
+/** Redacts an entry's secrets. Our own uploader has already done so, but another client may not have. */
 export function redactedEntry(entry: TranscriptEntry): TranscriptEntry {
-  const clean = (text: string, most: number): string => redactSecrets(text).text.slice(0, most).toWellFormed();
+  const clean = (text: string, maxLength: number): string =>
+    redactSecrets(text).text.slice(0, maxLength).toWellFormed();
   return {
     ...entry,
     text: clean(entry.text, TRANSCRIPT_LIMITS.text),
@@ -29,7 +30,9 @@ export function redactedEntry(entry: TranscriptEntry): TranscriptEntry {
   };
 }
 
-/** Stores what is new in an upload. Since it leaves no gaps, entries stand in the order of their file. */
+/**
+ * Stores the new entries of an upload. An upload that would leave a gap is refused, so entries keep their file's order.
+ */
 export async function append(
   sql: Transaction,
   upload: SessionUpload,

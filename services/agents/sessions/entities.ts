@@ -31,7 +31,7 @@ export class StoredSession {
   updatedAt!: Date;
 }
 
-/** The same row, with the columns of the queue from which session notes are made. */
+/** This maps the same row, with the columns of the queue from which session notes are made. */
 @Entity({ schema: 'agents', name: 'sessions' })
 export class QueuedSession extends StoredSession {
   /** Notes are made only of the entries after this position. */
@@ -44,7 +44,7 @@ export class QueuedSession extends StoredSession {
   @Column({ name: 'notes_tries', type: 'integer' })
   attempts!: number;
 
-  /** The lease is apart from `dueAt`, because an upload moves that while a replica holds the session. */
+  /** The lease is separate from `dueAt`, because an upload changes `dueAt` while a replica holds the session. */
   @Column({ name: 'notes_leased_until', type: 'timestamptz' })
   leasedUntil!: Date;
 }
@@ -69,7 +69,7 @@ export class SessionEntry {
   memoryIds!: string[];
 }
 
-/** The largest token counts that were reported under one id. */
+/** A row holds the largest token counts that were reported under one id, so a repeated report is not counted twice. */
 @Entity({ schema: 'agents', name: 'session_usage' })
 export class SessionUsage {
   @PrimaryColumn({ name: 'session_key', type: 'bigint' })

@@ -10,10 +10,10 @@ import { lockSessions } from './session-table.ts';
 export const eraseInEntry = (purged: PurgedText, entry: TranscriptEntry): TranscriptEntry =>
   withinLimits(purged.eraseFields(entry, ['text', 'output', 'files']), entry);
 
-/** The marker may be longer than the text that it replaces. */
+/** Cuts an erased entry to its limits, because the purge marker may be longer than the text that it replaces. */
 function withinLimits(erased: TranscriptEntry, entry: TranscriptEntry): TranscriptEntry {
   if (erased === entry) return entry;
-  const cut = (text: string, most: number): string => text.slice(0, most).toWellFormed();
+  const cut = (text: string, maxLength: number): string => text.slice(0, maxLength).toWellFormed();
   return {
     ...erased,
     text: cut(erased.text, TRANSCRIPT_LIMITS.text),
@@ -52,7 +52,10 @@ export async function sweepSessions(database: Database, { projectId, memoryIds, 
   }
 }
 
-/** Our commands print a memory's id beside its text, which they may have cut short or escaped. */
+/**
+ * Finds the memories that an entry shows. Their text may be cut short or escaped, but our commands print the id beside
+ * it.
+ */
 export function memoryIdsIn({ text, output = '' }: TranscriptEntry): string[] {
   return [...new Set(`${text} ${output}`.match(/\bm_\w{8,}/g))];
 }
@@ -89,7 +92,7 @@ export async function eraseProjectSessions(sql: Transaction, projectId: number):
   await sql.repository(PurgedMemory).delete({ projectId });
 }
 
-/** A few at a time, so that requests get their turn. Says whether there may be more. */
+/** Erases a few old sessions, so that requests are not held up. Returns whether more may remain. */
 export async function eraseOldSessions(sql: Sql, days: number): Promise<boolean> {
   const erased = await sql.query(
     `DELETE FROM agents.sessions WHERE key = ANY (ARRAY(

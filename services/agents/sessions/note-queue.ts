@@ -17,7 +17,7 @@ const POLL_MS = 15_000;
 const QUIET_MINUTES = 30;
 /** If the replica that took a session dies, another takes over after this long. */
 const LEASE_SECONDS = 60;
-const MOST_ENTRIES = 20_000;
+const MAX_ENTRIES = 20_000;
 export const AS_SERVICE = { caller: callerWithoutRole(OWN_NAMES.learning) };
 
 interface DueSession extends Pick<
@@ -25,11 +25,13 @@ interface DueSession extends Pick<
   'key' | 'id' | 'projectId' | 'owner' | 'agentCli' | 'agentSessionId' | 'updatedAt' | 'notesAfter' | 'attempts'
 > {
   branch: string | null;
-  /** It is read as text, because a Date would drop the microseconds that `finish` compares. */
+  /** The time is read as text, because a Date would drop the microseconds that `finish` compares. */
   dueAt: string;
 }
 
-/** Call it in the transaction that adds entries to a session, or ends it. It also brings a parked session back. */
+/**
+ * Queues a session for notes, even if it is parked. Call it in the transaction that adds entries or ends the session.
+ */
 export async function scheduleNotes(sql: Sql, sessionKey: number, hasEnded: boolean): Promise<void> {
   await sql.query(
     'UPDATE agents.sessions SET notes_due_at = clock_timestamp() + make_interval(mins => $2), notes_tries = 0 WHERE key = $1',
@@ -57,7 +59,7 @@ export class NoteQueue extends Looping implements OnModuleInit {
 
   readonly wake = (): void => this.loop.wake();
 
-  /** A session that waits for a retry counts too, and a parked one does not. */
+  /** Counts the sessions that await notes. One that waits for a retry counts, and a parked one does not. */
   async countDue(projectId: number, owner: string): Promise<number> {
     const rows = await this.database.query<{ count: number }>(
       `SELECT count(*) FROM agents.sessions
@@ -68,7 +70,7 @@ export class NoteQueue extends Looping implements OnModuleInit {
     return onlyRow(rows).count;
   }
 
-  /** Gives how many sessions had entries that were kept from notes. */
+  /** Queues the sessions whose earlier entries were excluded from notes, and returns how many there are. */
   async includePast(projectId: number, owner: string): Promise<number> {
     const { affected = 0 } = await this.database
       .repository(QueuedSession)
@@ -83,7 +85,7 @@ export class NoteQueue extends Looping implements OnModuleInit {
   private async handOverNext(): Promise<boolean> {
     const due = await this.leaseNext();
     if (!due) return false;
-    await this.handOver(due).then(
+    await this.sendForNotes(due).then(
       () => this.finish(due),
       (error: unknown) => this.fail(due, error),
     );
@@ -103,7 +105,7 @@ export class NoteQueue extends Looping implements OnModuleInit {
     return due;
   }
 
-  private async handOver(due: DueSession): Promise<void> {
+  private async sendForNotes(due: DueSession): Promise<void> {
     const { id: sessionId, projectId, owner, agentCli, agentSessionId, branch } = due;
     const session = { agentCli, agentSessionId, branch };
     const uploadedAt = due.updatedAt.toISOString();
@@ -111,7 +113,7 @@ export class NoteQueue extends Looping implements OnModuleInit {
     await this.rpc.call('storeSessionNotes', { projectId, owner, sessionId, session, uploadedAt, entries }, AS_SERVICE);
   }
 
-  /** An upload that came meanwhile has set another due time, which stays. */
+  /** Clears the due time, unless an upload has set another one in the meantime. */
   private async finish({ key, dueAt }: DueSession): Promise<void> {
     await this.database.query(
       `UPDATE agents.sessions SET notes_due_at = nullif(notes_due_at, $2::timestamptz), notes_tries = 0, notes_leased_until = '-infinity'
@@ -137,7 +139,7 @@ export class NoteQueue extends Looping implements OnModuleInit {
     const rows = await this.database.query<{ entry: unknown }>(
       `SELECT entry - 'output' AS entry FROM agents.session_entries WHERE session_key = $1 AND position > $2
        ORDER BY position LIMIT $3`,
-      [key, notesAfter, MOST_ENTRIES],
+      [key, notesAfter, MAX_ENTRIES],
     );
     return rows.map((row) => {
       const entry = parseStored(TranscriptEntry, row.entry, 'SessionEntry.entry');

@@ -5,10 +5,10 @@ import type { Repositories, Sql } from '#platform/database/database';
 import { parseStored } from '#platform/database/stored-json';
 import { StoredSession } from './entities.ts';
 
-const SESSIONS = 100;
-const STEPS_OF_SESSION = 500;
+const MAX_SESSIONS = 100;
+const MAX_STEPS_PER_SESSION = 500;
 
-/** A transcript is its owner's, so only what could be a step of a recipe leaves it: no prompt, reply or edited text. */
+/** A transcript is private, so this returns only what could be a step of a recipe: no prompt, reply or edited text. */
 export async function recordedCommands(
   sql: Repositories,
   projectId: number,
@@ -17,7 +17,7 @@ export async function recordedCommands(
     select: { key: true, id: true, owner: true },
     where: { projectId, record: Not(IsNull()) },
     order: { key: 'DESC' },
-    take: SESSIONS,
+    take: MAX_SESSIONS,
   });
   const sessions = [];
   for (const { key, id, owner } of latest)
@@ -25,12 +25,12 @@ export async function recordedCommands(
   return sessions;
 }
 
-/** They come oldest first, and only those that failed have their output. */
+/** Returns the entries oldest first. Only those that failed include their output. */
 async function lastCommandsAndEdits(sql: Sql, sessionKey: number): Promise<TranscriptEntry[]> {
   const rows = await sql.query<{ entry: unknown }>(
     `SELECT CASE WHEN entry->>'outcome' = 'failed' THEN entry ELSE entry - 'output' END AS entry FROM agents.session_entries
      WHERE session_key = $1 AND entry->>'kind' IN ('command', 'edit') ORDER BY position DESC LIMIT $2`,
-    [sessionKey, STEPS_OF_SESSION],
+    [sessionKey, MAX_STEPS_PER_SESSION],
   );
   return rows.reverse().map(({ entry }) => parseStored(TranscriptEntry, entry, 'SessionEntry.entry'));
 }

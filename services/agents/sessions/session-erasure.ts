@@ -7,7 +7,7 @@ import { eraseOldSessions, eraseProjectSessions } from './erasure.ts';
 
 const HOUR_MS = 3_600_000;
 
-/** Erases sessions when they grow old or their project goes. */
+/** Erases sessions when they grow old or their project is deleted. */
 @Injectable()
 export class SessionErasure extends Looping implements OnModuleInit {
   protected readonly loop = new BackgroundLoop('Session retention', HOUR_MS, () =>

@@ -8,7 +8,7 @@ import {
   type TranscriptEntry,
 } from '#contracts';
 
-/** All that is kept of a session besides its entries. */
+/** The record holds everything about a session except its entries. */
 export const SessionRecord = SessionSummary.pick({
   hostname: true,
   state: true,
@@ -21,13 +21,13 @@ export const SessionRecord = SessionSummary.pick({
 }).extend({
   tokens: TokenCounts,
   counts: SessionCounts,
-  /** How many bytes of each file have arrived: by subagent, with '' for the session's own. */
+  /** This counts the bytes received of each subagent's file. The key '' stands for the session's own file. */
   received: z.array(z.tuple([z.string(), z.int()])),
-  /** The place in its own file from which the state, model and branch come. */
+  /** This is the time and file offset of the upload that set the state, model and branch. */
   reported: z.object({ at: z.string(), to: z.int() }),
-  /** How many entries it had when it was last announced as finished. */
+  /** This is the number of entries when the session was last announced as finished. */
   announced: z.int(),
-  /** A token that does not open its owner's user model has added entries. */
+  /** This is true if entries were added with a token that cannot read its owner's user model. */
   hasLesserUploader: z.boolean().optional(),
 });
 export type SessionRecord = z.infer<typeof SessionRecord>;
@@ -37,7 +37,7 @@ export function receivedOf(record: SessionRecord | undefined, subagent = ''): nu
 }
 
 export function newRecord({ hostname, entries, lastActivityAt }: SessionUpload): SessionRecord {
-  const startedAt = exact(entries[0]?.at ?? lastActivityAt ?? new Date().toISOString());
+  const startedAt = withMilliseconds(entries[0]?.at ?? lastActivityAt ?? new Date().toISOString());
   return {
     hostname,
     state: 'working',
@@ -55,10 +55,15 @@ export function newRecord({ hostname, entries, lastActivityAt }: SessionUpload):
   };
 }
 
-/** The record after an upload, of whose entries `added` were new. One that is repeated or overtaken changes nothing. */
+/** Returns the record after an upload whose new entries are `added`. A repeated or late upload changes nothing. */
 export function withUpload(record: SessionRecord, upload: SessionUpload, added: TranscriptEntry[]): SessionRecord {
-  const at = upload.lastActivityAt ? exact(upload.lastActivityAt) : '';
-  const times = [record.startedAt, record.lastActivityAt, at, ...added.map((entry) => entry.at && exact(entry.at))]
+  const at = upload.lastActivityAt ? withMilliseconds(upload.lastActivityAt) : '';
+  const times = [
+    record.startedAt,
+    record.lastActivityAt,
+    at,
+    ...added.map((entry) => entry.at && withMilliseconds(entry.at)),
+  ]
     .filter((time): time is string => !!time)
     .sort();
   const isLatest =
@@ -82,10 +87,11 @@ export function withUpload(record: SessionRecord, upload: SessionUpload, added: 
   };
 }
 
-/** A transcript lags behind its agent, so only what happened after the end opens a session again. */
+/** A transcript lags behind its agent, so only an entry from after the finish reopens a session. */
 function finishOf({ finishedAt }: SessionRecord, upload: SessionUpload, added: TranscriptEntry[]): string | null {
-  const staysFinished = finishedAt !== null && added.every(({ at }) => at !== null && exact(at) <= finishedAt);
-  return staysFinished ? finishedAt : upload.finishedAt ? exact(upload.finishedAt) : null;
+  const staysFinished =
+    finishedAt !== null && added.every(({ at }) => at !== null && withMilliseconds(at) <= finishedAt);
+  return staysFinished ? finishedAt : upload.finishedAt ? withMilliseconds(upload.finishedAt) : null;
 }
 
 function withEntries(counts: SessionCounts, added: TranscriptEntry[]): SessionCounts {
@@ -99,8 +105,8 @@ function withEntries(counts: SessionCounts, added: TranscriptEntry[]): SessionCo
   };
 }
 
-/** With milliseconds, so that times compare as text. */
-const exact = (instant: string): string => new Date(instant).toISOString();
+/** Adds milliseconds to a time, so that times can be compared as strings. */
+const withMilliseconds = (instant: string): string => new Date(instant).toISOString();
 
-/** What lies outside is its owner's business. */
+/** Paths outside the checkout are private to the session's owner. */
 export const isInCheckout = (path: string): boolean => !/^(?:[\\/~]|[a-z]:[\\/]|\.\.[\\/])/i.test(path);

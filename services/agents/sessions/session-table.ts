@@ -5,23 +5,28 @@ import { LOCKS } from '#platform/database/locks';
 import { SessionEntry, StoredSession } from './entities.ts';
 import type { SessionRecord } from './session-record.ts';
 
-/** Keeps a page of the longest entries to a few megabytes. */
+/** This keeps a page of the longest entries to a few megabytes. */
 const ENTRIES_PER_PAGE = 200;
-/** A cursor may be larger than this, which is the most that Postgres accepts for an integer column. */
-const LAST_POSITION = 2 ** 31 - 1;
+/** A cursor may exceed this, the largest value that Postgres accepts for an integer column. */
+const MAX_POSITION = 2 ** 31 - 1;
 
-/** A session that its owner has not deleted. */
-export type KeptSession = StoredSession & { record: SessionRecord };
+/** This is a session that its owner has not deleted. */
+export type UndeletedSession = StoredSession & { record: SessionRecord };
 
-export const isKept = (session: StoredSession): session is KeptSession => session.record !== null;
+export const isUndeleted = (session: StoredSession): session is UndeletedSession => session.record !== null;
 
 /** Until the transaction ends, nothing else uploads to or erases from this project's sessions. */
 export async function lockSessions(sql: Sql, projectId: number): Promise<void> {
   await sql.query('SELECT pg_advisory_xact_lock($1, $2)', [LOCKS.sessions, projectId]);
 }
 
-/** By our id or the agent's. Where two people used the same one, this person's comes first. */
-export async function findSession(sql: Repositories, projectId: number, id: string, person = ''): Promise<KeptSession> {
+/** Finds a session by our id or the agent's. If two people used the same agent id, `person`'s session is preferred. */
+export async function findSession(
+  sql: Repositories,
+  projectId: number,
+  id: string,
+  person = '',
+): Promise<UndeletedSession> {
   const rows = await sql.repository(StoredSession).find({
     where: [
       { projectId, id },
@@ -29,7 +34,7 @@ export async function findSession(sql: Repositories, projectId: number, id: stri
     ],
     order: { key: 'ASC' },
   });
-  const kept = rows.filter(isKept);
+  const kept = rows.filter(isUndeleted);
   const session = kept.find((each) => each.id === id) ?? kept.find(({ owner }) => owner === person) ?? kept[0];
   if (!session)
     throw new ProblemError('not_found', 'The project has no such session. List its sessions to see their ids.');
@@ -47,7 +52,7 @@ export async function countSessionsByState(sql: Sql, projectId: number): Promise
   return counts;
 }
 
-/** A session that the other project already has stays behind. */
+/** Moves sessions to another project, except those that it already has. */
 export async function moveSessions(sql: Transaction, fromId: number, toId: number): Promise<void> {
   for (const projectId of [fromId, toId].sort((a, b) => a - b)) await lockSessions(sql, projectId);
   await sql.query(
@@ -57,7 +62,7 @@ export async function moveSessions(sql: Transaction, fromId: number, toId: numbe
   );
 }
 
-export function summaryOf({ id, owner, agentCli, agentSessionId, record }: KeptSession): SessionSummary {
+export function summaryOf({ id, owner, agentCli, agentSessionId, record }: UndeletedSession): SessionSummary {
   const { hostname, model, branch, files, startedAt, lastActivityAt, finishedAt, tokens } = record;
   return {
     id,
@@ -79,11 +84,11 @@ export function summaryOf({ id, owner, agentCli, agentSessionId, record }: KeptS
 
 export async function transcriptPage(
   sql: Repositories,
-  session: KeptSession,
+  session: UndeletedSession,
   { cursor, limit }: Input<'readTranscript'>,
 ): Promise<Output<'readTranscript'>> {
   const rows = await sql.repository(SessionEntry).find({
-    where: { sessionKey: session.key, position: MoreThan(Math.min(Number(cursor ?? 0), LAST_POSITION)) },
+    where: { sessionKey: session.key, position: MoreThan(Math.min(Number(cursor ?? 0), MAX_POSITION)) },
     order: { position: 'ASC' },
     take: Math.min(limit, ENTRIES_PER_PAGE),
   });

@@ -13,12 +13,12 @@ import { AS_SERVICE, NoteQueue } from './note-queue.ts';
 import { recordedCommands } from './recorded-commands.ts';
 import {
   findSession,
-  isKept,
+  isUndeleted,
   lockSessions,
   moveSessions,
   summaryOf,
   transcriptPage,
-  type KeptSession,
+  type UndeletedSession,
 } from './session-table.ts';
 
 @Controller()
@@ -56,7 +56,7 @@ export class SessionsController {
       { projectId: project.id, record: Not(IsNull()) },
       { cursor, limit },
     );
-    return { sessions: rows.filter(isKept).map(summaryOf), nextCursor };
+    return { sessions: rows.filter(isUndeleted).map(summaryOf), nextCursor };
   }
 
   @Handles('getSession')
@@ -72,7 +72,7 @@ export class SessionsController {
   @Handles('deleteSession')
   async delete({ id }: Input<'deleteSession'>, context: ProjectContext): Promise<Output<'deleteSession'>> {
     const { id: sessionId, owner, agentSessionId } = await ownSession(this.database, id, context);
-    // The notes go first: if that fails, the session is still there to be deleted again.
+    // The notes are erased first, so that if this fails the session can be deleted again.
     await this.rpc.call('eraseSessionNotes', { projectId: context.project.id, owner, sessionId }, AS_SERVICE);
     await this.rpc.call('forgetAgentSession', { projectId: context.project.id, owner, agentSessionId }, AS_SERVICE);
     return this.database.transaction(async (sql) => {
@@ -115,8 +115,8 @@ export class SessionsController {
   }
 }
 
-/** A transcript is as private as a user model, so a token that does not open the one does not open the other. */
-async function ownSession(sql: Repositories, id: string, context: ProjectContext): Promise<KeptSession> {
+/** A transcript is as private as a user model, so reading it needs a token that can read the user model. */
+async function ownSession(sql: Repositories, id: string, context: ProjectContext): Promise<UndeletedSession> {
   const session = await findSession(sql, context.project.id, id, context.caller.person);
   if (session.owner !== context.caller.person)
     throw new ProblemError('forbidden', `A transcript is its owner's alone, whatever your role. Ask ${session.owner}.`);

@@ -8,7 +8,9 @@ export interface Asker extends Partial<WorkspacePlace> {
   writerId: string;
 }
 
-/** As git names it, whether it was given with `./`, with a slash at its end, or whole. The root is empty. */
+/**
+ * Returns a path as git names it, whether it was absolute or had `./` or a final slash. The root is the empty string.
+ */
 export function fromRoot(given: string, worktreePath?: string): string {
   const isWindows = /^[a-z]:[\\/]/i.test(worktreePath ?? '');
   const tidy = (path: string): string => posix.normalize(`${isWindows ? path.replaceAll('\\', '/') : path}/`);
@@ -16,7 +18,10 @@ export function fromRoot(given: string, worktreePath?: string): string {
   return (path.startsWith(root) ? path.slice(root.length) : path).replace(/^\.\/$|\/$/, '');
 }
 
-/** The active workspaces but the asker's. With `paths`, those that change one of these files or something in such a folder. */
+/**
+ * Returns the active workspaces other than the asker's. With `paths`, it returns only those that change such a file or
+ * folder.
+ */
 export function coworkersOf(
   active: WorkspaceRecord[],
   asker: Asker,
@@ -36,7 +41,8 @@ export function coworkersOf(
     if (isAskers(record) || (wanted && repository && record.repository !== repository)) return [];
     const sameWorktree = shareWorktree(own ?? asker, record);
     const theirEdits = new Set(record.edits.map(({ path }) => path));
-    // In one worktree git shows each the other's changes, and only what they announced tells whose these are.
+    // In a shared worktree git shows both agents the same changes, so only their announced edits tell whose a change
+    // is.
     const isTheirs = (change: FileChange): boolean =>
       sameWorktree
         ? theirEdits.has(change.path) || (change.dirty && !ownEdits.has(change.path))

@@ -19,14 +19,14 @@ const TEXT = [
   'edits',
 ] as const;
 
-/** Gives the same record if it holds nothing that was purged. */
+/** Returns the same record if it holds nothing that was purged. */
 export function withoutPurged(purged: PurgedText, record: WorkspaceRecord): WorkspaceRecord {
   const erased = purged.eraseFields(record, TEXT);
   const changes = record.changes.map((change) => purged.eraseFields(change, ['path', 'renamedFrom']));
   return changes.every((change, index) => change === record.changes[index]) ? erased : { ...erased, changes };
 }
 
-/** Gives the number of workspaces that held purged text. */
+/** Returns the number of workspaces that held purged text. */
 export function sweepWorkspaces(database: Database, { projectId, purged, isDryRun }: Sweep): Promise<number> {
   const rows = { where: { projectId }, orderBy: 'key', pageSize: 50 } as const;
   return sweepTable(database, StoredWorkspace, rows, async ({ key, record }, sql) => {

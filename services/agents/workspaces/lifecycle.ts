@@ -5,12 +5,18 @@ const MINUTE_MS = 60_000;
 const STALE_MS = 30 * MINUTE_MS;
 export const EXPIRY_MS = 24 * 60 * MINUTE_MS;
 export const RETENTION_MS = 30 * EXPIRY_MS;
-/** An announced edit may wait this long for a person's consent before git shows it. */
+/** An announced edit may wait this long for a person's approval before git shows it. */
 const EDIT_GRACE_MS = 5 * MINUTE_MS;
-/** No request is this long on its way, so a state that lies further ahead of its sender means that the clock was set back. */
+/**
+ * No request takes this long to arrive. A stored time that is further ahead of the sender means that its clock was set
+ * back.
+ */
 const CLOCK_SLACK_MS = 2 * MINUTE_MS;
 
-/** A workspace as it is kept. Its numeric times are by the clock of its own machine, and only put messages in order. */
+/**
+ * This is a workspace as it is stored. Its numeric times come from its own machine's clock, and only order its
+ * messages.
+ */
 export const WorkspaceRecord = Workspace.omit({
   warnings: true,
   editedFiles: true,
@@ -21,14 +27,14 @@ export const WorkspaceRecord = Workspace.omit({
   namedBranch: z.object({ name: z.string(), standsFor: z.string().nullable() }).nullable(),
   edits: z.array(z.object({ path: z.string(), at: z.number() })),
   checkoutReadAt: z.number(),
-  /** The latest sign of life, or the finish. */
+  /** This is the time of the latest message from the workspace, or of its finish. */
   heardAt: z.number(),
 });
 export type WorkspaceRecord = z.infer<typeof WorkspaceRecord>;
 
 type Report = Input<'reportWorkspace'>;
 
-/** When something was observed: by its sender's clock, and in the server's time. */
+/** `observed` and `sent` are by the sender's clock. `instant` is the time of the observation by the server's clock. */
 export interface Moment {
   observed: number;
   sent: number;
@@ -43,14 +49,17 @@ export function momentOf({ observedAt, sentAt }: Pick<Observation, 'observedAt' 
 
 const precedes = ({ observed, sent }: Moment, time: number): boolean => observed < time && time < sent + CLOCK_SLACK_MS;
 
-/** One that the server closed for its silence comes back when it is heard from. */
+/** A workspace that the server closed for lack of heartbeats counts as open, so that its next message revives it. */
 export const isOpen = ({ status, expired }: WorkspaceRecord): boolean => status === 'active' || expired;
 
 export const isStale = ({ lastHeartbeatAt }: WorkspaceRecord, now: number): boolean =>
   now - Date.parse(lastHeartbeatAt) > STALE_MS;
 
-/** Of one session's workspaces, newest first, the one that a message is about. None if it comes after the last finish. */
-export function addressed(records: WorkspaceRecord[], moment: Moment): WorkspaceRecord | undefined {
+/**
+ * Picks the workspace that a message is about from one session's, given newest first. A message after the last finish
+ * has none.
+ */
+export function findTarget(records: WorkspaceRecord[], moment: Moment): WorkspaceRecord | undefined {
   const justBefore = { ...moment, observed: moment.observed - 1 };
   return records.findLast((record) => isOpen(record) || precedes(justBefore, record.heardAt));
 }
@@ -86,8 +95,8 @@ export function opened(
   };
 }
 
-/** A late message may fill a gap, and changes nothing else. */
-export function labelled(
+/** Applies a report's task, agent and endpoint. A late report only fills in those that are missing. */
+export function withLabels(
   record: WorkspaceRecord,
   { task, agentCli, serviceEndpoint }: Report,
   moment: Moment,
@@ -103,7 +112,7 @@ export function labelled(
   };
 }
 
-/** Its worktree was gone, or git too slow. That does not unsay what was seen before. */
+/** A report has no checkout if the worktree was gone or git was too slow. It must not clear the state seen before. */
 export function isWithoutCheckout({ repoRoot, branch, headCommit, dirtyFiles, changes }: Observation): boolean {
   return !repoRoot && !branch && !headCommit && dirtyFiles.length + changes.length === 0;
 }
@@ -129,7 +138,7 @@ export function alive(record: WorkspaceRecord, moment: Moment): WorkspaceRecord 
   return { ...record, ...revived, lastHeartbeatAt: moment.instant, heardAt: moment.observed };
 }
 
-export function editing(record: WorkspaceRecord, paths: string[], moment: Moment): WorkspaceRecord {
+export function withEdits(record: WorkspaceRecord, paths: string[], moment: Moment): WorkspaceRecord {
   if (!isOpen(record)) return record;
   const announced = new Set(paths);
   const edits = [
@@ -139,7 +148,7 @@ export function editing(record: WorkspaceRecord, paths: string[], moment: Moment
   return { ...alive(record, moment), edits: edits.slice(0, WORKSPACE_LIMITS.files) };
 }
 
-/** Finishing again amends the outcome, and keeps what is not given. */
+/** Finishing again updates the outcome, and keeps the fields that are not given. */
 export function finished(record: WorkspaceRecord, outcome: Outcome, moment: Moment): WorkspaceRecord {
   if (precedes(moment, record.heardAt)) return record;
   const ending = isOpen(record) && { finishedAt: moment.instant, lastHeartbeatAt: moment.instant, expired: false };
@@ -153,15 +162,18 @@ export function finished(record: WorkspaceRecord, outcome: Outcome, moment: Mome
   };
 }
 
-/** With no session to go by, another task in the same worktree is taken for another worker. */
-export function isStartedAgain(record: WorkspaceRecord, seen: Report): boolean {
+/** Without a session id, a different task in the same worktree counts as a different worker. */
+export function isSameWorker(record: WorkspaceRecord, seen: Report): boolean {
   if (record.agentSessionId !== seen.agentSessionId) return false;
   if (seen.agentSessionId !== null || record.task === (seen.task ?? null)) return true;
   return record.shellPid === (seen.shellPid ?? null) && !(record.task && seen.task);
 }
 
-/** Of a person's workspaces in one worktree, newest first, those that a command may mean. One, unless it is unclear. */
-export function meant(records: WorkspaceRecord[], seen: Observation, guess: boolean): WorkspaceRecord[] {
+/**
+ * Returns the workspaces that a command may refer to, from a person's in one worktree, given newest first. Several mean
+ * that it is ambiguous.
+ */
+export function findCandidates(records: WorkspaceRecord[], seen: Observation, guess: boolean): WorkspaceRecord[] {
   const ofSession = records.filter(({ agentSessionId }) => agentSessionId === seen.agentSessionId);
   const ofShell = ofSession.filter(({ shellPid }) => seen.agentSessionId !== null || shellPid === seen.shellPid);
   const own = ofShell.find(isOpen) ?? (seen.agentSessionId === null ? undefined : ofSession[0]);
@@ -169,7 +181,7 @@ export function meant(records: WorkspaceRecord[], seen: Observation, guess: bool
   const open = ofSession.filter(isOpen);
   if (!guess) return open.length === 1 ? open : [];
   if (open.length) return open;
-  // To finish twice amends one's own workspace, and must not close that of an agent which was there all along.
+  // A second finish updates the caller's own workspace, and must not close that of an agent which was there all along.
   const [last] = ofShell.length ? ofShell : ofSession;
   const since = records.filter(({ status, startedAt }) => status === 'active' && startedAt > (last?.finishedAt ?? ''));
   return since.length || !last ? since : [last];

@@ -3,12 +3,12 @@ import type { WorkspaceRecord } from './lifecycle.ts';
 
 type Verdict = Omit<Overlap, 'path'>;
 
-const GRAVEST_FIRST = Overlap.shape.lines.options;
+const BY_SEVERITY = Overlap.shape.lines.options;
 
 export const namesOf = ({ path, renamedFrom }: Pick<FileChange, 'path' | 'renamedFrom'>): string[] =>
   renamedFrom ? [renamedFrom, path] : [path];
 
-/** What git showed at the last heartbeat, and what the agent has announced besides. */
+/** Returns the changes that git showed at the last heartbeat, with the edits that the agent has announced. */
 export function changesOf({ changes, dirtyFiles, edits, checkoutReadAt }: WorkspaceRecord): FileChange[] {
   const unread = new Set(edits.filter(({ at }) => at > checkoutReadAt).map(({ path }) => path));
   const known = new Set(changes.flatMap(namesOf));
@@ -32,12 +32,12 @@ export function byName(changes: FileChange[]): ChangesByName {
   return new Map(changes.flatMap((change) => namesOf(change).map((name) => [name, change])));
 }
 
-/** True of a branch that was stacked on another: it holds that one's commits, and does not compete with them. */
-export function isInherited(change: FileChange, heir: FileChange | undefined): boolean {
-  return !change.dirty && !!heir?.commits.includes(change.commits[0] ?? '');
+/** A branch that is stacked on another contains that one's commits, so their changes do not conflict. */
+export function isInherited(change: FileChange, stacked: FileChange | undefined): boolean {
+  return !change.dirty && !!stacked?.commits.includes(change.commits[0] ?? '');
 }
 
-/** The files that both change, gravest first. */
+/** Returns the files that both sides change, the most severe overlap first. */
 export function overlapsOf(ours: ChangesByName, theirs: ChangesByName): Overlap[] {
   const overlaps: Overlap[] = [];
   for (const [path, a] of ours) {
@@ -46,13 +46,13 @@ export function overlapsOf(ours: ChangesByName, theirs: ChangesByName): Overlap[
     const isSecondName = a.renamedFrom !== undefined && a.renamedFrom === b.renamedFrom && path !== a.renamedFrom;
     if (!isSecondName) overlaps.push({ path, ...compare(a, b) });
   }
-  const gravity = ({ lines }: Overlap): number => GRAVEST_FIRST.indexOf(lines);
-  return overlaps.sort((a, b) => gravity(a) - gravity(b) || (a.path < b.path ? -1 : 1));
+  const severity = ({ lines }: Overlap): number => BY_SEVERITY.indexOf(lines);
+  return overlaps.sort((a, b) => severity(a) - severity(b) || (a.path < b.path ? -1 : 1));
 }
 
 function compare(a: FileChange, b: FileChange): Verdict {
   const verdict = compareWithBase(a, b);
-  // Both sides' ranges hold those of the commits that they share, so these always meet.
+  // Both sides' ranges include those of their shared commits, so they would always seem to overlap.
   return verdict.lines === 'same' && a.commits.some((commit) => b.commits.includes(commit))
     ? { lines: 'unknown', detail: 'lines cannot be compared, as both build on the same unmerged commits' }
     : verdict;
@@ -72,7 +72,7 @@ function compareWithBase(a: FileChange, b: FileChange): Verdict {
   if (!a.baseBlob || a.baseBlob !== b.baseBlob)
     return { lines: 'unknown', detail: 'lines cannot be compared, as they start from different versions of it' };
 
-  const [ours, theirs] = [meeting(a.ranges, b.ranges), meeting(b.ranges, a.ranges)];
+  const [ours, theirs] = [touchingRanges(a.ranges, b.ranges), touchingRanges(b.ranges, a.ranges)];
   return ours.length
     ? { lines: 'same', detail: `same lines: ${describeRanges(ours)} against ${describeRanges(theirs)}` }
     : {
@@ -82,6 +82,6 @@ function compareWithBase(a: FileChange, b: FileChange): Verdict {
 }
 
 /** Git merges two changes only if an unchanged line lies between them. */
-function meeting(ranges: LineRange[], others: LineRange[]): LineRange[] {
+function touchingRanges(ranges: LineRange[], others: LineRange[]): LineRange[] {
   return ranges.filter(({ from, to }) => others.some((other) => from <= other.to + 1 && other.from <= to + 1));
 }

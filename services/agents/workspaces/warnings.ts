@@ -10,12 +10,15 @@ import { listed } from '#contracts/text';
 import { isStale, type WorkspaceRecord } from './lifecycle.ts';
 import { byName, changesOf, overlapsOf } from './overlaps.ts';
 
-const GRAVEST_FIRST = WorkspaceWarning.shape.code.options;
+const BY_SEVERITY = WorkspaceWarning.shape.code.options;
 
 export const shareWorktree = (a: Partial<WorkspacePlace>, b: WorkspacePlace): boolean =>
   a.hostname === b.hostname && a.worktreePath === b.worktreePath;
 
-/** The warnings about these active workspaces. With `focus`, those about it, and the silence of any that it meets. */
+/**
+ * Returns the warnings about active workspaces. With `focus`, it returns those about that one, and the missed
+ * heartbeats of any that it collides with.
+ */
 export function warningsOf(active: WorkspaceRecord[], now: number, focus?: string): WorkspaceWarning[] {
   const concerns = ({ workspaceIds }: WorkspaceWarning): boolean => !focus || workspaceIds.includes(focus);
   const collisions = [...sharedWorktrees(active), ...sharedBranches(active), ...sharedFiles(active, focus)].filter(
@@ -24,9 +27,11 @@ export function warningsOf(active: WorkspaceRecord[], now: number, focus?: strin
   const met = new Set(collisions.flatMap(({ workspaceIds }) => workspaceIds));
   return [
     ...collisions,
-    ...active.flatMap((record) => silence(record, now)).filter((it) => concerns(it) || met.has(it.workspaceIds[0]!)),
+    ...active
+      .flatMap((record) => staleWarnings(record, now))
+      .filter((it) => concerns(it) || met.has(it.workspaceIds[0]!)),
     ...active.flatMap(uncommitted).filter(concerns),
-  ].sort((a, b) => GRAVEST_FIRST.indexOf(a.code) - GRAVEST_FIRST.indexOf(b.code));
+  ].sort((a, b) => BY_SEVERITY.indexOf(a.code) - BY_SEVERITY.indexOf(b.code));
 }
 
 function warning(code: WorkspaceWarning['code'], about: WorkspaceRecord[], fact: string): WorkspaceWarning {
@@ -35,7 +40,7 @@ function warning(code: WorkspaceWarning['code'], about: WorkspaceRecord[], fact:
   return { code, message: `${who} ${fact}.`, workspaceIds: about.map(({ id }) => id) };
 }
 
-/** The groups of two or more that agree in the key. A key with a gap agrees with nothing. */
+/** Returns the groups of two or more records with the same key. A key that contains null matches no other. */
 function groups(active: WorkspaceRecord[], keyOf: (record: WorkspaceRecord) => (string | null)[]): WorkspaceRecord[][] {
   const found = new Map<string, WorkspaceRecord[]>();
   for (const record of active.filter((record) => !keyOf(record).includes(null))) {
@@ -80,7 +85,7 @@ function* sharedFiles(active: WorkspaceRecord[], focus?: string): Generator<Work
   }
 }
 
-function silence(record: WorkspaceRecord, now: number): WorkspaceWarning[] {
+function staleWarnings(record: WorkspaceRecord, now: number): WorkspaceWarning[] {
   if (!isStale(record, now)) return [];
   const minutes = Math.floor((now - Date.parse(record.lastHeartbeatAt)) / 60_000);
   const time = minutes < 120 ? `${minutes} minutes` : `${Math.floor(minutes / 60)} hours`;

@@ -17,7 +17,7 @@ import { StoredWorkspace } from './workspace.entity.ts';
 
 export type Save = (before: WorkspaceRecord | undefined, after: WorkspaceRecord) => Promise<WorkspaceRecord>;
 type Change<Result> = (records: WorkspaceRecord[], save: Save) => Promise<Result>;
-export type Desk = Omit<WorkspacePlace, 'repository'> & { writerId: string };
+export type WriterWorktree = Omit<WorkspacePlace, 'repository'> & { writerId: string };
 
 @Injectable()
 export class WorkspaceTable {
@@ -26,7 +26,9 @@ export class WorkspaceTable {
     private readonly outbox: Outbox,
   ) {}
 
-  /** Oldest first. With `paths`, only those that change one of these files. */
+  /**
+   * Returns the active workspaces, oldest first. With `paths`, it returns only those that change one of these files.
+   */
   async active(projectId: number, repository?: string, paths?: string[]): Promise<WorkspaceRecord[]> {
     const rows = await this.database.prepared.query<{ record: unknown }>(
       `SELECT record FROM agents.workspaces WHERE key IN (
@@ -40,15 +42,18 @@ export class WorkspaceTable {
     return rows.map(recordOf);
   }
 
-  /** Finds only those that have a task or a summary. The last on `branch` comes first, however long ago it was. */
+  /**
+   * Finds the last finished workspaces that have a task or a summary. The last on `branch` comes first, however old it
+   * is.
+   */
   async lastFinished(projectId: number, limit: number, branch?: string): Promise<WorkspaceRecord[]> {
-    const last = async (most: number, onBranch?: string): Promise<WorkspaceRecord[]> => {
+    const last = async (count: number, onBranch?: string): Promise<WorkspaceRecord[]> => {
       const rows = await this.database.prepared.query<{ record: unknown }>(
         `SELECT record FROM agents.workspaces
          WHERE project_id = $1 AND finished_at IS NOT NULL AND coalesce(record->>'finishSummary', record->>'task') IS NOT NULL
            AND ($3::text IS NULL OR record->>'branch' = $3)
          ORDER BY finished_at DESC LIMIT $2`,
-        [projectId, most, onBranch],
+        [projectId, count, onBranch],
       );
       return rows.map(recordOf);
     };
@@ -72,46 +77,57 @@ export class WorkspaceTable {
     return { records: page.rows.map(({ record }) => record), nextCursor: page.nextCursor };
   }
 
-  /** Changes one person's workspaces in one worktree, in turn. `work` gets the session's and all active ones, newest first. */
-  change<Result>(projectId: number, desk: Desk, work: Change<Result>): Promise<Result> {
-    const { writerId, hostname, worktreePath, agentSessionId } = desk;
+  /**
+   * Changes one person's workspaces in one worktree under a lock. `work` receives the session's and all active ones,
+   * newest first.
+   */
+  change<Result>(projectId: number, worktreeKey: WriterWorktree, work: Change<Result>): Promise<Result> {
+    const { writerId, hostname, worktreePath, agentSessionId } = worktreeKey;
     const digest = createHash('md5')
       .update(JSON.stringify([writerId, hostname, worktreePath]))
       .digest('hex');
     return this.changeAt(projectId, digest, agentSessionId, work);
   }
 
-  /** As `change`, in a stored workspace's worktree. A purge may have erased the path from its record. */
-  async changeAround<Result>(projectId: number, record: WorkspaceRecord, work: Change<Result>): Promise<Result> {
+  /**
+   * Works like `change`, but with the stored key of the workspace's worktree, because a purge may have erased the path
+   * from its record.
+   */
+  async changeInWorktreeOf<Result>(projectId: number, record: WorkspaceRecord, work: Change<Result>): Promise<Result> {
     const row = await this.database
       .repository(StoredWorkspace)
-      .findOne({ select: { desk: true }, where: { id: record.id } });
-    return row ? this.changeAt(projectId, row.desk, record.agentSessionId, work) : this.change(projectId, record, work);
+      .findOne({ select: { worktreeKey: true }, where: { id: record.id } });
+    return row
+      ? this.changeAt(projectId, row.worktreeKey, record.agentSessionId, work)
+      : this.change(projectId, record, work);
   }
 
-  /** The texts that stored workspaces have lost. A question must lose them too, or it would miss a collision. */
+  /**
+   * Returns the project's purged texts. A query must erase them too, or it would not match the stored paths and would
+   * miss a collision.
+   */
   purged(projectId: number): Promise<PurgedText> {
     return purgedIn(this.database, projectId);
   }
 
   private changeAt<Result>(
     projectId: number,
-    desk: string,
+    worktreeKey: string,
     agentSessionId: string | null,
     work: Change<Result>,
   ): Promise<Result> {
     return this.database.transaction(async (transaction) => {
       const purged = await holdOffPurges(transaction, projectId);
-      await transaction.query('SELECT pg_advisory_xact_lock($1, hashtext($2))', [projectId, desk]);
+      await transaction.query('SELECT pg_advisory_xact_lock($1, hashtext($2))', [projectId, worktreeKey]);
       const rows = await transaction.query<{ record: unknown }>(
         `SELECT record FROM agents.workspaces
          WHERE project_id = $1 AND desk = $2 AND (finished_at IS NULL OR session_id IS NOT DISTINCT FROM $3)
          ORDER BY key DESC`,
-        [projectId, desk, agentSessionId],
+        [projectId, worktreeKey, agentSessionId],
       );
       return work(rows.map(recordOf), async (before, given) => {
         const after = withoutPurged(purged, given);
-        if (!isDeepStrictEqual(before, after)) await this.save(transaction, projectId, desk, before, after);
+        if (!isDeepStrictEqual(before, after)) await this.save(transaction, projectId, worktreeKey, before, after);
         return after;
       });
     });
@@ -120,7 +136,7 @@ export class WorkspaceTable {
   private async save(
     transaction: Transaction,
     projectId: number,
-    desk: string,
+    worktreeKey: string,
     before: WorkspaceRecord | undefined,
     after: WorkspaceRecord,
   ): Promise<void> {
@@ -130,24 +146,34 @@ export class WorkspaceTable {
       `INSERT INTO agents.workspaces (id, project_id, desk, session_id, repository, paths, last_heartbeat_at, finished_at, record)
        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
        ON CONFLICT (id) DO UPDATE SET (repository, paths, last_heartbeat_at, finished_at, record) = ($5, $6, $7, $8, $9)`,
-      [id, projectId, desk, agentSessionId, repository, paths, lastHeartbeatAt, finishedAt, JSON.stringify(after)],
+      [
+        id,
+        projectId,
+        worktreeKey,
+        agentSessionId,
+        repository,
+        paths,
+        lastHeartbeatAt,
+        finishedAt,
+        JSON.stringify(after),
+      ],
     );
     const type = eventOf(before, after);
     if (type) await this.outbox.add(transaction, { type, projectId, project, memoryIds: [], workspaceId: id });
   }
 }
 
-/** A heartbeat that finds nothing new is no event. */
+/** A heartbeat that changes nothing publishes no event. */
 function eventOf(before: WorkspaceRecord | undefined, after: WorkspaceRecord): EventType | undefined {
   if (before?.status !== after.status) return after.status === 'active' ? 'workspace.started' : 'workspace.finished';
-  const timeless = (record: WorkspaceRecord): object => ({
+  const withoutTimes = (record: WorkspaceRecord): object => ({
     ...record,
     lastHeartbeatAt: null,
     heardAt: null,
     checkoutReadAt: null,
     edits: new Set(record.edits.map(({ path }) => path)),
   });
-  return isDeepStrictEqual(timeless(before), timeless(after)) ? undefined : 'workspace.updated';
+  return isDeepStrictEqual(withoutTimes(before), withoutTimes(after)) ? undefined : 'workspace.updated';
 }
 
 /** A hook reads every active workspace, each with up to a thousand files, and a compiled schema parses those faster. */

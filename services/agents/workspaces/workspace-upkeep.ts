@@ -11,7 +11,10 @@ import { StoredWorkspace } from './workspace.entity.ts';
 const INTERVAL_MS = 60_000;
 const BATCH = 50;
 
-/** Closes workspaces that have long been silent, drops old ones, and follows their projects. */
+/**
+ * Closes workspaces that have long sent no heartbeat, deletes old ones, and follows the renaming and deletion of
+ * projects.
+ */
 @Injectable()
 export class WorkspaceUpkeep extends Looping implements OnModuleInit {
   protected readonly loop = new BackgroundLoop('WorkspaceUpkeep', INTERVAL_MS, () => this.sweep());
@@ -28,8 +31,8 @@ export class WorkspaceUpkeep extends Looping implements OnModuleInit {
     return this.consumers.consume('agents-workspaces', (event) => this.followProject(event));
   }
 
-  /** A report that waited in a queue can be overdue as it arrives. */
-  notice({ lastHeartbeatAt }: WorkspaceRecord): void {
+  /** A report that waited in a client's queue may already have expired when it arrives. */
+  expireIfOverdue({ lastHeartbeatAt }: WorkspaceRecord): void {
     if (Date.now() - Date.parse(lastHeartbeatAt) > EXPIRY_MS) this.loop.wake();
   }
 
@@ -41,7 +44,7 @@ export class WorkspaceUpkeep extends Looping implements OnModuleInit {
     });
     for (const { projectId, record } of silent) {
       const finishedAt = new Date(Date.parse(record.lastHeartbeatAt) + EXPIRY_MS).toISOString();
-      await this.table.changeAround(projectId, record, async (records, save) => {
+      await this.table.changeInWorktreeOf(projectId, record, async (records, save) => {
         const current = records.find(({ id }) => id === record.id);
         if (current?.status === 'active' && current.lastHeartbeatAt === record.lastHeartbeatAt)
           await save(current, { ...current, status: 'abandoned', expired: true, finishedAt });

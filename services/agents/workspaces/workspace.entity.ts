@@ -14,9 +14,9 @@ export class StoredWorkspace {
   @Column({ name: 'project_id', type: 'integer' })
   projectId!: number;
 
-  /** A digest of its person, host and worktree. */
-  @Column({ type: 'text' })
-  desk!: string;
+  /** This is a digest of the workspace's person, host and worktree path. */
+  @Column({ name: 'desk', type: 'text' })
+  worktreeKey!: string;
 
   @Column({ name: 'session_id', type: 'text', nullable: true })
   agentSessionId!: string | null;
@@ -24,7 +24,7 @@ export class StoredWorkspace {
   @Column({ type: 'text' })
   repository!: string;
 
-  /** The files that it changes, with both names of a renamed one. */
+  /** These are the files that the workspace changes, with both names of a renamed one. */
   @Column({ type: 'text', array: true })
   paths!: string[];
 

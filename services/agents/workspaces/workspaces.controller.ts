@@ -20,15 +20,15 @@ import { redactSecrets, withRedactions } from '#contracts/secrets';
 import { clipped, listed } from '#contracts/text';
 import { coworkersOf, fromRoot } from './coworkers.ts';
 import {
-  addressed,
+  findTarget,
   alive,
-  editing,
+  withEdits,
   finished,
   isOpen,
-  isStartedAgain,
+  isSameWorker,
   isWithoutCheckout,
-  labelled,
-  meant,
+  withLabels,
+  findCandidates,
   momentOf,
   opened,
   withCheckout,
@@ -39,8 +39,11 @@ import { warningsOf } from './warnings.ts';
 import { WorkspaceTable } from './workspace-table.ts';
 import { WorkspaceUpkeep } from './workspace-upkeep.ts';
 
-/** Under review, an agent's task reaches others unread, so it has room only to name the work. */
-const UNREVIEWED_TASK = 120;
+/**
+ * Where writes need review, an agent's task still reaches others unreviewed, so it is cut to a length that can only
+ * name the work.
+ */
+const MAX_UNREVIEWED_TASK_LENGTH = 120;
 const PLACE = ['hostname', 'worktreePath'] as const;
 
 @Controller()
@@ -55,11 +58,14 @@ export class WorkspacesController {
   async report(input: Input<'reportWorkspace'>, context: ProjectContext): Promise<Workspace> {
     const purged = await this.table.purged(context.project.id);
     const task = purged.erase(redacted(input.task));
-    const seen = { ...withRemote(input), task: task && needsReview(context) ? clipped(task, UNREVIEWED_TASK) : task };
+    const seen = {
+      ...withRemote(input),
+      task: task && needsReview(context) ? clipped(task, MAX_UNREVIEWED_TASK_LENGTH) : task,
+    };
     const moment = momentOf(seen, Date.now());
-    const record = await this.table.change(context.project.id, deskOf(seen, context), (records, save) => {
-      const known = addressed(
-        records.filter((record) => isStartedAgain(record, seen)),
+    const record = await this.table.change(context.project.id, withWriter(seen, context), (records, save) => {
+      const known = findTarget(
+        records.filter((record) => isSameWorker(record, seen)),
         moment,
       );
       return save(known, alive(observed(known, seen, moment, context), moment));
@@ -73,11 +79,12 @@ export class WorkspacesController {
     const moment = momentOf(seen, Date.now());
     const { own, candidates } = await this.table.change(
       context.project.id,
-      deskOf(seen, context),
+      withWriter(seen, context),
       async (records, save) => {
-        const candidates = meant(records, seen, input.guess);
+        const candidates = findCandidates(records, seen, input.guess);
         const chosen = candidates.length === 1 ? candidates[0] : undefined;
-        // They share the checkout, so its state is theirs too. That does not show that their agents are alive.
+        // The other workspaces share this checkout, so its state applies to them. It does not show that their agents
+        // are alive.
         for (const record of records.filter((record) => record !== chosen && record.status === 'active'))
           await save(record, withCheckout(record, seen, moment));
         return { candidates, own: chosen && (await save(chosen, alive(withCheckout(chosen, seen, moment), moment))) };
@@ -86,7 +93,7 @@ export class WorkspacesController {
     if (candidates.length > 1) {
       throw new ProblemError(
         'conflict',
-        `You have several workspaces in this worktree: ${listed(candidates.map(describeWorker))}. Name one, by its id or its session.`,
+        `You have several workspaces in this worktree: ${listed(candidates.map(describeWorker))}. Name one by its id or its session.`,
       );
     }
     return { workspace: own ? await this.withWarnings(own, context) : null };
@@ -96,13 +103,13 @@ export class WorkspacesController {
   async finish(input: Input<'finishWorkspace'>, context: ProjectContext): Promise<Workspace> {
     const seen = withRemote(input);
     const moment = momentOf(seen, Date.now());
-    // One that is not known is kept as finished, so that its start cannot open it by arriving later.
-    const record = await this.table.change(context.project.id, deskOf(seen, context), (records, save) => {
-      const ofSession = records.filter((record) => isStartedAgain(record, seen));
-      const known = addressed(ofSession, moment) ?? ofSession[0];
+    // An unknown workspace is stored as finished, so that a start which arrives late cannot open it.
+    const record = await this.table.change(context.project.id, withWriter(seen, context), (records, save) => {
+      const ofSession = records.filter((record) => isSameWorker(record, seen));
+      const known = findTarget(ofSession, moment) ?? ofSession[0];
       return save(known, finished(observed(known, seen, moment, context), outcomeOf(input, context), moment));
     });
-    return this.concluded(await this.withWarnings(record, context), input, context);
+    return this.withSummaryProposal(await this.withWarnings(record, context), input, context);
   }
 
   @Handles('closeWorkspace')
@@ -119,9 +126,9 @@ export class WorkspacesController {
         'forbidden',
         `This workspace belongs to ${found.writerId}. Ask them, or an admin, to finish it.`,
       );
-    const record = await this.table.changeAround(project.id, found, (records, save) => {
+    const record = await this.table.changeInWorktreeOf(project.id, found, (records, save) => {
       const current = records.find(({ id }) => id === found.id) ?? found;
-      // The caller may be on another machine, so the present is worked out by the workspace's own clock.
+      // The caller may be on another machine, so the current time is converted to the workspace's own clock.
       const now = Date.now();
       const observed = current.heardAt + (isOpen(current) ? Math.max(0, now - Date.parse(current.lastHeartbeatAt)) : 0);
       const moment = { observed, sent: observed, instant: new Date(now).toISOString() };
@@ -130,7 +137,7 @@ export class WorkspacesController {
         pushed: input.pushed ?? current.pushed,
       });
     });
-    return this.concluded(shown(record, [], context), input, context);
+    return this.withSummaryProposal(toWorkspace(record, [], context), input, context);
   }
 
   @Handles('listWorkspaces')
@@ -139,7 +146,7 @@ export class WorkspacesController {
     const [{ records, nextCursor }, active] = await Promise.all([this.table.page(id, input), this.table.active(id)]);
     const warnings = warningsOf(active, Date.now());
     const about = (record: WorkspaceRecord) => warnings.filter(({ workspaceIds }) => workspaceIds.includes(record.id));
-    return { project: slug, workspaces: records.map((it) => shown(it, about(it), context)), warnings, nextCursor };
+    return { project: slug, workspaces: records.map((it) => toWorkspace(it, about(it), context)), warnings, nextCursor };
   }
 
   @Handles('findCoworkers')
@@ -165,21 +172,21 @@ export class WorkspacesController {
       this.findCoworkers({ asker: input.asker }, context),
       this.table.lastFinished(context.project.id, input.finished, input.branch),
     ]);
-    return { coworkers, finished: records.map((record) => shown(record, [], context)) };
+    return { coworkers, finished: records.map((record) => toWorkspace(record, [], context)) };
   }
 
   @Handles('announceEdit')
   async announceEdit(input: Input<'announceEdit'>, context: ProjectContext): Promise<Output<'announceEdit'>> {
-    const asker = deskOf(withRemote(input), context);
+    const asker = withWriter(withRemote(input), context);
     const purged = await this.table.purged(context.project.id);
     const paths = purged.erase(input.paths.map((path) => fromRoot(path, input.worktreePath)).filter(isInsideRoot));
     const moment = momentOf(input, Date.now());
     const own = await this.table.change(context.project.id, asker, async (records, save) => {
       const record = records.find((it) => it.agentSessionId === asker.agentSessionId && isOpen(it));
-      if (record) await save(record, editing(record, paths, moment));
+      if (record) await save(record, withEdits(record, paths, moment));
       return record;
     });
-    // Read after the write, so that of two agents that announce at once, at least one hears of the other.
+    // This is read after the write, so that if two agents announce at once, at least one learns of the other.
     const others = (await this.table.active(context.project.id, asker.repository, paths)).filter(
       ({ id }) => id !== own?.id,
     );
@@ -190,8 +197,15 @@ export class WorkspacesController {
     return { workspaceId: own?.id ?? null, coworkers };
   }
 
-  /** A summary would reach every briefing, so under review an agent's is proposed as a memory instead. */
-  private async concluded(workspace: Workspace, { summary }: Outcome, context: ProjectContext): Promise<Workspace> {
+  /**
+   * A summary would reach every briefing, so where writes need review an agent's summary is proposed as a memory
+   * instead.
+   */
+  private async withSummaryProposal(
+    workspace: Workspace,
+    { summary }: Outcome,
+    context: ProjectContext,
+  ): Promise<Workspace> {
     const reply = withRedactions(workspace, secretsIn(summary));
     if (!summary || !needsReview(context)) return reply;
     const action = { type: 'add', memory: { text: summary, type: 'implementation' } } as const;
@@ -201,9 +215,9 @@ export class WorkspacesController {
   }
 
   private async withWarnings(record: WorkspaceRecord, context: ProjectContext): Promise<Workspace> {
-    this.upkeep.notice(record);
+    this.upkeep.expireIfOverdue(record);
     const active = record.status === 'active' ? await this.table.active(context.project.id, record.repository) : [];
-    return shown(record, warningsOf(active, Date.now(), record.id), context);
+    return toWorkspace(record, warningsOf(active, Date.now(), record.id), context);
   }
 }
 
@@ -220,7 +234,7 @@ function withRemote<Place extends { repository: string }>(place: Place): Place {
   return { ...place, repository: normaliseRemote(place.repository) };
 }
 
-function deskOf<Place>(place: Place, { caller }: ProjectContext): Place & { writerId: string } {
+function withWriter<Place>(place: Place, { caller }: ProjectContext): Place & { writerId: string } {
   return { ...place, writerId: caller.person };
 }
 
@@ -231,11 +245,11 @@ function observed(
   { project, caller }: ProjectContext,
 ): WorkspaceRecord {
   const record = known ?? opened({ id: newId('w'), project: project.slug, writerId: caller.person }, seen, moment);
-  const named = labelled(record, seen, moment);
+  const named = withLabels(record, seen, moment);
   return isWithoutCheckout(seen) ? named : withCheckout(named, seen, moment);
 }
 
-function shown(record: WorkspaceRecord, warnings: WorkspaceWarning[], { project }: ProjectContext): Workspace {
+function toWorkspace(record: WorkspaceRecord, warnings: WorkspaceWarning[], { project }: ProjectContext): Workspace {
   return Workspace.parse({
     ...record,
     project: project.slug,

@@ -8,7 +8,7 @@ import { findApproval } from './approval-table.ts';
 const TIMEOUT_MS = 10_000;
 const ESCAPES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;' };
 
-/** Tells a Slack incoming webhook of each approval that waits. */
+/** Posts each pending approval to a Slack incoming webhook. */
 @Injectable()
 export class Announcer {
   constructor(
@@ -34,7 +34,7 @@ export class Announcer {
     });
     await response.body?.cancel();
     if (response.ok) return;
-    const refusal = `MEMORY_APPROVAL_WEBHOOK_URL answered ${response.status}.`;
+    const refusal = `MEMORY_APPROVAL_WEBHOOK_URL answered ${response.status}. Check that the webhook still exists.`;
     const isOutage = response.status === 429 || response.status >= 500;
     throw isOutage ? new ProblemError('unavailable', refusal) : new Error(refusal);
   }

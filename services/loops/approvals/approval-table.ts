@@ -5,7 +5,7 @@ import { parseStored } from '#platform/database/stored-json';
 import { redactedJson } from '../redaction.ts';
 import { ApprovalRecord, StoredApproval } from './approval.entity.ts';
 
-// An approval expires by the database's clock, whether or not anything has noticed. So whatever reads its status is SQL.
+// An approval expires by the database's clock without any write, so every read of its status computes it in SQL.
 
 const STATUS = `CASE WHEN record->>'status' = 'pending' AND (record->>'expiresAt')::timestamptz <= now() THEN 'expired' ELSE record->>'status' END`;
 const SELECT = `SELECT key, project_id AS "projectId", record || jsonb_build_object('status', ${STATUS}) AS record FROM loops.approvals`;

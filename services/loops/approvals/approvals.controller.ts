@@ -24,11 +24,11 @@ import { Settings } from '../settings/settings.ts';
 import { TaskOutbox } from '../tasks/task-outbox.ts';
 import { Schedules } from '../triggers/schedules.ts';
 import { amendApproval, findApproval, newestApprovals } from './approval-table.ts';
-import { Approvals, bound } from './approvals.ts';
+import { Approvals, withDigest } from './approvals.ts';
 
 type Pending = Approval & { proposedAction: GatedAction };
 
-/** An edit changes what is said or how much is granted, never the kind of action or whose it is. */
+/** An edit may change an action's text or mode, but never its kind or its target. */
 const FIXED_FIELDS = ['type', 'repository', 'loopId', 'scope', 'commit', 'branch', 'diff'];
 
 @Controller()
@@ -76,10 +76,17 @@ export class ApprovalsController {
       const fixed = FIXED_FIELDS.find((field) => field in changes && changes[field] !== before[field]);
       if (fixed)
         throw new ProblemError('invalid_input', `An edit cannot change an action's ${fixed}. Reject it instead.`);
-      const edited = { ...bound({ ...before, ...changes }), edited: true };
+      const edited = { ...withDigest({ ...before, ...changes }), edited: true };
       await amendApproval(sql, id, edited);
       const title = `Edited by ${describeActor(actorOf(caller))}${reason ? `: ${reason}` : ''}`;
-      await this.approvals.tell(sql, project, { ...approval, ...edited }, 'approval.edited', title, actorOf(caller));
+      await this.approvals.publishChange(
+        sql,
+        project,
+        { ...approval, ...edited },
+        'approval.edited',
+        title,
+        actorOf(caller),
+      );
     });
   }
 
@@ -100,7 +107,7 @@ export class ApprovalsController {
         resolvedAt: new Date().toISOString(),
       });
       const title = `${status === 'approved' ? 'Approved' : 'Rejected'} by ${describeActor(reviewer)}${reason ? `: ${reason}` : ''}`;
-      await this.approvals.tell(sql, project, approval, 'approval.decided', title, reviewer);
+      await this.approvals.publishChange(sql, project, approval, 'approval.decided', title, reviewer);
       if (runId) await this.tasks.add(sql, 'wake', runId);
       if (status !== 'approved' || action.type !== 'enable_loop') return;
       const scope = {
@@ -120,7 +127,7 @@ export class ApprovalsController {
     });
   }
 
-  /** Holds the approval's lock, so that it is decided once. */
+  /** Runs `work` under the approval's lock, so that the approval is decided only once. */
   private async whilePending(
     id: string,
     caller: Caller,
@@ -136,7 +143,7 @@ export class ApprovalsController {
       if (approval.status !== 'pending' || !proposedAction)
         throw new ProblemError(
           'conflict',
-          `This approval is already ${approval.status}. Ask again, or replay its run, for a new one.`,
+          `This approval is already ${approval.status}. To get a new one, repeat the request or replay its run.`,
         );
       await work(sql, project, { ...approval, proposedAction });
       return read();

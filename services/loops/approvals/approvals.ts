@@ -16,13 +16,16 @@ interface Request extends Pick<Approval, 'loopId' | 'runId' | 'riskReason' | 're
   action: GatedAction;
 }
 
-/** Validated, redacted and with its fields in one order, so that the digest is of exactly what is carried out. */
-export function bound(given: object): { proposedAction: GatedAction; digest: string } {
+/**
+ * Validates and redacts an action and puts its fields in a fixed order, so that the digest covers exactly what is
+ * carried out.
+ */
+export function withDigest(given: object): { proposedAction: GatedAction; digest: string } {
   const proposedAction = parseInput(GatedAction, redacted(given));
   return { proposedAction, digest: sha256(JSON.stringify(proposedAction)).slice(0, 16) };
 }
 
-/** It has been approved, and has yet to be carried out. */
+/** An approval is due if it has been approved and not yet carried out. */
 export const isDue = ({ status, result }: Approval): boolean => status === 'approved' && !result;
 
 @Injectable()
@@ -33,9 +36,11 @@ export class Approvals {
     private readonly tasks: TaskOutbox,
   ) {}
 
-  /** If the same request waits, or its run has made it before, that one is given back. */
+  /**
+   * Files a request for approval. If the same request is pending, or its run has made it before, it returns that one.
+   */
   async file(sql: Transaction, project: ProjectIdentity, { action, ...request }: Request): Promise<Approval> {
-    const { proposedAction, digest } = bound(action);
+    const { proposedAction, digest } = withDigest(action);
     const earlier = await findSameRequest(sql, project.id, { digest, runId: request.runId });
     if (earlier) return earlier;
     const now = Date.now();
@@ -59,12 +64,18 @@ export class Approvals {
       .repository(StoredApproval)
       .insert(values({ id: approval.id, projectId: project.id, runId: approval.runId, record }));
     if (this.config.settings.MEMORY_APPROVAL_WEBHOOK_URL) await this.tasks.add(sql, 'announce', approval.id);
-    await this.tell(sql, project, approval, 'approval.requested', `Asked to ${describeAction(proposedAction)}`);
+    await this.publishChange(
+      sql,
+      project,
+      approval,
+      'approval.requested',
+      `Asked to ${describeAction(proposedAction)}`,
+    );
     return approval;
   }
 
-  /** On the run's timeline and the project's event stream. */
-  async tell(
+  /** Records the change in the run's trace and publishes it on the project's event stream. */
+  async publishChange(
     sql: Transaction,
     project: ProjectIdentity,
     { id, runId, digest }: Approval,

@@ -30,7 +30,7 @@ export class ApprovedActions {
       : null;
   }
 
-  /** A failure that a retry would not mend is kept with the approval, and the run goes on to its other approvals. */
+  /** A permanent failure is stored with the approval, and the run goes on to its other approvals. */
   carryOut(runId: string, approvalId: string): Promise<void> {
     return withLease(this.database, approvalId, async (renew) => {
       const approved = await this.approved(runId, approvalId);
@@ -50,7 +50,7 @@ export class ApprovedActions {
         if (!(error instanceof ProblemError) || isWorthARetry(error.code)) throw error;
         return this.recordFailure(runId, approvalId, action, error.message);
       }
-      // Even if the run was cancelled meanwhile: it has happened.
+      // The result is recorded even if the run was cancelled meanwhile, because the action has happened.
       await this.database.transaction(async (sql) => {
         await lockRun(sql, runId);
         await amendApproval(sql, approvalId, { status: 'approved', result, failure: null });
@@ -69,19 +69,22 @@ export class ApprovedActions {
       .catch(unless('conflict'));
   }
 
-  /** What is done is what Postgres holds as approved, whatever woke the workflow. */
+  /** Reads the approved action from Postgres, so that a stray signal to the workflow cannot carry out anything else. */
   private async approved(runId: string, approvalId: string) {
     const opened = await this.openRuns.unlessStopped(runId);
     const approval = (await findApproval(this.database, approvalId))?.approval;
     if (!opened || approval?.runId !== runId || !isDue(approval)) return undefined;
     const { proposedAction: action, digest } = approval;
-    const standing = { ...opened.record, declared: opened.loop.capabilities };
+    const policyContext = { ...opened.record, declared: opened.loop.capabilities };
     if (
       !action ||
       action.type === 'enable_loop' ||
-      !actionsNeededFor(action).every((needed) => decide(needed, standing).allowed)
+      !actionsNeededFor(action).every((needed) => decide(needed, policyContext).allowed)
     )
-      throw new ProblemError('forbidden', 'The policy does not allow the approved action.');
+      throw new ProblemError(
+        'forbidden',
+        `The policy does not allow the approved action in this run. Check the run's mode and trust with "memory loops inspect ${runId}".`,
+      );
     return { action, digest, projectId: opened.projectId };
   }
 }

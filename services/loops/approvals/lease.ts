@@ -5,7 +5,7 @@ import type { Database, Sql } from '#platform/database/database';
 import { newId } from '#platform/ids';
 import { StoredApproval } from './approval.entity.ts';
 
-/** GitHub ends a request after 10 s, so what a dead holder had sent has landed by the time another takes over. */
+/** GitHub ends a request after 10 s, so a dead holder's request has finished by the time another takes over. */
 const LEASE_SECONDS = 20;
 const RENEW_MS = 4000;
 const POLL_MS = 250;
@@ -13,7 +13,7 @@ const POLL_MS = 250;
 /**
  * Lets one attempt at a time work on an approval, across replicas: after missed heartbeats Temporal starts another
  * while the first is still at work. `work` calls `renew` before a step that must not be taken twice, and that throws if
- * this process stood still for so long that another has taken over.
+ * this process was suspended for so long that another has taken over.
  */
 export async function withLease(
   database: Database,
@@ -24,7 +24,8 @@ export async function withLease(
   const held = { id: approvalId, leaseHolder: newId('l') };
   const renew = async (): Promise<void> => {
     const { affected } = await approvals.update(held, { leasedUntil: secondsFromNow(LEASE_SECONDS) });
-    if (!affected) throw new ProblemError('unavailable', 'Another attempt has taken over the approved action.');
+    if (!affected)
+      throw new ProblemError('unavailable', 'Another attempt has taken over the approved action, and will finish it.');
   };
 
   while (!(await takeIfFree(database, approvalId, held.leaseHolder))) {
@@ -36,7 +37,7 @@ export async function withLease(
     await work(renew);
   } finally {
     clearInterval(renewing);
-    // If this fails, the lease runs out by itself.
+    // If this fails, the lease expires by itself.
     await approvals.update(held, { leaseHolder: null }).catch(() => undefined);
   }
 }

@@ -20,7 +20,10 @@ export class ContextPacks {
     private readonly mirrors: Mirrors,
   ) {}
 
-  /** From what the hooks would tell for the task and what search finds for it, and compared with the pack of the loop's last run here. */
+  /**
+   * Builds a pack from the hooks' suggestions and the search results for the task, and compares it with the pack of the
+   * loop's last run.
+   */
   async choose(
     api: Api,
     loop: LoopDefinition,

@@ -13,14 +13,14 @@ import { onceEach } from './suggestions.ts';
 const CHARACTERS_PER_TOKEN = 4;
 /** Instructions may take this share of the budget, so that they never crowd out all memories. */
 const INSTRUCTIONS_SHARE = 0.5;
-const LEAST_SHARE_OF_BEST = 0.3;
+const MIN_SHARE_OF_BEST = 0.3;
 /** Commits far outnumber notes, so one takes a note's place only if it matches twice as well. */
 const COMMIT_WEIGHT = 0.5;
-/** A note is of use only whole. A longer text is a document, of which one passage concerns the task. */
-const LONGEST_WHOLE = 1500;
+/** A note is useful only whole. A longer text counts as a document, of which only one passage is packed. */
+const MAX_WHOLE_LENGTH = 1500;
 
 interface Found extends Pick<SearchReply, 'results' | 'insufficientEvidence'> {
-  /** What the hooks would tell for the task. It needs no score to get in. */
+  /** These are the hooks' suggestions for the task, which are packed whatever their score. */
   suggested?: SearchResult[];
 }
 
@@ -43,7 +43,7 @@ export function fit(
   for (const { path, bytes } of files) {
     const estimatedTokens = tokensIn(bytes);
     if (pack.estimatedTokens + estimatedTokens > tokenBudget * INSTRUCTIONS_SHARE)
-      pack.warnings.push(`${path} does not fit.`);
+      pack.warnings.push(`${path} does not fit in the token budget, and is left out.`);
     else {
       pack.instructions.push({ path, estimatedTokens, reason: "the repository's own instructions" });
       pack.estimatedTokens += estimatedTokens;
@@ -57,15 +57,15 @@ export function fit(
     const passage = passageOf(result);
     const estimatedTokens = tokensIn(passage ? passage.end - passage.start : result.text.length);
     const cautions = cautionsOf(result);
-    const objection = [
+    const exclusionReason = [
       !isSuggested && insufficientEvidence && 'nothing in the project answers the task',
       (result.staleReason || result.outdatedBy.length > 0) && cautions.join('; '),
-      !isSuggested && score < LEAST_SHARE_OF_BEST && 'far below the best match',
+      !isSuggested && score < MIN_SHARE_OF_BEST && 'far below the best match',
       pack.memories.length >= limit && `beyond the best ${limit}`,
       pack.estimatedTokens + estimatedTokens > tokenBudget && 'over the budget',
     ].find(Boolean);
     const entry = { memoryId, version, summary, estimatedTokens, passage };
-    if (objection) pack.exclusions.push({ ...entry, reason: objection });
+    if (exclusionReason) pack.exclusions.push({ ...entry, reason: exclusionReason });
     else {
       const rank = results.findIndex(({ id }) => id === memoryId);
       const reason =
@@ -84,11 +84,11 @@ export function fit(
 
 export function passageOf(result: SearchResult): { start: number; end: number } | undefined {
   const { text, excerpt } = result;
-  if (text.length <= LONGEST_WHOLE || isToldWhole(result)) return undefined;
+  if (text.length <= MAX_WHOLE_LENGTH || isToldWhole(result)) return undefined;
   const decision = isDecisionRecord(result) && decisionIn(text);
   if (decision) return decision;
-  // What comes with a file has no best passage.
-  if (!excerpt) return { start: 0, end: LONGEST_WHOLE };
+  // A memory that was suggested for a file has no best passage.
+  if (!excerpt) return { start: 0, end: MAX_WHOLE_LENGTH };
   const start = Math.max(0, text.indexOf(excerpt));
   return { start, end: start + excerpt.length };
 }

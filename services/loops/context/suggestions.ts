@@ -2,13 +2,16 @@ import { commitOf, type Memory, type Output, type RawInput, type SearchResult } 
 import { clipped } from '#contracts/text';
 
 const QUERY_LENGTH = 4000;
-const LONGEST_PATH = 1000;
-const FOR_QUERY = 10;
+const MAX_PATH_LENGTH = 1000;
+const MAX_QUERY_SUGGESTIONS = 10;
 
-type Suggesting = 'suggestMemories' | 'suggestForFiles';
-type Read = <Name extends Suggesting>(name: Name, input: RawInput<Name>) => Promise<Output<Name>>;
+type SuggestOperation = 'suggestMemories' | 'suggestForFiles';
+type Read = <Name extends SuggestOperation>(name: Name, input: RawInput<Name>) => Promise<Output<Name>>;
 
-/** What the hooks would tell an agent that is given `query` as its prompt and then reads `paths`, less private notes. */
+/**
+ * Returns what the hooks would tell an agent whose prompt is `query` and which then reads `paths`, without private
+ * notes.
+ */
 export async function suggestionsFor(
   read: Read,
   { query = '', paths = [], repository }: { query?: string; paths?: string[]; repository?: string },
@@ -17,12 +20,12 @@ export async function suggestionsFor(
     ? await read('suggestMemories', {
         query: clipped(query, QUERY_LENGTH).toWellFormed(),
         repository,
-        limit: FOR_QUERY,
+        limit: MAX_QUERY_SUGGESTIONS,
       })
     : undefined;
   const results = [...(asked?.results ?? [])];
-  // One file a call, so that the notes on one do not crowd out those on the next.
-  for (const path of new Set(paths.filter((path) => path.trim() && path.length <= LONGEST_PATH))) {
+  // Each file gets its own call, so that the notes on one do not crowd out those on the next.
+  for (const path of new Set(paths.filter((path) => path.trim() && path.length <= MAX_PATH_LENGTH))) {
     const input = { paths: [path], repository, related: asked?.related ?? undefined };
     results.push(...(await read('suggestForFiles', input)).results);
   }
@@ -30,11 +33,11 @@ export async function suggestionsFor(
 }
 
 /** A commit's message only says what was done once, so what people wrote down comes before it. */
-export function commitsLast<Told extends Pick<Memory, 'externalId' | 'sources'>>(memories: Told[]): Told[] {
+export function commitsLast<Item extends Pick<Memory, 'externalId' | 'sources'>>(memories: Item[]): Item[] {
   return [...memories.filter((memory) => !commitOf(memory)), ...memories.filter(commitOf)];
 }
 
-export function onceEach<Told extends { id: string }>(memories: Told[]): Told[] {
+export function onceEach<Item extends { id: string }>(memories: Item[]): Item[] {
   const seen = new Set<string>();
   return memories.filter(({ id }) => !seen.has(id) && seen.add(id));
 }

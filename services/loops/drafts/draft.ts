@@ -10,9 +10,9 @@ const Concern = z.object({ area: z.string(), path: z.string(), evidence: z.strin
 export type Concern = z.infer<typeof Concern>;
 
 export const Draft = z.object({
-  /** `held` waits for a person to read the diff. */
+  /** A `held` draft waits for a person to read its diff. */
   state: z.enum(['unchanged', 'held', 'pushed']),
-  /** These three are as they were approved. */
+  /** The title, issue and branch are those that were approved. */
   title: z.string(),
   issue: z.int().optional(),
   branch: z.string(),
@@ -20,7 +20,7 @@ export const Draft = z.object({
   paths: z.array(z.string()),
   diff: z.string(),
   concerns: z.array(Concern),
-  /** These are as the runner reports them. */
+  /** The checks, `said` and `notes` are as the runner reported them. */
   checks: z.array(z.object({ command: z.string(), passed: z.boolean(), ending: z.string(), output: z.string() })),
   said: z.string(),
   notes: z.string(),
@@ -33,7 +33,7 @@ export type Draft = z.infer<typeof Draft>;
 export const describeConcern = ({ area, path, evidence }: Concern): string =>
   `${area} in ${asCode(path)} (${asCode(evidence)})`;
 
-/** The body of its pull request. */
+/** Returns the body of the draft's pull request. */
 export function describeDraft({ issue, checks, concerns, said }: Draft): string {
   return [
     `A coding agent drafted this${issue ? ` for #${issue}` : ''}. Review it as you would a stranger's change.`,

@@ -28,10 +28,10 @@ import { concernsOf } from './judge.ts';
 import { changesOf, commitPatch, packOf } from './patch.ts';
 
 const PART_BYTES = 512 * 1024;
-const MOST_ORDERS = 3;
+const MAX_ORDERS = 3;
 
 type DraftAction = Extract<GatedAction, { type: 'run_agent' | 'push_draft' }>;
-type Place = { runId: string; projectId: number };
+type RunRef = { runId: string; projectId: number };
 
 /** Hands approved work to the runner, then checks and pushes what comes back. */
 @Injectable()
@@ -49,25 +49,28 @@ export class Drafts {
     return this.runner.unavailableReason();
   }
 
-  /** A job that waits in Temporal outlasts embedded mode's runner, and is not ordered again. */
+  /**
+   * A job that waits in Temporal outlives embedded mode's runner and is not ordered again, so the runner must be
+   * restarted for it.
+   */
   async reachRunnerIfNeeded(): Promise<void> {
     const waiting = await runsWithOpenJobs(this.database);
     if (waiting.length > 0 && !this.unavailableReason()) await this.runner.reach();
   }
 
-  /** An earlier ticket of the run is void from now on. */
+  /** Creates the run's job with a new ticket, which invalidates any earlier one. */
   async order(
-    { runId, projectId }: Place,
+    { runId, projectId }: RunRef,
     approvalId: string,
     action: AgentRun,
   ): Promise<{ ticket: string; taskQueue: string }> {
     const unavailableReason = this.unavailableReason();
     if (unavailableReason) throw new ProblemError('invalid_input', unavailableReason);
     const orders = ((await this.database.repository(StoredJob).findOneBy({ runId }))?.orders ?? 0) + 1;
-    if (orders > MOST_ORDERS)
+    if (orders > MAX_ORDERS)
       throw new ProblemError(
         'invalid_input',
-        `The runner took the job ${MOST_ORDERS} times, and gave no result. Check that it stays up, and reaches the gateway at its MEMORY_URL.`,
+        `The runner took the job ${MAX_ORDERS} times, and gave no result. Check that it stays up and can reach the gateway at its MEMORY_URL.`,
       );
     await this.runner.reach();
     const { mirror } = await this.mirrors.current(await this.repositories.require(projectId, action.repository));
@@ -89,20 +92,27 @@ export class Drafts {
     return { ticket, taskQueue: runnerQueueOf(queue) };
   }
 
-  /** The approval to run the agent covers pushing a change that touches nothing sensitive. Any other is held. */
-  async carryOut(place: Place, action: DraftAction): Promise<Fields> {
+  /**
+   * The approval to run the agent covers pushing a change that touches nothing sensitive. Any other change is held for
+   * review.
+   */
+  async carryOut(run: RunRef, action: DraftAction): Promise<Fields> {
     const jobs = this.database.repository(StoredJob);
-    const job = await jobs.findOneBy({ runId: place.runId });
-    if (!job?.result) throw new ProblemError('not_found', 'The runner has left no result.');
+    const job = await jobs.findOneBy({ runId: run.runId });
+    if (!job?.result)
+      throw new ProblemError(
+        'not_found',
+        'The runner returned no result for this run. Check its log, and replay the run.',
+      );
     if ('failure' in job.result) throw new ProblemError('invalid_input', redactSecrets(job.result.failure).text);
     const { record: approval } = await this.database.repository(StoredApproval).findOneByOrFail({ id: job.approvalId });
     const ordered = approval.proposedAction as AgentRun;
     const { patch: encoded, checks, said, notes } = job.result;
-    const [patch, mostBytes] = [Buffer.from(encoded, 'base64'), this.config.settings.MEMORY_DRAFT_DIFF_BYTES];
-    if (patch.length > mostBytes)
+    const [patch, maxBytes] = [Buffer.from(encoded, 'base64'), this.config.settings.MEMORY_DRAFT_DIFF_BYTES];
+    if (patch.length > maxBytes)
       throw new ProblemError(
         'too_large',
-        `The runner's patch is over ${describeBytes(mostBytes)}, and was thrown away.`,
+        `The runner's patch is over ${describeBytes(maxBytes)}, and was thrown away. Split the issue, or raise MEMORY_DRAFT_DIFF_BYTES.`,
       );
     const draft: Draft = {
       title: ordered.title,
@@ -121,14 +131,14 @@ export class Drafts {
       })),
     };
     if (patch.length > 0) {
-      const repository = await this.repositories.require(place.projectId, ordered.repository);
+      const repository = await this.repositories.require(run.projectId, ordered.repository);
       const { mirror } = await this.mirrors.current(repository);
       const commit = await commitPatch(mirror, patch, {
         base: ordered.commit,
         message: ordered.title,
         at: approval.createdAt,
       });
-      const { files, diff } = await changesOf(mirror, commit, 2 * mostBytes);
+      const { files, diff } = await changesOf(mirror, commit, 2 * maxBytes);
       Object.assign(draft, {
         state: 'held',
         commit,
@@ -138,16 +148,16 @@ export class Drafts {
       });
       if (action.type === 'push_draft' ? action.commit === commit : draft.concerns.length === 0) {
         const body = action.type === 'push_draft' ? action.body : describeDraft(draft);
-        Object.assign(draft, { state: 'pushed' }, await this.publish(place, draft, { ...action, commit, body }));
+        Object.assign(draft, { state: 'pushed' }, await this.publish(run, draft, { ...action, commit, body }));
       }
     }
-    await jobs.update({ runId: place.runId }, { draft: redacted(draft) });
+    await jobs.update({ runId: run.runId }, { draft: redacted(draft) });
     const { state, branch, commit, url } = draft;
     return { state, branch, commit, url };
   }
 
   private async publish(
-    { runId, projectId }: Place,
+    { runId, projectId }: RunRef,
     { checks }: Draft,
     { repository: remote, branch, commit, title, body }: DraftAction,
   ): Promise<Pick<Draft, 'url' | 'leftBecause'>> {
@@ -155,7 +165,10 @@ export class Drafts {
     const { mirror } = await this.mirrors.current(repository);
     const base = await mirror.defaultBranch();
     if (!branch.startsWith(BRANCH_PREFIX) || branch === base)
-      throw new ProblemError('forbidden', `A draft goes to a new branch whose name starts with ${BRANCH_PREFIX}.`);
+      throw new ProblemError(
+        'forbidden',
+        `A draft cannot be pushed to ${branch}. It needs a new branch whose name starts with ${BRANCH_PREFIX}.`,
+      );
     await this.runs.whileUnfinished(runId, (sql) => addTrace(sql, runId, 'action', `Pushing ${branch}`));
     await mirror.pushNewBranch(repository.url, this.repositories.tokenOf(repository), { branch, commit });
     if (!checks.every(({ passed }) => passed)) return { leftBecause: 'A check failed.' };

@@ -3,7 +3,7 @@ import { RunnerJob, RunnerResult } from '#contracts';
 import { JsonColumn } from '#platform/database/columns';
 import { Draft } from './draft.ts';
 
-/** What the runner is given and gives back. It is deleted, with its parts, when its run ends. */
+/** A job holds the runner's input and result. It is deleted, with its parts, when its run ends. */
 @Entity({ schema: 'loops', name: 'jobs' })
 export class StoredJob {
   @PrimaryColumn({ name: 'run_id', type: 'text' })
@@ -30,7 +30,7 @@ export class StoredJob {
   draft!: Draft | null;
 }
 
-/** A piece, in base64, of the git pack that holds a job's files. */
+/** A part is a piece, in base64, of the git pack that holds a job's files. */
 @Entity({ schema: 'loops', name: 'job_parts' })
 export class JobPart {
   @PrimaryColumn({ name: 'run_id', type: 'text' })

@@ -8,7 +8,7 @@ import { StoredJob } from './entities.ts';
 import { findJobPart, finishJob } from './job-table.ts';
 
 const noSuchJob = (): ProblemError =>
-  new ProblemError('unauthenticated', 'This ticket opens no job. Its run may have ended.');
+  new ProblemError('unauthenticated', 'No job has this ticket. Its run may have ended or been stopped, so check the status of the run.');
 
 @Controller()
 export class JobsController {
@@ -20,7 +20,7 @@ export class JobsController {
   @Handles('runnerJob')
   async job({ ticket }: Input<'runnerJob'>): Promise<RunnerJob> {
     const found = await this.database.repository(StoredJob).findOneBy({ ticketHash: sha256(ticket) });
-    // The kill switch may have been thrown while the job waited for the runner.
+    // The kill switch may have been turned on while the job waited for the runner.
     if (!found || !(await this.openRuns.unlessStopped(found.runId))) throw noSuchJob();
     return found.job;
   }

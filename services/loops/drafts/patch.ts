@@ -5,24 +5,33 @@ import { describeBytes, messageOf, ProblemError } from '#contracts';
 import type { Mirror } from '../repositories/mirror.ts';
 import type { ChangedFile } from './judge.ts';
 
-const MOST_FILES = 200;
+const MAX_FILES = 200;
 const PACK_BYTES = 256 * 2 ** 20;
 
 const refusal = (cause: string): ProblemError =>
-  new ProblemError('invalid_input', `The runner's patch was thrown away: ${cause}.`);
+  new ProblemError(
+    'invalid_input',
+    `The runner's patch was thrown away: ${cause}. Replay the run, or make the change by hand.`,
+  );
 
-/** A git pack of one commit's files, with no history. */
+/** Returns a git pack of one commit's files, without history. */
 export async function packOf(mirror: Mirror, commit: string): Promise<Buffer> {
   const objects = await mirror.git(['rev-list', '--objects', '--no-walk', commit, '--']).catch(() => {
     throw new ProblemError('not_found', 'The approved commit is no longer in the repository. Run the loop again.');
   });
   const bytes = await mirror.git(['rev-list', '--objects', '--no-walk', '--disk-usage', commit, '--']);
   if (Number(String(bytes)) > PACK_BYTES)
-    throw new ProblemError('too_large', `The runner takes a repository of up to ${describeBytes(PACK_BYTES)}, packed.`);
+    throw new ProblemError(
+      'too_large',
+      `The repository's files are over ${describeBytes(PACK_BYTES)} when packed, which is the runner's limit. Run the agent in a checkout of your own.`,
+    );
   return mirror.git(['pack-objects', '--quiet', '--stdout'], { input: objects });
 }
 
-/** Made in git's objects alone, so nothing of the patch reaches a disk as a file. The same input gives the same commit. */
+/**
+ * Commits a patch using only git's objects, so that none of it is written to disk as a file. The same input produces
+ * the same commit.
+ */
 export async function commitPatch(
   mirror: Mirror,
   patch: Buffer,
@@ -49,11 +58,11 @@ export async function commitPatch(
   }
 }
 
-/** What the commit really changes. The runner's word is not taken for it, nor for its size. */
+/** Reads from git what the commit changes, because the runner's own report of its content and size is not trusted. */
 export async function changesOf(
   mirror: Mirror,
   commit: string,
-  mostBytes: number,
+  maxBytes: number,
 ): Promise<{ files: ChangedFile[]; diff: string }> {
   const compare = async (options: string[], ...paths: string[]): Promise<string> =>
     String(
@@ -70,17 +79,17 @@ export async function changesOf(
       ]),
     );
   const entries = [...(await compare(['--raw', '-z'])).matchAll(/:\d+ (\d+) [^\0]*\0([^\0]*)\0/g)];
-  if (entries.length > MOST_FILES) throw refusal(`it changes more than ${MOST_FILES} files`);
+  if (entries.length > MAX_FILES) throw refusal(`it changes more than ${MAX_FILES} files`);
   const files: ChangedFile[] = [];
   let diff = '';
   for (const [, mode = '', path = ''] of entries) {
-    // git would find no file by the name as it was decoded, and its lines would pass unread.
+    // git would find no file under the wrongly decoded name, so the file's lines would go unchecked.
     if (path.includes('\uFFFD')) throw refusal(`the name ${path} is not UTF-8`);
     const section = await compare(['--patch'], path);
     const hunks = section.indexOf('\n@@ ');
     const isBinary = hunks < 0 && section.includes('\nBinary files ');
     files.push({ path, mode, lines: isBinary ? null : hunks < 0 ? [] : section.slice(hunks).split('\n') });
-    if ((diff += section).length > mostBytes) throw refusal(`its diff is over ${describeBytes(mostBytes)}`);
+    if ((diff += section).length > maxBytes) throw refusal(`its diff is over ${describeBytes(maxBytes)}`);
   }
   return { files, diff: diff.replaceAll('\0', '') };
 }

@@ -10,7 +10,10 @@ import { runsWithOpenJobs } from './job-table.ts';
 
 const CHECK_MS = 60_000;
 
-/** An agent may work for half an hour, which is too long for the kill switch or a pause to wait for the next step. */
+/**
+ * Ends open jobs when the kill switch or a pause applies. An agent may work for half an hour, which is too long to wait
+ * for the next step.
+ */
 @Injectable()
 export class StoppedJobs extends Looping {
   protected readonly loop = new BackgroundLoop('StoppedJobs', CHECK_MS, () => this.endStopped());

@@ -6,8 +6,8 @@ import { ciRunSubject, issueSubject, pullRequestSubject, type Subject } from './
 
 const TIMEOUT_MS = 60_000;
 /** A longer wait for the rate limit is left to the run's own retries. */
-const LONGEST_PAUSE_SECONDS = 60;
-const MOST_CHARACTERS = 25 * 2 ** 20;
+const MAX_PAUSE_SECONDS = 60;
+const MAX_CHARACTERS = 25 * 2 ** 20;
 const TIMED_OUT = /exceeded the maximum execution time/;
 const CODES: Record<number, ErrorCode> = {
   401: 'forbidden',
@@ -24,22 +24,22 @@ interface FailedJob {
   id: number;
   name: string;
   attempt?: number;
-  /** GitHub's words, if the job ran out of time. Its log says only that it was cancelled. */
+  /** This is GitHub's message if the job timed out. The log says only that the job was cancelled. */
   timeout?: string;
 }
 
 export type GitHubAction = Extract<GatedAction, { type: `github_${string}` }>;
 
-/** One repository on GitHub or GitHub Enterprise Server. */
+/** Calls the API for one repository on GitHub or GitHub Enterprise Server. */
 export class GitHub {
-  private readonly place: { owner: string; repo: string };
+  private readonly coordinates: { owner: string; repo: string };
 
   private constructor(
     readonly remote: string,
     private readonly octokit: Octokit,
   ) {
     const [owner = '', repo = ''] = remote.split('/').slice(-2);
-    this.place = { owner, repo };
+    this.coordinates = { owner, repo };
   }
 
   static async at(remote: string, baseUrl: string, auth?: string): Promise<GitHub> {
@@ -48,7 +48,7 @@ export class GitHub {
       import('@octokit/plugin-throttling'),
     ]);
     const mayWait = (seconds: number, _options: unknown, _octokit: unknown, retries: number): boolean =>
-      seconds <= LONGEST_PAUSE_SECONDS && retries < 2;
+      seconds <= MAX_PAUSE_SECONDS && retries < 2;
     const quiet = (): void => undefined;
     const octokit = new (Octokit.plugin(throttling))({
       auth,
@@ -64,64 +64,73 @@ export class GitHub {
     return new GitHub(remote, octokit);
   }
 
-  /** A pull request comes with its diff, and a CI run with the logs of its failed jobs: of `attempt`, or its last that failed. */
+  /**
+   * Fetches an issue, a pull request with its diff, or a CI run with the logs of the jobs that failed in `attempt` (by
+   * default the last failed one).
+   */
   subject(kind: 'issue' | 'pullRequest' | 'ciRun', number: number, attempt?: number): Promise<Subject> {
-    const { place } = this;
+    const { coordinates } = this;
     const { issues, pulls, actions } = this.octokit.rest;
     const mayWrite = (login: string) => this.mayWrite(login);
-    return this.explained(async () => {
-      if (kind === 'issue') return issueSubject((await issues.get({ ...place, issue_number: number })).data, mayWrite);
+    return this.translatingErrors(async () => {
+      if (kind === 'issue')
+        return issueSubject((await issues.get({ ...coordinates, issue_number: number })).data, mayWrite);
       if (kind === 'pullRequest') {
-        const found = await pullRequestSubject((await pulls.get({ ...place, pull_number: number })).data, mayWrite);
-        const { data } = await pulls.get({ ...place, pull_number: number, mediaType: { format: 'diff' } });
-        return { ...found, payload: { ...found.payload, diff: textOf(data).slice(0, MOST_CHARACTERS) } };
+        const found = await pullRequestSubject(
+          (await pulls.get({ ...coordinates, pull_number: number })).data,
+          mayWrite,
+        );
+        const { data } = await pulls.get({ ...coordinates, pull_number: number, mediaType: { format: 'diff' } });
+        return { ...found, payload: { ...found.payload, diff: textOf(data).slice(0, MAX_CHARACTERS) } };
       }
-      const found = ciRunSubject((await actions.getWorkflowRun({ ...place, run_id: number })).data);
+      const found = ciRunSubject((await actions.getWorkflowRun({ ...coordinates, run_id: number })).data);
       const failed = await this.failedJobs(number, 'all');
       const wanted = attempt ?? Math.max(1, ...failed.map((job) => job.attempt ?? 1));
       let log = '';
       for (const job of failed)
-        if (log.length < MOST_CHARACTERS && (job.attempt ?? wanted) === wanted) log += await this.logOf(job);
+        if (log.length < MAX_CHARACTERS && (job.attempt ?? wanted) === wanted) log += await this.logOf(job);
       const ciRun = { ...(found.payload.ciRun as Fields), attempt: wanted };
-      return { ...found, payload: { ciRun, log: log.slice(-MOST_CHARACTERS) } };
+      return { ...found, payload: { ciRun, log: log.slice(-MAX_CHARACTERS) } };
     });
   }
 
-  /** False also where the token may not ask. */
+  /** Also returns false if the token is not allowed to ask. */
   async mayWrite(username: string): Promise<boolean> {
-    const reply = await this.explained(() =>
-      this.octokit.rest.repos.getCollaboratorPermissionLevel({ ...this.place, username }),
+    const reply = await this.translatingErrors(() =>
+      this.octokit.rest.repos.getCollaboratorPermissionLevel({ ...this.coordinates, username }),
     ).catch(unless('forbidden', 'not_found'));
     return ['admin', 'write'].includes(reply?.data.permission ?? '');
   }
 
   async hasTimedOut(runId: number): Promise<boolean> {
-    const jobs = await this.explained(() => this.failedJobs(runId, 'latest')).catch(unless('forbidden', 'not_found'));
+    const jobs = await this.translatingErrors(() => this.failedJobs(runId, 'latest')).catch(
+      unless('forbidden', 'not_found'),
+    );
     return !!jobs?.some(({ timeout }) => timeout);
   }
 
-  /** The newest 100 CI runs that passed in their last attempt: of a commit, or of a branch since a time. */
+  /** Returns the newest 100 CI runs that passed in their last attempt, for a commit or for a branch since a time. */
   passedRuns(of: { commit: string } | { branch: string; since: string }): Promise<Fields[]> {
     const filter =
       'commit' in of ? { head_sha: of.commit } : { branch: of.branch, created: `>=${of.since.slice(0, 19)}Z` };
-    return this.explained(async () => {
-      const query = { ...this.place, ...filter, status: 'success', per_page: 100 } as const;
+    return this.translatingErrors(async () => {
+      const query = { ...this.coordinates, ...filter, status: 'success', per_page: 100 } as const;
       const { data } = await this.octokit.rest.actions.listWorkflowRunsForRepo(query);
       return data.workflow_runs.map((run) => ciRunSubject(run).payload.ciRun as Fields);
     });
   }
 
-  /** A comment is marked with the first key, and is not posted if one with any of the keys is there. */
+  /** A comment is marked with the first key. It is not posted if a comment with any of the keys exists. */
   carryOut(action: GitHubAction, keys: Keys, beforePosting: () => Promise<void>): Promise<Fields> {
     const { issues } = this.octokit.rest;
-    const issue = { ...this.place, issue_number: action.number };
-    return this.explained(async () => {
+    const issue = { ...this.coordinates, issue_number: action.number };
+    return this.translatingErrors(async () => {
       if (action.type === 'github_labels') {
         await issues.addLabels({ ...issue, labels: action.labels });
         return { labels: action.labels };
       }
       const earlier = await this.octokit.paginate(issues.listComments, { ...issue, per_page: 100 });
-      return once(keys, earlier, action.body, async (body) => {
+      return postOnce(keys, earlier, action.body, async (body) => {
         await beforePosting();
         return issues.createComment({ ...issue, body });
       });
@@ -132,23 +141,25 @@ export class GitHub {
     request: { head: string; base: string; title: string; body: string },
     key: string,
   ): Promise<{ url: string }> {
-    const { place } = this;
+    const { coordinates } = this;
     const { pulls } = this.octokit.rest;
-    return this.explained(async () => {
+    return this.translatingErrors(async () => {
       const earlier = await this.octokit.paginate(pulls.list, {
-        ...place,
-        head: `${place.owner}:${request.head}`,
+        ...coordinates,
+        head: `${coordinates.owner}:${request.head}`,
         state: 'all',
       });
-      return once([key], earlier, request.body, (body) => pulls.create({ ...place, ...request, body, draft: true }));
+      return postOnce([key], earlier, request.body, (body) =>
+        pulls.create({ ...coordinates, ...request, body, draft: true }),
+      );
     });
   }
 
-  /** A job that runs out of time concludes as cancelled, and only an annotation tells it from one that was stopped. */
+  /** A job that times out concludes as cancelled, and only an annotation distinguishes it from one that was stopped. */
   private async failedJobs(runId: number, filter: 'all' | 'latest'): Promise<FailedJob[]> {
     const { actions, checks } = this.octokit.rest;
     const jobs = await this.octokit.paginate(actions.listJobsForWorkflowRun, {
-      ...this.place,
+      ...this.coordinates,
       run_id: runId,
       filter,
       per_page: 100,
@@ -157,8 +168,8 @@ export class GitHub {
     for (const { id, name, conclusion, run_attempt: attempt } of jobs) {
       if (conclusion === 'failure' || conclusion === 'timed_out') failed.push({ id, name, attempt });
       if (conclusion !== 'cancelled') continue;
-      const annotations = await this.explained(() =>
-        checks.listAnnotations({ ...this.place, check_run_id: id, per_page: 100 }),
+      const annotations = await this.translatingErrors(() =>
+        checks.listAnnotations({ ...this.coordinates, check_run_id: id, per_page: 100 }),
       ).catch(unless('forbidden', 'not_found'));
       const timeout = annotations?.data.find(({ message }) => TIMED_OUT.test(message ?? ''))?.message;
       if (timeout) failed.push({ id, name, attempt, timeout });
@@ -168,14 +179,14 @@ export class GitHub {
 
   /** A job that never started, or whose runner was lost, has no log. */
   private async logOf({ id, name, timeout }: FailedJob): Promise<string> {
-    const reply = await this.explained(() =>
-      this.octokit.rest.actions.downloadJobLogsForWorkflowRun({ ...this.place, job_id: id }),
+    const reply = await this.translatingErrors(() =>
+      this.octokit.rest.actions.downloadJobLogsForWorkflowRun({ ...this.coordinates, job_id: id }),
     ).catch(unless('not_found'));
     const log = reply ? textOf(reply.data) : `GitHub has no log of the job "${name}".`;
     return `${log}\n${timeout ? `##[error]${timeout}\n` : ''}`;
   }
 
-  private async explained<Result>(work: () => Promise<Result>): Promise<Result> {
+  private async translatingErrors<Result>(work: () => Promise<Result>): Promise<Result> {
     try {
       return await work();
     } catch (error) {
@@ -192,16 +203,16 @@ export class GitHub {
   }
 }
 
-/** As GitHub asks: by `retry-after`, else until a spent limit is reset, else a minute. */
+/** Follows GitHub's advice: use `retry-after`, or else wait until the limit resets, or else wait a minute. */
 function secondsToWait(error: unknown): number {
   const headers = (error as { response?: { headers: Record<string, string | undefined> } }).response?.headers ?? {};
   const untilReset =
     headers['x-ratelimit-remaining'] === '0' && Number(headers['x-ratelimit-reset']) - Date.now() / 1000;
-  return Math.max(1, Math.ceil(Number(headers['retry-after']) || untilReset || LONGEST_PAUSE_SECONDS));
+  return Math.max(1, Math.ceil(Number(headers['retry-after']) || untilReset || MAX_PAUSE_SECONDS));
 }
 
 /** GitHub has no idempotency keys, so what is posted carries a marker by which a retry finds it. */
-async function once(
+async function postOnce(
   keys: Keys,
   earlier: { body?: string | null; html_url: string }[],
   text: string,
@@ -212,6 +223,6 @@ async function once(
   return { url: (posted ?? (await post(`${text}\n\n${markerOf(keys[0])}`)).data).html_url };
 }
 
-/** Octokit gives bytes where a reply names no character set. */
+/** Octokit returns bytes if a reply names no character set. */
 const textOf = (data: unknown): string =>
   (typeof data === 'string' ? data : Buffer.from(data as ArrayBuffer).toString()).replaceAll('\0', '');

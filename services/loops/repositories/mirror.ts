@@ -12,7 +12,7 @@ const OUTPUT_BYTES = 512 * 2 ** 20;
 const BRANCHES = 'refs/remotes/origin';
 const TIP = `${BRANCHES}/HEAD`;
 
-/** A clone with nothing checked out: a repository's files are only ever read from git's objects. */
+/** A mirror is a clone with nothing checked out. Its files are only ever read from git's objects. */
 export class Mirror {
   constructor(
     readonly folder: string,
@@ -22,7 +22,7 @@ export class Mirror {
   /** Returns the default branch's commit. */
   async fetch({ url, remote }: { url: string; remote: string }, token: string | undefined): Promise<string | null> {
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
-    const env = accessTo(url, token);
+    const env = gitEnvFor(url, token);
     const run = async (...args: string[]): Promise<string> => String(await this.git(args, { env })).trim();
     const fetch = (...refs: string[]) =>
       run('fetch', '--quiet', '--prune', '--no-tags', '--update-shallow', url, ...refs);
@@ -48,7 +48,10 @@ export class Mirror {
       else return null;
       return await run('rev-parse', TIP);
     } catch (error) {
-      throw new ProblemError('unavailable', `git cannot fetch it: ${messageOf(error)}`);
+      throw new ProblemError(
+        'unavailable',
+        `git cannot fetch the repository: ${messageOf(error).replace(/\.$/, '')}. Check its URL and its token.`,
+      );
     }
   }
 
@@ -66,7 +69,7 @@ export class Mirror {
   ): Promise<void> {
     const ref = `refs/heads/${branch}`;
     const push = ['push', '--quiet', '--no-verify', `--force-with-lease=${ref}:`, url, `${commit}:${ref}`];
-    await this.git(push, { env: accessTo(url, token) }).catch((error: unknown) => {
+    await this.git(push, { env: gitEnvFor(url, token) }).catch((error: unknown) => {
       if (/without .workflows?. (?:scope|permission)/.test(messageOf(error)))
         throw new ProblemError(
           'forbidden',
@@ -116,8 +119,8 @@ export class Mirror {
     });
     if (!result.failed) return Buffer.from(result.stdout);
     const lines = new TextDecoder().decode(result.stderr).trim().split('\n');
-    const complaint = lines.find((line) => /^(?:fatal|error| !)/.test(line)) ?? lines.at(-1);
-    throw new Error(complaint?.slice(0, 300) || describeSilentFailure(result));
+    const errorLine = lines.find((line) => /^(?:fatal|error| !)/.test(line)) ?? lines.at(-1);
+    throw new Error(errorLine?.slice(0, 300) || describeSilentFailure(result));
   }
 }
 
@@ -129,7 +132,7 @@ function describeSilentFailure({ timedOut, isCanceled, code, exitCode, signal }:
 }
 
 /** Passes the token in the environment, so that it appears in no file and on no command line. */
-function accessTo(url: string, token: string | undefined): Record<string, string> {
+function gitEnvFor(url: string, token: string | undefined): Record<string, string> {
   const config = Object.entries({
     'credential.helper': '',
     'protocol.allow': 'never',

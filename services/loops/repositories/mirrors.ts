@@ -24,14 +24,17 @@ const POLL_MS = 30_000;
 /** A laptop gets no webhooks, and a server may miss one. */
 const REFETCH_MINUTES = 15;
 
-const PATHS_TOLD = 100;
+const MAX_TRIGGER_PATHS = 100;
 
 interface Fetched {
   mirror: Mirror;
   head: string | null;
 }
 
-/** Keeps each connected repository's mirror, and ingests its default branch and checks the code anchors whenever that has moved. */
+/**
+ * Fetches each connected repository's mirror. Whenever the default branch has moved, it ingests that branch and checks
+ * the code anchors.
+ */
 @Injectable()
 export class Mirrors extends Looping implements OnModuleInit {
   protected readonly loop = new BackgroundLoop('Mirrors', POLL_MS, () => this.fetchNext());
@@ -62,7 +65,7 @@ export class Mirrors extends Looping implements OnModuleInit {
     return super.onModuleDestroy();
   }
 
-  /** A mirror that waits after a failure, or is parked, starts its attempts afresh. */
+  /** Makes a mirror due at once and resets its attempts, even if it is parked. */
   async fetchSoon(id: string): Promise<void> {
     await this.database.repository(ConnectedRepository).update({ id }, { dueAt: NOW, attempts: 0 });
     this.loop.wake();
@@ -75,7 +78,7 @@ export class Mirrors extends Looping implements OnModuleInit {
   /** Returns this replica's mirror, brought up to date. */
   async current(repository: ConnectedRepository): Promise<Fetched> {
     const fetched = await this.fetch(repository);
-    // The remote answers again, and a laptop gets no webhook that would say so.
+    // The remote works again, and a laptop receives no webhook that would trigger the next fetch.
     if (repository.attempts > 0) await this.fetchSoon(repository.id);
     return fetched;
   }
@@ -84,7 +87,7 @@ export class Mirrors extends Looping implements OnModuleInit {
     const { id } = repository;
     const mirror = new Mirror(join(this.folder, id), this.stopping.signal);
     const fetch = () => mirror.fetch(repository, this.repositories.tokenOf(repository));
-    // In turn, since git locks what it updates.
+    // Fetches of one mirror run one after another, because git locks what it updates.
     const fetching = (this.fetches.get(id) ?? Promise.resolve()).then(fetch, fetch);
     this.fetches.set(id, fetching);
     return { mirror, head: await fetching };
@@ -136,10 +139,10 @@ export class Mirrors extends Looping implements OnModuleInit {
     });
     if (!head) return null;
     const project = await this.projects.byId(repository.projectId);
-    // Before the ingest, whose writes would start the same loops without naming the documents.
+    // This comes before the ingest, whose writes would start the same loops without naming the documents.
     const changed =
       repository.head && repository.head !== head ? await mirror.changedBetween(repository.head, head) : [];
-    const paths = changed.filter(isDocument).slice(0, PATHS_TOLD);
+    const paths = changed.filter(isDocument).slice(0, MAX_TRIGGER_PATHS);
     const event = {
       type: 'repo_docs_changed',
       source: 'mirror',
@@ -155,7 +158,7 @@ export class Mirrors extends Looping implements OnModuleInit {
       });
 
     const api = this.projects.apiFor(project, MIRROR_NAME);
-    // Before the anchors, so that a document which has changed is read anew and not reported as stale.
+    // This comes before the anchors are checked, so that a changed document is read again and not reported as stale.
     await followDefaultBranch(
       mirror.folder,
       {

@@ -93,7 +93,10 @@ export class RepositoriesController {
 
   private async remoteOfFolder(url: string): Promise<string> {
     if (!this.config.settings.MEMORY_LOCAL_REPOSITORIES)
-      throw new ProblemError('invalid_input', 'This server reads no folders. Connect the repository by its https URL.');
+      throw new ProblemError(
+        'invalid_input',
+        'This server reads no folders, because MEMORY_LOCAL_REPOSITORIES is off. Connect the repository by its https URL.',
+      );
     const remote = await remoteOf(fileURLToPath(url));
     if (!remote) throw new ProblemError('invalid_input', 'That folder is not a git repository. Name one that is.');
     return remote;
@@ -116,7 +119,7 @@ async function lockRepository(
   throw new ProblemError('not_found', `Project ${project.slug} has no such repository. "memory repos" lists them.`);
 }
 
-/** A folder's remote may be anywhere, so only GitHub's own is assumed. */
+/** A folder's remote may be on any host, so an API address is assumed only for GitHub's own hosts. */
 export function apiUrlOf(url: string, remote: string): string | null {
   const hosted = /^(github\.com|[\w-]+\.ghe\.com)\//.exec(remote)?.[1];
   if (hosted) return `https://api.${hosted}`;

@@ -20,7 +20,7 @@ export class Repositories {
     return this.database.repository(ConnectedRepository).find({ where: { projectId }, order: { remote: 'ASC' } });
   }
 
-  /** The named one, or else the project's only one. */
+  /** Finds the named repository or, if none is named, the project's only one. */
   async find(projectId: number, remote: string | null): Promise<ConnectedRepository | undefined> {
     const all = (await this.ofProject(projectId)).filter((row) => row.remote === (remote ?? row.remote));
     return all.length === 1 ? all[0] : undefined;

@@ -1,7 +1,10 @@
 import { z } from 'zod';
 import { parseInput, type Fields, type Trust } from '#contracts';
 
-/** An issue, a pull request or a CI run, as loops get it from a webhook and from the API alike. */
+/**
+ * A subject is an issue, a pull request or a CI run. It has the same form whether it came from a webhook or from the
+ * API.
+ */
 export interface Subject {
   subject: string;
   payload: Fields;
@@ -20,8 +23,8 @@ const Authored = z.object({
   labels: z.array(z.object({ name: z.string() })).default([]),
 });
 const Repo = z.object({ id: z.number() }).nullish();
-const End = z.object({ ref: z.string(), sha: z.string(), repo: Repo });
-const PullRequest = Authored.extend({ head: End, base: End, merged: z.boolean().nullish() });
+const BranchRef = z.object({ ref: z.string(), sha: z.string(), repo: Repo });
+const PullRequest = Authored.extend({ head: BranchRef, base: BranchRef, merged: z.boolean().nullish() });
 const CiRun = z.object({
   id: z.number(),
   name: z.string().nullish(),
@@ -36,12 +39,15 @@ const CiRun = z.object({
   head_repository: Repo,
 });
 
-const trustIf = (isTheTeams: boolean): Trust => (isTheTeams ? 'medium' : 'low');
+const trustIf = (isFromTeam: boolean): Trust => (isFromTeam ? 'medium' : 'low');
 
 /** Asks GitHub whether this user may write to the repository. */
 export type MayWrite = (login: string) => Promise<boolean>;
 
-/** A member of the organisation who keeps that private arrives as a contributor, or as nobody. */
+/**
+ * GitHub reports a private member of the organisation as a contributor or a stranger, so their permission is checked
+ * too.
+ */
 async function isInsider(
   { author_association = '', user }: z.infer<typeof Authored>,
   mayWrite: MayWrite,
@@ -60,7 +66,7 @@ function describe({ number, title, body, html_url, user, labels }: z.infer<typeo
   };
 }
 
-/** Its trust is its author's, whoever has labelled it since. */
+/** An issue's trust is that of its author, whoever has labelled it since. */
 export async function issueSubject(given: unknown, mayWrite: MayWrite): Promise<Subject> {
   const issue = parseInput(Authored, given);
   return {

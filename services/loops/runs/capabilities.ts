@@ -43,7 +43,7 @@ export interface Dependencies {
   model: LanguageModel;
 }
 
-/** The capabilities of one run. Each method asks the policy first, and ends a run that has been stopped. */
+/** Implements the capabilities of one run. Each method asks the policy first, and throws if the run has ended. */
 export class RunCapabilities implements LoopCapabilities {
   readonly #dependencies: Dependencies;
   readonly #loop: LoopDefinition;
@@ -135,7 +135,7 @@ export class RunCapabilities implements LoopCapabilities {
       feature: this.#loop.id,
       mostTokens: Math.min(...left),
     });
-    // Even if the run was cancelled meanwhile, or cancelling would be a way round the budget.
+    // The cost is recorded even if the run was cancelled meanwhile, or cancelling would bypass the budget.
     await addCost(database, id, reply.tokens);
     if ('failure' in reply)
       await this.#record((sql) => addTrace(sql, id, 'model', `Went on without the language model: ${reply.failure}`));
@@ -163,7 +163,7 @@ export class RunCapabilities implements LoopCapabilities {
       });
       return { id, status };
     } catch (error) {
-      // A full queue, or a memory that has gone meanwhile.
+      // The proposal queue may be full, or the memory may have been deleted meanwhile.
       if (!(error instanceof ProblemError) || !['conflict', 'not_found'].includes(error.code)) throw error;
       await this.#record((sql) => addTrace(sql, this.#run.id, 'memory_proposal', `Not filed: ${error.message}`));
       return { id: null, status: 'refused' };
@@ -197,7 +197,7 @@ export class RunCapabilities implements LoopCapabilities {
     return wasAskedBefore(this.#dependencies.database, this.#project.id, this.#run, action, riskReason);
   }
 
-  /** For the executor, once the step has ended. */
+  /** The executor calls this once the step has ended. */
   async close(): Promise<void> {
     (await this.#code?.catch(() => null))?.close();
   }
@@ -205,7 +205,10 @@ export class RunCapabilities implements LoopCapabilities {
   async #require(action: Action): Promise<void> {
     const { allowed, requiresApproval, reason } = await this.#decide(action);
     if (!allowed || requiresApproval)
-      throw new ProblemError('forbidden', `The policy does not let this run ${action} (${reason}).`);
+      throw new ProblemError(
+        'forbidden',
+        `The policy does not let this run ${action} (${reason}). Check the loop's mode and the capabilities that it declares.`,
+      );
   }
 
   async #decide(action: Action): Promise<PolicyDecision> {

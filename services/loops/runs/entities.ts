@@ -11,7 +11,7 @@ export const RunRecord = RunSummary.omit({ status: true }).extend({
 });
 export type RunRecord = z.infer<typeof RunRecord>;
 
-/** A run without its two large columns, which lists and locks have no use for. */
+/** This maps a run without its two large columns, which lists and locks do not need. */
 @Entity({ schema: 'loops', name: 'runs' })
 export class StoredRun {
   @PrimaryGeneratedColumn('identity', { type: 'bigint' })
@@ -53,11 +53,11 @@ export class StoredTrace {
   @PrimaryColumn({ name: 'run_id', type: 'text' })
   runId!: string;
 
-  /** A step that is tried again repeats its digests, and so leaves its traces once. */
+  /** A retried step produces the same digests, so its traces are stored only once. */
   @PrimaryColumn({ type: 'text' })
   digest!: string;
 
-  /** Postgres numbers the traces in the order of their writing. */
+  /** Postgres numbers the traces in the order in which they are written. */
   @Column({ type: 'bigint', insert: false, update: false })
   key!: number;
 

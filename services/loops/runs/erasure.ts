@@ -14,7 +14,7 @@ import { KnownRetriever, StoredTrigger } from '../triggers/entities.ts';
 import { ProposalLink, StoredRun } from './entities.ts';
 
 const HOUR_MS = 3_600_000;
-/** Runs come first, because they refer to triggers. Their traces and jobs go with them. */
+/** Runs are deleted first, because they refer to triggers. Their traces and jobs are deleted with them. */
 const PROJECT_TABLES: EntityClass<{ projectId: number | null }>[] = [
   StoredRun,
   StoredApproval,
@@ -58,7 +58,7 @@ export class Erasure extends Looping implements OnModuleInit {
     });
   }
 
-  /** A run that a budget without a period counts stays, or the budget would fill up again. */
+  /** A run that counts against a total budget is kept, or deleting it would refill the budget. */
   private async dropOld(): Promise<void> {
     const days = this.config.settings.MEMORY_ACTIVITY_DAYS;
     await this.database.query(

@@ -22,10 +22,13 @@ import { Runs } from './runs.ts';
 
 const CONTEXT_STEP = 'context';
 
-/** What a workflow does next. */
+/** This tells a workflow what to do next. */
 export type Next = { step: string } | { job: string } | { carryOut: string } | { waitMs: number } | { hasEnded: true };
 
-/** What a run's workflow has done for it. Each method may be called again after a crash, and reads where the run stands. */
+/**
+ * Does the work of a run's workflow. Each method reads the run's current state, so it may be called again after a
+ * crash.
+ */
 @Injectable()
 export class Executor {
   constructor(
@@ -55,7 +58,7 @@ export class Executor {
           await become(next, changes);
           return { hasEnded: true };
         };
-        // Each approval stands alone: one that waits, is rejected or fails does not hold back another.
+        // Approvals are independent: one that waits, is rejected or fails does not hold back another.
         const approvals = await approvalsOfRun(sql, runId);
         const due = approvals.find(isDue);
         const step = [CONTEXT_STEP, ...Object.keys(loop.steps)].find((name) => !record.stepsDone.includes(name));

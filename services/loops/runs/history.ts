@@ -5,9 +5,9 @@ import { approvalsOfOtherRuns } from '../approvals/approval-table.ts';
 import { ProposalLink, RunWithContent, StoredRun, type RunRecord } from './entities.ts';
 import { toSummary } from './run-table.ts';
 
-// What a run may learn of its project's other runs. Loops reach it through their capabilities.
+// These functions let a run read its project's other runs. Loops reach them through their capabilities.
 
-const MOST_RUNS = 1000;
+const MAX_RUNS = 1000;
 
 export async function earlierRuns(
   sql: Repositories,
@@ -16,7 +16,7 @@ export async function earlierRuns(
 ): Promise<(RunSummary & { proposalIds: string[] })[]> {
   const runs = await sql
     .repository(StoredRun)
-    .find({ where: { projectId, id: Not(run.id) }, order: { key: 'DESC' }, take: MOST_RUNS });
+    .find({ where: { projectId, id: Not(run.id) }, order: { key: 'DESC' }, take: MAX_RUNS });
   const links = await sql.repository(ProposalLink).findBy({ projectId, runId: In(runs.map(({ id }) => id)) });
   return runs.map((earlier) => ({
     ...toSummary(earlier),

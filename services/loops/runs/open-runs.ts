@@ -29,7 +29,7 @@ export class OpenRuns {
     return { ...run, loop: loopNamed(run.record.loopId), project: await this.projects.byId(run.projectId) };
   }
 
-  /** A retry, or the runner, may come long after the workflow has looked. */
+  /** Checks the settings again, because a retry or the runner may act long after the workflow last checked them. */
   async unlessStopped(runId: string): Promise<OpenRun | undefined> {
     const run = await this.byId(runId);
     return run && (await this.reasonsToStop(run)).length === 0 ? run : undefined;

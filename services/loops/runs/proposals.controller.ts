@@ -13,7 +13,7 @@ import { Runs } from './runs.ts';
 
 type LoopProposal = Output<'getLoopProposal'>;
 
-/** A view of the one proposal queue, by loop and run. */
+/** Shows the memory service's proposals by loop and run. */
 @Controller()
 export class LoopProposalsController {
   constructor(

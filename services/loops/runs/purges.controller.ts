@@ -18,7 +18,7 @@ import { isUnfinished } from './run-table.ts';
 import { Runs } from './runs.ts';
 
 const ERASED = 'A purge erased its content.';
-/** A payload may be a whole log. */
+/** Pages are small, because a payload may be a whole log. */
 const TRIGGERS_PER_PAGE = 5;
 const RUNS_PER_PAGE = 20;
 
@@ -51,7 +51,7 @@ export class PurgesController extends PurgeFollower {
     return { runs, triggers: triggerIds.size };
   }
 
-  /** Gives the ids of those that held purged text. */
+  /** Returns the ids of the triggers that held purged text. */
   private async sweepTriggers({ projectId, purged, isDryRun }: Sweep): Promise<Set<string>> {
     const ids = new Set<string>();
     await sweepTable(
@@ -70,7 +70,7 @@ export class PurgesController extends PurgeFollower {
     return ids;
   }
 
-  /** A run's output may hold the text cut short or in other words, so all of it goes. */
+  /** A run's output may hold the text cut short or paraphrased, so the whole output is erased. */
   private async sweepRuns(sweep: Sweep, project: ProjectIdentity, triggerIds: Set<string>): Promise<number> {
     const { projectId, purged, memoryIds, proposalIds, createdAt, isDryRun } = sweep;
     const purgedIds = new Set(memoryIds);
@@ -92,7 +92,7 @@ export class PurgesController extends PurgeFollower {
           mayHaveRead ||
           triggerIds.has(triggerId) ||
           proposerIds.has(runId) ||
-          namesAny([output, pack], purgedIds) ||
+          containsAnyId([output, pack], purgedIds) ||
           purged.erase(content, { keys: true }) !== content ||
           eraseInRecord(purged, record) !== record ||
           traces.some(({ trace }) => eraseInTrace(purged, trace) !== trace);
@@ -120,7 +120,7 @@ export class PurgesController extends PurgeFollower {
     if (isUnfinished(run.status)) await this.runs.move(sql, project, id, 'cancelled', { error: ERASED });
   }
 
-  /** What people wrote when they decided an approval or changed a setting. */
+  /** Erases purged text from what people wrote when they decided an approval or changed a setting. */
   private async sweepReasons({ projectId, purged }: Sweep): Promise<void> {
     const rows = { where: { projectId }, orderBy: 'key' } as const;
     await sweepTable(this.database, StoredApproval, rows, async ({ key, record }, sql) => {
@@ -138,11 +138,11 @@ export class PurgesController extends PurgeFollower {
   }
 }
 
-/** Whatever a run keeps of a memory stands beside that memory's id. */
-function namesAny(value: unknown, ids: Set<string>): boolean {
+/** A run stores a memory's id beside anything that it keeps of that memory, so the id is enough to find it. */
+function containsAnyId(value: unknown, ids: Set<string>): boolean {
   if (typeof value === 'string') return ids.has(value);
   if (typeof value !== 'object' || value === null) return false;
-  return Object.entries(value).some(([key, item]) => ids.has(key) || namesAny(item, ids));
+  return Object.entries(value).some(([key, item]) => ids.has(key) || containsAnyId(item, ids));
 }
 
 function eraseInRecord(purged: PurgedText, record: RunRecord): RunRecord {
@@ -151,7 +151,7 @@ function eraseInRecord(purged: PurgedText, record: RunRecord): RunRecord {
   return feedback === record.feedback ? erased : { ...erased, feedback };
 }
 
-/** A policy's decision is made of fixed words, and must stay readable. */
+/** A policy decision consists of fixed words, and would not parse if one were erased. */
 function eraseInTrace(purged: PurgedText, trace: Trace): Trace {
   return trace.type === 'policy' ? trace : purged.eraseFields(trace, ['title', 'payload']);
 }

@@ -6,8 +6,8 @@ import { parseStored } from '#platform/database/stored-json';
 import { redacted, redactedJson } from '../redaction.ts';
 import { StoredRun, StoredTrace, type RunRecord } from './entities.ts';
 
-/** One loop in one of a project's repositories, or in the project as a whole. */
-interface Place {
+/** This names one loop in one of a project's repositories, or in the project as a whole. */
+interface LoopScope {
   projectId: number;
   loopId: string;
   repository: string | null;
@@ -61,10 +61,13 @@ export async function addTrace(
   });
 }
 
-/** Finds the pack of the loop's last run in this place. A run that names no repository is about `onlyRemote`, if there is one. */
+/**
+ * Finds the pack of the loop's last run in this scope. A run that names no repository is about `onlyRemote`, if there
+ * is one.
+ */
 export async function latestPack(
   sql: Sql,
-  { projectId, loopId, repository }: Place,
+  { projectId, loopId, repository }: LoopScope,
   onlyRemote: string | undefined,
 ): Promise<{ runId: string; pack: LoopPack } | undefined> {
   const [run] = await sql.query<{ id: string; pack: unknown }>(
@@ -81,7 +84,7 @@ const ROUTED_ABOUT_SUBJECT = `project_id = $1 AND loop_id = $2 AND record->>'rep
 /** Locks a routed run of the last day about this subject that has not begun, and returns its id. */
 export async function lockQueuedRun(
   sql: Transaction,
-  { projectId, loopId, repository }: Place,
+  { projectId, loopId, repository }: LoopScope,
   subject: string,
 ): Promise<string | undefined> {
   const [run] = await sql.query<{ id: string }>(
@@ -94,7 +97,7 @@ export async function lockQueuedRun(
 
 export async function countRoutedInLastHour(
   sql: Sql,
-  { projectId, loopId, repository }: Place,
+  { projectId, loopId, repository }: LoopScope,
   subject: string,
 ): Promise<number> {
   const rows = await sql.query<{ count: number }>(
@@ -104,7 +107,10 @@ export async function countRoutedInLastHour(
   return onlyRow(rows).count;
 }
 
-/** Returns the ids of the unfinished runs for which no call to Temporal is to come. A parked task is not to come. */
+/**
+ * Returns the ids of the unfinished runs that have no pending call to Temporal. A parked task does not count as
+ * pending.
+ */
 export async function unfinishedWithoutTask(sql: Sql): Promise<string[]> {
   const runs = await sql.query<{ id: string }>(
     'SELECT id FROM loops.runs WHERE status = ANY ($1) AND id NOT IN (SELECT subject FROM loops.errands WHERE due_at IS NOT NULL)',

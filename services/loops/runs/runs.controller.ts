@@ -38,7 +38,7 @@ import { StoredRun } from './entities.ts';
 import { addTrace, amendRun, toSummary } from './run-table.ts';
 import { lockAdmission, Runs, type NewRun } from './runs.ts';
 
-const LONGEST_WAIT_MS = 4 * 60_000;
+const MAX_WAIT_MS = 4 * 60_000;
 const POLL_MS = 100;
 
 @Controller()
@@ -73,7 +73,7 @@ export class RunsController {
       trust: leastTrust(trustOf(context.caller), fetched?.trust),
     };
     const id = await this.start(context, event, { loop, dryRun, reason });
-    for (const deadline = Date.now() + LONGEST_WAIT_MS; wait && Date.now() < deadline; await sleep(POLL_MS)) {
+    for (const deadline = Date.now() + MAX_WAIT_MS; wait && Date.now() < deadline; await sleep(POLL_MS)) {
       if (!['queued', 'running'].includes((await this.runs.byId(id))?.status ?? '')) break;
     }
     return this.runs.describe(id, context.project);
@@ -143,7 +143,7 @@ export class RunsController {
     if (run && (run.projectId !== context.project.id || run.record.loopId !== loop.id))
       throw new ProblemError(
         'invalid_input',
-        'That run is of another loop or project. Name the same as "memory loops inspect" shows.',
+        'That run belongs to another loop or project. Name the loop and project that "memory loops inspect" shows for it.',
       );
     const payload = run
       ? parseInput(loop.payload, await payloadOf(this.database, run.triggerId))

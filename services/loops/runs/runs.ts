@@ -27,14 +27,15 @@ export interface NewRun {
   delaySeconds?: number;
 }
 
-/** Runs are admitted in turn, so that two cannot both take the last of a budget. */
+/** Runs are admitted one at a time, so that two cannot both take the last of a budget. */
 export async function lockAdmission(sql: Sql): Promise<void> {
   await sql.query('SELECT pg_advisory_xact_lock($1)', [LOCKS.runAdmission]);
 }
 
-export const hasEnded = (): ProblemError => new ProblemError('conflict', 'The run has already ended.');
+export const hasEnded = (): ProblemError =>
+  new ProblemError('conflict', 'The run has already ended. Replay it to start a new one.');
 
-/** The states of runs. Postgres holds them, and a workflow only moves them on. */
+/** Creates runs and changes their state. Postgres holds the state, and a workflow only advances it. */
 @Injectable()
 export class Runs {
   constructor(
@@ -100,7 +101,7 @@ export class Runs {
     });
   }
 
-  /** The caller holds the run's lock. */
+  /** Changes a run's status. The caller must hold the run's lock. */
   async move(
     sql: Transaction,
     project: ProjectIdentity,

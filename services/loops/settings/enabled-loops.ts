@@ -18,7 +18,7 @@ export class EnabledLoops {
     private readonly settings: Settings,
   ) {}
 
-  /** Lists each project and loop in which events of this type count. */
+  /** Lists each project and loop that is enabled for events of this type. */
   async triggeredBy(type: TriggerType): Promise<Enabled[]> {
     const enabled: Enabled[] = [];
     for (const loop of CATALOGUE.filter(({ triggers }) => triggers.includes(type))) {

@@ -27,7 +27,7 @@ export type Spent = { runs: number; tokens: number };
 export const scopeName = ({ projectId, repository }: Scope) =>
   projectId === null ? 'all' : repository === null ? 'project' : 'repository';
 
-/** Widest first. */
+/** Returns the rows that apply to a scope, widest first. */
 export function applying(rows: SettingRow[], { projectId, repository }: Scope): SettingRow[] {
   const narrowness = (row: Scope): number => Number(row.projectId !== null) + Number(row.repository !== null);
   return rows
@@ -35,7 +35,7 @@ export function applying(rows: SettingRow[], { projectId, repository }: Scope): 
     .sort((a, b) => narrowness(a) - narrowness(b));
 }
 
-/** Field by field, the narrowest setting wins. Pauses and budgets only hold back, so all of those apply. */
+/** For each field the narrowest setting wins. Pauses and budgets only restrict, so all of them apply. */
 export function resolve(
   loop: Pick<LoopDefinition, 'defaultMode' | 'triggers'>,
   rows: (SettingRow & { spent?: Spent })[],
@@ -76,7 +76,7 @@ export function resolve(
   };
   return {
     enabled,
-    // A mode is granted with the enabling, and ends with it.
+    // A mode is granted when a loop is enabled, and ends when it is disabled.
     mode: enabled ? mode : loop.defaultMode,
     pausedUntil,
     cron: loop.triggers.includes('schedule') ? cron : null,
@@ -88,11 +88,11 @@ export function resolve(
 
 const isBudget = (reason: string): boolean => reason.endsWith('_budget_exhausted');
 
-/** Only a budget stops a run that somebody asked for, and a dry run counts against no budget of runs. */
+/** Only a budget blocks a manual run, and nothing blocks a manual dry run. */
 export const reasonsAgainstManual = ({ blockedReasons }: EffectiveSettings, dryRun: boolean): string[] =>
   dryRun ? [] : blockedReasons.filter(isBudget);
 
-/** A run that has begun has been paid for. */
+/** A run that has been admitted is already counted, so a spent budget does not stop it. */
 export const reasonsToStop = ({ blockedReasons }: EffectiveSettings, run: { triggerType: TriggerType }): string[] =>
   run.triggerType === 'manual' ? [] : blockedReasons.filter((reason) => !isBudget(reason));
 
@@ -108,7 +108,10 @@ export function countedSince({ period, setAt }: NonNullable<Setting['budget']>, 
   return new Date(Math.max(start, Date.parse(setAt)));
 }
 
-/** For an event that names no repository: the project if the loop is enabled there, else a repository in which it is. */
+/**
+ * Picks the scope for an event that names no repository: the project if the loop is enabled there, or else a repository
+ * in which it is.
+ */
 export function enabledScopeIn(rows: SettingRow[], projectId: number): Scope | undefined {
   const scopes = [{ projectId, repository: null }, ...rows.filter((row) => row.projectId === projectId)];
   const found = scopes.find(

@@ -42,7 +42,7 @@ export class SettingsController {
     const loop = loopNamed(input.loop);
     const described = await this.describe(loop, input, context);
     const { enabled, cron } = described.settings;
-    // Settings must stay readable while Temporal is away.
+    // Settings must stay readable while Temporal is unavailable.
     const next =
       enabled &&
       cron &&
@@ -115,7 +115,7 @@ export class SettingsController {
   ): Promise<Output<'setKillSwitch'>> {
     requireRole(caller, null, 'operator');
     if (!enabled && caller.kind !== 'person')
-      throw new ProblemError('forbidden', 'Only a person may let loops go on. Ask the person you work for.');
+      throw new ProblemError('forbidden', 'Only a person may turn the kill switch off. Ask the person you work for.');
     const everywhere = { projectId: null, repository: null };
     await this.database.transaction((sql) =>
       this.settings.change(sql, KILL_SWITCH, everywhere, { enabled }, actorOf(caller), reason),
@@ -165,7 +165,10 @@ function scopeOf(
 ): Scope {
   refuseUserModel(project);
   if ((scope === 'repository') !== !!repository)
-    throw new ProblemError('invalid_input', 'Name a repository for the repository scope, and for no other.');
+    throw new ProblemError(
+      'invalid_input',
+      'The scope "repository" needs a repository, and the other scopes take none. Change the scope or the repository.',
+    );
   return {
     projectId: scope === 'all' ? null : project.id,
     repository: repository ? normaliseRemote(repository) : null,

@@ -20,10 +20,10 @@ import {
 
 /** The kill switch is kept as the setting of a loop with this id. */
 export const KILL_SWITCH = 'kill switch';
-const AUDIT_SHOWN = 20;
+const MAX_AUDIT_ENTRIES = 20;
 
 /** Finds a loop's rows for all projects, and those for the project if one is named. */
-const concerning = (loopId: string, projectId: number | null) => [
+const whereApplicable = (loopId: string, projectId: number | null) => [
   { loopId, projectId: IsNull() },
   ...(projectId === null ? [] : [{ loopId, projectId }]),
 ];
@@ -34,9 +34,9 @@ export class Settings {
 
   constructor(private readonly database: Database) {}
 
-  /** With `projectId`, only those that concern that project. */
+  /** Returns a loop's settings. With `projectId`, it returns only those that apply to that project. */
   rowsOf(loopId: string, projectId?: number | null, sql: Repositories = this.database): Promise<SettingRow[]> {
-    const where = typeof projectId === 'number' ? concerning(loopId, projectId) : { loopId };
+    const where = typeof projectId === 'number' ? whereApplicable(loopId, projectId) : { loopId };
     return sql.repository(StoredSetting).find({ where, order: { repository: 'ASC' } });
   }
 
@@ -91,11 +91,11 @@ export class Settings {
     sql.afterCommit(() => this.changed.next());
   }
 
-  /** Newest first. */
+  /** Returns the latest changes of a loop's settings, newest first. */
   async audit(loopId: string, projectId: number | null): Promise<AuditEntry[]> {
     const rows = await this.database
       .repository(StoredAuditEntry)
-      .find({ where: concerning(loopId, projectId), order: { key: 'DESC' }, take: AUDIT_SHOWN });
+      .find({ where: whereApplicable(loopId, projectId), order: { key: 'DESC' }, take: MAX_AUDIT_ENTRIES });
     return rows.map(({ entry }) => entry);
   }
 }

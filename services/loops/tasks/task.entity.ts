@@ -2,7 +2,7 @@ import { Column, Entity, PrimaryGeneratedColumn } from 'typeorm';
 
 export type TaskKind = 'wake' | 'cancel' | 'announce';
 
-/** A call to Temporal or to a webhook that has yet to be made. */
+/** A task is a call to Temporal or to a webhook that has yet to be made. */
 @Entity({ schema: 'loops', name: 'errands' })
 export class Task {
   @PrimaryGeneratedColumn('identity', { type: 'bigint' })

@@ -10,11 +10,11 @@ export type Activities = Pick<Executor, 'advance' | 'runStep' | 'end'> &
   Pick<ApprovedActions, 'orderJob' | 'carryOut'> &
   Pick<OwnEvents, 'routeScheduled'>;
 
-/** The activities that Temporal's worker runs, each with heartbeats and with its errors translated. */
+/** Provides the activities that Temporal's worker runs. Each sends heartbeats and has its errors translated. */
 @Injectable()
 export class LoopActivities {
   readonly byName: Activities;
-  private readonly underWay = new Map<string, Promise<void>>();
+  private readonly inFlight = new Map<string, Promise<void>>();
 
   constructor(
     private readonly executor: Executor,
@@ -25,7 +25,7 @@ export class LoopActivities {
     this.byName = {
       advance: (runId) => this.asActivity(() => executor.advance(runId)),
       runStep: (runId, step) =>
-        this.asActivity(() => this.alone(`${runId} ${step}`, () => executor.runStep(runId, step)), {
+        this.asActivity(() => this.runOnce(`${runId} ${step}`, () => executor.runStep(runId, step)), {
           runId,
           what: `Step ${step}`,
         }),
@@ -38,14 +38,17 @@ export class LoopActivities {
     };
   }
 
-  /** After missed heartbeats, as when a laptop sleeps, Temporal tries again while the first attempt is still at work. */
-  private alone(key: string, work: () => Promise<void>): Promise<void> {
-    const attempt = this.underWay.get(key) ?? work().finally(() => this.underWay.delete(key));
-    this.underWay.set(key, attempt);
+  /**
+   * Joins an attempt that is still running. After missed heartbeats, as when a laptop sleeps, Temporal starts a second
+   * one.
+   */
+  private runOnce(key: string, work: () => Promise<void>): Promise<void> {
+    const attempt = this.inFlight.get(key) ?? work().finally(() => this.inFlight.delete(key));
+    this.inFlight.set(key, attempt);
     return attempt;
   }
 
-  /** Temporal's history keeps a failure's message, so it gets only what was written for users. */
+  /** Temporal's history stores a failure's message, so it receives only the message that was written for users. */
   private async asActivity<Result>(
     work: () => Promise<Result>,
     traced?: { runId: string; what: string },

@@ -8,7 +8,7 @@ import { asOutage, Temporal, unlessNamed } from './temporal.ts';
 
 const CHECK_MS = 60_000;
 
-/** Sees to it that each unfinished run has a workflow. A new one goes on from what Postgres holds. */
+/** Ensures that each unfinished run has a workflow. A new workflow continues from the state in Postgres. */
 @Injectable()
 export class Dispatcher extends Looping {
   protected readonly loop = new BackgroundLoop('Workflows', CHECK_MS, () => this.restartLost());
@@ -29,7 +29,8 @@ export class Dispatcher extends Looping {
       await this.temporal.call((client) => client.workflow.signalWithStart('loopRun', options));
     } catch (error) {
       const { available, reason = '' } = this.temporal.feature();
-      // A run that has not begun should say what to install. One that waits must not be lost.
+      // Without Temporal, a queued run fails with a message that says what to install. A run that has begun is kept for
+      // a retry.
       if (available || !(await this.executor.failIfQueued(runId, reason))) throw asOutage(error);
     }
   }
@@ -44,7 +45,10 @@ export class Dispatcher extends Looping {
     }
   }
 
-  /** For when Temporal has lost its state, or somebody has terminated a workflow. Unlike a signal, this adds to no history. */
+  /**
+   * Restarts workflows after Temporal has lost its state or somebody has terminated one. Unlike a signal, this adds
+   * nothing to a live workflow's history.
+   */
   private async restartLost(): Promise<void> {
     const runIds = await unfinishedWithoutTask(this.database.prepared);
     for (const id of runIds)

@@ -12,7 +12,7 @@ const TEMPORAL_TASKS: TaskKind[] = ['wake', 'cancel'];
 export class OutageWatch extends Looping {
   protected readonly loop = new BackgroundLoop('TemporalOutage', CHECK_MS, () => this.check());
   /** This starts as true, because an outage may have ended while this process was down. */
-  private wasAway = true;
+  private wasUnavailable = true;
 
   constructor(
     private readonly temporal: Temporal,
@@ -24,8 +24,8 @@ export class OutageWatch extends Looping {
   /** Only Temporal's return brings a task forward. One that fails while Temporal answers keeps its growing waits. */
   private async check(): Promise<void> {
     if (!(await this.tasks.hasFailed(TEMPORAL_TASKS))) return;
-    const isAway = !(await this.temporal.answers());
-    if (this.wasAway && !isAway) await this.tasks.retryNow(TEMPORAL_TASKS);
-    this.wasAway = isAway;
+    const isUnavailable = !(await this.temporal.answers());
+    if (this.wasUnavailable && !isUnavailable) await this.tasks.retryNow(TEMPORAL_TASKS);
+    this.wasUnavailable = isUnavailable;
   }
 }

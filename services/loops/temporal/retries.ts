@@ -2,7 +2,7 @@ import { ProblemError, type ErrorCode } from '#contracts';
 
 export const isWorthARetry = (code: ErrorCode): boolean => ['unavailable', 'rate_limited', 'internal'].includes(code);
 
-/** Another service's limit, which may last far longer than an activity's usual retries. */
+/** This reports another service's rate limit, which may last far longer than an activity's usual retries. */
 export class RateLimitError extends ProblemError {
   constructor(
     detail: string,

@@ -8,7 +8,7 @@ import { TemporalServer } from '#platform/temporal-server';
 import { startWorker } from '#platform/temporal-worker';
 import { LoopActivities } from './activities.ts';
 
-/** The build puts it beside the server's own files. */
+/** The build puts the bundle beside the server's own files. */
 const WORKFLOW_BUNDLE = fileURLToPath(new URL('./workflows.cjs', import.meta.url));
 const CALL_MS = 10_000;
 /** By default gRPC waits up to two minutes between attempts to connect, long after Temporal is back. */
@@ -19,7 +19,7 @@ interface Connected {
   stop(): Promise<void>;
 }
 
-/** Passes over one of the SDK's errors. By name, since importing its class would load the SDK. */
+/** Ignores one of the SDK's errors. It compares the name, because importing the class would load the SDK. */
 export const unlessNamed =
   (name: string) =>
   (error: unknown): void => {
@@ -32,7 +32,7 @@ export const asOutage = (error: unknown): ProblemError =>
     ? error
     : new ProblemError('unavailable', `Temporal cannot be reached: ${messageOf(error)}`);
 
-/** The client and the worker. Neither is loaded until loops are used, since together they take over 100 MB. */
+/** Holds Temporal's client and worker. Neither is loaded until loops are used, since together they take over 100 MB. */
 @Injectable()
 export class Temporal implements BeforeApplicationShutdown {
   readonly taskQueue: string;
@@ -89,7 +89,7 @@ export class Temporal implements BeforeApplicationShutdown {
 
   /** Fails the calls that wait for a first start, and all later calls, so that none holds up the shutdown. */
   stopWaiting(): void {
-    this.close?.(new ProblemError('unavailable', 'The server is stopping.'));
+    this.close?.(new ProblemError('unavailable', 'The server is stopping. Try again once it has restarted.'));
   }
 
   async beforeApplicationShutdown(): Promise<void> {
@@ -116,7 +116,7 @@ export class Temporal implements BeforeApplicationShutdown {
     const { namespace, ...address } = target;
     const client = new Client({ connection: Connection.lazy({ ...address, channelArgs: CHANNEL_ARGS }), namespace });
     const closed = worker.ended.then(async () => {
-      // The next use starts another.
+      // The next call starts a new worker.
       this.connecting = this.connected = undefined;
       await client.connection.close().catch(() => undefined);
     });

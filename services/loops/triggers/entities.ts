@@ -2,7 +2,7 @@ import { Column, Entity, PrimaryColumn, PrimaryGeneratedColumn } from 'typeorm';
 import { Trigger } from '#contracts';
 import { JsonColumn } from '#platform/database/columns';
 
-/** A trigger without its full payload, which may be a whole log. */
+/** This maps a trigger without its full payload, which may be a whole log. */
 @Entity({ schema: 'loops', name: 'triggers' })
 export class StoredTrigger {
   @PrimaryGeneratedColumn('identity', { type: 'bigint' })
@@ -30,7 +30,7 @@ export class TriggerWithPayload extends StoredTrigger {
   payloadJson!: string;
 }
 
-/** A Schedule as it was last written to Temporal. */
+/** A row records a Schedule as it was last written to Temporal. */
 @Entity({ schema: 'loops', name: 'schedules' })
 export class AppliedSchedule {
   @PrimaryColumn({ type: 'text' })
@@ -40,7 +40,7 @@ export class AppliedSchedule {
   cron!: string;
 }
 
-/** The embedding model and release that a project was last seen with. */
+/** A row records the embedding model and release that a project was last seen with. */
 @Entity({ schema: 'loops', name: 'retrievers' })
 export class KnownRetriever {
   @PrimaryColumn({ name: 'project_id', type: 'integer' })

@@ -28,7 +28,7 @@ export function isPushToDefault(event: string, payload: Fields): boolean {
   return event === 'push' && ref === `refs/heads/${repository?.default_branch}`;
 }
 
-/** The triggers that a delivery stands for. Most stand for none. `github` is asked what a delivery leaves unclear. */
+/** Returns the triggers for a delivery; most have none. It asks `github` for what the delivery does not say. */
 export async function eventsOfWebhook(
   event: string,
   payload: Fields,

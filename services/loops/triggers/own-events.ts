@@ -14,7 +14,7 @@ import type { NewTrigger } from './trigger-table.ts';
 const MEMORY_CHANGES = ['memory.created', 'memory.updated', 'memory.deleted', 'memory.restored'];
 const RETRIEVER_CHECK_MS = 60_000;
 
-/** The triggers that come from the product itself. */
+/** Routes the triggers that the server itself produces. */
 @Injectable()
 export class OwnEvents extends Looping implements OnModuleInit {
   protected readonly loop = new BackgroundLoop('Retrievers', RETRIEVER_CHECK_MS, () => this.checkRetrievers());
@@ -71,7 +71,7 @@ export class OwnEvents extends Looping implements OnModuleInit {
     await this.route(project, { ...event, repository, trust, causedBy: [...trigger.causedBy, loopId] });
   }
 
-  /** A new release or embedding model is a new retriever, once it has embedded the whole project. */
+  /** A new release or embedding model counts as a new retriever once the whole project has been embedded with it. */
   private async checkRetrievers(): Promise<void> {
     const retrievers = this.database.repository(KnownRetriever);
     const watching = await this.enabledLoops.triggeredBy('retriever_changed');

@@ -15,15 +15,15 @@ import { StoredTrigger } from './entities.ts';
 import { insertTrigger, leastTrust, triggerOf, withoutPurged, type NewTrigger } from './trigger-table.ts';
 
 /** A chain of runs that cause each other ends at this length. */
-const LONGEST_CHAIN = 3;
-/** For cycles that pass through GitHub or a person, where no chain can be seen. */
-const RUNS_AN_HOUR = 12;
+const MAX_CHAIN_LENGTH = 3;
+/** This limit stops cycles that pass through GitHub or a person, where no chain of runs is visible. */
+const MAX_RUNS_PER_HOUR = 12;
 
 interface Options {
-  /** Only this loop. */
+  /** If this is set, no other loop is considered. */
   loopId?: string;
   dryRun?: boolean;
-  /** Our own events are many, so one that starts nothing is not kept. */
+  /** If this is true, a trigger that starts no run is not stored. The server's own events are too many to keep. */
   onlyIfUsed?: boolean;
   requester?: Actor;
   reason?: string;
@@ -52,11 +52,11 @@ export class Router {
         : null;
       const plans = [];
       for (const loop of CATALOGUE.filter(({ id }) => id === (options.loopId ?? id))) {
-        const objections = [
+        const earlierSkipReasons = [
           ...(earlier ? ['duplicate_trigger'] : []),
           ...(loop.payload.safeParse(event.payload).success ? [] : ['invalid_payload']),
         ];
-        plans.push(await this.plan(sql, project, loop, trigger, objections));
+        plans.push(await this.plan(sql, project, loop, trigger, earlierSkipReasons));
       }
       const eligible = plans.filter(({ decision }) => decision.eligible);
       if (!earlier && !options.dryRun && (eligible.length > 0 || !options.onlyIfUsed)) {
@@ -88,7 +88,7 @@ export class Router {
     project: ProjectIdentity,
     loop: LoopDefinition,
     trigger: Trigger,
-    objections: string[],
+    earlierSkipReasons: string[],
   ) {
     const repository =
       trigger.repository ??
@@ -101,13 +101,13 @@ export class Router {
 
     const skippedReasons = loop.triggers.includes(trigger.type)
       ? [
-          ...objections,
-          // A run that is queued has been paid for.
+          ...earlierSkipReasons,
+          // A queued run already counts against the budget, so joining it costs nothing.
           ...settings.blockedReasons.filter((reason) => !queued || reason !== 'runs_budget_exhausted'),
-          ...(trigger.causedBy.includes(loop.id) || trigger.causedBy.length >= LONGEST_CHAIN
+          ...(trigger.causedBy.includes(loop.id) || trigger.causedBy.length >= MAX_CHAIN_LENGTH
             ? ['caused_by_itself']
             : []),
-          ...(!queued && trigger.type !== 'schedule' && count >= RUNS_AN_HOUR ? ['too_frequent'] : []),
+          ...(!queued && trigger.type !== 'schedule' && count >= MAX_RUNS_PER_HOUR ? ['too_frequent'] : []),
         ]
       : ['unsupported_trigger'];
     const eligible = skippedReasons.length === 0;
@@ -123,7 +123,7 @@ export class Router {
     return { decision, loop, repository, settings };
   }
 
-  /** The run takes the newest payload, and the least trust of all its events. */
+  /** Merges a trigger into a queued run, which takes the newest payload and the lowest trust of all its triggers. */
   private async join(sql: Transaction, runId: string, trigger: Trigger): Promise<void> {
     const runs = sql.repository(StoredRun);
     const { record } = await runs.findOneByOrFail({ id: runId });

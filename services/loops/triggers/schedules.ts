@@ -10,7 +10,7 @@ import { Settings } from '../settings/settings.ts';
 import { Temporal, unlessNamed } from '../temporal/temporal.ts';
 import { AppliedSchedule } from './entities.ts';
 
-/** A trial Schedule starts this late, so that it is gone before it can fire. */
+/** A trial Schedule starts this late, so that it is deleted before it can fire. */
 const TRIAL_MS = 30_000;
 const CHECK_MS = 30_000;
 const RECONFIRM_MS = 10 * 60_000;
@@ -19,7 +19,7 @@ const RECONFIRM_MS = 10 * 60_000;
 @Injectable()
 export class Schedules extends Looping {
   protected readonly loop = new BackgroundLoop('Schedules', CHECK_MS, () => this.reconcile());
-  /** When each was last seen in Temporal, which may lose its state. */
+  /** This records when each Schedule was last seen in Temporal, which may lose its state. */
   private readonly confirmedAt = new Map<string, number>();
   private readonly nextTimes = new Map<string, Date>();
 
@@ -40,12 +40,18 @@ export class Schedules extends Looping {
   async check(loop: LoopDefinition, cron: string | undefined): Promise<void> {
     if (cron === undefined) return;
     if (!loop.triggers.includes('schedule'))
-      throw new ProblemError('invalid_input', `cron: ${loop.id} does not run on a schedule.`);
+      throw new ProblemError(
+        'invalid_input',
+        `cron: ${loop.id} does not run on a schedule. Leave out the cron expression.`,
+      );
     if (!(await this.nextTime(cron)))
       throw new ProblemError('invalid_input', 'cron: names a day that never comes. Check the day and the month.');
   }
 
-  /** Temporal alone knows what it accepts and when that fires, so a Schedule is made, read and removed. */
+  /**
+   * Only Temporal knows which expressions it accepts and when they fire, so this creates, reads and deletes a trial
+   * Schedule.
+   */
   async nextTime(cron: string): Promise<Date | undefined> {
     const known = this.nextTimes.get(cron);
     if (known && known > new Date()) return known;
@@ -57,7 +63,7 @@ export class Schedules extends Looping {
         state: { remainingActions: 1 },
       };
       const handle = await client.schedule.create(trial).catch((error: unknown) => {
-        // The SDK's way of saying that the server refused the expression.
+        // The SDK throws a TypeError when the server refuses the expression.
         throw error instanceof TypeError
           ? new ProblemError('invalid_input', `cron: ${error.message}. Give five fields, such as "0 3 * * *".`)
           : new ProblemError('unavailable', `Temporal cannot be reached: ${messageOf(error)}`);
@@ -96,7 +102,7 @@ export class Schedules extends Looping {
       scheduleId,
       spec: { cronExpressions: [cron] },
       action: { type: 'startWorkflow', workflowType: 'scheduledTrigger', taskQueue: this.temporal.taskQueue, args },
-      // A laptop sleeps through the night, and should catch up once.
+      // A laptop that slept through a scheduled time should run the loop once when it wakes.
       policies: { overlap: 'SKIP', catchupWindow: '1 day' },
     };
   }

@@ -8,8 +8,8 @@ import { PURGED, type PurgedText } from '#platform/purges/purged-text';
 import { redactLines, safeLog } from '../long-text.ts';
 import { TriggerWithPayload } from './entities.ts';
 
-const SHOWN_PAYLOAD = 20_000;
-const LONGEST_NAMED_SECRET = 1000;
+const MAX_INLINE_PAYLOAD_LENGTH = 20_000;
+const MAX_NAMED_SECRET_LENGTH = 1000;
 
 export interface NewTrigger
   extends Pick<Trigger, 'type' | 'source' | 'trust'>, Partial<Pick<Trigger, 'repository' | 'subject' | 'causedBy'>> {
@@ -17,7 +17,7 @@ export interface NewTrigger
   dedupeKey?: string;
 }
 
-/** Ready to be stored. */
+/** This is a trigger that has been redacted and is ready to be stored. */
 export interface Incoming {
   trigger: Trigger;
   payloadJson: string;
@@ -30,7 +30,7 @@ export function leastTrust(trust: Trust, other: Trust = trust): Trust {
   return TRUST_LEVELS.find((level) => level === trust || level === other)!;
 }
 
-/** A value is read with its name, which may be all that marks it as a secret: {"password": "…"}. */
+/** Redacts a value together with its name, which may be all that marks it as a secret: {"password": "…"}. */
 async function redactField(name: string, value: unknown): Promise<unknown> {
   if (typeof value === 'object' && value !== null) {
     const fields: [string, unknown][] = [];
@@ -39,7 +39,7 @@ async function redactField(name: string, value: unknown): Promise<unknown> {
   }
   if (typeof value !== 'string') return value;
   const text = await (name === 'log' ? safeLog(value) : redactLines(value));
-  if (text.length > LONGEST_NAMED_SECRET) return text;
+  if (text.length > MAX_NAMED_SECRET_LENGTH) return text;
   const opening = `"${name}": "`;
   const named = await redactLines(`${opening}${text}"`);
   return named.startsWith(opening) && named.endsWith('"') ? named.slice(opening.length, -1) : text;
@@ -63,12 +63,12 @@ export async function triggerOf({
     payloadHash,
     receivedAt: new Date().toISOString(),
     subject: subject ?? `${event.type} ${payloadHash.slice(0, 12)}`,
-    payload: payloadJson.length <= SHOWN_PAYLOAD ? (JSON.parse(payloadJson) as Fields) : null,
+    payload: payloadJson.length <= MAX_INLINE_PAYLOAD_LENGTH ? (JSON.parse(payloadJson) as Fields) : null,
   };
   return { trigger, payloadJson, dedupeKey };
 }
 
-/** Gives the same trigger if it holds nothing that was purged. */
+/** Returns the same trigger if it holds nothing that was purged. */
 export function withoutPurged(purged: PurgedText, incoming: Incoming): Incoming {
   if (!purged.occursInText) return incoming;
   const { trigger, payloadJson, dedupeKey } = incoming;
@@ -80,7 +80,7 @@ export function withoutPurged(purged: PurgedText, incoming: Incoming): Incoming 
   return {
     trigger: { ...head, payload: trigger.payload && erased },
     payloadJson: JSON.stringify(erased),
-    // As a digest it still tells a repeated delivery from a new one.
+    // A digest of the key still distinguishes a repeated delivery from a new one.
     dedupeKey: hasPurgedKey ? PURGED + sha256(dedupeKey) : dedupeKey,
   };
 }
@@ -91,6 +91,7 @@ export async function insertTrigger(sql: Repositories, projectId: number, incomi
 
 export async function payloadOf(sql: Repositories, id: string): Promise<Fields> {
   const row = await sql.repository(TriggerWithPayload).findOne({ select: { payloadJson: true }, where: { id } });
-  if (!row) throw new ProblemError('not_found', 'Its payload is no longer kept.');
+  if (!row)
+    throw new ProblemError('not_found', "The run's trigger payload is no longer stored. Start a new run instead.");
   return parseStored(Fields, JSON.parse(row.payloadJson), 'TriggerWithPayload.payloadJson');
 }

@@ -20,7 +20,7 @@ import { eventsOfWebhook, isAbout, isPushToDefault } from './github-events.ts';
 import { Router } from './router.ts';
 import { leastTrust, trustOf } from './trigger-table.ts';
 
-/** For a folder whose remote is not known to be GitHub, a delivery is all that there is to go by. */
+/** If a folder's remote is not known to be on GitHub, there is no API to ask, and only the delivery is used. */
 const WITHOUT_API = { mayWrite: () => Promise.resolve(false), hasTimedOut: () => Promise.resolve(false) };
 
 @Controller()
@@ -47,7 +47,7 @@ export class TriggersController {
       source: describeActor(requester),
       trust: leastTrust(trustOf(caller), trust),
       repository: repository && normaliseRemote(repository),
-      // Apart from the keys of deliveries and of our own events, which a caller must not be able to use up.
+      // The prefix keeps a caller from using up the keys of webhook deliveries and of the server's own events.
       dedupeKey: dedupeKey && `api ${dedupeKey}`,
     };
     return this.router.route(project, event, { dryRun, requester, reason });
@@ -66,7 +66,7 @@ export class TriggersController {
   @Handles('receiveWebhook')
   async receive({ id, event: name, delivery, payload }: Input<'receiveWebhook'>): Promise<Output<'receiveWebhook'>> {
     const repository = await this.repositories.byId(id);
-    // An organisation's webhook tells of its other repositories too.
+    // An organisation's webhook also delivers events of its other repositories.
     if (!repository || !isAbout(payload, repository.remote)) return { triggers: [], duplicate: false };
     // Any delivery shows that the remote is up, so a mirror that has been failing is tried again.
     if (isPushToDefault(name, payload) || repository.attempts > 0) await this.mirrors.fetchSoon(id);

@@ -4,9 +4,12 @@ import { Batcher } from '#platform/batcher';
 import { Database } from '#platform/database/database';
 import type { Revision } from '#platform/revisions/revision.entity';
 
-const MOST_ENTRIES = 10_000;
+const MAX_ENTRIES = 10_000;
 
-/** What was looked up at one revision. A lookup that a change overtakes lands in a cache that nobody reads again. */
+/**
+ * Caches lookups for one revision. A lookup that races with a change is stored in the old cache, which is never read
+ * again.
+ */
 class RevisionCache<Value> {
   private readonly values = new Map<string, Value>();
 
@@ -17,20 +20,20 @@ class RevisionCache<Value> {
   }
 
   set(key: string, value: Value): void {
-    if (this.values.size >= MOST_ENTRIES) this.values.clear();
+    if (this.values.size >= MAX_ENTRIES) this.values.clear();
     this.values.set(key, value);
   }
 }
 
 interface Caches {
-  /** By the hash of the secret. */
+  /** Tokens are keyed by the hash of their secret. */
   tokens: RevisionCache<Token>;
   projects: RevisionCache<ProjectIdentity>;
 }
 
 /**
- * The tokens and projects that this gateway has looked up. Each request reads their revisions from Postgres, in one small
- * statement that concurrent requests share, so a revocation or a rename holds at once on every replica.
+ * Caches tokens and projects. Each request reads their revisions from Postgres, in one small statement that concurrent
+ * requests share, so a revocation or a rename takes effect at once on every replica.
  */
 @Injectable()
 export class AccessCache {
@@ -40,13 +43,13 @@ export class AccessCache {
 
   constructor(private readonly database: Database) {}
 
-  /** The caches hold nothing that had changed by this call. */
+  /** Returns caches that hold nothing which was changed before this call. */
   current(): Promise<Caches> {
     return this.checks.load([]);
   }
 
-  /** Lets the request's first project lookup use the check that its token was read under. */
-  passOn(caller: Caller, caches: Caches): void {
+  /** Lets the request's first project lookup reuse the revision check that was made for its token. */
+  rememberCheck(caller: Caller, caches: Caches): void {
     this.checkedFor.set(caller, caches);
   }
 

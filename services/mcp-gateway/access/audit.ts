@@ -10,20 +10,20 @@ import { AuditEntry } from './entities.ts';
 
 const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
-/** The fields that name what was acted on. No other is kept, since it may be a memory's text. */
+/** These fields name what was acted on. No other field is stored, since it may hold a memory's text. */
 const SUBJECTS = ['id', 'person', 'loop', 'model'];
-const LONGEST = 200;
+const MAX_LENGTH = 200;
 
-interface Act {
+interface AuditedCall {
   caller: Pick<Caller, 'person' | 'kind' | 'tokenId'>;
   operation: string;
   project?: string;
   input?: unknown;
   /** If false, only forbidden calls are audited. */
-  isAlwaysKept: boolean;
+  isAlwaysAudited: boolean;
 }
 
-/** Who signed in, decided, configured or was refused. Ordinary writes are in each project's activity log. */
+/** Records who signed in, decided, configured or was refused. Ordinary writes are in each project's activity log. */
 @Injectable()
 export class Audit extends Looping {
   protected readonly loop = new BackgroundLoop('Audit', HOUR_MS, async () => {
@@ -38,14 +38,14 @@ export class Audit extends Looping {
     super();
   }
 
-  async around<Result>(act: Act, work: () => Promise<Result>): Promise<Result> {
+  async around<Result>(audited: AuditedCall, work: () => Promise<Result>): Promise<Result> {
     try {
       const output = await work();
-      if (act.isAlwaysKept) await this.record(act, 'ok', output);
+      if (audited.isAlwaysAudited) await this.record(audited, 'ok', output);
       return output;
     } catch (error) {
       const outcome = error instanceof ProblemError ? error.code : 'internal';
-      if (act.isAlwaysKept || outcome === 'forbidden') await this.record(act, outcome);
+      if (audited.isAlwaysAudited || outcome === 'forbidden') await this.record(audited, outcome);
       throw error;
     }
   }
@@ -59,9 +59,9 @@ export class Audit extends Looping {
     return { records: rows.map(({ at, record }) => ({ at, ...record })), nextCursor };
   }
 
-  /** What was done cannot be taken back, so a record that Postgres does not take goes to the log. */
+  /** The call cannot be undone, so a record that Postgres refuses is written to the log instead. */
   private async record(
-    { caller: { person, kind, tokenId }, operation, project, input }: Act,
+    { caller: { person, kind, tokenId }, operation, project, input }: AuditedCall,
     outcome: string,
     output?: unknown,
   ): Promise<void> {
@@ -82,8 +82,10 @@ export class Audit extends Looping {
     await this.database
       .repository(AuditEntry)
       .insert({ record })
-      .catch((error: unknown) => Logger.warn(`Not recorded (${messageOf(error)}): ${JSON.stringify(record)}`, 'Audit'));
+      .catch((error: unknown) =>
+        Logger.warn(`An audit record could not be stored (${messageOf(error)}): ${JSON.stringify(record)}`, 'Audit'),
+      );
   }
 }
 
-const storable = (text = ''): string | null => text.slice(0, LONGEST).replace(/\p{C}/gu, '\ufffd') || null;
+const storable = (text = ''): string | null => text.slice(0, MAX_LENGTH).replace(/\p{C}/gu, '\ufffd') || null;

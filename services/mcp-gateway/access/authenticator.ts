@@ -11,11 +11,11 @@ import { BrowserSessions } from './browser-sessions.ts';
 import { StoredToken } from './entities.ts';
 import { tokenBySecretHash } from './token-table.ts';
 
-/** The name of the tokens that it issues. */
+/** Single sign-on issues its tokens under this name. */
 export const SINGLE_SIGN_ON = 'single sign-on';
 
-/** Noting every use would turn each read into a write. */
-const USE_NOTED_MS = 600_000;
+/** Recording every use of a token would turn each read into a write. */
+const LAST_USE_INTERVAL_MS = 600_000;
 
 export const OWNER: Caller = {
   tokenId: null,
@@ -28,7 +28,7 @@ export const OWNER: Caller = {
   expiresAt: null,
 };
 
-/** Tells from a request's token or browser session who is calling. */
+/** Identifies the caller from a request's token or browser session. */
 @Injectable()
 export class Authenticator {
   private readonly adminHash?: string;
@@ -68,7 +68,7 @@ export class Authenticator {
     if (expiresAt && Date.parse(expiresAt) <= Date.now())
       throw refusal(`This token expired on ${expiresAt}. ${advice}`);
     // A request does not wait for this, and a full disk does not fail it.
-    if (Date.now() - Date.parse(token.lastUsedAt ?? '1970') > USE_NOTED_MS) {
+    if (Date.now() - Date.parse(token.lastUsedAt ?? '1970') > LAST_USE_INTERVAL_MS) {
       token.lastUsedAt = new Date().toISOString();
       this.database
         .repository(StoredToken)
@@ -76,7 +76,7 @@ export class Authenticator {
         .catch(() => undefined);
     }
     const caller = { tokenId: id, name, person, kind, globalRole, grants, userModel, expiresAt };
-    this.cache.passOn(caller, caches);
+    this.cache.rememberCheck(caller, caches);
     return caller;
   }
 }

@@ -19,25 +19,28 @@ const linkHashOf = (code: string, challenge: string): string => sha256(JSON.stri
 export const cookieNameFor = ({ headers }: Request): string =>
   `memory_session_${sha256(headers.host ?? '').slice(0, 8)}`;
 
-/** It takes both halves, so neither another site's request nor a cookie that reached another port opens anything. */
+/**
+ * A session needs both the cookie and the CSRF header, so neither a cross-site request nor a cookie sent to another
+ * port is enough.
+ */
 function sessionHashOf(request: Request): string {
   const cookie = cookieOf(request, cookieNameFor(request));
   return sha256(`${cookie} ${String(request.headers[CSRF_HEADER])}`);
 }
 
-/** A link or a session stands for a token, by that token's hash, and so ends with it. */
+/** A link or a session refers to a token by its hash, and so stops working when that token does. */
 @Injectable()
 export class BrowserSessions {
   constructor(private readonly database: Database) {}
 
-  /** With a challenge, it is for the terminal that knows its verifier. */
+  /** Makes a one-time link. With a challenge, only the terminal that knows the verifier can use it. */
   async makeLink(tokenHash: string, challenge = ''): Promise<{ code: string; expiresAt: string }> {
     const code = newSecret();
     return { code, expiresAt: await this.store('link', linkHashOf(code, challenge), tokenHash, LINK_SECONDS) };
   }
 
-  /** Gives the hash of its token, once. */
-  async spendLink(code: string, challenge = ''): Promise<string> {
+  /** Deletes the link, so that it works only once, and returns the hash of its token. */
+  async consumeLink(code: string, challenge = ''): Promise<string> {
     const [link] = await this.database.query<{ tokenHash: string }>(
       `DELETE FROM gateway.browser_sessions WHERE kind = 'link' AND secret_hash = $1 AND expires_at > now() RETURNING token_hash AS "tokenHash"`,
       [linkHashOf(code, challenge)],

@@ -27,7 +27,7 @@ export class StoredToken {
   @Column({ name: 'user_model', type: 'boolean' })
   userModel!: boolean;
 
-  /** The ids of the tokens that this one was derived from, oldest first. Revoking any of them revokes it. */
+  /** These are the ids of the tokens that this one was derived from, oldest first. Revoking any of them revokes it. */
   @Column({ type: 'text', array: true })
   ancestors!: string[];
 
@@ -60,7 +60,7 @@ export class StoredGrant {
   role!: Role;
 }
 
-/** A one-time link, or the session that it opened. */
+/** A row is a one-time link, or the session that such a link opened. */
 @Entity({ schema: 'gateway', name: 'browser_sessions' })
 export class BrowserSession {
   @PrimaryColumn({ name: 'secret_hash', type: 'text' })
@@ -76,7 +76,7 @@ export class BrowserSession {
   expiresAt!: Date;
 }
 
-const AuditedAct = operations.listAudit.output.shape.records.element.omit({ at: true });
+const AuditRecord = operations.listAudit.output.shape.records.element.omit({ at: true });
 
 @Entity({ schema: 'gateway', name: 'audit' })
 export class AuditEntry {
@@ -86,6 +86,6 @@ export class AuditEntry {
   @InstantColumn()
   at!: string;
 
-  @JsonColumn(AuditedAct)
-  record!: z.output<typeof AuditedAct>;
+  @JsonColumn(AuditRecord)
+  record!: z.output<typeof AuditRecord>;
 }

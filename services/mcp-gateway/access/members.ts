@@ -23,7 +23,7 @@ import { revokeTokensOfPerson, setGrant, tokensOfPerson, validRootTokens, validT
 import { ProjectAccess } from './project-access.ts';
 import { Tokens } from './tokens.ts';
 
-/** A member is whoever holds a token that works, or has come by single sign-on. */
+/** A member is anyone who holds a valid token or has used single sign-on. */
 @Injectable()
 export class Members {
   constructor(
@@ -49,7 +49,7 @@ export class Members {
     }
     for (const { person, since, roles } of await this.people.list())
       if (!members.has(person)) members.set(person, { person, since, ...roles, tokens: 0, agentTokens: 0 });
-    // The admin token is a setting, and in no table.
+    // The admin token is a setting, so it is in no table.
     const owner = members.get(OWNER.person);
     if (owner) Object.assign(owner, { globalRole: OWNER.globalRole, tokens: owner.tokens + 1 });
     return [...members.values()];
@@ -64,7 +64,7 @@ export class Members {
     return { person, revokedTokens: await revokeTokensOfPerson(this.database, person) };
   }
 
-  /** Their own tokens get the role. A token that they derived, as for an agent, is only ever lowered. */
+  /** Sets the role of a person's own tokens. A token that they derived, such as an agent's, can only be lowered. */
   async setRole({ person, inProject, role }: Input<'setMemberRole'>, caller: Caller): Promise<Member> {
     refuseOwner(person);
     if (person === caller.person)
@@ -88,12 +88,12 @@ export class Members {
         const next = isOwn ? role : capped(held);
         if (project) await setGrant(sql, token.id, project, next);
         else await sql.repository(StoredToken).update({ id: token.id }, { globalRole: next });
-        // A derived token may name a project in which the person had their role only by the one for all.
+        // A derived token may have a grant in a project where the person had only their global role.
         for (const grant of project || isOwn ? [] : token.grants) {
           const root = await grantOfRootToken(sql, token.id, grant.projectId);
-          const most = root && !roleCovers(role, root.role) ? root.role : role;
-          if (!roleCovers(most, grant.role))
-            await setGrant(sql, token.id, { id: grant.projectId, slug: grant.project }, most);
+          const highestRole = root && !roleCovers(role, root.role) ? root.role : role;
+          if (!roleCovers(highestRole, grant.role))
+            await setGrant(sql, token.id, { id: grant.projectId, slug: grant.project }, highestRole);
         }
       }
     });
@@ -106,16 +106,19 @@ export class Members {
     return member;
   }
 
-  /** Gives the hash of a new token. Those of earlier sign-ins end if they hold a role that the person has since lost. */
+  /**
+   * Issues a token and returns its hash. Tokens of earlier sign-ins are revoked if they hold a role that the person has
+   * since lost.
+   */
   async signIn(identity: Identity): Promise<string> {
     const { person } = identity;
     const roles = await this.people.rolesOf(identity);
     const earlier = await validRootTokens(this.database, person, SINGLE_SIGN_ON);
-    const act = { caller: { person, kind: 'person', tokenId: null }, isAlwaysKept: true } as const;
+    const audited = { caller: { person, kind: 'person', tokenId: null }, isAlwaysAudited: true } as const;
     for (const { id } of earlier.filter((token) => !covers(roles, token)))
-      await this.audit.around({ ...act, operation: 'revokeToken' }, () => this.tokens.revoke(id, OWNER));
+      await this.audit.around({ ...audited, operation: 'revokeToken' }, () => this.tokens.revoke(id, OWNER));
     const expiresAt = new Date(Date.now() + this.config.settings.MEMORY_OIDC_DAYS * 86_400_000).toISOString();
-    const issued = await this.audit.around({ ...act, operation: 'signIn' }, async () => {
+    const issued = await this.audit.around({ ...audited, operation: 'signIn' }, async () => {
       await this.people.admit(person, roles);
       return this.tokens.create({ ...roles, person, name: SINGLE_SIGN_ON, kind: 'person', expiresAt }, OWNER);
     });
@@ -138,8 +141,8 @@ function refuseOwner(person: string): void {
 }
 
 function covers({ globalRole, grants }: Roles, token: Token): boolean {
-  const isKept = ({ projectId, role }: Token['grants'][number]): boolean =>
+  const isCovered = ({ projectId, role }: Token['grants'][number]): boolean =>
     roleCovers(globalRole, role) ||
     grants.some((grant) => grant.projectId === projectId && roleCovers(grant.role, role));
-  return (!token.globalRole || roleCovers(globalRole, token.globalRole)) && token.grants.every(isKept);
+  return (!token.globalRole || roleCovers(globalRole, token.globalRole)) && token.grants.every(isCovered);
 }

@@ -13,7 +13,9 @@ const SELECT_TOKENS = `
     last_used_at AS "lastUsedAt"
   FROM gateway.tokens token`;
 const UNEXPIRED = 'coalesce(expires_at > now(), true)';
-/** A global admin manages every token, and anyone else their own and its descendants. `managerOf` gives $1 and $2. */
+/**
+ * A global admin manages every token, and anyone else their own and its descendants. `managerOf` supplies $1 and $2.
+ */
 const MANAGED_BY_CALLER = '($1 OR $2 = ANY (ancestors || id))';
 
 const Grants = Grant.array();

@@ -36,7 +36,7 @@ export class Tokens implements OnModuleInit {
   async create(request: Input<'createToken'>, caller: Caller): Promise<Output<'createToken'>> {
     const { name, kind, globalRole = null, person = caller.person } = request;
     const isDerived = person === caller.person;
-    // A token opens its person's user model, so naming a person is acting as them.
+    // A token can read its person's user model, so issuing one for another person amounts to acting as them.
     if (!isDerived && !isAdmin(caller))
       throw new ProblemError('forbidden', "Only a global admin may issue another person's token.");
     if (Object.values<string>(OWN_NAMES).includes(person))
@@ -75,7 +75,7 @@ export class Tokens implements OnModuleInit {
     return { ...(await tokenById(this.database, id)), token: secret };
   }
 
-  /** For a token whose secret nobody was told, since none is kept. */
+  /** Issues a new secret for a token whose secret was never shown, since secrets are not stored. */
   async replaceSecret(hash: string): Promise<string> {
     const secret = newToken();
     await this.database.repository(StoredToken).update({ secretHash: hash }, { secretHash: sha256(secret) });
@@ -117,6 +117,6 @@ export class Tokens implements OnModuleInit {
 function expiryOf(requested: string | null | undefined, latest: string | null): string | null {
   const expiresAt = requested === undefined ? new Date(Date.now() + DEFAULT_LIFETIME_MS).toISOString() : requested;
   if (expiresAt && Date.parse(expiresAt) <= Date.now())
-    throw new ProblemError('invalid_input', 'expiresAt: lies in the past');
+    throw new ProblemError('invalid_input', 'expiresAt: lies in the past. Give a time in the future.');
   return latest && (!expiresAt || expiresAt > latest) ? latest : expiresAt;
 }

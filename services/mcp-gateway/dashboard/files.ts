@@ -5,7 +5,7 @@ import { HttpAdapterHost } from '@nestjs/core';
 import type { FastifyInstance } from 'fastify';
 import { DASHBOARD_PATH } from '#contracts/dashboard';
 
-/** The build puts it beside the server's own folder. */
+/** The build puts the dashboard beside the server's own folder. */
 const FOLDER = fileURLToPath(new URL('../web', import.meta.url));
 const POLICY = [
   "default-src 'none'",
@@ -15,7 +15,7 @@ const POLICY = [
   "frame-ancestors 'none'",
 ].join('; ');
 
-/** They hold nothing of any project, so they need no token. */
+/** These routes serve no project's data, so they need no token. */
 export const DASHBOARD_ROUTES = ['/', DASHBOARD_PATH, `${DASHBOARD_PATH}/*`, '/favicon.ico'] as const;
 
 @Injectable()

@@ -13,7 +13,7 @@ const Secret = z.string().trim().min(1).max(1000);
 const SignIn = z.union([z.object({ code: Secret }), z.object({ token: Secret })], 'give a code or a token');
 
 function setSession(request: FastifyRequest, reply: FastifyReply, value: string, seconds: number): void {
-  // A proxy may end TLS, so the browser's own word counts.
+  // A proxy may terminate TLS, so the browser's Origin header decides.
   const isSecure = !!request.headers.origin?.startsWith('https:');
   setCookie(reply, cookieNameFor(request), value, { seconds, sameSite: 'Strict', isSecure });
 }
@@ -31,12 +31,12 @@ export class SignInController {
     // No other site's page can send this header, so none can sign a browser in as somebody else.
     if (request.headers[CSRF_HEADER] === undefined) throw new ProblemError('forbidden', 'Sign in from the dashboard.');
     const given = parseInput(SignIn, request.body);
-    const tokenHash = 'code' in given ? await this.sessions.spendLink(given.code) : sha256(given.token);
+    const tokenHash = 'code' in given ? await this.sessions.consumeLink(given.code) : sha256(given.token);
     const caller = await this.authenticator.callerWith(tokenHash);
     if (caller.kind !== 'person')
       throw new ProblemError('forbidden', "The dashboard is for people, and this token is an agent's. Use your own.");
     const { cookie, csrfToken } = await this.audit.around(
-      { caller, operation: 'openDashboard', isAlwaysKept: true },
+      { caller, operation: 'openDashboard', isAlwaysAudited: true },
       () => this.sessions.open(tokenHash),
     );
     setSession(request, reply, cookie, SESSION_SECONDS);

@@ -8,35 +8,38 @@ import {
   type PublicOperationName,
 } from '#contracts';
 
-/** Bytes bound the memory that a request takes. Values bound its time, since each is built, copied and validated. */
+/**
+ * The byte limit bounds a request's memory. The value limit bounds its time, since each value is built, copied and
+ * validated.
+ */
 export interface BodyLimit {
   bytes: number;
-  /** Objects, lists and scalars, at any depth. */
+  /** This counts objects, lists and scalars at any depth. */
   values: number;
 }
 
 declare module 'fastify' {
   interface FastifyContextConfig {
     body?: BodyLimit;
-    /** Its body may hold bytes that are not UTF-8. */
+    /** If this is true, the body may hold bytes that are not UTF-8. */
     carriesLog?: boolean;
   }
 }
 
-/** For a route that names no limit. Every other gets as much on top, for fields that it ignores. */
+/** This applies to a route that names no limit. Every other route gets this much extra, for fields that it ignores. */
 export const SMALL_BODY: BodyLimit = { bytes: 64 * 1024, values: 2000 };
 
 const UNBOUNDED: BodyLimit = { bytes: Infinity, values: Infinity };
 /** JSON may write any character as a `\u` escape. */
 const BYTES_PER_CHARACTER = 6;
-/** Room for a field's name, indentation, and a number or a date. */
+/** This allows for a field's name, indentation, and a number or a date. */
 const BYTES_PER_VALUE = 100;
-/** A string whose schema names no length is a word, a digest or a sentence. */
-const USUAL_LENGTH = 2000;
+/** A string whose schema names no length is assumed to be a word, a digest or a sentence. */
+const DEFAULT_STRING_LENGTH = 2000;
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
-/** The largest input that the operation's schema accepts, up to the limit for any request. */
+/** Returns the size of the largest input that the operation's schema accepts, capped at the limit for any request. */
 export function bodyLimitOf(name: PublicOperationName): BodyLimit {
   const { input, carriesLog, mostValues = Infinity } = operationNamed(name);
   const schema = z.toJSONSchema(input, {
@@ -69,7 +72,8 @@ function largest(schema: unknown, named: Record<string, Schema>): BodyLimit {
     };
   }
   if (bounds.enum || 'const' in bounds) return one;
-  if (type === 'string') return { ...one, bytes: one.bytes + BYTES_PER_CHARACTER * (bounds.maxLength ?? USUAL_LENGTH) };
+  if (type === 'string')
+    return { ...one, bytes: one.bytes + BYTES_PER_CHARACTER * (bounds.maxLength ?? DEFAULT_STRING_LENGTH) };
   if (type === 'array')
     return bounds.prefixItems ? sum([one, ...bounds.prefixItems.map(of)]) : many(of(bounds.items), bounds.maxItems);
   if (type !== 'object') return type ? one : UNBOUNDED;
@@ -88,9 +92,9 @@ export const tooManyBytes = (limit: number): ProblemError =>
 
 const [QUOTE, BACKSLASH, COMMA, COLON, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\,:[]{}');
 
-/** One pass over the bytes, which builds nothing: it refuses JSON that would take long to parse or to validate. */
+/** Refuses JSON that would take long to parse or validate, in one pass over the bytes that builds no values. */
 export function checkShape(json: Uint8Array, mostValues: number): void {
-  /** How many fields each open object has so far. */
+  /** This counts the fields that each open object has so far. */
   const fields: number[] = [];
   let values = 0;
   for (let index = 0; index < json.length; index++) {

@@ -7,16 +7,16 @@ import { Authenticator } from '../access/authenticator.ts';
 import { ProjectAccess } from '../access/project-access.ts';
 
 const HEARTBEAT_MS = 15_000;
-/** A client that reads more slowly than events come is dropped, and reconnects. */
-const MOST_BUFFERED_BYTES = 4 * 2 ** 20;
+/** A client that reads more slowly than events arrive is disconnected, and reconnects. */
+const MAX_BUFFERED_BYTES = 4 * 2 ** 20;
 
 interface Stream {
   response: ServerResponse;
   projectId: number;
   /** Checks the token again, and finds a project that did not exist when the stream opened. */
   reauthorise(): Promise<void>;
-  /** Keeps events in order while one waits for that check. */
-  turn: Promise<void>;
+  /** This keeps events in order while one waits for that check. */
+  sending: Promise<void>;
 }
 
 @Controller()
@@ -49,7 +49,7 @@ export class EventsController implements OnModuleDestroy {
     const stream: Stream = {
       response,
       projectId: id,
-      turn: Promise.resolve(),
+      sending: Promise.resolve(),
       reauthorise: async () => {
         const caller = await this.authenticator.callerOf(request);
         if (stream.projectId === UNKNOWN_PROJECT_ID)
@@ -79,16 +79,16 @@ export class EventsController implements OnModuleDestroy {
         : '',
     );
     if (event.type === 'project.deleted' && stream.projectId === event.projectId)
-      void stream.turn.then(() => stream.response.end());
+      void stream.sending.then(() => stream.response.end());
   }
 
   private send(stream: Stream, message: () => string): void {
     const { response } = stream;
-    stream.turn = stream.turn
+    stream.sending = stream.sending
       .then(async () => {
         if (!response.writable) return;
         await stream.reauthorise();
-        if (response.writableLength > MOST_BUFFERED_BYTES) response.destroy();
+        if (response.writableLength > MAX_BUFFERED_BYTES) response.destroy();
         else if (!response.writableEnded) response.write(message());
       })
       .catch(() => void response.end());

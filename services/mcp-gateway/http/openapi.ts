@@ -97,7 +97,7 @@ function describePermission({ role, globalRole, personOnly }: Permission): strin
   return `Needs ${personOnly ? "a person's" : 'a'} token${where ?? ''}.`;
 }
 
-/** Named schemas go to `components`, and the result refers to them there. */
+/** Adds named schemas to `components`, and returns a schema that refers to them there. */
 function convert(schema: z.ZodType, io: 'input' | 'output', components: Components): Schema {
   const converted = z.toJSONSchema(schema, {
     io,

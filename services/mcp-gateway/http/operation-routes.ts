@@ -9,7 +9,7 @@ import { inputFieldsOf } from './openapi.ts';
 
 type Query = Record<string, string | string[]>;
 
-/** One HTTP route for each public operation. */
+/** Registers one HTTP route for each public operation. */
 @Injectable()
 export class OperationRoutes implements OnModuleInit {
   constructor(

@@ -14,7 +14,8 @@ export class ProblemFilter implements ExceptionFilter {
     const problem = this.failures.toProblem(fromFramework(error, reply.request.routeOptions.bodyLimit) ?? error);
     if (problem.code === 'unauthenticated' && !reply.hasHeader('www-authenticate'))
       reply.header('www-authenticate', 'Bearer');
-    // Left open, the rest of the body is read and dropped. Else a client that is still sending sees only a broken pipe.
+    // With the connection left open, the rest of the body is read and dropped. Otherwise a client that is still sending
+    // sees only a broken pipe.
     if (problem.code === 'too_large' && reply.request.caller) reply.removeHeader('connection');
     reply.status(problem.status).type('application/problem+json').send(problem);
   }

@@ -2,8 +2,11 @@ import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { isJSONRPCRequest, type Tool } from '@modelcontextprotocol/sdk/types.js';
 import { tidyArguments } from '#contracts/tool-arguments';
 
-/** Works on the messages of a connected server, since the SDK checks arguments and writes schemas by itself. */
-export function meetClientsHalfway(transport: Transport): void {
+/**
+ * Works around the quirks of MCP clients. It changes the transport's messages, because the SDK checks arguments and
+ * writes schemas by itself.
+ */
+export function applyClientWorkarounds(transport: Transport): void {
   const receive = transport.onmessage;
   const send = transport.send.bind(transport);
 

@@ -9,9 +9,9 @@ import { Failures } from '#platform/failures';
 import { LOOPBACK_HOSTS } from '#platform/hosts';
 import { Dispatcher } from '../dispatcher.ts';
 import { bodyLimitOf } from '../http/body-limits.ts';
-import { Bundle } from '../workspace-services/bundle.ts';
+import { ServiceConfig } from '../workspace-services/service-config.ts';
 import { ServiceTools } from '../workspace-services/service-tools.ts';
-import { meetClientsHalfway } from './client-quirks.ts';
+import { applyClientWorkarounds } from './client-quirks.ts';
 import { relayServiceTools } from './relay.ts';
 import { createMcpServer } from './server.ts';
 import type { Call } from './session.ts';
@@ -24,7 +24,7 @@ export class McpController {
     config: Config,
     private readonly dispatcher: Dispatcher,
     private readonly failures: Failures,
-    private readonly bundle: Bundle,
+    private readonly serviceConfig: ServiceConfig,
     private readonly serviceTools: ServiceTools,
   ) {
     this.allowedHosts = [
@@ -34,7 +34,7 @@ export class McpController {
     ];
   }
 
-  // No tool takes more than a memory.
+  // No tool takes a larger input than `addMemory` does.
   @RouteConfig({ body: bodyLimitOf('addMemory') })
   @All(MCP_PATH)
   async handle(
@@ -52,26 +52,27 @@ export class McpController {
     const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined, enableJsonResponse: true });
     reply.hijack().raw.on('close', () => void server.close());
     await server.connect(transport);
-    meetClientsHalfway(transport);
-    if (this.bundle.concerns(request.caller)) relayServiceTools(transport, this.serviceTools, request.caller.person);
+    applyClientWorkarounds(transport);
+    if (this.serviceConfig.concerns(request.caller))
+      relayServiceTools(transport, this.serviceTools, request.caller.person);
     await transport.handleRequest(request.raw, reply.raw, request.body);
   }
 
   private callFor(holder: Caller, boundProject?: string): Call {
-    // Whoever speaks MCP is an agent, even with a person's token: review applies, and nothing can be approved.
+    // Every MCP caller counts as an agent, even with a person's token, so review applies and nothing can be approved.
     const caller: Caller = { ...holder, kind: 'agent' };
     const onlyProject = !caller.globalRole && caller.grants.length === 1 ? caller.grants[0]?.project : undefined;
     return (name, input, project) => {
       const callIn = (reference: string) => this.dispatcher.call(name, input, caller, reference);
       const attempt = callIn(String(project || boundProject || (onlyProject ?? DEFAULT_PROJECT)));
       return orInUserModel(attempt, callIn).catch((error: unknown) => {
-        // The message reaches the model as it is.
+        // This message reaches the model unchanged.
         throw new Error(this.failures.toProblem(error).detail);
       });
     };
   }
 
-  /** Against DNS rebinding, by which a web page could reach a server on the user's own machine. */
+  /** Prevents DNS rebinding, by which a web page could reach a server on the user's own machine. */
   private refuseForeign(header: string, url: string): void {
     const hostname = hostnameOf(url);
     if (hostname && this.allowedHosts.includes(hostname)) return;

@@ -37,7 +37,8 @@ const Hit = Memory.pick({
 
 function hitOf(result: SearchResult & { follows?: SearchResult }): z.infer<typeof Hit> {
   const { id, project, version, type, tags, occurredAt } = result;
-  // One passage of a session note or of a commit's message may be the very proposal that was turned down.
+  // A single passage of a session note or a commit message may be the very proposal that was rejected, so those are
+  // returned whole.
   const excerpt = isToldWhole(result) ? undefined : result.excerpt;
   const score = Number(result.score.toFixed(3));
   return {
@@ -172,7 +173,7 @@ export const readingTools = [
     output: operations.exportMemories.output,
     async run({ project, ...input }, call) {
       const data = await call('exportMemories', input, project);
-      // A backup costs its characters, and does not make every memory one that has been of use.
+      // An export's characters are counted, but it does not mark every memory as used.
       return { text: JSON.stringify(data.nextCursor ? data : data.memories), data, told: [] };
     },
   }),

@@ -20,7 +20,7 @@ export function relayServiceTools(transport: Transport, tools: ServiceTools, per
     tools
       .call(person, call.name, call.arguments)
       .then((result) => send({ jsonrpc: '2.0', id: message.id, result }))
-      // The client has left.
+      // Sending fails if the client has disconnected.
       .catch(() => undefined);
   };
 

@@ -12,10 +12,13 @@ import { recordTold, sessionIn, toldMemory } from './tellings.ts';
 import { writingTools } from './writing-tools.ts';
 
 const RECENT = 10;
-/** Claude Code shows its model the data alone. So the data of a write has its text, and that of a read its warnings. */
+/**
+ * Claude Code shows its model only the structured data. So a write's data repeats its text, and a read's data repeats
+ * its warnings.
+ */
 const Message = z.string().optional().describe('What happened, or what to beware of');
 
-/** One server for one request: nothing is kept between requests, so any replica can answer any of them. */
+/** Creates a server for one request. Nothing is kept between requests, so any replica can answer any of them. */
 export function createMcpServer(call: Call): McpServer {
   const server = new McpServer({ name: MCP_SERVER.name, version: VERSION }, { instructions: MCP_SERVER.instructions });
   for (const tool of [...readingTools, ...writingTools, markTool, coworkersTool]) {

@@ -4,7 +4,7 @@ import { MCP_SESSION_KEY } from '#contracts/mcp';
 import { newId } from '#platform/ids';
 import type { Call } from './session.ts';
 
-/** What the SDK knows of a request beside its arguments. */
+/** This is what the SDK knows of a request besides its arguments. */
 export interface RequestExtra {
   _meta?: Record<string, unknown>;
 }
@@ -20,7 +20,10 @@ export function toldMemory(
   return { id: memory.id, version: memory.version, private: isPrivate(memory), characters: entry.length, form };
 }
 
-/** Each memory of a pack opens a line with its id. In a language model's text none has characters of its own. */
+/**
+ * Each memory in a pack starts a line with its id. In a text that a language model condensed, each memory counts zero
+ * characters.
+ */
 export function toldInPack({ text, memoryIds }: { text: string; memoryIds: string[] }): ToldMemory[] {
   const entries = text.split(/\n(?=\s*- \()/).map((entry) => entry.trimStart());
   return memoryIds.map((id) => ({
@@ -29,7 +32,7 @@ export function toldInPack({ text, memoryIds }: { text: string; memoryIds: strin
   }));
 }
 
-/** The agent gets its answer even if the record cannot be kept. */
+/** Records which memories an agent was told. The agent gets its answer even if that fails. */
 export async function recordTold(
   call: Call,
   extra: RequestExtra,

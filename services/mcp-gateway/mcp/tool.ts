@@ -10,7 +10,7 @@ export interface Tool<InputSchema extends z.ZodObject = z.ZodObject, OutputSchem
   annotations: ToolAnnotations;
   input: InputSchema;
   output: OutputSchema;
-  /** `text` is for the model to read, and `data` for programs. A tool that recalls says in `told` which memories it gives. */
+  /** `text` is for the model to read, and `data` for programs. A tool that returns memories lists them in `told`. */
   run(
     input: z.output<InputSchema>,
     call: Call,
@@ -18,7 +18,7 @@ export interface Tool<InputSchema extends z.ZodObject = z.ZodObject, OutputSchem
   ): Promise<{ text: string; data: z.input<OutputSchema>; message?: string; isError?: boolean; told?: ToldMemory[] }>;
 }
 
-/** Only infers the schemas' types for `run`. */
+/** This helper only lets TypeScript infer the schemas' types for `run`. */
 export const tool = <InputSchema extends z.ZodObject, OutputSchema extends z.ZodObject>(
   definition: Tool<InputSchema, OutputSchema>,
 ): Tool => definition;

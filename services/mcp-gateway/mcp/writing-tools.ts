@@ -31,7 +31,10 @@ const files = z
     "The code that it describes, as PATH or PATH:FROM-TO from the repository's root. It goes stale when that code changes",
   );
 
-/** `memory mcp run` has turned files into sources with fingerprints. Those that come over HTTP get theirs from `verify`. */
+/**
+ * `memory mcp run` has already turned files into sources with fingerprints. Files that arrive over HTTP get their
+ * fingerprints from `verify`.
+ */
 function withFiles<Given extends { files?: string[]; sources?: Source[] }>({ files, ...input }: Given) {
   const named = files?.map((file) => parseFileReference(file.replace(/^\.\//, '')));
   return named?.length ? { ...input, sources: [...(input.sources ?? []), ...named] } : input;
@@ -54,7 +57,7 @@ const Outcome = z.object({
     .describe('Earlier notes on the same subject. If this one replaces any, call memory_update with `supersedes`'),
 });
 
-/** The earlier notes that a write's reply names are told by their summaries. */
+/** A write's reply shows earlier notes only by their summaries, so they are recorded as pointers. */
 function nearestIn(written: WrittenMemory | Proposed): ToldMemory[] | undefined {
   if (written.status === 'proposed') return undefined;
   return written.nearest?.map(({ id, summary }) => ({ id, characters: summary.length, form: 'pointer' }));
@@ -171,7 +174,8 @@ export const writingTools = [
       project,
     }),
     output: z.object({ purged: z.boolean(), memoryIds: z.array(z.string()) }),
-    // A stateless endpoint cannot ask anybody, so here it never erases. `memory mcp run` can ask, and takes over if its client allows.
+    // A stateless endpoint cannot ask for confirmation, so this never erases. `memory mcp run` handles the call itself
+    // if its client can ask.
     async run({ project, dryRun, ...selector }, call) {
       const { memoryIds, sample } = await call('purgeMemories', { ...selector, dryRun: true }, project);
       const listing = [

@@ -4,7 +4,7 @@ import { agentsRole } from '#contracts/access';
 import { People } from './people.ts';
 import { IdentityProvider } from './provider.ts';
 
-/** The provider's own access tokens, which an MCP client that has followed the resource metadata brings. */
+/** Accepts the provider's own access tokens, which an MCP client obtains by following the resource metadata. */
 @Injectable()
 export class AccessTokens {
   constructor(
@@ -12,7 +12,7 @@ export class AccessTokens {
     private readonly people: People,
   ) {}
 
-  /** Nothing if the header holds no such token. */
+  /** Returns undefined if the header holds no such token. */
   async callerOf(authorization = ''): Promise<Caller | undefined> {
     const token = this.provider.issuer && /^Bearer +([\w-]+\.[\w-]+\.[\w-]+)$/i.exec(authorization)?.[1];
     if (!token) return undefined;

@@ -2,7 +2,7 @@ import { ProblemError, roleCovers, type Role } from '#contracts';
 import { OWN_NAMES } from '#contracts/access';
 import { organisationOf, type GroupRole } from '#platform/role-map';
 
-/** The first is the admin token's person. */
+/** `owner` is the person of the admin token. */
 const RESERVED = ['owner', ...Object.values(OWN_NAMES)];
 const GOOGLE = /^(?:https:\/\/)?accounts\.google\.com$/;
 
@@ -18,7 +18,7 @@ export interface Identity {
   grants: { project: string; role: Role }[];
 }
 
-/** Who the provider's claims name, with the highest roles that their groups give. */
+/** Returns the person that the provider's claims name, with the highest roles of their groups. */
 export function identityOf(claims: Record<string, unknown>, { nameClaim, groupsClaim, roles }: Rules): Identity {
   const name = claims[nameClaim];
   if (typeof name !== 'string' || !/^\P{C}{1,200}$/u.test(name.trim()))
@@ -47,11 +47,11 @@ export function identityOf(claims: Record<string, unknown>, { nameClaim, groupsC
   return { person, globalRole: highest.get(undefined) ?? null, grants };
 }
 
-/** Google's Workspace domain, Entra's tenant, and the domain of a verified address. */
+/** Returns Google's Workspace domain, Entra's tenant, and the domain of a verified address. */
 function organisationsIn({ iss, hd, tid, email, email_verified: isVerified }: Record<string, unknown>): string[] {
   // A private Google account can have an address at any domain, and keeps it when its owner leaves.
-  const isVouchedFor = String(isVerified) === 'true' && !GOOGLE.test(String(iss));
-  const domain = isVouchedFor && typeof email === 'string' && /@([^@]+)$/.exec(email)?.[1];
+  const isDomainVerified = String(isVerified) === 'true' && !GOOGLE.test(String(iss));
+  const domain = isDomainVerified && typeof email === 'string' && /@([^@]+)$/.exec(email)?.[1];
   return [hd, tid, domain].flatMap((name) => (typeof name === 'string' ? name.toLowerCase() : []));
 }
 

@@ -7,7 +7,9 @@ import { ProjectAccess } from '../access/project-access.ts';
 import type { Identity } from './identity.ts';
 import { Person, type Roles } from './person.entity.ts';
 
-/** Those whom the provider has vouched for, and those whom an admin has turned out whatever it says. */
+/**
+ * Tracks who has signed in through the provider, and whom an admin has removed regardless of what the provider says.
+ */
 @Injectable()
 export class People {
   private readonly unknownProjects = new Set<string>();
@@ -17,7 +19,9 @@ export class People {
     private readonly access: ProjectAccess,
   ) {}
 
-  /** A project that the groups name is not made, or a sign-in would bring back one that was renamed or deleted. */
+  /**
+   * This never creates a project that the groups name, or a sign-in would bring back one that was renamed or deleted.
+   */
   async rolesOf({ globalRole, grants: named }: Identity): Promise<Roles> {
     const grants: Grant[] = [];
     for (const { project, role } of named) {
@@ -25,7 +29,10 @@ export class People {
       if (id !== UNKNOWN_PROJECT_ID) grants.push({ projectId: id, project, role });
       else if (!this.unknownProjects.has(project)) {
         this.unknownProjects.add(project);
-        Logger.warn(`MEMORY_OIDC_ROLES names ${project}, which is no project`, 'SignIn');
+        Logger.warn(
+          `MEMORY_OIDC_ROLES names ${project}, which is no project. Create it, or correct the setting.`,
+          'SignIn',
+        );
       }
     }
     return { globalRole, grants };

@@ -6,7 +6,7 @@ import { InstantColumn, JsonColumn } from '#platform/database/columns';
 const Roles = Caller.pick({ globalRole: true, grants: true });
 export type Roles = z.infer<typeof Roles>;
 
-/** Someone who has come by single sign-on, or whom an admin has removed. */
+/** A row is someone who has used single sign-on, or whom an admin has removed. */
 @Entity({ schema: 'gateway', name: 'people' })
 export class Person {
   @PrimaryColumn({ type: 'text' })

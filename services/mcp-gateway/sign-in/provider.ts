@@ -9,27 +9,27 @@ import { identityOf, type Identity } from './identity.ts';
 
 const REQUEST_SECONDS = 10;
 
-/** What ties the provider's answer to the browser that asked. */
+/** These values tie the provider's answer to the browser that asked. */
 export interface Checks {
   state: string;
   nonce: string;
   verifier: string;
 }
 
-/** The team's OpenID Connect provider. Its libraries load only once it is used. */
+/** Calls the team's OpenID Connect provider. The libraries for that are loaded on first use. */
 @Injectable()
 export class IdentityProvider {
   readonly issuer?: string;
   readonly mcpScopes: string[];
   private readonly scopes: string[];
-  /** Set wherever there is an issuer. */
+  /** This is set whenever there is an issuer. */
   readonly publicUrl?: string;
   private discovered?: Promise<Configuration>;
   private keys?: JWTVerifyGetKey;
 
   constructor(private readonly config: Config) {
     const { MEMORY_OIDC_ISSUER, MEMORY_OIDC_SCOPES, MEMORY_PUBLIC_URL } = config.settings;
-    // Here and not with the other settings, since only the gateway is given these two.
+    // This is checked here and not with the other settings, since only the gateway is given these two.
     if (MEMORY_OIDC_ISSUER && !(MEMORY_PUBLIC_URL && config.settings.MEMORY_SECRET_KEY))
       throw new ProblemError(
         'invalid_input',
@@ -55,7 +55,7 @@ export class IdentityProvider {
     return { url: url.href, checks };
   }
 
-  /** `query` is that of the callback, with its question mark. */
+  /** `query` is the callback's query string, with its question mark. */
   async finish(query: string, { state, nonce, verifier }: Checks): Promise<Identity> {
     const [oidc, configuration] = await Promise.all([import('openid-client'), this.discover()]);
     const { MEMORY_OIDC_NAME_CLAIM: nameClaim, MEMORY_OIDC_GROUPS_CLAIM: groupsClaim } = this.config.settings;
@@ -86,7 +86,7 @@ export class IdentityProvider {
     }
   }
 
-  /** For an access token that the provider issued to an MCP client, for this server. */
+  /** Verifies an access token that the provider issued to an MCP client for this server. */
   async verify(accessToken: string): Promise<Identity & { expiresAt: string }> {
     const [jose, configuration] = await Promise.all([import('jose'), this.discover()]);
     const { issuer, jwks_uri: keysUrl } = configuration.serverMetadata();

@@ -14,16 +14,16 @@ import { cookieOf, setCookie } from '../http/cookies.ts';
 import { IdentityProvider, type Checks } from './provider.ts';
 
 const COOKIE = 'memory_sign_in';
-const PATIENCE_SECONDS = 600;
+const TIMEOUT_SECONDS = 600;
 export const METADATA_ROUTES = [RESOURCE_METADATA_PATH, RESOURCE_METADATA_PATH + MCP_PATH];
 
 const Terminal = z.object({
   port: z.coerce.number().int().min(1024).max(65_535),
   challenge: z.string().regex(/^[\da-f]{64}$/),
 });
-const Trade = z.object({ code: z.string().max(200), verifier: z.string().max(200) });
+const CodeExchange = z.object({ code: z.string().max(200), verifier: z.string().max(200) });
 
-/** It waits in a sealed cookie, so any replica can take the callback. */
+/** An attempt is stored in an encrypted cookie, so that any replica can handle the callback. */
 interface Attempt {
   checks: Checks;
   terminal?: z.infer<typeof Terminal>;
@@ -40,7 +40,7 @@ export class SingleSignOnController {
     private readonly sessions: BrowserSessions,
   ) {}
 
-  /** RFC 9728, by which an MCP client finds where to sign in. */
+  /** Serves the metadata of RFC 9728, by which an MCP client finds where to sign in. */
   @Get(METADATA_ROUTES)
   metadata(@Req() request: FastifyRequest): object {
     const { issuer, mcpScopes, publicUrl = `${request.protocol}://${request.host}` } = this.provider;
@@ -57,10 +57,10 @@ export class SingleSignOnController {
     const terminal = 'port' in query ? parseInput(Terminal, { ...query }) : undefined;
     try {
       const { url, checks } = await this.provider.begin();
-      const attempt: Attempt = { checks, terminal, until: Date.now() + 1000 * PATIENCE_SECONDS };
-      // Lax, since the browser comes back from the provider's site.
+      const attempt: Attempt = { checks, terminal, until: Date.now() + 1000 * TIMEOUT_SECONDS };
+      // The cookie is Lax, because the browser returns from the provider's site.
       setCookie(reply, COOKIE, this.sealer.seal(JSON.stringify(attempt)), {
-        seconds: PATIENCE_SECONDS,
+        seconds: TIMEOUT_SECONDS,
         sameSite: 'Lax',
         isSecure: this.provider.publicUrl!.startsWith('https:'),
       });
@@ -95,9 +95,9 @@ export class SingleSignOnController {
   }
 
   @Post(SIGN_IN_TOKEN_PATH)
-  async trade(@Req() request: FastifyRequest): Promise<{ token: string }> {
-    const { code, verifier } = parseInput(Trade, request.body);
-    return { token: await this.tokens.replaceSecret(await this.sessions.spendLink(code, sha256(verifier))) };
+  async exchangeCode(@Req() request: FastifyRequest): Promise<{ token: string }> {
+    const { code, verifier } = parseInput(CodeExchange, request.body);
+    return { token: await this.tokens.replaceSecret(await this.sessions.consumeLink(code, sha256(verifier))) };
   }
 
   private attemptOf(request: FastifyRequest): Attempt | undefined {
@@ -113,7 +113,7 @@ export class SingleSignOnController {
 const terminalUrl = ({ port }: { port: number }, outcome: Record<string, string>): string =>
   `http://127.0.0.1:${port}/?${new URLSearchParams(outcome).toString()}`;
 
-/** In plain text, so that nothing in it can be markup. */
+/** The refusal is plain text, so that nothing in it can be read as markup. */
 function refuse(reply: FastifyReply, error: unknown, terminal: Attempt['terminal']): unknown {
   if (!(error instanceof ProblemError)) throw error;
   const { status, detail } = error.problem;

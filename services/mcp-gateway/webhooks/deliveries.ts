@@ -19,16 +19,16 @@ const QUEUE = { name: 'webhook_delivery', entity: HeldDelivery };
 const POLL_MS = 5000;
 /** If the replica that took a delivery dies, another takes over after this long. */
 const LEASE_SECONDS = 60;
-/** As long as GitHub itself offers to send a delivery again. */
-const LONGEST_HOLD_DAYS = 3;
+/** GitHub itself offers to redeliver for this long. */
+const MAX_HOLD_DAYS = 3;
 const GITHUB = { caller: callerWithoutRole('github', 'webhook') };
 
-const canWait = (error: unknown): boolean => hasCode(error, 'unavailable') || hasCode(error, 'rate_limited');
-/** No retry mends a wrong signature, a removed webhook or a malformed body. */
+const isTemporary = (error: unknown): boolean => hasCode(error, 'unavailable') || hasCode(error, 'rate_limited');
+/** No retry fixes a wrong signature, a removed webhook or a malformed body. */
 const isPermanent = (error: unknown): boolean =>
   ['unauthenticated', 'not_found', 'invalid_input', 'too_large'].some((code) => hasCode(error, code));
 
-/** A delivery as it arrived. */
+/** This is a delivery as it arrived. */
 const Delivery = z.object({
   webhookId: z.string(),
   event: z.string().optional(),
@@ -64,7 +64,7 @@ export class Deliveries extends Looping implements OnModuleInit {
     try {
       return await this.currentSecretOf(webhookId);
     } catch (error) {
-      const known = canWait(error) && (await this.database.repository(WebhookSecret).findOneBy({ webhookId }));
+      const known = isTemporary(error) && (await this.database.repository(WebhookSecret).findOneBy({ webhookId }));
       if (!known) throw error;
       return this.sealer.open(known.sealed);
     }
@@ -72,9 +72,9 @@ export class Deliveries extends Looping implements OnModuleInit {
 
   async receive(delivery: Delivery, secret: string): Promise<Output<'receiveWebhook'> & { held?: true }> {
     try {
-      return await this.passOn(delivery, secret);
+      return await this.forward(delivery, secret);
     } catch (error) {
-      if (!canWait(error)) throw error;
+      if (!isTemporary(error)) throw error;
       const sealed = this.sealer.seal(JSON.stringify(delivery));
       await this.database.repository(HeldDelivery).insert({ id: newId('d'), sealed, receivedAt: NOW, dueAt: NOW });
       return { triggers: [], duplicate: false, held: true };
@@ -95,7 +95,7 @@ export class Deliveries extends Looping implements OnModuleInit {
     return secret;
   }
 
-  private async passOn(
+  private async forward(
     { webhookId, event, id, signature, body }: Delivery,
     secret: string,
   ): Promise<Output<'receiveWebhook'>> {
@@ -108,7 +108,10 @@ export class Deliveries extends Looping implements OnModuleInit {
     try {
       payload = JSON.parse(body.startsWith('payload=') ? new URLSearchParams(body).get('payload')! : body);
     } catch {
-      throw new ProblemError('invalid_input', 'The body is not valid JSON.');
+      throw new ProblemError(
+        'invalid_input',
+        "The body is not valid JSON. Set the webhook's content type to application/json.",
+      );
     }
     const input = parseInput(operations.receiveWebhook.input, { id: webhookId, event, delivery: id, payload });
     return this.rpc.call('receiveWebhook', input, GITHUB);
@@ -121,8 +124,8 @@ export class Deliveries extends Looping implements OnModuleInit {
     const { id, attempts, receivedAt } = held;
     try {
       const delivery = parseStored(Delivery, JSON.parse(this.sealer.open(held.sealed)), 'HeldDelivery.sealed');
-      // The secret may have been replaced since the gateway last heard of it.
-      await this.passOn(delivery, await this.currentSecretOf(delivery.webhookId));
+      // The secret is fetched again, because it may have been replaced since the delivery arrived.
+      await this.forward(delivery, await this.currentSecretOf(delivery.webhookId));
     } catch (error) {
       if (!isPermanent(error) && !held.isOverdue) {
         const work = `Relaying the webhook delivery of ${receivedAt.toISOString()}`;
@@ -142,7 +145,7 @@ export class Deliveries extends Looping implements OnModuleInit {
          SELECT id FROM gateway.held_deliveries WHERE due_at <= now() OR received_at <= now() - make_interval(days => $2)
          ORDER BY received_at LIMIT 1 FOR UPDATE SKIP LOCKED)
        RETURNING id, sealed, attempts, received_at AS "receivedAt", received_at <= now() - make_interval(days => $2) AS "isOverdue"`,
-      [LEASE_SECONDS, LONGEST_HOLD_DAYS],
+      [LEASE_SECONDS, MAX_HOLD_DAYS],
     );
     return held;
   }

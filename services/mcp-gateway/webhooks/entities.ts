@@ -1,6 +1,6 @@
 import { Column, Entity, PrimaryColumn } from 'typeorm';
 
-/** A webhook's secret as the loops service last gave it, by which a delivery is checked while that service is away. */
+/** This copy of a webhook's secret lets the gateway check a delivery while the loops service is unavailable. */
 @Entity({ schema: 'gateway', name: 'webhook_secrets' })
 export class WebhookSecret {
   @PrimaryColumn({ name: 'webhook_id', type: 'text' })
@@ -10,13 +10,13 @@ export class WebhookSecret {
   sealed!: string;
 }
 
-/** A delivery that waits for the loops service. */
+/** A row is a delivery that waits for the loops service. */
 @Entity({ schema: 'gateway', name: 'held_deliveries' })
 export class HeldDelivery {
   @PrimaryColumn({ type: 'text' })
   id!: string;
 
-  /** Encrypted, since nothing in it has been redacted yet. */
+  /** The delivery is encrypted, because nothing in it has been redacted yet. */
   @Column({ type: 'text' })
   sealed!: string;
 

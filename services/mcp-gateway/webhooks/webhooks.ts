@@ -7,11 +7,11 @@ import { Deliveries, type Delivery } from './deliveries.ts';
 export const WEBHOOK_ROUTE = `${GITHUB_WEBHOOK_PATH}/:id`;
 
 /** GitHub sends nothing larger. */
-const MOST_BYTES = 25 * 2 ** 20;
+const MAX_BYTES = 25 * 2 ** 20;
 
 type WebhookRequest = FastifyRequest<{ Params: { id: string }; Body: string | undefined }>;
 
-/** GitHub's deliveries carry no token: the signature over the raw body stands for one. */
+/** Receives GitHub's deliveries, which carry no token. The signature over the raw body authenticates them. */
 @Injectable()
 export class Webhooks implements OnModuleInit {
   constructor(
@@ -24,11 +24,11 @@ export class Webhooks implements OnModuleInit {
     this.host.httpAdapter.getInstance<FastifyInstance>().register((scope, _options, done) => {
       scope.removeAllContentTypeParsers();
       scope.addContentTypeParser('*', { parseAs: 'string' }, (_request, body, parsed) => parsed(null, body));
-      // Before the body is read, so that a stranger cannot make the gateway hold one.
+      // The webhook is looked up before the body is read, so that a stranger cannot make the gateway buffer one.
       scope.addHook('onRequest', async (request: WebhookRequest) => {
         secrets.set(request, await this.deliveries.secretOf(request.params.id));
       });
-      scope.post(WEBHOOK_ROUTE, { bodyLimit: MOST_BYTES }, async (request: WebhookRequest, reply) =>
+      scope.post(WEBHOOK_ROUTE, { bodyLimit: MAX_BYTES }, async (request: WebhookRequest, reply) =>
         reply.status(202).send(await this.deliveries.receive(deliveryIn(request), secrets.get(request)!)),
       );
       done();

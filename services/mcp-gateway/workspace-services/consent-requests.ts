@@ -34,7 +34,7 @@ export async function lockPendingRequest(sql: Sql, stateHash: string): Promise<P
 }
 
 /** Finds the request that awaits this state, and forgets the state, so that only one caller gets the request. */
-export async function spendState(sql: Sql, stateHash: string): Promise<PendingRequest | undefined> {
+export async function consumeState(sql: Sql, stateHash: string): Promise<PendingRequest | undefined> {
   const [request] = await sql.query<PendingRequest>(
     `UPDATE gateway.enrollments SET state_hash = NULL WHERE state_hash = $1 AND ${IS_PENDING} RETURNING id, person, sealed`,
     [stateHash],

@@ -13,12 +13,12 @@ import { isLoopback, reachableHost } from '#platform/hosts';
 import { newId, newSecret } from '#platform/ids';
 import { Sealer } from '#platform/sealer';
 import type { WorkspaceService } from '#platform/service-bundle';
-import { Bundle, oauth, upstream } from './bundle.ts';
-import { beginRequest, endRequest, lockPendingRequest, saveProgress, spendState } from './consent-requests.ts';
+import { ServiceConfig, oauth, upstream } from './service-config.ts';
+import { beginRequest, endRequest, lockPendingRequest, saveProgress, consumeState } from './consent-requests.ts';
 import { Credentials } from './credentials.ts';
 import { Progress, type Consented } from './sealed-records.ts';
 
-/** Each service has its own below this, so that one cannot pass its answer off as another's. */
+/** Each service has its own callback below this path, so that one cannot pass its answer off as another's. */
 export const CALLBACK_PATH = '/oauth/callback';
 
 export type Answer = Partial<Record<'state' | 'code' | 'iss' | 'error', string>>;
@@ -41,11 +41,11 @@ export class Consent {
     private readonly database: Database,
     private readonly sealer: Sealer,
     private readonly failures: Failures,
-    private readonly bundle: Bundle,
+    private readonly serviceConfig: ServiceConfig,
     private readonly credentials: Credentials,
   ) {}
 
-  /** Gives the address to open, unless a request is pending already or this one ends at once. */
+  /** Returns the address to open, unless a request is already pending or this one ends at once. */
   async begin(person: string): Promise<string | undefined> {
     const id = newId('en');
     if (!(await beginRequest(this.database, person, id, this.config.settings.MEMORY_CONSENT_SECONDS))) return undefined;
@@ -53,12 +53,15 @@ export class Consent {
     return outcome.status === 'pending' ? outcome.consentUrl : undefined;
   }
 
-  /** Only this machine reaches a link on loopback, so nobody can send one to a victim. Elsewhere its person must sign in. */
+  /**
+   * A link on loopback works only on this machine, so nobody can send one to a victim. Any other link needs its person
+   * to sign in.
+   */
   get needsSignIn(): boolean {
     return !isLoopback(new URL(this.ownUrl()));
   }
 
-  /** Ties a request to the browser that opens its link, which is good once. Gives the first service's address. */
+  /** Ties a request to the browser that opens its one-time link, and returns the first service's address. */
   start(link: string, browser: string, signedIn?: string): Promise<string | undefined> {
     return this.database.transaction(async (sql) => {
       const request = await lockPendingRequest(sql, linkHashOf(link));
@@ -69,14 +72,14 @@ export class Consent {
           'Somebody else asked for this link, and your accounts would be connected for them. Connect your own from Settings.',
         );
       const progress = { ...this.open(request.sealed), browser: sha256(browser) };
-      await this.keep(sql, request.id, stateHashOf(progress.state), progress);
+      await this.store(sql, request.id, stateHashOf(progress.state), progress);
       return progress.consentUrl;
     });
   }
 
-  /** Takes what the browser brings back from a service. Its `state` is good once. */
+  /** Handles what the browser brings back from a service. Its `state` works only once. */
   async answer(serviceName: string, { state = '', code, iss, error }: Answer, cookie = ''): Promise<Outcome> {
-    const request = await spendState(this.database, stateHashOf(state));
+    const request = await consumeState(this.database, stateHashOf(state));
     if (!request) return { status: 'unknown' };
     const { id, person, sealed } = request;
     try {
@@ -86,7 +89,7 @@ export class Consent {
           'forbidden',
           'The consent was given in another browser than the one that opened the link.',
         );
-      const service = this.bundle.services.find(({ name, url }) => name === asked.name && url === asked.url);
+      const service = this.serviceConfig.services.find(({ name, url }) => name === asked.name && url === asked.url);
       if (service?.name !== serviceName)
         throw new ProblemError('invalid_input', `The answer did not come from the service ${asked.name}.`);
       if (error === 'access_denied') return await this.end(id, 'denied', `Consent to ${service.name} was denied.`);
@@ -105,7 +108,7 @@ export class Consent {
 
   private async advance(id: string, person: string, consented: Consented[], browser?: string): Promise<Outcome> {
     const connected = await this.credentials.connected(person);
-    const next = this.bundle.services.find(
+    const next = this.serviceConfig.services.find(
       ({ name }) => !connected.has(name) && !consented.some(({ service }) => service === name),
     );
     if (next) return this.ask(id, next, consented, browser);
@@ -121,7 +124,7 @@ export class Consent {
     const redirectUrl = `${this.ownUrl()}${CALLBACK_PATH}/${service.name}`;
     const asking = await (await oauth()).askConsent(service, redirectUrl, state);
     const progress = { asked: { name: service.name, url: service.url }, ...asking, consented, state, browser };
-    if (!(await this.keep(this.database, id, browser ? stateHashOf(state) : linkHashOf(link), progress)))
+    if (!(await this.store(this.database, id, browser ? stateHashOf(state) : linkHashOf(link), progress)))
       return { status: 'unknown' };
     return {
       status: 'pending',
@@ -130,7 +133,7 @@ export class Consent {
   }
 
   /** `awaited` is the hash of what the browser must bring next. */
-  private keep(sql: Sql, id: string, awaited: string, progress: Progress): Promise<boolean> {
+  private store(sql: Sql, id: string, awaited: string, progress: Progress): Promise<boolean> {
     return saveProgress(sql, id, awaited, this.sealer.seal(JSON.stringify(progress)));
   }
 
@@ -147,7 +150,7 @@ export class Consent {
     return { status, reason };
   }
 
-  /** Never from a request's Host header, which the caller chooses. */
+  /** The address never comes from a request's Host header, which the caller chooses. */
   private ownUrl(): string {
     const { address, port } = (this.host.httpAdapter.getHttpServer() as Server).address() as AddressInfo;
     return this.config.settings.MEMORY_PUBLIC_URL?.replace(/\/+$/, '') ?? `http://${reachableHost(address)}:${port}`;

@@ -7,15 +7,15 @@ import { values } from '#platform/database/inserts';
 import { parseStored } from '#platform/database/stored-json';
 import { Sealer } from '#platform/sealer';
 import type { WorkspaceService } from '#platform/service-bundle';
-import { Bundle, oauth } from './bundle.ts';
+import { ServiceConfig, oauth } from './service-config.ts';
 import { ServiceCredential } from './entities.ts';
 import { Credential, type Consented } from './sealed-records.ts';
 
-/** Twice as long as a refresh may take. */
+/** The lease lasts twice as long as a refresh may take. */
 const LEASE_SECONDS = 30;
 const WAIT_MS = 50;
 
-/** Each person's tokens for each service: sealed, and renewed by one request at a time. */
+/** Stores each person's tokens for each service. They are encrypted, and renewed by one request at a time. */
 @Injectable()
 export class Credentials {
   private readonly logger = new Logger('WorkspaceServices');
@@ -23,10 +23,13 @@ export class Credentials {
   constructor(
     private readonly database: Database,
     private readonly sealer: Sealer,
-    private readonly bundle: Bundle,
+    private readonly serviceConfig: ServiceConfig,
   ) {}
 
-  /** The tools of each service that the person has connected. Consent to one address is not consent to another. */
+  /**
+   * Returns the tools of each service that the person has connected. Consent does not carry over if a service's address
+   * changes.
+   */
   async connected(person: string): Promise<Map<string, Tool[]>> {
     const rows = await this.database
       .repository(ServiceCredential)
@@ -52,7 +55,10 @@ export class Credentials {
       if (service) await (await oauth()).revoke(service, this.open(row.sealed));
     });
     for (const outcome of await Promise.allSettled(revocations))
-      if (outcome.status === 'rejected') this.logger.warn(`Erased, but not revoked: ${messageOf(outcome.reason)}`);
+      if (outcome.status === 'rejected')
+        this.logger.warn(
+          `A service's token was erased here, but not revoked at the service: ${messageOf(outcome.reason)}`,
+        );
   }
 
   /** Runs `work` with the person's access token, and once more with a new one if the service refuses it. */
@@ -71,10 +77,12 @@ export class Credentials {
     }
   }
 
-  /** A refresh token may be good for one use. A lease says who spends it, as no lock may be held over a call. */
+  /**
+   * A refresh token may work only once. A lease decides which request uses it, since no lock may be held during a call.
+   */
   private async renew(person: string, service: WorkspaceService, stale: string): Promise<string> {
     for (const deadline = Date.now() + LEASE_SECONDS * 1000; Date.now() < deadline; await sleep(WAIT_MS)) {
-      if (await this.lease(person, service, stale)) await this.spend(person, service, stale);
+      if (await this.lease(person, service, stale)) await this.refresh(person, service, stale);
       const current = await this.read(person, service);
       if (current !== stale) return current;
     }
@@ -91,7 +99,7 @@ export class Credentials {
     return leased.length > 0;
   }
 
-  private async spend(person: string, service: WorkspaceService, stale: string): Promise<void> {
+  private async refresh(person: string, service: WorkspaceService, stale: string): Promise<void> {
     const table = this.database.repository(ServiceCredential);
     const unchanged = { person, service: service.name, sealed: stale };
     const release = (sealed: string) => table.update(unchanged, { sealed, leasedUntil: null });
@@ -116,6 +124,6 @@ export class Credentials {
   }
 
   private serviceOf(row: { service: string; url: string }): WorkspaceService | undefined {
-    return this.bundle.services.find(({ name, url }) => name === row.service && url === row.url);
+    return this.serviceConfig.services.find(({ name, url }) => name === row.service && url === row.url);
   }
 }

@@ -3,7 +3,7 @@ import { Column, Entity, PrimaryColumn, type ValueTransformer } from 'typeorm';
 import type { Enrollment } from '#contracts';
 import { parseStored } from '#platform/database/stored-json';
 
-/** A person's latest request for consent to the workspace services. */
+/** A row is a person's latest request for consent to the workspace services. */
 @Entity({ schema: 'gateway', name: 'enrollments' })
 export class ConsentRequest {
   @PrimaryColumn({ type: 'text' })
@@ -47,11 +47,11 @@ export class ServiceCredential {
   @Column({ type: 'text' })
   url!: string;
 
-  /** The encrypted `Credential`. */
+  /** This is the encrypted `Credential`. */
   @Column({ type: 'text' })
   sealed!: string;
 
-  /** The one request that is spending the refresh token sets this. */
+  /** This is set by the one request that is using the refresh token. */
   @Column({ name: 'leased_until', type: 'timestamptz', nullable: true })
   leasedUntil!: Date | null;
 

@@ -21,7 +21,7 @@ export function askConsent(
   state: string,
 ): Promise<{ consentUrl: string; handshake: Handshake }> {
   return withService(service, OAUTH_SECONDS, async (fetchFn) => {
-    // Its refusal of a request without a token says where its metadata is, and which scope it wants.
+    // The service's refusal of a request without a token says where its metadata is, and which scope it wants.
     const challenge = await fetchFn(service.url, {
       method: 'POST',
       redirect: 'manual',
@@ -56,11 +56,14 @@ export function redeem(
       saveTokens: (given) => void (tokens = given),
     };
     await auth(provider, { serverUrl: service.url, authorizationCode: code, fetchFn });
-    return { discovery, client: handshake.client, ...dated(tokens) };
+    return { discovery, client: handshake.client, ...withRefreshTime(tokens) };
   });
 }
 
-/** Undefined if only new consent will do. A service that is merely away fails, and the credential stays good. */
+/**
+ * Returns undefined if new consent is needed. If the service is merely unavailable, it throws and the credential stays
+ * valid.
+ */
 export function refresh(service: WorkspaceService, credential: Credential): Promise<Credential | undefined> {
   return withService(service, OAUTH_SECONDS, async (fetchFn) => {
     const { discovery, tokens } = credential;
@@ -74,16 +77,16 @@ export function refresh(service: WorkspaceService, credential: Credential): Prom
         clientInformation,
         fetchFn,
       });
-      return { ...credential, ...dated(renewed) };
+      return { ...credential, ...withRefreshTime(renewed) };
     } catch (error) {
-      // A slip in the operator's secret must not cost everyone their consent.
+      // A typo in the operator's client secret must not cost everyone their consent.
       if (error instanceof InvalidGrantError || (error instanceof InvalidClientError && credential.client)) return;
       throw error;
     }
   });
 }
 
-/** RFC 7009, where the service offers it. */
+/** Revokes a token as RFC 7009 describes, if the service supports that. */
 export function revoke(service: WorkspaceService, credential: Credential): Promise<void> {
   return withService(service, REVOKE_SECONDS, async (fetchFn) => {
     const { discovery, tokens } = credential;
@@ -136,7 +139,7 @@ function providerOf(service: WorkspaceService, handshake: Handshake): OAuthClien
 }
 
 /** A token is renewed after nine tenths of its life. One that cannot be renewed is used until it is refused. */
-function dated(tokens: OAuthTokens): Pick<Credential, 'tokens' | 'refreshAt'> {
+function withRefreshTime(tokens: OAuthTokens): Pick<Credential, 'tokens' | 'refreshAt'> {
   const { expires_in: seconds, refresh_token: isRenewable } = tokens;
   return { tokens, refreshAt: seconds && isRenewable ? Date.now() + seconds * 900 : undefined };
 }

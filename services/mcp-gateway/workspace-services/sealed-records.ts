@@ -17,10 +17,10 @@ const Discovery: z.ZodType<OAuthDiscoveryState> = z.looseObject({
   resourceMetadata: OAuthProtectedResourceMetadataSchema.optional(),
 });
 
-/** Only a client that was registered is stored: the operator's stays in the settings. */
+/** Only a dynamically registered client is stored. The operator's own stays in the settings. */
 const Client = z.union([OAuthClientInformationFullSchema, OAuthClientInformationSchema]);
 
-/** What the SDK's client learns on the way to consent. It is plain data, so that any replica can go on from it. */
+/** This is what the SDK's client learns before consent. It is plain data, so that any replica can continue from it. */
 const Handshake = z.object({
   redirectUrl: z.string(),
   discovery: Discovery.optional(),
@@ -33,12 +33,12 @@ export const Credential = z.object({
   discovery: Discovery,
   client: Client.optional(),
   tokens: OAuthTokensSchema,
-  /** In Unix milliseconds; absent if the service does not say how long its token lasts. */
+  /** This is in Unix milliseconds. It is absent if the service does not say how long its token lasts. */
   refreshAt: z.number().optional(),
 });
 export type Credential = z.infer<typeof Credential>;
 
-/** A service to which a person has consented. */
+/** This is a service to which a person has consented. */
 const Consented = z.object({
   service: z.string(),
   url: z.string(),
@@ -47,14 +47,17 @@ const Consented = z.object({
 });
 export type Consented = z.infer<typeof Consented>;
 
-/** What a pending request holds. Tokens wait here until the last service is connected, and go if one is not. */
+/**
+ * This is the state of a pending request. Tokens wait here until the last service is connected, and are discarded if
+ * one is not.
+ */
 export const Progress = z.object({
   asked: z.object({ name: z.string(), url: z.string() }),
   handshake: Handshake,
   consented: z.array(Consented),
   consentUrl: z.string(),
   state: z.string(),
-  /** The hash of the cookie of the browser that opened the link, once one has. */
+  /** This is the hash of the browser's cookie, once a browser has opened the link. */
   browser: z.string().optional(),
 });
 export type Progress = z.infer<typeof Progress>;

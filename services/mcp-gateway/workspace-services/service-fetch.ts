@@ -8,14 +8,14 @@ const REPLY_BYTES = 4 * 2 ** 20;
 export const failureOf = ({ name }: WorkspaceService, what: string): ProblemError =>
   new ProblemError('unavailable', `The service ${name} ${what}.`);
 
-/** A service names its other addresses itself, so they are held to the rule that its own was. */
+/** A service chooses its other addresses itself, so they must meet the same rule as its configured one. */
 export function requireSafe(service: WorkspaceService, url: URL): URL {
   const isLocal = url.protocol === 'http:' && isLoopback(url) && isLoopback(new URL(service.url));
   if (url.protocol === 'https:' || isLocal) return url;
   throw failureOf(service, 'named an address that is not https. Tell the operator');
 }
 
-/** Gives `work` a fetch that is bounded in time and size. A failure never quotes a reply, which may hold a token. */
+/** Passes `work` a fetch that is limited in time and size. A failure never quotes a reply, which may hold a token. */
 export async function withService<Result>(
   service: WorkspaceService,
   seconds: number,

@@ -7,7 +7,7 @@ import { Database } from '#platform/database/database';
 import { values } from '#platform/database/inserts';
 import { Failures } from '#platform/failures';
 import type { WorkspaceService } from '#platform/service-bundle';
-import { Bundle, upstream } from './bundle.ts';
+import { ServiceConfig, upstream } from './service-config.ts';
 import { Credentials } from './credentials.ts';
 import { ServiceCredential } from './entities.ts';
 import { namespaced } from './tool-names.ts';
@@ -16,7 +16,7 @@ const RELIST_AFTER_MINUTES = 10;
 
 type Offered = Map<string, { service: WorkspaceService; tool: Tool }>;
 
-/** The services' tools, as one person has them. */
+/** Lists and calls the services' tools on behalf of one person. */
 @Injectable()
 export class ServiceTools {
   private readonly logger = new Logger('WorkspaceServices');
@@ -25,11 +25,11 @@ export class ServiceTools {
     private readonly config: Config,
     private readonly database: Database,
     private readonly failures: Failures,
-    private readonly bundle: Bundle,
+    private readonly serviceConfig: ServiceConfig,
     private readonly credentials: Credentials,
   ) {}
 
-  /** As they were last listed, so that a service that is slow or away holds up nobody. */
+  /** Returns the tools as they were last listed, so that a slow or unavailable service delays nobody. */
   async list(person: string): Promise<Tool[]> {
     const warn = (error: unknown): never[] => (this.logger.warn(`Could not list tools: ${messageOf(error)}`), []);
     const offered = await this.offeredTo(person).catch(warn);
@@ -57,7 +57,7 @@ export class ServiceTools {
     }
   }
 
-  /** Asks the service itself, which also shows whether the credential still holds. */
+  /** Lists the tools from the service itself, which also shows whether the credential is still valid. */
   async relist(person: string, service: WorkspaceService): Promise<void> {
     const { listTools } = await upstream();
     const tools = await this.credentials.use(person, service, (token) => listTools(service, token));
@@ -72,16 +72,16 @@ export class ServiceTools {
        WHERE person = $1 AND listed_at < now() - make_interval(mins => $2) RETURNING service`,
       [person, RELIST_AFTER_MINUTES],
     );
-    const services = this.bundle.services.filter(({ name }) => due.some(({ service }) => service === name));
+    const services = this.serviceConfig.services.filter(({ name }) => due.some(({ service }) => service === name));
     await Promise.all(services.map((service) => this.relist(person, service)));
   }
 
-  /** All of them or, while any service is not connected, undefined. */
+  /** Returns all services' tools, or undefined while any service is not connected. */
   private async offeredTo(person: string): Promise<Offered | undefined> {
     const connected = await this.credentials.connected(person);
-    if (connected.size < this.bundle.services.length) return undefined;
+    if (connected.size < this.serviceConfig.services.length) return undefined;
     return new Map(
-      this.bundle.services.flatMap((service) =>
+      this.serviceConfig.services.flatMap((service) =>
         connected.get(service.name)!.map((tool) => [namespaced(service.name, tool.name), { service, tool }] as const),
       ),
     );

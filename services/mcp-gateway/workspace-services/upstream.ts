@@ -14,8 +14,8 @@ import type { WorkspaceService } from '#platform/service-bundle';
 import { failureOf, withService } from './service-fetch.ts';
 
 const LIST_SECONDS = 15;
-const GOODBYE_SECONDS = 5;
-const MOST_TOOLS = 200;
+const END_SESSION_SECONDS = 5;
+const MAX_TOOLS = 200;
 const LIST_BYTES = 2 ** 20;
 
 export function listTools(service: WorkspaceService, token: string): Promise<Tool[]> {
@@ -24,11 +24,12 @@ export function listTools(service: WorkspaceService, token: string): Promise<Too
     let cursor: string | undefined;
     do {
       const page = await client.request({ method: 'tools/list', params: { cursor } }, ListToolsResultSchema, options);
-      // With no output schema: a client compiles those of the whole list, so one bad one would hide our own tools.
+      // Output schemas are dropped: a client compiles those of the whole list, so a single bad one would hide our own
+      // tools.
       for (const { name, title, description, inputSchema, annotations } of page.tools)
         tools.push({ name, title, description, inputSchema, annotations });
-      if (tools.length > MOST_TOOLS || Buffer.byteLength(JSON.stringify(tools)) > LIST_BYTES)
-        throw failureOf(service, `lists more than ${MOST_TOOLS} tools or ${describeBytes(LIST_BYTES)}`);
+      if (tools.length > MAX_TOOLS || Buffer.byteLength(JSON.stringify(tools)) > LIST_BYTES)
+        throw failureOf(service, `lists more than ${MAX_TOOLS} tools or ${describeBytes(LIST_BYTES)}`);
       cursor = page.nextCursor;
     } while (cursor);
     return tools;
@@ -49,7 +50,10 @@ export function callTool(
   );
 }
 
-/** A session for one request, since the next may reach another replica. A refused token fails as `unauthenticated`. */
+/**
+ * Opens a session for one request, since the next may reach another replica. A refused token fails as
+ * `unauthenticated`.
+ */
 function inSession<Result>(
   service: WorkspaceService,
   token: string,
@@ -63,10 +67,13 @@ function inSession<Result>(
     const options = { signal, timeout: 2 * seconds * 1000 };
     try {
       await client.connect(transport, options);
-      return without(token, await work(client, options));
+      return withoutToken(token, await work(client, options));
     } catch (error) {
       if (!(error instanceof StreamableHTTPError && error.code === 401)) throw error;
-      throw new ProblemError('unauthenticated', `The service ${service.name} refused the token that it had issued.`);
+      throw new ProblemError(
+        'unauthenticated',
+        `The service ${service.name} refused the token that it had issued. Run "memory tools connect".`,
+      );
     } finally {
       if (transport.sessionId) endSession(service, { ...headers, 'mcp-session-id': transport.sessionId });
       await client.close();
@@ -74,15 +81,15 @@ function inSession<Result>(
   });
 }
 
-/** Nobody waits for this: the answer is there, and a service drops a forgotten session by itself. */
+/** Nothing waits for this, because the answer has arrived and a service drops a forgotten session by itself. */
 function endSession(service: WorkspaceService, headers: Record<string, string>): void {
-  withService(service, GOODBYE_SECONDS, (fetch) =>
+  withService(service, END_SESSION_SECONDS, (fetch) =>
     fetch(service.url, { method: 'DELETE', redirect: 'manual', headers }),
   ).catch(() => undefined);
 }
 
-/** A service may echo the request that it got. */
-function without<Value>(token: string, value: Value): Value {
+/** Redacts the token from a reply, because a service may echo the request that it received. */
+function withoutToken<Value>(token: string, value: Value): Value {
   return JSON.parse(JSON.stringify(value), (_, item: unknown) =>
     typeof item === 'string' ? item.replaceAll(token, '[redacted]') : item,
   ) as Value;

@@ -6,7 +6,7 @@ import { CONSENT_START_PATH, DASHBOARD_PATH } from '#contracts/dashboard';
 import { Config } from '#platform/config';
 import { newSecret } from '#platform/ids';
 import { cookieOf, setCookie } from '../http/cookies.ts';
-import { Bundle } from './bundle.ts';
+import { ServiceConfig } from './service-config.ts';
 import { CALLBACK_PATH, Consent, type Outcome } from './consent.ts';
 
 export const CALLBACK_ROUTE = `${CALLBACK_PATH}/:service`;
@@ -17,20 +17,23 @@ const USED = 'This request for consent was used, cancelled or has expired.';
 const QUOTED_CHARACTERS = 300;
 const TRY_AGAIN = 'To try again, run "memory tools connect".';
 
-/** Where a browser begins its consent, and where a service sends it back. A cookie shows that both are the same browser. */
+/**
+ * Serves the routes where a browser begins its consent and where a service sends it back. A cookie proves that it is
+ * the same browser.
+ */
 @Injectable()
-export class Callback implements OnModuleInit {
+export class ConsentRoutes implements OnModuleInit {
   constructor(
     private readonly config: Config,
     private readonly host: HttpAdapterHost,
-    private readonly bundle: Bundle,
+    private readonly serviceConfig: ServiceConfig,
     private readonly consent: Consent,
   ) {}
 
   onModuleInit(): void {
-    if (!this.bundle.feature.available) return;
+    if (!this.serviceConfig.feature.available) return;
     const fastify = this.host.httpAdapter.getInstance<FastifyInstance>();
-    // No HEAD, by which a link's preview would use up the link or the state.
+    // HEAD is not served, because a link preview would use up the link or the state.
     fastify.get<{ Params: { link: string } }>(
       START_ROUTE,
       { exposeHeadRoute: false },
@@ -50,7 +53,7 @@ export class Callback implements OnModuleInit {
               .send(`${pageOf({ status: 'unknown' })}\n`);
       },
     );
-    // The dashboard's page calls this one, which needs its session.
+    // The dashboard calls this route, which needs its session.
     fastify.post<{ Body: { link?: unknown } | null }>(CONSENT_START_PATH, async ({ body, caller }, reply) => {
       const url = await this.start(String(body?.link), reply, caller.person);
       if (!url) throw new ProblemError('not_found', `${USED} ${TRY_AGAIN}`);
@@ -66,7 +69,7 @@ export class Callback implements OnModuleInit {
         const outcome = await this.consent.answer(params.service, given, cookieOf({ headers }, COOKIE));
         reply.header('referrer-policy', 'no-referrer');
         if (outcome.status === 'pending') return reply.redirect(outcome.consentUrl, 303);
-        // Plain text, so that a stranger's words cannot be markup.
+        // The page is plain text, so that a service's words cannot be read as markup.
         reply.status(outcome.status === 'connected' ? 200 : 400).type('text/plain; charset=utf-8');
         return reply.send(`${pageOf(outcome, given.error_description)}\n`);
       },
@@ -77,7 +80,7 @@ export class Callback implements OnModuleInit {
     const { MEMORY_CONSENT_SECONDS: seconds, MEMORY_PUBLIC_URL: publicUrl } = this.config.settings;
     const browser = newSecret();
     const url = await this.consent.start(link, browser, signedIn);
-    // Lax, because the way back is a navigation from the service's site.
+    // The cookie is Lax, because the browser returns by a navigation from the service's site.
     if (url)
       setCookie(reply, COOKIE, browser, { seconds, sameSite: 'Lax', isSecure: !!publicUrl?.startsWith('https:') });
     return url;

@@ -9,9 +9,9 @@ const AS_RUNNER = { caller: callerWithoutRole('runner') };
 
 const ticketOf = ({ headers }: FastifyRequest): string => headers.authorization?.replace(/^Bearer +/i, '') ?? '';
 
-/** The runner has no token: a ticket opens one job, for as long as that waits for its result. */
+/** Serves the runner, which has no token. A ticket grants access to one job until that job has its result. */
 @Injectable()
-export class RunnerDoor implements OnModuleInit {
+export class RunnerRoutes implements OnModuleInit {
   constructor(
     private readonly host: HttpAdapterHost,
     private readonly rpc: Rpc,

@@ -13,13 +13,13 @@ import { DASHBOARD_ROUTES } from '../dashboard/files.ts';
 import { AccessTokens } from '../sign-in/access-tokens.ts';
 import { IdentityProvider } from '../sign-in/provider.ts';
 import { METADATA_ROUTES } from '../sign-in/single-sign-on.controller.ts';
-import { CALLBACK_ROUTE, START_ROUTE } from '../workspace-services/callback.ts';
+import { CALLBACK_ROUTE, START_ROUTE } from '../workspace-services/consent-routes.ts';
 import { checkShape, SMALL_BODY } from './body-limits.ts';
 import { WEBHOOK_ROUTE } from '../webhooks/webhooks.ts';
 
 declare module 'fastify' {
   interface FastifyRequest {
-    /** Set on every route that is not public. */
+    /** This is set on every route that is not public. */
     caller: Caller;
     scope: Scope;
   }
@@ -34,12 +34,15 @@ const PUBLIC_ROUTES = new Set([
 const SIGN_IN_ROUTES = [BROWSER_SESSION_PATH, SIGN_IN_PATH, SIGN_IN_CALLBACK_PATH, SIGN_IN_TOKEN_PATH];
 const SIGN_INS_PER_MINUTE = 600;
 
-/** What happens to every request before its body is read: who is it, and is it one too many? */
+/** Authenticates, rate-limits and logs every request before its body is read. */
 @Injectable()
-export class FrontDoor implements OnModuleInit {
+export class RequestGuard implements OnModuleInit {
   private readonly logger = new Logger('Http');
   private readonly perToken: RateLimiterMemory;
-  /** Apart, so that an agent with a revoked token keeps nobody at its address from signing in. */
+  /**
+   * The two limits are separate, so that an agent with a revoked token does not keep people at its address from signing
+   * in.
+   */
   private readonly badTokens = new RateLimiterMemory({ points: SIGN_INS_PER_MINUTE, duration: 60 });
   private readonly signIns = new RateLimiterMemory({ points: SIGN_INS_PER_MINUTE, duration: 60 });
 
@@ -51,7 +54,7 @@ export class FrontDoor implements OnModuleInit {
     private readonly provider: IdentityProvider,
   ) {
     this.perToken = new RateLimiterMemory({ points: config.settings.MEMORY_RATE_LIMIT, duration: 60 });
-    // Here, because Nest adds its controllers' routes before it calls `onModuleInit`.
+    // The hook is added here because Nest adds its controllers' routes before it calls `onModuleInit`.
     host.httpAdapter.getInstance<FastifyInstance>().addHook('onRoute', (route) => {
       route.bodyLimit ??= (route.config?.body ?? SMALL_BODY).bytes;
     });
@@ -59,11 +62,11 @@ export class FrontDoor implements OnModuleInit {
 
   onModuleInit(): void {
     const fastify = this.host.httpAdapter.getInstance<FastifyInstance>();
-    fastify.addHook('onRequest', (request, reply, done) => this.follow(request, reply).run(done));
-    fastify.addHook('onRequest', (request, reply) => this.admit(request, reply));
-    // Reading the body has left the scope.
+    fastify.addHook('onRequest', (request, reply, done) => this.trace(request, reply).run(done));
+    fastify.addHook('onRequest', (request, reply) => this.authenticate(request, reply));
+    // Reading the body loses the request's async scope, so it is entered again.
     fastify.addHook('preValidation', (request, _reply, done) => request.scope.run(done));
-    // Whatever its Content-Type says: curl's default calls JSON a form.
+    // Every body is parsed as JSON whatever its Content-Type, because curl labels JSON as a form by default.
     fastify.removeAllContentTypeParsers();
     fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (request, body, done) => {
       const { body: limit = SMALL_BODY, carriesLog } = request.routeOptions.config;
@@ -75,14 +78,17 @@ export class FrontDoor implements OnModuleInit {
         done(
           error instanceof ProblemError
             ? error
-            : new ProblemError('invalid_input', 'The body is not valid JSON in UTF-8.'),
+            : new ProblemError(
+                'invalid_input',
+                'The body is not valid JSON in UTF-8. Check its syntax and its encoding.',
+              ),
         );
       }
     });
   }
 
-  /** Names the route and never the path or query, which may hold a user's words. */
-  private follow(request: FastifyRequest, reply: FastifyReply): Scope {
+  /** Logs the route, and never the path or query, which may hold a user's words. */
+  private trace(request: FastifyRequest, reply: FastifyReply): Scope {
     const name = `${request.method} ${request.routeOptions.url ?? '(no route)'}`;
     const scope = (request.scope = openScope(name, request.headers));
     reply.raw.setHeader(REQUEST_ID_HEADER, scope.requestId).once('close', () => {
@@ -95,7 +101,7 @@ export class FrontDoor implements OnModuleInit {
     return scope;
   }
 
-  private async admit(request: FastifyRequest, reply: FastifyReply): Promise<void> {
+  private async authenticate(request: FastifyRequest, reply: FastifyReply): Promise<void> {
     reply.headers({ [VERSION_HEADER]: VERSION, 'x-content-type-options': 'nosniff', 'cache-control': 'no-store' });
     const route = request.routeOptions.url ?? '';
     if (PUBLIC_ROUTES.has(route)) return;

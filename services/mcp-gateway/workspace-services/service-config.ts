@@ -3,13 +3,13 @@ import type { Caller, Feature } from '#contracts';
 import { Config } from '#platform/config';
 import type { WorkspaceService } from '#platform/service-bundle';
 
-// The SDK's client is loaded on first use, so that a server with no bundle pays nothing for it.
+// The SDK's client is loaded on first use, so that a server with no workspace services pays nothing for it.
 export const oauth = () => import('./oauth.ts');
 export const upstream = () => import('./upstream.ts');
 
-/** What the operator has configured. */
+/** Holds the workspace services that the operator has configured. */
 @Injectable()
-export class Bundle {
+export class ServiceConfig {
   readonly services: WorkspaceService[];
   readonly isRequired: boolean;
   readonly feature: Feature;
@@ -24,7 +24,7 @@ export class Bundle {
       : { available: true };
   }
 
-  /** A person's accounts are as private as their user model, so the same tokens open both. */
+  /** A person's accounts are as private as their user model, so the same tokens have access to both. */
   concerns(caller: Caller): boolean {
     return this.services.length > 0 && caller.userModel;
   }
