@@ -25,8 +25,8 @@ interface DueSession extends Pick<
   'key' | 'id' | 'projectId' | 'owner' | 'agentCli' | 'agentSessionId' | 'updatedAt' | 'notesAfter' | 'attempts'
 > {
   branch: string | null;
-  /** The time is read as text, because a Date would drop the microseconds that `finish` compares. */
-  dueAt: string;
+  /** Any upload or deletion changes this, which is how the end of an attempt detects one. */
+  dueAt: Date;
 }
 
 /**
@@ -92,14 +92,16 @@ export class NoteQueue extends Looping implements OnModuleInit {
     return true;
   }
 
+  /** The due time is cut to milliseconds, so that it can be compared after it has been read as a Date. */
   private async leaseNext(): Promise<DueSession | undefined> {
     const [due] = await this.database.query<DueSession>(
-      `UPDATE agents.sessions SET notes_leased_until = now() + make_interval(secs => $1) WHERE key = (
+      `UPDATE agents.sessions
+       SET notes_leased_until = now() + make_interval(secs => $1), notes_due_at = date_trunc('milliseconds', notes_due_at) WHERE key = (
          SELECT key FROM agents.sessions WHERE notes_due_at <= now() AND notes_leased_until < now() AND record IS NOT NULL
          ORDER BY notes_due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
        RETURNING key, id, project_id AS "projectId", owner, agent_cli AS "agentCli", agent_session_id AS "agentSessionId",
          record->>'branch' AS branch, updated_at AS "updatedAt", notes_after AS "notesAfter", notes_tries AS attempts,
-         notes_due_at::text AS "dueAt"`,
+         notes_due_at AS "dueAt"`,
       [LEASE_SECONDS],
     );
     return due;
@@ -122,10 +124,10 @@ export class NoteQueue extends Looping implements OnModuleInit {
     );
   }
 
-  private async fail({ key, id, projectId, attempts }: DueSession, error: unknown): Promise<void> {
+  private async fail({ key, id, projectId, attempts, dueAt }: DueSession, error: unknown): Promise<void> {
     await this.retries.recordFailure(QUEUE, {
-      // An upload that came meanwhile has reset the attempts, and must not be parked. A deletion has emptied the record.
-      where: { key, attempts, record: Not(IsNull()) },
+      // An upload or a deletion during this attempt has changed the due time, which the retry must not overwrite.
+      where: { key, dueAt },
       attempts: attempts + 1,
       work: `Making the notes of session ${id}`,
       projectId,
