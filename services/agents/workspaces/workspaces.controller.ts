@@ -146,7 +146,12 @@ export class WorkspacesController {
     const [{ records, nextCursor }, active] = await Promise.all([this.table.page(id, input), this.table.active(id)]);
     const warnings = warningsOf(active, Date.now());
     const about = (record: WorkspaceRecord) => warnings.filter(({ workspaceIds }) => workspaceIds.includes(record.id));
-    return { project: slug, workspaces: records.map((it) => toWorkspace(it, about(it), context)), warnings, nextCursor };
+    return {
+      project: slug,
+      workspaces: records.map((it) => toWorkspace(it, about(it), context)),
+      warnings,
+      nextCursor,
+    };
   }
 
   @Handles('findCoworkers')

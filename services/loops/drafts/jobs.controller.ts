@@ -8,7 +8,10 @@ import { StoredJob } from './entities.ts';
 import { findJobPart, finishJob } from './job-table.ts';
 
 const noSuchJob = (): ProblemError =>
-  new ProblemError('unauthenticated', 'No job has this ticket. Its run may have ended or been stopped, so check the status of the run.');
+  new ProblemError(
+    'unauthenticated',
+    'No job has this ticket. Its run may have ended or been stopped, so check the status of the run.',
+  );
 
 @Controller()
 export class JobsController {
