@@ -9,7 +9,7 @@ export async function cloneOf(origin) {
   return clone;
 }
 
-/** A person's machine: a home of its own, a clone, and the commands and hooks that run there. */
+/** Stands in for a person's machine, with its own home and clone, where commands and hooks run. */
 export function machineAt(cwd, { url, token }) {
   const env = {
     MEMORY_HOME: scratchFolder('home'),
@@ -26,7 +26,7 @@ export function machineAt(cwd, { url, token }) {
     return JSON.parse(stdout);
   };
 
-  /** Fires an event only if the hooks that set-up installed would, and gives what the agent is told. */
+  /** Fires an event only if the hooks that set-up installed would, and returns what the agent is told. */
   async function hook(session_id, hook_event_name, fields) {
     const { hooks } = JSON.parse(readFileSync(join(cwd, '.claude/settings.json'), 'utf8'));
     const fires = ({ matcher }) => !matcher || new RegExp(`^(?:${matcher})$`).test(fields.tool_name);
@@ -50,7 +50,7 @@ export function machineAt(cwd, { url, token }) {
       await hook(sessionId, 'SessionEnd', { transcript_path, reason: 'other' });
     },
 
-    /** What a new session is told at its start, at the prompt, and on reading the file. */
+    /** Returns what a new session is told at its start, at the prompt, and on reading the file. */
     async work(prompt, path) {
       const { sessionId } = claudeRecords();
       const briefing = await hook(sessionId, 'SessionStart', { source: 'startup' });

@@ -1,4 +1,4 @@
-// Replays a repository's history, and holds what anchors say against git's own diffs. See docs/benchmarks.md.
+// Replays a repository's history, and compares what anchors say with git's own diffs. See docs/benchmarks.md.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { parseArgs } from 'node:util';
@@ -31,10 +31,10 @@ const { anchorOf, Checkout, fingerprintAt, locate } = await importSource('checko
 ]);
 
 const git = (...args) => execFileSync('git', args, { cwd: repository, encoding: 'utf8', maxBuffer: 2 ** 30 });
-/** A number below `limit` that depends on nothing but the key, so that each run draws the same regions. */
+/** Returns a number below `limit` that depends on nothing but the key, so that each run draws the same regions. */
 const draw = (limit, ...key) => createHash('sha256').update(key.join()).digest().readUInt32BE() % limit;
 
-/** The files that were edited, renamed or deleted between two commits. */
+/** Returns the files that were edited, renamed or deleted between two commits. */
 function changedFiles(from, to) {
   const fields = git('diff', '--raw', '-z', '--no-abbrev', '-M', '--diff-filter=MRD', from, to).split('\0');
   const files = [];
@@ -47,7 +47,7 @@ function changedFiles(from, to) {
   return files;
 }
 
-/** Git's hunks, white space aside. One that removes no line inserts after line `start`. */
+/** Returns git's hunks, ignoring white space. A hunk that removes no line inserts after line `start`. */
 function hunksOf({ oldBlob, newBlob }) {
   const diff = git('diff', '--no-ext-diff', '--no-color', '-U0', '-w', oldBlob, newBlob);
   return diff
@@ -67,7 +67,7 @@ function isEdited({ startLine, endLine }, hunks, lines) {
   });
 }
 
-/** Half of them anywhere in the file, and half at or next to a hunk, where the mistakes are to be made. */
+/** Draws half of the regions anywhere in the file, and half at or next to a hunk, where mistakes are likeliest. */
 function regionsOf(lines, hunks, key) {
   const regions = new Map();
   for (let index = 0; index < DRAWS_PER_FILE * 2; index++) {
@@ -84,7 +84,7 @@ function regionsOf(lines, hunks, key) {
   return [...regions.values()];
 }
 
-/** Whether a region's text, white space aside, occurs in these files as often as it did: git calls a move an edit. */
+/** Tells whether a region's text still occurs in these files as often as it did, because git reports a move as an edit. */
 function survives(text, from, to, paths) {
   const squeezed = (some) => some.replace(/\s/g, '');
   const countIn = (commit) =>

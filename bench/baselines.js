@@ -1,7 +1,7 @@
 const [K1, B] = [1.2, 0.75];
 const wordsOf = (text) => text.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? [];
 
-/** Plain BM25. Gives a function from a query to the indexes of the texts that share a word with it, best first. */
+/** Builds a plain BM25 index. It returns a function from a query to the indexes of the texts that share a word with it, best first. */
 export function bm25Over(texts) {
   const documents = texts.map(wordsOf).map((words) => ({
     length: words.length,

@@ -1,4 +1,4 @@
-// Holds the excerpts of ci_failure_triage against passages that people marked. See docs/benchmarks.md.
+// Compares the excerpts of ci_failure_triage with passages that people marked. See docs/benchmarks.md.
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -27,7 +27,7 @@ const labelsOf = (set) =>
     .trim()
     .split('\n')
     .map((line) => ({ set, ...JSON.parse(line) }));
-/** About a sixth of the repositories, whose logs are not to be read while the rules are changed. */
+/** About a sixth of the repositories are held out. Do not read their logs while changing the rules. */
 function isUnseen({ repo }) {
   const [first, second] = createHash('sha256').update(repo).digest();
   return first % 3 === 2 && second % 2 === 0;

@@ -65,7 +65,7 @@ export function longMemEval(folder) {
     });
 }
 
-/** Labelled pairs of sentences. A similarity of 4 or 5 out of 5 is a duplicate, and one of 3 is left unjudged. */
+/** Returns labelled pairs of sentences. A similarity of 4 or 5 out of 5 is a duplicate, and one of 3 is left unjudged. */
 export function sentencePairs(folder, name) {
   return readLines(folder, `pairs/${name}.jsonl.gz`).map(({ a, b, label, score }) => ({
     a,
@@ -74,14 +74,14 @@ export function sentencePairs(folder, name) {
   }));
 }
 
-/** Distinct texts of a note's length: sentences of programming answers, then turns of conversations. */
+/** Returns distinct texts of a note's length: sentences of programming answers, then turns of conversations. */
 export function shortTexts(folder) {
   const sentences = stackOverflow(folder)[0].memories.flatMap(({ text }) => text.split(/(?<=[.!?]) /));
   const turns = locomo(folder).flatMap(({ memories }) => memories.map(({ text }) => text));
   return [...new Set([...sentences, ...turns])].filter((text) => text.length > 30 && text.length < 400);
 }
 
-/** Bug reports that hinge on a past decision, conversations that decide none of them, and the repository of both. */
+/** Returns bug reports that hinge on a past decision, conversations that decide none of them, and the repository of both. */
 export function decisions(folder) {
   return {
     tasks: readLines(folder, 'decisions/tasks.jsonl.gz'),
@@ -90,7 +90,7 @@ export function decisions(folder) {
   };
 }
 
-/** Notes with a later change of mind and a question, notes that did not change, and the repository to store them beside. */
+/** Returns notes with a later change of mind and a question, notes that did not change, and the repository to store them beside. */
 export function changes(folder) {
   const rows = readLines(folder, 'changes/changes.jsonl.gz');
   return {
@@ -100,7 +100,7 @@ export function changes(folder) {
   };
 }
 
-/** Distinct conversations out of LongMemEval's haystacks, each as its turns. */
+/** Returns distinct conversations out of LongMemEval's haystacks, each as its turns. */
 export function otherConversations(folder, count) {
   const sessions = JSON.parse(read(folder, 'longmemeval/longmemeval_s.json.gz')).flatMap(
     ({ haystack_session_ids: ids, haystack_sessions }) => haystack_sessions.map((turns, index) => [ids[index], turns]),

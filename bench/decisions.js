@@ -38,11 +38,11 @@ const hasSource = (task, source) => source !== 'amended' || !!task.amended;
 const conversationsOf = (task, source) =>
   ({ commits: [], conversation: [task.conversation], amended: task.amended })[source];
 
-/** The report as someone would write it who has not looked at the code. */
+/** Rewrites the report as someone who has not looked at the code would put it. */
 const withoutName = ({ report, function: name }) => report.replaceAll(new RegExp(`\\b${name}\\b`, 'g'), 'the code');
 const WORDINGS = { 'as written': ({ report }) => report, 'without names': withoutName };
 
-/** Two folds, so that each task is asked once with its decision known and once with it left out. */
+/** There are two folds, so that each task is asked once with its decision known and once with it left out. */
 const foldsOf = (source) =>
   source === 'amended'
     ? [tasks.filter((task) => hasSource(task, source))]
@@ -92,7 +92,7 @@ async function teammateOf(owner, origin, server) {
   return teammate;
 }
 
-/** What the two baselines are given: each conversation's turns, and each commit's message. */
+/** The two baselines are given each conversation's turns, and each commit's message. */
 async function documentsOf(known, source) {
   const log = await git(await cloneOf(bundle), 'log', '-z', '--no-merges', '--format=%B');
   const messages = [
@@ -111,7 +111,7 @@ async function tellEach(tell) {
   return told;
 }
 
-/** From each of the best two documents, the user's turns and the last two replies. */
+/** This baseline tells the user's turns and the last two replies of the best two documents. */
 async function tellBm25(known, source) {
   const documents = await documentsOf(known, source);
   const rank = bm25Over(documents.map((turns) => turns.map(({ text }) => text).join('\n')));

@@ -8,7 +8,7 @@ const ROUNDS = 5;
 
 let seed = 1;
 const random = () => (seed = (seed * 48_271) % 2_147_483_647) / 2_147_483_647;
-/** Of 20,000, the first much more often than the last. */
+/** Draws one of 20,000 words, the first ones much more often than the last. */
 const word = () => `w${Math.floor(20_000 ** random()).toString(36)}`.replace(/\d/g, (digit) => 'aeioubcdfg'[digit]);
 const memories = Array.from({ length: size }, () => ({ text: Array.from({ length: 10 }, word).join(' ') }));
 for (let index = 1; index < size; index += 200) memories[index] = { ...memories[index - 1], externalId: `${index}` };

@@ -26,7 +26,7 @@ const gitIn =
   (...args) =>
     execFileSync('git', args, { cwd, encoding: 'utf8', maxBuffer: Infinity }).trimEnd();
 const git = gitIn(repository);
-/** By commit, kind, file and line: whether a reviewer would want the finding. A language model gave them. */
+/** These say whether a reviewer would want each finding, by commit, kind, file and line. They are model-labelled. */
 const verdicts = JSON.parse(readFileSync(new URL('drift-verdicts.json', import.meta.url), 'utf8'));
 const commits = git('rev-list', '--first-parent', '--reverse', `--max-count=${values.commits}`, values.until).split(
   '\n',

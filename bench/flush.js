@@ -31,7 +31,7 @@ await inScratch(async () => {
     console.log(`Stores in ${servers[0].home}; set TMPDIR for another disk.`);
     for (const [what, rounds, work] of WORK) {
       const times = servers.map(() => []);
-      // In turns, so that both meet the same load.
+      // The two take turns, so that both meet the same load.
       for (let round = 0; round < rounds; round++)
         for (const [index, server] of servers.entries())
           times[index].push(await millisecondsOf(() => work(projectOn(server, 'timed'))));

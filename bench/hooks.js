@@ -10,7 +10,7 @@ const ROUNDS = 21;
 /** Lets the delivery that a hook has started end before the next is timed. */
 const PAUSE_MS = 700;
 
-/** Each event's median time above that of a bare Node process run just before it, in a project of 1,000 memories. */
+/** Measures each event's median time above that of a bare Node process run just before it, in a project of 1,000 memories. */
 export async function measureHooks(server, folder) {
   const files = Object.fromEntries(
     Array.from({ length: 200 }, (_, index) => [`src/${index}.ts`, `export const a = ${index};\n`]),
@@ -68,7 +68,7 @@ export async function measureHooks(server, folder) {
   return Object.fromEntries(Object.entries(costs).map(([name, times]) => [name, percentile(times, 0.5)]));
 }
 
-/** How often a prompt gets any memory unasked, and how often the first is one of its own answers. */
+/** Measures how often a prompt gets any memory unasked, and how often the first is one of its own answers. */
 export async function measureSuggestions(server, folder) {
   const [{ memories, questions }] = stackOverflow(folder);
   const orphaned = questions.filter((_, index) => index % 4 === 0);

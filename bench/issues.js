@@ -44,7 +44,7 @@ const issues = new TextDecoder()
     return { ...row, issue: readIssue({ title, body: body.join('\n') }) };
   });
 
-/** BM25 over whole files of code, with the issue as its query. It shares no text handling with the loop. */
+/** The baseline is BM25 over whole files of code, with the issue as its query. It shares no text handling with the loop. */
 function plainSearch() {
   const [ids, blobs] = [new Map(), new Map()];
   const idOf = (word) => ids.get(word) ?? ids.set(Buffer.from(word).toString(), ids.size).size - 1;
@@ -140,7 +140,7 @@ if (clones) {
   );
 }
 
-/** With its 95% interval, by Hanley and McNeil. */
+/** Returns the AUC with its 95% interval, by the formula of Hanley and McNeil. */
 function aucOf(rows, scoreOf) {
   const [unclear, clear] = [true, false].map((side) =>
     rows.filter((row) => row.underspecified >= UNCLEAR === side).map(scoreOf),

@@ -1,4 +1,4 @@
-// One project at 100,000 and 1,000,000 memories, under one client and under 50. See docs/benchmarks.md.
+// Measures search in one project at 100,000 and 1,000,000 memories, under one client and under 50. See docs/benchmarks.md.
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { deploy, startServer } from '../test/support/deployment.js';
@@ -45,7 +45,7 @@ async function underLoad(clients, request) {
   };
 }
 
-/** With its children, and shared pages counted once. */
+/** Measures a process's memory with its children's, counting shared pages once. */
 async function megabytesOf(pid) {
   const children = (await run('pgrep', ['-P', pid])).stdout.split('\n').filter(Boolean);
   const kilobytes = [pid, ...children].map((id) =>
@@ -54,7 +54,7 @@ async function megabytesOf(pid) {
   return kilobytes.reduce((sum, size) => sum + size) / 1024;
 }
 
-/** Gives the seconds until a memory service has read the project in. Until then it is searched in Postgres. */
+/** Returns the seconds until a memory service has read the project in. Until then it is searched in Postgres. */
 async function untilResident(metricsPort, began) {
   for (let calm = 0; calm < 2; await sleep(500)) {
     const metrics = await (await fetch(`http://127.0.0.1:${metricsPort}/metrics`)).text();

@@ -7,11 +7,11 @@ import envPaths from 'env-paths';
 import { mustRun, ROOT, scratchFolder } from '../test/support/processes.js';
 import { query } from '../test/support/stores.js';
 
-/** Installed apart, so that it is no part of this product's own install. */
+/** mem0 is installed separately, so that it is no part of this product's own install. */
 const FOLDER = join(tmpdir(), 'team-memory-bench-peer');
 const PACKAGES = ['mem0ai@3.3.1', 'pg@8', 'better-sqlite3@12'];
 
-/** The product's own model process, so that both sides embed alike. */
+/** mem0 uses the product's own model process, so that both sides embed alike. */
 function startEmbedder() {
   const cache = process.env.MEMORY_MODEL_CACHE ?? join(envPaths('team-memory', { suffix: '' }).cache, 'models');
   const model = join(cache, 'Xenova/all-MiniLM-L6-v2');
@@ -46,7 +46,7 @@ const defaultStore = () => ({
   config: { dimension: 384, dbPath: join(process.env.MEM0_DIR, 'vectors.db') },
 });
 
-/** mem0 in this process, storing texts as they are: on Postgres with pgvector, or without a URL in its own SQLite file. */
+/** Runs mem0 in this process, storing texts as they are: on Postgres with pgvector, or without a URL in its own SQLite file. */
 export async function startPeer(databaseUrl) {
   if (!existsSync(join(FOLDER, 'node_modules/mem0ai'))) {
     console.error('Installing mem0 (once)…');

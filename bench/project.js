@@ -19,7 +19,7 @@ async function sendTo({ url, token }, path, body) {
   return reply;
 }
 
-/** One project of a running server, through the public API. */
+/** Reaches one project of a running server through the public API. */
 export function projectOn(server, slug) {
   const call = (path, body) => sendTo(server, `/projects/${slug}${path}`, body);
 
@@ -40,7 +40,7 @@ export function projectOn(server, slug) {
       return run;
     },
 
-    /** Gives their ids. */
+    /** Returns the ids of the added memories. */
     async add(memories) {
       const ids = [];
       for (let start = 0; start < memories.length; start += 1000) {
@@ -70,7 +70,7 @@ export function projectOn(server, slug) {
   };
 }
 
-/** The server with a member's token. The admin's token is never looked up, and would flatter each request. */
+/** Returns the server with a member's token. The admin's token is never looked up, and would flatter each request. */
 export async function asMember(server) {
   const { token } = await sendTo(server, '/tokens', { name: 'bench', kind: 'person', globalRole: 'writer' });
   return { ...server, token };

@@ -9,7 +9,7 @@ const WRITES = 200;
 
 let seed = 1;
 const random = () => (seed = (seed * 48_271) % 2_147_483_647) / 2_147_483_647;
-/** Of 20,000, the first much more often than the last. */
+/** Draws one of 20,000 words, the first ones much more often than the last. */
 const word = () => `w${Math.floor(20_000 ** random()).toString(36)}`.replace(/\d/g, (digit) => 'aeioubcdfg'[digit]);
 const sentence = (length = 20) => Array.from({ length }, word).join(' ');
 

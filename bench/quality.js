@@ -25,7 +25,7 @@ export const SETS = {
 const inOrderOf = (results, stage) =>
   results.filter(({ explain }) => explain[stage]).sort((a, b) => a.explain[stage].rank - b.explain[stage].rank);
 
-/** One set's score as it stands after each stage, read from `explain`, and the share of questions declined. */
+/** Returns one set's score as it stands after each stage, read from `explain`, and the share of questions declined. */
 export async function measureSet(server, name, folder) {
   const { cases, score } = SETS[name];
   const scores = { lexical: [], semantic: [], fused: [], context: [], truth: [], declined: [] };
@@ -35,7 +35,7 @@ export async function measureSet(server, name, folder) {
     const project = projectOn(server, `${name}-${index}`);
     await project.load(memories);
     for (const { query, now, wanted } of questions) {
-      // Deep enough to hold the best ten of every stage.
+      // This limit is deep enough to hold the best ten of every stage.
       const { results, insufficientEvidence } = await project.search(query, { now, limit: 100, explain: true });
       for (const stage of Object.keys(scores))
         scores[stage].push(stage === 'declined' ? insufficientEvidence : score(inOrderOf(results, stage), wanted));
@@ -47,7 +47,7 @@ export async function measureSet(server, name, folder) {
   };
 }
 
-/** The same for mem0, which has no field for a speaker or a date and so gets them in the text. */
+/** Scores mem0 in the same way. It has no field for a speaker or a date and so gets them in the text. */
 export async function measureSetOnPeer(peer, name, folder) {
   const { cases, score } = SETS[name];
   const scores = [];
@@ -72,7 +72,7 @@ export async function measureSetOnPeer(peer, name, folder) {
   return { score: mean(scores) };
 }
 
-/** The share declined of questions that have no answer there. Needs both sets loaded. */
+/** Measures how many questions without an answer in the project are declined. Both sets must be loaded. */
 export async function measureAbstention(server, folder) {
   const [[talk], [code]] = [locomo(folder), stackOverflow(folder)];
   const declined = async (slug, questions) => {

@@ -6,7 +6,7 @@ export function report(title, figures) {
   console.log(`${title}: ${rounded.join(', ')}`);
 }
 
-/** In a folder that Postgres's user can enter, and that goes afterwards. */
+/** The stores live in a folder that Postgres's user can enter, and that is removed afterwards. */
 export async function inScratch(work) {
   process.env.TEST_SCRATCH = scratchFolder('team-memory-bench');
   chmodSync(process.env.TEST_SCRATCH, 0o755);

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { build } from 'esbuild';
 
-/** The exports of some TypeScript modules, named from a folder of the project. */
+/** Loads the exports of some TypeScript modules, named from a folder of the project. */
 export async function importSource(folder, names) {
   const { outputFiles } = await build({
     stdin: {

@@ -9,7 +9,7 @@ import { environmentFor, millisecondsOf, percentile, timeEach } from './timing.j
 const MEMORIES = 10_000;
 const QUERIES = 120;
 const IDLE_SECONDS = 10;
-/** For the vacuum that follows a load. */
+/** This wait lets the vacuum that follows a load finish. */
 const SETTLE_MS = 8000;
 
 function workload(folder) {
@@ -24,7 +24,7 @@ function workload(folder) {
   };
 }
 
-/** In the background, as a user's first command starts it. */
+/** Starts the server in the background, as a user's first command does. */
 export async function withDetachedServer(measure) {
   const home = scratchFolder('home');
   const memory = (...args) => mustRun(process.execPath, [CLI, ...args], { env: { MEMORY_HOME: home } });
@@ -82,7 +82,7 @@ export async function measurePeer(peer, folder, queries = QUERIES) {
   };
 }
 
-/** The embedded server and its model's process together, from Linux's /proc. */
+/** Measures the embedded server and its model's process together, from Linux's /proc. */
 export async function measureFootprint(home) {
   const { pid } = JSON.parse(readFileSync(join(home, 'server.json')));
   const pids = [pid, ...readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').trim().split(' ')];

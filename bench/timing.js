@@ -12,7 +12,7 @@ export async function timeEach(items, work) {
   return times;
 }
 
-/** For the CLI. Extra certificates slow the start of any Node process, and would flatter a comparison with it. */
+/** The CLI runs in this environment. Extra certificates slow the start of any Node process, and would flatter a comparison with it. */
 export function environmentFor({ stores, url, token, home }) {
   return { ...(stores && { MEMORY_URL: url, MEMORY_TOKEN: token }), MEMORY_HOME: home, NODE_EXTRA_CA_CERTS: undefined };
 }

@@ -30,7 +30,7 @@ function transcriptsIn(folder) {
   );
 }
 
-/** A watched repository, and a way to put a transcript where its agent would, as if it had worked there. */
+/** Returns a watched repository, and a way to put a transcript where its agent would, as if it had worked there. */
 async function machine(server) {
   const home = scratchFolder();
   const cwd = await createRepository();
@@ -61,7 +61,7 @@ export async function checkTokens(server, folder) {
   return figures;
 }
 
-/** Linux only: it reads /proc. */
+/** This works only on Linux, because it reads /proc. */
 export async function measureManager(server, folder) {
   const { home, cwd, memory, place } = await machine(server);
   await memory.json(['watcher', 'disable']);
