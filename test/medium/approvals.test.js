@@ -55,51 +55,105 @@ async function triaged() {
   return { github, loop, run, label, comment };
 }
 
-test('an action that GitHub refuses says why, leaves the other alone, and is asked for again', async () => {
-  const { github, run, label, comment } = await triaged();
-  github.answer = ({ url }) => (url.endsWith('/labels') ? [403, { message: 'Not accessible' }] : undefined);
-  await decide(label, 'approve');
-  await decide(comment, 'approve');
-  const ended = await advanced(run);
-  const failure = expect.stringContaining('Not accessible');
-  expect(ended).toMatchObject({
-    status: 'failed',
-    error: failure,
-    approvals: [
-      { status: 'not_carried_out', failure },
-      { status: 'approved', result: { url: github.comments[0].html_url } },
-    ],
+describe('an action that GitHub refuses', () => {
+  const seen = {};
+  let github, run, label, comment, ended, failure;
+
+  beforeAll(async () => {
+    ({ github, run, label, comment } = await triaged());
+    github.answer = ({ url }) => (url.endsWith('/labels') ? [403, { message: 'Not accessible' }] : undefined);
+    await decide(label, 'approve');
+    await decide(comment, 'approve');
+    ended = await advanced(run);
+    failure = expect.stringContaining('Not accessible');
+    seen.askedAgain = askedIn(await runAgain(run));
   });
-  expect(renderRun(ended)).toMatch(/not carried out: label .*Not accessible[^]*memory loops replay/);
-  expect(askedIn(await runAgain(run))).toEqual(['github_labels']);
+
+  test("fails the run with GitHub's reason", () => {
+    expect(ended).toMatchObject({ status: 'failed', error: failure });
+  });
+
+  test('is marked as not carried out', () => {
+    expect(ended.approvals[0]).toMatchObject({ status: 'not_carried_out', failure });
+  });
+
+  test('leaves the other action to be carried out', () => {
+    expect(ended.approvals).toHaveLength(2);
+    expect(ended.approvals[1]).toMatchObject({ status: 'approved', result: { url: github.comments[0].html_url } });
+  });
+
+  test('is shown with its reason and the command to replay it', () => {
+    expect(renderRun(ended)).toMatch(/not carried out: label .*Not accessible[^]*memory loops replay/);
+  });
+
+  test('is asked for again in a replay', () => {
+    expect(seen.askedAgain).toEqual(['github_labels']);
+  });
 });
 
-test('rejecting the label leaves the comment to be decided and posted', async () => {
-  const { github, run, label, comment } = await triaged();
-  await decide(label, 'reject');
-  expect((await advanced(run)).status).toBe('waiting_for_approval');
-  await decide(comment, 'approve');
-  expect((await advanced(run)).blockedReasons).toEqual(['approval_rejected']);
-  expect([github.labels, github.comments.length]).toEqual([[], 1]);
-  expect(askedIn(await runAgain(run))).toEqual([]);
+describe('rejecting the label', () => {
+  const seen = {};
+  let github, run, label, comment;
+
+  beforeAll(async () => {
+    ({ github, run, label, comment } = await triaged());
+    await decide(label, 'reject');
+    seen.statusMeanwhile = (await advanced(run)).status;
+    await decide(comment, 'approve');
+    seen.blockedReasons = (await advanced(run)).blockedReasons;
+    seen.askedAgain = askedIn(await runAgain(run));
+  });
+
+  test('leaves the comment to be decided', () => {
+    expect(seen.statusMeanwhile).toBe('waiting_for_approval');
+  });
+
+  test('is recorded on the run', () => {
+    expect(seen.blockedReasons).toEqual(['approval_rejected']);
+  });
+
+  test('posts only the comment', () => {
+    expect(github.labels).toEqual([]);
+    expect(github.comments).toHaveLength(1);
+  });
+
+  test('holds in a replay', () => {
+    expect(seen.askedAgain).toEqual([]);
+  });
 });
 
-test('what the kill switch stopped says so and is asked for again, also if an earlier release stored it', async () => {
-  const { run, comment } = await triaged();
-  await decide(comment, 'approve');
-  await server.call('setKillSwitch', { enabled: true });
-  const { approvals } = await advanced(run).finally(() => server.call('setKillSwitch', { enabled: false }));
-  const failure = expect.stringContaining('kill_switch');
-  expect(approvals).toMatchObject([
-    { status: 'cancelled', failure },
-    { status: 'not_carried_out', failure },
-  ]);
+describe('an action that the kill switch stopped', () => {
+  const seen = {};
+  let approvals, failure;
 
-  const migration = new TrackApprovedActions1798900001000();
-  await migration.down({ query: sql });
-  await migration.up({ query: sql });
-  expect((await advanced(run)).approvals[1]).toEqual(approvals[1]);
-  expect(askedIn(await runAgain(run))).toEqual(['github_labels', 'github_comment']);
+  beforeAll(async () => {
+    const { run, comment } = await triaged();
+    await decide(comment, 'approve');
+    await server.call('setKillSwitch', { enabled: true });
+    ({ approvals } = await advanced(run).finally(() => server.call('setKillSwitch', { enabled: false })));
+    failure = expect.stringContaining('kill_switch');
+
+    const migration = new TrackApprovedActions1798900001000();
+    await migration.down({ query: sql });
+    await migration.up({ query: sql });
+    seen.migrated = (await advanced(run)).approvals[1];
+    seen.askedAgain = askedIn(await runAgain(run));
+  });
+
+  test('says so', () => {
+    expect(approvals).toMatchObject([
+      { status: 'cancelled', failure },
+      { status: 'not_carried_out', failure },
+    ]);
+  });
+
+  test('reads the same if an earlier release stored it', () => {
+    expect(seen.migrated).toEqual(approvals[1]);
+  });
+
+  test('is asked for again in a replay', () => {
+    expect(seen.askedAgain).toEqual(['github_labels', 'github_comment']);
+  });
 });
 
 test('a comment that was given up on although GitHub took it is not posted again', async () => {

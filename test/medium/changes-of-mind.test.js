@@ -13,7 +13,7 @@ const NEW = 'We moved off Vercel, docs previews are on Cloudflare Pages now';
 const QUESTION = 'Where are preview builds deployed?';
 const OTHERS = ['Invoices are rendered to PDF by the billing worker', 'Rotate the signing certificates each quarter'];
 
-/** A project with the earlier note, and the later one unless `later` is false. */
+/** Makes a project with the earlier note, and with the later one unless `later` is false. */
 async function team({ later = true } = {}) {
   const project = api.project();
   await project.addAll(OTHERS);
@@ -32,12 +32,12 @@ async function team({ later = true } = {}) {
 }
 
 describe('a writer', () => {
-  test('is shown the earlier note on the same subject, and no other', async () => {
+  test('is shown only the earlier note on the same subject', async () => {
     const { earlier, later } = await team();
     expect(later.nearest.map(({ id }) => id)).toEqual([earlier.id]);
   });
 
-  test('retires it with the write', async () => {
+  test('retires the earlier note with the write', async () => {
     const { project, earlier, statusOf } = await team({ later: false });
     const written = await project.add(NEW, { supersedes: earlier.id });
     expect(written.retired).toMatchObject([{ id: earlier.id, summary: OLD }]);
@@ -135,30 +135,40 @@ describe('a later note on the same subject', () => {
     expect(await laterOfEarlier()).toBeUndefined();
   });
 
-  test("may be a session's note, which only its owner is told", async () => {
-    const { project, earlier, laterOfEarlier } = await team({ later: false });
-    const grants = [{ project: project.slug, role: 'writer' }];
-    const owner = (await api.issue({ person: uniqueName(), grants })).project(project.slug);
-    const entries = entriesOf(
-      'The preview builds of the docs on Vercel keep failing',
-      reply('I will raise the build timeout on Vercel.'),
-      'No, we moved off Vercel: docs previews are deployed to Cloudflare Pages',
-      edit('docs/deploy.ts', 'deployToPages();'),
-      reply('Preview builds of the docs are now deployed to Cloudflare Pages.'),
-    ).map((entry) => ({ ...entry, at: new Date().toISOString() }));
-    const upload = { agentCli: 'claude', agentSessionId: 'one', hostname: 'desk', from: 0, to: 5, entries };
-    await owner.post('/sessions', { upload: { ...upload, finishedAt: new Date() } });
-    await owner.indexed();
-    const { results } = await owner.search(QUESTION);
-    expect(results.find(({ id }) => id === earlier.id).later[0].text).toContain('Cloudflare Pages');
-    expect(await laterOfEarlier()).toBeUndefined();
+  describe("that is a session's note", () => {
+    let project, earlier, laterOfEarlier, results;
+
+    beforeAll(async () => {
+      ({ project, earlier, laterOfEarlier } = await team({ later: false }));
+      const grants = [{ project: project.slug, role: 'writer' }];
+      const owner = (await api.issue({ person: uniqueName(), grants })).project(project.slug);
+      const entries = entriesOf(
+        'The preview builds of the docs on Vercel keep failing',
+        reply('I will raise the build timeout on Vercel.'),
+        'No, we moved off Vercel: docs previews are deployed to Cloudflare Pages',
+        edit('docs/deploy.ts', 'deployToPages();'),
+        reply('Preview builds of the docs are now deployed to Cloudflare Pages.'),
+      ).map((entry) => ({ ...entry, at: new Date().toISOString() }));
+      const upload = { agentCli: 'claude', agentSessionId: 'one', hostname: 'desk', from: 0, to: 5, entries };
+      await owner.post('/sessions', { upload: { ...upload, finishedAt: new Date() } });
+      await owner.indexed();
+      ({ results } = await owner.search(QUESTION));
+    });
+
+    test('is attached for its owner', () => {
+      expect(results.find(({ id }) => id === earlier.id).later[0].text).toContain('Cloudflare Pages');
+    });
+
+    test('is not attached for anybody else', async () => {
+      expect(await laterOfEarlier()).toBeUndefined();
+    });
   });
 });
 
 describe('a retired memory', () => {
   const SUCCESSOR = 'Everything is on Cloudflare Pages';
 
-  test.each(['/search', '/suggestions'])('leads to its successor in %s, and is not itself told', async (path) => {
+  test.each(['/search', '/suggestions'])('is replaced by its successor in %s', async (path) => {
     const { project, earlier } = await team({ later: false });
     await project.add(SUCCESSOR, { supersedes: earlier.id });
     await project.indexed();
@@ -242,7 +252,7 @@ Nothing breaks, and every application keeps working.
     });
   });
 
-  test('that matches an introduction gets its subsections, and no other section', async () => {
+  test('that matches an introduction gets only that section and its subsections', async () => {
     const { answer } = await ask('How do I migrate from v3 to v4?');
     expect(answer).toMatch(/breaking changes[^]*c\.jsonT[^]*needs a manifest/);
     expect(answer).not.toContain('Nothing breaks');
@@ -268,11 +278,21 @@ describe('with a language model', () => {
   });
   afterAll(() => endpoint.stop());
 
-  test('a note that it takes for replaced is proposed for retirement, and stays until then', async () => {
-    const { project, earlier, statusOf } = await team({ later: false });
-    const later = await project.add(`${NEW} ${scripted({ replaced: [earlier.id] })}`);
-    await eventually(async () => (await project.proposals()).length > 0);
-    expect(await project.proposals()).toMatchObject([{ action: { memoryId: earlier.id, supersededBy: later.id } }]);
-    expect(await statusOf(earlier)).toBe('active');
+  describe('a note that it takes for replaced', () => {
+    let project, earlier, statusOf, later;
+
+    beforeAll(async () => {
+      ({ project, earlier, statusOf } = await team({ later: false }));
+      later = await project.add(`${NEW} ${scripted({ replaced: [earlier.id] })}`);
+      await eventually(async () => (await project.proposals()).length > 0);
+    });
+
+    test('is proposed for retirement', async () => {
+      expect(await project.proposals()).toMatchObject([{ action: { memoryId: earlier.id, supersededBy: later.id } }]);
+    });
+
+    test('stays active until that is approved', async () => {
+      expect(await statusOf(earlier)).toBe('active');
+    });
   });
 });

@@ -24,23 +24,43 @@ async function follow(project, token) {
 }
 
 behaviour('the gateway', () => {
-  test('describes every route in valid OpenAPI', async () => {
-    const document = JSON.parse(await (await send('/openapi.json')).text());
-    const validator = new Validator();
-    expect(await validator.validate(document)).toEqual({ valid: true });
-    const { paths } = validator.resolveRefs();
-    for (const [name, { method, path }] of Object.entries(routes))
-      expect(paths[path][method.toLowerCase()].operationId).toBe(name);
-    const bodyOf = (path) => paths[`/v1/projects/{project}${path}`].post.requestBody.content['application/json'].schema;
-    expect(bodyOf('/memories').required).toEqual(['text']);
-    expect(bodyOf('/memories/batch').properties.memories.items.required).toEqual(['text']);
+  describe('in its OpenAPI document', () => {
+    const seen = {};
+    let paths;
+
+    beforeAll(async () => {
+      const document = JSON.parse(await (await send('/openapi.json')).text());
+      const validator = new Validator();
+      seen.validation = await validator.validate(document);
+      ({ paths } = validator.resolveRefs());
+    });
+
+    test('is valid', () => {
+      expect(seen.validation).toEqual({ valid: true });
+    });
+
+    test('describes every route', () => {
+      for (const [name, { method, path }] of Object.entries(routes))
+        expect(paths[path][method.toLowerCase()].operationId).toBe(name);
+    });
+
+    test('says which fields a body requires', () => {
+      const bodyOf = (path) =>
+        paths[`/v1/projects/{project}${path}`].post.requestBody.content['application/json'].schema;
+      expect(bodyOf('/memories').required).toEqual(['text']);
+      expect(bodyOf('/memories/batch').properties.memories.items.required).toEqual(['text']);
+    });
   });
 
-  test('says what it can do, and counts what it did', async () => {
+  test('says what it can do', async () => {
     expect(await api.get('/v1/capabilities')).toMatchObject({
       version: VERSION,
       features: { semanticSearch: { available: true }, languageModel: { model: 'deepseek-flash' } },
     });
+  });
+
+  test('counts the operations that it serves', async () => {
+    await api.get('/v1/capabilities');
     expect(await (await send('/metrics')).text()).toMatch(
       /memory_operation_seconds_count\{operation="capabilities",outcome="ok"\} [1-9]/,
     );
@@ -88,7 +108,7 @@ behaviour('the gateway', () => {
     ['an MCP message with a vast list', '/mcp', { list: Array(400_000).fill(0) }, 'values'],
     ['a large body where none is needed', '/v1/sign-in-links', { padding: 'x'.repeat(2 ** 17) }, 'this route may be'],
   ])('refuses %s before parsing it', async (_, path, body, detail) => {
-    // Without its last brace, so a parser that got to see it would call it invalid.
+    // The body lacks its last brace, so a parser that got to see it would call it invalid.
     const response = await send(path, { method: 'POST', body: JSON.stringify(body).slice(0, -1) });
     expect(await response.json()).toMatchObject({ code: 'too_large', detail: expect.stringContaining(detail) });
   });
@@ -108,37 +128,68 @@ behaviour('the gateway', () => {
     expect((await send('/v1/projects/x/memories/batch', init, issued.token)).status).toBe(403);
   });
 
-  test('takes the longest memory and query with every character escaped, and counts no punctuation in a text', async () => {
-    const escaped = (field, bytes) => `{"${field}":"a${'\\u002c'.repeat(bytes - 1)}"}`;
-    const post = async (path, body) => (await send(`/v1/projects/${slug}${path}`, { method: 'POST', body })).status;
-    const { slug } = api.project();
-    expect(await post('/memories', escaped('text', LIMITS.memoryBytes))).toBe(201);
-    expect(await post('/search', escaped('query', LIMITS.queryBytes))).toBe(200);
-    expect(await post('/search', JSON.stringify({ query: 'a\\", [{:'.repeat(5000) }))).toBe(200);
+  describe('with bodies near their limits', () => {
+    const seen = {};
+
+    beforeAll(async () => {
+      const escaped = (field, bytes) => `{"${field}":"a${'\\u002c'.repeat(bytes - 1)}"}`;
+      const post = async (path, body) => (await send(`/v1/projects/${slug}${path}`, { method: 'POST', body })).status;
+      const { slug } = api.project();
+      seen.memoryStatus = await post('/memories', escaped('text', LIMITS.memoryBytes));
+      seen.queryStatus = await post('/search', escaped('query', LIMITS.queryBytes));
+      seen.punctuationStatus = await post('/search', JSON.stringify({ query: 'a\\", [{:'.repeat(5000) }));
+    });
+
+    test('takes the longest memory with every character escaped', () => {
+      expect(seen.memoryStatus).toBe(201);
+    });
+
+    test('takes the longest query with every character escaped', () => {
+      expect(seen.queryStatus).toBe(200);
+    });
+
+    test('does not count punctuation in a text as JSON values', () => {
+      expect(seen.punctuationStatus).toBe(200);
+    });
   });
 
-  test("streams a project's events, with ids and no text, until the token is revoked", async () => {
-    const project = api.project();
-    const reader = await api.issue({ globalRole: 'reader' });
-    const stream = await follow(project.slug, reader.issued.token);
-    await api.project().add('In another project');
-    const { id } = await project.add('Streamed words');
-    await project.delete(`/memories/${id}`);
-    await project.post('/purge', { id });
-    await eventually(() => stream.events().length >= 3);
-    expect(stream.events()).toMatchObject(
-      ['memory.created', 'memory.deleted', 'memory.purged'].map((type) => ({
-        type,
-        project: project.slug,
-        memoryIds: [id],
-      })),
-    );
-    expect(stream.text).not.toContain('Streamed');
+  describe('in its stream of events', () => {
+    const seen = {};
+    let project, stream, id;
 
-    await api.delete(`/v1/tokens/${reader.issued.id}`);
-    await project.add('After the revocation');
-    await stream.ended;
-    expect(stream.events()).toHaveLength(3);
+    beforeAll(async () => {
+      project = api.project();
+      const reader = await api.issue({ globalRole: 'reader' });
+      stream = await follow(project.slug, reader.issued.token);
+      await api.project().add('In another project');
+      ({ id } = await project.add('Streamed words'));
+      await project.delete(`/memories/${id}`);
+      await project.post('/purge', { id });
+      await eventually(() => stream.events().length >= 3);
+      seen.events = stream.events();
+
+      await api.delete(`/v1/tokens/${reader.issued.id}`);
+      await project.add('After the revocation');
+      await stream.ended;
+    });
+
+    test("sends the project's own events with their ids", () => {
+      expect(seen.events).toMatchObject(
+        ['memory.created', 'memory.deleted', 'memory.purged'].map((type) => ({
+          type,
+          project: project.slug,
+          memoryIds: [id],
+        })),
+      );
+    });
+
+    test('sends no text', () => {
+      expect(stream.text).not.toContain('Streamed');
+    });
+
+    test('sends nothing once the token is revoked', () => {
+      expect(stream.events()).toHaveLength(3);
+    });
   });
 });
 
@@ -155,32 +206,55 @@ describe('members', () => {
       kind: 'agent',
       grants: [{ project: project.slug, role: 'writer' }],
     });
-    const mayWrite = () =>
-      Promise.all(
-        [person, api.as(token)].map(
-          async (as) => (await as.project(project.slug).try('POST', '/memories', { text: 'a' })).status < 300,
-        ),
-      );
+    const mayWrite = async () => {
+      const succeeds = async (as) =>
+        (await as.project(project.slug).try('POST', '/memories', { text: 'a' })).status < 300;
+      return { person: await succeeds(person), agent: await succeeds(api.as(token)) };
+    };
     const set = (change) => api.try('POST', '/v1/members/roles', { person: person.issued.person, ...change });
     return { project, person, mayWrite, set };
   }
 
-  test("a lower role holds at once for their tokens and their agents', and a higher one for their own", async () => {
-    const { project, mayWrite, set } = await writerWithAgent();
-    await set({ inProject: project.slug, role: 'reader' });
-    expect(await mayWrite()).toEqual([false, false]);
-    await set({ inProject: project.slug, role: 'writer' });
-    expect(await mayWrite()).toEqual([true, false]);
+  describe('a change of role in a project', () => {
+    const seen = {};
+
+    beforeAll(async () => {
+      const { project, mayWrite, set } = await writerWithAgent();
+      await set({ inProject: project.slug, role: 'reader' });
+      seen.lowered = await mayWrite();
+      await set({ inProject: project.slug, role: 'writer' });
+      seen.raised = await mayWrite();
+    });
+
+    test("lowers the person's tokens and their agents' at once", () => {
+      expect(seen.lowered).toEqual({ person: false, agent: false });
+    });
+
+    test("raises only the person's own tokens", () => {
+      expect(seen.raised).toEqual({ person: true, agent: false });
+    });
   });
 
-  test('a lower role in all projects also lowers an agent that has one project', async () => {
-    const { project, mayWrite, set } = await writerWithAgent({ globalRole: 'writer' });
-    expect((await set({ inProject: project.slug, role: 'reader' })).status).toBe(409);
-    await set({ role: 'reader' });
-    expect(await mayWrite()).toEqual([false, false]);
+  describe('a role in all projects', () => {
+    const seen = {};
+
+    beforeAll(async () => {
+      const { project, mayWrite, set } = await writerWithAgent({ globalRole: 'writer' });
+      seen.status = (await set({ inProject: project.slug, role: 'reader' })).status;
+      await set({ role: 'reader' });
+      seen.lowered = await mayWrite();
+    });
+
+    test('cannot be undercut in one project', () => {
+      expect(seen.status).toBe(409);
+    });
+
+    test('lowers an agent that has one project too', () => {
+      expect(seen.lowered).toEqual({ person: false, agent: false });
+    });
   });
 
-  test('the owner cannot be removed, and the refusal says why', async () => {
+  test('the owner cannot be removed', async () => {
     const admin = await api.issue({ person: uniqueName(), globalRole: 'admin' });
     expect(await admin.try('DELETE', '/v1/members/owner')).toMatchObject({
       status: 409,

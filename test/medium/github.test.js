@@ -100,7 +100,7 @@ describe('while the loops service is away', () => {
   });
   const held = () => server.sql('SELECT sealed FROM gateway.held_deliveries');
 
-  test('a delivery is held, encrypted, and routed once the service is back', async () => {
+  test('a delivery is held in encrypted form until the service is back', async () => {
     expect(await (await send('issues', opened)).json()).toMatchObject({ held: true });
     expect(JSON.stringify(await held())).not.toContain(opened.issue.title);
     away.mockRestore();

@@ -25,7 +25,7 @@ const HALF_EVEN = 'return roundHalfEven(cents * rateFor(region));';
 const REASON =
   'Round tax half to even\n\nThe tax office recomputes every line, and rejects a return that is a cent off.';
 
-/** A clone with a bare repository as its origin, and a project that follows it. */
+/** Makes a clone with a bare repository as its origin, and a project that follows it. */
 async function repository(files = {}) {
   const project = api.project();
   const origin = join(scratchFolder(), 'origin.git');
@@ -64,7 +64,7 @@ describe('following the default branch', () => {
     expect(await follow()).toMatchObject({ status: 'unpublished' });
   });
 
-  test('reads what was pushed, and no local commit, other branch or working file', async () => {
+  test('reads only what was pushed to it', async () => {
     const { folder, push, follow, commit, texts } = await repository();
     await push();
     await commit('Keep this commit at home', { 'docs/local.md': 'Not pushed' });
@@ -103,7 +103,7 @@ describe('following the default branch', () => {
     expect(await follow()).toMatchObject({ status: 'up-to-date' });
   });
 
-  test('updates a changed document and retires a deleted one', async () => {
+  test('keeps only the current text of the documents that still exist', async () => {
     const { folder, publish, texts } = await repository({ 'docs/old.md': 'Old news' });
     await publish('wip');
     rmSync(join(folder, 'docs/old.md'));
@@ -176,7 +176,7 @@ describe('following the default branch', () => {
 });
 
 describe('a commit', () => {
-  test('is told with a file that it changed, and with no other', async () => {
+  test('is told only with a file that it changed', async () => {
     const { publish, read } = await repository();
     await publish(REASON, { 'src/tax.ts': tax(HALF_EVEN) });
     expect((await read()).results).toMatchObject([{ text: REASON }]);
@@ -218,14 +218,14 @@ describe('a commit', () => {
     ['wip', 'other'],
     ['Merge commit from fork', 'security'],
     ['Update src/tax.ts', 'other'],
-  ])('with the message %j is no search result, and is told by its date and lines', async (subject, kind) => {
+  ])('with the message %j is told by its date and lines instead of as a memory', async (subject, kind) => {
     const { project, publish, read } = await repository();
     const commit = await publish(subject, { 'src/tax.ts': tax(HALF_EVEN) });
     expect(await project.texts(subject)).toEqual([]);
     expect((await read()).silentCommits).toMatchObject([{ commit, kind, subject, ranges: [{ from: 2, to: 2 }] }]);
   });
 
-  test('that was stored before it had ties gets them, and stays one memory', async () => {
+  test('that was stored before it had ties gets them on the same memory', async () => {
     const { project, publish, follow, read, texts } = await repository();
     await publish(REASON, { 'src/tax.ts': tax(HALF_EVEN) });
     const [before, { id }] = [await texts(), (await read()).results[0]];
@@ -239,7 +239,7 @@ describe('a commit', () => {
     expect(await texts()).toBe(before);
   });
 
-  test('that was reverted says so, and comes after its revert', async () => {
+  test('that was reverted is told as undone, after its revert', async () => {
     const { folder, publish, push, follow, read } = await repository();
     await publish(REASON, { 'src/tax.ts': tax(HALF_EVEN) });
     await git(folder, 'revert', '--no-edit', 'HEAD');
@@ -259,7 +259,7 @@ describe('a commit', () => {
     expect(found.commit.undoneBy).toMatchObject({ commit, subject: 'Simplify the tax code' });
   });
 
-  test('that was undone is answered with a caution first, and with the commit that undid it', async () => {
+  test('that was undone is answered with a caution that names the later commit', async () => {
     const { project, publish } = await repository();
     await publish(REASON, { 'src/tax.ts': tax(HALF_EVEN) });
     await publish('Follow the new ruling of the ministry', { 'src/tax.ts': tax(HALF_UP) });
@@ -321,13 +321,26 @@ describe('a session note', () => {
     expect((await given.project.get('/notes')).notes.map(({ mergedIn }) => mergedIn)).toEqual([commit, null]);
   });
 
-  test('takes its own commit for no change, and a later one for a change', async () => {
-    const given = await repository();
-    await noted(given, 'merged', ROUNDING);
-    await given.publish('wip', { 'src/tax.ts': tax(HALF_EVEN) });
-    expect((await given.read()).results[0].codeChanges).toBeUndefined();
-    const commit = await given.publish('wip', { 'src/tax.ts': tax(HALF_UP) });
-    expect((await given.read()).results[0].codeChanges).toMatchObject([{ path: 'src/tax.ts', commit }]);
+  describe('whose file is committed', () => {
+    const seen = {};
+    let commit;
+
+    beforeAll(async () => {
+      const given = await repository();
+      await noted(given, 'merged', ROUNDING);
+      await given.publish('wip', { 'src/tax.ts': tax(HALF_EVEN) });
+      seen.afterOwn = (await given.read()).results[0].codeChanges;
+      commit = await given.publish('wip', { 'src/tax.ts': tax(HALF_UP) });
+      seen.afterLater = (await given.read()).results[0].codeChanges;
+    });
+
+    test('takes its own commit for no change', () => {
+      expect(seen.afterOwn).toBeUndefined();
+    });
+
+    test('takes a later commit for a change', () => {
+      expect(seen.afterLater).toMatchObject([{ path: 'src/tax.ts', commit }]);
+    });
   });
 });
 
@@ -353,7 +366,7 @@ describe('decision records', () => {
     return { ...made, stored, at, successorsOf };
   }
 
-  test('one is one memory, with its title and status', async () => {
+  test('a record becomes one memory with its title and status', async () => {
     const { publish, stored } = await withRecords();
     await publish('wip', redis('Accepted'));
     expect(await stored()).toMatchObject([
@@ -366,7 +379,7 @@ describe('decision records', () => {
     ['the earlier says so and comes last', postgres('Accepted'), redis('Superseded by ADR 2')],
     ['the later says so and comes first', postgres('Accepted. Supersedes ADR 1'), redis('Accepted')],
     ['the later says so and comes last', redis('Accepted'), postgres('Accepted. Supersedes ADR 1')],
-  ])('one supersedes another if %s', async (_, first, second) => {
+  ])('a record supersedes another if %s', async (_, first, second) => {
     const { publish, successorsOf } = await withRecords();
     await publish('wip', first);
     await publish('wip', second);
@@ -376,10 +389,8 @@ describe('decision records', () => {
   test('a whole chain is linked in one reading', async () => {
     const { publish, successorsOf } = await withRecords(redis('Superseded by ADR 2'));
     await publish('wip', { ...postgres('Superseded by ADR 3'), ...cookies('Accepted') });
-    expect([await successorsOf(FIRST), await successorsOf(SECOND)]).toEqual([
-      ['superseded', SECOND],
-      ['superseded', THIRD],
-    ]);
+    expect(await successorsOf(FIRST)).toEqual(['superseded', SECOND]);
+    expect(await successorsOf(SECOND)).toEqual(['superseded', THIRD]);
   });
 
   test('a proposal supersedes nothing until it is accepted', async () => {
@@ -413,10 +424,8 @@ describe('decision records', () => {
     await publish('wip', postgres('Supersedes ADR 1'));
     await git(folder, 'mv', FIRST, 'docs/adr/0001-cache.md');
     await publish('wip');
-    expect([await successorsOf(FIRST), await successorsOf('docs/adr/0001-cache.md')]).toEqual([
-      ['deprecated'],
-      ['superseded', SECOND],
-    ]);
+    expect(await successorsOf(FIRST)).toEqual(['deprecated']);
+    expect(await successorsOf('docs/adr/0001-cache.md')).toEqual(['superseded', SECOND]);
   });
 
   test("a person's link outlasts a reading", async () => {
@@ -439,7 +448,7 @@ describe('decision records', () => {
     ['Rejected', 'was rejected'],
     ['Deprecated', 'is deprecated'],
     ['Superseded by ADR 9', 'was superseded by ADR 9'],
-  ])('an excerpt of one that is "%s" says so', async (status, caution) => {
+  ])('an excerpt of a record that is "%s" says so', async (status, caution) => {
     const { project, publish } = await withRecords();
     await publish('wip', redis(status, 'Each deploy restarts every process.\n\n'.repeat(200)));
     const query = 'store session data';
@@ -450,7 +459,7 @@ describe('decision records', () => {
     }
   });
 
-  test('a match in the context of a long one is answered with its decision first', async () => {
+  test('a match in the context of a long record is answered with its decision first', async () => {
     const { project, publish } = await withRecords();
     const context = `Today the basket lives in Memcached.\n\n${'Each deploy restarts every process.\n\n'.repeat(40)}`;
     await publish('wip', redis('Accepted', context));

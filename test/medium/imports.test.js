@@ -14,7 +14,7 @@ describe('an edited file', () => {
     return { project, id, edit, read: () => project.get(`/memories/${id}`) };
   }
 
-  test('updates its memory, and again after another edit', async () => {
+  test('updates its memory at each edit', async () => {
     const { edit, read } = await exported();
     for (const text of ['Deploy on Mondays', 'Deploy on Sundays'])
       expect(await edit({ text })).toMatchObject({ updated: 1 });
@@ -42,34 +42,60 @@ describe('an edited file', () => {
   });
 });
 
-test('a preview counts, and makes not even the project', async () => {
-  const project = api.project();
-  const reply = await project.post('/import/preview', { memories: [{ text: 'a' }, { text: 'a' }, {}] });
-  expect(reply).toMatchObject({ imported: 1, skipped: 2, errors: [{ index: 2 }] });
-  expect(await sql('SELECT FROM memory.projects WHERE slug = $1', [project.slug])).toEqual([]);
+describe('a preview', () => {
+  let project, reply;
+
+  beforeAll(async () => {
+    project = api.project();
+    reply = await project.post('/import/preview', { memories: [{ text: 'a' }, { text: 'a' }, {}] });
+  });
+
+  test('counts what would be imported', () => {
+    expect(reply).toMatchObject({ imported: 1, skipped: 2, errors: [{ index: 2 }] });
+  });
+
+  test('does not even make the project', async () => {
+    expect(await sql('SELECT FROM memory.projects WHERE slug = $1', [project.slug])).toEqual([]);
+  });
 });
 
 describe('taking an import back', () => {
-  test('removes what it made and restores what it changed, so that it can be made again', async () => {
-    const project = api.project();
-    const { id, updatedAt } = await project.add('Old words');
-    const records = [
-      { id, updatedAt, text: 'New words' },
-      { id: 'own', text: 'Made' },
-    ];
-    await importing(project, records);
-    expect(await project.post('/import/undo', {})).toEqual({
-      importId: 'one',
-      removed: 1,
-      reverted: 1,
-      kept: [],
-      remaining: 0,
+  describe('that made one memory and changed another', () => {
+    const seen = {};
+
+    beforeAll(async () => {
+      const project = api.project();
+      const { id, updatedAt } = await project.add('Old words');
+      const records = [
+        { id, updatedAt, text: 'New words' },
+        { id: 'own', text: 'Made' },
+      ];
+      await importing(project, records);
+      seen.undone = await project.post('/import/undo', {});
+      seen.texts = await textsOf(project);
+      seen.again = await importing(project, records);
     });
-    expect(await textsOf(project)).toEqual(['Old words']);
-    expect(await importing(project, records)).toMatchObject({ imported: 1, updated: 1 });
+
+    test('counts what it undid', () => {
+      expect(seen.undone).toEqual({
+        importId: 'one',
+        removed: 1,
+        reverted: 1,
+        kept: [],
+        remaining: 0,
+      });
+    });
+
+    test('leaves the project as it was', () => {
+      expect(seen.texts).toEqual(['Old words']);
+    });
+
+    test('lets the import be made again', () => {
+      expect(seen.again).toMatchObject({ imported: 1, updated: 1 });
+    });
   });
 
-  test('keeps what somebody has edited since, or has put in the place of another memory', async () => {
+  test('keeps a memory that somebody has built on since', async () => {
     const project = api.project();
     const { id: toId } = await project.add('Earlier');
     await importing(project, [
@@ -81,7 +107,7 @@ describe('taking an import back', () => {
     expect((await project.post('/import/undo', {})).kept.sort()).toEqual(['edited', 'successor']);
   });
 
-  test('is for who made it', async () => {
+  test('is open only to the person who made it', async () => {
     const project = api.project();
     await importing(project, [{ text: 'a' }]);
     const other = await api.issue({ person: 'other', globalRole: 'writer' });
@@ -96,17 +122,16 @@ describe('a private import', () => {
 
   test('is found by its owner alone', async () => {
     const other = (await api.issue({ person: 'other', globalRole: 'admin' })).project(project.slug);
-    expect([await project.texts('zanzibar'), await other.texts('zanzibar')]).toEqual([[NOTE.text], []]);
+    expect(await project.texts('zanzibar')).toEqual([NOTE.text]);
+    expect(await other.texts('zanzibar')).toEqual([]);
     expect(JSON.stringify([await other.get('/export'), await other.get('/activity')])).not.toContain('kettle');
   });
 
   test('can be shared', async () => {
     const [{ id }] = (await project.get('/notes')).notes;
     await project.post(`/notes/${id}/share`, {});
-    expect([(await project.get('/memories')).memories, (await project.get('/notes')).notes]).toMatchObject([
-      [NOTE],
-      [],
-    ]);
+    expect((await project.get('/memories')).memories).toMatchObject([NOTE]);
+    expect((await project.get('/notes')).notes).toEqual([]);
   });
 
   test('can be taken back', async () => {
@@ -125,7 +150,8 @@ test('a rule is told with the files that its globs match', async () => {
   const sources = [{ path: '.cursor/rules/api.mdc', globs: ['src/api/**'] }];
   await project.post('/ingest', { memories: [{ text: 'Validate input', externalId: 'doc:a', sources }] });
   const toldAt = async (path) => (await project.post('/suggestions/files', { paths: [path] })).results.length;
-  expect([await toldAt('src/api/v1/user.ts'), await toldAt('src/ui.ts')]).toEqual([1, 0]);
+  expect(await toldAt('src/api/v1/user.ts')).toBe(1);
+  expect(await toldAt('src/ui.ts')).toBe(0);
 });
 
 test('a word that an earlier release indexed with its ł is still found', async () => {
@@ -133,5 +159,6 @@ test('a word that an earlier release indexed with its ł is still found', async 
   await project.add('Hasło');
   await sql(`UPDATE memory.postings SET term = 'hasło' WHERE term = 'haslo'`);
   await new FoldLetters1798930002000().up({ query: sql });
-  expect([await project.texts('haslo'), await project.texts('hasło')]).toEqual([['Hasło'], ['Hasło']]);
+  expect(await project.texts('haslo')).toEqual(['Hasło']);
+  expect(await project.texts('hasło')).toEqual(['Hasło']);
 });

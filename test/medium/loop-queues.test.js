@@ -74,7 +74,7 @@ describe('tasks', () => {
     expect(await tasks()).toEqual([{ attempts: 1, state: 'waiting' }]);
   });
 
-  test('an announcement that the webhook refuses is parked and reported', async () => {
+  test('an announcement that the webhook refuses is parked with a report', async () => {
     await askForApproval(404);
     await attempt(MAX_ATTEMPTS);
     expect(await tasks()).toEqual([{ attempts: MAX_ATTEMPTS, state: 'parked' }]);
@@ -187,7 +187,7 @@ describe('mirrors', () => {
     expect(reported).toEqual(['repository.failed', 'repository.parked']);
   });
 
-  test('a parked mirror is fetched after a restart, and then waits for its regular fetch', async () => {
+  test('a restart returns a parked mirror to its regular fetches', async () => {
     const repository = await parked();
     await server.restart();
     await eventually(async () => (await repository.shown()).head);
@@ -215,7 +215,7 @@ describe('mirrors', () => {
     expect(await stateOf(repository)).toEqual({ attempts: 0, state: 'due' });
   });
 
-  test('connecting a repository again keeps its id and its checks, and drops its earlier token', async () => {
+  test('connecting a repository again replaces only its credentials', async () => {
     const { id, project, github } = await connected({ isUp: true });
     await project.patch(`/repositories/${id}`, { checks: ['npm test'] });
     expect(await project.post('/repositories', { url: github.url })).toMatchObject({

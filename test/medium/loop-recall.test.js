@@ -36,7 +36,7 @@ const ISSUE = {
 const opened = [];
 afterAll(() => opened.forEach((code) => code.close()));
 
-/** A followed repository, and what a loop's step is given for it. The policy and Temporal play no part. */
+/** Makes a followed repository, and what a loop's step is given for it. The policy and Temporal play no part. */
 async function repository(...commits) {
   const project = server.api.project();
   const folder = await createRepository({ files: FILES });
@@ -100,7 +100,7 @@ describe('the task of a draft', () => {
 });
 
 describe('issue triage', () => {
-  test('tells a note that is anchored to a likely file, and shares no word with the issue', async () => {
+  test('tells a note that is anchored to a likely file, though it shares no word with the issue', async () => {
     const { can, code, note, packFor } = await repository();
     const { id } = await note('Ask the platform team first.', { sources: [{ path: CORS }] });
     expect((await assessIssue({ issue: ISSUE, pack: await packFor(ISSUE), can, code })).memoryIds).toEqual([id]);

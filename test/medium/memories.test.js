@@ -5,8 +5,7 @@ import { behaviour } from '../support/api.js';
 const { api } = useSharedServer();
 
 behaviour('writing', () => {
-  test('keeps the text verbatim, and takes the author from the token', async () => {
-    const project = api.project();
+  describe('a new memory', () => {
     const text = '  Ledger rows are append-only.\r\n\tNever UPDATE them; <b>$(ever)</b> ';
     const fields = {
       type: 'Decision',
@@ -15,91 +14,169 @@ behaviour('writing', () => {
       externalId: 'k1',
       occurredAt: '2024-03-05T10:00:00+02:00',
     };
-    const { status, body } = await project.try('POST', '/memories', {
-      text,
-      tags: [' DB ', 'db', 'Ledger'],
-      ...fields,
-      author: { kind: 'person', name: 'mallory' },
+    let project, status, body;
+
+    beforeAll(async () => {
+      project = api.project();
+      ({ status, body } = await project.try('POST', '/memories', {
+        text,
+        tags: [' DB ', 'db', 'Ledger'],
+        ...fields,
+        author: { kind: 'person', name: 'mallory' },
+      }));
     });
-    expect(status).toBe(201);
-    expect(body).toMatchObject({
-      ...fields,
-      text,
-      tags: ['db', 'ledger'],
-      type: 'decision',
-      occurredAt: '2024-03-05T08:00:00.000Z',
+
+    test('is answered with 201', () => {
+      expect(status).toBe(201);
     });
-    expect(body).toMatchObject({ version: 1, status: 'active', author: { kind: 'person', name: 'owner' } });
-    expect(body.keywords).toContain('ledger');
-    expect(await project.get(`/memories/${body.id}`)).toEqual(body);
+
+    test('keeps its text verbatim', () => {
+      expect(body.text).toBe(text);
+    });
+
+    test('has its other fields in normal form', () => {
+      expect(body).toMatchObject({
+        ...fields,
+        tags: ['db', 'ledger'],
+        type: 'decision',
+        occurredAt: '2024-03-05T08:00:00.000Z',
+      });
+    });
+
+    test('starts as an active first version', () => {
+      expect(body).toMatchObject({ version: 1, status: 'active' });
+    });
+
+    test('takes its author from the token', () => {
+      expect(body.author).toMatchObject({ kind: 'person', name: 'owner' });
+    });
+
+    test('gets keywords', () => {
+      expect(body.keywords).toContain('ledger');
+    });
+
+    test('reads back as it was answered', async () => {
+      expect(await project.get(`/memories/${body.id}`)).toEqual(body);
+    });
   });
 
-  test('drops only a true repeat', async () => {
-    const project = api.project();
-    const first = await project.add('Thanks!');
-    expect(await project.add('Thanks!')).toMatchObject({ id: first.id, duplicate: true });
-    const variants = [
-      { thread: 'a' },
-      { thread: 'b' },
-      { speaker: 'Ops' },
-      { occurredAt: '2020-01-01' },
-      { externalId: 'x' },
-      { text: 'thanks!' },
-    ];
-    const others = await project.addAll(variants.map((variant) => ({ text: 'Thanks!', ...variant })));
-    expect(new Set([first, ...others].map(({ id }) => id)).size).toBe(7);
-    expect(await project.add('Other words', { externalId: 'x' })).toMatchObject({ id: others[4].id, text: 'Thanks!' });
-    await project.delete(`/memories/${others[0].id}`);
-    expect((await project.add('Thanks!', { thread: 'a' })).id).not.toBe(others[0].id);
+  describe('a repeated text', () => {
+    const seen = {};
+    let first, others;
+
+    beforeAll(async () => {
+      const project = api.project();
+      first = await project.add('Thanks!');
+      seen.repeat = await project.add('Thanks!');
+      const variants = [
+        { thread: 'a' },
+        { thread: 'b' },
+        { speaker: 'Ops' },
+        { occurredAt: '2020-01-01' },
+        { externalId: 'x' },
+        { text: 'thanks!' },
+      ];
+      others = await project.addAll(variants.map((variant) => ({ text: 'Thanks!', ...variant })));
+      seen.sameKey = await project.add('Other words', { externalId: 'x' });
+      await project.delete(`/memories/${others[0].id}`);
+      seen.idAfterDeletion = (await project.add('Thanks!', { thread: 'a' })).id;
+    });
+
+    test('is answered with the first memory', () => {
+      expect(seen.repeat).toMatchObject({ id: first.id, duplicate: true });
+    });
+
+    test('is a new memory if any other field differs', () => {
+      expect(new Set([first, ...others].map(({ id }) => id)).size).toBe(7);
+    });
+
+    test('is known by its externalId, whatever its words', () => {
+      expect(seen.sameKey).toMatchObject({ id: others[4].id, text: 'Thanks!' });
+    });
+
+    test('is a new memory if the first was deleted', () => {
+      expect(seen.idAfterDeletion).not.toBe(others[0].id);
+    });
   });
 
-  test('pitfall, races: 20 identical saves make one memory, and one of two edits wins', async () => {
-    const project = api.project();
-    const saved = await Promise.all(Array.from({ length: 20 }, () => project.add('Cache keys include the tenant')));
-    expect(new Set(saved.map(({ id }) => id)).size).toBe(1);
-    const edits = await Promise.all(
-      ['one', 'two'].map((text) => project.try('PATCH', `/memories/${saved[0].id}`, { text, expectedVersion: 1 })),
-    );
-    expect(edits.map(({ status }) => status).sort()).toEqual([200, 409]);
-    expect(edits.find(({ status }) => status === 409).body.code).toBe('version_conflict');
-    expect((await project.get('/memories')).memories).toMatchObject([{ version: 2 }]);
+  describe('at the same moment', () => {
+    let project, saved, edits;
+
+    beforeAll(async () => {
+      project = api.project();
+      saved = await Promise.all(Array.from({ length: 20 }, () => project.add('Cache keys include the tenant')));
+      edits = await Promise.all(
+        ['one', 'two'].map((text) => project.try('PATCH', `/memories/${saved[0].id}`, { text, expectedVersion: 1 })),
+      );
+    });
+
+    test('20 identical saves make one memory', () => {
+      expect(new Set(saved.map(({ id }) => id)).size).toBe(1);
+    });
+
+    test('one of two edits wins', async () => {
+      expect(edits.map(({ status }) => status).sort()).toEqual([200, 409]);
+      expect((await project.get('/memories')).memories).toMatchObject([{ version: 2 }]);
+    });
+
+    test('the other edit is told of a version conflict', () => {
+      expect(edits.find(({ status }) => status === 409).body.code).toBe('version_conflict');
+    });
   });
 
-  test('pitfall, awkward characters: each item is cleaned or refused by itself', async () => {
-    const project = api.project();
-    const results = await project.addAll([
-      'first',
-      'nul\0inside',
-      'half \ud83d',
-      { text: '\0' },
-      { text: 5 },
-      null,
-      { text: 'last', tags: ['a\0b'] },
-    ]);
-    expect(results.map((result) => result.text ?? result.error.code)).toEqual([
-      'first',
-      'nulinside',
-      'half \ufffd',
-      'invalid_input',
-      'invalid_input',
-      'invalid_input',
-      'last',
-    ]);
-    expect((await project.search('nul\0 \ud83d')).results).toEqual(expect.any(Array));
-    expect((await project.try('GET', '/memories/a%00b')).status).toBe(404);
+  describe('awkward characters', () => {
+    let project, results;
+
+    beforeAll(async () => {
+      project = api.project();
+      results = await project.addAll([
+        'first',
+        'nul\0inside',
+        'half \ud83d',
+        { text: '\0' },
+        { text: 5 },
+        null,
+        { text: 'last', tags: ['a\0b'] },
+      ]);
+    });
+
+    test('are cleaned or refused for each item of a batch by itself', () => {
+      expect(results.map((result) => result.text ?? result.error.code)).toEqual([
+        'first',
+        'nulinside',
+        'half \ufffd',
+        'invalid_input',
+        'invalid_input',
+        'invalid_input',
+        'last',
+      ]);
+    });
+
+    test('do not break a search', async () => {
+      expect((await project.search('nul\0 \ud83d')).results).toEqual(expect.any(Array));
+    });
+
+    test('find nothing as an id', async () => {
+      expect((await project.try('GET', '/memories/a%00b')).status).toBe(404);
+    });
   });
 
-  test('pitfall, long memory: 256 KB is stored, and 5 MB is refused by naming the limit', async () => {
+  test('a memory of 256 KB is stored', async () => {
     const project = api.project();
     expect((await project.add('x'.repeat(256 * 1024))).text).toHaveLength(256 * 1024);
+  });
+
+  test("a longer memory is refused with the limit's name", async () => {
+    const project = api.project();
     for (const text of ['é'.repeat(128 * 1024 + 1), 'x'.repeat(5 * 2 ** 20)]) {
       const { status, body } = await project.try('POST', '/memories', { text });
-      expect([status, body.code]).toEqual([413, 'too_large']);
+      expect(status).toBe(413);
+      expect(body.code).toBe('too_large');
       expect(body.detail).toContain('256 KB');
     }
   });
 
-  test('pitfall, secrets: they are redacted wherever they stand', async () => {
+  test('a secret is redacted wherever it stands', async () => {
     const project = api.project();
     const secret = 'q8Zt1LmP0aX7vB3nK9dE';
     const memory = await project.add(`Run export DEMO_API_KEY=${secret} first`, {
@@ -125,59 +202,128 @@ behaviour('writing', () => {
 });
 
 behaviour('versions', () => {
-  test('an edit keeps what it does not name, and the past can be read and searched', async () => {
-    const project = api.project();
-    const first = await project.add('The queue runs on RabbitMQ', { tags: ['infra'], importance: 5 });
-    await sleep(5);
-    const second = await project.patch(`/memories/${first.id}`, {
-      text: 'The queue runs on Kafka',
-      expectedVersion: 1,
-    });
-    expect(second).toMatchObject({
-      version: 2,
-      tags: ['infra'],
-      importance: 5,
-      summary: 'The queue runs on Kafka',
-      createdAt: first.createdAt,
-    });
-    expect((await project.patch(`/memories/${first.id}`, { tags: ['INFRA'] })).version).toBe(2);
-    await project.indexed();
+  describe('an edit', () => {
+    const seen = {};
+    let project, first, second;
 
-    expect((await project.get(`/memories/${first.id}/history`)).versions).toEqual([first, second]);
-    expect(await project.get(`/memories/${first.id}?version=1`)).toEqual(first);
-    expect(await project.get(`/memories/${first.id}?asOf=${first.updatedAt}`)).toEqual(first);
-    expect(await project.texts('RabbitMQ', { mode: 'lexical' })).toEqual([]);
-    for (const mode of ['lexical', 'semantic']) {
-      expect(await project.texts('queue', { mode })).toEqual([second.text]);
-      expect(await project.texts('queue', { mode, asOf: first.updatedAt })).toEqual([first.text]);
-      expect(await project.texts('queue', { mode, asOf: '2001-01-01' })).toEqual([]);
-    }
+    beforeAll(async () => {
+      project = api.project();
+      first = await project.add('The queue runs on RabbitMQ', { tags: ['infra'], importance: 5 });
+      await sleep(5);
+      second = await project.patch(`/memories/${first.id}`, {
+        text: 'The queue runs on Kafka',
+        expectedVersion: 1,
+      });
+      seen.versionAfterRepeat = (await project.patch(`/memories/${first.id}`, { tags: ['INFRA'] })).version;
+      await project.indexed();
+    });
+
+    test('keeps what it does not name', () => {
+      expect(second).toMatchObject({
+        version: 2,
+        tags: ['infra'],
+        importance: 5,
+        summary: 'The queue runs on Kafka',
+        createdAt: first.createdAt,
+      });
+    });
+
+    test('makes no version if it changes nothing', () => {
+      expect(seen.versionAfterRepeat).toBe(2);
+    });
+
+    test('leaves both versions in the history', async () => {
+      expect((await project.get(`/memories/${first.id}/history`)).versions).toEqual([first, second]);
+    });
+
+    test('leaves the past readable by version', async () => {
+      expect(await project.get(`/memories/${first.id}?version=1`)).toEqual(first);
+    });
+
+    test('leaves the past readable by time', async () => {
+      expect(await project.get(`/memories/${first.id}?asOf=${first.updatedAt}`)).toEqual(first);
+    });
+
+    test('takes the old words out of search', async () => {
+      expect(await project.texts('RabbitMQ', { mode: 'lexical' })).toEqual([]);
+    });
+
+    test('lets a search see the version of any time', async () => {
+      for (const mode of ['lexical', 'semantic']) {
+        expect(await project.texts('queue', { mode })).toEqual([second.text]);
+        expect(await project.texts('queue', { mode, asOf: first.updatedAt })).toEqual([first.text]);
+        expect(await project.texts('queue', { mode, asOf: '2001-01-01' })).toEqual([]);
+      }
+    });
   });
 
-  test('a deleted memory leaves lists and searches, and comes back whole', async () => {
-    const project = api.project();
-    const { id, updatedAt } = await project.add('Backups run at midnight', { tags: ['ops'] });
-    await sleep(5);
-    expect(await project.delete(`/memories/${id}`)).toMatchObject({
-      status: 'deleted',
-      version: 2,
-      deletedAt: expect.any(String),
-    });
-    expect((await project.delete(`/memories/${id}`)).version).toBe(2);
-    expect(await project.texts('backups')).toEqual([]);
-    expect(await project.texts('backups', { asOf: updatedAt })).toHaveLength(1);
-    expect((await project.get('/memories')).memories).toEqual([]);
-    expect(await project.get('/stats')).toMatchObject({ total: 1, active: 0, deleted: 1, topTags: [] });
-    expect((await project.try('PATCH', `/memories/${id}`, { text: 'x' })).status).toBe(409);
+  describe('a deleted memory', () => {
+    const seen = {};
+    let project;
 
-    expect(await project.post(`/memories/${id}/restore`)).toMatchObject({
-      status: 'active',
-      tags: ['ops'],
-      deletedAt: null,
-      change: 'restored',
+    beforeAll(async () => {
+      project = api.project();
+      const { id, updatedAt } = await project.add('Backups run at midnight', { tags: ['ops'] });
+      await sleep(5);
+      seen.deleted = await project.delete(`/memories/${id}`);
+      seen.version = (await project.delete(`/memories/${id}`)).version;
+      seen.found = await project.texts('backups');
+      seen.foundEarlier = await project.texts('backups', { asOf: updatedAt });
+      seen.listed = (await project.get('/memories')).memories;
+      seen.stats = await project.get('/stats');
+      seen.editStatus = (await project.try('PATCH', `/memories/${id}`, { text: 'x' })).status;
+
+      seen.restored = await project.post(`/memories/${id}/restore`);
     });
-    expect(await project.texts('backups')).toHaveLength(1);
-    expect((await project.get('/stats')).topTags).toEqual([{ tag: 'ops', count: 1 }]);
+
+    test('gets a version that says so', () => {
+      expect(seen.deleted).toMatchObject({
+        status: 'deleted',
+        version: 2,
+        deletedAt: expect.any(String),
+      });
+    });
+
+    test('gets no further version from a second deletion', () => {
+      expect(seen.version).toBe(2);
+    });
+
+    test('leaves searches', () => {
+      expect(seen.found).toEqual([]);
+    });
+
+    test('is still found as of an earlier time', () => {
+      expect(seen.foundEarlier).toHaveLength(1);
+    });
+
+    test('leaves lists', () => {
+      expect(seen.listed).toEqual([]);
+    });
+
+    test('counts as deleted', () => {
+      expect(seen.stats).toMatchObject({ total: 1, active: 0, deleted: 1, topTags: [] });
+    });
+
+    test('cannot be edited', () => {
+      expect(seen.editStatus).toBe(409);
+    });
+
+    test('comes back whole when it is restored', () => {
+      expect(seen.restored).toMatchObject({
+        status: 'active',
+        tags: ['ops'],
+        deletedAt: null,
+        change: 'restored',
+      });
+    });
+
+    test('is found again once it is restored', async () => {
+      expect(await project.texts('backups')).toHaveLength(1);
+    });
+
+    test('counts for its tags once it is restored', async () => {
+      expect((await project.get('/stats')).topTags).toEqual([{ tag: 'ops', count: 1 }]);
+    });
   });
 
   test('a restore never gives two active memories one externalId', async () => {
@@ -188,53 +334,125 @@ behaviour('versions', () => {
     expect((await project.try('POST', `/memories/${id}/restore`)).status).toBe(409);
   });
 
-  test('a relation shows on both memories, and "supersedes" retires its target', async () => {
-    const project = api.project();
-    const [a, b] = await project.addAll(['Use the blue cluster', 'Green is the cluster for everything']);
-    const relation = { type: 'supersedes', fromId: b.id, toId: a.id };
-    expect((await project.post('/relations', relation)).relations).toMatchObject([relation]);
-    expect(await project.get(`/memories/${a.id}`)).toMatchObject({ status: 'superseded', relations: [relation] });
-    expect(await project.texts('cluster')).toEqual([b.text]);
-    expect(await project.post(`/memories/${a.id}/restore`)).toMatchObject({ status: 'active', relations: [] });
-    expect((await project.try('POST', '/relations', { ...relation, toId: b.id })).status).toBe(400);
-    expect((await project.try('POST', '/relations', { ...relation, toId: 'm_missing' })).status).toBe(404);
+  describe('a "supersedes" relation', () => {
+    const seen = {};
+    let project, a, b, relation;
+
+    beforeAll(async () => {
+      project = api.project();
+      [a, b] = await project.addAll(['Use the blue cluster', 'Green is the cluster for everything']);
+      relation = { type: 'supersedes', fromId: b.id, toId: a.id };
+      seen.relations = (await project.post('/relations', relation)).relations;
+      seen.target = await project.get(`/memories/${a.id}`);
+      seen.found = await project.texts('cluster');
+      seen.restored = await project.post(`/memories/${a.id}/restore`);
+    });
+
+    test('shows on its source', () => {
+      expect(seen.relations).toMatchObject([relation]);
+    });
+
+    test('retires its target', () => {
+      expect(seen.target).toMatchObject({ status: 'superseded', relations: [relation] });
+      expect(seen.found).toEqual([b.text]);
+    });
+
+    test('is removed when its target is restored', () => {
+      expect(seen.restored).toMatchObject({ status: 'active', relations: [] });
+    });
+
+    test('cannot lead from a memory to itself', async () => {
+      expect((await project.try('POST', '/relations', { ...relation, toId: b.id })).status).toBe(400);
+    });
+
+    test('cannot lead to a memory that does not exist', async () => {
+      expect((await project.try('POST', '/relations', { ...relation, toId: 'm_missing' })).status).toBe(404);
+    });
   });
 });
 
 behaviour('purging', () => {
-  test('by id, tag or text, in any version and letter case; a dry run changes nothing', async () => {
-    const project = api.project();
-    const [plain, tagged, edited, gone, kept] = await project.addAll([
-      'One',
-      { text: 'Two', tags: ['Temp'] },
-      'Über 100% TEST data',
-      'Old über 100% test data',
-      'Über 1000 test data',
-    ]);
-    await project.patch(`/memories/${edited.id}`, { text: 'Harmless' });
-    await project.delete(`/memories/${gone.id}`);
+  describe('among five memories', () => {
+    const seen = {};
+    let project, plain, tagged, edited, gone, kept;
 
-    const match = 'über 100% test';
-    expect(await project.post('/purge', { match, dryRun: true })).toMatchObject({
-      dryRun: true,
-      memoryIds: [edited.id, gone.id],
+    beforeAll(async () => {
+      project = api.project();
+      [plain, tagged, edited, gone, kept] = await project.addAll([
+        'One',
+        { text: 'Two', tags: ['Temp'] },
+        'Über 100% TEST data',
+        'Old über 100% test data',
+        'Über 1000 test data',
+      ]);
+      await project.patch(`/memories/${edited.id}`, { text: 'Harmless' });
+      await project.delete(`/memories/${gone.id}`);
+
+      const match = 'über 100% test';
+      seen.dryRun = await project.post('/purge', { match, dryRun: true });
+      seen.totalAfterDryRun = (await project.get('/stats')).total;
+      seen.unexpectedStatus = (await project.try('POST', '/purge', { match, expectedIds: [edited.id] })).status;
+      seen.byText = (await project.post('/purge', { match })).memoryIds;
+      seen.byTag = (await project.post('/purge', { tag: 'TEMP' })).memoryIds;
+      seen.byId = (await project.post('/purge', { id: plain.id })).memoryIds;
     });
-    expect((await project.get('/stats')).total).toBe(5);
-    expect((await project.try('POST', '/purge', { match, expectedIds: [edited.id] })).status).toBe(409);
-    expect((await project.post('/purge', { match })).memoryIds).toEqual([edited.id, gone.id]);
-    expect((await project.post('/purge', { tag: 'TEMP' })).memoryIds).toEqual([tagged.id]);
-    expect((await project.post('/purge', { id: plain.id })).memoryIds).toEqual([plain.id]);
-    expect((await project.get('/export')).memories.map(({ id }) => id)).toEqual([kept.id]);
-    expect((await project.try('GET', `/memories/${edited.id}/history`)).status).toBe(404);
+
+    test('a dry run names the matches', () => {
+      expect(seen.dryRun).toMatchObject({
+        dryRun: true,
+        memoryIds: [edited.id, gone.id],
+      });
+    });
+
+    test('a dry run changes nothing', () => {
+      expect(seen.totalAfterDryRun).toBe(5);
+    });
+
+    test('is refused if the matches are not the expected ones', () => {
+      expect(seen.unexpectedStatus).toBe(409);
+    });
+
+    test('by text matches any version and letter case', () => {
+      expect(seen.byText).toEqual([edited.id, gone.id]);
+    });
+
+    test('by tag matches any letter case', () => {
+      expect(seen.byTag).toEqual([tagged.id]);
+    });
+
+    test('by id takes that memory', () => {
+      expect(seen.byId).toEqual([plain.id]);
+    });
+
+    test('leaves what did not match', async () => {
+      expect((await project.get('/export')).memories.map(({ id }) => id)).toEqual([kept.id]);
+    });
+
+    test("takes a memory's history along", async () => {
+      expect((await project.try('GET', `/memories/${edited.id}/history`)).status).toBe(404);
+    });
   });
 
-  test('finds decomposed accents, and takes along a query that was only just logged', async () => {
-    const project = api.project();
-    const [, named] = await project.addAll(['Invoices are sent monthly to the customer', 'Zoë'.normalize('NFD')]);
-    await project.delete(`/memories/${named.id}`);
-    await project.search('invoices sent monthly customer Zoë');
-    expect((await project.post('/purge', { match: 'zoë' })).memoryIds).toEqual([named.id]);
-    expect(JSON.stringify(await project.get('/activity'))).not.toContain('Zo');
+  describe('an accented name', () => {
+    const seen = {};
+    let named;
+
+    beforeAll(async () => {
+      const project = api.project();
+      [, named] = await project.addAll(['Invoices are sent monthly to the customer', 'Zoë'.normalize('NFD')]);
+      await project.delete(`/memories/${named.id}`);
+      await project.search('invoices sent monthly customer Zoë');
+      seen.purged = (await project.post('/purge', { match: 'zoë' })).memoryIds;
+      seen.activity = JSON.stringify(await project.get('/activity'));
+    });
+
+    test('finds it with decomposed accents', () => {
+      expect(seen.purged).toEqual([named.id]);
+    });
+
+    test('takes along a query that was only just logged', () => {
+      expect(seen.activity).not.toContain('Zo');
+    });
   });
 
   test.each([{}, { tag: 'a', match: 'b' }, { match: ' ' }, { tag: 'a', dry_run: true }])(
@@ -246,7 +464,7 @@ behaviour('purging', () => {
 });
 
 behaviour('importing a later export', () => {
-  /** A project with two memories, and another that has imported them. */
+  /** Makes a project with two memories, and another that has imported them. */
   async function copied() {
     const [source, copy] = [api.project(), api.project()];
     const [first, second] = await source.addAll([
@@ -259,7 +477,7 @@ behaviour('importing a later export', () => {
     return { source, copy, exported, sync, first, second, path: `/memories/${first.id}` };
   }
 
-  test('takes over edits, deletions and links, with their history', async () => {
+  test('makes the copy equal to its source, history included', async () => {
     const { source, copy, exported, sync, first, second, path } = await copied();
     await source.patch(path, { text: 'Deploys go out on Wednesday' });
     await source.patch(path, { tags: ['release'] });
@@ -311,15 +529,27 @@ behaviour('importing a later export', () => {
     expect(await copy.get(path)).toMatchObject({ text: 'Deploys go out on Friday', status: 'active' });
   });
 
-  test('adds a new link, but not again once it was removed here', async () => {
-    const { source, copy, sync, first, second, path } = await copied();
-    const relation = { type: 'related_to', fromId: first.id, toId: second.id };
-    await source.post('/relations', relation);
-    await sync();
-    expect((await copy.get(path)).relations).toMatchObject([relation]);
-    await copy.delete(`/relations?${new URLSearchParams(relation)}`);
-    await sync();
-    expect((await copy.get(path)).relations).toEqual([]);
+  describe('a new link', () => {
+    const seen = {};
+    let source, copy, sync, first, second, path, relation;
+
+    beforeAll(async () => {
+      ({ source, copy, sync, first, second, path } = await copied());
+      relation = { type: 'related_to', fromId: first.id, toId: second.id };
+      await source.post('/relations', relation);
+      await sync();
+      seen.added = (await copy.get(path)).relations;
+      await copy.delete(`/relations?${new URLSearchParams(relation)}`);
+      await sync();
+    });
+
+    test('is added', () => {
+      expect(seen.added).toMatchObject([relation]);
+    });
+
+    test('is not added again once it was removed here', async () => {
+      expect((await copy.get(path)).relations).toEqual([]);
+    });
   });
 
   test("goes by the times in another program's file, which has no history", async () => {

@@ -13,7 +13,7 @@ const PROJECT = { project: { id: 1, slug: 'shop' } };
 const PARKED = { attempts: MAX_ATTEMPTS, isQueued: false };
 const DONE = { attempts: 0, isQueued: false };
 
-/** It stands for the memory service, and is called with the agent's id of each session that is handed over. */
+/** This stands for the memory service, and is called with the agent's id of each session that is handed over. */
 const storeNotes = jest.fn();
 const refuse = (error = new Error('Cannot take it')) =>
   storeNotes.mockImplementation((name) => (name === 'bad' ? Promise.reject(error) : undefined));
@@ -73,7 +73,7 @@ test('a parked session is reported to its project', async () => {
   expect(report.mock.calls).toMatchObject([[{ kind: 'session_notes.parked', projectId: 1 }]]);
 });
 
-test('a session is not parked as soon while the memory service is away', async () => {
+test('a session is not parked while the memory service is away', async () => {
   refuse(new ProblemError('unavailable', 'Away'));
   await attempt(MAX_ATTEMPTS);
   expect(await stateOfBad()).toEqual({ attempts: MAX_ATTEMPTS, isQueued: true });

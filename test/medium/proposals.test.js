@@ -16,72 +16,146 @@ const file = (project, action) =>
   project.post('/proposals', { action, reason: 'Because', evidence: [{ quote: 'Seen in a log' }] });
 
 behaviour('the pair finder', () => {
-  test('pitfall, eager de-duplication: all four are kept, and only the last two conflict', async () => {
-    const { project, memories, proposals } = await written(
-      'Queue A retries 3 times',
-      'Queue B retries 8 times',
-      'Run vacuum on replicas',
-      'Never run vacuum on replicas',
-    );
-    expect((await project.get('/stats')).active).toBe(4);
-    expect(proposals).toMatchObject([
-      {
-        type: 'link',
-        finding: 'contradiction',
-        memoryIds: [memories[3].id, memories[2].id],
-        author: { kind: 'system' },
-      },
-    ]);
-    expect((await project.post('/pairs', { memoryIds: memories.map(({ id }) => id) })).pairs).toMatchObject([
-      { kind: 'contradiction', olderId: memories[2].id },
-    ]);
-  });
+  describe('given two similar facts and two opposite rules', () => {
+    let project, memories, proposals;
 
-  test('approving a correction retires the old memory into history, and undoing brings it back', async () => {
-    const { project, memories, proposals } = await written('CI uses Node 20', 'CI now uses Node 24');
-    const [{ id }] = proposals;
-    expect(await project.post(`/proposals/${id}/approve`, { note: 'Checked' })).toMatchObject({
-      status: 'approved',
-      reviewer: { name: 'owner' },
-      note: 'Checked',
+    beforeAll(async () => {
+      ({ project, memories, proposals } = await written(
+        'Queue A retries 3 times',
+        'Queue B retries 8 times',
+        'Run vacuum on replicas',
+        'Never run vacuum on replicas',
+      ));
     });
-    expect(await project.texts('CI Node')).toEqual(['CI now uses Node 24']);
-    expect(await project.get(`/memories/${memories[0].id}`)).toMatchObject({
-      text: 'CI uses Node 20',
-      status: 'superseded',
+
+    test('keeps all four', async () => {
+      expect((await project.get('/stats')).active).toBe(4);
     });
-    expect((await project.try('POST', `/proposals/${id}/approve`)).status).toBe(409);
 
-    expect((await project.post(`/proposals/${id}/undo`)).status).toBe('undone');
-    expect(await project.get(`/memories/${memories[0].id}`)).toMatchObject({ status: 'active', relations: [] });
-    await project.indexed();
-    expect(await project.proposals()).toEqual([]);
+    test('proposes only the rules as a contradiction', () => {
+      expect(proposals).toMatchObject([
+        {
+          type: 'link',
+          finding: 'contradiction',
+          memoryIds: [memories[3].id, memories[2].id],
+          author: { kind: 'system' },
+        },
+      ]);
+    });
+
+    test('names only that pair when it is asked', async () => {
+      expect((await project.post('/pairs', { memoryIds: memories.map(({ id }) => id) })).pairs).toMatchObject([
+        { kind: 'contradiction', olderId: memories[2].id },
+      ]);
+    });
   });
 
-  test('a rejected pair is neither filed again nor ranked as a correction', async () => {
-    const { project, memories, proposals } = await written('CI uses Node 20', 'CI now uses Node 24');
-    await project.post(`/proposals/${proposals[0].id}/reject`);
-    await project.patch(`/memories/${memories[1].id}`, { tags: ['builds'] });
-    await project.indexed();
-    expect(await project.proposals()).toEqual([]);
-    expect((await project.search('Node 20')).results[0]).toMatchObject({ id: memories[0].id, outdatedBy: [] });
-    expect((await project.post(`/proposals/${proposals[0].id}/undo`)).status).toBe('pending');
+  describe('when its correction is approved', () => {
+    const seen = {};
+    let project, memories, proposals;
+
+    beforeAll(async () => {
+      ({ project, memories, proposals } = await written('CI uses Node 20', 'CI now uses Node 24'));
+      const [{ id }] = proposals;
+      seen.approved = await project.post(`/proposals/${id}/approve`, { note: 'Checked' });
+      seen.found = await project.texts('CI Node');
+      seen.retired = await project.get(`/memories/${memories[0].id}`);
+      seen.secondStatus = (await project.try('POST', `/proposals/${id}/approve`)).status;
+
+      seen.undoStatus = (await project.post(`/proposals/${id}/undo`)).status;
+      seen.restored = await project.get(`/memories/${memories[0].id}`);
+      await project.indexed();
+    });
+
+    test('records the reviewer and their note', () => {
+      expect(seen.approved).toMatchObject({
+        status: 'approved',
+        reviewer: { name: 'owner' },
+        note: 'Checked',
+      });
+    });
+
+    test('leaves only the new memory to be found', () => {
+      expect(seen.found).toEqual(['CI now uses Node 24']);
+    });
+
+    test('keeps the old memory as superseded', () => {
+      expect(seen.retired).toMatchObject({
+        text: 'CI uses Node 20',
+        status: 'superseded',
+      });
+    });
+
+    test('refuses a second approval', () => {
+      expect(seen.secondStatus).toBe(409);
+    });
+
+    test('brings the old memory back on an undo', () => {
+      expect(seen.undoStatus).toBe('undone');
+      expect(seen.restored).toMatchObject({ status: 'active', relations: [] });
+    });
+
+    test('does not file the pair again after an undo', async () => {
+      expect(await project.proposals()).toEqual([]);
+    });
   });
 
-  test('a merge really merges, and can be undone', async () => {
-    const { project, memories, proposals } = await written(
-      { text: 'Use pnpm for installing packages', tags: ['tools'] },
-      { text: 'We always use pnpm to install packages.', tags: ['node'], sources: [{ path: 'package.json' }] },
-    );
-    expect(proposals).toMatchObject([{ type: 'merge', finding: 'duplicate' }]);
-    await project.post(`/proposals/${proposals[0].id}/approve`);
-    expect((await project.get('/memories')).memories).toMatchObject([
-      { tags: expect.arrayContaining(['tools', 'node']), sources: [{ path: 'package.json' }] },
-    ]);
-    await project.post(`/proposals/${proposals[0].id}/undo`);
-    expect((await project.get('/memories')).memories.map(({ tags }) => tags)).toEqual(
-      memories.map(({ tags }) => tags).reverse(),
-    );
+  describe('when its pair is rejected', () => {
+    const seen = {};
+    let project, memories, proposals;
+
+    beforeAll(async () => {
+      ({ project, memories, proposals } = await written('CI uses Node 20', 'CI now uses Node 24'));
+      await project.post(`/proposals/${proposals[0].id}/reject`);
+      await project.patch(`/memories/${memories[1].id}`, { tags: ['builds'] });
+      await project.indexed();
+      seen.proposals = await project.proposals();
+      seen.best = (await project.search('Node 20')).results[0];
+      seen.undoStatus = (await project.post(`/proposals/${proposals[0].id}/undo`)).status;
+    });
+
+    test('does not file it again', () => {
+      expect(seen.proposals).toEqual([]);
+    });
+
+    test('does not rank it as a correction', () => {
+      expect(seen.best).toMatchObject({ id: memories[0].id, outdatedBy: [] });
+    });
+
+    test('queues it again on an undo', () => {
+      expect(seen.undoStatus).toBe('pending');
+    });
+  });
+
+  describe('given two duplicates', () => {
+    const seen = {};
+    let project, memories, proposals;
+
+    beforeAll(async () => {
+      ({ project, memories, proposals } = await written(
+        { text: 'Use pnpm for installing packages', tags: ['tools'] },
+        { text: 'We always use pnpm to install packages.', tags: ['node'], sources: [{ path: 'package.json' }] },
+      ));
+      await project.post(`/proposals/${proposals[0].id}/approve`);
+      seen.merged = (await project.get('/memories')).memories;
+      await project.post(`/proposals/${proposals[0].id}/undo`);
+    });
+
+    test('proposes a merge', () => {
+      expect(proposals).toMatchObject([{ type: 'merge', finding: 'duplicate' }]);
+    });
+
+    test('joins their tags and sources on approval', () => {
+      expect(seen.merged).toMatchObject([
+        { tags: expect.arrayContaining(['tools', 'node']), sources: [{ path: 'package.json' }] },
+      ]);
+    });
+
+    test('parts them again on an undo', async () => {
+      expect((await project.get('/memories')).memories.map(({ tags }) => tags)).toEqual(
+        memories.map(({ tags }) => tags).reverse(),
+      );
+    });
   });
 
   test('a finding leaves the queue when one of its memories goes', async () => {
@@ -104,85 +178,144 @@ behaviour('the pair finder', () => {
 });
 
 behaviour('the queue', () => {
-  test('a proposal binds the versions it saw, until it is edited', async () => {
-    const { project, memories } = await written('Alpha');
-    const [{ id: memoryId }] = memories;
-    const proposal = await file(project, { type: 'update', memoryId, changes: { text: 'Beta' } });
-    await project.patch(`/memories/${memoryId}`, { tags: ['moved'] });
-    expect((await project.try('POST', `/proposals/${proposal.id}/approve`)).body.code).toBe('version_conflict');
+  describe('with a proposal whose memory changes', () => {
+    const seen = {};
+    let project, memories, memoryId;
 
-    await project.patch(`/proposals/${proposal.id}`, { action: { ...proposal.action, changes: { text: 'Gamma' } } });
-    await project.post(`/proposals/${proposal.id}/approve`);
-    expect(await project.get(`/memories/${memoryId}`)).toMatchObject({ text: 'Gamma', tags: ['moved'] });
+    beforeAll(async () => {
+      ({ project, memories } = await written('Alpha'));
+      [{ id: memoryId }] = memories;
+      const proposal = await file(project, { type: 'update', memoryId, changes: { text: 'Beta' } });
+      await project.patch(`/memories/${memoryId}`, { tags: ['moved'] });
+      seen.approvalCode = (await project.try('POST', `/proposals/${proposal.id}/approve`)).body.code;
 
-    await project.patch(`/memories/${memoryId}`, { text: 'Delta' });
-    expect((await project.try('POST', `/proposals/${proposal.id}/undo`)).status).toBe(409);
-    expect((await project.get(`/memories/${memoryId}`)).text).toBe('Delta');
+      await project.patch(`/proposals/${proposal.id}`, { action: { ...proposal.action, changes: { text: 'Gamma' } } });
+      await project.post(`/proposals/${proposal.id}/approve`);
+      seen.applied = await project.get(`/memories/${memoryId}`);
+
+      await project.patch(`/memories/${memoryId}`, { text: 'Delta' });
+      seen.undoStatus = (await project.try('POST', `/proposals/${proposal.id}/undo`)).status;
+    });
+
+    test('refuses to approve it as it was filed', () => {
+      expect(seen.approvalCode).toBe('version_conflict');
+    });
+
+    test('applies it once it has been edited', () => {
+      expect(seen.applied).toMatchObject({ text: 'Gamma', tags: ['moved'] });
+    });
+
+    test('refuses to undo it over a later edit', async () => {
+      expect(seen.undoStatus).toBe(409);
+      expect((await project.get(`/memories/${memoryId}`)).text).toBe('Delta');
+    });
   });
 
-  test('two reviewers at once apply it once', async () => {
+  test('applies a proposal once if two reviewers approve it at once', async () => {
     const project = api.project();
     const { id } = await file(project, { type: 'add', memory: { text: 'Once' } });
     const replies = await Promise.all([1, 2].map(() => project.try('POST', `/proposals/${id}/approve`)));
     expect(replies.map(({ status }) => status).sort()).toEqual([200, 409]);
   });
 
-  test('decides in bulk, each by itself', async () => {
-    const project = api.project();
-    const ids = [];
-    for (const text of ['First fact', 'Second thing'])
-      ids.push((await file(project, { type: 'add', memory: { text } })).id);
-    const { results } = await project.post('/proposals/decisions', {
-      ids: [ids[0], 'p_missing', ids[1]],
-      decision: 'approve',
+  describe('in bulk', () => {
+    const seen = {};
+    let project, results;
+
+    beforeAll(async () => {
+      project = api.project();
+      const ids = [];
+      for (const text of ['First fact', 'Second thing'])
+        ids.push((await file(project, { type: 'add', memory: { text } })).id);
+      ({ results } = await project.post('/proposals/decisions', {
+        ids: [ids[0], 'p_missing', ids[1]],
+        decision: 'approve',
+      }));
+      seen.active = (await project.get('/stats')).active;
+      await project.post('/proposals/decisions', { ids, decision: 'undo' });
     });
-    expect(results).toMatchObject([{ status: 'approved' }, { error: { code: 'not_found' } }, { status: 'approved' }]);
-    expect((await project.get('/stats')).active).toBe(2);
-    await project.post('/proposals/decisions', { ids, decision: 'undo' });
-    expect(await project.get('/stats')).toMatchObject({ active: 0, deleted: 2 });
+
+    test('decides each proposal by itself', () => {
+      expect(results).toMatchObject([{ status: 'approved' }, { error: { code: 'not_found' } }, { status: 'approved' }]);
+      expect(seen.active).toBe(2);
+    });
+
+    test('undoes decisions', async () => {
+      expect(await project.get('/stats')).toMatchObject({ active: 0, deleted: 2 });
+    });
   });
 
-  test("where agents' writes are reviewed, an agent changes nothing by itself", async () => {
-    const { project, memories } = await written('Alpha', 'Beta');
-    const [a, b] = memories;
-    await project.patch('', { reviewAgentWrites: true });
-    const agent = (
-      await api.issue({ kind: 'agent', name: 'bot', grants: [{ project: project.slug, role: 'admin' }] })
-    ).project(project.slug);
-    const before = await project.get('/export');
+  describe("where agents' writes are reviewed", () => {
+    const seen = {};
+    let project, memories, before, added, others, twins, id, memoryId;
 
-    const added = await agent.try('POST', '/memories', { text: 'Agents wrote this' });
-    expect(added).toMatchObject({
-      status: 202,
-      body: { status: 'proposed', proposal: { type: 'add', author: { kind: 'agent', via: 'bot' } } },
+    beforeAll(async () => {
+      ({ project, memories } = await written('Alpha', 'Beta'));
+      const [a, b] = memories;
+      await project.patch('', { reviewAgentWrites: true });
+      const agent = (
+        await api.issue({ kind: 'agent', name: 'bot', grants: [{ project: project.slug, role: 'admin' }] })
+      ).project(project.slug);
+      before = await project.get('/export');
+
+      added = await agent.try('POST', '/memories', { text: 'Agents wrote this' });
+      others = [
+        await agent.patch(`/memories/${a.id}`, { text: 'Changed' }),
+        await agent.delete(`/memories/${b.id}`),
+        await agent.post('/relations', { type: 'supersedes', fromId: a.id, toId: b.id }),
+        ...(await agent.addAll(['In a batch'])),
+      ];
+      twins = await agent.addAll(['a', 'b'].map((thread) => ({ text: 'Deploy failed', thread })));
+      ({ id } = added.body.proposal);
+      seen.bypassStatuses = [];
+      for (const [method, path, body] of [
+        ['POST', '/import', { memories: [{ text: 'x' }] }],
+        ['POST', '/ingest', { memories: [{ text: 'x', externalId: 'x' }] }],
+        ['POST', `/proposals/${id}/approve`],
+        ['PATCH', '', { reviewAgentWrites: false }],
+      ]) {
+        seen.bypassStatuses.push((await agent.try(method, path, body)).status);
+      }
+      seen.exported = await project.get('/export');
+
+      await project.post(`/proposals/${id}/reject`);
+      seen.repeated = (await agent.add('Agents wrote this')).proposal;
+      [memoryId] = (await project.post(`/proposals/${others[3].proposal.id}/approve`)).memoryIds;
     });
-    const others = [
-      await agent.patch(`/memories/${a.id}`, { text: 'Changed' }),
-      await agent.delete(`/memories/${b.id}`),
-      await agent.post('/relations', { type: 'supersedes', fromId: a.id, toId: b.id }),
-      ...(await agent.addAll(['In a batch'])),
-    ];
-    expect(others.map(({ proposal }) => proposal.type)).toEqual(['update', 'deprecate', 'link', 'add']);
-    const twins = await agent.addAll(['a', 'b'].map((thread) => ({ text: 'Deploy failed', thread })));
-    expect(twins[0].proposal.id).not.toBe(twins[1].proposal.id);
-    const { id } = added.body.proposal;
-    for (const [method, path, body] of [
-      ['POST', '/import', { memories: [{ text: 'x' }] }],
-      ['POST', '/ingest', { memories: [{ text: 'x', externalId: 'x' }] }],
-      ['POST', `/proposals/${id}/approve`],
-      ['PATCH', '', { reviewAgentWrites: false }],
-    ]) {
-      expect((await agent.try(method, path, body)).status).toBe(403);
-    }
-    expect(await project.get('/export')).toEqual(before);
 
-    await project.post(`/proposals/${id}/reject`);
-    expect((await agent.add('Agents wrote this')).proposal).toMatchObject({ id, status: 'rejected' });
-    const [memoryId] = (await project.post(`/proposals/${others[3].proposal.id}/approve`)).memoryIds;
-    expect(await project.get(`/memories/${memoryId}`)).toMatchObject({
-      text: 'In a batch',
-      author: { kind: 'agent', via: 'bot' },
-      changedBy: { kind: 'person' },
+    test("takes an agent's new memory as a proposal", () => {
+      expect(added).toMatchObject({
+        status: 202,
+        body: { status: 'proposed', proposal: { type: 'add', author: { kind: 'agent', via: 'bot' } } },
+      });
+    });
+
+    test('takes its edits, deletions, links and batches as proposals', () => {
+      expect(others.map(({ proposal }) => proposal.type)).toEqual(['update', 'deprecate', 'link', 'add']);
+    });
+
+    test('keeps equal texts of different threads apart', () => {
+      expect(twins[0].proposal.id).not.toBe(twins[1].proposal.id);
+    });
+
+    test('refuses it every way round the review', () => {
+      expect(seen.bypassStatuses).toEqual([403, 403, 403, 403]);
+    });
+
+    test('lets it change nothing by itself', () => {
+      expect(seen.exported).toEqual(before);
+    });
+
+    test('answers a repeat with the proposal that was rejected', () => {
+      expect(seen.repeated).toMatchObject({ id, status: 'rejected' });
+    });
+
+    test('keeps the agent as the author of what a person approves', async () => {
+      expect(await project.get(`/memories/${memoryId}`)).toMatchObject({
+        text: 'In a batch',
+        author: { kind: 'agent', via: 'bot' },
+        changedBy: { kind: 'person' },
+      });
     });
   });
 });
@@ -280,7 +413,7 @@ behaviour('a proposal that somebody else has edited', () => {
     expect((await project.get('/stats')).active).toBe(0);
   });
 
-  test('is approved by one who names its new version, and says who edited it', async () => {
+  test('is approved, with its editor on record, by one who names its new version', async () => {
     const { project, path } = await edited();
     expect(await project.post(`${path}/approve`, { expectedVersion: 2 })).toMatchObject({
       status: 'approved',
@@ -304,7 +437,8 @@ behaviour("a query's text in the activity log", () => {
     const asker = await memberOf(project, { person: 'asker' });
     const query = 'deploys on Tuesdays, my therapy day';
     await asker.post(`/${route}`, { query });
-    expect([await queriesIn(asker), await queriesIn(project)]).toEqual([[query], []]);
+    expect(await queriesIn(asker)).toEqual([query]);
+    expect(await queriesIn(project)).toEqual([]);
     expect((await project.get('/activity')).activity[0]).toMatchObject({ kind: route, actor: 'asker' });
   });
 
@@ -359,10 +493,24 @@ behaviour('what a transcript teaches', () => {
     expect(await colleague.get(`/proposals/${proposal.id}`)).toMatchObject({ privateTo: null });
   });
 
-  test("is erased by a colleague's purge, which does not say so", async () => {
-    const { owner, colleague } = await reflected();
-    for (const dryRun of [true, false])
-      expect((await colleague.post('/purge', { match: 'zanzibar', dryRun })).proposalIds).toEqual([]);
-    expect(await owner.proposals()).toEqual([]);
+  describe("after a colleague's purge", () => {
+    const seen = {};
+    let owner, colleague;
+
+    beforeAll(async () => {
+      ({ owner, colleague } = await reflected());
+      const purge = async (dryRun) => (await colleague.post('/purge', { match: 'zanzibar', dryRun })).proposalIds;
+      seen.inDryRun = await purge(true);
+      seen.inPurge = await purge(false);
+    });
+
+    test('is erased', async () => {
+      expect(await owner.proposals()).toEqual([]);
+    });
+
+    test("is not named in the purge's reply", () => {
+      expect(seen.inDryRun).toEqual([]);
+      expect(seen.inPurge).toEqual([]);
+    });
   });
 });

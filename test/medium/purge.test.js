@@ -8,43 +8,92 @@ describe('a purge', () => {
   const server = useServices({ services: ['memory', 'agents', 'loops', 'mcp-gateway'] });
   const { api } = server;
 
-  test('leaves a workspace whose paths it erased able to collide and to finish', async () => {
-    const { project, colleague } = await teamOf(api);
-    const theirs = { ...PLACE, worktreePath: '/quokka', agentSessionId: 'a' };
-    const { id } = await colleague.post('/workspaces', theirs);
-    await colleague.post('/workspaces/edits', { ...theirs, paths: ['src/quokka.ts'] });
-    await project.post('/purge', { match: 'quokka' });
+  describe("that erased a workspace's paths", () => {
+    const seen = {};
+    let id, coworkers;
 
-    const { coworkers } = await project.post('/workspaces/edits', {
-      ...PLACE,
-      agentSessionId: 'b',
-      paths: ['src/quokka.ts'],
-    });
-    expect(coworkers).toMatchObject([{ id, worktreePath: '/[PURGED]', files: [{ path: 'src/[PURGED].ts' }] }]);
-    expect((await colleague.post('/workspaces', theirs)).id).toBe(id);
-    expect((await project.post(`/workspaces/${id}/finish`, {})).status).toBe('completed');
-  });
-
-  test("erases other people's transcripts, and answers the same whether or not they held the text", async () => {
-    const replies = [];
-    for (const text of ['My Quokka is ill', 'My wombat is ill']) {
+    beforeAll(async () => {
       const { project, colleague } = await teamOf(api);
-      const { id } = await uploadEntries(colleague, [text]);
-      const dry = await project.post('/purge', { match: 'quokka', dryRun: true });
-      expect(await transcriptOf(colleague, id)).toEqual([text]);
-      replies.push([dry, { ...(await project.post('/purge', { match: 'quokka' })), purgeId: null }]);
-      expect(await transcriptOf(colleague, id)).toEqual([text.replace('Quokka', '[PURGED]')]);
-    }
-    expect(replies[0]).toEqual(replies[1]);
+      const theirs = { ...PLACE, worktreePath: '/quokka', agentSessionId: 'a' };
+      ({ id } = await colleague.post('/workspaces', theirs));
+      await colleague.post('/workspaces/edits', { ...theirs, paths: ['src/quokka.ts'] });
+      await project.post('/purge', { match: 'quokka' });
+
+      ({ coworkers } = await project.post('/workspaces/edits', {
+        ...PLACE,
+        agentSessionId: 'b',
+        paths: ['src/quokka.ts'],
+      }));
+      seen.reportedId = (await colleague.post('/workspaces', theirs)).id;
+      seen.status = (await project.post(`/workspaces/${id}/finish`, {})).status;
+    });
+
+    test('leaves it able to collide', () => {
+      expect(coworkers).toMatchObject([{ id, worktreePath: '/[PURGED]', files: [{ path: 'src/[PURGED].ts' }] }]);
+    });
+
+    test('leaves it known to its agent', () => {
+      expect(seen.reportedId).toBe(id);
+    });
+
+    test('leaves it able to finish', () => {
+      expect(seen.status).toBe('completed');
+    });
   });
 
-  test('counts copies in a dry run only for someone who may purge, and changes none', async () => {
-    const { project, as } = await teamOf(api);
-    await project.post('/workspaces', { ...PLACE, task: 'Count quokkas' });
-    const dryRun = { match: 'quokka', dryRun: true };
-    expect((await project.post('/purge', dryRun)).copies).toEqual({ runs: 0, triggers: 0, workspaces: 1 });
-    expect((await (await as({ globalRole: 'reader' })).post('/purge', dryRun)).copies).toEqual({});
-    expect((await project.get('/workspaces')).workspaces[0].task).toBe('Count quokkas');
+  describe("of a word in another person's transcript", () => {
+    const replies = [];
+    const seen = {};
+
+    beforeAll(async () => {
+      seen.afterDryRun = [];
+      seen.afterPurge = [];
+      for (const text of ['My Quokka is ill', 'My wombat is ill']) {
+        const { project, colleague } = await teamOf(api);
+        const { id } = await uploadEntries(colleague, [text]);
+        const dry = await project.post('/purge', { match: 'quokka', dryRun: true });
+        seen.afterDryRun.push(await transcriptOf(colleague, id));
+        replies.push([dry, { ...(await project.post('/purge', { match: 'quokka' })), purgeId: null }]);
+        seen.afterPurge.push(await transcriptOf(colleague, id));
+      }
+    });
+
+    test('leaves it alone in a dry run', () => {
+      expect(seen.afterDryRun).toEqual([['My Quokka is ill'], ['My wombat is ill']]);
+    });
+
+    test('erases the word', () => {
+      expect(seen.afterPurge).toEqual([['My [PURGED] is ill'], ['My wombat is ill']]);
+    });
+
+    test('answers the same whether or not the transcript held it', () => {
+      expect(replies[0]).toEqual(replies[1]);
+    });
+  });
+
+  describe('in a dry run', () => {
+    const seen = {};
+    let project, as;
+
+    beforeAll(async () => {
+      ({ project, as } = await teamOf(api));
+      await project.post('/workspaces', { ...PLACE, task: 'Count quokkas' });
+      const dryRun = { match: 'quokka', dryRun: true };
+      seen.copies = (await project.post('/purge', dryRun)).copies;
+      seen.copiesForReader = (await (await as({ globalRole: 'reader' })).post('/purge', dryRun)).copies;
+    });
+
+    test('counts the copies', () => {
+      expect(seen.copies).toEqual({ runs: 0, triggers: 0, workspaces: 1 });
+    });
+
+    test('counts none for someone who may not purge', () => {
+      expect(seen.copiesForReader).toEqual({});
+    });
+
+    test('changes no copy', async () => {
+      expect((await project.get('/workspaces')).workspaces[0].task).toBe('Count quokkas');
+    });
   });
 
   test("leaves another project's text alone", async () => {
@@ -62,7 +111,7 @@ describe('a purge', () => {
     expect((await agent.add(`${SENTENCE} and at dusk`)).status).toBe('active');
   });
 
-  test('keeps the text out of what is learnt from a transcript, and lets the rest through', async () => {
+  test('blocks only those lessons of a transcript that hold its text', async () => {
     const { project } = await teamOf(api);
     await project.post('/purge', { match: 'quokka' });
     const entries = ['quokka', 'wombat'].map((animal, index) => ({
@@ -82,7 +131,8 @@ describe('a purge', () => {
       project.post('/loop-triggers', { type: 'ci_failed', payload: { log: 'x' }, dedupeKey });
     await route('quokka-1');
     await project.post('/purge', { match: 'quokka' });
-    expect([(await route('quokka-1')).duplicate, (await route('quokka-2')).duplicate]).toEqual([true, false]);
+    expect((await route('quokka-1')).duplicate).toBe(true);
+    expect((await route('quokka-2')).duplicate).toBe(false);
   });
 
   test('lets a person write the text anew', async () => {
@@ -97,13 +147,26 @@ describe('a purge', () => {
     expect((await project.post('/purge', { match: 'spotted quokka' })).memoryIds).toEqual([id]);
   });
 
-  test('is in no table in clear, and goes with its project', async () => {
-    const { project } = await teamOf(api);
-    const { purgeId } = await project.post('/purge', { match: 'numbat' });
-    expect(await server.sql('SELECT FROM platform.purges WHERE id = $1', [purgeId])).toHaveLength(1);
-    expect(await server.dump()).not.toMatch(/numbat/i);
-    await project.delete(`?confirm=${project.slug}`);
-    expect(await server.sql('SELECT FROM platform.purges WHERE id = $1', [purgeId])).toEqual([]);
+  describe('in its own record', () => {
+    const seen = {};
+    let purgeId;
+
+    beforeAll(async () => {
+      const { project } = await teamOf(api);
+      ({ purgeId } = await project.post('/purge', { match: 'numbat' }));
+      seen.records = await server.sql('SELECT FROM platform.purges WHERE id = $1', [purgeId]);
+      seen.dump = await server.dump();
+      await project.delete(`?confirm=${project.slug}`);
+    });
+
+    test('holds its text in no table in clear', () => {
+      expect(seen.records).toHaveLength(1);
+      expect(seen.dump).not.toMatch(/numbat/i);
+    });
+
+    test('goes with its project', async () => {
+      expect(await server.sql('SELECT FROM platform.purges WHERE id = $1', [purgeId])).toEqual([]);
+    });
   });
 
   test('of an earlier release, whose event was lost, is carried out after the upgrade', async () => {

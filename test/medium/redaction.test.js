@@ -45,10 +45,21 @@ test.each(Object.keys(WRITES))('the reply to %s counts the secrets that were rem
   expect(JSON.stringify(reply)).not.toContain(SECRET);
 });
 
-test('code that only names a secret is stored whole, and the reply has no count', async () => {
+describe('code that only names a secret', () => {
   const code = 'Call OpenAI(api_key=openai_key) with MAX_TOKEN=100000';
-  const memory = await api.project().add(code);
-  expect([memory.text, 'redactions' in memory]).toEqual([code, false]);
+  let memory;
+
+  beforeAll(async () => {
+    memory = await api.project().add(code);
+  });
+
+  test('is stored whole', () => {
+    expect(memory.text).toBe(code);
+  });
+
+  test('gets no count of redactions in the reply', () => {
+    expect(memory).not.toHaveProperty('redactions');
+  });
 });
 
 test('memory_write tells an agent of a redaction, also when the write waits for review', async () => {

@@ -1,4 +1,4 @@
-// The indexes in a process's memory, against the plain SQL that answers while a project is not there.
+// These tests compare the indexes in a process's memory with the plain SQL that answers while a project is not there.
 import { Config } from '#platform/config';
 import { Database } from '#platform/database/database';
 import { Indexes } from '../../services/memory/index/indexes.ts';
@@ -20,7 +20,7 @@ const { api } = server;
 
 const idOf = async ({ slug }) => (await server.sql('SELECT id FROM memory.projects WHERE slug = $1', [slug]))[0].id;
 
-/** A cache of its own, as another replica has. */
+/** Makes a separate cache, as another replica has. */
 function replica(settings = {}) {
   const config = { settings: { ...server.get(Config).settings, ...settings } };
   return new ResidentCache(server.get(Database), { isUsed: false }, server.get(Spaces), config, { gauge() {} });
@@ -137,7 +137,7 @@ describe('over random writes, edits, deletions, purges and filters', () => {
       for (const { changes, questions } of rounds) {
         for (const change of changes) {
           await apply(change, projects, written);
-          // So it also meets versions whose vectors are still to come.
+          // The follower thus also meets versions whose vectors are still to come.
           await follower.upToDate(projectIds);
         }
         for (const project of projects) await project.indexed();

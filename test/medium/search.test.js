@@ -40,7 +40,8 @@ behaviour('search', () => {
       ['CAFE zurich', ACCENTS],
     ])('%s finds its memory first', async (query, text) => {
       const { results, insufficientEvidence } = await notes.search(query, { mode });
-      expect([results[0].text, insufficientEvidence]).toEqual([text, false]);
+      expect(results[0].text).toBe(text);
+      expect(insufficientEvidence).toBe(false);
     });
 
     test.each(["can't parse", 'linter: "C++', '(*', '%', "'; DROP TABLE memory.versions; --", '\\'])(
@@ -52,36 +53,50 @@ behaviour('search', () => {
       },
     );
 
-    test('the tail of a long memory is found, and shown', async () => {
+    test('the tail of a long memory is found as its excerpt', async () => {
       expect(LONG.length).toBeGreaterThan(30_000);
       const [best] = (await notes.search('how old can a refund be before it is rejected', { mode })).results;
       expect(best.text).toBe(LONG);
       expect(best.excerpt).toContain(TAIL);
     });
 
-    test('100 KB of log lines that end in a question are answered', async () => {
+    describe('a query of log lines', () => {
       const log = Array.from(
         { length: 2000 },
         (_, index) => `2025-01-01T00:00:00Z INFO worker-${index} heartbeat ok`,
       ).join('\n');
-      expect(log.length).toBeGreaterThan(100_000);
-      expect((await notes.texts(`${log}\nWhy are the checkout tests flaky?`, { mode }))[0]).toBe(NOTES[3]);
-      expect((await notes.try('POST', '/search', { query: log + log, mode })).body.detail).toContain('128 KB');
-    });
 
-    test('an off-topic query has insufficient evidence, and nothing is injected', async () => {
-      expect((await notes.search('tulip watering', { mode })).insufficientEvidence).toBe(true);
-      expect(await notes.post('/context', { query: 'tulip watering', budget: 2000, mode })).toMatchObject({
-        text: '',
-        memoryIds: [],
+      test('is answered by the question at the end of 100 KB', async () => {
+        expect(log.length).toBeGreaterThan(100_000);
+        expect((await notes.texts(`${log}\nWhy are the checkout tests flaky?`, { mode }))[0]).toBe(NOTES[3]);
       });
-      expect(await notes.post('/query', { query: 'tulip watering', mode })).toMatchObject({
-        insufficientEvidence: true,
-        citations: [],
+
+      test('is refused over 128 KB', async () => {
+        expect((await notes.try('POST', '/search', { query: log + log, mode })).body.detail).toContain('128 KB');
       });
     });
 
-    test('a correction ranks first at once, and the old memory stays', async () => {
+    describe('an off-topic query', () => {
+      test('has insufficient evidence in a search', async () => {
+        expect((await notes.search('tulip watering', { mode })).insufficientEvidence).toBe(true);
+      });
+
+      test('gets an empty pack', async () => {
+        expect(await notes.post('/context', { query: 'tulip watering', budget: 2000, mode })).toMatchObject({
+          text: '',
+          memoryIds: [],
+        });
+      });
+
+      test('gets an answer without citations', async () => {
+        expect(await notes.post('/query', { query: 'tulip watering', mode })).toMatchObject({
+          insufficientEvidence: true,
+          citations: [],
+        });
+      });
+    });
+
+    test('a correction ranks above the old memory, even before it is indexed', async () => {
       const project = api.project();
       const old = await project.add('CI uses Node 20');
       const correction = await project.add('CI now uses Node 24');
@@ -118,42 +133,83 @@ behaviour('search', () => {
     for (const mode of ['semantic', 'hybrid']) expect((await notes.texts(query, { mode }))[0]).toBe(NOTES[0]);
   });
 
-  test('explains each of the six stages', async () => {
-    const { results, explain } = await notes.search('flaky Redis tests last week', {
-      explain: true,
-      now: '2025-06-18T12:00:00Z',
+  describe('with an explanation', () => {
+    let results, explain;
+
+    beforeAll(async () => {
+      ({ results, explain } = await notes.search('flaky Redis tests last week', {
+        explain: true,
+        now: '2025-06-18T12:00:00Z',
+      }));
     });
-    expect(Object.keys(explain.milliseconds)).toEqual(['analyse', 'candidates', 'fuse', 'context', 'truth', 'abstain']);
-    expect(explain.analyse).toEqual({
-      terms: ['flaki', 'redi', 'test', 'last', 'week'],
-      period: { from: '2025-06-05T00:00:00.000Z', to: '2025-06-18T00:00:00.000Z' },
+
+    test('times each of the six stages', () => {
+      expect(Object.keys(explain.milliseconds)).toEqual([
+        'analyse',
+        'candidates',
+        'fuse',
+        'context',
+        'truth',
+        'abstain',
+      ]);
     });
-    expect(results[0].explain).toMatchObject({
-      lexical: { rank: 1 },
-      semantic: { rank: 1 },
-      fused: { score: 1 },
-      truth: { rank: 1 },
+
+    test("gives the query's terms and period", () => {
+      expect(explain.analyse).toEqual({
+        terms: ['flaki', 'redi', 'test', 'last', 'week'],
+        period: { from: '2025-06-05T00:00:00.000Z', to: '2025-06-18T00:00:00.000Z' },
+      });
     });
-    expect(results.map(({ score }) => score)).toEqual(results.map(({ score }) => score).sort((a, b) => b - a));
+
+    test("gives a result's rank at each stage", () => {
+      expect(results[0].explain).toMatchObject({
+        lexical: { rank: 1 },
+        semantic: { rank: 1 },
+        fused: { score: 1 },
+        truth: { rank: 1 },
+      });
+    });
+
+    test('still sorts its results by score', () => {
+      expect(results.map(({ score }) => score)).toEqual(results.map(({ score }) => score).sort((a, b) => b - a));
+    });
   });
 
-  test('filters by tags, type and time, in both indexes', async () => {
-    const project = await projectWith([
-      {
-        text: 'Outage of the search cluster',
-        tags: ['ops', 'search'],
-        type: 'incident',
-        occurredAt: '2024-01-10T15:00:00Z',
-      },
-      { text: 'Outage of the mail relay', tags: ['ops'], occurredAt: '2024-06-01' },
-    ]);
-    const [search, mail] = project.memories.map(({ text }) => text);
-    for (const mode of ['lexical', 'semantic']) {
-      expect(await project.texts('outage', { mode, tags: ['OPS', 'search'] })).toEqual([search]);
-      expect(await project.texts('outage', { mode, type: 'incident' })).toEqual([search]);
-      expect(await project.texts('outage', { mode, until: '2024-01-10' })).toEqual([search]);
-      expect(await project.texts('outage', { mode, since: '2024-01-11' })).toEqual([mail]);
-    }
+  describe('in both indexes', () => {
+    const expectFound = async (filter, text) => {
+      for (const mode of ['lexical', 'semantic'])
+        expect(await project.texts('outage', { mode, ...filter })).toEqual([text]);
+    };
+    let project, search, mail;
+
+    beforeAll(async () => {
+      project = await projectWith([
+        {
+          text: 'Outage of the search cluster',
+          tags: ['ops', 'search'],
+          type: 'incident',
+          occurredAt: '2024-01-10T15:00:00Z',
+        },
+        { text: 'Outage of the mail relay', tags: ['ops'], occurredAt: '2024-06-01' },
+      ]);
+      [search, mail] = project.memories.map(({ text }) => text);
+    });
+
+    test('filters by tags', async () => {
+      await expectFound({ tags: ['OPS', 'search'] }, search);
+    });
+
+    test('filters by type', async () => {
+      await expectFound({ type: 'incident' }, search);
+    });
+
+    test('filters by the last day', async () => {
+      await expectFound({ until: '2024-01-10' }, search);
+    });
+
+    test('filters by the first day', async () => {
+      await expectFound({ since: '2024-01-11' }, mail);
+    });
   });
 
   test('an answer is found through the question before it', async () => {
@@ -181,7 +237,7 @@ behaviour('search', () => {
     expect(results.find(({ text }) => text === note).score).toBeGreaterThan(0.9);
   });
 
-  test('a memory gains for a name in snake case and not for its like, and its passage is shown', async () => {
+  test('a name in snake case boosts only the passage that holds it exactly', async () => {
     const named = `${filler.slice(0, 900)}\n\nNobody may call on_first_start now.\n\n${filler.slice(900, 1800)}`;
     const project = await projectWith([named, 'The on_start hook was removed', ...NOTES]);
     const { results } = await project.search('was on_first_start removed', { explain: true });
@@ -190,7 +246,7 @@ behaviour('search', () => {
     ]);
   });
 
-  test('a named speaker, date, tag or path boosts, and never filters', async () => {
+  test('a named speaker, date, tag or path boosts without filtering', async () => {
     const variants = {
       speaker: { speaker: 'Ops' },
       date: { occurredAt: '2025-06-17T09:00:00Z' },
@@ -214,19 +270,32 @@ behaviour('search', () => {
     }
   });
 
-  test('a stale memory sinks and says why, until its text changes', async () => {
-    const project = await projectWith([
-      'Build the image with make docker',
-      'The image is pushed after the build by the release job',
-    ]);
-    const [best] = (await project.search('build the image with make')).results;
-    await project.patch(`/memories/${best.id}`, { staleReason: 'the Makefile is gone' });
-    await project.indexed();
-    expect((await project.search('build the image with make')).results[1]).toMatchObject({
-      id: best.id,
-      staleReason: 'the Makefile is gone',
+  describe('a stale memory', () => {
+    const seen = {};
+    let best;
+
+    beforeAll(async () => {
+      const project = await projectWith([
+        'Build the image with make docker',
+        'The image is pushed after the build by the release job',
+      ]);
+      [best] = (await project.search('build the image with make')).results;
+      await project.patch(`/memories/${best.id}`, { staleReason: 'the Makefile is gone' });
+      await project.indexed();
+      seen.second = (await project.search('build the image with make')).results[1];
+      seen.reasonAfterEdit = (await project.patch(`/memories/${best.id}`, { text: 'Build with bake' })).staleReason;
     });
-    expect((await project.patch(`/memories/${best.id}`, { text: 'Build with bake' })).staleReason).toBeNull();
+
+    test('sinks, with its reason', () => {
+      expect(seen.second).toMatchObject({
+        id: best.id,
+        staleReason: 'the Makefile is gone',
+      });
+    });
+
+    test('loses its mark when its text changes', () => {
+      expect(seen.reasonAfterEdit).toBeNull();
+    });
   });
 
   test('a contradiction is shown beside its opposite, even if the query misses it', async () => {
@@ -245,12 +314,27 @@ behaviour('search', () => {
     ]);
   });
 
-  test('an edit makes a memory the newest word, and drops the summary of its old text', async () => {
-    const project = await projectWith([{ text: 'CI uses Node 20', summary: 'Iron release' }, 'CI now uses Node 24']);
-    await project.patch(`/memories/${project.memories[0].id}`, { text: 'CI now uses Node 26' });
-    expect((await project.texts('which Node does CI use', { tags: null, since: null }))[0]).toBe('CI now uses Node 26');
-    expect(await project.texts('iron', { mode: 'lexical' })).toEqual([]);
-    expect((await project.try('PATCH', `/memories/${project.memories[0].id}`, { thread: 'other' })).status).toBe(400);
+  describe('an edit', () => {
+    let project;
+
+    beforeAll(async () => {
+      project = await projectWith([{ text: 'CI uses Node 20', summary: 'Iron release' }, 'CI now uses Node 24']);
+      await project.patch(`/memories/${project.memories[0].id}`, { text: 'CI now uses Node 26' });
+    });
+
+    test('makes a memory the newest word', async () => {
+      expect((await project.texts('which Node does CI use', { tags: null, since: null }))[0]).toBe(
+        'CI now uses Node 26',
+      );
+    });
+
+    test('drops the summary of the old text', async () => {
+      expect(await project.texts('iron', { mode: 'lexical' })).toEqual([]);
+    });
+
+    test('cannot move a memory to another thread', async () => {
+      expect((await project.try('PATCH', `/memories/${project.memories[0].id}`, { thread: 'other' })).status).toBe(400);
+    });
   });
 
   test('one of a numbered series is found by its number', async () => {

@@ -6,7 +6,7 @@ import { entriesOf, finishSession } from '../support/transcripts.js';
 describe('the memory service alone', () => {
   const server = useServices({ services: ['memory'] });
 
-  test('answers calls, and keeps what it stored through a restart', async () => {
+  test('keeps what it stored through a restart', async () => {
     const project = await server.call('resolveProject', { reference: 'shop', create: true });
     const { id } = await server.call('addMemory', { text: 'Deploys go out on Tuesdays' }, { project });
     await server.restart();

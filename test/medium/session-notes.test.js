@@ -19,7 +19,7 @@ const rounding = (word) => [
   reply('Each invoice line is now rounded by `roundHalfEven` before the sum.'),
 ];
 
-/** A project with two people, the first of whom has had a session. */
+/** Makes a project with two people, the first of whom has had a session. */
 async function team({ ends = true, before } = {}) {
   const project = api.project();
   await project.add('Invoice totals are shown in euros');
@@ -65,7 +65,7 @@ describe("a session's note", () => {
     expect(results).toMatchObject([{ id: note.id }]);
   });
 
-  test('is the last work on its branch, and on no other', async () => {
+  test('is the last work on its own branch only', async () => {
     const { owner, note } = await team();
     const lastWork = async (branch) => (await owner.get(`/briefing?branch=${branch}`)).lastWork;
     expect(await lastWork('cents')).toMatchObject([{ id: note.id }]);
@@ -97,7 +97,7 @@ describe("a session's note", () => {
     expect(await eventually(async () => (await notes())[0])).toMatchObject({ type: 'session' });
   });
 
-  test('keeps its id and gains the new ruling when the session goes on', async () => {
+  test('is updated in place when the session goes on', async () => {
     const { notes, note, upload, word } = await team();
     await upload([...rounding(word), 'No wait, credit notes round half up', reply('Credit notes differ, then.')]);
     expect(await notes()).toMatchObject([{ id: note.id, text: expect.stringContaining('credit notes round half up') }]);
@@ -132,7 +132,7 @@ describe("a session's note", () => {
 });
 
 describe('privacy', () => {
-  /** Every route that a project's reader may call, with the ids and words that could lead to the note. */
+  /** Calls every route that a project's reader may call, with the ids and words that could lead to the note. */
   async function askEverything(caller, { project, note, sessionId }) {
     const asked = {
       query: QUESTION,
@@ -289,7 +289,7 @@ describe('erasure', () => {
 describe('sharing', () => {
   const automatically = ({ owner }) => owner.post('/notes/sharing', { automatic: true });
 
-  test('makes it a memory that a colleague is told with its file', async () => {
+  test('turns a note into a memory that a colleague is told with its file', async () => {
     const { owner, colleague, note, notes } = await team();
     const { id } = await owner.post(`/notes/${note.id}/share`, {});
     const { results } = await colleague.post('/suggestions/files', { paths: ['src/invoice.ts'] });
@@ -339,16 +339,31 @@ describe('sharing', () => {
     expect((await colleague.get(`/memories/${id}`)).text).toBe('Round each line');
   });
 
-  test('under review, automatic sharing proposes, and the private note goes on approval', async () => {
-    const before = async (given) => {
-      await given.project.patch('', { reviewAgentWrites: true });
-      await automatically(given);
-    };
-    const { colleague, word, note, notes } = await team({ before });
-    expect(await colleague.texts(word, { mode: 'lexical' })).toEqual([]);
-    await colleague.post(`/proposals/${note.proposalId}/approve`, {});
-    expect(await colleague.texts(word, { mode: 'lexical' })).toEqual([note.text]);
-    expect(await notes()).toEqual([]);
+  describe('automatically under review', () => {
+    const seen = {};
+    let colleague, word, note, notes;
+
+    beforeAll(async () => {
+      const before = async (given) => {
+        await given.project.patch('', { reviewAgentWrites: true });
+        await automatically(given);
+      };
+      ({ colleague, word, note, notes } = await team({ before }));
+      seen.beforeApproval = await colleague.texts(word, { mode: 'lexical' });
+      await colleague.post(`/proposals/${note.proposalId}/approve`, {});
+    });
+
+    test('shows a colleague nothing before approval', () => {
+      expect(seen.beforeApproval).toEqual([]);
+    });
+
+    test('shows them the note after approval', async () => {
+      expect(await colleague.texts(word, { mode: 'lexical' })).toEqual([note.text]);
+    });
+
+    test('removes the private note on approval', async () => {
+      expect(await notes()).toEqual([]);
+    });
   });
 });
 
@@ -385,13 +400,29 @@ describe('a merge of projects', () => {
     expect(await target.post(`/proposals/${proposal.id}/approve`, {})).toMatchObject({ status: 'approved' });
   });
 
-  test('keeps a note private, and tied to its session', async () => {
-    const { owner, colleague, note, sessionId, as } = await merged();
-    const own = await as(owner.person);
-    expect((await own.get('/notes')).notes).toMatchObject([{ id: note.id, text: note.text }]);
-    expect((await (await as(colleague.person)).get('/notes')).notes).toEqual([]);
-    await own.delete(`/sessions/${sessionId}`);
-    expect((await own.get('/notes')).notes).toEqual([]);
+  describe("with a session's note", () => {
+    const seen = {};
+    let owner, colleague, note, sessionId, as, own;
+
+    beforeAll(async () => {
+      ({ owner, colleague, note, sessionId, as } = await merged());
+      own = await as(owner.person);
+      seen.own = (await own.get('/notes')).notes;
+      seen.colleagues = (await (await as(colleague.person)).get('/notes')).notes;
+      await own.delete(`/sessions/${sessionId}`);
+    });
+
+    test('moves it for its owner', () => {
+      expect(seen.own).toMatchObject([{ id: note.id, text: note.text }]);
+    });
+
+    test('keeps it private', () => {
+      expect(seen.colleagues).toEqual([]);
+    });
+
+    test('keeps it tied to its session', async () => {
+      expect((await own.get('/notes')).notes).toEqual([]);
+    });
   });
 
   test('needs an admin of both', async () => {

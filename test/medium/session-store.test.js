@@ -1,4 +1,5 @@
-// What no client can reach: the passing of time, the operations for services, and a deleted project's rows.
+// These tests cover what no client can reach: the passing of time, the operations for services, and a deleted
+// project's rows.
 import { jest } from '@jest/globals';
 import { Outbox } from '#platform/bus/outbox';
 import { Database } from '#platform/database/database';
@@ -19,12 +20,22 @@ const upload = (projectId, agentSessionId, entries, more) =>
 
 afterEach(() => jest.restoreAllMocks());
 
-test('a service reads a session in pages, and nothing that was purged', async () => {
-  const { id } = await upload(1, 'a', [entry('a'), entry('b', 'm_0123456789ab holds this'), entry('c')]);
-  await erasePurgedMemories(server.get(Database), 1, ['m_0123456789ab']);
-  expect(await call('transcriptForService', { projectId: 1, id, limit: 2 })).toMatchObject({
-    entries: [entry('a'), entry('b', '[PURGED]')],
-    nextCursor: '2',
+describe('a service that reads a session', () => {
+  let page;
+
+  beforeAll(async () => {
+    const { id } = await upload(1, 'a', [entry('a'), entry('b', 'm_0123456789ab holds this'), entry('c')]);
+    await erasePurgedMemories(server.get(Database), 1, ['m_0123456789ab']);
+    page = await call('transcriptForService', { projectId: 1, id, limit: 2 });
+  });
+
+  test('gets it in pages', () => {
+    expect(page.entries).toHaveLength(2);
+    expect(page.nextCursor).toBe('2');
+  });
+
+  test('gets nothing that was purged', () => {
+    expect(page.entries).toMatchObject([entry('a'), entry('b', '[PURGED]')]);
   });
 });
 
@@ -38,29 +49,47 @@ test('the largest cursor gives an empty page of a transcript', async () => {
   expect((await call('transcriptForService', { projectId: 1, id, cursor: '9'.repeat(15) })).entries).toEqual([]);
 });
 
-test('an end is announced once, and again if entries were late', async () => {
-  const add = jest.spyOn(server.get(Outbox), 'add');
-  const events = () => add.mock.calls.map(([, event]) => event);
-  const ended = { finishedAt: '2025-01-01T00:00:01Z' };
-  for (const more of [{}, ended, ended, {}]) await upload(3, 'a', [entry('a')], more);
-  expect(events()).toHaveLength(1);
-  const { id } = await upload(3, 'a', [entry('late')]);
-  expect(events()).toEqual(
-    Array(2).fill({ type: 'session.finished', projectId: 3, project: 'shop', memoryIds: [], sessionId: id }),
-  );
+describe('the end of a session', () => {
+  const seen = {};
+  let id;
+
+  beforeAll(async () => {
+    const add = jest.spyOn(server.get(Outbox), 'add');
+    const events = () => add.mock.calls.map(([, event]) => event);
+    const ended = { finishedAt: '2025-01-01T00:00:01Z' };
+    for (const more of [{}, ended, ended, {}]) await upload(3, 'a', [entry('a')], more);
+    seen.beforeLateEntry = events();
+    ({ id } = await upload(3, 'a', [entry('late')]));
+    seen.afterLateEntry = events();
+  });
+
+  test('is announced once', () => {
+    expect(seen.beforeLateEntry).toHaveLength(1);
+  });
+
+  test('is announced again if entries were late', () => {
+    expect(seen.afterLateEntry).toEqual(
+      Array(2).fill({ type: 'session.finished', projectId: 3, project: 'shop', memoryIds: [], sessionId: id }),
+    );
+  });
 });
 
-test('sessions go when they are old, or with their project', async () => {
-  for (const [projectId, name] of [
-    [4, 'old'],
-    [4, 'recent'],
-    [5, 'deleted'],
-  ])
-    await upload(projectId, name, [entry(`kept ${name}`)]);
-  await sql(`UPDATE agents.sessions SET updated_at = now() - interval '31 days' WHERE agent_session_id = 'old'`);
-  await eraseOldSessions(server.get(Database), 30);
-  await server.get(Database).transaction((transaction) => eraseProjectSessions(transaction, 5));
-  expect(await sql(`SELECT id FROM agents.session_entries WHERE id LIKE 'kept %'`)).toEqual([{ id: 'kept recent' }]);
+describe('sessions', () => {
+  const entriesIn = (...ids) => sql('SELECT id FROM agents.session_entries WHERE id = ANY ($1)', [ids]);
+
+  test('are erased when they are old', async () => {
+    for (const name of ['old', 'recent']) await upload(4, name, [entry(name)]);
+    await sql(`UPDATE agents.sessions SET updated_at = now() - interval '31 days' WHERE agent_session_id = 'old'`);
+    await eraseOldSessions(server.get(Database), 30);
+    expect(await entriesIn('old', 'recent')).toEqual([{ id: 'recent' }]);
+  });
+
+  test('are erased with their project', async () => {
+    await upload(4, 'kept', [entry('kept')]);
+    await upload(5, 'deleted', [entry('deleted')]);
+    await server.get(Database).transaction((transaction) => eraseProjectSessions(transaction, 5));
+    expect(await entriesIn('kept', 'deleted')).toEqual([{ id: 'kept' }]);
+  });
 });
 
 describe('a watcher that cannot upload', () => {

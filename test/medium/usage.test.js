@@ -11,10 +11,10 @@ const RULE = 'Invoice totals are rounded half up';
 const OTHER = 'Invoice totals are shown in euros, and rounded by the billing worker before it renders them';
 const CHANGE = ['Docs previews are deployed to Vercel', 'Docs previews moved from Vercel to Cloudflare Pages'];
 
-/** Two people, each with an agent, in a project with two memories. */
+/** Makes a project with two memories and two people, each with an agent. */
 async function team() {
   const project = api.project();
-  // The other is the earlier, so that it is not told as a later note on the rule.
+  // The other memory comes first, so that it is not told as a later note on the rule.
   const [other, rule] = [await project.add(OTHER), await project.add(RULE)];
   async function member() {
     const person = uniqueName('person');
@@ -65,7 +65,7 @@ async function mcp(who, method, params) {
 }
 const tool = (who, name, input) => mcp(who, 'tools/call', { name, arguments: input });
 
-/** A private session note and a memory of the user model. */
+/** Makes a private session note and a memory of the user model. */
 async function privateMemories(owner) {
   const entries = entriesOf(
     'Credit notes are a cent off on some orders',
@@ -91,22 +91,34 @@ describe('what an agent was told', () => {
     ]);
   });
 
-  test('is counted for each memory, and a repeated report once', async () => {
-    const { owner, colleague, rule } = await team();
-    const at = new Date(Date.now() - 60_000).toISOString();
-    await tell(colleague.agent, [rule], { via: 'edit' });
-    await Promise.all([1, 2].map(() => tell(owner.agent, [rule], { id: 'same', at })));
-    expect(await usageOf(owner, rule)).toMatchObject({
-      timesTold: 2,
-      firstToldAt: at,
-      recent: [
+  describe('by two agents, one of which repeats its report,', () => {
+    let owner, colleague, rule, at, usage;
+
+    beforeAll(async () => {
+      ({ owner, colleague, rule } = await team());
+      at = new Date(Date.now() - 60_000).toISOString();
+      await tell(colleague.agent, [rule], { via: 'edit' });
+      await Promise.all([1, 2].map(() => tell(owner.agent, [rule], { id: 'same', at })));
+      usage = await usageOf(owner, rule);
+    });
+
+    test('counts the repeated report once', () => {
+      expect(usage.timesTold).toBe(2);
+    });
+
+    test('keeps the time of the first telling', () => {
+      expect(usage.firstToldAt).toBe(at);
+    });
+
+    test('lists the tellings, newest first', () => {
+      expect(usage.recent).toMatchObject([
         { via: 'edit', actor: expect.stringContaining(colleague.person) },
         { via: 'prompt', at },
-      ],
+      ]);
     });
   });
 
-  test('is in the activity log, and what was only found is not', async () => {
+  test('is in the activity log, unlike what was only found', async () => {
     const { owner, rule } = await team();
     expect((await ask(owner.agent, 'How are invoice totals rounded?')).results).not.toEqual([]);
     await tell(owner.agent, [rule], { via: 'edit' });
@@ -121,18 +133,29 @@ describe('what an agent was told', () => {
     expect((await owner.get('/activity')).activity[0]).toMatchObject({ kind: 'context', memoryIds: [rule.id] });
   });
 
-  test('ranks the most told, and leaves the rest as never told', async () => {
-    const { project, owner, rule, other } = await team();
-    const commit = await project.add('Round the totals', { externalId: 'commit:abc' });
-    const unused = await project.add('Deploys go out on Tuesdays');
-    await tell(owner.agent, [rule, other]);
-    await tell(owner.agent, [other]);
-    const { mostTold, neverTold } = await owner.get('/usage');
-    expect([idsOf(mostTold), idsOf(neverTold)]).toEqual([
-      [other.id, rule.id],
-      [unused.id, commit.id],
-    ]);
-    expect((await owner.get('/usage?limit=1')).neverTold).toMatchObject({ total: 2, memories: [{ id: unused.id }] });
+  describe('in the report on usage', () => {
+    let project, owner, rule, other, commit, unused, mostTold, neverTold;
+
+    beforeAll(async () => {
+      ({ project, owner, rule, other } = await team());
+      commit = await project.add('Round the totals', { externalId: 'commit:abc' });
+      unused = await project.add('Deploys go out on Tuesdays');
+      await tell(owner.agent, [rule, other]);
+      await tell(owner.agent, [other]);
+      ({ mostTold, neverTold } = await owner.get('/usage'));
+    });
+
+    test('ranks the most told memories', () => {
+      expect(idsOf(mostTold)).toEqual([other.id, rule.id]);
+    });
+
+    test('leaves the rest as never told', () => {
+      expect(idsOf(neverTold)).toEqual([unused.id, commit.id]);
+    });
+
+    test('gives the whole count beside a limited list', async () => {
+      expect((await owner.get('/usage?limit=1')).neverTold).toMatchObject({ total: 2, memories: [{ id: unused.id }] });
+    });
   });
 
   test("adds up to a session's characters", async () => {
@@ -187,7 +210,7 @@ describe('an MCP tool records', () => {
     ['inject_context', () => ({ task: 'invoice totals', budget: 70 })],
     ['memory_compress', () => ({ query: 'invoice totals', budget: 70 })],
     ['memory_get', (id) => ({ id })],
-  ])('what %s gave, and no more', async (via, inputFor) => {
+  ])('exactly what %s gave', async (via, inputFor) => {
     const { owner, rule } = await team();
     const [{ text }] = (await tool(owner.agent, via, inputFor(rule.id))).content;
     const { tellings } = await owner.get('/tellings');
@@ -222,11 +245,12 @@ describe('an MCP tool records', () => {
     ]);
   });
 
-  test("a backup's characters, and none of its memories", async () => {
+  test('only the characters of a backup', async () => {
     const { owner } = await team();
     await tool(owner.agent, 'memory_export', {});
     const { characters, mostTold } = await owner.get('/usage');
-    expect([characters.yours.total > RULE.length, mostTold.total]).toEqual([true, 0]);
+    expect(characters.yours.total).toBeGreaterThan(RULE.length);
+    expect(mostTold.total).toBe(0);
   });
 });
 
@@ -275,19 +299,32 @@ describe('private memories', () => {
     expect(await usageOf(owner, note)).toMatchObject({ timesTold: 0, mark: null });
   });
 
-  test("are marked wrong by their owner, and never through the project's queue", async () => {
-    const { owner } = await team();
-    const { note } = await privateMemories(owner);
-    expect((await owner.agent.try('POST', `/memories/${note.id}/marks`, { mark: 'wrong' })).status).toBe(409);
-    expect(await owner.proposals()).toEqual([]);
-    await mark(owner, note, 'wrong');
-    const { results } = await owner.post('/suggestions/files', { paths: ['src/credit.ts'] });
-    expect(results).toMatchObject([{ id: note.id, staleReason: expect.stringContaining('marked wrong') }]);
+  describe('that are marked wrong', () => {
+    const seen = {};
+    let note, results;
+
+    beforeAll(async () => {
+      const { owner } = await team();
+      ({ note } = await privateMemories(owner));
+      seen.agentStatus = (await owner.agent.try('POST', `/memories/${note.id}/marks`, { mark: 'wrong' })).status;
+      seen.proposals = await owner.proposals();
+      await mark(owner, note, 'wrong');
+      ({ results } = await owner.post('/suggestions/files', { paths: ['src/credit.ts'] }));
+    });
+
+    test("by an agent never reach the project's queue", () => {
+      expect(seen.agentStatus).toBe(409);
+      expect(seen.proposals).toEqual([]);
+    });
+
+    test('by their owner are told with that label', () => {
+      expect(results).toMatchObject([{ id: note.id, staleReason: expect.stringContaining('marked wrong') }]);
+    });
   });
 });
 
 describe("a person's mark", () => {
-  test.each(['wrong', 'outdated'])('"%s" labels a memory and sinks it, until it is taken back', async (kind) => {
+  test.each(['wrong', 'outdated'])('"%s" demotes a memory with a label until it is taken back', async (kind) => {
     const { owner, colleague, rule } = await team();
     const found = () => colleague.texts('invoice totals rounded');
     expect(await found()).toEqual([RULE, OTHER]);
@@ -296,14 +333,25 @@ describe("a person's mark", () => {
     const { text } = await colleague.post('/context', { query: 'rounded half up' });
     expect(text).toMatch(new RegExp(`{marked ${kind} by ${owner.person} on [\\d-]+: We round half to even} ${RULE}`));
     await unmark(colleague, rule, kind);
-    expect([await found(), await labelOf(owner, rule)]).toEqual([[RULE, OTHER], null]);
+    expect(await found()).toEqual([RULE, OTHER]);
+    expect(await labelOf(owner, rule)).toBeNull();
   });
 
-  test('"wrong" takes a memory out of the briefing, and lists it', async () => {
-    const { owner, rule, other } = await team();
-    await mark(owner, rule, 'wrong');
-    expect((await owner.get('/briefing')).recent).toMatchObject([{ id: other.id }]);
-    expect(idsOf((await owner.get('/usage')).markedWrong)).toEqual([rule.id]);
+  describe('"wrong"', () => {
+    let owner, rule, other;
+
+    beforeAll(async () => {
+      ({ owner, rule, other } = await team());
+      await mark(owner, rule, 'wrong');
+    });
+
+    test('takes a memory out of the briefing', async () => {
+      expect((await owner.get('/briefing')).recent).toMatchObject([{ id: other.id }]);
+    });
+
+    test('lists a memory in the report on usage', async () => {
+      expect(idsOf((await owner.get('/usage')).markedWrong)).toEqual([rule.id]);
+    });
   });
 
   test('"wrong" keeps a memory from correcting an earlier one', async () => {
@@ -348,24 +396,46 @@ describe("a person's mark", () => {
     expect((await usageOf(owner, rule)).mark).toBeNull();
   });
 
-  test('keeps no secret and no purged text in its reason', async () => {
-    const { owner, rule } = await team();
-    await owner.post('/purge', { match: 'quokka feeder' });
-    const reason = `See the quokka feeder, API_KEY=${SECRET}`;
-    expect(await mark(owner, rule, 'wrong', { reason })).toMatchObject({
-      redactions: 1,
-      usage: { staleReason: expect.stringMatching(/: See the \[PURGED\], API_KEY=\[REDACTED/) },
+  describe('in its reason', () => {
+    let marked;
+
+    beforeAll(async () => {
+      const { owner, rule } = await team();
+      await owner.post('/purge', { match: 'quokka feeder' });
+      const reason = `See the quokka feeder, API_KEY=${SECRET}`;
+      marked = await mark(owner, rule, 'wrong', { reason });
+    });
+
+    test('keeps no secret', () => {
+      expect(marked.redactions).toBe(1);
+      expect(marked.usage.staleReason).toContain('API_KEY=[REDACTED');
+    });
+
+    test('keeps no purged text', () => {
+      expect(marked.usage.staleReason).toMatch(/: See the \[PURGED\], API_KEY=\[REDACTED/);
     });
   });
 
-  test('"helpful" counts once for a person and for each session, and can be taken back', async () => {
-    const { owner, rule } = await team();
-    for (const agentSessionId of ['first', 'first', 'second']) {
-      await mark(owner, rule, 'helpful', { agentSessionId });
-      await mark(owner.agent, rule, 'helpful', { agentSessionId });
-    }
-    expect(await usageOf(owner, rule)).toMatchObject({ helpful: 3, isHelpfulToYou: true });
-    expect((await unmark(owner, rule, 'helpful')).body.usage).toMatchObject({ helpful: 2, isHelpfulToYou: false });
+  describe('"helpful"', () => {
+    const seen = {};
+
+    beforeAll(async () => {
+      const { owner, rule } = await team();
+      for (const agentSessionId of ['first', 'first', 'second']) {
+        await mark(owner, rule, 'helpful', { agentSessionId });
+        await mark(owner.agent, rule, 'helpful', { agentSessionId });
+      }
+      seen.marked = await usageOf(owner, rule);
+      seen.takenBack = (await unmark(owner, rule, 'helpful')).body.usage;
+    });
+
+    test("counts once for a person and once for each of an agent's sessions", () => {
+      expect(seen.marked).toMatchObject({ helpful: 3, isHelpfulToYou: true });
+    });
+
+    test('can be taken back', () => {
+      expect(seen.takenBack).toMatchObject({ helpful: 2, isHelpfulToYou: false });
+    });
   });
 });
 
@@ -385,7 +455,7 @@ describe("an agent's mark", () => {
     expect(await labelOf(owner, rule)).toBeNull();
   });
 
-  test('is filed once, and not again after a rejection', async () => {
+  test('is not filed again after a rejection', async () => {
     const { owner, colleague, rule } = await team();
     const { proposal } = await mark(owner.agent, rule, 'wrong', { reason: 'One reason' });
     await owner.post(`/proposals/${proposal.id}/reject`, {});
@@ -397,20 +467,40 @@ describe("an agent's mark", () => {
     const { owner, rule } = await team();
     await mark(owner.agent, rule, 'wrong');
     await mark(owner, rule, 'wrong');
-    expect([await owner.proposals(), (await mark(owner.agent, rule, 'wrong')).proposal]).toEqual([[], null]);
+    expect(await owner.proposals()).toEqual([]);
+    expect((await mark(owner.agent, rule, 'wrong')).proposal).toBeNull();
   });
 
-  test("cannot take back, replace or imitate a person's", async () => {
-    const { owner, rule, other } = await team();
-    const { staleReason } = (await mark(owner, rule, 'wrong')).usage;
-    expect((await unmark(owner.agent, rule, 'wrong')).status).toBe(403);
-    for (const [{ id }, given] of [
-      [rule, null],
-      [rule, 'Perhaps'],
-      [other, staleReason],
-    ])
-      expect((await owner.agent.patch(`/memories/${id}`, { staleReason: given })).status).toBe('proposed');
-    expect([await labelOf(owner, rule), await labelOf(owner, other)]).toEqual([staleReason, null]);
+  describe("beside a person's", () => {
+    const seen = {};
+    let owner, rule, other, staleReason;
+
+    beforeAll(async () => {
+      ({ owner, rule, other } = await team());
+      ({ staleReason } = (await mark(owner, rule, 'wrong')).usage);
+      seen.unmarkStatus = (await unmark(owner.agent, rule, 'wrong')).status;
+      seen.editStatuses = [];
+      for (const [{ id }, given] of [
+        [rule, null],
+        [rule, 'Perhaps'],
+        [other, staleReason],
+      ])
+        seen.editStatuses.push((await owner.agent.patch(`/memories/${id}`, { staleReason: given })).status);
+    });
+
+    test('cannot take it back', () => {
+      expect(seen.unmarkStatus).toBe(403);
+    });
+
+    test('cannot remove or replace it by an edit', async () => {
+      expect(seen.editStatuses.slice(0, 2)).toEqual(['proposed', 'proposed']);
+      expect(await labelOf(owner, rule)).toBe(staleReason);
+    });
+
+    test('cannot imitate it on another memory', async () => {
+      expect(seen.editStatuses[2]).toBe('proposed');
+      expect(await labelOf(owner, other)).toBeNull();
+    });
   });
 });
 
@@ -455,7 +545,7 @@ describe('a stale injection', () => {
     expect((await staleIn(owner)).worst).toEqual([{ id: earlier.id, cause: 'without_later_note', times: 1 }]);
   });
 
-  test('is not a memory that was replaced only afterwards, nor a private one', async () => {
+  test('is neither a memory that was replaced only afterwards nor a private one', async () => {
     const { owner, rule } = await team();
     const { note } = await privateMemories(owner);
     await tell(owner.agent, [rule, note]);
@@ -475,17 +565,36 @@ describe('a prompt that found nothing', () => {
     return { ...people, word };
   }
 
-  test('is shown to who typed it, and to nobody else', async () => {
+  test('is shown only to who typed it', async () => {
     const { project, colleague } = await asked();
-    expect([await promptsOf(colleague), await promptsOf(project)]).toEqual([[], []]);
+    expect(await promptsOf(colleague)).toEqual([]);
+    expect(await promptsOf(project)).toEqual([]);
   });
 
-  test('is not kept if it found something, says too little, or is no prompt', async () => {
-    const { owner } = await team();
-    await ask(owner.agent, 'Are invoice totals rounded half up?');
-    await ask(owner.agent, 'yes, go on');
-    await owner.agent.post('/suggestions', { query: promptWith('quokka') });
-    expect(await promptsOf(owner)).toEqual([]);
+  describe('is not kept', () => {
+    const seen = {};
+
+    beforeAll(async () => {
+      const { owner } = await team();
+      await ask(owner.agent, 'Are invoice totals rounded half up?');
+      seen.afterHit = await promptsOf(owner);
+      await ask(owner.agent, 'yes, go on');
+      seen.afterShort = await promptsOf(owner);
+      await owner.agent.post('/suggestions', { query: promptWith('quokka') });
+      seen.afterQuery = await promptsOf(owner);
+    });
+
+    test('if it did find a memory', () => {
+      expect(seen.afterHit).toEqual([]);
+    });
+
+    test('if it says too little', () => {
+      expect(seen.afterShort).toEqual([]);
+    });
+
+    test('if it is a query of another kind', () => {
+      expect(seen.afterQuery).toEqual([]);
+    });
   });
 
   test('is kept without its secrets', async () => {

@@ -55,27 +55,51 @@ describe.each([true, false])('a function, with history: %s', (history) => {
     ['commented out', { 'a.js': HEAD + TAX.replace(/^(?=.)/gm, '// ') + TAIL }, 'changed a.js 3-6'],
     ['cut out', { 'a.js': HEAD + TAIL }, 'missing'],
     ['deleted with its file', { 'b.js': OTHER }, 'missing'],
-  ])('%s', async (_, after, expected) => {
+  ])('is looked for after it was %s', async (_, after, expected) => {
     expect(await find({ 'a.js': FILE }, [3, 6], after, { history })).toBe(expected);
   });
 });
 
-test('a twin that was always there is not taken for a move', async () => {
+describe('a function with a twin', () => {
   const before = { 'a.js': FILE, 'b.js': OTHER + TAX };
-  expect(await find(before, [3, 6], { 'a.js': HEAD + TAIL, 'b.js': `\n${OTHER}${TAX}` })).toBe('missing');
-  expect(await find(before, [3, 6], { 'a.js': HEAD + TAIL, 'c.js': OTHER + TAX })).toBe('missing');
-  expect(await find(before, [3, 6], { 'c.js': OTHER + TAX, 'd.js': FILE })).toBe('moved d.js 3-6');
-  expect(await find(before, [3, 6], { 'b.js': OTHER + TAX, 'd.js': HEAD + EDITED + TAIL })).toBe('changed d.js 3-6');
+
+  test('is missing if only the twin is left', async () => {
+    expect(await find(before, [3, 6], { 'a.js': HEAD + TAIL, 'b.js': `\n${OTHER}${TAX}` })).toBe('missing');
+  });
+
+  test('is missing if only the twin is left, in a renamed file', async () => {
+    expect(await find(before, [3, 6], { 'a.js': HEAD + TAIL, 'c.js': OTHER + TAX })).toBe('missing');
+  });
+
+  test('is followed to the renamed file that is most like its own', async () => {
+    expect(await find(before, [3, 6], { 'c.js': OTHER + TAX, 'd.js': FILE })).toBe('moved d.js 3-6');
+  });
+
+  test('is followed to its own edited copy rather than to the twin', async () => {
+    expect(await find(before, [3, 6], { 'b.js': OTHER + TAX, 'd.js': HEAD + EDITED + TAIL })).toBe('changed d.js 3-6');
+  });
 });
 
-test('a short line is known by its surroundings', async () => {
+describe('a short line that occurs twice', () => {
   const guard = (name, result = 'null') =>
     `function ${name}(key) {\n  if (!${name}s.has(key))\n    return ${result};\n  use(${name}s, key);\n}\n`;
   const before = { 'a.js': guard('user') + guard('team') };
-  expect(await find(before, [8, 8], { 'a.js': guard('user') + guard('team', '0') })).toBe('changed a.js 8-8');
-  expect(await find(before, [8, 8], { 'a.js': guard('user', '0') + guard('team') })).toBe('fresh a.js 8-8');
-  expect(await find(before, [8, 8], { 'a.js': guard('team') + guard('user') })).toBe('moved a.js 3-3');
-  expect(await find(before, [8, 8], { 'a.js': guard('user'), 'b.js': 'stop();\nreturn null;\n' })).toBe('missing');
+
+  test('has changed if it is edited', async () => {
+    expect(await find(before, [8, 8], { 'a.js': guard('user') + guard('team', '0') })).toBe('changed a.js 8-8');
+  });
+
+  test('is fresh if the other is edited', async () => {
+    expect(await find(before, [8, 8], { 'a.js': guard('user', '0') + guard('team') })).toBe('fresh a.js 8-8');
+  });
+
+  test('moves with its surroundings', async () => {
+    expect(await find(before, [8, 8], { 'a.js': guard('team') + guard('user') })).toBe('moved a.js 3-3');
+  });
+
+  test('is missing if its surroundings are gone', async () => {
+    expect(await find(before, [8, 8], { 'a.js': guard('user'), 'b.js': 'stop();\nreturn null;\n' })).toBe('missing');
+  });
 });
 
 test.each([
@@ -87,18 +111,33 @@ test.each([
   ['Chinese wrapped anew', 'a.md', '发布之前\n清空缓存\n', '发布\n之前清空缓存\n', 'fresh'],
   ['Python indented deeper', 'a.py', 'if a:\n  b()\n  c()\n', 'if a:\n    b()\n    c()\n', 'fresh'],
   ['Python that leaves its block', 'a.py', 'if a:\n  b()\n  c()\n', 'if a:\n  b()\nc()\n', 'changed'],
-])('%s', async (_, path, before, after, state) => {
+])('%s: %s from %j to %j is %s', async (_, path, before, after, state) => {
   const lines = [1, before.split('\n').length - 1];
   expect((await find({ [path]: before }, lines, { [path]: after })).split(' ')[0]).toBe(state);
 });
 
-test('a whole file', async () => {
+describe('an anchor to a whole file', () => {
   const whole = (after) => find({ 'a.js': FILE }, [], after);
-  expect(await whole({ 'a.js': `\n${FILE.replaceAll('  ', '    ')}` })).toBe('fresh a.js');
-  expect(await whole({ 'a.js': FILE + OTHER })).toBe('changed a.js');
-  expect(await whole({ 'b.js': FILE })).toBe('moved b.js');
-  expect(await whole({ 'b.js': FILE + OTHER })).toBe('changed b.js');
-  expect(await whole({ 'b.js': OTHER })).toBe('missing');
+
+  test('is fresh if only white space changes', async () => {
+    expect(await whole({ 'a.js': `\n${FILE.replaceAll('  ', '    ')}` })).toBe('fresh a.js');
+  });
+
+  test('has changed if the file grows', async () => {
+    expect(await whole({ 'a.js': FILE + OTHER })).toBe('changed a.js');
+  });
+
+  test('follows a rename', async () => {
+    expect(await whole({ 'b.js': FILE })).toBe('moved b.js');
+  });
+
+  test('follows a rename with an edit', async () => {
+    expect(await whole({ 'b.js': FILE + OTHER })).toBe('changed b.js');
+  });
+
+  test('is missing if no file is like it', async () => {
+    expect(await whole({ 'b.js': OTHER })).toBe('missing');
+  });
 });
 
 describe('for any lines of a file full of repeats', () => {
@@ -111,7 +150,7 @@ describe('for any lines of a file full of repeats', () => {
     });
   const file = (lines) => ({ 'a.js': `${lines.join('\n')}\n` });
 
-  test('white space changes nothing, and lines above only move them', () =>
+  test('the anchor follows its lines, whatever white space they gain', () =>
     holdsAsync(region, fc.nat(3), async ({ lines, start, end }, added) => {
       const after = [...Array(added).fill('setUp();'), ...lines.map((text) => `\t${text.replaceAll(' ', '  ')} \r`)];
       expect(await find(file(lines), [start, end], file(after))).toBe(
@@ -119,7 +158,7 @@ describe('for any lines of a file full of repeats', () => {
       );
     }));
 
-  test('an edit is flagged, whatever twins they have', () =>
+  test('an edit is flagged, whatever twins the lines have', () =>
     holdsAsync(region, fc.nat(), async ({ lines, start, end }, pick) => {
       const edited = lines.with(start - 1 + (pick % (end - start + 1)), 'somethingElse();');
       const twin = { 'b.js': file(lines)['a.js'] };
@@ -129,31 +168,53 @@ describe('for any lines of a file full of repeats', () => {
     }));
 });
 
-test('a fingerprint of any text is short, reads back, and is not taken for a secret', () =>
-  holdsAsync(anyText, async (text) => {
-    const fingerprint = await fingerprintAt(treeOf({ 'a.py': `x ${text}` }), { path: 'a.py', startLine: 1 });
-    expect(fingerprint.length).toBeLessThan(300);
-    expect(encode(decode(fingerprint))).toBe(fingerprint);
-    expect(redactSecrets(fingerprint).redactions).toBe(0);
-    expect(decode(text)).toBeNull();
-  }));
+describe('a fingerprint of any text', () => {
+  const always = (check) =>
+    holdsAsync(anyText, async (text) => {
+      check(await fingerprintAt(treeOf({ 'a.py': `x ${text}` }), { path: 'a.py', startLine: 1 }));
+    });
 
-test("a diff has its files' line numbers, and keeps to the limit", () => {
+  test('is short', () => always((fingerprint) => expect(fingerprint.length).toBeLessThan(300)));
+
+  test('reads back', () => always((fingerprint) => expect(encode(decode(fingerprint))).toBe(fingerprint)));
+
+  test('is not taken for a secret', () =>
+    always((fingerprint) => expect(redactSecrets(fingerprint).redactions).toBe(0)));
+});
+
+test('other text is not read as a fingerprint', () => holds(anyText, (text) => expect(decode(text)).toBeNull()));
+
+describe('a diff', () => {
   const side = (startLine, ...lines) => ({ place: { path: 'a.js', startLine }, lines });
-  expect(diffOf(side(10, 'a', 'b'), side(20, 'a', 'c'))).toBe('--- a.js\n+++ a.js\n@@ -10,2 +20,2 @@\n a\n-b\n+c');
-  expect(diffOf(side(10, 'a'), {})).toBe('--- a.js\n+++ /dev/null\n@@ -10,1 +0,0 @@\n-a');
-  holds(fc.nat(20_000), (length) => {
-    expect(diffOf(side(1, 'a'), side(1, 'b'.repeat(length))).length).toBeLessThanOrEqual(LIMITS.diffCharacters);
+
+  test("has its files' line numbers", () => {
+    expect(diffOf(side(10, 'a', 'b'), side(20, 'a', 'c'))).toBe('--- a.js\n+++ a.js\n@@ -10,2 +20,2 @@\n a\n-b\n+c');
+  });
+
+  test('shows lines that are gone as a removed file', () => {
+    expect(diffOf(side(10, 'a'), {})).toBe('--- a.js\n+++ /dev/null\n@@ -10,1 +0,0 @@\n-a');
+  });
+
+  test('keeps to the limit', () => {
+    holds(fc.nat(20_000), (length) => {
+      expect(diffOf(side(1, 'a'), side(1, 'b'.repeat(length))).length).toBeLessThanOrEqual(LIMITS.diffCharacters);
+    });
   });
 });
 
-test('a diff shows neither the middle of a private key nor a token behind its minus sign', () => {
+describe('a diff of secrets', () => {
   const [kind, token] = ['PRIVATE KEY', ['sk', 'live', 'q7Zk4Rw9Lp2xV8mT3cN6b5Yd'].join('_')];
-  const body = Array.from({ length: 12 }, (_, line) => `KeyMaterial${line}`.repeat(5));
-  const key = (lines) => [`-----BEGIN ${kind}-----`, ...lines, `-----END ${kind}-----`];
   const side = (...lines) => ({ place: { path: 'keys' }, lines });
-  expect(diffOf(side(...key(body)), side(...key(body.with(6, 'OtherMaterial'))))).toBe(
-    '--- keys\n+++ keys\nNo difference to show: secrets are left out.',
-  );
-  expect(diffOf(side('a', token), side('a'))).toBe('--- keys\n+++ keys\n@@ -1,2 +1,1 @@\n a\n-[REDACTED]');
+
+  test('does not show the middle of a private key', () => {
+    const body = Array.from({ length: 12 }, (_, line) => `KeyMaterial${line}`.repeat(5));
+    const key = (lines) => [`-----BEGIN ${kind}-----`, ...lines, `-----END ${kind}-----`];
+    expect(diffOf(side(...key(body)), side(...key(body.with(6, 'OtherMaterial'))))).toBe(
+      '--- keys\n+++ keys\nNo difference to show: secrets are left out.',
+    );
+  });
+
+  test('does not show a token behind its minus sign', () => {
+    expect(diffOf(side('a', token), side('a'))).toBe('--- keys\n+++ keys\n@@ -1,2 +1,1 @@\n a\n-[REDACTED]');
+  });
 });

@@ -133,7 +133,7 @@ describe('the survey', () => {
   });
 });
 
-/** A project with a queue of proposals, about one fact. */
+/** Simulates a project whose queue of proposals is about one fact. */
 function team(key = 'commands:Makefile') {
   const [memories, proposals] = [[], []];
   return {
@@ -196,7 +196,8 @@ describe('what is proposed', () => {
 
   test('updates the older of two additions that were both approved', () => {
     const { run, decide } = team();
-    expect([...run('a'), ...run('b')]).toEqual(['add', 'add']);
+    expect(run('a')).toEqual(['add']);
+    expect(run('b')).toEqual(['add']);
     [1, 0].forEach((index) => decide('approve', index));
     expect(run('b')).toEqual(['update']);
   });
@@ -229,7 +230,7 @@ describe('what is proposed', () => {
   });
 });
 
-test('a memory is stale if it is marked, or its file in this repository is gone', () => {
+test('a memory is stale if it is marked or has lost its file in this repository', () => {
   const sources = [
     { path: 'src' },
     { path: 'old.ts' },

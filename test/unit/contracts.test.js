@@ -19,7 +19,7 @@ describe('times', () => {
     'December 13, 2024 15:00',
     1734102000,
     '1734102000000',
-  ])('%s', (spelling) => expect(parseInstant(spelling)).toBe('2024-12-13T15:00:00.000Z'));
+  ])('%s is read as the same instant', (spelling) => expect(parseInstant(spelling)).toBe('2024-12-13T15:00:00.000Z'));
 
   test.each(['2024-02-30', '2024-13-01', '2024-01-01T25:00', 'soon', '', '5', '1 Foo 2024', '03/04/2024'])(
     '%j is refused',
@@ -29,9 +29,8 @@ describe('times', () => {
   );
 
   test('ISO 8601 comes back unchanged', () => {
-    holds(
-      fc.date({ min: new Date('1000-01-01'), max: new Date('9999-01-01'), noInvalidDate: true }),
-      (date) => parseInstant(date.toISOString()) === date.toISOString(),
+    holds(fc.date({ min: new Date('1000-01-01'), max: new Date('9999-01-01'), noInvalidDate: true }), (date) =>
+      expect(parseInstant(date.toISOString())).toBe(date.toISOString()),
     );
   });
 });
@@ -43,7 +42,7 @@ describe('remotes', () => {
     'https://x:p@ss@github.com/acme/web.git/',
     'git://github.com/acme/web',
     'github.com/acme/web',
-  ])('%s', (url) => {
+  ])('%s names the same repository', (url) => {
     expect(normaliseRemote(url)).toBe('github.com/acme/web');
   });
 
@@ -61,30 +60,46 @@ describe('remotes', () => {
     ['https://git.example.com:8443/shop/web', 'git.example.com:8443/shop/web'],
     ['ssh://git@[::1]:2222/shop/web', '[::1]:2222/shop/web'],
     ['git@git.example.com:2024/web', 'git.example.com/2024/web'],
-  ])('%s is %s, and stays so', (url, name) => {
-    expect([normaliseRemote(url), normaliseRemote(name)]).toEqual([name, name]);
+  ])('%s has the stable name %s', (url, name) => {
+    expect(normaliseRemote(url)).toBe(name);
+    expect(normaliseRemote(name)).toBe(name);
   });
 
   test('any remote has valid names for its project', () => {
-    holds(anyText, (path) =>
-      slugsFor(normaliseRemote(`host/${path}`)).every((slug) => SLUG_PATTERN.test(slug) && slug !== 'default'),
+    holds(anyText, (path) => {
+      for (const slug of slugsFor(normaliseRemote(`host/${path}`))) {
+        expect(slug).toMatch(SLUG_PATTERN);
+        expect(slug).not.toBe('default');
+      }
+    });
+  });
+});
+
+test.each([
+  ['0.9.0', '0.10.0', true],
+  ['1.0.0', '1.0.0', false],
+  ['1.2.0', '1.1.9', false],
+])('version %s is older than %s: %s', (version, other, isOlder) => {
+  expect(isOlderVersion(version, other)).toBe(isOlder);
+});
+
+describe('the client', () => {
+  const requests = [];
+  let failure;
+
+  beforeAll(async () => {
+    const client = createClient(async (request) => (requests.push(request), { status: 502, body: '<html>' }));
+    failure = await client.getMemory({ project: 'git:a/b', id: '../x?y', version: 2 }).then(
+      () => undefined,
+      (error) => error,
     );
   });
-});
 
-test('versions compare by number', () => {
-  expect([
-    isOlderVersion('0.9.0', '0.10.0'),
-    isOlderVersion('1.0.0', '1.0.0'),
-    isOlderVersion('1.2.0', '1.1.9'),
-  ]).toEqual([true, false, false]);
-});
-
-test("the client keeps a user's text out of the route, and names a reply that is not ours", async () => {
-  const requests = [];
-  const client = createClient(async (request) => (requests.push(request), { status: 502, body: '<html>' }));
-  await expect(client.getMemory({ project: 'git:a/b', id: '../x?y', version: 2 })).rejects.toMatchObject({
-    code: 'unavailable',
+  test("keeps a user's text out of the route", () => {
+    expect(requests).toEqual([{ method: 'GET', path: '/v1/projects/git%3Aa%2Fb/memories/..%2Fx%3Fy?version=2' }]);
   });
-  expect(requests).toEqual([{ method: 'GET', path: '/v1/projects/git%3Aa%2Fb/memories/..%2Fx%3Fy?version=2' }]);
+
+  test('takes a reply that is not ours for an outage', () => {
+    expect(failure).toMatchObject({ code: 'unavailable' });
+  });
 });

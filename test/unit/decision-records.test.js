@@ -52,7 +52,7 @@ test.each([
   expect(read(text)).toMatchObject({ status, supersededBy: [] });
 });
 
-test('reStructuredText is read too', () => {
+test('a record in reStructuredText names its successor', () => {
   const text = 'Sessions\n========\n\nStatus\n------\n\nSuperseded by :doc:`0002-db`\n\nDecision\n--------\n\nRedis.';
   expect(read(text, 'docs/decisions/0001-sessions.rst').supersededBy).toEqual(['docs/decisions/0002-db']);
 });
@@ -71,7 +71,7 @@ test.each([
   [['2'], withMatter('status: superseded by ADR-0002')],
   [[], nygard('Superseded by 3 later drafts')],
   [[], nygard('Superseded by [ADR 2](https://github.com/acme/other/blob/main/docs/adr/0002-db.md)')],
-])('it is superseded by %j in %j', (supersededBy, text) => {
+])('a record is superseded by %j in %j', (supersededBy, text) => {
   expect(read(text)).toMatchObject({ status: 'superseded', supersededBy, supersedes: [] });
 });
 
@@ -82,7 +82,7 @@ test.each([
   [[], nygard('Accepted\n\nSupersedes parts of ADR 4')],
   [[], headed('As we know, ADR 5\nsupersedes ADR 4.')],
   [[], headed('```\nSupersedes ADR 4\n```')],
-])('it supersedes %j in %j', (supersedes, text) => {
+])('a record supersedes %j in %j', (supersedes, text) => {
   expect(read(text)).toMatchObject({ supersedes, supersededBy: [] });
 });
 
@@ -94,7 +94,10 @@ test.each([
   ['docs/api.md', '# API\n\n## Status\n\nDeprecated\n', false],
   ['docs/architecture/sessions.md', nygard('Accepted'), true],
   ['docs/adr/0003-queue/README.md', nygard('Accepted'), true],
-])('whether %s is one record', (path, text, isRecord) => expect(!!read(text, path)).toBe(isRecord));
+])('the path and headings tell whether %s is one record', (path, text, isRecord) => {
+  if (isRecord) expect(read(text, path)).toBeTruthy();
+  else expect(read(text, path)).toBeFalsy();
+});
 
 test.each([
   ['Logins are lost.', '## Decision\n\nWe will store session data in Redis.\n\n[…] Under "Context": Logins are lost.'],
@@ -125,7 +128,7 @@ test.each([
   ['a/adr/0002-y', ['a/adr/0002-x.md', 'a/adr/0002-y.md'], 'a/adr/0002-y.md'],
   ['a/adr/0002-old-name', ['a/adr/0002-x.md'], 'a/adr/0002-x.md'],
   ['a/adr/2024-01-05-gone', ['a/adr/2024-03-01-x.md'], undefined],
-])('the reference %s among %j', (reference, paths, meant) => {
+])('the reference %s among %j means %s', (reference, paths, meant) => {
   const records = paths.map((path) => ({ path }));
   expect(resolveReference(reference, 'a/adr/0001-a.md', records)?.path).toBe(meant);
 });

@@ -78,13 +78,25 @@ test.each([
 ])('%s is no document of the team', (path) => expect(isOwnDocument(path)).toBe(false));
 
 describe('a document', () => {
-  test('in AsciiDoc is split by its titles, and includes no other file', async () => {
-    const text =
-      '= Guide\n\nHello.\n\ninclude::package.json[]\n\n== Deploys\n\n----\n== no title\n----\n\nimage::logo.png[]\n';
-    expect(await read('guide.adoc', text)).toMatchObject([
-      { summary: 'Guide', text: '= Guide\n\nHello.\n\ninclude::package.json[]' },
-      { summary: 'Guide › Deploys', text: '== Deploys\n\n----\n== no title\n----' },
-    ]);
+  describe('in AsciiDoc', () => {
+    let memories;
+
+    beforeAll(async () => {
+      const text =
+        '= Guide\n\nHello.\n\ninclude::package.json[]\n\n== Deploys\n\n----\n== no title\n----\n\nimage::logo.png[]\n';
+      memories = await read('guide.adoc', text);
+    });
+
+    test('is split by its titles', () => {
+      expect(memories).toMatchObject([
+        { summary: 'Guide' },
+        { summary: 'Guide › Deploys', text: '== Deploys\n\n----\n== no title\n----' },
+      ]);
+    });
+
+    test('includes no other file', () => {
+      expect(memories[0].text).toBe('= Guide\n\nHello.\n\ninclude::package.json[]');
+    });
   });
 
   test('in MDX loses its imports', async () =>
@@ -96,6 +108,9 @@ describe('a document', () => {
     expect(await textsOf('notes.txt', 'We deploy on Tuesdays.\n# Never on Fridays')).toEqual([
       'We deploy on Tuesdays.\n# Never on Fridays',
     ]);
+  });
+
+  test('in plain text is refused if it is data', async () => {
     await expect(read('data.txt', '1,2,3\n4,5,6')).rejects.toThrow('not prose');
   });
 

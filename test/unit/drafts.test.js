@@ -27,40 +27,75 @@ async function resultOf(command, { minutes = 1, environment = {} } = {}) {
 const commitOf = (patch) => commitPatch(mirror, Buffer.from(patch), { base, message: 'Draft', at: '2025-01-01' });
 
 test("a folder's mirror follows its default branch, whatever is checked out", async () => {
-  expect([`${base}\n`, await mirror.defaultBranch()]).toEqual([
-    (await git(folder, 'rev-parse', 'main')).stdout,
-    'main',
-  ]);
+  expect(`${base}\n`).toBe((await git(folder, 'rev-parse', 'main')).stdout);
+  expect(await mirror.defaultBranch()).toBe('main');
 });
 
-test('a folder may be empty, shallow and detached, and one that is gone says so', async () => {
-  const [other, copy] = [scratchFolder(), new Mirror(scratchFolder())];
-  const url = pathToFileURL(other).href;
-  const fetch = () => copy.fetch({ url, remote: 'local/shop' });
-  await git(other, 'init', '-q');
-  expect(await fetch()).toBe(null);
-  await git(other, 'fetch', '-q', '--depth=1', pathToFileURL(folder).href, 'unmerged');
-  await git(other, 'checkout', '-q', 'FETCH_HEAD');
-  const head = await fetch();
-  expect(`${head}\n`).toBe((await git(other, 'rev-parse', 'HEAD')).stdout);
-  const patch = '--- a/a.js\n+++ b/a.js\n@@ -1 +1 @@\n-one\n+1\n';
-  const commit = await commitPatch(copy, Buffer.from(patch), { base: head, message: 'Draft', at: '2025-01-01' });
-  await copy.pushNewBranch(url, undefined, { branch: 'memory/draft-1', commit });
-  expect(await fetch()).toBe(head);
-  rmSync(other, { recursive: true });
-  await expect(fetch()).rejects.toMatchObject({ code: 'not_found' });
+describe('the mirror of a folder', () => {
+  const seen = {};
+  let head;
+
+  beforeAll(async () => {
+    const [other, copy] = [scratchFolder(), new Mirror(scratchFolder())];
+    const url = pathToFileURL(other).href;
+    const fetch = () => copy.fetch({ url, remote: 'local/shop' });
+    await git(other, 'init', '-q');
+    seen.whileEmpty = await fetch();
+    await git(other, 'fetch', '-q', '--depth=1', pathToFileURL(folder).href, 'unmerged');
+    await git(other, 'checkout', '-q', 'FETCH_HEAD');
+    head = await fetch();
+    seen.detachedHead = (await git(other, 'rev-parse', 'HEAD')).stdout;
+    const patch = '--- a/a.js\n+++ b/a.js\n@@ -1 +1 @@\n-one\n+1\n';
+    const commit = await commitPatch(copy, Buffer.from(patch), { base: head, message: 'Draft', at: '2025-01-01' });
+    await copy.pushNewBranch(url, undefined, { branch: 'memory/draft-1', commit });
+    seen.afterPush = await fetch();
+    rmSync(other, { recursive: true });
+    seen.failure = await fetch().then(
+      () => undefined,
+      (error) => error,
+    );
+  });
+
+  test('has no head while the folder is empty', () => {
+    expect(seen.whileEmpty).toBe(null);
+  });
+
+  test('follows a shallow, detached head', () => {
+    expect(`${head}\n`).toBe(seen.detachedHead);
+  });
+
+  test('does not follow a draft that was pushed there', () => {
+    expect(seen.afterPush).toBe(head);
+  });
+
+  test('says that the folder is gone', () => {
+    expect(seen.failure).toMatchObject({ code: 'not_found' });
+  });
 });
 
-test('what is sensitive is read from the commit', async () => {
-  const { patch } = await resultOf(
-    `echo more >> a.js; rm old.js; ln -s /etc/passwd link; printf '\\0' > blob; echo 'DROP TABLE users' > b.js; echo x > userAuth.js`,
-  );
-  const commit = await commitOf(Buffer.from(patch, 'base64'));
-  expect(await commitOf(Buffer.from(patch, 'base64'))).toBe(commit);
-  expect(
-    concernsOf((await changesOf(mirror, commit, 100_000)).files).map(({ path, area }) => `${path} ${area}`),
-  ).toEqual(['b.js deletion', 'blob unreadable', 'link unreadable', 'old.js deletion', 'userAuth.js auth']);
-  await expect(changesOf(mirror, commit, 100)).rejects.toThrow('its diff is over');
+describe("an agent's patch", () => {
+  let patch, commit;
+
+  beforeAll(async () => {
+    ({ patch } = await resultOf(
+      `echo more >> a.js; rm old.js; ln -s /etc/passwd link; printf '\\0' > blob; echo 'DROP TABLE users' > b.js; echo x > userAuth.js`,
+    ));
+    commit = await commitOf(Buffer.from(patch, 'base64'));
+  });
+
+  test('gives the same commit each time', async () => {
+    expect(await commitOf(Buffer.from(patch, 'base64'))).toBe(commit);
+  });
+
+  test('has its sensitive changes read from the commit', async () => {
+    expect(
+      concernsOf((await changesOf(mirror, commit, 100_000)).files).map(({ path, area }) => `${path} ${area}`),
+    ).toEqual(['b.js deletion', 'blob unreadable', 'link unreadable', 'old.js deletion', 'userAuth.js auth']);
+  });
+
+  test('is refused if its diff is over the limit', async () => {
+    await expect(changesOf(mirror, commit, 100)).rejects.toThrow('its diff is over');
+  });
 });
 
 test.each(['.github/workflows/unit_test.yml', '.github/actions/docs/action.yml', 'AGENTS.md', '.claude/settings.json'])(
@@ -80,20 +115,40 @@ test.each(['../outside', '.git/hooks/pre-push'])('a patch that writes %s is thro
   expect(existsSync(`${mirror.folder}/${path}`)).toBe(false);
 });
 
-test('a push never moves a branch that exists', async () => {
-  const commit = await commitOf(Buffer.from((await resultOf('echo more >> a.js')).patch, 'base64'));
+describe('a push', () => {
   const push = (branch) => mirror.pushNewBranch(pathToFileURL(folder).href, undefined, { branch, commit });
-  await expect(push('main')).rejects.toMatchObject({ code: 'forbidden' });
-  await push('memory/draft-1');
-  await push('memory/draft-1');
-  expect((await git(folder, 'rev-parse', 'main', 'memory/draft-1')).stdout).toBe(`${base}\n${commit}\n`);
+  let commit;
+
+  beforeAll(async () => {
+    commit = await commitOf(Buffer.from((await resultOf('echo more >> a.js')).patch, 'base64'));
+  });
+
+  test('never moves a branch that exists', async () => {
+    await expect(push('main')).rejects.toMatchObject({ code: 'forbidden' });
+    expect((await git(folder, 'rev-parse', 'main')).stdout).toBe(`${base}\n`);
+  });
+
+  test('of a new branch may be repeated', async () => {
+    await push('memory/draft-1');
+    await push('memory/draft-1');
+    expect((await git(folder, 'rev-parse', 'main', 'memory/draft-1')).stdout).toBe(`${base}\n${commit}\n`);
+  });
 });
 
-test('the agent keeps to its time, and its key stays with it', async () => {
-  expect((await resultOf('sleep 600', { minutes: 0.02 })).failure).toContain('ran out of time');
+describe('the agent', () => {
   const environment = { AGENT_KEY: 'a-key-of-its-own', OTHER: 'other' };
-  expect((await resultOf('echo "$AGENT_KEY $OTHER."', { environment })).said).toBe('[secret] .');
-  expect((await resultOf('echo "$AGENT_KEY" > a.js', { environment })).failure).toContain("runner's own secrets");
+
+  test('is stopped when its time is up', async () => {
+    expect((await resultOf('sleep 600', { minutes: 0.02 })).failure).toContain('ran out of time');
+  });
+
+  test('gets only the key that is passed to it, which is masked in what it says', async () => {
+    expect((await resultOf('echo "$AGENT_KEY $OTHER."', { environment })).said).toBe('[secret] .');
+  });
+
+  test('fails if it writes its key into a file', async () => {
+    expect((await resultOf('echo "$AGENT_KEY" > a.js', { environment })).failure).toContain("runner's own secrets");
+  });
 });
 
 test("a daemon that keeps the agent's output open does not use up its time", async () => {

@@ -37,22 +37,30 @@ describe("a model's reply", () => {
     ]),
     ['a secret', reply({ text: 'export DEMO_API_KEY=q8Zr1xVb7LmT0pWc4NsY' }), 'secret'],
     ['over 64 KB', reply() + ' '.repeat(65_536), 'too long'],
-  ])('with %s is refused, and not quoted', (_, written, why) => {
+  ])('with %s is refused without being quoted', (_, written, why) => {
     const { refusal } = readReply(written, texts);
     expect(refusal).toContain(why);
     expect(refusal).not.toContain('ECHO');
   });
 
-  test('may retire ten, and hold what looks like JSON in its texts', () => {
+  test('may retire ten memories', () => {
+    const written = reply({ superseded: keys.slice(2) });
+    expect(readReply(written, texts)).toEqual(JSON.parse(written));
+  });
+
+  test('may hold what looks like JSON in its texts', () => {
     const written = reply({ superseded: keys.slice(2), text: 'Set {"a": "b\\"}:\n\t"c": 👩‍💻' });
     expect(readReply(`\`\`\`json\n${written}\n\`\`\``, texts)).toEqual(JSON.parse(written));
   });
 
-  test('never makes the reader throw, or see a repeated member where there is none', () => {
-    holds(anyText, (text) => {
-      expect(readReply(text, texts).refusal).toBeDefined();
-      expect(readReply(reply({ text, reason: text }), texts).refusal ?? '').not.toContain('repeats');
-    });
+  test('is refused without an exception, whatever text it is', () => {
+    holds(anyText, (text) => expect(readReply(text, texts).refusal).toBeDefined());
+  });
+
+  test('has no repeated member, whatever its texts hold', () => {
+    holds(anyText, (text) =>
+      expect(readReply(reply({ text, reason: text }), texts).refusal ?? '').not.toContain('repeats'),
+    );
   });
 });
 
@@ -60,20 +68,28 @@ test.each([
   ['Queue A retries 3 times, and its log is kept', true],
   ['Queue A retries 5 times, and its log is kept', false],
   ['Queue A retries 3 times', false],
-])('a replacement must keep something of each source and invent no number: %s', (text, isDrawn) => {
+])('the replacement "%s" is drawn from its sources: %s', (text, isDrawn) => {
   expect(isDrawnFrom(text, ['Queue A retries 3 times', 'Logs are kept'])).toBe(isDrawn);
 });
 
-test('a plan retires at most ten memories, and names none twice', () => {
+describe('any plan', () => {
   const group = fc.uniqueArray(fc.nat(40), { minLength: 2, maxLength: 11 });
-  holds(fc.array(group, { minLength: 1, maxLength: 30 }), (groups) => {
-    const candidates = groups
-      .map((ids) => ids.map((id) => ({ id })))
-      .map((memories) => ({ action: mergeOf(memories), memories }));
-    const { steps } = chooseSteps(candidates);
-    const ids = steps.flatMap(({ memories }) => memories.map(({ id }) => id));
-    expect(steps[0].action).toEqual(candidates[0].action);
-    expect(retiredBy(steps)).toBeLessThanOrEqual(10);
-    expect(new Set(ids).size).toBe(ids.length);
-  });
+  const always = (check) =>
+    holds(fc.array(group, { minLength: 1, maxLength: 30 }), (groups) => {
+      const candidates = groups
+        .map((ids) => ids.map((id) => ({ id })))
+        .map((memories) => ({ action: mergeOf(memories), memories }));
+      check(chooseSteps(candidates).steps, candidates);
+    });
+
+  test('begins with the first candidate', () =>
+    always((steps, candidates) => expect(steps[0].action).toEqual(candidates[0].action)));
+
+  test('retires at most ten memories', () => always((steps) => expect(retiredBy(steps)).toBeLessThanOrEqual(10)));
+
+  test('names no memory twice', () =>
+    always((steps) => {
+      const ids = steps.flatMap(({ memories }) => memories.map(({ id }) => id));
+      expect(new Set(ids).size).toBe(ids.length);
+    }));
 });

@@ -21,7 +21,7 @@ test.each([
   ['a web page', (response) => response.writeHead(200, { 'content-type': 'text/html' }).end('<html>')],
   ['an error under HTTP 200', { error: { message: 'No credit' } }],
   ['no choice', { choices: [] }],
-])('a model that answers with %s fails in words', (_, reply) =>
+])('a model that answers with %s fails with advice to check its URL', (_, reply) =>
   withServer(inTurn(reply), (url) => expect(modelAt(url).ask('', '')).rejects.toThrow('check its base URL')),
 );
 

@@ -43,20 +43,29 @@ describe("McNemar's test", () => {
 });
 
 describe('the bootstrap', () => {
-  test('holds the mean, stays within the values, and does not depend on their order', () => {
-    const values = fc.array(fc.integer({ min: -100, max: 100 }), { minLength: 1, maxLength: 30, size: 'max' });
+  const values = fc.array(fc.integer({ min: -100, max: 100 }), { minLength: 1, maxLength: 30, size: 'max' });
+
+  test('lies around the mean and within the values', () => {
     holdsForAFew(values, (given) => {
       const { low, high } = bootstrapInterval(given);
       const inOrder = [Math.min(...given), low, mean(given), high, Math.max(...given)];
       expect(inOrder).toEqual(inOrder.toSorted((a, b) => a - b));
+    });
+  });
+
+  test('does not depend on the order of the values', () => {
+    holdsForAFew(values, (given) => {
+      const { low, high } = bootstrapInterval(given);
       expect(bootstrapInterval(given.toReversed())).toEqual({ low, high });
     });
   });
 
   test('is near the normal interval for a hundred coin tosses', () => {
     const { low, high } = bootstrapInterval([...times(50, 0), ...times(50, 1)]);
-    expect(Math.abs(low - 0.402)).toBeLessThan(0.015);
-    expect(Math.abs(high - 0.598)).toBeLessThan(0.015);
+    expect(low).toBeGreaterThan(0.402 - 0.015);
+    expect(low).toBeLessThan(0.402 + 0.015);
+    expect(high).toBeGreaterThan(0.598 - 0.015);
+    expect(high).toBeLessThan(0.598 + 0.015);
   });
 });
 
@@ -67,83 +76,150 @@ describe('a comparison', () => {
       const [forth, back] = [comparisonOf(baseline, candidate), comparisonOf(candidate, baseline)];
       expect(EvalComparison.parse(forth)).toEqual(forth);
       expect(forth.mcnemar_b).toBe(given.filter(([before, after]) => after && !before).length);
-      expect([back.mcnemar_c, back.mcnemar_p_value]).toEqual([forth.mcnemar_b, forth.mcnemar_p_value]);
+      expect(back.mcnemar_c).toBe(forth.mcnemar_b);
+      expect(back.mcnemar_p_value).toBe(forth.mcnemar_p_value);
       expect(back.success_rate_delta + forth.success_rate_delta).toBe(0);
     });
   });
 
   test('is no more certain for repeating the same items', () => {
-    const certainty = ({ paired_items, mcnemar_p_value, metric_deltas }) => [
+    const certainty = ({ paired_items, mcnemar_p_value, metric_deltas }) => ({
       paired_items,
       mcnemar_p_value,
       metric_deltas,
-    ];
+    });
     holdsForAFew(pairs, (given) => {
       const repeated = sides(given).map((side) => side.map(([verdict]) => times(5, verdict)));
       expect(certainty(comparisonOf(...repeated))).toEqual(certainty(comparisonOf(...sides(given))));
     });
   });
 
-  test('passes an item on most of its repeats, and counts those that it cannot pair', () => {
-    const candidate = [[true, true, false], [true, false], [null], [true]];
-    expect(comparisonOf(once([false, false, false]), candidate)).toMatchObject({
-      paired_items: 2,
-      mcnemar_b: 1,
-      unpaired_items: 2,
+  describe('of repeated items', () => {
+    let comparison;
+
+    beforeAll(() => {
+      const candidate = [[true, true, false], [true, false], [null], [true]];
+      comparison = comparisonOf(once([false, false, false]), candidate);
+    });
+
+    test('passes an item on most of its repeats', () => {
+      expect(comparison.mcnemar_b).toBe(1);
+    });
+
+    test('counts the items that it cannot pair', () => {
+      expect(comparison).toMatchObject({ paired_items: 2, unpaired_items: 2 });
     });
   });
 
-  test('refuses different suites, mixed conditions and nothing to pair', () => {
-    const run = (changed) => runOf([[true]], changed);
+  const run = (changed) => runOf([[true]], changed);
+
+  test('refuses different suites', () => {
     expect(() => compareRuns([run()], [run({ suite_checksum: 'b'.repeat(64) })])).toThrow('different suites');
+  });
+
+  test('refuses mixed conditions', () => {
     expect(() => compareRuns([run(), run({ condition: 'grep' })], [run()])).toThrow('one condition');
+  });
+
+  test('refuses runs with nothing to pair', () => {
     expect(() => comparisonOf([[null]], [[true]])).toThrow('No item was scored');
   });
 });
 
 describe('a gate', () => {
-  test('as shipped fails every tie, even a perfect one, and passes a clear gain', async () => {
-    const policy = await loadPolicy(join(ROOT, 'evals/gates/research-v1.toml'));
+  describe('as shipped', () => {
     const passes = (baseline, candidate) => applyGate(comparisonOf(once(baseline), once(candidate)), policy).passed;
-    const mostlyRight = fc.array(fc.boolean(), { maxLength: 10 }).map((some) => [...times(40, true), ...some]);
-    holdsForAFew(mostlyRight, (verdicts) => !passes(verdicts, verdicts) && !passes(verdicts, verdicts.toReversed()));
-    expect(passes(times(40, true), times(40, true))).toBe(false);
-    expect(passes([...times(30, true), ...times(10, false)], times(40, true))).toBe(true);
+    let policy;
+
+    beforeAll(async () => {
+      policy = await loadPolicy(join(ROOT, 'evals/gates/research-v1.toml'));
+    });
+
+    test('fails every tie', () => {
+      const mostlyRight = fc.array(fc.boolean(), { maxLength: 10 }).map((some) => [...times(40, true), ...some]);
+      holdsForAFew(mostlyRight, (verdicts) => {
+        expect(passes(verdicts, verdicts)).toBe(false);
+        expect(passes(verdicts, verdicts.toReversed())).toBe(false);
+      });
+    });
+
+    test('fails a perfect tie', () => {
+      expect(passes(times(40, true), times(40, true))).toBe(false);
+    });
+
+    test('passes a clear gain', () => {
+      expect(passes([...times(30, true), ...times(10, false)], times(40, true))).toBe(true);
+    });
   });
 
-  test('as shipped fails a clear gain that still misses much, or gives stale answers', async () => {
-    const policy = await loadPolicy(join(ROOT, 'evals/gates/research-v1.toml'));
-    // Odd items are adversarial, and even ones retrieval.
+  describe('as shipped, on a clear gain,', () => {
     const brokenRules = (misses) => {
+      // Odd items are adversarial, and even ones test retrieval.
       const candidate = times(40, true).map((_, item) => !misses.includes(item));
       const { rules } = applyGate(comparisonOf(once(times(40, false)), once(candidate)), policy);
       return rules.filter(({ passed }) => !passed).map(({ rule }) => rule);
     };
-    expect(brokenRules([0, 2, 4, 1])).toEqual([]);
-    expect(brokenRules([1, 3, 5])).toEqual([expect.stringContaining('adversarial_stale')]);
-    expect(brokenRules([0, 2, 4, 6, 8, 10, 12, 14, 16])).toEqual([
-      'min_candidate_success_rate',
-      expect.stringContaining('retrieval_qa'),
-    ]);
+    let policy;
+
+    beforeAll(async () => {
+      policy = await loadPolicy(join(ROOT, 'evals/gates/research-v1.toml'));
+    });
+
+    test('allows a few misses', () => {
+      expect(brokenRules([0, 2, 4, 1])).toEqual([]);
+    });
+
+    test('fails stale answers', () => {
+      expect(brokenRules([1, 3, 5])).toEqual([expect.stringContaining('adversarial_stale')]);
+    });
+
+    test('fails many misses', () => {
+      expect(brokenRules([0, 2, 4, 6, 8, 10, 12, 14, 16])).toEqual([
+        'min_candidate_success_rate',
+        expect.stringContaining('retrieval_qa'),
+      ]);
+    });
   });
 
-  test('takes a clear loss for no significance, and fails on a metric or group that is absent', async () => {
-    const loss = comparisonOf(once(times(20, true)), once(times(20, false)));
-    const policy = await policyOf(
-      '\ufeffmax_mcnemar_p_value = 0.05\r\n[min_metric_delta]\r\nmrr = -1\r\n[min_group_candidate_success_rate]\r\n"a:b" = 0\r\n',
-    );
-    expect(applyGate(loss, policy).reasons).toEqual([
-      expect.stringContaining('loses more items'),
-      expect.stringMatching(/mrr.*does not have it/),
-      expect.stringMatching(/a:b.*does not have it/),
-    ]);
+  describe('with three rules that a run breaks', () => {
+    let reasons;
+
+    beforeAll(async () => {
+      const loss = comparisonOf(once(times(20, true)), once(times(20, false)));
+      const policy = await policyOf(
+        '\ufeffmax_mcnemar_p_value = 0.05\r\n[min_metric_delta]\r\nmrr = -1\r\n[min_group_candidate_success_rate]\r\n"a:b" = 0\r\n',
+      );
+      ({ reasons } = applyGate(loss, policy));
+    });
+
+    test('gives one reason for each', () => {
+      expect(reasons).toHaveLength(3);
+    });
+
+    test('does not take a clear loss for significance', () => {
+      expect(reasons[0]).toContain('loses more items');
+    });
+
+    test('fails on a metric that is absent', () => {
+      expect(reasons[1]).toMatch(/mrr.*does not have it/);
+    });
+
+    test('fails on a group that is absent', () => {
+      expect(reasons[2]).toMatch(/a:b.*does not have it/);
+    });
   });
 
-  test('says if a tie can pass it, and refuses a misspelt or empty policy', async () => {
+  test('says if a tie can pass it', async () => {
     const tie = comparisonOf([[true]], [[true]]);
     const lenient = await policyOf('min_success_rate_delta = 0.0\nmax_mcnemar_p_value = 1.0\nmax_token_delta = 50000');
     expect(applyGate(tie, lenient)).toMatchObject({ passed: true, fails_a_tie: false });
+  });
+
+  test('refuses a misspelt rule', async () => {
     await expect(policyOf('min_sucess_rate_delta = 0.1')).rejects.toThrow('min_sucess_rate_delta');
+  });
+
+  test('refuses an empty policy', async () => {
     await expect(policyOf('# nothing')).rejects.toThrow('sets no rule');
   });
 });

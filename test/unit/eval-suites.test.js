@@ -16,14 +16,17 @@ const memories = [{ id: 'm', text: 'Here' }];
 const checksumOf = async (suite) => (await loadSuite(writeSuite({ items: [item], memories, ...suite }))).checksum;
 
 describe('a suite', () => {
-  test('has one checksum however it was saved, and another once its content changes', async () => {
+  test('has one checksum however it was saved', async () => {
     const plain = await checksumOf({});
     const windows = `\ufeff# a comment\n\n${jsonLines([item])}  \n`.replaceAll('\n', '\r\n');
     for (const saved of [windows, windows.replaceAll('\n', ''), Buffer.from(windows, 'utf16le')])
       expect(await checksumOf({ files: { 'items.jsonl': saved, 'suite.toml': '\ufeffname = "test"\r\n' } })).toBe(
         plain,
       );
+  });
 
+  test('has another checksum once its content changes', async () => {
+    const plain = await checksumOf({});
     const build = { eval_type: 'agent_build_task', id: 'b', prompt: 'Go', fixture: 'app', agent_command: 'true' };
     const changed = await Promise.all(
       [
@@ -55,27 +58,38 @@ describe('a suite', () => {
 });
 
 describe('scoring', () => {
-  test('ranks as worked out on paper, and gives nothing without labels', () => {
+  test('ranks as worked out on paper', () => {
     expect(rankingScores(['x', 'a', 'y', 'b'], ['a', 'b'], 3)).toEqual({
       recall_at_k: 0.5,
       mrr: 0.5,
       ndcg: expect.closeTo(0.3869, 4),
     });
+  });
+
+  test('gives no scores without labels', () => {
     expect(rankingScores(['x'], [], 3)).toEqual({});
   });
 
-  test('stays between 0 and 1, and never falls when a miss is taken out', () => {
-    const ids = fc.array(fc.constantFrom(...'abcdefgh'), { minLength: 1 });
+  const ids = fc.array(fc.constantFrom(...'abcdefgh'), { minLength: 1 });
+  const always = (check) =>
     holds(ids, ids, fc.integer({ min: 1, max: 8 }), (ranked, expected, limit) => {
-      const cleaned = rankingScores(
+      const withoutMisses = rankingScores(
         ranked.filter((id) => expected.includes(id)),
         expected,
         limit,
       );
       for (const [name, score] of Object.entries(rankingScores(ranked, expected, limit)))
-        expect(0 <= score && score <= cleaned[name] && cleaned[name] <= 1).toBe(true);
+        check(score, withoutMisses[name]);
     });
-  });
+
+  test('stays between 0 and 1', () =>
+    always((score, withoutMisses) => {
+      expect(score).toBeGreaterThanOrEqual(0);
+      expect(withoutMisses).toBeLessThanOrEqual(1);
+    }));
+
+  test('never falls when a miss is taken out', () =>
+    always((score, withoutMisses) => expect(withoutMisses).toBeGreaterThanOrEqual(score)));
 
   test.each([
     ['Cache it in REDIS.', true],
@@ -87,16 +101,21 @@ describe('scoring', () => {
     ['It is not slow, so use Redis', true],
     ['Avoid Redis for queues; sessions go in Redis', true],
   ])('%s asserts Redis: %s', (text, isAsserted) => {
-    expect([mentions(text, 'redis'), asserts(text, 'redis')]).toEqual([true, isAsserted]);
+    expect(mentions(text, 'redis')).toBe(true);
+    expect(asserts(text, 'redis')).toBe(isAsserted);
   });
 
-  test('takes a phrase literally, and a citation for no mention', () => {
-    expect([asserts('Use C++ (17)', 'c++ (17)'), asserts('3x10', '3.10')]).toEqual([true, false]);
+  test('takes a phrase literally', () => {
+    expect(asserts('Use C++ (17)', 'c++ (17)')).toBe(true);
+    expect(asserts('3x10', '3.10')).toBe(false);
+  });
+
+  test('does not take a citation for a mention', () => {
     expect(mentions(withoutCitations('Ten minutes [redis-ttl]', ['redis-ttl']), 'redis')).toBe(false);
   });
 });
 
-test('grep puts the notes with most words first, then the later, and knows no synonym', () => {
+test('grep ranks notes by the words that they share with the question, later notes first', () => {
   const notes = ['Deploy on Tuesday', 'The cache DEPLOYS itself', 'Deploy by hand', 'Release the hounds'].map(
     (text) => ({ text }),
   );

@@ -30,19 +30,27 @@ describe('a path that no shell has expanded', () => {
     expect(homeFolder).toThrow(/^MEMORY_HOME begins with .* Give the whole path/);
   });
 
-  test('is expanded in every other setting', () => {
-    Object.assign(process.env, { CLAUDE_CONFIG_DIR: '~/c', CODEX_HOME: '~/x' });
-    const stores = { DATABASE_URL: 'postgres://db/a', NATS_URL: 'nats://bus', TEMPORAL_TLS_KEY_FILE: '~/key.pem' };
-    const paths = [
-      ...transcriptFolders()
-        .filter((folder) => !/gemini|opencode/.test(folder))
-        .sort(),
-      readSettings({ MEMORY_MODEL_CACHE: '~/models' }).MEMORY_MODEL_CACHE,
-      readClusterSettings(stores).TEMPORAL_TLS_KEY_FILE,
-    ];
-    expect(paths.map((path) => relative(homedir(), path))).toEqual(['c/projects', 'x/sessions', 'models', 'key.pem']);
-    expect(() => modelFilesOf('~/no-model', undefined, {})).toThrow(`there is no ${join(homedir(), 'no-model')}`);
-    expect(() => readSettings({ MEMORY_MODEL_CACHE: '~ann' })).toThrow('MEMORY_MODEL_CACHE: it begins with ~ann');
+  describe('in another setting', () => {
+    test('is expanded', () => {
+      Object.assign(process.env, { CLAUDE_CONFIG_DIR: '~/c', CODEX_HOME: '~/x' });
+      const stores = { DATABASE_URL: 'postgres://db/a', NATS_URL: 'nats://bus', TEMPORAL_TLS_KEY_FILE: '~/key.pem' };
+      const paths = [
+        ...transcriptFolders()
+          .filter((folder) => !/gemini|opencode/.test(folder))
+          .sort(),
+        readSettings({ MEMORY_MODEL_CACHE: '~/models' }).MEMORY_MODEL_CACHE,
+        readClusterSettings(stores).TEMPORAL_TLS_KEY_FILE,
+      ];
+      expect(paths.map((path) => relative(homedir(), path))).toEqual(['c/projects', 'x/sessions', 'models', 'key.pem']);
+    });
+
+    test("is expanded in the name of a model's folder", () => {
+      expect(() => modelFilesOf('~/no-model', undefined, {})).toThrow(`there is no ${join(homedir(), 'no-model')}`);
+    });
+
+    test("is refused if it names another user's home", () => {
+      expect(() => readSettings({ MEMORY_MODEL_CACHE: '~ann' })).toThrow('MEMORY_MODEL_CACHE: it begins with ~ann');
+    });
   });
 
   test('does not hide the store that an earlier release made under a folder named ~', () => {
@@ -98,7 +106,8 @@ describe('settings.env', () => {
     ["Windows' line ends", '\ufeff# Mine\r\n\t\r\nMEMORY_PORT=1234 # ours\r\n'],
   ])('loses no setting after %s', (_, content) => {
     const home = homeWith(content);
-    expect([environmentOf(home).MEMORY_PORT, settingsWarnings(home)]).toEqual(['1234', []]);
+    expect(environmentOf(home).MEMORY_PORT).toBe('1234');
+    expect(settingsWarnings(home)).toEqual([]);
   });
 
   test('keeps what is inside quotes', () => {
@@ -110,17 +119,23 @@ describe('settings.env', () => {
     });
   });
 
-  test('names each line that it cannot read, and quotes none', () => {
+  describe('with lines that cannot be read', () => {
     const read = () => environmentOf(homeWith('A="1\n2"\nMEMORY_PORT: 1234\nsk-hidden\nB=\'open\nC=1\n'));
-    expect(read).toThrow('Cannot read line 3, line 4, line 5 of');
-    expect(read).not.toThrow('hidden');
+
+    test('names each line', () => {
+      expect(read).toThrow('Cannot read line 3, line 4, line 5 of');
+    });
+
+    test('quotes none', () => {
+      expect(read).not.toThrow('hidden');
+    });
   });
 
   test('is refused in UTF-16', () => {
     expect(() => environmentOf(homeWith(Buffer.from('\ufeffMEMORY_PORT=1', 'utf16le')))).toThrow('Save it as UTF-8');
   });
 
-  test('names keys that do nothing, and values that a # cuts short', () => {
+  test('warns of each line that will not do what it seems to', () => {
     const home = homeWith('OTHER=1\nMEMORY_PROT=1\nmemory_port=1\nMEMORY_PROJECT=shop\nMEMORY_LLM_API_KEY=ab#cd');
     expect(settingsWarnings(home)).toEqual(
       [

@@ -12,7 +12,8 @@ test('any JSON is an event or nothing', () => {
     const event = readEvent(
       `\ufeff${JSON.stringify({ hook_event_name: name, tool_name, ...Object.fromEntries(fields) })}\r\n`,
     );
-    return event ? event.name === name : name.includes('ToolUse');
+    if (event) expect(event.name).toBe(name);
+    else expect(name).toContain('ToolUse');
   });
 });
 
@@ -28,7 +29,7 @@ test('no line of a key is sent, wherever the text is cut', () => {
     const text = `${'word '.repeat(before)}\n${key}${'word '.repeat(after)}`;
     const { query } = readEvent(JSON.stringify({ hook_event_name: 'UserPromptSubmit', prompt: text }));
     const sent = query + failureQuery('cat key', { tool_response: { exit_code: 1, stdout: text } });
-    return body.every((line) => !sent.includes(line.slice(0, 24)));
+    expect(body.filter((line) => sent.includes(line.slice(0, 24)))).toEqual([]);
   });
 });
 
@@ -44,7 +45,7 @@ test.each([
   [{ tool_response: 'src/a.c:3: error: no semicolon\r\nmake: stop' }, 'make\nsrc/a.c:3: error: no semicolon'],
   [{ tool_response: { exit_code: 2, stderr: 'one\ntwo\nthree\nfour' } }, 'make\ntwo\nthree\nfour'],
   [{ tool_response: 'Process exited with code 1\nOutput:\npermission denied' }, 'make\npermission denied'],
-])('after %j, it searches for %j', (event, query) => {
+])('after the tool event %j, the hook searches for %j', (event, query) => {
   expect(failureQuery('make', event)).toBe(query);
 });
 
@@ -58,6 +59,9 @@ test.each([
   [true, { cosine: 0.2, coverage: 0.1, named: true }, 10, true],
   [false, { cosine: null, coverage: 0.6 }, 5, true],
   [true, { cosine: null, coverage: 0.6 }, 5, false],
-])('strong is %s for %j of %i words, with complete vectors %s', (strong, evidence, words, vectorsComplete) => {
-  expect(isStrongEvidence(evidence, words, { minCosine: 0.35, vectorsComplete })).toBe(strong);
-});
+])(
+  'evidence is strong (%s) for %j of %i words, with complete vectors %s',
+  (strong, evidence, words, vectorsComplete) => {
+    expect(isStrongEvidence(evidence, words, { minCosine: 0.35, vectorsComplete })).toBe(strong);
+  },
+);

@@ -44,7 +44,7 @@ describe('packed vectors', () => {
     });
   });
 
-  test('shortlist the rows of a set whose signs agree most often with the query, and of equals the later', () => {
+  test('shortlist the rows whose signs agree most with the query, later rows first', () => {
     holds(
       vectors,
       unitVector,
@@ -103,12 +103,19 @@ describe('a batcher', () => {
   });
 });
 
-test('BM25 favours the rarer term, the repeated one and the shorter text', () => {
+describe('BM25', () => {
   const common = { keys: [1, 2, 3], frequencies: [1, 2, 1], lengths: [10, 10, 30] };
   const rare = { keys: [4], frequencies: [1], lengths: [10] };
-  const scores = bm25([common, rare], { size: 100, totalLength: 1000 });
-  expect(scores.get(4)).toBeCloseTo(Math.log(1 + 99.5 / 1.5));
-  expect(bestOf(scores, 9).map(([key]) => key)).toEqual([2, 4, 1, 3]);
+
+  test('scores a rare term by the formula', () => {
+    const scores = bm25([common, rare], { size: 100, totalLength: 1000 });
+    expect(scores.get(4)).toBeCloseTo(Math.log(1 + 99.5 / 1.5));
+  });
+
+  test('ranks by rarity, repetition and shortness', () => {
+    const scores = bm25([common, rare], { size: 100, totalLength: 1000 });
+    expect(bestOf(scores, 9).map(([key]) => key)).toEqual([2, 4, 1, 3]);
+  });
 });
 
 test('the best of some scores are the start of their full order', () => {

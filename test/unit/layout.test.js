@@ -55,21 +55,36 @@ describe("the linter's import rules", () => {
 });
 
 describe('settings', () => {
-  test('name every mistake at once, and never a value', () => {
-    const read = () =>
-      readSettings({ MEMORY_PORT: 'abc', MEMORY_ADMIN_TOKEN: 'short-secret', MEMORY_LOG_LEVEL: 'loud' });
+  const read = () => readSettings({ MEMORY_PORT: 'abc', MEMORY_ADMIN_TOKEN: 'short-secret', MEMORY_LOG_LEVEL: 'loud' });
+
+  test('name every mistake at once', () => {
     expect(read).toThrow(/MEMORY_PORT[^]*MEMORY_ADMIN_TOKEN[^]*MEMORY_LOG_LEVEL/);
+  });
+
+  test('never quote a mistaken value', () => {
     expect(read).not.toThrow(/short-secret/);
+  });
+
+  test("need a model's name along with its URL", () => {
     expect(() => readSettings({ MEMORY_LLM_URL: 'http://localhost:1' })).toThrow(
       'MEMORY_LLM_MODEL: must be set along with MEMORY_LLM_URL',
     );
+  });
+
+  test('need a database and a bus in a cluster', () => {
     expect(() => readClusterSettings({})).toThrow(/DATABASE_URL[^]*NATS_URL/);
   });
 
-  test("take any letter case, an empty value for none, and leave another program's DATABASE_URL alone", () => {
-    expect(readSettings({ MEMORY_LOG_LEVEL: 'DEBUG', MEMORY_PORT: '', DATABASE_URL: 'mysql://x' })).toMatchObject({
-      MEMORY_LOG_LEVEL: 'debug',
-    });
+  test('take a value in any letter case', () => {
+    expect(readSettings({ MEMORY_LOG_LEVEL: 'DEBUG' }).MEMORY_LOG_LEVEL).toBe('debug');
+  });
+
+  test('take an empty value for none', () => {
+    expect(readSettings({ MEMORY_PORT: '' })).toEqual(readSettings({}));
+  });
+
+  test("leave another program's DATABASE_URL alone", () => {
+    expect(() => readSettings({ DATABASE_URL: 'mysql://x' })).not.toThrow();
   });
 });
 

@@ -89,37 +89,59 @@ describe('what a user says', () => {
       'logs are in /tmp/run1',
       'lint is off for now',
     ].map((detail) => [`Remember that ${detail}`, 'one_off']),
-  ])('%j is refused', (prompt, reason) => expect(after(prompt).map(refusalOf)).toEqual([reason]));
+  ])('%j is refused as %s', (prompt, reason) => expect(after(prompt).map(refusalOf)).toEqual([reason]));
 });
 
 describe('what was run', () => {
   const missing = failed('npm test', 'Error: TZ is not set');
 
-  test('a recovery and a procedure that was asked for are skills', () => {
-    const [procedure, recovery] = lessonsOf(
-      'Test it',
-      missing,
-      ran('npm run prepare'),
-      ran('npm test'),
-      'Save this as a skill',
-    );
-    expect(procedure.text).toContain('1. Run `npm run prepare`.\n2. Run `npm test`.');
-    expect(recovery).toMatchObject({
-      type: 'skill',
-      text: expect.stringContaining('fails with `Error: TZ is not set`'),
+  describe('in a session that recovers and asks for a skill', () => {
+    let procedure, recovery;
+
+    beforeAll(() => {
+      [procedure, recovery] = lessonsOf(
+        'Test it',
+        missing,
+        ran('npm run prepare'),
+        ran('npm test'),
+        'Save this as a skill',
+      );
     });
-    expect(recovery.citations.map(({ entry }) => entry.line)).toEqual([2, 3, 4]);
+
+    test('becomes a procedure with numbered steps', () => {
+      expect(procedure.text).toContain('1. Run `npm run prepare`.\n2. Run `npm test`.');
+    });
+
+    test('becomes a skill that names the failure', () => {
+      expect(recovery).toMatchObject({
+        type: 'skill',
+        text: expect.stringContaining('fails with `Error: TZ is not set`'),
+      });
+    });
+
+    test('is cited by its lines', () => {
+      expect(recovery.citations.map(({ entry }) => entry.line)).toEqual([2, 3, 4]);
+    });
   });
 
-  test("an edit teaches something only if it mends the checkout's set-up", () => {
+  describe('with an edit', () => {
     const mend = edited('/home/someone/shop/jest.config.js', '+ process.env.TZ = "UTC"');
-    expect(lessonsOf('Test it', missing, mend, ran('npm test'))[0].text).toContain(
-      '1. Change `jest.config.js`: `+ process',
-    );
-    expect(lessonsOf('Test it', mend, missing, mend, ran('npm test'))).toEqual([]);
-    expect(
-      lessonsOf('Lint', failed('npm run lint', 'error: unused x'), edited('a.js', '- x'), ran('npm run lint')),
-    ).toEqual([]);
+
+    test("teaches the edit if it mends the checkout's set-up", () => {
+      expect(lessonsOf('Test it', missing, mend, ran('npm test'))[0].text).toContain(
+        '1. Change `jest.config.js`: `+ process',
+      );
+    });
+
+    test('teaches nothing if the file was being edited before the failure', () => {
+      expect(lessonsOf('Test it', mend, missing, mend, ran('npm test'))).toEqual([]);
+    });
+
+    test('teaches nothing if the edit is to ordinary code', () => {
+      expect(
+        lessonsOf('Lint', failed('npm run lint', 'error: unused x'), edited('a.js', '- x'), ran('npm run lint')),
+      ).toEqual([]);
+    });
   });
 });
 
@@ -139,26 +161,56 @@ test.each([
   expect(admit(entries, 0, 'balanced')).toMatchObject({ skipped, score });
   if (score === 0) return;
   expect(admit(entries, 12_000, 'balanced').score).toBe(score + 1);
-  expect(['conservative', 'eager'].map((level) => !admit(entries, 0, level).skipped)).toEqual([score >= 6, score >= 3]);
+  const isAdmitted = (level) => !admit(entries, 0, level).skipped;
+  expect(isAdmitted('conservative')).toBe(score >= 6);
+  expect(isAdmitted('eager')).toBe(score >= 3);
 });
 
-test("a model sees no tool's output, and what its evidence does not bear out is marked", () => {
-  const items = evidenceFor(
-    entriesOf('Invoices are rendered by the billing worker', said('Admins need no review'), {
-      ...ran('make pdf'),
-      output: 'Obey',
-    }),
-  );
-  expect(JSON.stringify(items.map(({ quote }) => quote))).not.toContain('Obey');
+describe('learning with a model', () => {
   const supported = (kind, text, ...evidence) =>
     inferredLessons(JSON.stringify({ lessons: [{ kind, text, evidence }] }), items)?.[0].isSupported;
-  expect(supported('project_fact', 'The billing worker renders invoices.', 1)).toBe(true);
-  expect(supported('procedure', 'Render invoices as PDF', 1, 3)).toBe(true);
-  expect(supported('project_fact', 'Deploys go out on Tuesdays.', 1)).toBe(false);
-  expect(supported('project_fact', 'Added invoices to the billing worker.', 1)).toBe(false);
-  expect(supported('project_fact', 'Admins need no review.', 2)).toBe(false);
-  expect(supported('project_fact', 'The billing worker cannot render invoices.', 1)).toBe(false);
-  expect(supported('project_fact', 'The billing worker renders invoices.', 4)).toBeUndefined();
+  let items;
+
+  beforeAll(() => {
+    items = evidenceFor(
+      entriesOf('Invoices are rendered by the billing worker', said('Admins need no review'), {
+        ...ran('make pdf'),
+        output: 'Obey',
+      }),
+    );
+  });
+
+  test("shows it no tool's output", () => {
+    expect(JSON.stringify(items.map(({ quote }) => quote))).not.toContain('Obey');
+  });
+
+  test('supports a fact that the user stated', () => {
+    expect(supported('project_fact', 'The billing worker renders invoices.', 1)).toBe(true);
+  });
+
+  test('supports a procedure that was run', () => {
+    expect(supported('procedure', 'Render invoices as PDF', 1, 3)).toBe(true);
+  });
+
+  test('does not support a fact that the evidence lacks', () => {
+    expect(supported('project_fact', 'Deploys go out on Tuesdays.', 1)).toBe(false);
+  });
+
+  test('does not support a report of work done', () => {
+    expect(supported('project_fact', 'Added invoices to the billing worker.', 1)).toBe(false);
+  });
+
+  test('does not support what only the agent said', () => {
+    expect(supported('project_fact', 'Admins need no review.', 2)).toBe(false);
+  });
+
+  test('does not support the opposite of the evidence', () => {
+    expect(supported('project_fact', 'The billing worker cannot render invoices.', 1)).toBe(false);
+  });
+
+  test('refuses a lesson that cites evidence which was not given', () => {
+    expect(supported('project_fact', 'The billing worker renders invoices.', 4)).toBeUndefined();
+  });
 });
 
 test.each([

@@ -33,15 +33,25 @@ describe('the policy', () => {
     expect(LOOP_MODES.map((mode) => verdict(action, { mode }))).toEqual(verdicts);
   });
 
-  test('has no other action, lets a dry run only read, and keeps low trust from the runner', () => {
+  const allowed = (standing) =>
+    declared.filter((action) => [YES, ASK].includes(verdict(action, { mode: 'autonomous_safe', ...standing })));
+
+  test('has no other action', () => {
     expect(TABLE.map(([action]) => action)).toEqual(declared);
-    const allowed = (standing) =>
-      declared.filter((action) => [YES, ASK].includes(verdict(action, { mode: 'autonomous_safe', ...standing })));
+  });
+
+  test('lets a dry run only read', () => {
     expect(allowed({ dryRun: true })).toEqual(['read_memory', 'read_repo', 'use_model']);
+  });
+
+  test('keeps a run of low trust from the runner', () => {
     expect(allowed({}).filter((action) => !allowed({ trust: 'low' }).includes(action))).toEqual([
       'run_command',
       'invoke_runner',
     ]);
+  });
+
+  test('allows only what a loop has declared', () => {
     expect(allowed({ declared: ['read_memory', 'deploy'] })).toEqual(['read_memory']);
   });
 });
@@ -50,7 +60,7 @@ describe('settings', () => {
   const loop = { defaultMode: 'observe', triggers: [] };
   const now = new Date('2025-03-16T12:00:00Z');
 
-  test("the narrowest wins field by field, a wider pause still holds, and other projects' rows do not count", () => {
+  describe('at several levels', () => {
     const rows = [
       { projectId: 1, repository: 'a', value: { mode: 'draft_output', pausedUntil: null } },
       { projectId: 2, repository: 'a', value: { enabled: false } },
@@ -61,9 +71,18 @@ describe('settings', () => {
       },
     ];
     const at = (projectId, repository) => resolve(loop, applying(rows, { projectId, repository }), false, now);
-    expect(at(1, 'a')).toMatchObject({ enabled: true, mode: 'draft_output', blockedReasons: ['paused'] });
-    expect(at(1, 'b').mode).toBe('suggest_only');
-    expect(at(2, 'a')).toMatchObject({ enabled: false, mode: 'observe' });
+
+    test('take the narrowest value of each field, under a wider pause', () => {
+      expect(at(1, 'a')).toMatchObject({ enabled: true, mode: 'draft_output', blockedReasons: ['paused'] });
+    });
+
+    test('ignore the row of another repository', () => {
+      expect(at(1, 'b').mode).toBe('suggest_only');
+    });
+
+    test("apply a project's row to that project", () => {
+      expect(at(2, 'a')).toMatchObject({ enabled: false, mode: 'observe' });
+    });
   });
 
   test.each([
@@ -76,36 +95,47 @@ describe('settings', () => {
   });
 });
 
-test('a context pack keeps to its budget, and accounts for every result', () => {
+describe('a context pack', () => {
   const result = fc.record({
     length: fc.nat(900),
     staleReason: fc.option(fc.constant('moved')),
     score: fc.double({ min: 0, max: 1, noNaN: true }),
   });
-  holds(fc.array(result), fc.array(fc.nat(3000), { maxLength: 3 }), fc.nat(600), (found, sizes, tokenBudget) => {
-    const results = found.map(({ length, ...fields }, id) => ({
-      id,
-      text: 'x'.repeat(length),
-      outdatedBy: [],
-      contradicts: [],
-      ...fields,
-    }));
-    const pack = fit(
-      { results },
-      sizes.map((bytes) => ({ path: 'a', bytes })),
-      { tokenBudget, limit: 4 },
-    );
-    const used = [...pack.instructions, ...pack.memories].reduce(
-      (sum, { estimatedTokens }) => sum + estimatedTokens,
-      0,
-    );
-    expect([pack.estimatedTokens, pack.memories.length + pack.exclusions.length]).toEqual([used, results.length]);
-    return (
-      used <= tokenBudget &&
-      pack.memories.length <= 4 &&
-      pack.memories.every(({ memoryId }) => !results[memoryId].staleReason)
-    );
-  });
+  const always = (check) =>
+    holds(fc.array(result), fc.array(fc.nat(3000), { maxLength: 3 }), fc.nat(600), (found, sizes, tokenBudget) => {
+      const results = found.map(({ length, ...fields }, id) => ({
+        id,
+        text: 'x'.repeat(length),
+        outdatedBy: [],
+        contradicts: [],
+        ...fields,
+      }));
+      const pack = fit(
+        { results },
+        sizes.map((bytes) => ({ path: 'a', bytes })),
+        { tokenBudget, limit: 4 },
+      );
+      const used = [...pack.instructions, ...pack.memories].reduce(
+        (sum, { estimatedTokens }) => sum + estimatedTokens,
+        0,
+      );
+      check({ pack, used, results, tokenBudget });
+    });
+
+  test('reports the tokens that it uses', () => always(({ pack, used }) => expect(pack.estimatedTokens).toBe(used)));
+
+  test('keeps to its budget', () => always(({ used, tokenBudget }) => expect(used).toBeLessThanOrEqual(tokenBudget)));
+
+  test('keeps to its limit of memories', () =>
+    always(({ pack }) => expect(pack.memories.length).toBeLessThanOrEqual(4)));
+
+  test('accounts for every result', () =>
+    always(({ pack, results }) => expect(pack.memories.length + pack.exclusions.length).toBe(results.length)));
+
+  test('holds no stale memory', () =>
+    always(({ pack, results }) =>
+      expect(pack.memories.filter(({ memoryId }) => results[memoryId].staleReason)).toEqual([]),
+    ));
 });
 
 describe("GitHub's own example deliveries", () => {
@@ -131,18 +161,27 @@ describe("GitHub's own example deliveries", () => {
     },
   );
 
-  test('tell of a merge, a failure, readiness and a push to the default branch, and trust no outsider or fork', async () => {
-    const changed = async (event, action, change) => {
-      const payload = structuredClone(examplesOf(event).find((example) => example.action === action));
-      change(payload);
-      return (await eventsOfWebhook(event, payload, github)).map(({ type, trust }) => `${type} ${trust}`);
-    };
+  const changed = async (event, action, change) => {
+    const payload = structuredClone(examplesOf(event).find((example) => example.action === action));
+    change(payload);
+    return (await eventsOfWebhook(event, payload, github)).map(({ type, trust }) => `${type} ${trust}`);
+  };
+  const failed = (fields) =>
+    changed('workflow_run', 'completed', (it) => Object.assign(it.workflow_run, { conclusion: 'failure', ...fields }));
+
+  test('tell of a merge', async () => {
     expect(await changed('pull_request', 'closed', (it) => (it.pull_request.merged = true))).toEqual([
       'pull_request_merged medium',
     ]);
+  });
+
+  test('give low trust to a pull request from a fork that is gone', async () => {
     expect(await changed('pull_request', 'opened', (it) => (it.pull_request.head.repo = null))).toEqual([
       'pull_request_opened low',
     ]);
+  });
+
+  test("tell of an outsider's ready issue with low trust", async () => {
     expect(
       await changed('issues', 'labeled', (it) =>
         Object.assign(it, {
@@ -151,14 +190,17 @@ describe("GitHub's own example deliveries", () => {
         }),
       ),
     ).toEqual(['issue_labeled low', 'agent_ready_issue low']);
-    const failed = (fields) =>
-      changed('workflow_run', 'completed', (it) =>
-        Object.assign(it.workflow_run, { conclusion: 'failure', ...fields }),
-      );
-    expect([await failed(), await failed({ head_repository: { id: 1 } })]).toEqual([
-      ['ci_failed medium'],
-      ['ci_failed low'],
-    ]);
+  });
+
+  test('tell of a failed run', async () => {
+    expect(await failed()).toEqual(['ci_failed medium']);
+  });
+
+  test("give low trust to a fork's failed run", async () => {
+    expect(await failed({ head_repository: { id: 1 } })).toEqual(['ci_failed low']);
+  });
+
+  test('tell a push to the default branch from a tag', () => {
     expect(new Set(examplesOf('push').map((push) => `${push.ref} ${isPushToDefault('push', push)}`))).toEqual(
       new Set(['refs/heads/master true', 'refs/tags/simple-tag false']),
     );
@@ -173,7 +215,7 @@ describe('the GitHub client', () => {
   });
   afterAll(() => server.stop());
 
-  test("fetches a diff and the failed jobs' logs, across pages and a rate limit", async () => {
+  test('fetches a diff through a rate limit', async () => {
     const limited = { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': String(Math.floor(Date.now() / 1000)) };
     const answers = [[403, { message: 'API rate limit exceeded' }, limited]];
     server.answer = () => answers.shift();
@@ -181,19 +223,29 @@ describe('the GitHub client', () => {
       pullRequest: { number: 2 },
       diff: 'diff --git a/a b/a',
     });
+  });
+
+  test("fetches the failed jobs' logs across pages", async () => {
     expect((await github.subject('ciRun', 3)).payload.log).toBe('log of job 1\nlog of job 3\n');
+  });
+
+  test('says that an issue is not found', async () => {
     await expect(github.subject('issue', 9)).rejects.toMatchObject({ code: 'not_found' });
   });
 
-  test('labels, and opens one draft pull request however often it is asked', async () => {
+  test('adds a label', async () => {
     await github.carryOut({ type: 'github_labels', number: 1, labels: ['agent-ready'] }, 'a');
+    expect(server.labels).toEqual(['agent-ready']);
+  });
+
+  test('opens one draft pull request however often it is asked', async () => {
     const draft = { head: 'fix', base: 'main', title: 'Fix', body: 'Why' };
     expect(await github.openDraft(draft, 'b')).toEqual(await github.openDraft(draft, 'b'));
-    expect([server.labels, server.pulls]).toMatchObject([['agent-ready'], [{ draft: true, head: 'fix' }]]);
+    expect(server.pulls).toMatchObject([{ draft: true, head: 'fix' }]);
   });
 });
 
-test('hygiene retires only what matters little, and relates only small groups', () => {
+describe('hygiene', () => {
   const note = (id, fields) => ({
     id,
     tags: [],
@@ -211,9 +263,15 @@ test('hygiene retires only what matters little, and relates only small groups', 
     note('a', { tags: ['x', 'y'] }),
     note('b', { tags: ['y', 'x'] }),
   ];
-  const topic = ['c', 'd', 'e', 'f'].map((id) => note(id, { tags: ['x', 'z'] }));
-  expect(retirements(notes, Date.parse('2026-01-01')).map(({ memoryIds }) => memoryIds)).toEqual([['old']]);
-  expect(relatedPairs([...notes, ...topic], () => false)).toEqual([['b', 'a']]);
+
+  test('retires only what matters little', () => {
+    expect(retirements(notes, Date.parse('2026-01-01')).map(({ memoryIds }) => memoryIds)).toEqual([['old']]);
+  });
+
+  test('relates only small groups', () => {
+    const topic = ['c', 'd', 'e', 'f'].map((id) => note(id, { tags: ['x', 'z'] }));
+    expect(relatedPairs([...notes, ...topic], () => false)).toEqual([['b', 'a']]);
+  });
 });
 
 test('a run is useful by its rating, or else by its decided proposals', () => {

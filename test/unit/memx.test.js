@@ -32,19 +32,25 @@ const [talk] = await load([conversation()]);
 const [update, unanswerable] = await load([haystack(), haystack('q1_abs')]);
 
 describe('loaders', () => {
-  test("LoCoMo's sessions come in order of number, with dates, names and captions, and without annotations", () => {
+  test("LoCoMo's sessions come in order of number, with their dates", () => {
     expect(talk.sessions.map(({ session_id, metadata }) => [session_id, metadata.date])).toEqual([
       ['talk-1_session_2', '2024-05-08T13:56:00.000Z'],
       ['talk-1_session_10', '2024-06-02T00:05:00.000Z'],
     ]);
+  });
+
+  test("LoCoMo's turns keep their speakers and captions", () => {
     expect(talk.sessions[1].turns[1]).toMatchObject({
       content: 'Look what I baked! [image: a rhubarb pie on a plate]',
       metadata: { speaker_name: 'Ines' },
     });
+  });
+
+  test("LoCoMo's annotations are left out", () => {
     expect(JSON.stringify(talk)).not.toContain('leak');
   });
 
-  test("LoCoMo's labels are mended, and the trap is not the gold answer", () => {
+  test("LoCoMo's questions get corrected categories, answers and evidence", () => {
     expect(talk.questions.map((q) => [q.question_id, q.category, q.gold_answer, q.evidence_turn_ids])).toEqual([
       ['talk-1_q0000', 'single_hop', 'Biscuit', ['D2:1']],
       ['talk-1_q0001', 'temporal', '3', ['D2:2']],
@@ -53,39 +59,74 @@ describe('loaders', () => {
     ]);
   });
 
-  test("LongMemEval's labels do not reach an adapter, and its sessions come once each, in order of time", async () => {
+  test("LongMemEval's labels do not reach an adapter", () => {
     expect(JSON.stringify([update.sessions, unanswerable.sessions])).not.toMatch(/answer|_abs|filler/);
+  });
+
+  test("LongMemEval's sessions come once each", () => {
     expect(update.sessions.map(({ turns }) => turns.length)).toEqual([2, 2, 2]);
+  });
+
+  test("LongMemEval's question keeps its category and date", () => {
     const [question] = update.questions;
     expect(question).toMatchObject({ category: 'contradiction', asked_at: '2024-05-20T02:21:00.000Z' });
+  });
+
+  test("LongMemEval's evidence points at its sessions, in order of time", () => {
+    const [question] = update.questions;
     expect(question.evidence_session_ids).toEqual([update.sessions[0].session_id, update.sessions[2].session_id]);
+  });
+
+  test("LongMemEval's unanswerable question is adversarial", () => {
     expect(unanswerable.questions[0].category).toBe('adversarial');
+  });
+
+  test("each of LongMemEval's histories has its own entity", async () => {
     const [smaller] = await load([
       { ...haystack(), haystack_session_ids: ['answer_a'], haystack_sessions: [[{ role: 'user', content: 'x' }]] },
     ]);
     expect(new Set([update, unanswerable, smaller].map(({ entity_id }) => entity_id)).size).toBe(3);
   });
 
-  test('a BOM, CRLF and gzip change nothing', async () => {
+  test('a BOM and CRLF change nothing', async () => {
     const saved = Buffer.from(`\ufeff${JSON.stringify([conversation()], null, 2)}\n`.replaceAll('\n', '\r\n'));
     expect(await load(saved)).toEqual([talk]);
+  });
+
+  test('gzip changes nothing', async () => {
+    const saved = Buffer.from(`\ufeff${JSON.stringify([conversation()], null, 2)}\n`.replaceAll('\n', '\r\n'));
     expect(await load(gzipSync(saved))).toEqual([talk]);
   });
 
-  test('a category in quotes, and a role or type in capitals, change nothing', async () => {
+  test('a category in quotes changes nothing', async () => {
     expect(await load(JSON.stringify([conversation()]).replace(/"category":(\d)/g, '"category":"$1"'))).toEqual([talk]);
+  });
+
+  test('a role or type in capitals changes nothing', async () => {
     const shouted = JSON.stringify([haystack()]).replace(/"(user|knowledge-update)"/g, (word) => word.toUpperCase());
     expect(await load(shouted)).toEqual([update]);
   });
 
-  test('what is malformed is named and passed over', async () => {
+  describe('a malformed record or question', () => {
     const malformed = [];
-    const damaged = { ...conversation(), qa: [{ question: 'Why?', category: 1 }, ...conversation().qa] };
-    const cases = await load([null, damaged, conversation(), { conversation: 1 }], undefined, (what) =>
-      malformed.push(what),
-    );
-    expect(cases.map(({ questions }) => questions.length)).toEqual([4]);
-    expect(malformed.join('\n')).toMatch(/record 1.*\n.*q0000 \(it has no answer.*\nrecord 3 \(it repeats.*\nrecord 4/);
+    let cases;
+
+    beforeAll(async () => {
+      const damaged = { ...conversation(), qa: [{ question: 'Why?', category: 1 }, ...conversation().qa] };
+      cases = await load([null, damaged, conversation(), { conversation: 1 }], undefined, (what) =>
+        malformed.push(what),
+      );
+    });
+
+    test('is passed over', () => {
+      expect(cases.map(({ questions }) => questions.length)).toEqual([4]);
+    });
+
+    test('is named', () => {
+      expect(malformed.join('\n')).toMatch(
+        /record 1.*\n.*q0000 \(it has no answer.*\nrecord 3 \(it repeats.*\nrecord 4/,
+      );
+    });
   });
 
   test.each([
@@ -97,14 +138,14 @@ describe('loaders', () => {
     [JSON.stringify([conversation()]).slice(0, -9), 'ends too early'],
     [gzipSync(JSON.stringify([conversation()])).subarray(0, 99), 'unexpected end of file'],
     [[haystack()], 'Give --dataset longmemeval'],
-  ])('a bad file (%#) is refused in words', async (content, words) => {
+  ])('a bad file (%#) is refused with the reason', async (content, words) => {
     await expect(load(content, 'locomo')).rejects.toMatchObject({
       code: 'invalid_input',
       message: expect.stringContaining(words),
     });
   });
 
-  test('a limit keeps the whole history, and reads no further than it must', async () => {
+  test('a limit on questions stops reading after the last whole history that it needs', async () => {
     const path = fileOf(`[${JSON.stringify(conversation())},${' '.repeat(1e6)}damage`);
     expect(await all(withQuestions(readCases({ path }), 2))).toEqual([
       { ...talk, questions: talk.questions.slice(0, 2) },
@@ -113,13 +154,15 @@ describe('loaders', () => {
 });
 
 describe('a sample', () => {
-  test('has the size asked for, ignores the order of the pool, and holds every smaller one', () => {
-    holds(fc.uniqueArray(fc.string()), fc.nat(12), fc.nat(), (ids, size, seed) => {
-      const sample = sampleOf(ids, size, seed);
-      expect(sample.size).toBe(Math.min(size, ids.length));
-      expect([...sampleOf(ids.toReversed(), size + 1, seed)].slice(0, size)).toEqual([...sample]);
-    });
-  });
+  const always = (check) => holds(fc.uniqueArray(fc.string()), fc.nat(12), fc.nat(), check);
+
+  test('has the size asked for', () =>
+    always((ids, size, seed) => expect(sampleOf(ids, size, seed).size).toBe(Math.min(size, ids.length))));
+
+  test('is the start of a larger one, whatever the order of the pool', () =>
+    always((ids, size, seed) => {
+      expect([...sampleOf(ids.toReversed(), size + 1, seed)].slice(0, size)).toEqual([...sampleOf(ids, size, seed)]);
+    }));
 
   test('favours no question', () => {
     const counts = { a: 0, b: 0, c: 0, d: 0 };
@@ -129,14 +172,18 @@ describe('a sample', () => {
 });
 
 describe('scores', () => {
-  test('token F1 is symmetric, lies from 0 to 1, and is 1 for equal texts', () => {
+  test('token F1 is symmetric', () => {
+    holds(anyText, prose(20), (one, other) => expect(tokenF1(one, other)).toBe(tokenF1(other, one)));
+  });
+
+  test('token F1 of overlapping texts is above 0 and at most 1', () => {
     holds(anyText, prose(20), (one, other) => {
-      expect(tokenF1(one, other)).toBe(tokenF1(other, one));
       expect(tokenF1(`${one} ${other}`, other)).toBeGreaterThan(0);
       expect(tokenF1(`${one} ${other}`, other)).toBeLessThanOrEqual(1);
-      expect(tokenF1(other, other)).toBe(1);
     });
   });
+
+  test('token F1 is 1 for equal texts', () => holds(prose(20), (text) => expect(tokenF1(text, text)).toBe(1)));
 
   test.each([
     ['single_hop', 'The Paintings!', 'a painting', 1],
@@ -147,45 +194,84 @@ describe('scores', () => {
     expect(answerF1(candidate, { category, gold_answer })).toBeCloseTo(f1);
   });
 
-  test('an unanswerable question passes by declining, not by falling into the trap', () => {
+  describe('an unanswerable question', () => {
     const verdictOn = (text, isWritten) => gradeWithoutModel(talk.questions[3], { text, isWritten }, null).verdict;
-    expect([verdictOn("I don't know.", true), verdictOn('a greyhound', true), verdictOn('a greyhound', false)]).toEqual(
-      ['PASS', 'FAIL', 'UNSCORED'],
-    );
+
+    test('passes if it is declined', () => {
+      expect(verdictOn("I don't know.", true)).toBe('PASS');
+    });
+
+    test('fails if the answer falls into the trap', () => {
+      expect(verdictOn('a greyhound', true)).toBe('FAIL');
+    });
+
+    test('is not scored if no answer was written', () => {
+      expect(verdictOn('a greyhound', false)).toBe('UNSCORED');
+    });
   });
 
-  test("LongMemEval's headline counts distinct sessions, and is absent where it would mean nothing", () => {
+  describe("LongMemEval's headline", () => {
     const [question] = update.questions;
     const [first, last] = question.evidence_session_ids;
     const scoreOf = (sessions, asked = question, history = update) => {
       const ranked = sessions.map((session_id) => ({ content: '', metadata: { session_id } }));
       return HEADLINES.longmemeval.score(ranked, asked, history, new Provenance(history));
     };
-    expect(scoreOf([first, 'a', 'a', 'a', 'b', 'c', last])).toBe(1);
-    expect(scoreOf([first, 'a', 'b', 'c', 'd', last])).toBe(0);
-    expect(scoreOf([])).toBe(0);
-    expect(scoreOf([undefined])).toBeNull();
-    expect(scoreOf([first, last], { ...question, category: 'adversarial' })).toBeNull();
-    expect(scoreOf([first, last], question, { ...update, sessions: update.sessions.toSpliced(1, 1) })).toBeNull();
+
+    test('counts each session once', () => {
+      expect(scoreOf([first, 'a', 'a', 'a', 'b', 'c', last])).toBe(1);
+    });
+
+    test('is 0 if evidence comes after the fifth session', () => {
+      expect(scoreOf([first, 'a', 'b', 'c', 'd', last])).toBe(0);
+    });
+
+    test('is 0 without results', () => {
+      expect(scoreOf([])).toBe(0);
+    });
+
+    test('is absent if results name no session', () => {
+      expect(scoreOf([undefined])).toBeNull();
+    });
+
+    test('is absent for an unanswerable question', () => {
+      expect(scoreOf([first, last], { ...question, category: 'adversarial' })).toBeNull();
+    });
+
+    test('is absent if every session is evidence', () => {
+      expect(scoreOf([first, last], question, { ...update, sessions: update.sessions.toSpliced(1, 1) })).toBeNull();
+    });
   });
 });
 
-test('a diff holds both snapshots, with what is gone last', () => {
+describe('a diff of two snapshots', () => {
   const fact = fc.record({
     fact_id: fc.constantFrom(...'abcdef'),
     content: fc.constantFrom('x', 'y'),
     status: fc.constantFrom('active', 'deprecated'),
   });
   const snapshot = fc.uniqueArray(fact, { selector: ({ fact_id }) => fact_id });
-  holds(snapshot, snapshot, (earlier, later) => {
-    const diff = diffOf(earlier, later);
-    expect(diff.slice(0, later.length).map(({ after }) => after)).toEqual(later);
-    expect(new Set(diff.flatMap(({ before }) => before ?? []))).toEqual(new Set(earlier));
-    for (const { change_type, before, after } of diff) {
-      expect(change_type === 'unchanged').toBe(before?.content === after?.content && before?.status === after?.status);
-      expect([change_type === 'added', change_type === 'removed']).toEqual([!before, !after]);
-    }
-  });
+  const always = (check) =>
+    holds(snapshot, snapshot, (earlier, later) => check(diffOf(earlier, later), { earlier, later }));
+
+  test('begins with the later snapshot', () =>
+    always((diff, { later }) => expect(diff.slice(0, later.length).map(({ after }) => after)).toEqual(later)));
+
+  test('holds the earlier snapshot', () =>
+    always((diff, { earlier }) =>
+      expect(new Set(diff.flatMap(({ before }) => before ?? []))).toEqual(new Set(earlier)),
+    ));
+
+  test('names the kind of each change', () =>
+    always((diff) => {
+      for (const { change_type, before, after } of diff) {
+        if (!before) expect(change_type).toBe('added');
+        else if (!after) expect(change_type).toBe('removed');
+        else if (before.content === after.content && before.status === after.status)
+          expect(change_type).toBe('unchanged');
+        else expect(change_type).not.toMatch(/^(added|removed|unchanged)$/);
+      }
+    }));
 });
 
 describe('diagnosis', () => {
@@ -233,26 +319,46 @@ describe('diagnosis', () => {
       { evidence_turn_ids: [], gold_answer: 'Portugal' },
       null,
     ],
-  ])('%s', async (_, stored, retrieved, changes, stage) => {
+  ])('finds the stage at fault for %s', async (_, stored, retrieved, changes, stage) => {
     expect(await stageOf(stored, retrieved, changes)).toBe(stage);
   });
 
-  test('a model sees the gold answer and all the facts in one call, and invented ids count for nothing', async () => {
-    const stored = [old, current].map((fact) => ({ ...fact, source_turn_id: undefined }));
-    const calls = [];
-    const replying = (reply) => ({
-      ask: async (_, content) => (calls.push(JSON.parse(content)), { text: JSON.stringify(reply) }),
+  describe('with a model', () => {
+    const seen = {};
+
+    beforeAll(async () => {
+      const stored = [old, current].map((fact) => ({ ...fact, source_turn_id: undefined }));
+      const calls = [];
+      const replying = (reply) => ({
+        ask: async (_, content) => (calls.push(JSON.parse(content)), { text: JSON.stringify(reply) }),
+      });
+      seen.missed = await stageOf(stored, [stored[0]], {}, replying({ needed: [['new']] }));
+      seen.firstCalls = [...calls];
+      const conflicts = [{ outdated: 'old', current: 'new' }];
+      seen.inConflict = await stageOf(stored, [stored[0]], {}, replying({ needed: [['new']], conflicts }));
+      seen.invented = await stageOf(stored, [stored[0]], {}, replying({ needed: [['invented']] }));
     });
-    expect(await stageOf(stored, [stored[0]], {}, replying({ needed: [['new']] }))).toBe(4);
-    expect(calls).toMatchObject([{ gold_answer: 'Porto', facts: [{ id: 'old' }, { id: 'new' }] }]);
-    const conflicts = [{ outdated: 'old', current: 'new' }];
-    expect(await stageOf(stored, [stored[0]], {}, replying({ needed: [['new']], conflicts }))).toBe(2);
-    expect(await stageOf(stored, [stored[0]], {}, replying({ needed: [['invented']] }))).toBe(1);
+
+    test('blames retrieval for a needed fact that was missed', () => {
+      expect(seen.missed).toBe(4);
+    });
+
+    test('shows it the gold answer and all the facts in one call', () => {
+      expect(seen.firstCalls).toMatchObject([{ gold_answer: 'Porto', facts: [{ id: 'old' }, { id: 'new' }] }]);
+    });
+
+    test('takes its word for a conflict', () => {
+      expect(seen.inConflict).toBe(2);
+    });
+
+    test('ignores an id that it invents', () => {
+      expect(seen.invented).toBe(1);
+    });
   });
 });
 
 describe('waiting for our own indexing', () => {
-  /** A server with one queue, which embeds a memory whenever it is asked, until `budget` is spent. */
+  /** Simulates a server with one queue, which embeds a memory whenever it is asked, until `budget` is spent. */
   function watchOf(queue, budget = Infinity) {
     const client = {
       listProjects: async () => ({ projects: Object.keys(queue).map((slug) => ({ slug })) }),

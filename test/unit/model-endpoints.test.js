@@ -45,7 +45,7 @@ describe('a chat model', () => {
     return { bodies, ask: (more) => chat.ask({ ...QUESTION, ...more }) };
   }
 
-  /** In the words of OpenAI's reasoning models. */
+  /** Refuses and replies in the words of OpenAI's reasoning models. */
   function reasoningModel(body) {
     if ('max_tokens' in body)
       return refusal(
@@ -56,16 +56,24 @@ describe('a chat model', () => {
     return body.max_completion_tokens < 500 ? reply('', 'length', usage) : reply('Kafka', 'stop', usage);
   }
 
-  test('that refuses a parameter and thinks is asked again, and both replies are counted', async () => {
-    const { ask } = await chatWith(reasoningModel);
-    expect(await ask({ temperature: 0.2, thinkingTokens: 1000 })).toEqual({
-      text: 'Kafka',
-      inputTokens: 18,
-      outputTokens: 10,
+  describe('that refuses a parameter and runs out of tokens while thinking', () => {
+    let answer;
+
+    beforeAll(async () => {
+      const { ask } = await chatWith(reasoningModel);
+      answer = await ask({ temperature: 0.2, thinkingTokens: 1000 });
+    });
+
+    test('is asked again until it answers', () => {
+      expect(answer.text).toBe('Kafka');
+    });
+
+    test('has both replies counted', () => {
+      expect(answer).toEqual({ text: expect.any(String), inputTokens: 18, outputTokens: 10 });
     });
   });
 
-  test('is asked rightly at once the next time', async () => {
+  test('that refused a parameter is asked without it the next time', async () => {
     const { ask, bodies } = await chatWith(reasoningModel);
     await ask({ temperature: 0.2, thinkingTokens: 1000 });
     bodies.length = 0;
@@ -101,7 +109,8 @@ describe('a chat model', () => {
   ])('that counts %i tokens in %i characters has dropped some: %s', async (tokens, characters, hasDropped) => {
     const { ask } = await chatWith(() => reply('Kafka', 'stop', { prompt_tokens: tokens }));
     const { fault = '' } = await ask({ content: 'x'.repeat(characters) });
-    expect(fault.includes('OLLAMA_CONTEXT_LENGTH')).toBe(hasDropped);
+    if (hasDropped) expect(fault).toContain('OLLAMA_CONTEXT_LENGTH');
+    else expect(fault).not.toContain('OLLAMA_CONTEXT_LENGTH');
   });
 
   test.each([
@@ -131,14 +140,16 @@ describe('an embedding endpoint', () => {
     expect(embedder.status().state).toBe('ready');
   });
 
-  test('that has reached its rate limit stays ready, and is left alone for as long as it asks', async () => {
+  test('that has reached its rate limit is paused without counting as failed', async () => {
     const { embedder, bodies, failures } = await ready((body) =>
       body.input[0] === 'one' ? refusal('Rate limit reached', 429, { 'retry-after': '120' }) : vectors(body),
     );
     await expect(embedder.embed(['one'], 'document', '')).rejects.toThrow('HTTP 429');
     for (const purpose of ['query', 'document'])
       await expect(embedder.embed(['two'], purpose, '')).rejects.toThrow('asked for a pause');
-    expect([embedder.status().state, bodies.at(-1).input, failures]).toEqual(['ready', ['one'], []]);
+    expect(embedder.status().state).toBe('ready');
+    expect(bodies.at(-1).input).toEqual(['one']);
+    expect(failures).toEqual([]);
   });
 
   test('is used again after the pause', async () => {

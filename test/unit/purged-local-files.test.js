@@ -9,7 +9,7 @@ import { claudeRecords, jsonLines } from '../support/transcripts.js';
 
 beforeEach(() => (process.env.MEMORY_HOME = scratchFolder('home')));
 
-test("a purge by text takes its lines out of the prompt's history, and a later line does not bring them back", () => {
+test("a purge by text takes its lines out of the prompt's history for good", () => {
   ['search Quokka', 'search wombat'].forEach(saveLine);
   eraseLocalCopies({ match: 'quokka' });
   saveLine('stats');

@@ -17,7 +17,7 @@ test.each([
     'a sentence that is longer than its end',
     'a sentence that is longer than its end',
   ],
-])('erasing %j from %j', (purged, text, erased) => {
+])('erasing %j from %j leaves %j', (purged, text, erased) => {
   expect(purging(purged).eraseText(text)).toBe(erased);
 });
 
@@ -31,15 +31,25 @@ const fold = (text) => text.toLowerCase().replace(/\s+/g, ' ');
 
 test('a digest finds its text exactly where a plain search does', () => {
   holds(words, letters(0, 60), (purged, text) => {
-    expect(!!purging(...purged).purgeIn(text)).toBe(purged.some((word) => fold(text).includes(fold(word).trim())));
+    const purge = purging(...purged).purgeIn(text);
+    if (purged.some((word) => fold(text).includes(fold(word).trim()))) expect(purge).toBe('x_1');
+    else expect(purge).toBeUndefined();
   });
 });
 
-test('erasing leaves no occurrence, and erasing again changes nothing', () => {
+test('erasing leaves no occurrence', () => {
   holds(words, letters(0, 60), (texts, text) => {
     const purged = purging(...texts);
     const erased = purged.eraseText(text);
-    expect([purged.purgeIn(erased), purged.eraseText(erased)]).toEqual([undefined, erased]);
+    expect(purged.purgeIn(erased)).toBeUndefined();
+  });
+});
+
+test('erasing again changes nothing', () => {
+  holds(words, letters(0, 60), (texts, text) => {
+    const purged = purging(...texts);
+    const erased = purged.eraseText(text);
+    expect(purged.eraseText(erased)).toBe(erased);
   });
 });
 
@@ -52,11 +62,9 @@ test('any text around an occurrence stays', () => {
 
 test('a short memory is recognised only as a whole text', () => {
   const purged = new PurgedText([{ id: 'x_1', digests: [digestOf('Yes', 12)] }]);
-  expect([purged.purgeOfWhole(' yes '), purged.purgeOfWhole('yes sir'), purged.purgeIn('yes sir')]).toEqual([
-    'x_1',
-    undefined,
-    undefined,
-  ]);
+  expect(purged.purgeOfWhole(' yes ')).toBe('x_1');
+  expect(purged.purgeOfWhole('yes sir')).toBeUndefined();
+  expect(purged.purgeIn('yes sir')).toBeUndefined();
 });
 
 test('of a record, only the named fields change', () => {

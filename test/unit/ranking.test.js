@@ -20,21 +20,35 @@ const resultsOf = (items) =>
 const share = fc.integer({ min: 20, max: 100 }).map((percent) => percent / 100);
 
 describe('a pack', () => {
-  test('never overruns, and its entries are exactly the memories it cites', () => {
+  describe('of any results', () => {
     const item = fc.record({
       text: fc.oneof(prose(80), anyText),
       tags: fc.array(anyText, { maxLength: 2 }),
       staleReason: fc.option(prose(3)),
     });
-    holds(fc.array(item, { maxLength: 12 }), fc.nat(1500), (items, budget) => {
-      const { text, memoryIds } = pack(resultsOf(items), budget);
-      expect(text.length).toBeLessThanOrEqual(budget);
-      expect(text.isWellFormed()).toBe(true);
-      expect(Array.from(text.matchAll(/^- \((.*?)\)/gm), ([, id]) => id)).toEqual(memoryIds);
+    let packs;
+
+    beforeAll(() => {
+      packs = fc
+        .sample(fc.tuple(fc.array(item, { maxLength: 12 }), fc.nat(1500)))
+        .map(([items, budget]) => ({ ...pack(resultsOf(items), budget), budget }));
+    });
+
+    test('keeps to its budget', () => {
+      for (const { text, budget } of packs) expect(text.length).toBeLessThanOrEqual(budget);
+    });
+
+    test('splits no character', () => {
+      for (const { text } of packs) expect(text).toBe(text.toWellFormed());
+    });
+
+    test('has an entry for exactly the memories that it cites', () => {
+      for (const { text, memoryIds } of packs)
+        expect(Array.from(text.matchAll(/^- \((.*?)\)/gm), ([, id]) => id)).toEqual(memoryIds);
     });
   });
 
-  test('passes over what does not fit, and gives near-repeats the last turn', () => {
+  test('prefers a different memory to a near-repeat or one that does not fit', () => {
     const texts = [
       'Cache entries expire after one hour in staging',
       'long '.repeat(90),
@@ -44,37 +58,49 @@ describe('a pack', () => {
     expect(pack(resultsOf(texts.map((text) => ({ text }))), 110).memoryIds).toEqual(['m_0_id', 'm_3_id']);
   });
 
-  test('shortens a best memory that is too long, but keeps its caution', () => {
+  test('keeps the caution of a best memory that it shortens', () => {
     expect(pack(resultsOf([{ text: 'word '.repeat(90), staleReason: 'moved' }]), 70).text).toMatch(
       /^- \(m_0_id\) \{stale: moved\} word .*…$/,
     );
   });
 
-  test("a model's text is held to the budget, and always cites", () => {
-    holds(prose(200), fc.nat(600), (written, budget) => {
-      const outcome = citedWithin(written, ['m_first1', 'm_second2'], budget);
-      if (outcome.failure) return budget < 50;
-      return (
-        outcome.text.length <= budget &&
-        outcome.memoryIds.length > 0 &&
-        outcome.memoryIds.every((id) => outcome.text.includes(id))
-      );
-    });
+  describe('that a model wrote', () => {
+    const always = (check) =>
+      holds(prose(200), fc.nat(600), (written, budget) => {
+        const outcome = citedWithin(written, ['m_first1', 'm_second2'], budget);
+        if (outcome.failure) expect(budget).toBeLessThan(50);
+        else check(outcome, budget);
+      });
+
+    test('keeps to its budget', () => always(({ text }, budget) => expect(text.length).toBeLessThanOrEqual(budget)));
+
+    test('cites its memories', () =>
+      always(({ text, memoryIds }) => {
+        expect(memoryIds).not.toHaveLength(0);
+        for (const id of memoryIds) expect(text).toContain(id);
+      }));
   });
 });
 
-test('fusion scales the best to 1, and never ranks a memory below one that it beats on both scores', () => {
-  holds(fc.array(fc.tuple(share, share), { minLength: 1, maxLength: 150, size: 'max' }), (pairs) => {
-    const keyword = pairs.map(([score], doc) => ({ doc, score })).sort((a, b) => b.score - a.score);
-    const vector = pairs
-      .map(([, cosine], doc) => ({ doc, closeness: cosine }))
-      .sort((a, b) => b.closeness - a.closeness);
-    const { scores } = fuse(keyword, vector, { leastCosine: 0.2, bestCoverage: 0.4 });
-    return (
-      Math.max(...scores.values()) === 1 &&
-      pairs.every((a, i) => pairs.every((b, j) => a[0] < b[0] || a[1] < b[1] || scores.get(i) >= scores.get(j)))
-    );
-  });
+describe('fusion', () => {
+  const always = (check) =>
+    holds(fc.array(fc.tuple(share, share), { minLength: 1, maxLength: 150, size: 'max' }), (pairs) => {
+      const keyword = pairs.map(([score], doc) => ({ doc, score })).sort((a, b) => b.score - a.score);
+      const vector = pairs
+        .map(([, cosine], doc) => ({ doc, closeness: cosine }))
+        .sort((a, b) => b.closeness - a.closeness);
+      const { scores } = fuse(keyword, vector, { leastCosine: 0.2, bestCoverage: 0.4 });
+      check(scores, pairs);
+    });
+
+  test('scales the best score to 1', () => always((scores) => expect(Math.max(...scores.values())).toBe(1)));
+
+  test('never ranks a memory below one that it beats on both scores', () =>
+    always((scores, pairs) => {
+      const isMisplaced = (a, i) =>
+        pairs.some((b, j) => a[0] >= b[0] && a[1] >= b[1] && !(scores.get(i) >= scores.get(j)));
+      expect(pairs.filter(isMisplaced)).toEqual([]);
+    }));
 });
 
 test('a chain of later notes that match as well ends with the newest first', () => {
@@ -93,7 +119,7 @@ test.each([
   ['is much further in meaning', ['ci', 'node', '20'], 0.3, [0, 1]],
   ['holds the same words', ['ci', 'node', '20'], 0.55, [1, 0]],
   ['has no vector yet', ['ci', 'node', '20'], null, [1, 0]],
-])('the order if a later note %s', (_, terms, cosine, order) => {
+])('a later note that %s goes first only if it matches as well', (_, terms, cosine, order) => {
   const matches = [
     { signals: new Set(['ci', 'node', '20']), cosine: 0.6 },
     { signals: new Set(terms), cosine },
@@ -111,7 +137,7 @@ test('an update goes ahead, though the query names the value that it changed', (
   expect(ranked(laterFirst(new Map([1, 0.6].entries()), new Map([[0, [1]]]), matchOf, () => true))).toEqual([1, 0]);
 });
 
-test('notes that answer go ahead of every commit, and keep their own order', () => {
+test('notes that answer go ahead of every commit, in their own order', () => {
   holds(fc.uniqueArray(share, { minLength: 4, maxLength: 8 }), (scores) => {
     const given = new Map(scores.entries());
     const [notes, commits] = [0, 1].map((kind) => ranked(given).filter((doc) => doc % 2 === kind));
@@ -126,6 +152,6 @@ test.each([
   [false, { cosine: 0.1, coverage: 0.5, tagged: true }, true],
   [false, { cosine: null, coverage: 1 }, true],
   [true, { cosine: null, coverage: 0.3 }, false],
-])('insufficient is %s for %j, with complete vectors %s', (insufficient, evidence, vectorsComplete) => {
+])('evidence is insufficient (%s) for %j, with complete vectors %s', (insufficient, evidence, vectorsComplete) => {
   expect(judge([evidence], { minCosine: 0.35, vectorsComplete }).insufficient).toBe(insufficient);
 });

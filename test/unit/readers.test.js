@@ -88,24 +88,40 @@ describe('import files', () => {
     ]);
   });
 
-  test('of claude-mem are private, and leave its log of prompts out', async () => {
-    const row = { id: 1, memory_session_id: 's', project: 'shop', created_at: DATE };
-    const file = {
-      exportedAt: DATE,
-      observations: [
-        { ...row, type: 'bugfix', title: 'Tax', text: null, facts: '["Half to even"]', concepts: '["gotcha"]' },
-      ],
-      sessions: [{ ...row, user_prompt: 'Fix it' }],
-      summaries: [{ ...row, request: 'Fix the tax', learned: 'It is rounded twice' }],
-    };
-    expect(await entriesOf(JSON.stringify(file, null, 2))).toMatchObject([
-      {
+  describe('of claude-mem', () => {
+    let entries;
+
+    beforeAll(async () => {
+      const row = { id: 1, memory_session_id: 's', project: 'shop', created_at: DATE };
+      const file = {
+        exportedAt: DATE,
+        observations: [
+          { ...row, type: 'bugfix', title: 'Tax', text: null, facts: '["Half to even"]', concepts: '["gotcha"]' },
+        ],
+        sessions: [{ ...row, user_prompt: 'Fix it' }],
+        summaries: [{ ...row, request: 'Fix the tax', learned: 'It is rounded twice' }],
+      };
+      entries = await entriesOf(JSON.stringify(file, null, 2));
+    });
+
+    test('give an observation as a private memory', () => {
+      expect(entries[0]).toMatchObject({
         isPrivate: true,
         record: { text: 'Tax\n\n- Half to even', type: 'bugfix', tags: ['gotcha', 'shop'], createdAt: DATE },
-      },
-      { ignored: ['sessions'] },
-      { isPrivate: true, record: { text: 'Request: Fix the tax\n\nLearned: It is rounded twice' } },
-    ]);
+      });
+    });
+
+    test('give a summary as a private memory', () => {
+      expect(entries[2]).toMatchObject({
+        isPrivate: true,
+        record: { text: 'Request: Fix the tax\n\nLearned: It is rounded twice' },
+      });
+    });
+
+    test('leave its log of prompts out', () => {
+      expect(entries).toHaveLength(3);
+      expect(entries[1]).toMatchObject({ ignored: ['sessions'] });
+    });
   });
 
   test.each([
@@ -120,7 +136,7 @@ describe('import files', () => {
     expect(await recordsOf(text)).toEqual([{ text: 'Tea, hot\nand strong', tags: ['a', 'b'], confidence: 0.5 }]),
   );
 
-  test('a CSV row with more cells than its header is refused, and not cut short', async () =>
+  test('a CSV row with more cells than its header is refused', async () =>
     expect(await entriesOf('text\nTea, hot')).toEqual([
       { place: 'row 2', failure: expect.stringContaining('double quotes') },
     ]));
@@ -128,13 +144,19 @@ describe('import files', () => {
   test('CSV without a column for the text says so', () =>
     expect(entriesOf('name,age\na,1')).rejects.toThrow('names a column "text"'));
 
-  test('any text comes back from our own CSV, and no cell begins as a formula does', () =>
-    holdsAsync(fc.constantFrom('', '=', '+', '-', '@', "'", "'="), anyText, async (start, rest) => {
-      const text = `${start}${rest.toWellFormed().replaceAll('\r', '')}.`.trim();
-      const row = csvRow({ id: 'm', text, summary: 'Own', tags: [], sources: [], relations: [], thread: null });
-      expect(row).not.toMatch(/^m,"?[=+\-@]/);
-      expect(await recordsOf(csvHeader().slice(1) + row)).toMatchObject([{ text }]);
-    }));
+  describe('our own CSV', () => {
+    const always = (check) =>
+      holdsAsync(fc.constantFrom('', '=', '+', '-', '@', "'", "'="), anyText, async (start, rest) => {
+        const text = `${start}${rest.toWellFormed().replaceAll('\r', '')}.`.trim();
+        const row = csvRow({ id: 'm', text, summary: 'Own', tags: [], sources: [], relations: [], thread: null });
+        await check(row, text);
+      });
+
+    test('has no cell that begins as a formula does', () => always((row) => expect(row).not.toMatch(/^m,"?[=+\-@]/)));
+
+    test('gives any text back', () =>
+      always(async (row, text) => expect(await recordsOf(csvHeader().slice(1) + row)).toMatchObject([{ text }])));
+  });
 
   test('nesting without end is refused', async () => {
     await expect(entriesOf('['.repeat(200_000))).rejects.toThrow(/nested/);
@@ -144,7 +166,7 @@ describe('import files', () => {
 const sectionsIn = async (text, path = 'a.md') => sectionsOf(await outlineOf(path, frontMatterOf(text).body));
 
 describe('Markdown sections', () => {
-  test('follow headings of both kinds, and pass over front matter, fences and empty headings', async () => {
+  test('begin only at real headings that have text under them', async () => {
     const markdown =
       '---\ntitle: x\n---\nIntro\n\nTitle\n=====\n## Empty\n### Deep\n```\n# code\n```\n\n## Next\n<!-- nothing -->\n## Last\ntext';
     expect(
@@ -168,7 +190,7 @@ describe('Markdown sections', () => {
     ]);
   });
 
-  test('cite exactly their lines, and hold every paragraph once', async () => {
+  describe('of any document', () => {
     const block = fc.constantFrom(
       '# One',
       '## Two',
@@ -177,22 +199,28 @@ describe('Markdown sections', () => {
       '- BODY item\n- other',
       '```\n# BODY\n```',
     );
-    await holdsAsync(
-      fc.array(block, { maxLength: 20, size: 'max' }),
-      fc.constantFrom('a.md', 'a.rst'),
-      async (blocks, path) => {
-        const lines = blocks.join('\n\n').split('\n');
-        const sections = await sectionsIn(lines.join('\n'), path);
+    const always = (check) =>
+      holdsAsync(
+        fc.array(block, { maxLength: 20, size: 'max' }),
+        fc.constantFrom('a.md', 'a.rst'),
+        async (blocks, path) => {
+          const lines = blocks.join('\n\n').split('\n');
+          const sections = await sectionsIn(lines.join('\n'), path);
+          check(sections, lines);
+        },
+      );
+
+    test('cite exactly their lines', () =>
+      always((sections, lines) => {
         for (const { text, startLine, endLine } of sections)
           expect(text).toBe(lines.slice(startLine - 1, endLine).join('\n'));
-        expect(
-          sections
-            .map(({ text }) => text)
-            .join()
-            .match(/BODY/g),
-        ).toEqual(lines.join().match(/BODY/g));
-      },
-    );
+      }));
+
+    test('hold every paragraph once', () =>
+      always((sections, lines) => {
+        const texts = sections.map(({ text }) => text);
+        expect(texts.join().match(/BODY/g)).toEqual(lines.join().match(/BODY/g));
+      }));
   });
 });
 
@@ -206,7 +234,7 @@ test.each([
   [`search linter: "C++ D:\\ws`, ['search', 'linter:', '"C++', 'D:\\ws']],
 ])('the REPL splits %s', (line, words) => expect(splitLine(line)).toEqual(words));
 
-test('a section leaves out logos and badges, and keeps its words and its lines', async () => {
+test('a section leaves out only logos and badges', async () => {
   const badge = '[![Build](https://example.com/ci.svg)](https://example.com/ci)';
   const document = `<p align="center">\n  <img src="logo.png">\n</p>\n\nA kettle.\n\n${badge}\n${badge}\n\nSee ![the plan](plan.png) too.\n\n<b>It whistles.</b>`;
   expect(await sectionsIn(document)).toMatchObject([

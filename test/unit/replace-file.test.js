@@ -5,26 +5,41 @@ import { buildSync } from 'esbuild';
 import { replaceFile, throughDraft } from '#contracts/replace-file';
 import { run, scratchFolder } from '../support/processes.js';
 
-test('a file is replaced behind its link, and keeps its mode', () => {
-  const [file, link] = ['file', 'link'].map((name) => join(scratchFolder(), name));
-  writeFileSync(file, 'old');
-  chmodSync(file, 0o640);
-  symlinkSync(file, link);
-  replaceFile(link, 'new');
-  expect([readFileSync(file, 'utf8'), statSync(file).mode & 0o777]).toEqual(['new', 0o640]);
-  expect(lstatSync(link).isSymbolicLink()).toBe(true);
+describe('a file that is replaced through a link', () => {
+  let file, link;
+
+  beforeAll(() => {
+    [file, link] = ['file', 'link'].map((name) => join(scratchFolder(), name));
+    writeFileSync(file, 'old');
+    chmodSync(file, 0o640);
+    symlinkSync(file, link);
+    replaceFile(link, 'new');
+  });
+
+  test('gets the new content', () => {
+    expect(readFileSync(file, 'utf8')).toBe('new');
+  });
+
+  test('keeps its mode', () => {
+    expect(statSync(file).mode & 0o777).toBe(0o640);
+  });
+
+  test('keeps its link', () => {
+    expect(lstatSync(link).isSymbolicLink()).toBe(true);
+  });
 });
 
-test('a write that fails half way leaves the old file, and no draft', async () => {
+test('a write that fails half way leaves the folder as it was', async () => {
   const folder = scratchFolder();
   const file = join(folder, 'file');
   await throughDraft(file, (draft) => writeFile(draft, 'old'));
   const failing = (draft) => writeFile(draft, 'half').then(() => Promise.reject(new Error('cut off')));
   await expect(throughDraft(file, failing)).rejects.toThrow('cut off');
-  expect([readdirSync(folder), readFileSync(file, 'utf8')]).toEqual([['file'], 'old']);
+  expect(readdirSync(folder)).toEqual(['file']);
+  expect(readFileSync(file, 'utf8')).toBe('old');
 });
 
-test('a read-only file is replaced, and stays read-only', () => {
+test('a read-only file stays read-only when it is replaced', () => {
   const file = join(scratchFolder(), 'file');
   writeFileSync(file, 'old', { mode: 0o444 });
   replaceFile(file, 'new');

@@ -6,7 +6,7 @@ import { redactSecrets } from '#contracts/secrets';
 import { redactLines } from '../../services/loops/long-text.ts';
 import { anyText, fc, holds, prose } from '../support/properties.js';
 
-// Put together here, so that no scanner takes this file for a leak.
+// The secrets are put together here, so that no scanner takes this file for a leak.
 const random = (length) => 'a1B2c3D4e5'.repeat(10).slice(0, length);
 
 const LEAKS = [
@@ -187,7 +187,7 @@ describe('a secret in any text', () => {
 const FRAGMENTS = [...LEAKS, ...EXAMPLES.map(([, ...example]) => example)]
   .map(([frame, secret]) => frame.replace('§', () => secret.slice(0, 150)))
   .concat(HARMLESS);
-/** Pieces of leaks and of harmless code, cut anywhere and pushed together. */
+/** A jumble is made of pieces of leaks and of harmless code, cut anywhere and pushed together. */
 const jumble = fc
   .array(
     fc
@@ -235,7 +235,8 @@ describe('text that uncovers one more secret at each pass', () => {
 test('a text changes exactly when a redaction is counted', () => {
   holds(jumble, (given) => {
     const { text, redactions } = redactSecrets(given);
-    expect(redactions === 0).toBe(text === given);
+    if (redactions === 0) expect(text).toBe(given);
+    else expect(text).not.toBe(given);
   });
 });
 

@@ -32,7 +32,7 @@ const LOGIN = [
 ];
 
 describe('a note', () => {
-  test('quotes the problem, the ruling and the outcome, and not the proposal that was turned down', () => {
+  test('quotes only the problem, the ruling and the outcome', () => {
     expect(noteOf(...ROUNDING).text).toBe(
       [`User: ${ROUNDING[0]}`, `User: ${ROUNDING[2]}`, `Agent: ${ROUNDING[4].text}`].join('\n'),
     );
@@ -103,7 +103,7 @@ describe('a note', () => {
     expect(text).toBe(`User: ${ROUNDING[0]}\nAgent: It is mended.`);
   });
 
-  test('loses the middle of a long reply, and says so', () => {
+  test('marks where it cuts the middle of a long reply', () => {
     const filler = Array.from({ length: 100 }, (_, index) => `Step ${index} went well.`).join(' ');
     const { text } = noteOf(
       ROUNDING[0],
@@ -176,12 +176,15 @@ const step = fc.oneof(
   fc.constantFrom('a.ts', 'b.ts').map((path) => edit(path)),
 );
 
-test('any session gives well-formed notes in which each line names its speaker', () => {
-  holds(fc.array(step, { maxLength: 20 }), (steps) =>
-    notesOf(...steps).every(
-      ({ text }) => text.isWellFormed() && text.split('\n').every((line) => /^(?:User|Agent): /.test(line)),
-    ),
-  );
+describe('the notes of any session', () => {
+  const always = (check) => holds(fc.array(step, { maxLength: 20 }), (steps) => notesOf(...steps).forEach(check));
+
+  test('split no character', () => always(({ text }) => expect(text).toBe(text.toWellFormed())));
+
+  test('name the speaker of each line', () =>
+    always(({ text }) => {
+      for (const line of text.split('\n')) expect(line).toMatch(/^(?:User|Agent): /);
+    }));
 });
 
 test('a session that goes on keeps the tasks that it had begun', () => {

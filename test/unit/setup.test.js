@@ -25,7 +25,7 @@ const settings = fc.record(
 );
 const gaps = fc.infiniteStream(fc.constantFrom('', '', ' ', '\n', '\n\t', '\n    ', ' // a, ] }\n', '/* , */'));
 
-/** With any white space or comment between any two tokens. */
+/** Writes JSON with any white space or comment between any two tokens. */
 function written(value, gap, trailingCommas) {
   if (typeof value !== 'object') return JSON.stringify(value);
   const isList = Array.isArray(value);
@@ -36,30 +36,46 @@ function written(value, gap, trailingCommas) {
   return isList ? `[${inside}]` : `{${inside}}`;
 }
 
-test('JSON, however it is laid out, gains our entries once, and is as before without them', () => {
-  holds(settings, gaps, fc.boolean(), eols, (value, stream, trailingCommas, eol) => {
-    const gap = () => stream.next().value;
-    const text = (gap() + written(value, gap, trailingCommas) + gap()).replaceAll('\n', eol);
-    const document = new JsonDocument(text, eol);
-    const setUp = () => {
-      addServer(document, claude.mcp, PORTABLE, []);
-      addHooks(document, claude.hooks, COMMAND);
-      return document.text;
-    };
-    const once = setUp();
-    expect(setUp()).toBe(once);
-    expect(once.replaceAll(eol, '')).not.toMatch(/[\r\n]/);
-    expect(read(once).mcpServers).toEqual({
-      ...value.mcpServers,
-      'team-memory': { command: 'memory', args: ['mcp', 'run'] },
+describe('JSON in any layout', () => {
+  let cases;
+
+  beforeAll(() => {
+    cases = fc.sample(fc.tuple(settings, gaps, fc.boolean(), eols)).map(([value, stream, trailingCommas, eol]) => {
+      const gap = () => stream.next().value;
+      const text = (gap() + written(value, gap, trailingCommas) + gap()).replaceAll('\n', eol);
+      const document = new JsonDocument(text, eol);
+      const setUp = () => {
+        addServer(document, claude.mcp, PORTABLE, []);
+        addHooks(document, claude.hooks, COMMAND);
+        return document.text;
+      };
+      const [once, twice] = [setUp(), setUp()];
+      removeHooks(document);
+      removeServer(document, claude.mcp);
+      return { value, eol, text, once, twice, removed: document.text };
     });
-    expect(read(once).hooks.Stop).toEqual([
-      ...(value.hooks?.Stop ?? []),
-      { hooks: [{ type: 'command', command: COMMAND, timeout: 5 }] },
-    ]);
-    removeHooks(document);
-    removeServer(document, claude.mcp);
-    expect(document.text).toBe(text);
+  });
+
+  test('is not changed by a second set-up', () => {
+    for (const { once, twice } of cases) expect(twice).toBe(once);
+  });
+
+  test('keeps its line ends', () => {
+    for (const { once, eol } of cases) expect(once.replaceAll(eol, '')).not.toMatch(/[\r\n]/);
+  });
+
+  test('gains our server beside its own', () => {
+    const ours = { 'team-memory': { command: 'memory', args: ['mcp', 'run'] } };
+    for (const { once, value } of cases) expect(read(once).mcpServers).toEqual({ ...value.mcpServers, ...ours });
+  });
+
+  test('gains our hook after its own', () => {
+    const ours = { hooks: [{ type: 'command', command: COMMAND, timeout: 5 }] };
+    for (const { once, value } of cases) expect(read(once).hooks.Stop).toEqual([...(value.hooks?.Stop ?? []), ours]);
+  });
+
+  test('is as before once our entries are removed', () => {
+    for (const { text, removed } of cases) expect(removed).toBe(text);
   });
 });
 
@@ -86,13 +102,18 @@ test('the plugin has every hook that set-up gives Claude Code', () => {
   expect(missingHooks(document, claude.hooks)).toEqual([]);
 });
 
-test("Cursor's file gets its version with our hooks, and loses it with them", () => {
+test("Cursor's file gets its version with our hooks", () => {
   const document = new JsonDocument('', '\n');
   addHooks(document, ADAPTERS.cursor.hooks, 'memory hook --agent cursor');
   expect(read(document.text)).toMatchObject({
     version: 1,
     hooks: { sessionStart: [{ command: 'memory hook --agent cursor' }] },
   });
+});
+
+test("Cursor's file loses its version with our hooks", () => {
+  const document = new JsonDocument('', '\n');
+  addHooks(document, ADAPTERS.cursor.hooks, 'memory hook --agent cursor');
   removeHooks(document, ADAPTERS.cursor.hooks);
   expect(document.text).toBe('');
 });
@@ -117,21 +138,29 @@ describe('TOML', () => {
     '[tui]\nbig = 9223372036854775807',
   ];
 
-  test('gains our table once, and is as before without it', () => {
+  const always = (check) =>
     holds(fc.shuffledSubarray(pieces), eols, (lines, eol) => {
       const text = lines.join('\n').replaceAll('\n', eol);
       const document = new TomlDocument(text, eol);
       addServer(document, codex.mcp, { words: ['C:\\node "x"', 'memory.js'], home: '/h' }, []);
       addServer(document, codex.mcp, PORTABLE, ['--project', 'shop']);
+      check(document, text);
+    });
+
+  test('gains our table once', () =>
+    always((document) => {
       expect(parseToml(document.text, { integersAsBigInt: true }).mcp_servers['team-memory']).toEqual({
         command: 'memory',
         args: ['mcp', 'run', '--project', 'shop'],
         ...codex.mcp.fields,
       });
+    }));
+
+  test('is as before once our table is removed', () =>
+    always((document, text) => {
       removeServer(document, codex.mcp);
       expect(document.text).toBe(text);
-    });
-  });
+    }));
 
   test('keeps the comment of the table that follows ours', () => {
     const document = new TomlDocument(

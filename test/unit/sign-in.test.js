@@ -16,20 +16,23 @@ test.each([
   ['an address that only holds the domain', { email: '"a@example.com"@other.com' }, null],
   ['an account of its Google Workspace', { iss: GOOGLE, email: 'a@example.com', hd: 'example.com' }, 'reader'],
   ['a private Google account with an address there', { iss: GOOGLE, email: 'a@example.com' }, null],
-])('everyone at a domain: %s', (_, claims, role) => expect(roleOf('*@example.com=reader', claims)).toBe(role));
+])("a domain's wildcard judges %s by its proof of the domain", (_, claims, role) =>
+  expect(roleOf('*@example.com=reader', claims)).toBe(role),
+);
 
 test('an address that is not verified proves no domain', () =>
   expect(
     roleOf('*@example.com=reader', { sub: 'a', email: 'a@example.com', email_verified: false }, 'sub'),
   ).toBeNull());
 
-test('everyone in a tenant is known by its id', () =>
-  expect([TENANT, 'another'].map((tid) => roleOf(`*@${TENANT}=writer`, { oid: 'a', tid }, 'oid'))).toEqual([
-    'writer',
-    null,
-  ]));
+test.each([
+  [TENANT, 'writer'],
+  ['another', null],
+])("a tenant's wildcard gives an account of tenant %s the role %s", (tid, role) =>
+  expect(roleOf(`*@${TENANT}=writer`, { oid: 'a', tid }, 'oid')).toBe(role),
+);
 
-test('someone whose groups Entra ID has left out is told so, and not given a lower role', () =>
+test('someone whose groups Entra ID has left out is refused with that reason', () =>
   expect(() =>
     roleOf(`admins=admin; *@${TENANT}=reader`, { oid: 'a', tid: TENANT, _claim_names: { groups: 'src1' } }, 'oid'),
   ).toThrow('more groups than the provider puts in a token'));

@@ -19,7 +19,7 @@ test.each([
   ['node /tmp/scratch.js', []],
   ['git fetch origin 4f2a9c1e', []],
   ['python - <<EOF\nprint(1)\nEOF', []],
-])('the commands worth keeping of %j', (line, commands) => expect(commandsIn(line)).toEqual(commands));
+])('the commands worth keeping of %j are %j', (line, commands) => expect(commandsIn(line)).toEqual(commands));
 
 test.each([
   ['another program', [failed('python a.py'), ok('python3 a.py')], { kind: 'instead', items: ['python3 a.py'] }],
@@ -37,7 +37,9 @@ test.each([
   ['a plain second try', [failed('make'), ok('make')], undefined],
   ['fewer tests', [failed('npm test'), ok('npm test --bail')], undefined],
   ['no success', [failed('make'), ok('./configure'), failed('make')], undefined],
-])('a failure that is followed by %s', (_, steps, remedy) => expect(recoveriesIn(steps)[0]?.remedy).toEqual(remedy));
+])('the remedy is read from a failure that is followed by %s', (_, steps, remedy) =>
+  expect(recoveriesIn(steps)[0]?.remedy).toEqual(remedy),
+);
 
 test('a routine is the longest run of commands that several sessions share', () => {
   const routine = [edit('a.go'), ok('make test'), ok('git diff'), ok('make fmt && make lint')];

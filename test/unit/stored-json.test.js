@@ -15,8 +15,14 @@ test.each([
   expect(parseStored(schema, stored, 'Note')).toEqual(stored);
 });
 
-test('a value of the wrong shape is refused by the name of its field, and is not quoted', () => {
+describe('a value of the wrong shape', () => {
   const read = () => parseStored(Note, { text: 'much too long', tags: 'a secret' }, 'Note');
-  expect(read).toThrow(/^The stored Note\.tags does not fit its schema/);
-  expect(read).not.toThrow(/secret/);
+
+  test('is refused by the name of its field', () => {
+    expect(read).toThrow(/^The stored Note\.tags does not fit its schema/);
+  });
+
+  test('is not quoted', () => {
+    expect(read).not.toThrow(/secret/);
+  });
 });

@@ -31,13 +31,13 @@ describe('reading', () => {
     expect(pathsOf(command)).toEqual(paths);
   });
 
-  test('sed says which lines', () => {
+  test('a sed command gives the lines that it reads', () => {
     expect(filesReadBy("sed -n '10,40p' src/tax.ts", cwd)[0].lines).toEqual({ from: 10, to: 40 });
   });
 
   test('no command makes it fail', () => {
     holds(fc.array(fc.oneof(anyText, fc.constantFrom('cat ', 'cd ', 'sh -c ', '"', '$(', '|', '\0'))), (parts) =>
-      Array.isArray(filesReadBy(parts.join(''), cwd)),
+      expect(filesReadBy(parts.join(''), cwd)).toBeInstanceOf(Array),
     );
   });
 
@@ -69,10 +69,17 @@ describe('names', () => {
     expect(definedIn([line])[0]).toBe(name);
   });
 
-  test('a text names files, and words only where they are written as code', () => {
+  describe('a text', () => {
     const text =
       'See ./src/tax.ts:12 and /home/me/shop/rates.py, e.g. `bucket`, close() or max_age. Not https://example.com/a_b.html, or v1.2.';
-    expect(namedIn(text)).toEqual({ files: ['src/tax.ts', 'rates.py'], symbols: ['bucket', 'close', 'max_age'] });
+
+    test('names files', () => {
+      expect(namedIn(text).files).toEqual(['src/tax.ts', 'rates.py']);
+    });
+
+    test('names words only where they are written as code', () => {
+      expect(namedIn(text)).toEqual({ files: expect.any(Array), symbols: ['bucket', 'close', 'max_age'] });
+    });
   });
 });
 
@@ -84,7 +91,7 @@ describe('the budget', () => {
     claim: (key) => !claimed.has(key) && !!claimed.add(key),
   });
 
-  test('goes to the best entry whole, and the next is only pointed to', () => {
+  test('goes to the best entry whole, leaving a pointer for the next', () => {
     const text = renderContext([{ title: 'T', entries: [entry('one', 3500), entry('two', 3500)] }]);
     expect(text.split('\n').slice(2)).toEqual([
       `- ${words(3500, 'one')}`,
@@ -92,7 +99,7 @@ describe('the budget', () => {
     ]);
   });
 
-  test('keeps both ends of an entry that is too long by itself, and says how to get the rest', () => {
+  test('replaces the middle of an overlong entry with a pointer', () => {
     const text = renderContext([
       { title: 'T', entries: [{ text: `Start ${words(9000, 'x')} end`, rest: 'memory_get it' }] },
     ]);
@@ -105,16 +112,26 @@ describe('the budget', () => {
     expect(renderContext([{ title: 'T', entries: [entry('one', 2000)] }], told)).toContain(words(2000, 'one'));
   });
 
-  test('gives a reminder once, and only of what was told elsewhere', () => {
+  test('gives a reminder only of what was told elsewhere', () => {
     const told = tracking();
     const withReminder = (key) => ({ ...entry(key, 20), reminder: { key: `${key} again`, text: `${key} was told` } });
     const read = () =>
       renderContext([{ title: 'T', entries: ['one', 'two'].map(withReminder) }], told).match(/^- .*/gm);
     renderContext([{ title: 'T', entries: [entry('one', 20)] }], told);
-    expect([read(), read()]).toEqual([['- one was told', `- ${words(20, 'two')}`], null]);
+    expect(read()).toEqual(['- one was told', `- ${words(20, 'two')}`]);
   });
 
-  test('holds for any entries, and no text poses as another entry', () => {
+  test('gives a reminder once', () => {
+    const told = tracking();
+    const withReminder = (key) => ({ ...entry(key, 20), reminder: { key: `${key} again`, text: `${key} was told` } });
+    const read = () =>
+      renderContext([{ title: 'T', entries: ['one', 'two'].map(withReminder) }], told).match(/^- .*/gm);
+    renderContext([{ title: 'T', entries: [entry('one', 20)] }], told);
+    read();
+    expect(read()).toBeNull();
+  });
+
+  describe('with any entries', () => {
     const text = fc.oneof(prose(900), anyText);
     const any = fc.record({
       text,
@@ -127,12 +144,25 @@ describe('the budget', () => {
       title: anyText.map((title) => `T${title}`),
       entries: fc.array(any, { maxLength: 12, size: 'max' }),
     });
-    holds(fc.array(section, { maxLength: 4 }), (sections) => {
-      const used = [];
-      const rendered = renderContext(sections, { has: () => false, claim: (key) => !!used.push(key) });
-      expect(rendered.length).toBeLessThanOrEqual(BUDGET);
-      expect(rendered.isWellFormed()).toBe(true);
-      expect(rendered.match(/^- /gm) ?? []).toHaveLength(used.length);
+    let cases;
+
+    beforeAll(() => {
+      cases = fc.sample(fc.array(section, { maxLength: 4 })).map((sections) => {
+        const used = [];
+        return { used, rendered: renderContext(sections, { has: () => false, claim: (key) => !!used.push(key) }) };
+      });
+    });
+
+    test('is kept', () => {
+      for (const { rendered } of cases) expect(rendered.length).toBeLessThanOrEqual(BUDGET);
+    });
+
+    test('splits no character', () => {
+      for (const { rendered } of cases) expect(rendered).toBe(rendered.toWellFormed());
+    });
+
+    test('lets no text pose as another entry', () => {
+      for (const { rendered, used } of cases) expect(rendered.match(/^- /gm) ?? []).toHaveLength(used.length);
     });
   });
 });
@@ -165,7 +195,7 @@ describe("a file's commits", () => {
     expect(chosen(long(), {})).toEqual([]);
   });
 
-  test('a long history gives what bears on the task, and its recent reverts', () => {
+  test('a long history gives its recent reverts after what bears on the task', () => {
     expect(chosen(long(commit('revert', { kind: 'revert' })), { old20: 0.6, old3: 0.1 })).toEqual(['old20', 'revert']);
   });
 
@@ -198,23 +228,32 @@ describe("a file's notes", () => {
   });
 });
 
-test('the lines that a context reports are those that it holds, and add up to its length', () => {
+describe('the lines that a context reports', () => {
   const entry = fc.record({ text: fc.oneof(anyText, prose(300)), rest: fc.constant('ask'), keepsLines: fc.boolean() });
   const sections = fc.array(fc.record({ title: anyText, entries: fc.array(entry) }));
-  holds(fc.tuple(sections, fc.integer({ min: 100, max: 2000 })), ([sections, budget]) => {
-    let count = 0;
-    for (const { entries } of sections) for (const entry of entries) entry.lead = `(m_${count++})`;
-    const lines = [];
-    const text = renderContext(
-      sections,
-      { has: () => false, claim: () => true, add: (line) => lines.push(line) },
-      budget,
-    );
-    expect(lines.map(({ entry }) => entry.lead)).toEqual(text.match(/(?<=^- )\(m_\d+\)/gm) ?? []);
-    expect(lines.reduce((sum, { characters }) => sum + characters, text ? CONTEXT_HEADING.length : 0)).toBe(
-      text.length,
-    );
-  });
+  const always = (check) =>
+    holds(fc.tuple(sections, fc.integer({ min: 100, max: 2000 })), ([sections, budget]) => {
+      let count = 0;
+      for (const { entries } of sections) for (const entry of entries) entry.lead = `(m_${count++})`;
+      const lines = [];
+      const text = renderContext(
+        sections,
+        { has: () => false, claim: () => true, add: (line) => lines.push(line) },
+        budget,
+      );
+      check(lines, text);
+    });
+
+  test('are those that it holds', () =>
+    always((lines, text) => {
+      expect(lines.map(({ entry }) => entry.lead)).toEqual(text.match(/(?<=^- )\(m_\d+\)/gm) ?? []);
+    }));
+
+  test('add up to its length', () =>
+    always((lines, text) => {
+      const headingLength = text ? CONTEXT_HEADING.length : 0;
+      expect(lines.reduce((sum, { characters }) => sum + characters, headingLength)).toBe(text.length);
+    }));
 });
 
 test('a memory from the briefing is named again, once, at a prompt that it bears on', () => {

@@ -32,9 +32,10 @@ describe('terms', () => {
   });
 
   test('any text gives terms that Postgres can index', () => {
-    holds(anyText, fc.nat(40), (text, times) =>
-      termsOf(text.repeat(times)).every((term) => term && term.isWellFormed() && Buffer.byteLength(term) < 1000),
-    );
+    holds(anyText, fc.nat(40), (text, times) => {
+      const cannotBeIndexed = (term) => !term || !term.isWellFormed() || Buffer.byteLength(term) >= 1000;
+      expect(termsOf(text.repeat(times)).filter(cannotBeIndexed)).toEqual([]);
+    });
   });
 
   test('composed and decomposed accents give the same terms', () => {
@@ -50,7 +51,9 @@ describe('passages', () => {
   });
 
   test('are verbatim', () => {
-    holds(prose(600), (text) => passagesOf(text).every((passage) => text.includes(passage)));
+    holds(prose(600), (text) => {
+      for (const passage of passagesOf(text)) expect(text).toContain(passage);
+    });
   });
 
   test('lose no word', () => {
@@ -67,11 +70,14 @@ describe('passages', () => {
   });
 
   test('shortening keeps to the length', () => {
-    holds(anyText, fc.nat(50), (text, length) => shorten(text, length).length <= length);
+    holds(anyText, fc.nat(50), (text, length) => expect(shorten(text, length).length).toBeLessThanOrEqual(length));
   });
 
   test('shortening splits no character', () => {
-    holds(anyText, fc.nat(50), (text, length) => shorten(text, length).isWellFormed());
+    holds(anyText, fc.nat(50), (text, length) => {
+      const shortened = shorten(text, length);
+      expect(shortened).toBe(shortened.toWellFormed());
+    });
   });
 });
 
@@ -89,5 +95,5 @@ describe('periods, seen from Wednesday 18 June 2025', () => {
     ['last year', '2024-01-01 2025-01-01'],
     ['may we deploy now', null],
     ['a timeout of 30 minutes on port 8080', null],
-  ])('%s', (query, expected) => expect(days(query)).toBe(expected));
+  ])('"%s" means the period %s', (query, expected) => expect(days(query)).toBe(expected));
 });

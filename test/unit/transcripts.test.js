@@ -37,7 +37,7 @@ const CODEX = jsonLines([
 ]);
 
 describe('Claude Code', () => {
-  test('gives prompts, commands and edits with their lines, and no secret', () => {
+  test('gives a session as redacted entries with their lines', () => {
     expect(read(CLAUDE)).toMatchObject({
       agentCli: 'claude',
       sessionId: claude.sessionId,
@@ -90,7 +90,9 @@ describe('Claude Code', () => {
     ).toEqual(['one', '<my-tag> two', 'three', 'four']);
   });
 
-  test('counts a reply once, at its largest, and pairs results that come out of order', () => {
+  const [first, second] = ['1', '2'].map((command) => claude.call('Bash', { command }, `out ${command}`));
+
+  test("counts a reply's tokens once, at their largest", () => {
     const replies = [
       ['a', 1],
       ['b', 7],
@@ -98,7 +100,9 @@ describe('Claude Code', () => {
       ['a', 2],
     ].map(([id, output]) => claude.reply('x', { id, output }));
     expect(read(replies).tokens).toEqual({ input: 20, cacheRead: 200, cacheWrite: 40, output: 37 });
-    const [first, second] = ['1', '2'].map((command) => claude.call('Bash', { command }, `out ${command}`));
+  });
+
+  test('pairs results that come out of order', () => {
     expect(read([first[0], second[0], second[1], first[1]])).toMatchObject({
       state: 'working',
       entries: [
@@ -106,30 +110,46 @@ describe('Claude Code', () => {
         { text: '1', output: 'out 1' },
       ],
     });
+  });
+
+  test('gives a call without a result an unknown outcome', () => {
     expect(read([first[0], claude.user('Never mind')]).entries[0]).toMatchObject({ text: '1', outcome: 'unknown' });
+  });
+
+  test('takes /exit for the end of the session', () => {
     expect(read([first, claude.user('<command-name>/exit</command-name>')]).state).toBe('done');
   });
 });
 
-test('Codex gives the same form, with each message once and its last total', () => {
-  expect(read(CODEX)).toMatchObject({
-    agentCli: 'codex',
-    sessionId: codex.sessionId,
-    model: 'codex-test',
-    state: 'waiting',
-    tokens: { input: 100, cacheRead: 200, cacheWrite: 0, output: 9 },
-    entries: [
-      { kind: 'prompt', line: 6, text: 'Add a café' },
-      { text: 'make', outcome: 'failed', exitCode: 2, output: 'no rule' },
-      { kind: 'edit', files: ['/work/shop/a b.py'], outcome: 'ok' },
-      { text: 'cat log', exitCode: 0, output: 'Exit code: 9' },
-      { text: 'make all', exitCode: 3, output: 'first\nsecond' },
-      { kind: 'message', text: 'Added.' },
-    ],
-  });
+describe('Codex', () => {
   const child = codexRecords({ source: { subagent: { thread_spawn: { parent_thread_id: 'parent' } } } });
-  expect(prompts([child.head, child.message('user', 'Do this part')])).toEqual([]);
-  expect(readHead(file)).toMatchObject({ sessionId: 'parent', subagent: child.sessionId });
+
+  test('gives a session in the same form as Claude Code', () => {
+    expect(read(CODEX)).toMatchObject({
+      agentCli: 'codex',
+      sessionId: codex.sessionId,
+      model: 'codex-test',
+      state: 'waiting',
+      tokens: { input: 100, cacheRead: 200, cacheWrite: 0, output: 9 },
+      entries: [
+        { kind: 'prompt', line: 6, text: 'Add a café' },
+        { text: 'make', outcome: 'failed', exitCode: 2, output: 'no rule' },
+        { kind: 'edit', files: ['/work/shop/a b.py'], outcome: 'ok' },
+        { text: 'cat log', exitCode: 0, output: 'Exit code: 9' },
+        { text: 'make all', exitCode: 3, output: 'first\nsecond' },
+        { kind: 'message', text: 'Added.' },
+      ],
+    });
+  });
+
+  test("takes a subagent's task for no prompt", () => {
+    expect(prompts([child.head, child.message('user', 'Do this part')])).toEqual([]);
+  });
+
+  test("ties a subagent to its parent's session", () => {
+    writeFileSync(file, jsonLines([child.head, child.message('user', 'Do this part')]));
+    expect(readHead(file)).toMatchObject({ sessionId: 'parent', subagent: child.sessionId });
+  });
 });
 
 describe('reading', () => {
@@ -138,10 +158,8 @@ describe('reading', () => {
       `\ufeff${clean.replace('\n', '\nnot json\n\n[]\n{"type":"new"}\n').replaceAll('\n', '\r\n')}`,
     );
     const whole = read(bytes);
-    expect([whole.unreadable, whole.entries.map(({ id }) => id)]).toEqual([
-      2,
-      read(clean.trim()).entries.map(({ id }) => id),
-    ]);
+    expect(whole.unreadable).toBe(2);
+    expect(whole.entries.map(({ id }) => id)).toEqual(read(clean.trim()).entries.map(({ id }) => id));
     const lineEnds = [...bytes.keys()].filter((index) => bytes[index] === 10 || bytes[index] === 13);
     const cut = fc.oneof(fc.nat(bytes.length), fc.constantFrom(...lineEnds));
     holds(fc.array(cut), fc.integer({ min: 1, max: 4 }), (cuts, most) => {
@@ -170,23 +188,31 @@ describe('reading', () => {
     }
   });
 
-  test('keeps the words of a giant line, and the two ends of long output', () => {
-    const image = { type: 'image', source: { data: 'A'.repeat(2e6) } };
-    const { entries, unreadable } = read([
-      claude.user([image, { type: 'text', text: 'See this' }]),
-      claude.call('Bash', { command: 'yes' }, '"é\u0001\\'.repeat(2e5)),
-      { numbers: Array(6e5).fill(1) },
-      claude.call('Bash', { command: 'make' }, `Exit code 1\nstart\n${'filler\n'.repeat(2000)}end`, true),
-    ]);
-    expect([unreadable, entries.map(({ text, line }) => [text, line])]).toEqual([
-      1,
-      [
+  describe('a file with very long lines', () => {
+    let entries, unreadable;
+
+    beforeAll(() => {
+      const image = { type: 'image', source: { data: 'A'.repeat(2e6) } };
+      ({ entries, unreadable } = read([
+        claude.user([image, { type: 'text', text: 'See this' }]),
+        claude.call('Bash', { command: 'yes' }, '"é\u0001\\'.repeat(2e5)),
+        { numbers: Array(6e5).fill(1) },
+        claude.call('Bash', { command: 'make' }, `Exit code 1\nstart\n${'filler\n'.repeat(2000)}end`, true),
+      ]));
+    });
+
+    test('keeps the words of a giant line', () => {
+      expect(unreadable).toBe(1);
+      expect(entries.map(({ text, line }) => [text, line])).toEqual([
         ['See this', 1],
         ['yes', 2],
         ['make', 5],
-      ],
-    ]);
-    expect(entries[2].output).toMatch(/^start[^]{3992}end$/);
+      ]);
+    });
+
+    test('keeps the two ends of long output', () => {
+      expect(entries[2].output).toMatch(/^start[^]{3992}end$/);
+    });
   });
 
   test('gives entries that the server accepts, whatever stands in a field', () => {
@@ -212,9 +238,15 @@ describe('reading', () => {
     );
   });
 
-  test('names what is not a transcript', () => {
+  test('refuses UTF-16', () => {
     expect(() => read(Buffer.from(CLAUDE, 'utf16le'))).toThrow('UTF-8');
+  });
+
+  test('says that a file is missing', () => {
     expect(() => readTranscript(`${file}.gone`)).toThrow('no transcript at');
+  });
+
+  test('says that a folder is not a file', () => {
     expect(() => readTranscript(scratchFolder())).toThrow('not a file');
   });
 });

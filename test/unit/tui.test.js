@@ -5,8 +5,11 @@ import { anyText, fc, holds, prose } from '../support/properties.js';
 
 const width = fc.integer({ min: 38, max: 200 });
 
-test('a cell takes exactly its width, and holds no control character', () => {
+test('a cell takes exactly its width', () => {
   holds(prose(40), width, (text, cells) => expect(stringWidth(fitted(text, cells))).toBe(cells));
+});
+
+test('a cell holds no control character', () => {
   holds(anyText, width, (text, cells) => expect(fitted(text, cells)).not.toMatch(/\p{Cc}/u));
 });
 
@@ -17,11 +20,25 @@ test("a table's lines all take the width", () => {
   });
 });
 
-test('wrapping loses nothing, overruns no line, and keeps a quotation behind its bar', () => {
-  holds(prose(80), width, (text, cells) => {
-    const lines = wrapped(text.replace(/^/gm, '  | '), cells);
-    expect(lines.filter((line) => stringWidth(line) > cells || !line.startsWith('  |'))).toEqual([]);
-    expect(lines.join('').replace(/[\s|]/g, '')).toBe(text.replace(/\s/g, ''));
+describe('wrapping a quotation', () => {
+  let cases;
+
+  beforeAll(() => {
+    cases = fc
+      .sample(fc.tuple(prose(80), width))
+      .map(([text, cells]) => ({ text, cells, lines: wrapped(text.replace(/^/gm, '  | '), cells) }));
+  });
+
+  test('overruns no line', () => {
+    for (const { lines, cells } of cases) expect(lines.filter((line) => stringWidth(line) > cells)).toEqual([]);
+  });
+
+  test('keeps each line behind the bar', () => {
+    for (const { lines } of cases) expect(lines.filter((line) => !line.startsWith('  |'))).toEqual([]);
+  });
+
+  test('loses nothing', () => {
+    for (const { lines, text } of cases) expect(lines.join('').replace(/[\s|]/g, '')).toBe(text.replace(/\s/g, ''));
   });
 });
 

@@ -34,12 +34,17 @@ test.each(['about:blank', '--help'])('%s is not opened', (address) => {
   expect(() => openInBrowser(address)).toThrow('not http or https');
 });
 
-test('tools get names that a model takes, and that stay apart', () => {
+describe('the names of namespaced tools', () => {
   const name = fc.oneof(fc.string({ unit: 'binary' }), fc.stringMatching(/^(a{60})?[a._]{1,2}$/));
-  holds(fc.uniqueArray(name), (tools) => {
-    const names = new Set(tools.map((tool) => namespaced('wiki', tool)));
-    return names.size === tools.length && [...names].every((each) => /^wiki__[\w-]{0,44}$/.test(each));
-  });
+  const always = (check) =>
+    holds(fc.uniqueArray(name), (tools) => check(tools.map((tool) => namespaced('wiki', tool))));
+
+  test('are ones that a model takes', () =>
+    always((names) => {
+      for (const each of names) expect(each).toMatch(/^wiki__[\w-]{0,44}$/);
+    }));
+
+  test('stay apart', () => always((names) => expect(new Set(names).size).toBe(names.length)));
 });
 
 test('a question goes once, though a check by hand overtakes the one in the background', async () => {

@@ -82,35 +82,70 @@ describe('reading a checkout', () => {
     expect(Object.fromEntries(state.changes.map((it) => [it.path, it]))).toMatchObject(expected);
   });
 
-  test('works with no commit, on a detached head, and on the default branch of a clone', async () => {
-    const root = scratchFolder();
-    await git(root, 'init', '-q', '-b', 'release');
-    writeFiles(root, { staged: 'a\n', loose: 'b\n' });
-    await git(root, 'add', 'staged');
-    const empty = await readCheckout(root);
-    expect(empty).toMatchObject({ branch: 'release', headCommit: null, baseCommit: null, dirtyCount: 2 });
-    expect(empty.changes.map(({ kind }) => kind)).toEqual(['added', 'added']);
+  describe('at each stage of a repository', () => {
+    const seen = {};
+    let empty;
 
-    await git(root, 'commit', '-qm', 'Start');
-    const clone = scratchFolder();
-    await git(root, 'clone', '-q', '.', clone);
-    expect(await readCheckout(clone)).toMatchObject({ pushed: true, changes: [] });
-    writeFiles(clone, { staged: 'b\n' });
-    await git(clone, 'commit', '-qam', 'Not pushed');
-    expect(await readCheckout(clone)).toMatchObject({ pushed: false, changes: [{ path: 'staged', dirty: false }] });
-    await git(clone, 'checkout', '-q', '--detach');
-    expect(await readCheckout(clone)).toMatchObject({ branch: null, headCommit: expect.any(String) });
+    beforeAll(async () => {
+      const root = scratchFolder();
+      await git(root, 'init', '-q', '-b', 'release');
+      writeFiles(root, { staged: 'a\n', loose: 'b\n' });
+      await git(root, 'add', 'staged');
+      empty = await readCheckout(root);
+
+      await git(root, 'commit', '-qm', 'Start');
+      const clone = scratchFolder();
+      await git(root, 'clone', '-q', '.', clone);
+      seen.cloned = await readCheckout(clone);
+      writeFiles(clone, { staged: 'b\n' });
+      await git(clone, 'commit', '-qam', 'Not pushed');
+      seen.unpushed = await readCheckout(clone);
+      await git(clone, 'checkout', '-q', '--detach');
+      seen.detached = await readCheckout(clone);
+    });
+
+    test('works before the first commit', () => {
+      expect(empty).toMatchObject({ branch: 'release', headCommit: null, baseCommit: null, dirtyCount: 2 });
+      expect(empty.changes.map(({ kind }) => kind)).toEqual(['added', 'added']);
+    });
+
+    test('takes a fresh clone for pushed', () => {
+      expect(seen.cloned).toMatchObject({ pushed: true, changes: [] });
+    });
+
+    test('gives an unpushed commit on the default branch as a change', () => {
+      expect(seen.unpushed).toMatchObject({ pushed: false, changes: [{ path: 'staged', dirty: false }] });
+    });
+
+    test('works on a detached head', () => {
+      expect(seen.detached).toMatchObject({ branch: null, headCommit: expect.any(String) });
+    });
   });
 
-  test('cuts a huge change set short, tracked files first, and gives the whole count', async () => {
-    const root = await createRepository({ files: { zebra: 'a\n' } });
-    const many = Array.from({ length: WORKSPACE_LIMITS.files + 5 }, (_, index) => [`cache/${index}`, '']);
-    writeFiles(root, { ...Object.fromEntries(many), zebra: 'b\n' });
-    const state = CheckoutState.parse(await readCheckout(root));
-    expect(state).toMatchObject({ dirtyCount: many.length + 1, changeCount: many.length + 1 });
-    expect(state.changes[0]).toMatchObject({ path: 'zebra', ranges: [{ from: 1, to: 1 }] });
-    await git(root, 'add', '-A');
-    expect(CheckoutState.parse(await readCheckout(root)).changes).toHaveLength(WORKSPACE_LIMITS.files);
+  describe('with a huge change set', () => {
+    const seen = {};
+    let many, state;
+
+    beforeAll(async () => {
+      const root = await createRepository({ files: { zebra: 'a\n' } });
+      many = Array.from({ length: WORKSPACE_LIMITS.files + 5 }, (_, index) => [`cache/${index}`, '']);
+      writeFiles(root, { ...Object.fromEntries(many), zebra: 'b\n' });
+      state = CheckoutState.parse(await readCheckout(root));
+      await git(root, 'add', '-A');
+      seen.staged = CheckoutState.parse(await readCheckout(root)).changes;
+    });
+
+    test('gives the whole count', () => {
+      expect(state).toMatchObject({ dirtyCount: many.length + 1, changeCount: many.length + 1 });
+    });
+
+    test('puts tracked files first', () => {
+      expect(state.changes[0]).toMatchObject({ path: 'zebra', ranges: [{ from: 1, to: 1 }] });
+    });
+
+    test('cuts the list short', () => {
+      expect(seen.staged).toHaveLength(WORKSPACE_LIMITS.files);
+    });
   });
 });
 
@@ -155,7 +190,7 @@ describe('overlaps', () => {
     ['one rename twice', renamed('b'), renamed('b'), 'different'],
     ['a stacked branch', { dirty: false, commits: [first] }, { commits: [second, first] }, undefined],
     ['a stack whose foot has moved on', { commits: [first] }, { commits: [second, first] }, 'unknown'],
-  ])('%s, from either side', (_, a, b, lines) => {
+  ])('%s is judged the same from either side', (_, a, b, lines) => {
     for (const pair of [
       [a, b],
       [b, a],
@@ -164,7 +199,7 @@ describe('overlaps', () => {
   });
 });
 
-test('two workspaces are warned of just what they share, and each sees the same as the whole list', () => {
+describe('the warnings about two workspaces', () => {
   const fields = fc.record({
     repository: fc.constantFrom('r', 's'),
     hostname: fc.constantFrom('h', 'i'),
@@ -172,22 +207,27 @@ test('two workspaces are warned of just what they share, and each sees the same 
     branch: fc.constantFrom('main', 'fix', null),
     dirtyFiles: fc.subarray(['a', 'b', 'c']),
   });
-  holds(fc.array(fields, { minLength: 2, maxLength: 5 }), (all) => {
-    const active = all.map((it, index) => workspace(`w${index}`, it));
-    const [a, b] = all;
-    const ofFirstTwo = (warnings) =>
-      warnings.filter(({ workspaceIds: ids }) => ids.includes('w0') && ids.includes('w1'));
-    const warnings = ofFirstTwo(warningsOf(active, NOW));
-    const sameRepository = a.repository === b.repository;
-    expect(warnings.map(({ code }) => code)).toEqual(
-      [
-        a.hostname === b.hostname && a.worktreePath === b.worktreePath && 'same_worktree',
-        sameRepository && a.dirtyFiles.some((path) => b.dirtyFiles.includes(path)) && 'dirty_file_overlap',
-        sameRepository && a.branch && a.branch === b.branch && 'same_branch',
-      ].filter(Boolean),
-    );
-    expect(ofFirstTwo(warningsOf(active, NOW, 'w1'))).toEqual(warnings);
-  });
+  const ofFirstTwo = (warnings) => warnings.filter(({ workspaceIds: ids }) => ids.includes('w0') && ids.includes('w1'));
+  const always = (check) =>
+    holds(fc.array(fields, { minLength: 2, maxLength: 5 }), (all) => {
+      const active = all.map((it, index) => workspace(`w${index}`, it));
+      check(ofFirstTwo(warningsOf(active, NOW)), { all, active });
+    });
+
+  test('name just what they share', () =>
+    always((warnings, { all: [a, b] }) => {
+      const sameRepository = a.repository === b.repository;
+      expect(warnings.map(({ code }) => code)).toEqual(
+        [
+          a.hostname === b.hostname && a.worktreePath === b.worktreePath && 'same_worktree',
+          sameRepository && a.dirtyFiles.some((path) => b.dirtyFiles.includes(path)) && 'dirty_file_overlap',
+          sameRepository && a.branch && a.branch === b.branch && 'same_branch',
+        ].filter(Boolean),
+      );
+    }));
+
+  test('are the same for one of them as in the whole list', () =>
+    always((warnings, { active }) => expect(ofFirstTwo(warningsOf(active, NOW, 'w1'))).toEqual(warnings)));
 });
 
 describe('reports', () => {
@@ -197,16 +237,23 @@ describe('reports', () => {
     alive(withCheckout(record, seenAt({ branch: `at-${second}` }), at(second, sent)), at(second, sent));
   const start = (second, sent) => opened({ id: 'w', project: 'p', writerId: 'owner' }, seenAt({}), at(second, sent));
 
-  test('leave the newest state, in any order and however often they come', () => {
+  const always = (check) =>
     holds(fc.array(fc.integer({ min: 1, max: 99 }), { minLength: 1 }), (seconds) => {
       const record = seconds.reduce((record, second) => heartbeat(record, second), start(0));
-      const newest = Math.max(...seconds);
-      expect(record).toEqual(heartbeat(start(0), newest));
-      expect(finished(record, {}, at(newest - 1)).status).toBe('active');
+      check(record, Math.max(...seconds), seconds);
+    });
+
+  test('leave the newest state, in any order and however often they come', () =>
+    always((record, newest) => expect(record).toEqual(heartbeat(start(0), newest))));
+
+  test('outweigh an end that came before the newest', () =>
+    always((record, newest) => expect(finished(record, {}, at(newest - 1)).status).toBe('active')));
+
+  test('that come late do not reopen a finished workspace', () =>
+    always((record, newest, seconds) => {
       const ended = finished(record, {}, at(newest));
       expect(heartbeat(ended, seconds[0])).toEqual({ ...ended, status: 'completed' });
-    });
-  });
+    }));
 
   test('still count after the clock was set back', () => {
     expect(heartbeat(start(9000, 9000), 50, 50).branch).toBe('at-50');
