@@ -1,7 +1,7 @@
 import { Column, Entity, PrimaryGeneratedColumn } from 'typeorm';
 import type { Activity } from '#contracts';
 
-/** A change, a search or an error in the activity log. */
+/** A row records one change, search or error. */
 @Entity({ schema: 'memory', name: 'activity' })
 export class ActivityEntry {
   @PrimaryGeneratedColumn('identity', { type: 'bigint' })

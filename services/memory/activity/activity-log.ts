@@ -32,7 +32,10 @@ const HOUR_MS = 3_600_000;
 
 const daysAgo = (days: number): Date => new Date(Date.now() - days * 24 * HOUR_MS);
 
-/** Searches and errors are logged in the background, so that no search waits for a write. Changes log themselves. */
+/**
+ * Logs searches and errors in the background, so that no search waits for a write. A change is logged in its own
+ * transaction.
+ */
 @Injectable()
 export class ActivityLog implements OnApplicationBootstrap, OnApplicationShutdown {
   private readonly waiting: Entry[] = [];
@@ -75,8 +78,8 @@ export class ActivityLog implements OnApplicationBootstrap, OnApplicationShutdow
   }
 
   /**
-   * A query is kept only with the memories that it found, so that purging those erases it too. Of those, a pack or an
-   * answer lists only the ones that it holds, `givenIds`.
+   * Logs a search. Its query is stored only together with the memories that it found, so that purging them erases the
+   * query too. A pack or an answer passes `givenIds`, and only those memories are listed.
    */
   recordRecall(
     kind: string,
@@ -89,7 +92,7 @@ export class ActivityLog implements OnApplicationBootstrap, OnApplicationShutdow
     const isShared = (result: SearchResult): boolean => result.project === project.slug && !result.private;
     const shared = insufficientEvidence ? [] : (givenIds ? withLaterNotes(results) : results).filter(isShared);
     const own = givenIds ? shared.filter(({ id }) => givenIds.includes(id)) : shared.slice(0, IDS_PER_RECALL);
-    // A query that found a session note may quote it, and whether it found anything is the note's secret too.
+    // A query that found a private note may quote it. The log must not even reveal that the query found something.
     const foundNote = results.some((result) => result.private);
     const mayQuotePrivate = foundNote || results[0]?.project !== project.slug;
     this.add({
@@ -106,7 +109,7 @@ export class ActivityLog implements OnApplicationBootstrap, OnApplicationShutdow
     });
   }
 
-  /** Errors of the whole server show in every project. A reader is given the text of their own queries alone. */
+  /** Lists a project's entries and the errors of the whole server. A reader sees the text of their own queries only. */
   async list(
     projectId: number,
     { level, kind, person: by, memoryId, limit, cursor }: Input<'listActivity'>,
@@ -142,12 +145,15 @@ export class ActivityLog implements OnApplicationBootstrap, OnApplicationShutdow
   }
 
   private add(entry: Entry): void {
-    // An error's message may hold what Postgres refuses, and that entry would keep all the others out.
+    // Postgres refuses NUL and lone surrogates, and one such message would fail the whole batch at every flush.
     const message = entry.message && entry.message.replaceAll('\0', '').toWellFormed();
     if (this.waiting.length < MOST_WAITING) this.waiting.push({ ...entry, message });
   }
 
-  /** Reading goes on while Postgres takes no writes. The background flush logs the cause. */
+  /**
+   * Ignores a failed flush, so that the log can be read while Postgres refuses writes. The background flush logs the
+   * cause.
+   */
   private flushIfPossible(): Promise<void> {
     return this.flush().catch(() => undefined);
   }
@@ -162,7 +168,7 @@ export class ActivityLog implements OnApplicationBootstrap, OnApplicationShutdow
     const entries = [...this.waiting];
     const asked = new Set(entries.flatMap(({ projectId, query }) => (query && projectId) || []));
     await this.database.transaction(async (sql) => {
-      // Whoever checks that a purge has worked searches for its text.
+      // People check a purge by searching for its text, which must not bring that text back into the log.
       for (const projectId of [...asked].sort()) {
         const purged = await holdOffPurges(sql, projectId);
         for (const entry of entries) if (entry.projectId === projectId) entry.query = purged.erase(entry.query);

@@ -31,7 +31,10 @@ export function recordChange(
   ]);
 }
 
-/** An entry may have waited in memory while its project was deleted, or while something that its query quotes was purged. */
+/**
+ * Inserts buffered entries. It drops an entry whose project has been deleted since, and a query that is older than the
+ * last purge.
+ */
 export async function insertEntries(sql: Sql, entries: Entry[]): Promise<void> {
   await sql.query(
     `INSERT INTO memory.activity (project_id, at, level, kind, actor, memory_ids, message, asker, is_private, query)

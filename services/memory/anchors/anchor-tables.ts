@@ -6,7 +6,7 @@ import { versionsByDoc, type VersionRow } from '../memories/version-table.ts';
 import type { Unparsed } from '../unparsed.ts';
 import { AnchorStanding, StoredCheckedCommit } from './entities.ts';
 
-/** Both are spelt as in their indexes on memory.versions. */
+/** These two expressions must match their indexes on memory.versions exactly, or Postgres will not use the indexes. */
 const LIVE_PATHS = `CASE WHEN replaced_at IS NULL AND status = 'active' THEN jsonb_path_query_array(sources, '$[*].path') END`;
 const ANCHORED = `replaced_at IS NULL AND status = 'active' AND sources @? '$[*].path'`;
 
@@ -14,7 +14,10 @@ export type StoredStanding = Omit<AnchorStanding, 'projectId'>;
 
 type AnchoredVersion = Omit<AnchoredMemory, 'landed'> & { doc: number };
 
-/** Exact paths first, then sound before stale, the more important, and the newer. */
+/**
+ * Returns the memories anchored to these paths or their folders. Exact paths come first, then fresh before stale, then
+ * the more important and the newer.
+ */
 export async function versionsAnchoredTo(
   sql: Sql,
   projectId: number,
@@ -46,7 +49,7 @@ export async function lastAnchoredDoc(sql: Sql, projectId: number): Promise<numb
   return onlyRow(rows).doc ?? 0;
 }
 
-/** In the order in which their versions were written, so that "all up to here" is one number. */
+/** Returns anchored memories in the order of their docs, so that one number records how far a check has got. */
 export async function anchoredVersions(
   sql: Sql,
   projectId: number,
@@ -67,7 +70,10 @@ export async function anchoredVersions(
   }));
 }
 
-/** Under review, how far a person's agents have checked is kept apart, so that they need not check again and hold up no one. */
+/**
+ * Under review, each person's agents have a progress row of their own. It spares them a second check, and does not
+ * count for the team.
+ */
 export const ownCheckKey = (repository: string, person: string): string => `${repository}\n${person}`;
 
 export function checkedCommit(

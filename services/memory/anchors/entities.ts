@@ -2,7 +2,7 @@ import { Column, Entity, PrimaryColumn } from 'typeorm';
 import { InstantColumn } from '#platform/database/columns';
 import type { Standing } from './plan.ts';
 
-/** The commit at which a repository's default branch was last verified. */
+/** A row holds the commit at which a repository's default branch was last verified. */
 @Entity({ schema: 'memory', name: 'checked_commits' })
 export class StoredCheckedCommit {
   @PrimaryColumn({ name: 'project_id', type: 'integer' })
@@ -22,7 +22,7 @@ export class StoredCheckedCommit {
   through!: number;
 }
 
-/** What one repository's last report said of a memory. */
+/** A row holds what one repository's last report said about one memory. */
 @Entity({ schema: 'memory', name: 'anchor_standings' })
 export class AnchorStanding implements Standing {
   @PrimaryColumn({ name: 'project_id', type: 'integer' })

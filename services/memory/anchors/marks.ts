@@ -1,6 +1,6 @@
 import { citeSource, type AnchorVerdict, type Source } from '#contracts';
 
-/** The mark says who set it, so that it is still known for what it is after an export and an import. */
+/** The mark ends in this signature, so that it is still recognised as set by `verify` after an export and an import. */
 const SIGNATURE = / \(found by verify at [\da-f]{8}\)$/;
 const REASON_LENGTH = 900;
 
@@ -15,7 +15,7 @@ export function verifyMark(sources: Source[], stale: AnchorVerdict[], commit: st
   return `${causes.join('; ').slice(0, REASON_LENGTH).toWellFormed()} (found by verify at ${commit.slice(0, 8)})`;
 }
 
-/** The part of a fingerprint that stands for the code itself, and so survives a move. */
+/** Returns the part of a fingerprint that hashes the code itself, and so stays the same when the code moves. */
 export function digestOf({ fingerprint }: { fingerprint?: string }): string {
   return fingerprint?.split('.')[0] ?? '';
 }

@@ -3,11 +3,11 @@ import { sha256 } from '#contracts/sha256';
 import type { Version } from '../memories/version.ts';
 import { anchorKey, digestOf, digestsOf, isVerifyMark, verifyMark } from './marks.ts';
 
-/** What one repository's last report said of a memory. */
+/** Describes what one repository's last report said about a memory. */
 export interface Standing {
-  /** The keys of the anchors that have been seen on the default branch. */
+  /** These are the keys of the anchors that have been seen on the default branch. */
   landed: string[];
-  /** While it is stale: a hash of what was found, and that in words. */
+  /** While the memory is stale, `finding` is a hash of what changed, and `reason` says it in words. */
   finding: string | null;
   reason: string | null;
 }
@@ -16,7 +16,7 @@ export interface Plan {
   sources: Source[];
   staleReason: string | null;
   standing: Standing;
-  /** `key` tells it from other proposals of its type about the same text and code. */
+  /** The proposal's `key` tells it from others of its type about the same text and code. */
   proposal?: { action: ProposalAction; reason: string; evidence: Evidence[]; key?: unknown[] };
 }
 
@@ -24,11 +24,14 @@ interface Situation {
   repository: string;
   commit: string;
   earlier?: Standing;
-  /** Why another repository holds the memory stale. */
+  /** This is set if another repository's report has marked the memory stale. */
   otherReason?: string;
 }
 
-/** Decides what a report does to a memory. A report can move an anchor; only an approval gives it other code. */
+/**
+ * Decides what a report does to a memory. A report can move an anchor, but only an approval can point it at different
+ * code.
+ */
 export function planFor(memory: Version, given: AnchorVerdict[], situation: Situation): Plan {
   const { repository, commit, earlier, otherReason } = situation;
   const verdicts = given.filter(({ index, state }) => memory.sources[index]?.path && state !== 'unknown');
@@ -43,7 +46,8 @@ export function planFor(memory: Version, given: AnchorVerdict[], situation: Situ
   const isOwnMark = isVerifyMark(memory.staleReason);
 
   if (stale.length === 0) {
-    // An imported mark has no record here, and may be about the very anchor that this clone cannot judge.
+    // An imported mark has no stored finding, and may concern an anchor that this clone cannot check, so it is not
+    // cleared then.
     const isSure = !!earlier?.finding || verdicts.length === given.length;
     const staleReason = isOwnMark && isSure ? (otherReason ?? null) : memory.staleReason;
     return { sources, staleReason, standing: { landed, finding: null, reason: null } };
@@ -60,7 +64,7 @@ export function planFor(memory: Version, given: AnchorVerdict[], situation: Situ
   const isKnown = finding === earlier?.finding;
   const reason = (isKnown && earlier.reason) || verifyMark(sources, stale, commit);
   if (isKnown && memory.staleReason === null) {
-    // Somebody saw the mark, and rewrote the memory or vouched for it: it now describes the code as it is.
+    // Somebody cleared the mark by rewriting or confirming the memory, so the memory describes the current code.
     if (isAllGone) return { sources, staleReason: null, standing: { landed, finding, reason: null } };
     const keys = [...landed, ...renewed.filter((source) => source.commit === commit).map(anchorKey)];
     return { sources: renewed, staleReason: null, standing: { landed: keys, finding: null, reason: null } };

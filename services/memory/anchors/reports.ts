@@ -23,7 +23,8 @@ const NO_CHANGES: AnchorChanges = { stale: 0, cleared: 0, moved: 0, fingerprinte
 export async function applyReport(writer: ProjectWriter, report: Input<'reportAnchors'>): Promise<AnchorChanges> {
   const { sql, project } = writer;
   const { repository, commit } = report;
-  // Only a checkout can tell which of two commits is the later. Here it is held to the one that it compared with.
+  // The server cannot order two commits. It refuses the report if another commit was verified after the checkout made
+  // its comparison.
   const checked = await checkedCommit(sql, project.id, repository);
   if (checked && checked.commit !== commit && checked.commit !== report.follows) {
     throw new ProblemError(
@@ -39,7 +40,7 @@ export async function applyReport(writer: ProjectWriter, report: Input<'reportAn
 
   for (const { id, version, anchors } of report.memories) {
     const memory = memories.get(id);
-    // One that was edited in the meantime is listed again, as its new version.
+    // A memory that was edited meanwhile is skipped, since its new version will be listed for checking.
     if (memory?.version !== version || memory.status !== 'active') continue;
     memories.delete(id);
     const { earlier, otherReason } = standingIn(standings, id, repository);
@@ -62,7 +63,10 @@ export async function applyReport(writer: ProjectWriter, report: Input<'reportAn
   return changes;
 }
 
-/** The server cannot check an agent's report, so under review it changes no memory and stands for no one else's check. */
+/**
+ * Files a report as proposals. The server cannot check an agent's report, so under review it changes no memory and does
+ * not count as the team's check.
+ */
 export async function proposeReport(writer: ProjectWriter, report: Input<'reportAnchors'>): Promise<AnchorChanges> {
   const { sql, project, actor } = writer;
   const { repository, commit } = report;
@@ -80,7 +84,7 @@ export async function proposeReport(writer: ProjectWriter, report: Input<'report
   return { ...NO_CHANGES, proposed };
 }
 
-/** Lines that only moved within their file are not worth a person's time. */
+/** Proposes a renamed file or a cleared mark. Lines that only moved within their file are not worth a review. */
 function upkeepOf(memory: VersionRow, { sources, staleReason }: Plan, commit: string): Plan['proposal'] {
   const isRenamed = sources.map(({ path }) => path).join() !== memory.sources.map(({ path }) => path).join();
   if (!isRenamed && staleReason === memory.staleReason) return undefined;
@@ -135,7 +139,7 @@ async function withdraw(writer: ProjectWriter, memoryId: string, repository: str
   return withdrawn.length;
 }
 
-/** The code holds again, so its next change is news. */
+/** Expires earlier rejections once the code matches again, so that its next change is proposed anew. */
 async function lapseRejections({ sql, project }: ProjectWriter, memoryId: string, repository: string): Promise<void> {
   await sql.query(
     `UPDATE memory.proposals SET fingerprint = $3 || id
@@ -144,7 +148,9 @@ async function lapseRejections({ sql, project }: ProjectWriter, memoryId: string
   );
 }
 
-/** Gives how many it filed. A rejection holds for as long as the memory stays stale, with its text and its anchors. */
+/**
+ * Returns how many proposals it filed. A rejection holds while the memory stays stale with the same text and anchors.
+ */
 async function propose(
   writer: ProjectWriter,
   { id, text, sources }: VersionRow,
@@ -155,7 +161,7 @@ async function propose(
     proposalPrefix(id, repository) +
     sha256(JSON.stringify([proposal.action.type, text, digestsOf(sources), ...(proposal.key ?? [])]));
   const announced = writer.pendingEvents.length;
-  // If the queue is full, the mark stands, and a later report files the proposal.
+  // If the review queue is full, the memory is still marked, and a later report files the proposal.
   await fileProposal(writer, { ...proposal, fingerprint }).catch(unless('conflict'));
   return writer.pendingEvents.length - announced;
 }

@@ -7,7 +7,10 @@ import { Precedents } from './precedents.ts';
 import { retiredBy } from './steps.ts';
 import { moveWindow } from './window.ts';
 
-/** The writer holds the project's lock, so of two decisions at once the second finds the receipt of the first. */
+/**
+ * Confirms or dismisses a plan. The writer holds the project's lock, so the second of two concurrent decisions finds
+ * the first one's receipt.
+ */
 export async function decideDream(
   writer: ProjectWriter,
   id: string,
@@ -25,7 +28,8 @@ export async function decideDream(
 
   const steps = decision === 'confirmed' ? dream.steps : [];
   const proposalIds = await applySteps(writer, steps, `Dream ${id}`);
-  // What did not fit into this plan is not left for a whole round of the project.
+  // The window moves back, so that deferred steps are in the next plan and do not wait for a full pass over the
+  // project.
   if (steps.length > 0 && dream.deferred > 0) await moveWindow(sql, project.id, windowAfter);
   const receipt = {
     dreamId: id,
@@ -40,7 +44,7 @@ export async function decideDream(
   return receipt;
 }
 
-/** Each step becomes an approved proposal, whose id is given back. */
+/** Applies each step as an approved proposal, and returns the proposals' ids. */
 export async function applySteps(writer: ProjectWriter, steps: DreamStep[], note: string): Promise<string[]> {
   if (steps.length === 0) return [];
   const refuse = (what: string): ProblemError =>

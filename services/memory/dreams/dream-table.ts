@@ -17,7 +17,10 @@ export interface DreamRow {
   windowAfter: number;
 }
 
-/** Times are the database's, so that replicas agree on them. `now()` would not count a wait for the project's lock. */
+/**
+ * Expiry uses the database's clock, on which replicas agree. `now()` would leave out the time spent waiting for the
+ * project's lock.
+ */
 export async function selectDreams(sql: Sql, projectId: number, id?: string): Promise<DreamRow[]> {
   const rows = await sql.query<Unparsed<Omit<StoredDream, 'projectId'>, 'steps' | 'facts' | 'receipt'>>(
     `SELECT id, status, steps, facts, receipt, window_after AS "windowAfter",
@@ -37,7 +40,7 @@ export async function selectDreams(sql: Sql, projectId: number, id?: string): Pr
   }));
 }
 
-/** Keeps `eraseExpiredDreams` off the plan until the transaction ends. */
+/** Locks the plan, so that `eraseExpiredDreams` cannot delete it while it is being decided. */
 export async function lockDream(sql: Transaction, projectId: number, id: string): Promise<void> {
   await sql
     .repository(StoredDream)
@@ -84,7 +87,7 @@ export async function insertDream(
   });
 }
 
-/** Drops the plan's texts, and keeps the receipt for whoever repeats the decision. */
+/** Drops the plan's texts, and keeps the receipt so that a repeated decision gets the same reply. */
 export async function settleDream(sql: Repositories, receipt: DreamReceipt): Promise<void> {
   const expiresAt = secondsFromNow(RECEIPT_HOURS * 3600);
   await sql
@@ -92,12 +95,12 @@ export async function settleDream(sql: Repositories, receipt: DreamReceipt): Pro
     .update({ id: receipt.dreamId }, { status: receipt.decision, steps: [], receipt, expiresAt });
 }
 
-/** All of them, since a model may have quoted any memory that it saw. */
+/** A purge erases every pending plan, since the model may have quoted any memory that it saw. */
 export async function erasePendingDreams(sql: Repositories, projectId: number): Promise<void> {
   await sql.repository(StoredDream).delete({ projectId, status: 'pending' });
 }
 
-/** Passes over a plan that is being decided at its last moment. */
+/** Erases expired plans, but skips one that is locked because it is being decided. */
 export async function eraseExpiredDreams(sql: Sql): Promise<void> {
   await sql.query(
     `DELETE FROM memory.dreams WHERE id IN (SELECT id FROM memory.dreams WHERE expires_at <= now() FOR UPDATE SKIP LOCKED)`,

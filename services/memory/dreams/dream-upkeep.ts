@@ -52,7 +52,10 @@ export class DreamUpkeep extends Looping {
     return true;
   }
 
-  /** Of replicas that pick the same project, only one finds the time of its last run unchanged. */
+  /**
+   * Claims the project that has waited longest. If two replicas pick the same one, only the first finds its last run's
+   * time unchanged.
+   */
   private async claimDueProject(): Promise<ProjectIdentity | undefined> {
     const [claimed] = await this.database.query<{ id: number }>(
       `WITH due AS (
@@ -69,7 +72,7 @@ export class DreamUpkeep extends Looping {
     return claimed && this.projects.byId(claimed.id);
   }
 
-  /** In small transactions, so that writers never wait long. */
+  /** Works in small transactions, so that other writers never wait long. */
   private async retireDuplicates(project: ProjectIdentity): Promise<void> {
     const hashes = await repeatedHashes(this.database, project.id, TEXTS_PER_RUN);
     while (hashes.length > 0 && !this.isStopping) {

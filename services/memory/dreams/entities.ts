@@ -13,7 +13,10 @@ export const DreamFacts = Dream.pick({
 });
 export type DreamFacts = z.infer<typeof DreamFacts>;
 
-/** A plan, or the receipt of its decision. The table is unlogged, since a plan need not survive a restart. */
+/**
+ * A row holds a plan, and later the receipt of its decision. The table is unlogged, since a plan need not survive a
+ * restart.
+ */
 @Entity({ schema: 'memory', name: 'dreams' })
 export class StoredDream {
   @PrimaryColumn({ type: 'text' })
@@ -54,7 +57,10 @@ export class DreamProgress {
   @Column({ name: 'window_after', type: 'bigint' })
   windowAfter!: number;
 
-  /** When the schedule last retired duplicates. It is `-infinity` at first, which no Date can hold. */
+  /**
+   * This is when the schedule last retired duplicates. It starts as `-infinity`, which a Date cannot hold, so it is not
+   * selected.
+   */
   @Column({ name: 'consolidated_at', type: 'timestamptz', select: false })
   consolidatedAt!: Date;
 }

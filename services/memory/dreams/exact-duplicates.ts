@@ -4,10 +4,15 @@ import { byArrival, contentHash } from '../memories/version.ts';
 import { Precedents } from './precedents.ts';
 import { mergeOf, MOST_RETIRED, type Candidate } from './steps.ts';
 
-/** A turn of a conversation, a part of a document and a commit each have their own place, whatever they repeat. */
+/**
+ * Conversation turns, document sections and commits are never retired as duplicates, since each is a record of its own.
+ */
 const MAY_BE_RETIRED = `replaced_at IS NULL AND status = 'active' AND thread IS NULL AND NOT starts_with(coalesce(external_id, ''), 'commit:')`;
 
-/** In no fixed order, so that those which are kept apart cannot hide the rest for ever. */
+/**
+ * Returns content hashes that occur more than once. The order is random, so that copies which must stay apart cannot
+ * hide the rest for ever.
+ */
 export async function repeatedHashes(sql: Sql, projectId: number, limit: number): Promise<string[]> {
   const rows = await sql.query<{ hash: string }>(
     `SELECT content_hash AS hash FROM memory.versions WHERE project_id = $1 AND ${MAY_BE_RETIRED}
@@ -17,7 +22,7 @@ export async function repeatedHashes(sql: Sql, projectId: number, limit: number)
   return rows.map(({ hash }) => hash);
 }
 
-/** For each of these contents, a merge of its copies into the oldest. */
+/** Returns, for each content hash, a step that merges its copies into the oldest. */
 export async function exactDuplicates(sql: Sql, projectId: number, hashes: string[]): Promise<Candidate[]> {
   // "+ 0" keeps Postgres from walking the whole project in order, in place of looking the hash up.
   const found = await sql.query<{ docs: number[] }>(
@@ -38,7 +43,8 @@ export async function exactDuplicates(sql: Sql, projectId: number, hashes: strin
   const precedents = await Precedents.about(sql, projectId, copies);
   const groups = new Map<string, VersionRow[]>();
   for (const copy of copies) {
-    // A merge keeps the others' tags, sources and importance, but not these.
+    // A merge keeps the others' tags, sources and importance, but would lose these fields, so the copies must agree on
+    // them.
     const key = JSON.stringify([contentHash(copy), copy.summary, copy.type, copy.staleReason]);
     const group = groups.get(key) ?? [];
     if (!group.some((other) => precedents.keepApart(other, copy))) groups.set(key, [...group, copy]);

@@ -10,11 +10,14 @@ import { twosOf, type Candidate } from './steps.ts';
 interface Precedent {
   isPending: boolean;
   action: ProposalAction;
-  /** Those of its memories that still have the text that it saw, and those of its pair that an edit took out. */
+  /**
+   * These are the proposal's memories whose text is unchanged since, and the members of its pair that an edit removed
+   * from the action.
+   */
   ids: string[];
 }
 
-/** What people have already said about how some memories stand to each other. */
+/** Knows which pairs of memories people have already ruled on, so that a dream does not overrule them. */
 export class Precedents {
   private constructor(private readonly proposals: Precedent[]) {}
 
@@ -34,12 +37,15 @@ export class Precedents {
     );
   }
 
-  /** They are linked, or a proposal about the two was rejected or undone. */
+  /** Returns true if the two are already linked, or a proposal about them was rejected or undone. */
   keepApart(a: VersionRow, b: VersionRow): boolean {
     return isSettled(a, b.id) || this.aboutBoth(a, b).some(({ isPending }) => !isPending);
   }
 
-  /** A finding whose proposal waits with another remedy, as after an edit, is left to the queue. */
+  /**
+   * Refuses a step that overrules a decision. It also refuses a finding whose pending proposal has a different action,
+   * as after an edit.
+   */
   allow({ memories, pair, action }: Pick<DreamStep, 'pair' | 'action'> & Pick<Candidate, 'memories'>): boolean {
     const isOtherRemedy = (waiting: Precedent): boolean => canonicalJson(waiting.action) !== canonicalJson(action);
     return twosOf(memories).every(

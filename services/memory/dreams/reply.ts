@@ -6,7 +6,7 @@ import { LONGEST_TEXT_BYTES } from './window.ts';
 
 const REPLY_BYTES = 64 * 1024;
 const REASON_BYTES = 512;
-/** Joiners and variation selectors are left alone, since some scripts and emoji are spelled with them. */
+/** Matches invisible characters, except the joiners and variation selectors that some scripts and emoji need. */
 const HIDDEN = /(?![\n\t\u200c\u200d])[\p{Cc}\p{Cf}\p{Cs}]/u;
 const STRING_OR_MEMBER = /"(?:[^"\\]|\\.)*"\s*:?/g;
 
@@ -26,7 +26,10 @@ const Reply = z.strictObject({
 });
 export type Reply = z.infer<typeof Reply>;
 
-/** `texts` is what the model was given, by key. One fault refuses the whole reply, and no refusal quotes it. */
+/**
+ * Validates the model's reply against `texts`, which it was given by key. One fault refuses the whole reply, and no
+ * refusal quotes it.
+ */
 export function readReply(written: string, texts: Map<string, string>): Reply | { refusal: string } {
   if (Buffer.byteLength(written) > REPLY_BYTES) return { refusal: 'it is too long' };
   const reply = readModelJson(written, Reply);

@@ -6,7 +6,7 @@ import { remedyFor } from '../pairs/remedy.ts';
 export const MOST_RETIRED = 10;
 const MOST_STEPS = 20;
 
-/** A step, with its memories in full. */
+/** A candidate is a step with its memories in full. */
 export type Candidate = Omit<DreamStep, 'memories'> & { memories: VersionRow[] };
 
 export function candidateFor(found: FoundPair): Candidate {
@@ -14,7 +14,7 @@ export function candidateFor(found: FoundPair): Candidate {
   return { kind, reason, action: remedyFor(found), memories: [older, newer], pair: { kind, reason, olderId, newerId } };
 }
 
-/** Into the first of them. */
+/** Returns the action that merges the memories into the first of them. */
 export function mergeOf([kept, ...others]: VersionRow[], text?: string): ProposalAction {
   return { type: 'merge', keepId: kept!.id, mergeIds: others.map(({ id }) => id), text };
 }
@@ -29,7 +29,9 @@ export function twosOf<Item>(items: Item[]): [Item, Item][] {
   return items.flatMap((first, index) => items.slice(index + 1).map((second): [Item, Item] => [first, second]));
 }
 
-/** Takes them in order, as far as they fit. No memory is in two steps, so each can be undone by itself. */
+/**
+ * Takes candidates in order while they fit the limits. No memory is in two steps, so each step can be undone by itself.
+ */
 export function chooseSteps(candidates: Candidate[]): { steps: DreamStep[]; deferred: number } {
   const steps: DreamStep[] = [];
   const taken = new Set<string>();

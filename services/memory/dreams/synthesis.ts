@@ -32,7 +32,7 @@ export function questionAbout(projectId: number, memories: VersionRow[]): Comple
   };
 }
 
-/** The replacements in the model's answer that may be offered, and how many things it suggested besides. */
+/** Returns the model's replacements that are safe to offer, and the number of its suggestions that were discarded. */
 export function synthesesIn(
   answer: string,
   given: VersionRow[],
@@ -51,12 +51,15 @@ export function synthesesIn(
       ? [{ kind: 'synthesis', action: mergeOf(memories, text), reason, memories }]
       : [];
   });
-  // True copies are found without the model, so its word on them adds nothing.
+  // Exact copies are found without the model, so its list of them is only used to count its mistakes.
   const inexact = reply.exact_duplicates.filter((group) => new Set(memoriesOf(group).map(({ text }) => text)).size > 1);
   return { candidates, discarded: inexact.length + reply.synthesized_replacements.length - candidates.length };
 }
 
-/** A conflict is for a person to settle, history stays as it is, and a new text would clear a warning of staleness. */
+/**
+ * Refuses to merge contradictions, which a person must settle, commits, which are history, and stale memories, whose
+ * warning a new text would clear.
+ */
 function mayBeOne(memories: VersionRow[], pairs: FoundPair[]): boolean {
   const ids = memories.map(({ id }) => id);
   return (
@@ -68,7 +71,10 @@ function mayBeOne(memories: VersionRow[], pairs: FoundPair[]): boolean {
   );
 }
 
-/** A text that keeps no word of a source is its deletion in disguise, and a number that no source has is invented. */
+/**
+ * Refuses a text that keeps no word of one source, which would silently delete that source, or that has a number which
+ * no source has.
+ */
 export function isDrawnFrom(text: string, sources: string[]): boolean {
   const numbersIn = (words: string): string[] => words.match(/\d+/g) ?? [];
   const [terms, known] = [new Set(termsOf(text)), new Set(sources.flatMap(numbersIn))];

@@ -6,7 +6,7 @@ import { DreamProgress } from './entities.ts';
 const WINDOW = { memories: 200, bytes: 256 * 1024 };
 export const LONGEST_TEXT_BYTES = 8 * 1024;
 
-/** The memories that one dream looks at. Places are in the project's order of arrival. */
+/** A window holds the memories that one dream looks at. `after` and `through` are sequence numbers in the project. */
 export interface Window {
   memories: VersionRow[];
   tooLong: number;
@@ -15,7 +15,7 @@ export interface Window {
   through: number;
 }
 
-/** Goes on where the last dream ended, and round to the start. */
+/** Continues where the last dream ended, and wraps round to the project's first memory. */
 export async function nextWindow(sql: Repositories, projectId: number): Promise<Window> {
   const after = (await sql.repository(DreamProgress).findOneBy({ projectId }))?.windowAfter ?? 0;
   const read = (side: 'ahead' | 'behind', limit: number): Promise<{ doc: number; sequence: number; bytes: number }[]> =>

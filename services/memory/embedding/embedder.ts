@@ -15,18 +15,18 @@ export class ModelAwayError extends Error {}
 /** The model works, but its rate limit has been reached. */
 export class ModelBusyError extends ModelAwayError {}
 
-/** A way to turn text into vectors. */
+/** An embedding model turns texts into vectors. */
 export interface EmbeddingModel {
   name: string;
-  /** Differs whenever two models' vectors cannot be compared. */
+  /** This differs whenever two models' vectors cannot be compared. */
   identity: string;
-  /** It gives any two texts in another script much the same vector. */
+  /** If true, the model returns nearly the same vector for any two texts in a non-Latin script. */
   latinOnly: boolean;
-  /** It was chosen earlier, and these settings can no longer run it. */
+  /** If true, the model was chosen earlier and the current settings cannot run it. */
   isGone?: boolean;
-  /** How many batches it should be given at once. */
+  /** This many batches may be sent to the model at once. */
   concurrency: number;
-  /** Called again after a failure. */
+  /** This is called again after each failure. */
   open(onDownload: (share: number) => void): Promise<void>;
   embed(texts: string[], purpose: Purpose): Promise<Float32Array[]>;
   close(): void;
@@ -34,16 +34,16 @@ export interface EmbeddingModel {
 
 const FIRST_RETRY_MS = 1000;
 const LONGEST_RETRY_MS = 60_000;
-/** A model that is on disk loads in less than this, and a search is better for waiting. */
+/** A model on disk loads within this time, so a search waits for it rather than falling back to keywords. */
 const LOADING_PATIENCE_MS = 3000;
 const LAST_CALLS_MS = 10_000;
 const SEARCHED_MS = 300;
 
-/** Keeps a model running: opens it in the background, says how it is, and opens it again after a failure. */
+/** Keeps a model running: it opens the model in the background, reports its status, and reopens it after a failure. */
 export class Embedder {
   readonly becameReady = new Subject<void>();
   readonly concurrency: number;
-  /** Known once it has been ready. */
+  /** This is set once the model has been ready. */
   dimensions?: number;
   private state: Omit<ModelStatus, 'name'> = { state: 'off', reason: 'MEMORY_EMBEDDING_MODEL is "off"' };
   private opening: Promise<void> = Promise.resolve();
@@ -66,7 +66,7 @@ export class Embedder {
     return !!this.model?.isGone;
   }
 
-  /** A query has just been embedded, so more are probably coming. */
+  /** This is true just after a query was embedded, when more are probably coming. */
   get isBeingSearched(): boolean {
     return performance.now() - this.lastQueryAt < SEARCHED_MS;
   }
@@ -75,7 +75,7 @@ export class Embedder {
     return { name: this.model?.name ?? 'off', ...this.state };
   }
 
-  /** Says why the model cannot embed now, or nothing if it can. */
+  /** Returns why the model cannot embed at present, or undefined if it can. */
   unavailableReason(): string | undefined {
     const { state, progress = 0, reason } = this.state;
     if (state === 'downloading') return `the embedding model is downloading (${Math.round(progress * 100)}%)`;
@@ -92,7 +92,7 @@ export class Embedder {
     return !this.model?.latinOnly || (text.match(/\p{sc=Latin}/gu)?.length ?? 0) >= letters / 2;
   }
 
-  /** Gives unit vectors, so that their dot product is their cosine. */
+  /** Returns unit vectors, so that their dot product is their cosine. */
   async embed(texts: string[], purpose: Purpose, prefix: string): Promise<Float32Array[]> {
     if (!this.model) throw new Error(this.unavailableReason());
     if (purpose === 'query') this.lastQueryAt = performance.now();
@@ -109,7 +109,7 @@ export class Embedder {
     }
   }
 
-  /** After the calls that are under way. */
+  /** Closes the model after a delay, which lets the calls that are under way finish. */
   closeWhenIdle(): void {
     setTimeout(() => this.close(), LAST_CALLS_MS).unref();
   }

@@ -4,15 +4,17 @@ import { httpStatusOf } from '#contracts';
 import { describeEndpointFailure, openAiClient } from '#platform/openai-client';
 import { ModelAwayError, ModelBusyError, RefusedTextError, type EmbeddingModel, type Purpose } from './embedder.ts';
 
-/** A search goes on by keyword sooner than it waits. */
+/** A query's timeout is short, because falling back to keywords is better than a long wait. */
 const TIMEOUT_MS: Record<Purpose, number> = { query: 3000, document: 60_000 };
-/** Ollama loads a model at its first request, and stops loading it when that request is given up. */
+/**
+ * The first request may take this long, because Ollama loads a model then, and stops loading if the request is aborted.
+ */
 const LOADING_MS = 300_000;
 const PAUSE_MS = { usual: 2000, longest: 300_000 };
 const TEXTS_PER_REQUEST = 32;
 const REFUSALS = [400, 413, 422];
 
-/** A model behind an OpenAI-compatible `/embeddings` route. */
+/** Calls a model behind an OpenAI-compatible `/embeddings` route. */
 export class EndpointModel implements EmbeddingModel {
   readonly identity: string;
   readonly latinOnly = false;
@@ -52,7 +54,7 @@ export class EndpointModel implements EmbeddingModel {
     try {
       const reply = await this.client?.embeddings.create(
         { model: this.name, input, encoding_format: 'float' },
-        // A signal of its own, because the client never removes the listener that it adds.
+        // Each request gets a signal of its own, because the client never removes the listener that it adds.
         { timeout, signal: AbortSignal.any([this.requests.signal]) },
       );
       if (reply?.data?.length !== input.length) throw new Error('it did not give one vector for each text');
@@ -65,12 +67,15 @@ export class EndpointModel implements EmbeddingModel {
         this.pausedUntil = Date.now() + pauseAfter(error);
         throw new ModelBusyError(message);
       }
-      // A server may well answer 500 to one text, and to no other.
+      // A 500 may be caused by one text, so it does not show that the endpoint is away.
       throw status === 500 ? new Error(message) : new ModelAwayError(message);
     }
   }
 
-  /** A search does not wait, and a batch waits no longer than it may keep its lease. */
+  /**
+   * Waits out a rate limit. A search fails at once, and a batch waits only briefly, so that it does not outlast its
+   * lease.
+   */
   private async waitOutPause(purpose: Purpose): Promise<void> {
     const leftMs = this.pausedUntil - Date.now();
     if (leftMs <= 0) return;

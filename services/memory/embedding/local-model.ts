@@ -2,11 +2,14 @@ import type { EmbeddingModel, Purpose } from './embedder.ts';
 import { ModelChild } from './model-child.ts';
 import type { ModelFiles } from './model-files.ts';
 
-/** Fewer passages than this are done sooner than a worker starts. */
+/** A batch with fewer passages is embedded in less time than a worker takes to start. */
 const BACKLOG_PASSAGES = 24;
 const WORKER_IDLE_MS = 2000;
 
-/** An ONNX model. One process stays, for queries and single writes. Workers take a backlog, and end with it. */
+/**
+ * Runs an ONNX model. One process stays open for queries and single writes, and workers are started for a backlog and
+ * end with it.
+ */
 export class LocalModel implements EmbeddingModel {
   readonly name: string;
   readonly identity: string;
@@ -25,7 +28,7 @@ export class LocalModel implements EmbeddingModel {
     this.name = files.name;
     this.identity = `${files.identity} with ${pooling} pooling`;
     this.latinOnly = files.isDefault;
-    // One more, so that no worker waits while a batch is stored.
+    // One extra batch keeps every worker busy while another batch is being stored.
     this.concurrency = mostWorkers + 1;
   }
 

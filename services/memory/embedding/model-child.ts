@@ -32,7 +32,7 @@ export class ModelChild {
     return this.waiting.size;
   }
 
-  /** Lets searches and the user's own work go first. */
+  /** Lowers the process's priority, so that searches and the user's own work go first. */
   lowerPriority(): void {
     if (this.child.pid) setPriority(this.child.pid, Math.min(19, getPriority() + 10));
   }

@@ -7,10 +7,10 @@ import { EndpointModel } from './endpoint-model.ts';
 import { LocalModel } from './local-model.ts';
 import { modelFilesOf } from './model-files.ts';
 
-/** All that it takes to run the same model again. It is stored, so it holds no key. */
+/** A choice holds all that is needed to run the same model again. It is stored, so it holds no API key. */
 export const ModelChoice = z.object({
   model: z.string().optional(),
-  /** Of the endpoint that serves it, if it is not local. */
+  /** This is the host of the endpoint that serves the model. A local model has none. */
   host: z.string().optional(),
   file: z.string().optional(),
   pooling: z.string(),
@@ -21,7 +21,7 @@ export const ModelChoice = z.object({
 export type ModelChoice = z.infer<typeof ModelChoice>;
 
 export interface ChosenModel {
-  /** Differs whenever two choices' vectors cannot be compared. */
+  /** This differs whenever two choices' vectors cannot be compared. */
   identity: string;
   name: string;
   choice: ModelChoice;
@@ -43,10 +43,10 @@ export function configuredChoice(settings: Settings): ModelChoice {
   };
 }
 
-/** Throws if there can be no such model. */
+/** Returns the choice with its model's name and identity. It throws if the choice names no usable model. */
 export function identify(choice: ModelChoice, settings: Settings): ChosenModel {
   const model = modelOf(choice, settings);
-  // A folder is kept by its whole path, since the next server may start elsewhere.
+  // A folder is stored as an absolute path, since the next server may start in another directory.
   return {
     identity: identityOf(model, choice),
     name: model.name,
@@ -54,7 +54,10 @@ export function identify(choice: ModelChoice, settings: Settings): ChosenModel {
   };
 }
 
-/** The model that was chosen earlier or, where that can no longer be run, one that says why. */
+/**
+ * Returns the model that was chosen earlier. If that cannot be run, it returns a stand-in whose calls fail with the
+ * reason.
+ */
 export function modelFor({ identity, name, choice }: ChosenModel, settings: Settings): EmbeddingModel {
   try {
     const model = modelOf(choice, settings);
@@ -80,7 +83,7 @@ const identityOf = ({ identity }: EmbeddingModel, { documentPrefix }: ModelChoic
 
 function modelOf({ model, host, file, pooling }: ModelChoice, settings: Settings): EmbeddingModel {
   if (!host) return new LocalModel(modelFilesOf(model, file, settings), pooling, settings.MEMORY_EMBEDDING_WORKERS);
-  // No text goes to an endpoint that the operator has taken away.
+  // No text may be sent to an endpoint that the operator has removed from the settings.
   if (host !== hostOf(settings)) throw new Error(`MEMORY_EMBEDDING_URL no longer names ${host}`);
   return new EndpointModel(model!, settings.MEMORY_EMBEDDING_URL!, settings.MEMORY_EMBEDDING_API_KEY);
 }

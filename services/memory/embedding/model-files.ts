@@ -18,13 +18,13 @@ const DEFAULT = {
     'tokenizer_config.json': '9261e7d79b44c8195c1cada2b453e55b00aeb81e907a6664974b4d7776172ab3',
   } as Record<string, string | undefined>,
 };
-/** Where the image has its model, beside `dist` and read-only. */
+/** The container image has its model in this read-only folder beside `dist`. */
 const SHIPPED = fileURLToPath(new URL('../../models', import.meta.url));
 const DEFAULT_WEIGHTS = 'onnx/model_quantized.onnx';
 const TOKENIZER_FILES = ['tokenizer_config.json', 'tokenizer.json'];
 const HUB_NAME = /^(?<name>\w[\w.-]*\/\w[\w.-]*)(?:@(?<revision>\w[\w.-]*))?$/;
 
-/** Where a local model's files are, and how to get those that are missing. */
+/** Describes where a local model's files are, and downloads those that are missing. */
 export interface ModelFiles {
   name: string;
   identity: string;
@@ -70,7 +70,7 @@ function inFolder(folder: string, weights: string): ModelFiles {
       'Name a model as OWNER/NAME, or a folder with its tokenizer files and the ONNX file that MEMORY_EMBEDDING_FILE names.';
     throw new ProblemError('invalid_input', `MEMORY_EMBEDDING_MODEL: there is no ${join(folder, missing)}. ${advice}`);
   }
-  // By content, so that other weights under the same path are noticed.
+  // The identity is the hash of the weights, so that different weights under the same path are noticed.
   const identity = createHash('sha256')
     .update(readFileSync(join(folder, weights)))
     .digest('hex');
@@ -84,7 +84,7 @@ function inFolder(folder: string, weights: string): ModelFiles {
   };
 }
 
-/** The file appears whole and checked, or not at all. */
+/** Downloads into a draft, so that the file appears complete and checked, or not at all. */
 async function fetchFile(
   url: string,
   target: string,

@@ -6,7 +6,7 @@ import { messageOf } from '#contracts/errors';
 export interface ModelRequest {
   id: number;
   texts: string[];
-  /** Goes before the next text of any request that is not. */
+  /** An urgent request is served before the next text of any other request. */
   urgent: boolean;
 }
 
@@ -29,7 +29,7 @@ async function loadModel(): Promise<(text: string) => Promise<Float32Array>> {
 
   return async (text) => {
     const { ids } = tokenizer.encode(text);
-    // The last token marks the end, and stays.
+    // A long text is cut in front of its last token, since the model needs that end marker.
     ids.splice(MOST_TOKENS - 1, Math.max(0, ids.length - MOST_TOKENS));
     const inputs: Record<string, number[]> = { input_ids: ids, attention_mask: ids.map(() => 1) };
     const tensorOf = (name: string) =>
@@ -40,7 +40,7 @@ async function loadModel(): Promise<(text: string) => Promise<Float32Array>> {
   };
 }
 
-/** A sum serves for the mean, since the vector is scaled to unit length afterwards. */
+/** Pools by summing, which equals the mean once the vector is scaled to unit length. */
 function pool(tokenVectors: Float32Array, size: number): Float32Array {
   const pooled = tokenVectors.slice(0, size);
   if (pooling === 'cls') return pooled;
@@ -49,10 +49,10 @@ function pool(tokenVectors: Float32Array, size: number): Float32Array {
 }
 
 const model = loadModel();
-// Reported with the first request.
+// A failure to load is reported in the reply to the first request.
 model.catch(() => undefined);
 
-/** One text at a time, which is as fast as padded batches and keeps a query's wait to one passage. */
+/** Embeds one text at a time. That is as fast as padded batches, and a query never waits for more than one passage. */
 async function work(): Promise<void> {
   while (queue.length > 0) {
     const request = queue.find(({ urgent }) => urgent) ?? queue[0]!;

@@ -6,7 +6,7 @@ import { undoingsOf } from './undone.ts';
 
 export type Annotations = Pick<SearchResult, 'commit' | 'codeChanges'>;
 
-/** What the history says of each commit message and session note among these memories, by its doc. */
+/** Returns what the commit history says about each commit message and session note among these memories, by doc. */
 export async function annotationsOf(sql: Sql, rows: VersionRow[]): Promise<Map<number, Annotations>> {
   const messages = rows.filter(commitOf);
   const commits = messages.length
@@ -42,7 +42,7 @@ export async function annotationsOf(sql: Sql, rows: VersionRow[]): Promise<Map<n
   );
 }
 
-/** The message of the commit that undid each of these, by the doc of the one that was undone. */
+/** Returns the message of the commit that undid each of these, by the doc of the commit that was undone. */
 export async function undoersOf(
   sql: Sql,
   rows: VersionRow[],

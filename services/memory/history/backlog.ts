@@ -17,7 +17,7 @@ export async function setBacklog(
   else await entries.upsert({ ...key, count, expiresAt: new Date(Date.now() + KEPT_MS) }, Object.keys(key));
 }
 
-/** The team's commits, and the sessions of `owner`, that are on their way. */
+/** Counts the team's commits and the sessions of `owner` that have been announced but have not arrived. */
 export async function countBacklog(database: Repositories, projectId: number, owner = THE_TEAM): Promise<number> {
   const where = { projectId, owner: In([THE_TEAM, owner]), expiresAt: MoreThan(new Date()) };
   return Number(await database.repository(BacklogEntry).sum('count', where));

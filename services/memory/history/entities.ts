@@ -16,18 +16,18 @@ export class StoredCommit {
   @Column('text')
   commit!: string;
 
-  /** The same for a commit and its rebased copy. */
+  /** A commit and its rebased copy have the same external id. */
   @Column('text', { name: 'external_id' })
   externalId!: string;
 
-  /** The memory of its message. Deleting that memory keeps the commit from being told. */
+  /** This memory holds the commit's message. If it is deleted, agents are not told of the commit. */
   @Column('text', { name: 'memory_id', nullable: true })
   memoryId!: string | null;
 
   @Column('text', { name: 'silent_subject', nullable: true })
   silentSubject!: string | null;
 
-  /** Whether its message goes on to explain itself. */
+  /** This is true if the message has a body that explains the change. */
   @Column('boolean', { name: 'has_body' })
   hasBody!: boolean;
 
@@ -61,7 +61,7 @@ export class StoredCommitFile {
   @Column('integer', { name: 'project_id' })
   projectId!: number;
 
-  /** The path's last part, by which people name a file. */
+  /** This is the path's last segment, by which people usually name a file. */
   @Column('text')
   name!: string;
 
@@ -84,7 +84,7 @@ export class StoredCommitFile {
   removed!: number[];
 }
 
-/** The commit up to which a repository's default branch has been ingested. */
+/** A row holds the commit up to which a repository's default branch has been ingested. */
 @Entity({ schema: 'memory', name: 'followed_branches' })
 export class FollowedBranch {
   @PrimaryColumn('integer', { name: 'project_id' })
@@ -100,17 +100,17 @@ export class FollowedBranch {
   committedAt!: Date;
 }
 
-/** What a machine has said it is about to send. It expires, since that machine may never come back. */
+/** A row counts what a machine has announced that it will send. It expires, since that machine may never come back. */
 @Entity({ schema: 'memory', name: 'backlog' })
 export class BacklogEntry {
   @PrimaryColumn('integer', { name: 'project_id' })
   projectId!: number;
 
-  /** The person whose session it is, or empty for the team's commits. */
+  /** This is the session's owner, or empty for the team's commits. */
   @PrimaryColumn('text')
   owner!: string;
 
-  /** A repository, or an agent's own id of a session. */
+  /** This is a repository, or the agent's own id of a session. */
   @PrimaryColumn('text')
   source!: string;
 

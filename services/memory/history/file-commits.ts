@@ -5,13 +5,13 @@ import { parseStored } from '#platform/database/stored-json';
 import type { Unparsed } from '../unparsed.ts';
 
 const MOST_COMMITS = 400;
-/** A commit with more files than this was a formatter, an upgrade or a move, and explains none of them. */
+/** A commit with more files than this is a reformatting, an upgrade or a move, and explains none of them. */
 export const SWEEPING_FILES = 20;
 const MOST_RENAMES = 5;
-/** A name that more files than this have, tests aside, points to none of them. */
+/** A name is ambiguous if more files than this have it, not counting tests. */
 const MOST_NAMESAKES = 2;
 
-/** A commit as part of one file's history. */
+/** Describes a commit as part of one file's history. */
 export interface FileCommit extends Omit<SilentCommit, 'subject'>, Pick<CommitRecord, 'externalId' | 'fileCount'> {
   memoryId: string | null;
   silentSubject: string | null;
@@ -20,7 +20,7 @@ export interface FileCommit extends Omit<SilentCommit, 'subject'>, Pick<CommitRe
   symbols: string[];
 }
 
-/** Newest first, and on through the file's earlier names. A commit and its rebased copy count once. */
+/** Returns a file's commits, newest first, and follows renames. A commit and its rebased copy count once. */
 export async function commitsOfFile(
   sql: Sql,
   projectId: number,
@@ -47,7 +47,7 @@ export async function commitsOfFile(
     .map((row) => ({ ...row, ranges: parseStored(SilentCommit.shape.ranges, row.ranges, 'StoredCommitFile.ranges') }));
 }
 
-/** For each file name, ending of a path or symbol, the paths at which the history has it. */
+/** Returns, for each file name, path suffix or symbol, the paths at which the history has it. */
 export async function pathsNamed(sql: Sql, projectId: number, names: string[]): Promise<Map<string, string[]>> {
   if (names.length === 0) return new Map();
   const rows = await sql.query<{ name: string; paths: string[] }>(

@@ -58,7 +58,8 @@ export class HistoryController {
     await this.writes.run(context, async ({ sql }) => {
       const branches = sql.repository(FollowedBranch);
       const current = await branches.findOneBy(key);
-      // Two clones that read at once may have written over each other, so the next reading starts from the earlier.
+      // Two clones that ingest at once may overwrite each other's work, so the next ingest starts from the earlier
+      // commit.
       if (!current || current.commit === follows || committedAt < current.committedAt)
         await branches.upsert({ ...key, commit, committedAt }, Object.keys(key));
       await setBacklog(sql, { projectId: key.projectId, owner: THE_TEAM, source: repository }, 0);

@@ -4,7 +4,10 @@ import type { VersionRow } from '../memories/version-table.ts';
 
 const CHANGES_TOLD = 2;
 
-/** A store's notes: first those whose edits are on the default branch, and the newer first within each group. */
+/**
+ * Lists a store's notes. Those whose edits are on the default branch come first, and the newer come first in each
+ * group.
+ */
 export function mergedFirst(
   sql: Sql,
   projectId: number,
@@ -23,8 +26,8 @@ export function mergedFirst(
 }
 
 /**
- * For each session note, by its doc: the files that it edited or named and that the default branch has changed since,
- * each with the last commit to do so. A commit that brought the session's own lines is no such change.
+ * Returns, by each session note's doc, the files that it edited or named and that the default branch has changed since,
+ * with the last commit to change each. A commit that merged the session's own lines does not count.
  */
 export async function changesSince(sql: Sql, rows: VersionRow[]): Promise<Map<number, CodeChange[]>> {
   const notes = rows.flatMap((row) => {

@@ -5,10 +5,10 @@ import type { ProjectWriter } from '../memories/project-writer.ts';
 import { versionsByExternalId } from '../memories/version-table.ts';
 import { StoredCommit } from './entities.ts';
 
-/** A shorter body is a reference to an issue, or the subject once more. */
+/** A shorter body only refers to an issue or repeats the subject. */
 const LEAST_BODY = 40;
 
-/** Ties commits to their files and to the memories of their messages. One that is known is only brought up to date. */
+/** Links commits to their files and to the memories of their messages. For a known commit, it only records a merge. */
 export async function recordCommits(writer: ProjectWriter, repository: string, given: CommitRecord[]): Promise<void> {
   const { sql, project } = writer;
   const records = [...new Map(given.map((record) => [record.commit, record])).values()];
@@ -35,7 +35,7 @@ export async function recordCommits(writer: ProjectWriter, repository: string, g
   for (const { silentSubject, reverts, authoredAt, committedAt, ...record } of fresh) {
     const memory = memories.find(({ externalId }) => externalId === record.externalId);
     const isSilent = silentSubject !== undefined;
-    // An earlier reading may have taken a stock subject for a message.
+    // An earlier ingest may have stored a boilerplate subject as a memory, which is retired here.
     if (isSilent && memory?.status === 'active' && memory.change === 'ingested')
       await writer.revise(memory, { status: 'deprecated' }, 'ingested');
     const [subject = '', ...body] = memory && !isSilent ? memory.text.split('\n') : [];
@@ -61,7 +61,7 @@ export async function recordCommits(writer: ProjectWriter, repository: string, g
       .filter((file) => purged.eraseFields(file, ['path', 'renamedFrom', 'symbols']) === file)
       .map((file) => ({ ...file, key: identifiers[index]!.key as number, name: posix.basename(file.path) })),
   );
-  // A first reading brings tens of thousands of these rows.
+  // A first ingest brings tens of thousands of these rows, so they are sent as one JSON parameter.
   await sql.query(
     `INSERT INTO memory.commit_files (project_id, commit_key, path, name, change, renamed_from, ranges, symbols, added, removed)
      SELECT $1, * FROM json_to_recordset($2) AS (key bigint, path text, name text, change text, "renamedFrom" text,

@@ -4,7 +4,7 @@ import { clipped } from '#contracts/text';
 import { isoTime, type Sql } from '#platform/database/database';
 import { SWEEPING_FILES } from './file-commits.ts';
 
-/** A commit whose lines were replaced to this share has been undone, or done another way. */
+/** A commit counts as undone once this share of its lines has been replaced. */
 const REPLACED_SHARE = 0.5;
 const SUBJECT_LENGTH = 120;
 
@@ -20,8 +20,8 @@ interface Row extends Omit<CommitCitation, 'subject' | 'memoryId'> {
 }
 
 /**
- * For each commit, by its key: the later one that reverted it, or else the one that replaced most of the lines that it
- * wrote outside of tests. A revert that was itself reverted does not count.
+ * Returns, by each commit's key, the later commit that reverted it, or else the one that replaced most of its lines
+ * outside tests. A revert that was itself reverted does not count.
  */
 export async function undoingsOf(sql: Sql, keys: number[]): Promise<Map<number, CommitCitation>> {
   if (keys.length === 0) return new Map();

@@ -1,6 +1,6 @@
-/** Keeps the best of the scores that it is offered, in a heap with the worst on top. Of two equals, the larger key wins. */
+/** Keeps the top scores in a min-heap. Of two equal scores, the one with the larger key wins. */
 export class BestScores {
-  /** A lower score cannot get in, so a hot loop need not offer it. */
+  /** A score below this cannot enter the heap, so a hot loop can skip it. */
   least = -Infinity;
   private readonly keys: Float64Array;
   private readonly scores: Float64Array;
@@ -26,7 +26,7 @@ export class BestScores {
     this.least = scores[0]!;
   }
 
-  /** Best first. */
+  /** Returns the entries, best first. */
   entries(): { key: number; score: number }[] {
     const entries = [];
     for (let place = 0; place < this.count; place++)
@@ -40,7 +40,7 @@ export class BestScores {
   }
 }
 
-/** Best first; of two equals, the later written. */
+/** Returns the top entries, best first. Of two equal scores, the later written wins. */
 export function bestOf(scores: Map<number, number>, count: number): [key: number, score: number][] {
   const best = new BestScores(count);
   scores.forEach((score, key) => best.offer(key, score));

@@ -4,12 +4,12 @@ import { SCORED_THREADS } from './search-index.ts';
 const K1 = 0.8;
 const B = 0.75;
 
-/** The documents that hold one term. The lists run side by side. */
+/** These parallel lists describe the documents that hold one term. */
 export interface Postings {
   keys: number[];
   frequencies: number[];
   lengths: number[];
-  /** How many hold the term, if the lists are only the best of them. */
+  /** This is the number of documents with the term, if the lists hold only the best of them. */
   holders?: number;
 }
 
@@ -23,11 +23,11 @@ export const idfOf = (holders: number, size: number): number =>
 
 export const averageLengthOf = ({ size, totalLength }: Corpus): number => Math.max(totalLength, 1) / Math.max(size, 1);
 
-/** What a term's frequency in a document counts for, before its IDF. */
+/** Returns BM25's term-frequency factor, which is then multiplied by the IDF. */
 export const saturated = (frequency: number, length: number, averageLength: number): number =>
   (frequency * (K1 + 1)) / (frequency + K1 * (1 - B + (B * length) / averageLength));
 
-/** The score of each document that holds any of the terms. */
+/** Returns the score of each document that holds any of the terms. */
 export function bm25(terms: Postings[], corpus: Corpus): Map<number, number> {
   const averageLength = averageLengthOf(corpus);
   const scores = new Map<number, number>();
@@ -40,7 +40,7 @@ export function bm25(terms: Postings[], corpus: Corpus): Map<number, number> {
   return scores;
 }
 
-/** The best threads, each read as one document. `frequencies` has, for each term, its frequency by thread. */
+/** Scores each thread as one document, and returns the best. `frequencies` has each term's frequency by thread. */
 export function scoreThreads(
   frequencies: Map<number, number>[],
   lengthOf: (thread: number) => number,

@@ -48,7 +48,7 @@ export function readVersions(sql: Sql, projectId: number, afterDoc: number): Pro
   );
 }
 
-/** Reads those in scope of `docs` and of the neighbours of `centres` in their threads, in the order of their docs. */
+/** Reads `docs` and the thread neighbours of `centres`, as far as they are in scope, in the order of their docs. */
 export function readCandidates(sql: Sql, docs: number[], centres: number[], scope: Scope): Promise<Candidate[]> {
   const parameters = new Parameters();
   parameters.add(WRONG_LABEL);
@@ -103,7 +103,7 @@ function inProjects(column: string, { projectIds }: Scope, parameters: Parameter
     : `${column} = ANY (${parameters.add(projectIds)})`;
 }
 
-/** The scope as a condition on the versions table, called `v`. */
+/** Returns the scope as a condition on the versions table, whose alias must be `v`. */
 function versionInScope(scope: Scope, parameters: Parameters): string {
   const asOf = scope.asOf && parameters.add(scope.asOf);
   const conditions = [

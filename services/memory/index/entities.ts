@@ -1,10 +1,10 @@
 import { Column, Entity, PrimaryColumn, PrimaryGeneratedColumn } from 'typeorm';
 import type { QueueItem } from '#platform/queues/retries';
 
-/** `refill` embeds with the model that is being moved to. */
+/** A `refill` job embeds a version with the model that the store is moving to. */
 export type JobKind = 'embed' | 'refill' | 'pair';
 
-/** Background work on one version. */
+/** A row is one piece of background work on one version. */
 @Entity({ schema: 'memory', name: 'jobs' })
 export class IndexJob implements QueueItem {
   @PrimaryColumn({ type: 'bigint' })
@@ -30,7 +30,9 @@ export class IndexJob implements QueueItem {
   attempts!: number;
 }
 
-/** One term of one version. The table has millions of rows and no primary key, so searches read it with SQL. */
+/**
+ * A row is one term of one version. The table has millions of rows and no primary key, so searches read it with SQL.
+ */
 @Entity({ schema: 'memory', name: 'postings' })
 export class Posting {
   @PrimaryColumn({ type: 'bigint' })
@@ -45,7 +47,7 @@ export class Posting {
   @Column({ type: 'integer' })
   frequency!: number;
 
-  /** The number of terms in the version. */
+  /** This is the number of terms in the version. */
   @Column({ type: 'integer' })
   length!: number;
 
@@ -57,7 +59,7 @@ export class Posting {
   live!: boolean;
 }
 
-/** The vector of one passage in one model's space. Searches read it with SQL. */
+/** A row is the vector of one passage in one model's space. Searches read it with SQL. */
 @Entity({ schema: 'memory', name: 'vectors' })
 export class PassageVector {
   @PrimaryColumn({ type: 'bigint' })
@@ -69,7 +71,7 @@ export class PassageVector {
   @PrimaryColumn({ type: 'integer' })
   space!: number;
 
-  /** It grows with each insert, so that a resident index can read on from its last. */
+  /** The key grows with each insert, so that a resident index can continue from the last one that it read. */
   @Column({ type: 'bigint' })
   key!: number;
 
@@ -83,7 +85,9 @@ export class PassageVector {
   embedding!: number[];
 }
 
-/** A passage about which Qdrant has yet to be told. Triggers on the vectors write these rows. */
+/**
+ * A row names a passage whose change has not been copied to Qdrant yet. Triggers on the vectors table write these rows.
+ */
 @Entity({ schema: 'memory', name: 'vector_changes' })
 export class VectorChange {
   @PrimaryGeneratedColumn('identity', { type: 'bigint' })
@@ -101,7 +105,7 @@ export class VectorChange {
   @Column({ name: 'project_id', type: 'integer' })
   projectId!: number;
 
-  /** It is part of a rebuild. */
+  /** This is true if the change is part of a rebuild. */
   @Column({ type: 'boolean' })
   bulk!: boolean;
 

@@ -46,7 +46,7 @@ export async function indexVersions(sql: Sql, projectId: number, versions: Searc
   );
 }
 
-/** Takes a replaced version out of today's searches. It stays indexed for searches of the past. */
+/** Removes a replaced version from searches of the present. It stays indexed for searches with `asOf`. */
 export async function retireVersion(sql: Sql, version: StoredVersion): Promise<void> {
   if (!isIndexed(version)) return;
   await sql.query(
@@ -82,7 +82,7 @@ export async function eraseProjectIndex(sql: Repositories, projectId: number): P
   await eraseIndexRows(sql, { projectId });
 }
 
-/** These tables have no foreign keys, so their rows do not go with their version or their project. */
+/** These tables have no foreign keys, so deleting a version or a project does not cascade to them. */
 async function eraseIndexRows(
   sql: Repositories,
   where: { doc: FindOperator<number> } | { projectId: number },

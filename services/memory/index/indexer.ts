@@ -21,20 +21,26 @@ const POLL_MS = 2000;
 const LAST_BATCH_MS = 1000;
 const EXTRA_POLL_MS = 3_600_000;
 const BATCH = { memories: 32, passages: 128 };
-/** While searches come, a batch is stored in slices, so that none of them waits long for embedded mode's one connection. */
+/**
+ * While searches are running, a batch is stored in slices, so that no search waits long for embedded mode's one
+ * connection.
+ */
 const BESIDE_SEARCHES = { memories: 8, pauseMs: 30 };
 
 type Kind = 'embed' | 'refill';
 type Embeddable = Pick<StoredVersion, 'doc' | 'projectId' | 'id' | 'text' | 'summary' | 'speaker'> & LeasedJob;
 type Document = Embeddable & { passages: string[] };
 
-/** Embeds in the background what writes have queued. */
+/** Embeds the versions that writes have queued, in the background. */
 @Injectable()
 export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly loop = new BackgroundLoop('Indexer', POLL_MS, () => this.round());
-  /** They join in once there is a backlog. */
+  /** These loops run only while there is a backlog. */
   private readonly extraLoops: BackgroundLoop[];
-  /** The docs of batches that failed as a whole. Each is embedded alone, with nothing else under way, to find the cause. */
+  /**
+   * These are the docs of batches that failed as a whole. Each is embedded alone, with nothing else under way, to find
+   * the cause.
+   */
   private readonly suspects: Record<Kind, Set<number>> = { embed: new Set(), refill: new Set() };
 
   constructor(
@@ -57,11 +63,14 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
 
   async onModuleDestroy(): Promise<void> {
     const stopped = Promise.all([this.loop, ...this.extraLoops].map((loop) => loop.stop()));
-    // On a busy machine a worker of low priority may take long over its batch, and another process will take that up.
+    // Shutdown does not wait long for a slow batch, since another process takes it over when its lease ends.
     await Promise.race([stopped, sleep(LAST_BATCH_MS, undefined, { ref: false })]);
   }
 
-  /** One worker leaves a core to searches, and a text that the model may have died on is embedded alone. */
+  /**
+   * Extra loops pause during searches, to leave them a core, and while a text that may have crashed the model is tried
+   * alone.
+   */
   private hasRoomForMore(): boolean {
     return (
       !this.spaces.serving.embedder.isBeingSearched && Object.values(this.suspects).every(({ size }) => size === 0)
@@ -107,12 +116,12 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   /**
-   * A failure counts as an attempt only if the text is known to be its cause: the model refused that text, or failed on it alone
-   * after proving to work again. After any other failure the jobs are given back, and this throws.
+   * A failure counts as an attempt only if the text is known to be its cause: the model refused that text, or failed on
+   * it alone after proving to work again. After any other failure the jobs are released, and this throws.
    */
   private async embedOrRelease(kind: Kind, space: Space, batch: Document[]): Promise<void> {
     const suspects = this.suspects[kind];
-    // A batch that is refused adds each of its memories to this list, as a part of its own.
+    // A refused batch is split into single memories, which are appended to this list.
     const parts = batch.length > 0 ? [batch] : [];
     for (const [index, part] of parts.entries()) {
       try {
@@ -150,7 +159,7 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
   private async store(kind: Kind, space: Space, projectId: number, embedded: Embedded[]): Promise<void> {
     const docs = embedded.map(({ doc }) => doc);
     await this.database.transaction(async (sql) => {
-      // In this order, so that the project's writes do not wait while a move begins.
+      // The spaces are locked before the project, so that the project's writes do not wait while a model move begins.
       const inUse = await holdSpacesInUse(sql);
       await lockProject(sql, projectId);
       if (inUse.find(({ key }) => key === space.key)?.state !== (kind === 'embed' ? 'serving' : 'filling'))
@@ -170,13 +179,13 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
   }
 }
 
-/** Memories of one project, and few enough passages to be done well within the lease. */
+/** Takes memories of one project, with few enough passages to be embedded well within the lease. */
 function firstBatchOf(versions: Embeddable[]): Document[] {
   const batch: Document[] = [];
   let passages = 0;
   for (const version of versions.filter(({ projectId }) => projectId === versions[0]?.projectId)) {
     if (passages >= BATCH.passages) break;
-    // A passage out of its context is better understood with who said it, and under which heading.
+    // Each passage is prefixed with its speaker and heading, since it is embedded without its context.
     const lead = [version.speaker, ownSummary(version)].flatMap((label) => (label ? `${label}: ` : [])).join('');
     batch.push({ ...version, passages: passagesOf(version.text).map((passage) => lead + passage) });
     passages += batch.at(-1)!.passages.length;

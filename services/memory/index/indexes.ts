@@ -10,15 +10,15 @@ import { CommonTerms } from './stored/common-terms.ts';
 import { StoredPassages } from './stored/stored-passages.ts';
 import { StoredTexts } from './stored/stored-texts.ts';
 
-/** The indexes of some projects, for one request. */
+/** Holds the indexes of some projects for one request. */
 export interface OpenIndexes {
   texts: TextIndex;
   passages: PassageIndex;
-  /** It is known without asking Postgres that no memory waits for its vectors. */
+  /** If true, it is known without asking Postgres that no memory is waiting for its vectors. */
   isAllEmbedded: boolean;
 }
 
-/** Gives a request the indexes in this process's memory where it can, and otherwise the stored ones. */
+/** Opens the indexes in this process's memory where it can, and otherwise the stored ones. */
 @Injectable()
 export class Indexes {
   constructor(
@@ -29,7 +29,7 @@ export class Indexes {
     private readonly spaces: Spaces,
   ) {}
 
-  /** They hold every write that had committed by this call. */
+  /** The returned indexes hold every write that had committed before this call. */
   async open(projectIds: number[], space = this.spaces.serving): Promise<OpenIndexes> {
     const projects = await this.cache.upToDate(projectIds);
     const stored = this.stored(projectIds, space);

@@ -10,7 +10,7 @@ import { IndexJob, type JobKind } from './entities.ts';
 export type LeasedJob = Pick<IndexJob, 'doc' | 'attempts'>;
 
 export interface Backlog {
-  /** They are listed while they are few. */
+  /** The docs are listed only while there are few of them. */
   docs: number[] | 'many';
   isBulk: boolean;
 }
@@ -27,13 +27,13 @@ const LEASE_SECONDS = 15;
 const PENDING_JOBS = '(SELECT * FROM memory.jobs WHERE attempts < 1)';
 const SERVING_SPACE = `(SELECT key FROM memory.spaces WHERE state = 'serving')`;
 
-/** The background work that a write leaves behind. It is queued in the write's own transaction, so none is lost. */
+/** Queues the background work of writes. A job is added in the write's own transaction, so none is lost. */
 @Injectable()
 export class Jobs implements OnModuleInit {
   /** Tells this process's workers that there may be work. Other replicas find it when they next look. */
   readonly added = new Subject<void>();
 
-  /** Without Qdrant, what waits in `vector_changes` holds nothing up. */
+  /** Without Qdrant, rows in `vector_changes` do not count as pending. */
   private readonly usesQdrant: boolean;
 
   constructor(
@@ -56,7 +56,7 @@ export class Jobs implements OnModuleInit {
     return this.retries.unpark(QUEUE);
   }
 
-  /** Takes the next jobs: those that people wait for, before those of bulk loads. */
+  /** Leases the next jobs. Those of interactive writes come before those of bulk loads. */
   lease(kind: JobKind, limit: number, { onlyEmbedded = false } = {}): Promise<LeasedJob[]> {
     const embedded = `AND NOT EXISTS (SELECT FROM ${PENDING_JOBS} AS other WHERE doc = job.doc AND kind = 'embed')
       AND NOT EXISTS (SELECT FROM memory.vector_changes WHERE doc = job.doc AND ${this.usesQdrant ? `space = ${SERVING_SPACE}` : 'false'})`;
@@ -69,7 +69,7 @@ export class Jobs implements OnModuleInit {
     );
   }
 
-  /** Gives jobs back without counting an attempt. */
+  /** Releases jobs without counting an attempt. */
   async release(kind: JobKind, docs: number[]): Promise<void> {
     await this.database.query(`UPDATE memory.jobs SET leased_until = '-infinity' WHERE kind = $1 AND doc = ANY ($2)`, [
       kind,
@@ -90,7 +90,7 @@ export class Jobs implements OnModuleInit {
     await this.retries.recordFailure(QUEUE, { ...failure, where: { kind, doc }, attempts: attempts + 1 });
   }
 
-  /** Queues a job of this kind for each of the docs that has one of another. */
+  /** Queues a job of this kind for each of the docs that still has a job of another kind. */
   async passOn(sql: Sql, docs: number[], kind: JobKind): Promise<void> {
     await sql.query(
       'INSERT INTO memory.jobs (doc, kind, project_id, bulk) SELECT doc, $2, project_id, bulk FROM memory.jobs WHERE doc = ANY ($1) ON CONFLICT DO NOTHING',
@@ -98,7 +98,7 @@ export class Jobs implements OnModuleInit {
     );
   }
 
-  /** Drops a project's waiting jobs of this kind if there are more than `most`. */
+  /** Drops a project's waiting jobs of this kind if there are more than `max`. */
   async shedBacklog(kind: JobKind, most: number): Promise<void> {
     await this.database.query(
       `DELETE FROM memory.jobs WHERE kind = $1
@@ -116,7 +116,7 @@ export class Jobs implements OnModuleInit {
     return onlyRow(rows).count;
   }
 
-  /** Of all projects. */
+  /** Counts the pending work for one space across all projects. */
   async pendingIn(space: number, kind: JobKind): Promise<number> {
     const rows = await this.database.query<{ count: number }>(
       `SELECT count(*) FROM (SELECT doc FROM ${PENDING_JOBS} AS job WHERE kind = $1
@@ -126,7 +126,7 @@ export class Jobs implements OnModuleInit {
     return onlyRow(rows).count;
   }
 
-  /** The memories whose vectors are still missing. */
+  /** Returns the memories whose vectors are still missing. */
   async embeddingBacklog(projectIds: number[]): Promise<Backlog> {
     const projects = opaque('$1::integer[]');
     const jobs = await this.database.packed.query<{ doc: number; bulk: boolean }>(

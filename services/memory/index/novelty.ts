@@ -1,12 +1,14 @@
 import type { Sql } from '#platform/database/database';
 import type { StoredVersion } from '../memories/version.ts';
 
-/** How many turns back a conversation is remembered. */
+/** A turn is compared with this many turns before it. */
 const TURNS_BACK = 20;
 
 type Turn = Pick<StoredVersion, 'threadKey' | 'threadPosition'> & { terms: string[] };
 
-/** For each turn of a conversation, how many of its terms the turns before it had not used. For anything else, null. */
+/**
+ * Returns, for each conversation turn, how many of its terms the turns before it had not used. Other memories get null.
+ */
 export async function noveltyOf(
   sql: Sql,
   versions: (Turn & Pick<StoredVersion, 'speaker'>)[],

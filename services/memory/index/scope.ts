@@ -1,10 +1,10 @@
 import type { RecallInput } from '#contracts';
 import { cleanTags, type Version } from '../memories/version.ts';
 
-/** Which memories a search may return. */
+/** A scope says which memories a search may return. */
 export interface Scope extends Pick<RecallInput, 'tags' | 'type' | 'since' | 'until' | 'asOf'> {
   projectIds: number[];
-  /** Superseded memories count too. They are candidates, and never results. */
+  /** If true, superseded memories count too. They can be candidates, but never results. */
   withRetired?: boolean;
 }
 

@@ -2,13 +2,16 @@ import { Any } from 'typeorm';
 import { Parameters, type Repositories, type Sql } from '#platform/database/database';
 import { PassageVector } from './entities.ts';
 
-/** The vectors of a version's passages, in order. */
+/** Holds the vectors of a version's passages, in order. */
 export interface Embedded {
   doc: number;
   vectors: Float32Array[];
 }
 
-/** A vector in pgvector's binary form. As text, writing and reading its numbers took a third of a bulk load's time. */
+/**
+ * Returns a vector in pgvector's binary form. Formatting and parsing the text form would take a third of a bulk load's
+ * time.
+ */
 export function vectorParameter(vector: Float32Array): Buffer {
   const bytes = Buffer.alloc(4 + 4 * vector.length);
   bytes.writeUInt16BE(vector.length);
@@ -34,7 +37,7 @@ export async function replaceVectors(sql: Repositories, space: number, embedded:
   );
 }
 
-/** For each pair of docs, by their first passages; 0 if one is not embedded. */
+/** Returns the cosine between the first passages of each pair of docs, or 0 if one is not embedded. */
 export async function cosinesBetween(sql: Sql, space: number, pairs: [number, number][]): Promise<number[]> {
   const opening = (doc: string): string =>
     `(SELECT embedding FROM memory.vectors WHERE doc = ${doc} AND chunk = 0 AND space = $3)`;

@@ -6,13 +6,13 @@ const THRESHOLDS: Record<Sensitivity, number> = { conservative: 6, balanced: 4, 
 const POINTS = { repeated_correction: 5, failure_recovery: 4, repeated_tool_sequence: 3, substantial_success: 2 };
 
 export interface Admission {
-  /** Null if the run is admitted. */
+  /** This is null if the run is admitted. */
   skipped: 'non_main_session' | 'invalid_current_span' | 'ineligible_stop' | 'trivial_run' | 'below_threshold' | null;
   signals: string[];
   score: number;
 }
 
-/** Whether a finished run is worth a reflection. No model has a say. */
+/** Decides by fixed rules, without a model, whether a finished run is worth a reflection. */
 export function admit(run: TranscriptEntry[], tokens: number, sensitivity: Sensitivity): Admission {
   const skip = (skipped: Admission['skipped']): Admission => ({ skipped, signals: [], score: 0 });
   const entries = run.filter(({ subagent }) => !subagent);
@@ -52,7 +52,7 @@ function recovers(calls: TranscriptEntry[]): boolean {
   });
 }
 
-/** Twice, and without overlap. */
+/** Returns whether the same two tools were called in a row twice, without overlap. */
 function repeatsAPair(tools: string[]): boolean {
   const firstAt = new Map<string, number>();
   return tools.slice(1).some((tool, index) => {

@@ -28,7 +28,7 @@ const NOTHING = { signals: [], score: 0, staged: 0, promoted: 0 };
 
 type Due = Pick<LearningSession, 'sessionId' | 'projectId' | 'learntEntries' | 'finishes' | 'attempts'>;
 
-/** What an attempt has found out about its session, which is recorded even if the attempt then fails. */
+/** Holds what an attempt has found out about its session, which is recorded even if the attempt then fails. */
 interface Known {
   owner: string | null;
   weighed?: Partial<Outcome>;
@@ -58,7 +58,10 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
     return this.config.settings.MEMORY_LEARNING !== 'off';
   }
 
-  /** Also while learning is off, or turning it on would bring all that has finished meanwhile. */
+  /**
+   * Events are consumed even while learning is off, or turning it on would replay every session that finished
+   * meanwhile.
+   */
   async onModuleInit(): Promise<void> {
     await this.retries.unpark(QUEUE);
     await this.consumers.consume('memory-learning', async ({ type, projectId, sessionId }) => {
@@ -133,7 +136,7 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
     const { MEMORY_LEARNING: mode, MEMORY_LEARNING_SENSITIVITY: sensitivity } = this.config.settings;
     const { skipped, ...weighed } = admit(entries, session.tokens.total, sensitivity);
     Object.assign(known, { owner: session.owner, weighed });
-    // A run that was skipped is weighed again with what follows it.
+    // A skipped run's entries stay unlearnt, so they are scored again together with what follows them.
     if (skipped) return this.record(due, known, { outcome: skipped });
 
     const reflect = (usesModel: boolean): Promise<Output<'reflect'>> =>
@@ -175,7 +178,9 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
     );
   }
 
-  /** False if there is no model, or the hour's calls are used up. */
+  /**
+   * Counts a model call against the hourly limits. It returns false if there is no model, or a limit has been reached.
+   */
   private async bookCall(owner: string): Promise<boolean> {
     if (!this.model.feature().available) return false;
     return this.database.transaction(async (sql) => {

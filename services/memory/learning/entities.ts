@@ -7,7 +7,7 @@ import type { QueueItem } from '#platform/queues/retries';
 const Outcome = operations.learningStatus.output.shape.sessions.element.omit({ id: true, at: true });
 export type Outcome = z.infer<typeof Outcome>;
 
-/** How far a finished session has been learnt from. It holds no text. */
+/** A row records how much of a finished session has been learnt from. It holds no text. */
 @Entity({ schema: 'memory', name: 'learning_sessions' })
 export class LearningSession implements QueueItem {
   @PrimaryColumn({ name: 'session_id', type: 'text' })
@@ -23,7 +23,7 @@ export class LearningSession implements QueueItem {
   @Column({ name: 'learnt_entries', type: 'integer' })
   learntEntries!: number;
 
-  /** It counts the session's ends, so that one which comes during an attempt is noticed. */
+  /** This counts how often the session has finished, so that a finish during an attempt is noticed. */
   @Column({ type: 'integer' })
   finishes!: number;
 
@@ -40,7 +40,7 @@ export class LearningSession implements QueueItem {
   updatedAt!: string;
 }
 
-/** One of the last hour's automatic calls to the language model. The table has no primary key. */
+/** A row records one of the last hour's automatic calls to the language model. The table has no primary key. */
 @Entity({ schema: 'memory', name: 'learning_calls' })
 export class LearningCall {
   @PrimaryColumn({ type: 'text' })

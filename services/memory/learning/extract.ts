@@ -9,7 +9,7 @@ import { isAboutSpeaker, statementsIn } from './statements.ts';
 
 const LONGEST_PROCEDURE = 8;
 const LONGEST_CHANGE = 200;
-/** A request such as "Save this as a skill" or "Please remember this workflow". */
+/** Matches a request such as "Save this as a skill" or "Please remember this workflow". */
 const ASKS_FOR_A_SKILL =
   /^(?:\w+[,!] )?(?:please )?(?:(?:learn|remember) (?:this|that) (?:workflow|procedure)|(?:save|turn) (?:this|that)(?: \w+)? (?:as|into) a skill|(?:create|make) a skill (?:from|for|out of) (?:this|that))\b[^?]*$/i;
 /** The programs of one group do the same job, so "use pnpm instead" turns down an earlier `npm`. */
@@ -19,7 +19,7 @@ const INTERCHANGEABLE_PROGRAMS = [
   ['python', 'python3'],
   ['docker', 'podman', 'docker-compose'],
 ];
-/** The name of a file that configures a checkout: `tox.ini`, `jest.config.js`, `Makefile` or `.env`. */
+/** Matches the name of a file that configures a checkout: `tox.ini`, `jest.config.js`, `Makefile` or `.env`. */
 const SET_UP_FILE =
   /(?:\.(?:json|toml|ya?ml|ini|cfg|conf|properties|gradle|mod)|config\.\w+|(?:Make|Docker|Gem)file|requirements[\w-]*\.txt|^\.[\w.-]+)$/;
 /** An error such as "TZ is not set" says that the checkout lacked something. */
@@ -131,7 +131,7 @@ function fixesTheSetUp({ complaint, remedy }: Recovery, edits: TranscriptEntry[]
   );
 }
 
-/** A path outside the checkout could reveal its owner's folders, so only the file's name is withoutPrivateFolders. */
+/** A path outside the checkout could reveal its owner's folders, so only the file's name is shown. */
 const withoutPrivateFolders = (path = ''): string => (/^(?:[\\/~]|\w:)/.test(path) ? basename(path) : path);
 
 function skillLesson(kind: Lesson['kind'], skill: Skill, citations: Lesson['citations']): Lesson {

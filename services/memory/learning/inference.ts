@@ -12,7 +12,7 @@ import { ownSentences } from './own-words.ts';
 import { isObjection } from './statements.ts';
 
 const EVIDENCE = { items: 256, characters: 16_000, ofOne: 600 };
-/** The share of a lesson's words that its evidence must hold. */
+/** The evidence must hold this share of a lesson's words. */
 const LEAST_SUPPORT = 0.5;
 /** A lesson such as "The tests cannot run in CI" is refused, because what failed once need not be impossible. */
 const GIVES_UP = /\b(?:cannot|can't|unable to|unsupported|not supported|impossible|(?:does not|doesn't) work)\b/i;
@@ -84,7 +84,7 @@ export function inferredLessons(reply: string, items: Item[]): { lesson: Lesson;
     const text = squeezed(given).toWellFormed();
     const citations = [...new Set(evidence)].sort((a, b) => a - b).map((number) => items[number - 1]!);
     const commands = citations.flatMap(({ from, quote }) => (from === 'command' ? quote : []));
-    // An agent's word alone may only repeat a file, or what it was told by this memory.
+    // A lesson needs evidence besides the agent's word, which may only repeat a file or an existing memory.
     const hasWitness = {
       user_fact: citations.every(({ from }) => from === 'user'),
       project_fact: citations.some(({ from }) => from !== 'agent'),

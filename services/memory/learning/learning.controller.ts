@@ -82,7 +82,7 @@ export class LearningController {
     };
   }
 
-  /** Read as the caller, so that only a session's owner reflects on it. */
+  /** Reads the transcript as the caller, so that only a session's owner can reflect on it. */
   private async recorded(
     id: string,
     context: ProjectContext,

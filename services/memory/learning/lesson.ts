@@ -2,13 +2,13 @@ import type { Refusal, TranscriptEntry } from '#contracts';
 import { anyOf, type NamedPattern } from '#contracts/patterns';
 import { redactSecrets } from '#contracts/secrets';
 
-/** Something that a session teaches, before it is staged. */
+/** A lesson is something that a session teaches, before it is filed as a proposal. */
 export interface Lesson {
   /** A `request` explicitly asks to be remembered; a `rule` says always or never. */
   kind: 'request' | 'rule' | 'correction' | 'procedure' | 'recovery' | 'inferred';
   text: string;
   type: string;
-  /** True if the lesson belongs in its speaker's user model. */
+  /** This is true if the lesson belongs in its speaker's user model. */
   isPersonal: boolean;
   /** Reviewers see each quote, and nothing else of its entry. */
   citations: { entry: Pick<TranscriptEntry, 'id' | 'line'>; quote: string }[];
@@ -49,10 +49,13 @@ export const DIRECTIVE = anyOf(
 );
 /** "Never bypass the sandbox" is no directive, so a negated verb is removed before the check. */
 const NEGATED_VERB = /\b(?:never|not|don't) \w+/gi;
-/** Characters that a reviewer cannot see, except line ends, tabs and the joiners that emoji and some scripts need. */
+/**
+ * Matches characters that a reviewer cannot see, except line ends, tabs and the joiners that emoji and some scripts
+ * need.
+ */
 const HIDDEN_CHARACTER = /[^\P{C}\n\t\u200c\u200d]/u;
 
-/** Details that tie a lesson to one task, so that it would soon be wrong. */
+/** These details tie a lesson to one task, so it would soon be wrong. */
 export const ONE_OFF: NamedPattern[] = [
   [
     'an issue or a pull request',

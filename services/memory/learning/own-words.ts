@@ -1,14 +1,14 @@
 // A prompt also holds what its writer pasted or quoted, and none of that is a request.
 import { anyOf } from '#contracts/patterns';
 
-/** A block between fences or triple quotes. One that is never closed runs to the end of the prompt. */
+/** Matches a block between fences or triple quotes. One that is never closed runs to the end of the prompt. */
 const FENCED = /^ *(`{3,}|~{3,}|""")[^]*?(?:^ *\1|(?![^]))/gm;
-/** A pasted element such as `<log>…</log>`. */
+/** Matches a pasted element such as `<log>…</log>`. */
 const ELEMENT = /^ *<([a-z][\w-]*)(?: [^>\n]{0,200})?>[^]*?<\/\1>/gim;
 /** A line break after a long line and before a word in lower case only wraps a sentence. */
 const WRAPPED_LINE = /\n(?=[a-z]+ )(?<=^[^>\n].{48,}[a-z,]\n)/gm;
 
-/** Lines that were pasted or quoted. */
+/** Matches lines that were pasted or quoted. */
 export const NOT_TYPED = anyOf(
   [
     ['indented code', '    always(run)', /^(?: {4}|\t)/],
@@ -46,7 +46,10 @@ const REPORTED_SPEECH = /["“]|(?<!\w)'|\b(?:says?|said|wrote)\b/;
 /** A clause that follows "For this task" does not last. */
 const FOR_ONCE = /^(?:just )?for (?:now|today|this (?!repo|project|codebase))/i;
 
-/** The sentences that a person wrote, line by line. A list under "Remember this:" gets that heading on each item. */
+/**
+ * Returns the sentences that a person wrote, line by line. A list under "Remember this:" gets that heading on each
+ * item.
+ */
 export function ownSentences(prompt: string): string[][] {
   const paragraphs = prompt
     .replace(/\r\n?/g, '\n')

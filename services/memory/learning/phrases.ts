@@ -1,16 +1,16 @@
-// The English phrases by which a prompt asks to remember something, states a rule or corrects the agent.
+// These are the English phrases by which a prompt asks to remember something, states a rule or corrects the agent.
 import { anyOf } from '#contracts/patterns';
 
 /** Joins the consecutive parts of one long phrase. */
 const sequence = (...parts: RegExp[]): RegExp => new RegExp(parts.map(({ source }) => source).join(''), 'i');
 
-/** Words that open a sentence and add nothing to it: "OK, also, please…" */
+/** Matches words that open a sentence and add nothing to it: "OK, also, please…" */
 export const FILLER =
   /^(?:(?:ok(?:ay)?|oh|also|and|but|so|btw|by the way|please|thanks|thank you|great|good|hey|yes|just|fyi|important|note(?: that)?(?! for)|one more thing|again|I(?: want|'d like| need) you to)\b[\s,:!–—-]+)+/i;
-/** The end of "Use tabs, please!" */
+/** Matches the end of "Use tabs, please!" */
 export const CLOSING_COURTESY = /(?:,? (?:please|thanks|ok(?:ay)?))?[\s,;!]*\.?$/i;
 
-/** The opening of a sentence that objects to what the agent did. */
+/** Matches the opening of a sentence that objects to what the agent did. */
 export const OBJECTION = anyOf(
   [
     ['a refusal', 'No, use pnpm', /^(?:no+|nope|wrong|stop|wait)(?: *[,.!:;–—-]+|$| (?=use|don't|we )) */],
@@ -69,7 +69,7 @@ export const ALWAYS_OR_NEVER = sequence(
   /(?!\w+[^su\W]s\b|(?!embed)\w+[^e\W]ed\b)./,
 );
 
-/** An opening that says where or when a rule holds. */
+/** Matches an opening that says where or when a rule holds. */
 export const RULE_SCOPE = anyOf(
   [
     [
@@ -82,10 +82,10 @@ export const RULE_SCOPE = anyOf(
   'i',
 );
 
-/** A rule that says neither always nor never: "I prefer tabs", "Our policy is to squash". */
+/** Matches a rule that says neither always nor never: "I prefer tabs", "Our policy is to squash". */
 export const PREFERENCE = /^(?:I (?:\w+ly )?prefer|we (?:\w+ly )?prefer|our (?:convention|rule|policy) is|call me) /i;
 
-/** A sentence that corrects the agent even though it opens with no objection. */
+/** Matches a sentence that corrects the agent even though it opens with no objection. */
 export const CHOOSES_A_TOOL = anyOf(
   [
     ['what the team does not use', "We don't use Yarn", /^we (?:don't|do not|no longer) use /],
@@ -172,7 +172,7 @@ export const ABOUT_THE_SPEAKER = anyOf(
 /** The second sentence of "Never edit src/gen. It is generated." belongs to the first. */
 export const CONTINUES_A_STATEMENT = /^(?:it|they|that's because|because|otherwise|instead|we use|use)\b/i;
 
-/** Words that are not the speaker's own. */
+/** Matches words that are not the speaker's own. */
 export const QUOTED_OR_REPORTED = anyOf(
   [
     ['code or a quotation', 'Search for "from now on"', /`[^`]*`|"[^"]*"|“[^”]*”|(?<!\w)'[^']*'/],
@@ -181,7 +181,7 @@ export const QUOTED_OR_REPORTED = anyOf(
   'g',
 );
 
-/** A first word that may be a name in code, and so must not be given a capital. */
+/** Matches a first word that may be a name in code, and so must not be capitalised. */
 export const OPENS_WITH_A_NAME = anyOf([
   ['a word with more than small letters', 'src/gen changes often', /^\S*[^a-z\s,']/],
   ['the subject of a fact', 'redis runs on 6380', /^\S+ (?:is|runs|needs|has)\b/],

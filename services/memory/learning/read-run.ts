@@ -1,6 +1,9 @@
 import { REFLECTION_LIMITS, type Output } from '#contracts';
 
-/** The last page with the entries of all. It stops once there are too many to reflect on. */
+/**
+ * Returns a transcript's last page with the entries of all pages. It stops once there are too many entries to reflect
+ * on.
+ */
 export async function readRun<Page extends Output<'readTranscript'>>(
   after: number,
   read: (page: { cursor: string; limit: number }) => Promise<Page>,

@@ -22,7 +22,7 @@ const TOKENS = { ofAnswer: 700, ofCall: 12_500 };
 
 export interface Reflection {
   project: ProjectIdentity;
-  /** The session's owner. Personal lessons are kept only if it opens their user model. */
+  /** This is the session's owner. Personal lessons are kept only if this caller can open their user model. */
   owner: Caller;
   actor: Actor;
   session: string;
@@ -55,7 +55,8 @@ export class Reflector {
         tokens: 0,
       };
 
-    // What was said in so many words, or was refused, is not for a model to word again.
+    // Prompts that already yielded an exact lesson are hidden from the model, so that it cannot reword one that was
+    // filed or refused.
     const taken = new Set(said.map(({ citations }) => citations[0]!.entry.id));
     const asks = reflection.usesModel && this.model.feature().available;
     const items = asks ? evidenceFor(entries.filter(({ id }) => !taken.has(id))) : [];
@@ -78,7 +79,8 @@ export class Reflector {
       const own = [...lessons.values()].filter((lesson) => lesson.isPersonal === isPersonal);
       if (own.length === 0) continue;
       const store = isPersonal ? await this.projects.resolve(USER_MODEL, owner, true) : project;
-      // An agent's token uploads the transcript, so its prompts are an agent's word too.
+      // A project that reviews agents' writes gets no automatic approval, because an agent's token uploaded these
+      // prompts.
       const promotes = reflection.promotes && !store.reviewAgentWrites;
       proposals.push(
         ...(await this.writes.runAs(actor, store, (writer) =>

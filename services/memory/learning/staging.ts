@@ -7,7 +7,7 @@ import { fileProposal } from '../proposals/filing.ts';
 import { proposalById } from '../proposals/proposal-table.ts';
 import type { Lesson } from './lesson.ts';
 
-/** What the fingerprint of each proposal from a session starts with. Digests of its text and its evidence follow. */
+/** The fingerprint of each proposal from a session starts with this. Digests of its text and its evidence follow. */
 export const LEARNT = 'learnt:';
 
 const REASONS: Record<Lesson['kind'], string> = {
@@ -33,13 +33,16 @@ export const wordingOf = ({ text }: Lesson): string =>
       .trim(),
   ).slice(0, 24);
 
-/** A model words the same lesson anew each time, so there the evidence alone tells a repeat. */
+/** A model words the same lesson differently each time, so an inferred lesson is recognised by its evidence alone. */
 const originOf = (lesson: Lesson): string =>
   sha256(
     [lesson.kind === 'inferred' || wordingOf(lesson), ...lesson.citations.map(({ entry }) => entry.id)].join(),
   ).slice(0, 24);
 
-/** Gives the proposals that wait, and those that it promoted. What memory holds or a person has decided is left out. */
+/**
+ * Files lessons as proposals, and returns those that are pending or were approved automatically. It skips what is
+ * already stored or decided.
+ */
 export async function stage(
   writer: ProjectWriter,
   lessons: Lesson[],
@@ -86,7 +89,10 @@ export async function stage(
   return [...staged.values()];
 }
 
-/** An approval keeps all that its writer has changed, and undoing one must not take back the others. */
+/**
+ * An approval records all of its writer's effects. The earlier ones are set aside, so that undoing this approval does
+ * not undo them too.
+ */
 async function promote(writer: ProjectWriter, id: string): Promise<Proposal> {
   const others = writer.effects.versions.splice(0);
   const proposal = await DECISIONS.approve(writer, id, { note: 'Auto learning' });

@@ -23,7 +23,7 @@ import {
 
 export interface Statement {
   kind: 'request' | 'rule' | 'correction';
-  /** The statement without the words that only asked for it to be kept. */
+  /** This is the statement without the words that only asked for it to be kept. */
   text: string;
   quote: string;
 }

@@ -4,7 +4,7 @@ import { Repeats } from './repeats.ts';
 import type { VersionRow } from './version-table.ts';
 import { firstVersion } from './version.ts';
 
-/** Stores each input that does not repeat an active memory, and gives the memory that stands for each. */
+/** Stores each input that does not duplicate an active memory, and returns the new or existing memory for each. */
 export async function addUnlessRepeated(
   writer: ProjectWriter,
   inputs: MemoryInput[],
@@ -34,7 +34,7 @@ export function edit(writer: ProjectWriter, current: VersionRow, changes: Memory
   return writer.revise(current, changes, changes.status && changes.status !== current.status ? statusChange : 'edited');
 }
 
-/** Retires these memories in favour of another, and gives them. */
+/** Retires these memories in favour of another, and returns them. */
 export async function supersede(writer: ProjectWriter, fromId: string, ids: string[]): Promise<VersionRow[]> {
   const retired = [];
   for (const toId of ids) {

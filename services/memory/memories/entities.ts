@@ -2,10 +2,10 @@ import { Column, Entity, PrimaryColumn, PrimaryGeneratedColumn } from 'typeorm';
 import { Actor, Memory, type Change, type Relation, type Source } from '#contracts';
 import { InstantColumn, JsonColumn } from '#platform/database/columns';
 
-/** One version of one memory. An edit adds a row, and sets `replacedAt` on the one before. */
+/** A row is one version of one memory. An edit adds a row, and sets `replacedAt` on the one before. */
 @Entity({ schema: 'memory', name: 'versions' })
 export class VersionRecord {
-  /** This version's key in the two search indexes. */
+  /** This is the version's key in the two search indexes. */
   @PrimaryGeneratedColumn('identity', { type: 'bigint' })
   doc!: number;
 
@@ -18,7 +18,7 @@ export class VersionRecord {
   @Column({ type: 'integer' })
   version!: number;
 
-  /** The memory's place in its project's order of arrival. */
+  /** This is the memory's position in its project's order of arrival. */
   @Column({ type: 'bigint' })
   sequence!: number;
 
@@ -76,11 +76,11 @@ export class VersionRecord {
   @Column({ name: 'content_hash', type: 'text' })
   contentHash!: string;
 
-  /** The number of its terms, for BM25. */
+  /** This is the number of the version's terms, which BM25 needs. */
   @Column({ type: 'integer' })
   length!: number;
 
-  /** For a turn of a conversation, how many of its terms the turns before it had not used. */
+  /** For a conversation turn, this counts the terms that the turns before it had not used. */
   @Column({ type: 'integer', nullable: true })
   novelty!: number | null;
 
@@ -116,7 +116,7 @@ export class VersionRecord {
   replacedAt!: string | null;
 }
 
-/** A conversation or a document, whose memories keep their order. */
+/** A thread is a conversation or a document, whose memories keep their order. */
 @Entity({ schema: 'memory', name: 'threads' })
 export class Thread {
   @PrimaryGeneratedColumn('identity', { type: 'integer' })
@@ -131,7 +131,7 @@ export class Thread {
   @Column({ name: 'last_position', type: 'integer' })
   lastPosition!: number;
 
-  /** The number of terms in its active memories, for BM25. */
+  /** This is the number of terms in the thread's active memories, which BM25 needs. */
   @Column({ type: 'bigint' })
   length!: number;
 }

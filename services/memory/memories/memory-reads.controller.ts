@@ -64,7 +64,7 @@ export class MemoryReadsController {
     return { earlier: earlier.map((it) => toMemory(it)), later: later.map((it) => toMemory(it)) };
   }
 
-  /** A search gives the caller's session notes beside the project's memories, so an id of either can be read here. */
+  /** A search returns the caller's session notes beside the project's memories, so an id of either can be read here. */
   private async holderOf(id: string, context: ProjectContext): Promise<ProjectIdentity> {
     return (await this.notes.ownNote(context, id))?.store ?? context.project;
   }

@@ -140,7 +140,7 @@ export class MemoryWritesController {
 
   @Handles('linkMemories')
   async link(relation: Input<'linkMemories'>, context: ProjectContext): Promise<Written> {
-    // It keeps a warning from readers, so it takes a person's word.
+    // An `unrelated_to` link hides a warning from readers, so only a person may add one without review.
     const isDenial = relation.type === 'unrelated_to';
     const isPersons = context.caller.kind === 'person';
     const own =
@@ -174,7 +174,7 @@ export class MemoryWritesController {
   }
 }
 
-/** A person who writes a purged text anew means it. An agent may only have it left in its context. */
+/** A person who writes purged text again does so on purpose. An agent may only have it left over in its context. */
 const isDeliberate = ({ caller }: ProjectContext): boolean => caller.kind === 'person';
 
 function written(row: VersionRow, redactions: number, duplicate = false): WrittenMemory {
@@ -183,7 +183,9 @@ function written(row: VersionRow, redactions: number, duplicate = false): Writte
 
 const glimpseOf = ({ id, summary, occurredAt }: VersionRow) => ({ id, summary, occurredAt });
 
-/** A mistyped id refuses the whole write, or the new memory would stand beside the one that it was to replace. */
+/**
+ * A mistyped id refuses the whole write, or the new memory would be active beside the one that it was meant to replace.
+ */
 async function checkSuperseded(writer: ProjectWriter, { supersedes }: NewMemory): Promise<undefined> {
   for (const id of supersedes ?? []) await writer.current(id);
 }

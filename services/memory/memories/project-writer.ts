@@ -32,7 +32,7 @@ export class ProjectWriter {
     readonly sql: Transaction,
     readonly project: ProjectIdentity,
     readonly actor: Actor,
-    /** Part of a large load: embedded after other work, and not checked for pairs. */
+    /** If true, the writes are part of a large load. They are embedded after other work, and not checked for pairs. */
     private readonly bulk: boolean,
   ) {}
 
@@ -47,12 +47,12 @@ export class ProjectWriter {
     else this.pendingEvents.push({ type, memoryIds, proposalId });
   }
 
-  /** The texts that must not return to this project. */
+  /** Returns the purged texts, which must not come back into this project. */
   purged(): Promise<PurgedText> {
     return (this.purgedText ??= purgedIn(this.sql, this.project.id));
   }
 
-  /** Why this content may not be stored, if it holds purged text. */
+  /** Returns the error to refuse this content with, if it holds purged text. */
   async refusalOf(content: Content): Promise<ProblemError | undefined> {
     const purgeId = !this.acceptsPurgedText && purgeAgainst(await this.purged(), content);
     return purgeId ? purgedProblem(purgeId) : undefined;
@@ -69,12 +69,12 @@ export class ProjectWriter {
     return row;
   }
 
-  /** Current versions, of any status, with the same externalId or content as one of these. */
+  /** Returns current versions, of any status, with the same externalId or content as one of these. */
   lookAlikes(versions: Version[]): Promise<VersionRow[]> {
     return versionsLike(this.sql, this.project.id, versions);
   }
 
-  /** Stores new memories, each given as its versions from first to current. Gives the current ones. */
+  /** Stores new memories, each passed as its versions from first to current. It returns the current versions. */
   async insert(histories: Version[][]): Promise<VersionRow[]> {
     if (histories.length === 0) return [];
     for (const version of histories.flat()) await this.refusePurged(version);
@@ -106,7 +106,10 @@ export class ProjectWriter {
     return current.map((row) => ({ ...row, project: this.project.slug, relations: [] }));
   }
 
-  /** Makes a new version, unless the revision changes nothing. An import says who made it elsewhere, and when. */
+  /**
+   * Makes a new version, unless the revision changes nothing. An import passes `made` to keep the original author and
+   * time.
+   */
   async revise(
     current: VersionRow,
     revision: Revision,
@@ -145,7 +148,7 @@ export class ProjectWriter {
     if (type === 'supersedes' && to.status !== 'deleted') await this.revise(to, { status: 'superseded' }, 'superseded');
   }
 
-  /** Gives how many were new. The memories need not be there yet: an import may bring them later. */
+  /** Returns how many relations were new. The memories need not exist yet, since an import may bring them later. */
   async insertRelations(relations: (Relation & { createdAt?: string })[]): Promise<number> {
     if (relations.length === 0) return 0;
     const inserted = await this.sql.query<{ ids: string[] }>(
@@ -167,7 +170,10 @@ export class ProjectWriter {
     return !!affected;
   }
 
-  /** New wording with purged text is refused. Elsewhere it is erased, so that one moved file does not fail a whole report. */
+  /**
+   * A new text with purged words is refused. In other fields the words are erased, so that one moved file does not fail
+   * a whole report.
+   */
   private async withoutPurged(current: VersionRow, revision: Revision): Promise<Revision> {
     if (this.acceptsPurgedText) return revision;
     const isChanged = (name: keyof Revision & keyof VersionRow): boolean =>
@@ -208,7 +214,7 @@ export class ProjectWriter {
     return stored;
   }
 
-  /** Gives a function that hands out the reserved places, in order. */
+  /** Reserves positions in threads, and returns a function that hands them out in order. */
   private async reserveThreadPlaces(
     names: string[],
   ): Promise<(name?: string | null) => Pick<NewRow, 'threadKey' | 'threadPosition'>> {

@@ -10,7 +10,7 @@ export function redact<Value>(input: Value): { value: Value; redactions: number 
     if (typeof value === 'string') {
       const result = redactSecrets(value);
       redactions += result.redactions;
-      // A key must still tell its memory from others.
+      // A redacted key gets a hash of the original, so that two different keys stay different.
       return result.redactions > 0 && KEYS.includes(key ?? '')
         ? `${result.text}:${sha256(value).slice(0, 12)}`
         : result.text;

@@ -1,6 +1,6 @@
 import { contentHash, type Version } from './version.ts';
 
-/** Knows which writes merely repeat a memory: the same externalId or, without one, the same content. */
+/** Finds the memory that a write duplicates. It has the same externalId or, if the write has none, the same content. */
 export class Repeats {
   private readonly idsByKey = new Map<string, string>();
 

@@ -2,7 +2,7 @@ import { Any, IsNull } from 'typeorm';
 import type { Repositories } from '#platform/database/database';
 import { VersionRecord } from './entities.ts';
 
-/** By id, for a list that names memories. One that the project does not have is left out. */
+/** Returns the summaries by id, for a list that names memories. Ids that the project does not have are left out. */
 export async function summariesOf(
   sql: Repositories,
   projectId: number,

@@ -22,7 +22,7 @@ interface Page {
   nextCursor: string | null;
 }
 
-/** A version that may go on the page. Its `place` is the cursor that follows it. */
+/** An entry is a version that may go on the page. Its `place` is the cursor that follows it. */
 interface Entry {
   doc: number;
   place: number;

@@ -9,7 +9,7 @@ import { contentHash, type StoredVersion, type Version } from './version.ts';
 // Every statement that reads whole versions is in this file. Elsewhere, use `findVersions`, or find docs and pass them to
 // `versionsByDoc`. A query of its own here saves a search, a hook or a bulk write that second statement.
 
-/** A stored version with what its readers see beside it. */
+/** A row is a stored version together with its project's name and its relations. */
 export type VersionRow = StoredVersion & Pick<Memory, 'project' | 'relations'> & { isNote?: boolean };
 
 /** A user model has no slug, so its `project` is null. */
@@ -152,7 +152,10 @@ const standalone = (condition: string, limit: number): string =>
      AND (NOT sources @? '$[*].path' OR ($2 AND $3 = ANY (tags)))
      ORDER BY importance DESC, occurred_at DESC LIMIT ${limit})) ORDER BY v.importance DESC, v.occurred_at DESC`;
 
-/** The query of each section of a briefing. Commands and rules include the facts about the whole repository. */
+/**
+ * These are the queries for the sections of a briefing. Commands and rules include the facts about the whole
+ * repository.
+ */
 export const BRIEFING_SECTIONS = {
   important: (sql, projectId) => parsed(sql.query(standalone('importance > 3', 5), [projectId, false, FACT_TAG])),
   recent: (sql, projectId) =>
@@ -172,7 +175,7 @@ export const BRIEFING_SECTIONS = {
 
 const MEMORY_FIELDS = Object.keys(Memory.omit({ private: true }).shape) as Exclude<keyof Memory, 'private'>[];
 
-/** Without what only the store needs. */
+/** Returns the version as the API shows it, without the fields that only the store needs. */
 export function toMemory(row: VersionRow, asOf?: string): Memory {
   const memory: Record<string, unknown> = {};
   for (const field of MEMORY_FIELDS) memory[field] = row[field];

@@ -7,14 +7,14 @@ import { analyse } from '../text/analyse.ts';
 import { shorten } from '../text/passages.ts';
 import type { VersionRecord } from './entities.ts';
 
-/** One version of a memory, before it is stored. */
+/** Describes one version of a memory before it is stored. */
 export interface Version extends Omit<Memory, 'project' | 'private' | 'relations'> {
   occurredGiven: boolean;
-  /** When its text last changed. */
+  /** This is when the text last changed. */
   wordedAt: string;
 }
 
-/** A version that has been stored, without the columns that only lookups and ranking read. */
+/** Describes a stored version, without the columns that only lookups and ranking read. */
 export type StoredVersion = Omit<VersionRecord, 'contentHash' | 'novelty' | 'asks' | 'tellsTime' | 'replacedAt'>;
 
 export type Revision = MemoryChanges | (Omit<MemoryChanges, 'status'> & { status: Version['status'] });
@@ -30,7 +30,7 @@ const KEYWORDS = 10;
 /** Keywords come from a text's opening, so that a long one is not analysed twice in full. */
 const KEYWORD_SAMPLE = 20_000;
 
-/** What a writer controls. Two versions that agree on these say the same. */
+/** A writer controls these fields. Two versions that agree on them count as the same. */
 const CONTENT = [
   'status',
   'text',
@@ -82,7 +82,7 @@ export function nextVersion<Current extends Version>(
 ): Current {
   const given = Object.fromEntries(Object.entries(revision).filter(([, value]) => value !== undefined));
   const isReworded = revision.text !== undefined && revision.text !== current.text;
-  // A summary or a warning belongs to the text that it was given for.
+  // A summary or a warning describes one text, so a new text drops it.
   const kept = {
     ...current,
     summary: isReworded ? null : ownSummary(current),
@@ -90,7 +90,7 @@ export function nextVersion<Current extends Version>(
   };
   const content = firstVersion({ ...kept, ...given }, { actor, at: current.createdAt, change });
   const status = revision.status ?? current.status;
-  // Never before the version that it replaces, whatever the clocks of two replicas say.
+  // A version is never dated before the one that it replaces, even if two replicas' clocks differ.
   const updatedAt = at > current.updatedAt ? at : current.updatedAt;
   const isReanchored = isVerifyMark(current.staleReason) && digestsOf(content.sources) !== digestsOf(current.sources);
   const keptStaleReason = isReworded || isReanchored ? null : current.staleReason;
@@ -108,7 +108,7 @@ export function nextVersion<Current extends Version>(
   };
 }
 
-/** The revision that makes a memory say what this version said. */
+/** Returns the revision that restores this version's content. */
 export function revisionTo(version: Version): Revision {
   const content = Object.fromEntries(CONTENT.map((field) => [field, version[field]]));
   return { ...content, occurredAt: version.occurredGiven ? version.occurredAt : null };
@@ -118,17 +118,17 @@ export function saysTheSame(a: Version, b: Version): boolean {
   return CONTENT.every((field) => canonicalJson(a[field]) === canonicalJson(b[field]));
 }
 
-/** Equal for two writes of which the second is a plain repeat. */
+/** Returns a hash that is equal for two writes if the second only duplicates the first. */
 export function contentHash({ text, thread, speaker, occurredAt, occurredGiven }: Version): string {
   return sha256(JSON.stringify([text, thread, speaker, occurredGiven ? occurredAt : null])).slice(0, 32);
 }
 
-/** The summary, if a writer gave it: only then does it say something that the text does not. */
+/** Returns the summary only if a writer supplied it, since a derived one adds nothing to the text. */
 export function ownSummary({ text, summary }: Pick<Version, 'text' | 'summary'>): string | null {
   return summary === summaryOf(text) ? null : summary;
 }
 
-/** When it happened if the writer said so, and otherwise when it was last put into words. */
+/** Returns the time that the writer gave, or else the time of the last change to the text. */
 export const timeOf = ({ occurredGiven, occurredAt, wordedAt }: Version): string =>
   occurredGiven ? occurredAt : wordedAt;
 

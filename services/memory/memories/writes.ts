@@ -24,7 +24,7 @@ import type { Content } from '../purge/keep-out.ts';
 import { ProjectWriter } from './project-writer.ts';
 import { redact } from './redact.ts';
 
-/** More than this in one request is a bulk load. */
+/** A request with more items than this counts as a bulk load. */
 export const INTERACTIVE_ITEMS = 20;
 /** A large request commits in slices, so that it never holds the project, or embedded mode's connection, for long. */
 const SLICE = { items: 100, characters: 200_000 };
@@ -35,10 +35,16 @@ export interface Item<Value> {
   redactions: number;
 }
 
-/** The one way to change a project. Writes to it take turns, so no check inside one can be overtaken by another. */
+/**
+ * Every change to a project goes through this class. Writes to one project take turns, so what a write has checked
+ * stays true until it commits.
+ */
 @Injectable()
 export class Writes {
-  /** Writes wait for their project here. Waiting for its lock in Postgres, they would take every connection from searches. */
+  /**
+   * Writes queue for their project here. If they waited for its lock in Postgres, they would take every connection from
+   * searches.
+   */
   private readonly turns = new Map<number, Serial>();
 
   constructor(
@@ -73,7 +79,7 @@ export class Writes {
     store: ProjectIdentity,
     work: (shared: ProjectWriter, own: ProjectWriter) => Promise<Result>,
   ): Promise<Result> {
-    // Notes are written as a bulk load is, which keeps them from the pair finder and its proposals.
+    // Notes are written as a bulk load, so that the pair finder files no proposal that would reveal them.
     return this.runAs(actor, project, (shared) =>
       this.write(shared.sql, actor, store, (own) => work(shared, own), true),
     );
@@ -97,7 +103,7 @@ export class Writes {
       project.id,
       writer.effects.versions.flatMap(({ id, before }) => (before === null ? [] : id)),
     );
-    // Nobody hears of a private note, by an event or in a log.
+    // Session notes are private, so their changes produce no event and no log entry.
     for (const event of locked?.holdsNotes ? [] : writer.pendingEvents) {
       await this.outbox.add(sql, { ...event, projectId: project.id, project: writer.project.slug });
       await recordChange(sql, project.id, actor, event);
@@ -106,7 +112,7 @@ export class Writes {
     return result;
   }
 
-  /** Validates and redacts each item, and writes the good ones in slices. Gives the problems of the others. */
+  /** Validates and redacts each item, and writes the valid ones in slices. It returns the problems of the others. */
   async runBatch<Schema extends z.ZodType<Content>>(
     context: ProjectContext,
     schema: Schema,
@@ -145,7 +151,7 @@ export class Writes {
   }
 }
 
-/** For writes that no proposal can express. */
+/** Refuses an agent under review a write that cannot be turned into a proposal. */
 export function refuseUnderReview(context: ProjectContext, what: string): void {
   if (needsReview(context)) {
     throw new ProblemError(
@@ -155,7 +161,7 @@ export function refuseUnderReview(context: ProjectContext, what: string): void {
   }
 }
 
-/** Only a person, or the server's own mirror of a repository, can vouch under review that git really says this. */
+/** Under review, only a person or the server's own mirror of a repository is trusted to report what git says. */
 export function isUnvouched(context: ProjectContext): boolean {
   return needsReview(context) && !isMirror(context.caller);
 }

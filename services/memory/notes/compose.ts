@@ -8,9 +8,9 @@ import type { Turn } from './turns.ts';
 /** The user's words and the outcome are always kept. The agent's other replies fill a note up to this length. */
 const FILLED_TO = 2800;
 const LONGEST = { prompt: 1200, outcome: 1400, reply: 500, plan: 400, question: 240 };
-/** So short a prompt is understood only with what it answers. */
+/** A prompt this short is understood only together with the question that it answers. */
 const SHORT_PROMPT = 60;
-/** So short a reply only announces the agent's next step. */
+/** A reply this short only announces the agent's next step. */
 const SHORT_REPLY = 150;
 /** A longer block of code in a reply is a diff, a listing or a tool's output. */
 const LONGEST_CODE = 100;
@@ -25,8 +25,8 @@ export interface ComposedNote {
 }
 
 /**
- * Quotes a task: the problem, all that the user said after it, and how the agent left it. `isKnown` tells the agent's
- * sentences that only repeat a memory.
+ * Quotes a task: the problem, all that the user said after it, and the outcome. `isKnown` marks the agent's sentences
+ * that only repeat a memory.
  */
 export function composeNote(task: Turn[], isKnown: (sentence: string) => boolean = () => false): ComposedNote {
   const said = (reply: string): string[] => sentencesOf(proseOf(reply)).filter((sentence) => !isKnown(sentence));
@@ -40,14 +40,14 @@ export function composeNote(task: Turn[], isKnown: (sentence: string) => boolean
   };
   const account = (index: number, length: number): string => {
     const { plan, conclusion } = task[index]!;
-    // The first plan names the cause, which a closing "Done" takes for granted.
+    // The first plan is quoted too, because it names the cause, which a closing "Done" leaves out.
     const opening = index === 0 && plan.length > SHORT_REPLY ? withoutMiddle(said(plan), LONGEST.plan) : '';
     return [opening, withoutMiddle(said(conclusion), length)].filter(Boolean).join(GAP);
   };
 
   const settling = settlingTurns(task);
   for (const index of settling) quote(index, account(index, LONGEST.outcome), true);
-  // Work that a later turn did over is left out: it is what the user corrected.
+  // Work that a later turn redid is left out, since it is what the user corrected.
   const isRedone = (index: number): boolean =>
     task[index]!.edited.every((path) => task.slice(index + 1).some(({ edited }) => edited.includes(path)));
   for (const [index, { edited, recovered }] of task.entries())
@@ -65,12 +65,15 @@ export function composeNote(task: Turn[], isKnown: (sentence: string) => boolean
   return { text: lines.filter(Boolean).join('\n'), ...tiesOf(task) };
 }
 
-/** The turns whose replies say how the task ended: the last that did work, and the last that was no mere question. */
+/**
+ * Returns the turns whose replies say how the task ended: the last that did work, and the last that was more than a
+ * question.
+ */
 function settlingTurns(task: Turn[]): number[] {
   const worked = task.findLastIndex(({ edited, recovered }) => edited.length > 0 || recovered);
   const last = task.findLastIndex(({ conclusion }) => conclusion);
   if (last <= worked || (worked >= 0 && isQuestion(task[last]!.prompt))) return worked < 0 ? [] : [worked];
-  // Where the last turn only takes leave, the one before it holds the outcome.
+  // If the last turn only says goodbye, the one before it holds the outcome.
   const isBrief = task[last]!.prompt.length <= SHORT_PROMPT && task[last]!.conclusion.length < LONGEST.question;
   const before = isBrief ? task.slice(0, last).findLastIndex(({ conclusion }) => conclusion) : -1;
   return [before, last].filter((index) => index >= 0);

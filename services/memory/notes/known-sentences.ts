@@ -8,9 +8,9 @@ import { sentencesOf } from '../text/passages.ts';
 import type { Turn } from './turns.ts';
 
 const COMPARED = 20;
-/** In words. Shorter sentences, such as "All tests pass", are said anew each time. */
+/** Sentences with fewer words, such as "All tests pass", recur without being copied from a memory. */
 const LEAST_LENGTH = 6;
-/** A reply repeats a memory where it has this share of its words in the memory's own order. */
+/** A sentence repeats a memory if this share of its words occurs there in the same order. */
 const REPEATED_SHARE = 0.7;
 
 const wordsOf = (text: string): string[] => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
@@ -19,7 +19,9 @@ function runsOf(words: string[]): string[] {
   return words.slice(LEAST_LENGTH - 1).map((_, index) => words.slice(index, index + LEAST_LENGTH).join(' '));
 }
 
-/** Finds the sentences of an agent's replies that repeat a memory, so that what it was told is not learnt back. */
+/**
+ * Finds the sentences of an agent's replies that repeat a memory, so that what the agent was told is not stored again.
+ */
 @Injectable()
 export class KnownSentences {
   constructor(
@@ -37,7 +39,7 @@ export class KnownSentences {
     const rows = await versionsByDoc(this.database, [...docs]);
     const opening = wordsOf(sentencesOf(task[0]!.prompt)[0] ?? '').join(' ');
     const startedAt = Date.parse(task[0]!.startedAt ?? '');
-    // The task's own note and its own commit repeat the task, and not the other way round.
+    // The task's own note and commit are left out, since they were written from the task.
     const earlier = rows.filter(
       (row) =>
         !(sessionOf(row) && wordsOf(row.text).slice(1).join(' ').startsWith(opening)) &&

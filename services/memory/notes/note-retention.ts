@@ -18,12 +18,14 @@ const ACTOR: Actor = { kind: 'system', name: 'retention' };
 
 type TaskKey = Pick<SessionTask, 'storeId' | 'sessionId' | 'taskKey'>;
 
-/** Whoever shortened the keeping of transcripts does not want their words kept longer in notes. */
+/**
+ * If transcripts are kept for less than the default time, notes are kept no longer, since they quote the same words.
+ */
 export function noteDays({ MEMORY_NOTE_DAYS: notes, MEMORY_SESSION_DAYS: sessions }: Settings): number {
   return sessions < USUAL_SESSION_DAYS ? Math.min(notes, sessions) : notes;
 }
 
-/** Erases private notes when they grow old, or once the project has approved its copy. */
+/** Erases notes when they expire, or once the project has approved a shared copy. */
 @Injectable()
 export class NoteRetention extends Looping {
   protected readonly loop = new BackgroundLoop('Note retention', POLL_MS, async () => {
@@ -48,7 +50,7 @@ export class NoteRetention extends Looping {
     );
     for (const { sharedId, text, ...key } of approved) {
       await this.change(key, async (own, task) => {
-        // A task that went on after it was proposed has more to say than the project's copy.
+        // If the task continued after it was proposed, its note says more than the project's copy, and is kept.
         if (task.noteId && (await own.current(task.noteId)).text === text) await eraseNote(own, task);
         await saveTask(own, { ...task, sharedId, proposalId: null });
       });

@@ -4,7 +4,9 @@ import { Database, type Sql } from '#platform/database/database';
 import { currentVersions, type VersionRow } from '../memories/version-table.ts';
 import { StoredProject } from '../projects/entities.ts';
 
-/** One person's session notes in one project. No route names it, so only this service's own code can reach it. */
+/**
+ * A store holds one person's session notes in one project. No route names it, so only this service's code can reach it.
+ */
 export interface NoteStore extends ProjectIdentity {
   owner: string;
   sharesNotes: boolean;
@@ -21,7 +23,7 @@ export function noteStoresOf(sql: Sql, projectId: number): Promise<NoteStore[]> 
 export class NoteStores {
   constructor(private readonly database: Database) {}
 
-  /** A note is as private as its transcript, so a token that does not open its person's private data finds none. */
+  /** A note is as private as its transcript, so a token that cannot open its person's data finds no store. */
   async own({ caller, project }: ProjectContext): Promise<NoteStore | undefined> {
     return caller.userModel && !project.owner ? this.find(project.id, caller.person) : undefined;
   }
@@ -34,7 +36,7 @@ export class NoteStores {
     ]);
   }
 
-  /** Someone else's note is missing in the same way as one that never was. */
+  /** Returns undefined for someone else's note, exactly as for one that does not exist. */
   async ownNote(context: ProjectContext, id: string): Promise<{ store: NoteStore; note: VersionRow } | undefined> {
     const store = await this.own(context);
     const [note] = store ? await currentVersions(this.database, store.id, [id]) : [];
@@ -45,7 +47,7 @@ export class NoteStores {
     return (await this.database.query<NoteStore>(`${SELECT} WHERE store.id = $1`, [id]))[0];
   }
 
-  /** Makes the store if need be. */
+  /** Returns the store, and creates it if it does not exist. */
   async open(projectId: number, owner: string): Promise<NoteStore> {
     const known = await this.find(projectId, owner);
     if (known) return known;

@@ -57,7 +57,8 @@ export class NoteTakingController {
         await saveTask(own, task);
       }
       for (const { taskKey, digest, note } of drafts) {
-        // A purge may have come since the session was read. Its transcript is then clean at the next reading.
+        // A purge may have run since the session was read. The next upload has the purged transcript, and makes the
+        // note then.
         if (await shared.refusalOf(note)) continue;
         const task =
           stored.find((known) => known.taskKey === taskKey) ??
@@ -81,7 +82,7 @@ export class NoteTakingController {
       const key = { storeId: store.id, sessionId };
       for (const task of await tasks.findBy(key)) await eraseNote(own, task);
       await tasks.delete(key);
-      // Its notes may be on their way here at this moment.
+      // This marker row refuses any notes of the session that are still on their way here.
       await tasks.insert({ ...NO_NOTE, ...key, taskKey: WHOLE_SESSION, agentSessionId: '', uploadedAt: new Date() });
     });
     return {};
@@ -97,12 +98,14 @@ export class NoteTakingController {
       externalId: `session:${sessionId}:${taskKey}`,
       sources: [{ kind: 'session', session: sessionId, branch: session.branch ?? undefined, ...ties }],
     }).value;
-    // Of the turns and not of the note, whose wording also depends on what the memory held at the time.
+    // The digest covers the turns and not the note, whose wording also depends on which memories existed at the time.
     return { taskKey, note, digest: sha256(canonicalJson(task)).slice(0, 32) };
   }
 }
 
-/** Gives whether the project now has the note. What a person has done to its memory since is never written over. */
+/**
+ * Returns whether the project has the note afterwards. A shared copy that a person has changed is never overwritten.
+ */
 async function shareAutomatically(project: ProjectWriter, task: SessionTask, note: MemoryInput): Promise<boolean> {
   const [current] = task.sharedId ? await currentVersions(project.sql, project.project.id, [task.sharedId]) : [];
   if (current && (current.status !== 'active' || current.changedBy.kind === 'person')) return false;

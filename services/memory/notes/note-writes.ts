@@ -8,7 +8,7 @@ import { currentVersions, type VersionRow } from '../memories/version-table.ts';
 import { invalidateResidentIndexes } from '../projects/project-table.ts';
 import { SessionTask } from './session-task.entity.ts';
 
-/** A note is erased and not marked as deleted: its owner expects the words to be gone. */
+/** A note is erased rather than marked as deleted, because its owner expects the words to be gone. */
 export async function eraseNotes(sql: Repositories, storeId: number, ids: string[]): Promise<void> {
   if (ids.length === 0) return;
   await eraseVersions(sql, storeId, ids);
@@ -20,13 +20,13 @@ export async function saveTask(store: ProjectWriter, task: SessionTask): Promise
   await store.sql.repository(SessionTask).upsert(task, ['storeId', 'sessionId', 'taskKey']);
 }
 
-/** The caller saves the task. */
+/** The caller must save the task afterwards. */
 export async function eraseNote(store: ProjectWriter, task: SessionTask): Promise<void> {
   if (task.noteId) await eraseNotes(store.sql, task.storeId, [task.noteId]);
   task.noteId = null;
 }
 
-/** The task's row stays, so that the note does not come back when its session goes on. */
+/** The task's row stays, so that the note does not come back when its session continues. */
 export async function deleteNote(store: ProjectWriter, noteId: string): Promise<void> {
   await eraseNotes(store.sql, store.project.id, [noteId]);
   await store.sql
@@ -34,14 +34,14 @@ export async function deleteNote(store: ProjectWriter, noteId: string): Promise<
     .update({ storeId: store.project.id, noteId }, { noteId: null, isDeleted: true });
 }
 
-/** A task that goes on keeps its note's id, so that an agent which was given the id can still read it. */
+/** A task that continues keeps its note's id, so that an agent which was told the id can still read it. */
 export async function putNote(store: ProjectWriter, task: SessionTask, note: MemoryInput): Promise<void> {
   const [current] = task.noteId ? await currentVersions(store.sql, task.storeId, [task.noteId]) : [];
   if (current) await store.revise(current, note, 'edited');
   else task.noteId = (await addUnlessRepeated(store, [note]))[0]!.row.id;
 }
 
-/** Makes the task's memory in the project, or rewords the one that was shared before the task went on. */
+/** Adds the task's memory to the project, or updates the one that was shared before the task continued. */
 export async function putShared(
   project: ProjectWriter,
   task: Pick<SessionTask, 'sharedId'>,

@@ -21,7 +21,7 @@ import { NoteStores } from './note-stores.ts';
 import { deleteNote, eraseNotes, putShared, saveTask } from './note-writes.ts';
 import { SessionTask } from './session-task.entity.ts';
 
-/** What a person does with their own notes. */
+/** Lets a person list, share and delete their own session notes. */
 @Controller()
 export class NotesController {
   constructor(
@@ -94,7 +94,10 @@ export class NotesController {
   }
 }
 
-/** The team gets what the owner saw. A name that the shared text does not hold may be what they chose to leave out. */
+/**
+ * Returns what the team gets. If the owner edited the text, names that it lacks are dropped, since they may have been
+ * removed on purpose.
+ */
 function sharedForm(note: VersionRow, text = note.text) {
   const source = sessionOf(note);
   if (!source) return { text, type: note.type, tags: note.tags, occurredAt: note.occurredAt };

@@ -10,8 +10,8 @@ import { eraseNotes } from './note-writes.ts';
 import { SessionTask } from './session-task.entity.ts';
 
 /**
- * Erases everybody's notes in the project that hold the purged text. It gives nothing back, since a count would let
- * the purger search them. The caller holds the project's lock.
+ * Erases everybody's notes in the project that hold the purged text. It returns nothing, since a count would let the
+ * purger search private notes. The caller holds the project's lock.
  */
 export async function purgeNotes(sql: Transaction, { projectId, memoryIds, digests }: PurgeTarget): Promise<void> {
   const purged = new PurgedText([{ id: 'this', digests }]);
@@ -24,7 +24,7 @@ export async function purgeNotes(sql: Transaction, { projectId, memoryIds, diges
       .filter((note) => memoryIds.includes(note.id) || purgeAgainst(purged, note))
       .map(({ id }) => id);
     await eraseNotes(sql, storeId, ids);
-    // Otherwise the note would be made again if its session went on.
+    // The tasks are marked as deleted, or their notes would be made again when the session continues.
     const tasks = sql.repository(SessionTask);
     await tasks.update({ storeId, noteId: Any(ids) }, { noteId: null, isDeleted: true });
     await tasks.update({ storeId, sharedId: Any(memoryIds) }, { isDeleted: true });

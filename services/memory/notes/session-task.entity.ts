@@ -1,9 +1,12 @@
 import { Column, Entity, PrimaryColumn } from 'typeorm';
 
-/** The key of the row that says that a whole session was deleted. */
+/** A row with this task key says that the whole session was deleted. */
 export const WHOLE_SESSION = '';
 
-/** What has become of one task of a session. It holds no text, and outlasts a note that was shared or deleted. */
+/**
+ * A row records what has become of one task of a session. It holds no text, and stays after its note is shared or
+ * deleted.
+ */
 @Entity({ schema: 'memory', name: 'session_tasks' })
 export class SessionTask {
   @PrimaryColumn('integer', { name: 'store_id' })
@@ -18,7 +21,7 @@ export class SessionTask {
   @Column('text', { name: 'agent_session_id' })
   agentSessionId!: string;
 
-  /** Of the note as it was last composed, which tells whether the task has gone on since. */
+  /** This digest of the task's turns shows whether the task has continued since its note was written. */
   @Column('text')
   digest!: string;
 

@@ -2,25 +2,25 @@ import { CONTEXT_HEADING, type TranscriptEntry } from '#contracts';
 
 type Entry = Omit<TranscriptEntry, 'output'>;
 
-/** A prompt, and all that the agent said and did until the next. */
+/** A turn is a prompt, and all that the agent said and did until the next prompt. */
 export interface Turn {
   id: string;
   startedAt: string | null;
   endedAt: string | null;
   prompt: string;
-  /** What the agent said since its last edit: its last reply, or a fuller one just before that. */
+  /** This is the agent's last reply since its last edit, preceded by the one before if that is much longer. */
   conclusion: string;
   lastReply: string;
-  /** What it said just before its first edit, which is where it gives the cause and its plan. */
+  /** This is what the agent said just before its first edit, where it usually states the cause and its plan. */
   plan: string;
   edited: string[];
   writtenLines: string[];
   usedTools: boolean;
-  /** A command failed, and a later one worked. */
+  /** This is true if a command failed and a later one worked. */
   recovered: boolean;
 }
 
-/** An entry of a hook's answer or of a pack, with the lines that are indented under it. */
+/** Matches an entry of a hook's answer or of a pack, with the lines that are indented under it. */
 const TOLD_ENTRY = /^.*(?:\bm_\w{8,}|^- Commit [\da-f]{8}, ).*(?:\n {2}.*)*/gm;
 const TOLD_BLOCK = new RegExp(`${CONTEXT_HEADING.replaceAll('.', '\\.')}(?:\\n.+)*`, 'g');
 
@@ -35,7 +35,7 @@ export function turnsOf(entries: Entry[]): Turn[] {
   return groups.map(turnOf);
 }
 
-/** A subagent's file, or the start of an older session, may have been uploaded after what followed it. */
+/** Sorts by time, because a subagent's file or the start of an older session may have been uploaded late. */
 function inOrder(entries: Entry[]): Entry[] {
   return entries.every(({ at }) => at) ? entries.toSorted((a, b) => Date.parse(a.at!) - Date.parse(b.at!)) : entries;
 }
@@ -65,7 +65,7 @@ function repliesIn(entries: Entry[]): string[] {
   return replies.map(({ text }) => withoutTold(text)).filter(Boolean);
 }
 
-/** What the memory told an agent, and either of the two then pasted, is nobody's own word. */
+/** Removes memories that the user or the agent pasted, so that they are not stored again as new words. */
 function withoutTold(text: string): string {
   return text.replace(/\r\n?/g, '\n').replace(TOLD_BLOCK, '').replace(TOLD_ENTRY, '').trim();
 }

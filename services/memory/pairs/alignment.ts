@@ -3,7 +3,7 @@ import { isSetting } from './vocabulary.ts';
 
 /** With this share of the longer one's words in common, two statements are about the same whatever their grammar. */
 const SAME_TOPIC = 0.6;
-/** This many shared words make up for one word that the other statement does not repeat. */
+/** This many shared words make up for one word that the other statement lacks. */
 const SHARED_PER_STRAY = 2;
 /** This many words, with a name among them, seldom occur in another sentence by chance. */
 const WORDS_FOR_CONTAINMENT = 4;
@@ -11,13 +11,13 @@ const PRONOUN = /^(?:it|its|they|their)$/;
 
 export const absentFrom = (claim: Claim, parts: Part[]): Part[] => parts.filter(({ term }) => !claim.terms.has(term));
 
-/** Whether the part tells one thing from another of its sort, and so is never just a choice of words. */
+/** Returns whether the part tells one thing from another of its sort, and so is never just a choice of words. */
 export const isSpecific = (part: Part): boolean => part.isName || part.isLabel || !!part.kind || isSetting(part);
 
 export const termBeside = ({ parts }: Claim, part: Part, step: -1 | 1): string | undefined =>
   parts[parts.indexOf(part) + step]?.term;
 
-/** Whether two parts follow the same word, or come before the same one. */
+/** Returns whether two parts follow the same word, or come before the same one. */
 export function standAlike(a: Claim, inA: Part, b: Claim, inB: Part): boolean {
   return ([-1, 1] as const).some(
     (step) => termBeside(a, inA, step) !== undefined && termBeside(a, inA, step) === termBeside(b, inB, step),
@@ -25,8 +25,8 @@ export function standAlike(a: Claim, inA: Part, b: Claim, inB: Part): boolean {
 }
 
 /**
- * Whether `whole` speaks of all that `said` does, apart from the parts in dispute. Only then can they conflict: "vacuum
- * replicas" and "never vacuum primaries" agree. `said` is some or all of the parts of `claim`.
+ * Returns whether `whole` speaks of all that `said` does, apart from the parts in dispute. Only then can they conflict:
+ * "vacuum replicas" and "never vacuum primaries" agree. `said` is some or all of the parts of `claim`.
  */
 export function covers(whole: Claim, claim: Claim, said: Part[], disputed: Part[] = []): boolean {
   const undisputed = (parts: Part[]): Part[] => parts.filter((part) => !disputed.includes(part));
@@ -62,7 +62,7 @@ export function covers(whole: Claim, claim: Claim, said: Part[], disputed: Part[
   );
 }
 
-/** The first sentence of a claim that has all of these words. */
+/** Returns the first sentence of a claim that has all of these words. */
 function sentenceWith({ parts }: Claim, wanted: Part[]): Part[] | undefined {
   return parts
     .filter(({ term }) => term === wanted[0]!.term)
@@ -79,7 +79,7 @@ function haveOneSubject(a: Claim, b: Claim): boolean {
   return a.subject.length > 0 && termsOf(a) === termsOf(b);
 }
 
-/** The name with which `claim` opens, if `whole` is about the same: in full, for short, or as "it". */
+/** Returns the name with which `claim` opens, if `whole` refers to it too: in full, in short, or as "it". */
 function sharedName(whole: Claim, claim: Claim, sharedWords: number): Part[] | undefined {
   const name = openingName(claim);
   if (name.length > 1 && PRONOUN.test(whole.parts[0]!.lead[0] ?? '') && sharedWords >= 2) return name;
@@ -97,7 +97,7 @@ function sharedName(whole: Claim, claim: Claim, sharedWords: number): Part[] | u
   return otherNames.some((other) => isShortFor(name, other) || isShortFor(other, name)) ? name : undefined;
 }
 
-/** The capitalised words with which a claim opens, unless it is a command. */
+/** Returns the capitalised words with which a claim opens, unless it is a command. */
 function openingName({ parts, subject }: Claim): Part[] {
   const end = parts.findIndex(
     ({ isName, lead }, index) => index > 0 && (!isName || lead.some((word) => !/^(?:of|the)$/.test(word))),
@@ -120,7 +120,7 @@ export function reversesRoles(a: Claim, b: Claim): boolean {
   );
 }
 
-/** A part with the rest of the name that it opens. */
+/** Returns the part together with the rest of the name that it opens. */
 export function wholeName({ parts }: Claim, part: Part): Part[] {
   const rest = part.isName ? parts.slice(parts.indexOf(part) + 1) : [];
   const end = rest.findIndex(({ isName, lead }) => !isName || lead.length > 0);

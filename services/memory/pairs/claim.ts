@@ -4,46 +4,48 @@ import { STOP_WORDS } from '../text/stop-words.ts';
 import { isValue, quantityOf } from './quantities.ts';
 import { COMMON_VERBS, familyOf, termOf } from './vocabulary.ts';
 
-/** A word that carries meaning, with its part in the sentence. */
+/** A part is a word that carries meaning, together with its role in the sentence. */
 export interface Part {
   term: string;
-  /** The word as it was written, but in lower case. */
+  /** This is the word as it was written, but in lower case. */
   written: string;
-  /** What sort of value it is, or the family of things that it belongs to. */
+  /** This is the sort of value that the word is, or the family of things that it belongs to. */
   kind?: string;
-  /** True if the word has a capital, or the shape of an identifier or a path. */
+  /** This is true if the word has a capital, or the shape of an identifier or a path. */
   isName: boolean;
-  /** True if the word says which thing is meant: the B of "Queue B", the 17 of "ticket 17". */
+  /** This is true if the word says which thing is meant: the B of "Queue B", the 17 of "ticket 17". */
   isLabel: boolean;
-  /** The small words and marks between it and the part before. */
+  /** These are the small words and marks between this part and the one before. */
   lead: string[];
   sentence: number;
-  /** The number of the word's clause, counted through the whole text. */
+  /** Clauses are numbered through the whole text. */
   clause: number;
-  /** True if the word follows "if" or the like in its clause. */
+  /** This is true if the word follows "if" or the like in its clause. */
   isCondition: boolean;
-  /** The number of the negation that governs it, from 1. */
+  /** This is the number of the negation that governs the word, counted from 1. */
   denial?: number;
 }
 
-/** What a short text asserts, reduced to what tells it from its neighbours. */
+/** A claim is what a short text asserts, reduced to what tells it from similar texts. */
 export interface Claim {
   /** There are no parts if the text is too long to be one claim. */
   parts: Part[];
-  /** The terms of the parts. */
+  /** These are the terms of the parts. */
   words: string[];
   terms: Set<string>;
-  /** The parts before the first verb. Empty for a command, and where no verb is known. */
+  /** These are the parts before the first verb. There are none in a command, or if no verb is recognised. */
   subject: Part[];
-  /** True if the text reports an event ("the worker is polling"), and not a lasting fact. */
+  /** This is true if the text reports an event ("the worker is polling"), and not a lasting fact. */
   isEvent: boolean;
-  /** True for an event of "a" or "some" thing. A text that differs in a detail may then be about another thing. */
+  /**
+   * This is true for an event of "a" or "some" thing. A text that differs in a detail may then be about another thing.
+   */
   isIndefiniteEvent: boolean;
   asks: boolean;
   negations: number;
   /** This is set if the text says that something has changed. */
   change?: {
-    /** The words before the cue: what has changed. */
+    /** The words before the cue say what has changed. */
     subject: string[];
     /** The cue names what was replaced, as "instead of" does. */
     replaces: boolean;
@@ -102,7 +104,7 @@ const NUMBERED_THING =
   /^(?:note|number|item|step|issue|ticket|pr|task|case|rule|fact|entry|memory|record|row|line|page|phase|part|chapter|day|week|sprint|build|run|worker|shard|service|queue|team|region|user|test|id|option|example|method|tier|cluster|host|server|job)$/;
 /** A text that opens with one of these is about no particular thing: "a job is running". */
 const INDEFINITE = /^(?:an?|some|several|many|there|no|nobody|someone|somebody|one|two|three|four|five)$/;
-/** A form such as "polling", but not "thing" or "string". */
+/** Matches a form such as "polling", but not "thing" or "string". */
 const PRESENT_PARTICIPLE = /^.{2,}(?<!th|str)ing$/;
 /** In a question these words carry meaning: asking why is not asking when. */
 const QUESTION_WORD = /^(?:why|when|where|who)$/;
@@ -230,7 +232,9 @@ function isSwitch(words: string[], index: number): boolean {
 /** This share of a claim's pairs of neighbouring words must survive a rewording. */
 const SAME_ORDER = 0.5;
 
-/** Whether the words that two claims share stand in much the same order: "web calls billing" is not its reverse. */
+/**
+ * Returns whether the words that two claims share stand in much the same order: "web calls billing" is not its reverse.
+ */
 export function keepsOrder(a: Claim, b: Claim): boolean {
   const pairsOf = ({ words }: Claim, other: Claim): string[] => {
     const shared = words.filter((word) => other.terms.has(word));
@@ -240,7 +244,7 @@ export function keepsOrder(a: Claim, b: Claim): boolean {
   return firstDenied(a) === firstDenied(b) && shareIn(pairsOf(a, b), pairsOf(b, a)) >= SAME_ORDER;
 }
 
-/** Small words that change what is said however alike the rest is. */
+/** These small words change what is said, however alike the rest is. */
 export const isDecisive = (word: string): boolean =>
   isValue(word) || KEPT_STOP_WORDS.has(word) || /^[<>!=-]/.test(word);
 

@@ -9,11 +9,11 @@ export interface Verdict {
   kind: PairKind;
   /** The reason quotes neither text. */
   reason: string;
-  /** The older and the newer value or name, where that is what differs and nothing says that it changed. */
+  /** These are the older and the newer value or name, if only that differs and neither text says that it changed. */
   unannounced?: [string, string];
 }
 
-/** The first word of a text such as "Release version 3.1.2", which records one step of work. */
+/** Matches the first word of a text such as "Release version 3.1.2", which records one step of work. */
 const STEP_VERB = /^(?:release|start|prepare|tag|bump|upgrade|update|merge|revert|fix|add|remove|drop)(?:e?d)?$/;
 /** Two claims must share this much of the shorter one's words. Most neighbours share less, and need no closer look. */
 const LEAST_SHARED = 0.3;
@@ -25,7 +25,7 @@ interface Difference {
   overlap: number;
 }
 
-/** Decides how two memories stand to each other. In doubt it says nothing: a needless proposal costs a person's time. */
+/** Decides how two memories relate. In doubt it returns null, because a needless proposal costs a person's time. */
 export function classifyPair(older: Claim, newer: Claim, cosine = 0): Verdict | null {
   if (older.words.length < 2 || newer.words.length < 2 || older.asks !== newer.asks) return null;
   const difference = differenceOf(older.words, newer.words);
@@ -60,7 +60,9 @@ function conflictOf(older: Claim, newer: Claim, difference: Difference, cosine: 
     : { kind: 'contradiction', reason: 'These two give different values or names for one thing.', unannounced };
 }
 
-/** Whether the claim records one step, as a commit's subject does. A later step does not correct an earlier one. */
+/**
+ * Returns whether the claim records one step, as a commit's subject does. A later step does not correct an earlier one.
+ */
 function recordsStep({ parts: [first, second], subject }: Claim): boolean {
   return first!.lead.length === 0 && STEP_VERB.test(first!.written) && (subject.length < 2 || second!.lead.length > 0);
 }
@@ -87,7 +89,7 @@ function announcesUpdate(
   const replacesSomething = onlyNewer.length > 0 && (onlyOlder.length > 0 || change.replaces);
   // "CI now uses Docker" does not correct "CI uses Node 20".
   const replacesInKind = !onlyOlder.some(isValue) || onlyNewer.some(isValue);
-  // With no subject before the cue, only the words in common tell that it is about the same.
+  // With no subject before the cue, only the shared words show that both are about the same thing.
   const isClose = change.subject.length > 0 ? overlap >= 0.25 : overlap >= 0.4 && onlyOlder.length <= 1;
   return sameSubject && keepsMostOfOlder && replacesSomething && replacesInKind && isClose;
 }

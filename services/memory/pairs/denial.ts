@@ -4,7 +4,7 @@ import { areOpposites } from './vocabulary.ts';
 
 const SAME_EVENT = { cosine: 0.5, otherWords: 2 };
 
-/** Whether `claim` denies what `other` asserts. */
+/** Returns whether `claim` denies what `other` asserts. */
 export function denies(claim: Claim, other: Claim): boolean {
   const denials = new Set(claim.parts.flatMap(({ denial }) => denial ?? []));
   return [...denials].some((denial) => {
@@ -26,14 +26,14 @@ export function denies(claim: Claim, other: Claim): boolean {
   });
 }
 
-/** Whether another negation in the same clause may cancel this one: "do not merge if the tests do not pass". */
+/** Returns whether another negation in the same clause may cancel this one: "do not merge if the tests do not pass". */
 function mayBeCancelled(head: Part, { parts }: Claim): boolean {
   return parts.some(
     ({ clause, denial, lead }) => clause === head.clause && denial && denial !== head.denial && !lead.includes('and'),
   );
 }
 
-/** Whether the claim has the first of these words, denies none of them, and does not merely suppose them. */
+/** Returns whether the claim has the first of these words, denies none of them, and does not merely suppose them. */
 function asserts({ parts, terms }: Claim, scope: Part[]): boolean {
   const echoes = parts.filter(({ term }) => scope.some((part) => part.term === term));
   return (
@@ -43,9 +43,7 @@ function asserts({ parts, terms }: Claim, scope: Part[]): boolean {
   );
 }
 
-/**
- * Whether `claim` denies an event in other words. Both must end on the same word, and be close by the embedding model.
- */
+/** Returns whether `claim` denies an event in other words. Both must end on the same word, and have close vectors. */
 export function deniesEvent(claim: Claim, other: Claim, cosine: number): boolean {
   if (!claim.isEvent || !other.isEvent || claim.negations === 0 || other.negations > 0 || cosine < SAME_EVENT.cosine)
     return false;
@@ -60,7 +58,7 @@ export function deniesEvent(claim: Claim, other: Claim, cosine: number): boolean
   );
 }
 
-/** Whether the two say the same but for one word and its opposite. */
+/** Returns whether the two say the same except for one word and its opposite. */
 export function opposes(shorter: Claim, longer: Claim): boolean {
   const pairs = absentFrom(longer, shorter.parts).flatMap((part) => {
     const opposite = oppositeOf(part, longer, shorter);
@@ -89,7 +87,7 @@ export function opposes(shorter: Claim, longer: Claim): boolean {
 const describes = ({ term, lead }: Part): boolean =>
   /^(?:up|down)$/.test(term) || /^(?:an?|the)$/.test(lead.at(-1) ?? '');
 
-/** The opposite of a part of `own`, among the words that only `other` has. */
+/** Returns the opposite of a part of `own`, among the words that only `other` has. */
 export function oppositeOf(part: Part, other: Claim, own: Claim): Part | undefined {
   return absentFrom(own, other.parts).find((candidate) => areOpposites(part, candidate));
 }

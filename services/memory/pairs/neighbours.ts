@@ -11,9 +11,9 @@ import { termsOf } from '../text/analyse.ts';
 const NEIGHBOURS = { byRareWords: 12, byCommonWords: 40, byMeaning: 8 };
 /** A term in more memories than this is left out, so the cost for one memory does not grow with the project. */
 const RARE = 100;
-/** The same limit for a memory that has too few rare terms to be found by. */
+/** This higher limit applies to a memory that has too few rare terms to find its neighbours by. */
 const COMMON = 1500;
-/** Of the weight of a memory's terms, the share that a neighbour must have. */
+/** A neighbour must hold this share of the weight of a memory's terms. */
 const LEAST_SHARE = 0.4;
 /** Of two neighbours with the same terms, the shorter is nearer. */
 const COST_PER_TERM = 0.03;
@@ -21,7 +21,10 @@ const COST_PER_TERM = 0.03;
 const Postings = z.object({ docs: z.array(z.number()), lengths: z.array(z.number()) });
 type Postings = z.infer<typeof Postings>;
 
-/** Finds the memories worth comparing with others: by their rarer words, and by meaning where those are too few. */
+/**
+ * Finds the memories that are worth comparing with a given one. It goes by rare words, and by meaning where those are
+ * too few.
+ */
 @Injectable()
 export class Neighbours {
   constructor(
@@ -29,7 +32,7 @@ export class Neighbours {
     private readonly indexes: Indexes,
   ) {}
 
-  /** For each of one project's memories, the docs of its neighbours, nearest first. */
+  /** Returns the docs of each memory's neighbours, nearest first. The memories must be of one project. */
   async of(memories: VersionRow[]): Promise<number[][]> {
     if (memories.length === 0) return [];
     const { projectId } = memories[0]!;
@@ -58,7 +61,7 @@ export class Neighbours {
     });
   }
 
-  /** For those of the docs that are embedded, the docs nearest to their first passages, best first. */
+  /** Returns, for each doc that is embedded, the docs nearest to its first passage, best first. */
   private async byMeaning(docs: number[], projectId: number): Promise<Map<number, number[]>> {
     const nearest = new Map<number, number[]>();
     if (docs.length === 0) return nearest;
@@ -74,7 +77,7 @@ export class Neighbours {
     return nearest;
   }
 
-  /** The postings of those terms that have no more than `most`. */
+  /** Returns the postings of those terms that have no more than `max`. */
   private async read(projectId: number, terms: string[], most: number): Promise<Map<string, Postings>> {
     if (terms.length === 0) return new Map();
     const rows = await this.database.query<{ term: string; list: unknown }>(
@@ -88,7 +91,7 @@ export class Neighbours {
   }
 }
 
-/** Its neighbours may share little but the terms that were left out. */
+/** Returns true if the memory's neighbours may share little with it except the common terms that were left out. */
 function isVague(terms: string[], postings: Map<string, Postings>): boolean {
   const leftOut = terms.filter((term) => !postings.has(term)).length;
   const telling = terms.filter((term) => (postings.get(term)?.docs.length ?? 0) > 1).length;

@@ -19,14 +19,14 @@ import { isSettled, remedyFor } from './remedy.ts';
 const POLL_MS = 2000;
 const BATCH = 8;
 const PROPOSALS_PER_WRITE = 3;
-/** Nobody works through a longer queue, so the finder adds nothing to it. */
+/** Nobody works through a longer review queue, so the finder adds nothing to one. */
 const FULL_QUEUE = 50;
-/** So many unchecked writes are a bulk load sent one by one. */
+/** This many unchecked writes are treated as a bulk load that was sent one by one, and are not checked. */
 const BULK_BACKLOG = 100;
 const JUDGED = 'The language model read both notes, and takes the later one to replace the earlier.';
 const FINDER: Actor = { kind: 'system', name: 'pair-finder' };
 
-/** After a write, files a proposal for each pair that the new memory is part of. */
+/** Checks each new memory in the background, and files a proposal for each duplicate, update or contradiction. */
 @Injectable()
 export class PairChecks extends Looping {
   protected readonly loop = new BackgroundLoop('PairChecks', POLL_MS, () => this.checkBatch());

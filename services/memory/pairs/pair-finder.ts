@@ -11,7 +11,9 @@ import { claimOf, LONGEST_CLAIM, type Claim } from './claim.ts';
 import { classifyPair } from './classify.ts';
 import { Neighbours } from './neighbours.ts';
 
-/** With this many neighbours that differ from it in one value, a memory is one of a series and corrects none. */
+/**
+ * A memory with this many neighbours that differ from it in one value is one of a series, and corrects none of them.
+ */
 const SERIES = 3;
 
 export interface FoundPair extends Pair {
@@ -33,7 +35,7 @@ export class PairFinder {
     private readonly neighbours: Neighbours,
   ) {}
 
-  /** The memories are of one project. However many they are, this takes the same few queries. */
+  /** The memories must be of one project. The number of queries does not depend on how many they are. */
   async pairsOf(memories: VersionRow[]): Promise<FoundPair[]> {
     const claims = new Map(memories.map(({ doc, text }) => [doc, claimOf(text)]));
     const claimed = memories.filter(({ doc, status }) => status === 'active' && claims.get(doc)!.words.length > 1);
@@ -67,7 +69,10 @@ export class PairFinder {
     });
   }
 
-  /** The neighbours that could be part of a pair, whichever is newer and however close their vectors. Adds to `claims`. */
+  /**
+   * Returns the neighbours that could form a pair, whichever is newer and however close their vectors. It adds their
+   * claims to `claims`.
+   */
   private async leadsOf(memories: VersionRow[], claims: Map<number, Claim>): Promise<Lead[]> {
     const neighbours = await this.neighbours.of(memories);
     const unread = [...new Set(neighbours.flat())].filter((doc) => !claims.has(doc));
@@ -83,7 +88,7 @@ export class PairFinder {
         const other = claims.get(doc);
         if (other && (classifyPair(own, other, 1) ?? classifyPair(other, own, 1))) leads.push({ memory, doc });
       }
-      // Embedded mode's store never waits, so nothing else would get a turn.
+      // Embedded mode's queries never yield to the event loop, so without this no request would be served meanwhile.
       await setImmediate();
     }
     return leads;

@@ -1,7 +1,7 @@
 /** Captures the number and what follows it in `30s`, `v1.2` or `9:30am`. */
 const DIGITS_AND_SUFFIX = /^v?([#-]?[\d.:]+)(.*)$/;
 
-/** A value, in a form that is the same however it was written. */
+/** A quantity is a value in a form that is the same however it was written. */
 export interface Quantity {
   term: string;
   /** Only values of one kind can replace each other. */

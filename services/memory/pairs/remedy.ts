@@ -2,7 +2,7 @@ import type { ProposalAction } from '#contracts';
 import type { VersionRow } from '../memories/version-table.ts';
 import type { FoundPair } from './pair-finder.ts';
 
-/** What to propose for a pair. */
+/** Returns the action to propose for a pair. */
 export function remedyFor({ kind, older, newer }: FoundPair): ProposalAction {
   if (kind === 'update') return { type: 'deprecate', memoryId: older.id, supersededBy: newer.id };
   if (kind === 'contradiction')
@@ -11,7 +11,7 @@ export function remedyFor({ kind, older, newer }: FoundPair): ProposalAction {
   return { type: 'merge', keepId: fuller.id, mergeIds: [other.id] };
 }
 
-/** Somebody has already said how the two stand to each other. */
+/** Returns whether the two memories are already linked by a relation. */
 export function isSettled({ relations }: VersionRow, otherId: string): boolean {
   return relations.some(({ fromId, toId }) => fromId === otherId || toId === otherId);
 }

@@ -4,11 +4,11 @@ import { isValue, refines } from './quantities.ts';
 import { ATTRIBUTES, EXCLUSIVE_VERBS, isSetting, OPEN_VERBS } from './vocabulary.ts';
 
 const DATE_KINDS = new Set(['year', 'month', 'date']);
-/** Attributes whose value need not look like a name: "the default branch is main". */
+/** The value of these attributes need not look like a name: "the default branch is main". */
 const TAKES_PLAIN_WORD = /^(?:default|level|format)$/;
 const PREPOSITION = /^(?:in|on|at|by|to|for|with|of|as|into|about|through)$/;
 
-/** The parts, one of each claim, by which they give different answers to one question. */
+/** Returns the two parts, one from each claim, by which the claims answer one question differently. */
 export function substitution(shorter: Claim, longer: Claim): [Part, Part] | undefined {
   if (shorter.isIndefiniteEvent && longer.isIndefiniteEvent) return undefined;
   const candidates = absentFrom(shorter, longer.parts).filter((part) => canAnswer(longer, part));
@@ -60,7 +60,7 @@ function areRivals(a: Claim, inA: Part, b: Claim, inB: Part): boolean {
     const attributes = a.subject.filter(({ term }) => ATTRIBUTES.has(term));
     return attributes.some(({ term }) => areNames || TAKES_PLAIN_WORD.test(term));
   }
-  // "Is a Go service" and "is a Python service".
+  // "Is a Go service" conflicts with "is a Python service".
   if (isInDefinition(a, inA) && isInDefinition(b, inB)) return areNames;
   const verb = before(a, inA) ?? '';
   return areNames && !!preposition && verb === before(b, inB) && EXCLUSIVE_VERBS.has(verb);
@@ -74,7 +74,7 @@ function areRivalValues(a: Claim, inA: Part, b: Claim, inB: Part): boolean {
   return isBare(inA) && isBare(inB) && before(a, inA) === before(b, inB) && a.parts.length === b.parts.length;
 }
 
-/** Whether the part is all that follows "is". */
+/** Returns whether the part is all that follows "is". */
 function isWholePredicate(claim: Claim, part: Part): boolean {
   return (
     claim.parts[claim.subject.length] === part &&
@@ -87,7 +87,7 @@ function isWholePredicate(claim: Claim, part: Part): boolean {
 const before = (claim: Claim, part: Part): string | undefined => termBeside(claim, part, -1);
 const prepositionOf = ({ lead }: Part): string | undefined => lead.findLast((word) => PREPOSITION.test(word));
 
-/** Whether the part is among the words right after "is a". */
+/** Returns whether the part is among the words right after "is a". */
 function isInDefinition({ parts, subject }: Claim, part: Part): boolean {
   const [first, ...rest] = parts.slice(subject.length, parts.indexOf(part) + 1);
   return /^(?:is|was) an?$/.test(first?.lead.join(' ') ?? '') && rest.every(({ lead }) => lead.length === 0);
@@ -97,7 +97,9 @@ function isDay({ parts }: Claim, part: Part): boolean {
   return isValue(part.term) && [-1, 1].some((step) => parts[parts.indexOf(part) + step]?.kind === 'month');
 }
 
-/** Whether the part is one of several, as in "Node and Python", or an addition, as after "also" or "supports". */
+/**
+ * Returns whether the part is one of several, as in "Node and Python", or an addition, as after "also" or "supports".
+ */
 function isListed(claim: Claim, part: Part): boolean {
   const next = claim.parts[claim.parts.indexOf(wholeName(claim, part).at(-1)!) + 1];
   return (

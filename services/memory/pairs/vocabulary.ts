@@ -15,7 +15,7 @@ const SYNONYMS = new Map(
   ),
 );
 
-/** One term for a word's forms and its common synonyms. */
+/** Returns one term for all forms of a word and its common synonyms. */
 export function termOf(word: string): string {
   const stemmed = /^[a-z]+$/.test(word) ? stem(word) : word;
   return SYNONYMS.get(stemmed) ?? stemmed;
@@ -42,8 +42,8 @@ const OPPOSITES = new Set(
     .flatMap(([a, b]) => [`${a} ${b}`, `${b} ${a}`]),
 );
 /**
- * The prefix of "unencrypted", "disallow" or "invalid". "In" and "im" negate only adjectives, since "import" is no
- * opposite of "port".
+ * Matches the prefix of "unencrypted", "disallow" or "invalid". "In" and "im" negate only adjectives, since "import" is
+ * no opposite of "port".
  */
 const NEGATING_PREFIX =
   /^(?:un|non|dis(?!play|cover|patch|card|miss|clos)|i[nmlr](?=.*(?:ble|ive|ent|ant|ct|ete|id|ure|ate|al|ar)$))(?=.{4})/;
@@ -70,7 +70,8 @@ const FAMILIES = new Map(
 export const familyOf = (term: string): string | undefined => FAMILIES.get(term);
 
 /**
- * Whether the word names an environment or a platform. A statement that names one is an exception to one that does not.
+ * Returns whether the word names an environment or a platform. A statement that names one is an exception to one that
+ * does not.
  */
 export const isSetting = ({ written }: { written: string }): boolean =>
   /^(?:production|prod|staging|development|dev|locally|sandbox|ci|windows|linux|macos|ios|android)$/.test(written);

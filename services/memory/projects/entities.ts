@@ -1,21 +1,21 @@
 import { Column, Entity, PrimaryColumn, PrimaryGeneratedColumn } from 'typeorm';
 import { InstantColumn } from '#platform/database/columns';
 
-/** A project, a user model or a person's store of session notes. Its row is also its write lock. */
+/** A row is a project, a user model or a person's store of session notes. Locking the row is its write lock. */
 @Entity({ schema: 'memory', name: 'projects' })
 export class StoredProject {
   @PrimaryGeneratedColumn('identity', { type: 'integer' })
   id!: number;
 
-  /** Only a project has one. */
+  /** Only a project has a slug. */
   @Column({ type: 'text', nullable: true })
   slug!: string | null;
 
-  /** Only a user model or a store of notes has one. */
+  /** Only a user model or a store of notes has an owner. */
   @Column({ type: 'text', nullable: true })
   owner!: string | null;
 
-  /** The project to which a store of notes belongs. */
+  /** This is the project to which a store of notes belongs. */
   @Column({ name: 'parent_id', type: 'integer', nullable: true })
   parentId!: number | null;
 
@@ -31,11 +31,13 @@ export class StoredProject {
   @Column({ name: 'active_count', type: 'integer' })
   activeMemories!: number;
 
-  /** The number of terms in its active memories, for BM25. */
+  /** This is the number of terms in the active memories, which BM25 needs. */
   @Column({ name: 'total_length', type: 'bigint' })
   totalLength!: number;
 
-  /** When versions were last erased from it. It is `-infinity` at first, which no Date can hold. */
+  /**
+   * This is when versions were last erased. It starts as `-infinity`, which a Date cannot hold, so it is not selected.
+   */
   @Column({ name: 'purged_at', type: 'timestamptz', select: false })
   purgedAt!: Date;
 
@@ -43,7 +45,7 @@ export class StoredProject {
   createdAt!: string;
 }
 
-/** A repository's address, by which a checkout finds its project. */
+/** A remote is a repository's address, by which a checkout finds its project. */
 @Entity({ schema: 'memory', name: 'remotes' })
 export class Remote {
   @PrimaryColumn({ type: 'text' })
@@ -52,11 +54,11 @@ export class Remote {
   @Column({ name: 'project_id', type: 'integer' })
   projectId!: number;
 
-  /** The address to which the repository has moved. */
+  /** This is the address to which the repository has moved. */
   @Column({ type: 'text', nullable: true })
   successor!: string | null;
 
-  /** An earlier release stored it without its port, so a checkout with any port may mean it. */
+  /** If true, an earlier release stored the address without its port, so a checkout with any port may mean it. */
   @Column({ name: 'is_released_spelling', type: 'boolean' })
   isReleasedSpelling!: boolean;
 }

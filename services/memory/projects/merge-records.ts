@@ -6,7 +6,7 @@ import { LearningSession } from '../learning/entities.ts';
 import { StoredRelation } from '../memories/entities.ts';
 import { invalidateResidentIndexes } from './project-table.ts';
 
-/** Erases from a project the memories that another has taken over, unless they have changed since they were copied. */
+/** Erases the memories that were copied to another project, unless they have changed since. */
 export async function eraseCopied(
   sql: Repositories,
   projectId: number,
@@ -23,7 +23,7 @@ export async function eraseCopied(
   await invalidateResidentIndexes(sql, projectId);
 }
 
-/** Moves the tasks of one store of notes to another, except those that it has already. */
+/** Moves the tasks of one store of notes to another, except those that the target already has. */
 export async function moveSessionTasks(sql: Sql, sourceId: number, targetId: number): Promise<void> {
   await sql.query(
     `UPDATE memory.session_tasks old SET store_id = $2 WHERE store_id = $1

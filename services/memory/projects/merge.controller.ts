@@ -26,7 +26,9 @@ import { renameRepository } from './remotes.ts';
 
 const SLICE = 100;
 
-/** Moves what one project knows into another. Each step can be repeated, so a merge that was cut short is run again. */
+/**
+ * Moves one project's data into another. Each step can be repeated, so an interrupted merge can simply be run again.
+ */
 @Controller()
 export class MergeController {
   constructor(
@@ -49,7 +51,7 @@ export class MergeController {
       await lockNames(sql);
       if (renameRemote && (await areJoinedBy(sql, renameRemote, source, target)))
         await renameRepository(sql, source.id, renameRemote.from, renameRemote.to);
-      // The remotes go first, so that what checkouts write from now on needs no moving.
+      // The remotes move first, so that checkouts write to the target while the rest is being moved.
       await sql.repository(Remote).update({ projectId: source.id }, { projectId: target.id });
     });
     const counts = await this.moveMemories(actor, source, target);
@@ -66,7 +68,7 @@ export class MergeController {
     return { from: source.slug, into: target.slug, ...counts };
   }
 
-  /** A memory leaves its project only once all have been stored in the other, and stays if it changed meanwhile. */
+  /** Memories are erased from the source only once all are stored in the target. One that changed meanwhile stays. */
   private async moveMemories(actor: Actor, source: ProjectIdentity, target: ProjectIdentity) {
     const counts = { moved: 0, known: 0, left: 0 };
     const stored: { id: string; version: number }[] = [];

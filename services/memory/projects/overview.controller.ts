@@ -86,7 +86,9 @@ export class OverviewController {
     return this.activity.list(project.id, input, 'service');
   }
 
-  /** Counts the stages in the order in which work passes them, so that nothing is missed on its way between two. */
+  /**
+   * Counts the stages in the order in which work passes through them, so that work moving between two is not missed.
+   */
   private async pending(context: ProjectContext, kinds: JobKind[]): Promise<number> {
     const { project, caller } = context;
     const owner = caller.userModel && !project.owner ? caller.person : undefined;

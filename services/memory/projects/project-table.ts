@@ -12,7 +12,7 @@ export function identityOf({
   return { id, slug: slug ?? USER_MODEL, owner, reviewAgentWrites };
 }
 
-/** Held while a name is taken, by a new project or by a rename. */
+/** Takes the lock under which a new or renamed project claims its name. */
 export async function lockNames(sql: Sql): Promise<void> {
   await sql.query('SELECT pg_advisory_xact_lock($1)', [LOCKS.projectNames]);
 }
@@ -33,7 +33,7 @@ export async function lockForDeletion(sql: Transaction, id: number): Promise<voi
     .find({ select: { id: true }, where: { id }, lock: { mode: 'pessimistic_write' } });
 }
 
-/** Makes each process drop its resident index of the project, since erased versions leave no row for it to follow. */
+/** Makes each process drop its resident index of the project, since the feed cannot report erased versions. */
 export async function invalidateResidentIndexes(sql: Repositories, id: number): Promise<void> {
   await sql.repository(StoredProject).update({ id }, { purgedAt: () => 'clock_timestamp()' });
 }

@@ -38,12 +38,12 @@ export async function describeProjects(sql: Repositories, rows: ProjectRow[], ca
   });
 }
 
-/** Finds projects, and makes them. */
+/** Looks up projects, and creates them. */
 @Injectable()
 export class Projects {
   constructor(private readonly database: Database) {}
 
-  /** A project that does not exist is given under the name that it would get, with the unknown id. */
+  /** A project that does not exist is returned with `UNKNOWN_PROJECT_ID` and the name that it would get. */
   async resolve(name: string, caller: Caller, create: boolean): Promise<ProjectIdentity> {
     const reference = parseProjectReference(name);
     const found = await lookUp(this.database.prepared, reference, caller);
@@ -65,7 +65,7 @@ export class Projects {
     return project ? toProjectRow(project) : undefined;
   }
 
-  /** All that the caller may read, or the named ones. User models are never among them. */
+  /** Returns the named projects, or all that the caller may read. User models are never among them. */
   async readable(caller: Caller, slugs?: string[]): Promise<ProjectRow[]> {
     const all = await this.database
       .repository(StoredProject)
@@ -77,7 +77,7 @@ export class Projects {
     return readable;
   }
 
-  /** One id, or none if the caller's person has stored nothing private yet. */
+  /** Returns the id of the caller's user model, or an empty list if their person has stored nothing yet. */
   async userModelIds(caller: Caller): Promise<number[]> {
     if (!caller.userModel) return [];
     const { id } = await lookUp(this.database.prepared, { kind: 'user' }, caller);
@@ -85,7 +85,7 @@ export class Projects {
   }
 }
 
-/** Requests come through here, so its statements are SQL that can be prepared. */
+/** Every request comes through here, so this uses SQL that can be prepared. */
 async function lookUp(sql: Sql, reference: ProjectReference, caller: Caller): Promise<ProjectIdentity> {
   const unknown = { id: UNKNOWN_PROJECT_ID, owner: null, reviewAgentWrites: false };
   if (reference.kind === 'user') {
@@ -98,7 +98,7 @@ async function lookUp(sql: Sql, reference: ProjectReference, caller: Caller): Pr
     const [named] = await sql.query<StoredIdentity>(`${SELECT_IDENTITY} WHERE slug = $1`, [reference.slug]);
     return named ? identityOf(named) : { ...unknown, slug: reference.slug };
   }
-  // What an earlier release stored under this very spelling is still found by it.
+  // A remote is also looked up as an earlier release spelt it, so that its project is still found.
   const [owner] = await sql.query<StoredIdentity>(
     `${SELECT_IDENTITY} WHERE id = (
        SELECT project_id FROM memory.remotes WHERE remote = $1 OR (remote = $2 AND is_released_spelling)

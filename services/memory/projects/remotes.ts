@@ -24,7 +24,7 @@ export function projectsOfRemotes(
   );
 }
 
-/** A clone may still have a repository's earlier address. */
+/** Returns a repository's current address, since a clone may still use an earlier one. */
 export async function currentName<Name extends string | undefined>(
   sql: Sql,
   projectId: number,
@@ -39,8 +39,8 @@ export async function currentName<Name extends string | undefined>(
 }
 
 /**
- * Gives a project's anchors, documents and commits their repository's new name, so that they are still told and not
- * ingested twice. It makes no new versions, since no memory says anything else than before.
+ * Renames a repository in a project's anchors, documents and commits, so that they are still found and not ingested
+ * twice. It makes no new versions, since no memory's content changes.
  */
 export async function renameRepository(sql: Sql, projectId: number, from: string, to: string): Promise<void> {
   if (from === to) return;

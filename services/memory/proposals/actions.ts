@@ -7,7 +7,7 @@ import { currentVersions, findVersions, type VersionRow } from '../memories/vers
 import { revisionTo, saysTheSame } from '../memories/version.ts';
 import type { Effects } from './proposal.entity.ts';
 
-/** The memories that an action reads or changes. */
+/** Returns the ids of the memories that an action reads or changes. */
 export function memoryIdsOf(action: ProposalAction): string[] {
   switch (action.type) {
     case 'add':
@@ -23,7 +23,7 @@ export function memoryIdsOf(action: ProposalAction): string[] {
   }
 }
 
-/** Carries a proposal out, and gives the ids of all the memories that it concerns. */
+/** Applies a proposal, and returns the ids of all the memories that it concerns. */
 export async function applyAction(writer: ProjectWriter, { action, author }: Proposal): Promise<string[]> {
   switch (action.type) {
     case 'add': {
@@ -48,7 +48,7 @@ export async function applyAction(writer: ProjectWriter, { action, author }: Pro
   return memoryIdsOf(action);
 }
 
-/** The kept memory gains the others' tags, sources and links, and they leave the search. */
+/** The kept memory gains the others' tags, sources and links, and the others are superseded. */
 async function merge(writer: ProjectWriter, action: Extract<ProposalAction, { type: 'merge' }>): Promise<void> {
   const all = [];
   for (const id of memoryIdsOf(action)) all.push(await writer.current(id));
@@ -67,7 +67,10 @@ async function merge(writer: ProjectWriter, action: Extract<ProposalAction, { ty
   }
 }
 
-/** What the others contradict or relate to, the kept memory does too. What they replaced is their own history. */
+/**
+ * The kept memory inherits the others' contradictions and related memories. Their `supersedes` links are history, and
+ * stay with them.
+ */
 async function inheritLinks(writer: ProjectWriter, kept: VersionRow, others: VersionRow[]): Promise<void> {
   const merged = new Set([kept, ...others].map(({ id }) => id));
   const partnerOf = ({ fromId, toId }: Relation): string => (merged.has(fromId) ? toId : fromId);
@@ -88,7 +91,7 @@ async function inheritLinks(writer: ProjectWriter, kept: VersionRow, others: Ver
   }
 }
 
-/** Takes back what an approval did, as new versions. It refuses if that would also take back someone's later change. */
+/** Reverts an approval by writing new versions. It refuses if that would also revert someone's later change. */
 export async function revertEffects(writer: ProjectWriter, effects: Effects): Promise<void> {
   for (const relation of effects.relations) await writer.unlink(relation);
   for (const { id, before, after } of effects.versions.toReversed()) {

@@ -10,7 +10,7 @@ export type Decision = keyof typeof DECISIONS;
 
 export interface Verdict {
   note?: string;
-  /** The version of the proposal that was read. */
+  /** This is the version of the proposal that the reviewer read. */
   expectedVersion?: number;
 }
 
@@ -37,7 +37,9 @@ async function approve(writer: ProjectWriter, id: string, { note, expectedVersio
   return settle(writer, { ...proposal, memoryIds }, 'approved', note, effects);
 }
 
-/** Files and approves at once, however full the queue is. If the same proposal waits there, that one is approved. */
+/**
+ * Files and approves at once, however full the queue is. If the same proposal is already pending, that one is approved.
+ */
 export async function enact(writer: ProjectWriter, filing: Filing, note: string): Promise<Proposal> {
   const { id, action, boundVersions, version } = await fileProposal(writer, filing, Infinity);
   const wanted = await bind(writer, filing.action);
@@ -48,7 +50,7 @@ export async function enact(writer: ProjectWriter, filing: Filing, note: string)
   return approve(writer, id, { note, expectedVersion: edited?.version ?? version });
 }
 
-/** A finding whose approval was undone still warns readers, so that can be rejected too. */
+/** An undone proposal can be rejected too, because its finding still warns readers. */
 async function reject(writer: ProjectWriter, id: string, { note, expectedVersion }: Verdict): Promise<Proposal> {
   const proposal = await inStatus(writer, id, ['pending', 'undone']);
   // A rejection stores no text and can be undone, so it need not name a version.
@@ -85,7 +87,10 @@ export async function editProposal(
   return (await proposalById(writer.sql, writer.project, id)).proposal;
 }
 
-/** Who names no version is taken to have read the proposal as it was filed, or as they last edited it themselves. */
+/**
+ * Refuses a decision on a version that the caller has not read. With no version named, they are assumed to have read
+ * the original or their own last edit.
+ */
 function requireSeen({ actor }: ProjectWriter, { id, version, edits }: Proposal, expectedVersion?: number): void {
   const editor = edits.at(-1)?.by.name;
   if (version === (expectedVersion ?? (editor === actor.name ? version : 1))) return;

@@ -15,17 +15,20 @@ export interface Filing {
   action: ProposalAction;
   reason: string;
   evidence: Evidence[];
-  /** Search warns of this finding while the proposal waits, and takes a rejection as a ruling on it. */
+  /** Search warns of this finding while the proposal is pending, and treats a rejection as proof that it is wrong. */
   pair?: Pair;
-  /** What an agent says of a pair. It only finds the proposal that is already there about the two. */
+  /**
+   * An agent's claim about a pair is not trusted as a finding. It only serves to find an existing proposal about the
+   * two.
+   */
   claimedPair?: Pair;
-  /** What makes two proposals the same, where the action and the texts are not the measure. */
+  /** This replaces the default fingerprint, which is a hash of the action and the texts. */
   fingerprint?: string;
-  /** The owner of the transcript that it quotes. Nobody else sees it until they approve it. */
+  /** This is the owner of the transcript that the proposal quotes. Nobody else sees it until they approve it. */
   privateTo?: string;
 }
 
-/** Puts a proposal in the queue, unless the same one waits there or was turned down: then that one is given back. */
+/** Adds a proposal to the queue. If the same one is pending or was turned down, it returns that one instead. */
 export async function fileProposal(
   writer: ProjectWriter,
   filing: Filing,
@@ -66,7 +69,7 @@ export async function fileProposal(
   return (await proposalById(sql, project, id)).proposal;
 }
 
-/** The proposal that filing this one would give back. */
+/** Returns the existing proposal that filing this one would return. */
 export async function earlierThan(
   writer: ProjectWriter,
   { action, pair }: Pick<Filing, 'action' | 'pair'>,
@@ -88,7 +91,7 @@ async function standingWith(
   return earlier ? toProposal(earlier) : undefined;
 }
 
-/** An action with purged text is refused. Its reason and evidence only lose that text. */
+/** An action with purged text is refused. In the reason and the evidence, that text is only erased. */
 async function withoutPurged(writer: ProjectWriter, filing: Filing): Promise<Filing> {
   await writer.refusePurged(contentOf(filing.action));
   const purged = await writer.purged();
@@ -99,7 +102,7 @@ async function withoutPurged(writer: ProjectWriter, filing: Filing): Promise<Fil
   return { ...filing, evidence, reason: purged.eraseText(filing.reason) };
 }
 
-/** Reads the memories that an action concerns, as they are now. */
+/** Returns the current versions and texts of the memories that an action concerns. */
 export async function bind(
   writer: ProjectWriter,
   action: ProposalAction,
@@ -115,7 +118,7 @@ export async function bind(
   };
 }
 
-/** By texts and not by versions, so that a new tag does not bring a rejected proposal back. */
+/** The fingerprint covers texts and not versions, so that a new tag does not bring a rejected proposal back. */
 function fingerprintOf(action: ProposalAction, texts: string[], pair?: Pair): string {
   if (action.type === 'add') {
     const { externalId, text, thread, speaker, occurredAt } = action.memory;

@@ -5,16 +5,16 @@ import { parseStored } from '#platform/database/stored-json';
 import type { Unparsed } from '../unparsed.ts';
 import { StoredProposal, type Effects } from './proposal.entity.ts';
 
-/** What the fingerprint of each proposal that `verify` files starts with. */
+/** The fingerprint of each proposal that `verify` files starts with this. */
 export const ANCHOR_PROPOSAL = 'anchor:';
-/** The same for an agent's "wrong" or "outdated". */
+/** The fingerprint of an agent's "wrong" or "outdated" mark starts with this. */
 export const MARK_PROPOSAL = 'mark:';
 
-/** A memory has a later version than the proposal is bound to. */
+/** This condition holds if a memory has a later version than the one that the proposal is bound to. */
 const OVERTAKEN = `EXISTS (SELECT FROM memory.versions v WHERE v.project_id = proposals.project_id AND v.id = ANY (memory_ids)
   AND v.version > (bound_versions->>v.id)::integer)`;
 
-/** The person whose private proposals a caller may see. Nobody has the empty name. */
+/** Returns the person whose private proposals a caller may see. The empty name matches nobody. */
 export const viewerOf = ({ person, userModel }: Caller): string => (userModel ? person : '');
 
 /** As the condition on `privateTo`, it finds the team's proposals and the viewer's own. */
@@ -62,7 +62,10 @@ export async function proposalById(
   return { proposal: toProposal(row), effects: row.effects };
 }
 
-/** Counts the team's, and the viewer's own. Every briefing asks, so this is SQL that can be prepared. */
+/**
+ * Counts the team's pending proposals and the viewer's own. Every briefing calls this, so it is SQL that can be
+ * prepared.
+ */
 export async function countPending(sql: Sql, projectId: number, viewer = ''): Promise<number> {
   const rows = await sql.query<{ count: number }>(
     `SELECT count(*) FROM memory.proposals WHERE project_id = $1 AND status = 'pending' AND coalesce(private_to = $2, true)`,
@@ -86,7 +89,10 @@ export interface Finding {
   pair: Pair;
 }
 
-/** What the pair finder filed about these memories, oldest first, as far as their texts are those that it saw. */
+/**
+ * Returns what the pair finder filed about these memories, oldest first. Findings about texts that have changed since
+ * are left out.
+ */
 export async function findingsAbout(sql: Sql, projectIds: number[], memoryIds: string[]): Promise<Finding[]> {
   const rows = await sql.query<Unparsed<Finding, 'pair'>>(
     `SELECT project_id AS "projectId", status, pair FROM memory.proposals
@@ -101,7 +107,7 @@ export async function findingsAbout(sql: Sql, projectIds: number[], memoryIds: s
   return rows.map((row) => ({ ...row, pair: parseStored(Pair, row.pair, 'StoredProposal.pair') }));
 }
 
-/** A finding about a memory that has changed leaves the queue; the new version gets a check of its own. */
+/** Marks the findings about changed memories as outdated, since each new version gets a check of its own. */
 export async function outdateFindings(sql: Sql, projectId: number, changedIds: string[]): Promise<void> {
   if (changedIds.length === 0) return;
   // A stale memory that was only reworded is as stale as before, so the proposal to anchor it anew still stands.
@@ -120,7 +126,7 @@ export async function outdateFindings(sql: Sql, projectId: number, changedIds: s
   );
 }
 
-/** Such a one could not be approved, and would keep `verify` from filing one about the code as it is now. */
+/** Such a proposal could not be approved, and would keep `verify` from filing one about the current code. */
 export async function isOvertakenAnchorProposal(sql: Sql, id: string): Promise<boolean> {
   const rows = await sql.query(
     `SELECT 1 FROM memory.proposals WHERE id = $1 AND starts_with(fingerprint, $2) AND ${OVERTAKEN}`,
@@ -129,7 +135,9 @@ export async function isOvertakenAnchorProposal(sql: Sql, id: string): Promise<b
   return rows.length > 0;
 }
 
-/** A version that `verify` made says the same as the one before, so what waits for review can still be approved. */
+/**
+ * Rebinds pending proposals to the version that `verify` made. Its text is unchanged, so they can still be approved.
+ */
 export async function rebindProposals(
   sql: Sql,
   projectId: number,

@@ -3,9 +3,9 @@ import { z } from 'zod';
 import { Actor, Pair, Proposal, ProposalAction, Relation, type Evidence, type ProposalStatus } from '#contracts';
 import { InstantColumn, JsonColumn } from '#platform/database/columns';
 
-/** What a transaction changed: enough to take it back. */
+/** The effects record what a transaction changed, in enough detail to undo it. */
 const Effects = z.object({
-  /** `before` is null for a memory that it made. */
+  /** `before` is null for a memory that the transaction created. */
   versions: z.array(z.object({ id: z.string(), before: z.int().nullable(), after: z.int() })),
   relations: z.array(Relation),
 });
@@ -34,7 +34,7 @@ export class StoredProposal {
   @JsonColumn(Proposal.shape.boundVersions, { name: 'bound_versions' })
   boundVersions!: Proposal['boundVersions'];
 
-  /** The finding that it is about, if the pair finder filed it. */
+  /** This is the finding that the proposal is about, if the pair finder filed it. */
   @JsonColumn(Pair, { nullable: true })
   pair!: Pair | null;
 
@@ -63,7 +63,7 @@ export class StoredProposal {
   @Column({ type: 'text', nullable: true })
   note!: string | null;
 
-  /** What its approval changed. */
+  /** This records what the proposal's approval changed. */
   @JsonColumn(Effects, { nullable: true })
   effects!: Effects | null;
 

@@ -1,7 +1,7 @@
 import { ProblemError, type MemoryInput, type ProposalAction, type Source } from '#contracts';
 import type { PurgedText } from '#platform/purges/purged-text';
 
-/** What a writer may put into a memory. */
+/** These are the fields of a memory that a writer can fill. */
 export type Content = Partial<
   Pick<MemoryInput, 'text' | 'summary' | 'type' | 'tags' | 'thread' | 'speaker' | 'externalId' | 'sources'>
 > & {
@@ -21,10 +21,10 @@ const SOURCE_TEXT = [
   'supersededBy',
 ] as const;
 
-/** The id of a purge that erased something which this content holds. It reads the fields that a purge searches. */
+/** Returns the id of a purge whose text this content holds. It must read the same fields that a purge searches. */
 export function purgeAgainst(purged: PurgedText, content: Content): string | undefined {
   const { text, summary, type, tags, thread, speaker, externalId, staleReason, sources } = content;
-  // Every memory has the default type unless its writer chose another.
+  // The default type is skipped, or purging the word "note" would refuse every memory.
   const labels = [summary, type === 'note' ? null : type, thread, speaker, externalId, staleReason, ...(tags ?? [])];
   const places = (sources ?? []).flatMap((source) => SOURCE_TEXT.flatMap((name) => source[name]));
   for (const field of [text, ...labels, ...places]) {

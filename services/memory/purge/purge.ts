@@ -8,10 +8,10 @@ import { eraseRelations } from '../memories/erase-relations.ts';
 import { StoredProject } from '../projects/entities.ts';
 import { StoredProposal } from '../proposals/proposal.entity.ts';
 
-/** A memory such as "Yes" must not take that word out of every other text. */
+/** A shorter text, such as "Yes", is not purged from other texts that happen to hold it. */
 const LEAST_QUOTED_LENGTH = 12;
 
-/** What `\s` is in JavaScript. */
+/** This matches the same characters in Postgres as `\s` does in JavaScript. */
 const SPACE = String.raw`[\t-\r \u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]`;
 
 export type Selector = Pick<Input<'purgeMemories'>, 'id' | 'tag' | 'match'>;
@@ -21,11 +21,11 @@ export interface Matches {
   proposalIds: string[];
 }
 
-/** Any field of a version that a writer fills matches the pattern `$2`. */
+/** This condition holds if any field that a writer fills matches the pattern `$2`. */
 const HOLDS_TEXT = `concat_ws(E'\\n', text, summary, type, array_to_string(tags, E'\\n'), thread, speaker, external_id, stale_reason) ~ $2
   OR EXISTS (SELECT FROM jsonb_array_elements(sources) AS source, jsonb_each_text(source - 'kind' - 'startLine' - 'endLine' - 'fingerprint' - 'written' - 'decisionStatus') AS field WHERE field.value ~ $2)`;
 
-/** Every string anywhere in a jsonb value, as rows named `string`. */
+/** Selects every string anywhere in a jsonb value, as rows named `string`. */
 const stringsIn = (json: string): string =>
   `(SELECT item #>> '{}' AS string FROM jsonb_path_query(${json}, 'strict $.**?(@.type() == "string")') AS item) AS strings`;
 
@@ -33,13 +33,18 @@ const stringsIn = (json: string): string =>
 const blankingOut = (table: string, column: string): string =>
   `UPDATE memory.${table} SET ${column} = regexp_replace(${column}, $2, $3, 'g') WHERE project_id = $1 AND ${column} ~ $2`;
 
-/** What a purge takes from one project, as far as `viewer` may know of it. The caller holds that project's lock. */
+/**
+ * Finds what a purge would erase from one project, as far as `viewer` may see it. The caller holds that project's lock.
+ */
 export async function findMatches(sql: Sql, projectId: number, selector: Selector, viewer: string): Promise<Matches> {
   const memoryIds = await selectMemories(sql, projectId, selector);
   return { memoryIds, proposalIds: await selectProposals(sql, projectId, selector, memoryIds, viewer) };
 }
 
-/** Of the text that was matched, or else of the texts that go, unless a memory that stays says the same. */
+/**
+ * Returns digests of the matched text, or else of the erased texts. A text that a remaining memory also has is left
+ * out.
+ */
 export async function digestsToKeepOut(
   sql: Sql,
   projectId: number,
@@ -64,7 +69,7 @@ async function selectMemories(sql: Sql, projectId: number, { id, tag, match = ''
   return rows.map((row) => row.id);
 }
 
-/** Those about the memories, those that repeat their text, and those that the selector matches themselves. */
+/** Selects the proposals that concern the memories, repeat their text, or match the selector themselves. */
 async function selectProposals(
   sql: Sql,
   projectId: number,
@@ -86,7 +91,7 @@ async function selectProposals(
   return rows.map((row) => row.id);
 }
 
-/** Erases whole memories, with all that holds or could give away their text. The caller holds the project's lock. */
+/** Erases whole memories, and everything that holds or could reveal their text. The caller holds the project's lock. */
 export async function eraseMatches(
   sql: Repositories,
   projectId: number,
@@ -120,7 +125,10 @@ export async function eraseMatches(
   await eraseVersions(sql, projectId, memoryIds);
 }
 
-/** A pattern for this text in any letter case, spacing and Unicode form. Postgres's own case folding depends on the database's locale. */
+/**
+ * Returns a pattern for this text in any letter case, spacing and Unicode form. Postgres's own case folding depends on
+ * the database's locale.
+ */
 function anyCase(text: string): string {
   const escape = (letter: string): string => `\\U${letter.codePointAt(0)!.toString(16).padStart(8, '0')}`;
   const patternOf = (form: string): string =>

@@ -89,7 +89,8 @@ export class PurgesController {
       return { target, rows: await currentVersions(writer.sql, writer.project.id, target.memoryIds.slice(0, SAMPLE)) };
     });
     const sample = rows.sort(byArrival).map(({ id, summary }) => ({ id, summary }));
-    // Payloads hold more than a reader is shown, and counting would let them search it.
+    // Only someone who may purge gets the counts, since they would let a reader search payloads that the reader cannot
+    // see.
     const mayPurge =
       context.caller.kind === 'person' && roleCovers(roleIn(context.caller, context.project), 'operator');
     const copies = mayPurge && !isEmpty(target) ? await this.askServices(context, target) : {};

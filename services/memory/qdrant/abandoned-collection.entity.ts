@@ -1,6 +1,9 @@
 import { Entity, PrimaryColumn } from 'typeorm';
 
-/** A collection in Qdrant of a store that a restore has replaced. The row goes once the collection has. */
+/**
+ * A row names a Qdrant collection of a store that a restore has replaced. It is deleted once the collection has been
+ * dropped.
+ */
 @Entity({ schema: 'memory', name: 'abandoned_collections' })
 export class AbandonedCollection {
   @PrimaryColumn({ type: 'text' })

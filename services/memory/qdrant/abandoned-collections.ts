@@ -38,7 +38,10 @@ async function collectionsIn(sql: Sql): Promise<string[]> {
   return [...inUse, ...abandoned].map(({ name }) => name);
 }
 
-/** Drops what a restore has queued. The restore does not, because it must work while Qdrant is away. */
+/**
+ * Drops the collections that a restore has queued. The restore cannot drop them itself, because it must work while
+ * Qdrant is away.
+ */
 @Injectable()
 export class AbandonedCollections extends Looping {
   protected readonly loop = new BackgroundLoop('AbandonedCollections', RETRY_MS, () => this.dropAll());

@@ -12,16 +12,16 @@ import { Passage } from './points.ts';
 import { Qdrant } from './qdrant.ts';
 
 const POLL_MS = 1000;
-/** How soon a collection that Qdrant has lost is noticed, if nothing is written. */
+/** A collection that Qdrant has lost is noticed within this time, even if nothing is written. */
 const CHECK_MS = 5000;
-/** Qdrant cuts off a request of 5,000 vectors. */
+/** Batches are kept small, because Qdrant cuts off a request of 5,000 vectors. */
 const BATCH = 500;
 
 const milliseconds = (time: string): string => `floor(extract(epoch FROM ${time}) * 1000)`;
 
 /**
- * Makes Qdrant agree with Postgres about each passage that `vector_changes` names. One replica at a time does so, under
- * a lock, or a slow one could write back what another has just erased.
+ * Copies each passage that `vector_changes` names from Postgres to Qdrant. A lock admits one replica at a time, or a
+ * slow one could write back what another has just erased.
  */
 @Injectable()
 export class QdrantCopy extends Looping {
@@ -72,7 +72,8 @@ export class QdrantCopy extends Looping {
     if (checkedAt && Date.now() - checkedAt < CHECK_MS) return true;
     const exists = await this.qdrant.has(collection);
     if (!dimensions) return exists;
-    // Queued first: after a crash in between, a collection that exists would pass for a full one.
+    // The rebuild is queued before the collection is created, or a crash in between would leave an empty collection
+    // that looks complete.
     if (!exists) await this.rebuild(key);
     if (!exists || !checkedAt) await this.qdrant.create(collection, dimensions);
     this.checkedAt.set(collection, Date.now());

@@ -4,9 +4,9 @@ import { sha256 } from '#contracts/sha256';
 import type { Scope } from '../index/scope.ts';
 import { cleanTags } from '../memories/version.ts';
 
-/** More than the passages of the longest memory. */
+/** This exceeds the number of passages in the longest memory, so point ids never collide. */
 const CHUNKS_PER_DOC = 2 ** 16;
-/** The `replacedAt` of a current version. */
+/** A current version has this as its `replacedAt`. */
 const NEVER = Number.MAX_SAFE_INTEGER;
 
 export const Passage = z.object({
@@ -16,7 +16,7 @@ export const Passage = z.object({
   vector: z.array(z.number()),
   tags: z.array(z.string()),
   type: z.string(),
-  /** These three in milliseconds. */
+  /** These three times are in milliseconds. */
   occurredAt: z.number(),
   knownAt: z.number(),
   replacedAt: z.number().nullable(),
@@ -42,7 +42,7 @@ export const passageAt = (id: number): Pick<Passage, 'doc' | 'chunk'> => ({
   chunk: id % CHUNKS_PER_DOC,
 });
 
-/** Digests, since tags and types are people's words too. */
+/** Labels are hashed, because tags and types are users' text, and Qdrant must hold none. */
 const labelsOf = (tags: string[], type?: string): string[] =>
   [...tags.map((tag) => `tag ${tag}`), ...(type ? [`type ${type}`] : [])].map((label) => sha256(label).slice(0, 16));
 
@@ -59,7 +59,7 @@ export function pointOf(passage: Passage): Schemas['PointStruct'] {
   return { id: pointIdOf(passage), vector, payload };
 }
 
-/** The scope as a filter on the points' payloads. */
+/** Returns the scope as a filter on the points' payloads. */
 export function filterOf({ projectIds, tags = [], type, since, until, asOf }: Scope): Schemas['Filter'] {
   const timeOf = (instant?: string): number | undefined => (instant ? Date.parse(instant) : undefined);
   return {

@@ -11,11 +11,11 @@ const WRITE_MS = 120_000;
 const NOT_FOUND = 404;
 const CONFLICT = 409;
 
-/** A team's vector index. All that it holds comes from Postgres, and none of it is text. */
+/** Wraps Qdrant, a team's optional vector index. All that it holds comes from Postgres, and none of it is text. */
 @Injectable()
 export class Qdrant {
   readonly isUsed: boolean;
-  /** Why the latest attempt to keep it up to date failed. */
+  /** This says why the latest write to Qdrant failed. */
   unavailableReason?: string;
   private clients?: Promise<Record<'read' | 'write', QdrantClient>>;
 
@@ -41,7 +41,7 @@ export class Qdrant {
     return (await this.call('read', (client) => client.count(collection, { exact: true }))).count;
   }
 
-  /** Doing it twice does no harm. */
+  /** Creates a collection and its indexes, unless they exist. */
   create(collection: string, size: number): Promise<void> {
     return this.call('write', async (client) => {
       await client
@@ -98,7 +98,7 @@ export class Qdrant {
     const { url, apiKey, searchSeconds } = this.config.qdrant!;
     const { origin, protocol, pathname } = new URL(url);
     const options = {
-      // Left to itself, the client adds port 6333, drops the path, and writes warnings that are not JSON to the log.
+      // By default the client adds port 6333, drops the path, and writes warnings to the log that are not JSON.
       url: origin,
       port: protocol === 'https:' ? 443 : 80,
       prefix: pathname.replace(/\/$/, ''),

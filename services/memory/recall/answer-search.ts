@@ -4,17 +4,19 @@ import type { Search } from '../search/search.ts';
 import { distinctEvidence } from './selection.ts';
 
 const MOST_QUOTES = 3;
-/** Results are quoted if they are nearly as good as the best. One that seems to answer may stand further down. */
+/**
+ * A result is quoted if it scores nearly as well as the best. One that seems to answer the question may score lower.
+ */
 const LEAST_SHARE_OF_BEST = { quoted: 0.85, answering: 0.6 };
 /** An answer is close in meaning and holds the question's rare words. Closeness alone only shows the topic. */
 const ANSWER = { perWeight: 0.75, least: 0.6, leastWeight: 0.3 };
-/** A word that is no part of a path or an identifier. */
+/** Matches a word that is not part of a path or an identifier. */
 const WORD = /(?<!\S)([\p{L}\p{N}-]+)(?:['’]s)?(?![^\s?!,])/gu;
 
 export interface AnswerSearch extends SearchReply {
-  /** The results to quote. */
+  /** These are the results to quote. */
   chosen: SearchResult[];
-  /** How well the best of them answers. It is 0 if they are only the nearest memories. */
+  /** This says how well the best of them answers. It is 0 if they are only the nearest memories. */
   support: number;
 }
 
@@ -27,7 +29,7 @@ export async function searchForAnswer(
 ): Promise<AnswerSearch> {
   const ask = async (query: string) => choose(await search.withEvidence({ ...input, query }, projectIds));
   const asAsked = await ask(input.query);
-  // The project's own name draws every question towards the pages that introduce the project.
+  // The question is also tried without the project's name, which draws every search towards the project's introduction.
   const unnamed = input.query.replace(WORD, (whole, word: string) => (word.toLowerCase() === projectName ? '' : whole));
   if (unnamed === input.query || !/\p{L}/u.test(unnamed)) return asAsked;
   const other = await ask(unnamed);
@@ -39,7 +41,7 @@ function choose({ evidence, standard, ...reply }: Awaited<ReturnType<Search['wit
   const supportFor = (result: SearchResult): number =>
     Math.max(0, ...evidenceFor(result).map((it) => supportOf(it, standard)));
   const isFaint = (result: SearchResult): boolean => evidenceFor(result).some((it) => isFaintCommit(it, standard));
-  // If the best match is one of chance, so are the documents behind it, unless they answer.
+  // If the best result is a chance match, so are the document sections below it, unless they answer the question.
   const isOffTopic = reply.results.slice(0, 1).some(isFaint);
   const results = reply.insufficientEvidence
     ? []

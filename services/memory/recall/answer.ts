@@ -6,9 +6,9 @@ import { quotationOf } from './quotation.ts';
 export const INSUFFICIENT_ANSWER = 'The evidence is insufficient: nothing remembered answers this.';
 
 const NEAREST_HEADING = 'Nothing remembered clearly answers this. These are only the nearest memories:';
-/** A citation on the same line would be copied with the code. */
+/** After code, the citation goes on its own line, or it would be copied with the code. */
 const ENDS_IN_CODE = /\n(?:```| {4}).*$/;
-/** What the subsections of an introduction may take in all. */
+/** The subsections of an introduction may take this many characters in all. */
 const SUBSECTIONS_LENGTH = 4000;
 
 /**

@@ -18,7 +18,10 @@ interface Task {
   results: SearchResult[];
 }
 
-/** Has the language model write from the evidence, and holds what it wrote to the budget and to real citations. */
+/**
+ * Has the language model write from the evidence, and checks that the reply fits the budget and cites only real
+ * memories.
+ */
 @Injectable()
 export class ModelWriting {
   constructor(private readonly model: LanguageModel) {}

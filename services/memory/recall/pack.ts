@@ -5,7 +5,7 @@ import { distinctEvidence } from './selection.ts';
 const PACK_HEADING = '## Relevant memory';
 
 const LEAST_SHARE_OF_BEST = 0.3;
-/** A small budget goes to evidence alone. */
+/** A smaller budget leaves out the heading, so that all of it goes to evidence. */
 const LEAST_BUDGET_FOR_HEADING = 200;
 /** A shortened memory says too little below this length. */
 const LEAST_SHORTENED = 24;
@@ -16,7 +16,10 @@ export interface Pack {
   memoryIds: string[];
 }
 
-/** Fills the budget with the best distinct evidence. What does not fit is passed over, so a smaller memory still can. */
+/**
+ * Fills the budget with the best distinct evidence. A memory that does not fit is skipped, so that a smaller one still
+ * can.
+ */
 export function pack(results: SearchResult[], budget: number): Pack {
   const lines = budget >= LEAST_BUDGET_FOR_HEADING ? [PACK_HEADING] : [];
   const memoryIds: string[] = [];
@@ -24,7 +27,7 @@ export function pack(results: SearchResult[], budget: number): Pack {
   let room = budget - lines.reduce((used, line) => used + line.length + 1, 0);
   for (const result of evidence) {
     if (memoryIds.includes(result.id)) continue;
-    // The later notes get their room first, so that what they may have changed never takes their place.
+    // Later notes get their room first, so that a memory which they may have changed never pushes them out.
     const later = withLaterNotes([result]).filter(({ id, follows }) => follows && !memoryIds.includes(id));
     const [isFirst, isAlone] = [memoryIds.length === 0, evidence.length === 1 && later.length === 0];
     const laterEntries = later.flatMap((note) => {
@@ -44,7 +47,7 @@ export function pack(results: SearchResult[], budget: number): Pack {
   return { text: memoryIds.length > 0 ? lines.join('\n') : '', memoryIds };
 }
 
-/** The fullest form that fits. A caution is never left off. */
+/** Returns the fullest form of an entry that fits. A caution is never left off. */
 function entryOf(
   result: SearchResult & { follows?: SearchResult },
   room: number,

@@ -1,9 +1,11 @@
 import { blockParser } from '#checkout/outline';
 
 const LONGEST_QUOTATION = 1000;
-/** A Markdown heading, or a title with its underline. */
+/** Matches a Markdown heading, or a title with its underline. */
 const HEADING = /^(?:#{1,6} .*|.+\r?\n([=~^-])\1{2,})\r?\n\s*(?=\S)/;
-/** Ends in a colon, or is a directive of reStructuredText whose body comes after a blank line. */
+/**
+ * Matches a block that leads into the next: it ends in a colon, or is a reStructuredText directive whose body follows.
+ */
 const LEADS_ON = /:\s*$|^\.\. /;
 
 interface Block {
@@ -12,7 +14,7 @@ interface Block {
   isHeading: boolean;
 }
 
-/** The passage that matches a question often only brings up its topic, so a quotation reads on, by whole paragraphs. */
+/** The matching passage often only introduces the topic, so the quotation continues by whole paragraphs. */
 export function quotationOf(text: string, passage = text): string {
   const quotation = text.length <= LONGEST_QUOTATION ? text : (readOn(text, passage) ?? passage);
   return quotation.trim().replace(HEADING, '');
@@ -33,7 +35,10 @@ function readOn(text: string, passage: string): string | undefined {
   return text.slice(Math.min(at, touched[0]!.start), Math.max(at + passage.length, last.end));
 }
 
-/** A block that goes on past `limit` ends past it. */
+/**
+ * Returns the top-level blocks up to `limit`. One that is cut off there ends after `limit`, so it is not taken for
+ * complete.
+ */
 function blocksBefore(text: string, limit: number): Block[] {
   // In reStructuredText, tildes as long as the line above underline it, and open no fence.
   const read = text

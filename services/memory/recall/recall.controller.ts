@@ -98,12 +98,15 @@ export class RecallController {
     const citations = memoryIds
       .flatMap((cited) => all.find(({ id }) => id === cited) ?? [])
       .map(({ id, project, summary, sources }) => ({ memoryId: id, project, summary, sources }));
-    // A language model has read the evidence, and declines by itself.
+    // A language model's answer is never marked as weak, since the model declines if the evidence does not answer.
     const weakEvidence = support === 0 && outcome.method === 'extractive';
     return { answer: text, citations, weakEvidence, insufficientEvidence: citations.length === 0, ...outcome };
   }
 
-  /** `log` takes the memories that the caller is given, if not all. A reply with insufficient evidence is logged at once. */
+  /**
+   * Runs a search, and returns a `log` function that takes the ids which the caller was shown. A reply with
+   * insufficient evidence is logged at once.
+   */
   private async recall<Reply extends SearchReply = SearchReply>(
     kind: string,
     input: SearchInput,
@@ -118,7 +121,7 @@ export class RecallController {
     return { ...reply, log: reply.insufficientEvidence ? () => undefined : log };
   }
 
-  /** These projects, and what the caller has asked to search of their own. */
+  /** Adds the caller's user model and stores of notes to the project ids, if the request asks for them. */
   private async withPrivate(projectIds: number[], input: SearchInput, { caller }: CallContext): Promise<number[]> {
     const [userModel, stores] = await Promise.all([
       input.includeUserModel ? this.projects.userModelIds(caller) : [],
@@ -128,7 +131,10 @@ export class RecallController {
   }
 }
 
-/** What the language model wrote, if it was asked and succeeded; otherwise the plain result, and why. */
+/**
+ * Returns what the language model wrote, if it was asked and succeeded. Otherwise it returns the plain result, with a
+ * warning if the model failed.
+ */
 function orFallback(
   written: Writing | undefined,
   plain: () => Pack,

@@ -1,7 +1,7 @@
 import type { SearchResult } from '#contracts';
 import { claimOf, keepsOrder, shareIn, type Claim } from '../pairs/claim.ts';
 
-/** With this share of its words already said, a memory waits until all that is new has had its turn. */
+/** A memory moves behind all new ones if this share of its words has been said already. */
 const MOSTLY_SAID = 0.7;
 
 interface Evidence {
@@ -10,7 +10,7 @@ interface Evidence {
   claim: Claim;
 }
 
-/** The results worth a reader's attention: those near the best, without repeats, and with near-repeats last. */
+/** Returns the results that score near the best, without duplicates, and with near-duplicates last. */
 export function distinctEvidence(results: SearchResult[], leastShareOfBest: number): SearchResult[] {
   const least = (results[0]?.score ?? 0) * leastShareOfBest;
   const [fresh, similar]: [Evidence[], Evidence[]] = [[], []];
@@ -31,7 +31,7 @@ export function distinctEvidence(results: SearchResult[], leastShareOfBest: numb
   return [...fresh, ...similar].map(({ result }) => result);
 }
 
-/** In doubt a memory stays: a repeat costs a little room, and a dropped opposite misleads. */
+/** In doubt a memory stays, because a duplicate only costs a little room, and a dropped contradiction misleads. */
 function addsNothing(claim: Claim, said: Claim): boolean {
   return shareIn(claim.words, said.words) === 1 && shareIn(said.words, claim.words) === 1 && keepsOrder(claim, said);
 }

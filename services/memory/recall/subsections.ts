@@ -6,7 +6,7 @@ import { sectionsUnder, toMemory } from '../memories/version-table.ts';
 const INTRODUCTION_LENGTH = 400;
 const MOST_SUBSECTIONS = 40;
 
-/** The subsections of a document's section that says little itself, in the document's order. */
+/** Returns the subsections of a section that says little itself, in the document's order. */
 export async function subsectionsOf(sql: Sql, projectId: number, section: SearchResult): Promise<SearchResult[]> {
   const { externalId, text, score } = section;
   if (!externalId?.startsWith('doc:') || text.length > INTRODUCTION_LENGTH) return [];

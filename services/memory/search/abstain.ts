@@ -1,17 +1,20 @@
 export interface Evidence {
-  /** Null if it was no vector candidate. */
+  /** This is null if the vector search did not find the memory. */
   cosine: number | null;
-  /** The share of the query's words that it holds. */
+  /** This is the share of the query's words that the memory holds. */
   coverage: number;
-  /** The same share, with each word weighed by how rare it is. */
+  /** This is the same share, with each word weighted by its rarity. */
   weight: number;
-  /** Its BM25 score, in units of one rare word. Unlike a count of shared words, it does not grow with a text's length. */
+  /**
+   * This is the BM25 score in units of one rare word. Unlike a count of shared words, it does not grow with a text's
+   * length.
+   */
   rareWords: number;
-  /** It holds an identifier of the query that few other memories do. */
+  /** This is true if the memory holds an identifier from the query that few other memories do. */
   named: boolean;
   isCommit: boolean;
   isShortNote: boolean;
-  /** The query names one of its tags. */
+  /** This is true if the query names one of the memory's tags. */
   tagged: boolean;
 }
 
@@ -29,15 +32,18 @@ export interface Standard {
 
 const MOST_WORDS = 0.75;
 const HALF_THE_WORDS = 0.5;
-/** With half the words shared, this much of the usual cosine will do. */
+/** If half of the words are shared, this share of the usual cosine is enough. */
 const SUPPORTED_COSINE_SHARE = 0.85;
-/** A commit message with less than all of these is a chance match. */
+/** A commit message that is below all three limits is a chance match. */
 const FAINT_COMMIT = { weight: 0.35, rareWords: 2, closeness: 0.4 };
 
-/** How far a cosine is from the least that counts (0) towards identity (1). */
+/** Rescales a cosine, so that the lowest that counts as evidence is 0 and an identical text is 1. */
 export const closenessOf = (cosine: number, { minCosine }: Standard): number => (cosine - minCosine) / (1 - minCosine);
 
-/** Among thousands of short commit messages, one is close to anything that shares a word with it. */
+/**
+ * Recognises a chance match. Among thousands of short commit messages, some are close to any query that shares a word
+ * with them.
+ */
 export function isFaintCommit({ isCommit, cosine, weight, rareWords, named }: Evidence, standard: Standard): boolean {
   return (
     isCommit &&
@@ -49,8 +55,8 @@ export function isFaintCommit({ isCommit, cosine, weight, rareWords, named }: Ev
 }
 
 /**
- * Stage 6. Fused scores are relative, and the best of them is always 1, so only absolute signals can tell whether
- * anything answers the query at all.
+ * Decides whether anything answers the query, which is stage 6. It uses absolute signals, because the best fused score
+ * is always 1.
  */
 export function judge(all: Evidence[], standard: Standard): Judgement {
   const { minCosine, vectorsComplete } = standard;

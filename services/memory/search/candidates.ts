@@ -18,21 +18,21 @@ const STILL_INDEXING: Warning = {
 };
 
 export interface Found {
-  /** The mode that ran. */
+  /** This is the mode that actually ran. */
   mode: SearchMode;
   keyword: KeywordMatches;
   vector: VectorHit[];
   leastCosine: number;
-  /** What counts as evidence with the model that was used. */
+  /** From this cosine on, a match counts as evidence with the model that was used. */
   minCosine: number;
-  /** Every memory in scope had its chance to be found by meaning. */
+  /** This is true if every memory in scope had a vector to be found by. */
   vectorsComplete: boolean;
-  /** The memories that had none. */
+  /** These memories had no vector yet. */
   unembedded: Backlog['docs'];
-  /** Absent if the search went by keyword. */
+  /** This is absent if the search used keywords only. */
   queryVector?: Float32Array;
   warnings: Warning[];
-  /** The later stages read these too. */
+  /** The later stages read these indexes too. */
   indexes: OpenIndexes;
 }
 

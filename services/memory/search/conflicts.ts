@@ -8,25 +8,28 @@ import { claimOf } from '../pairs/claim.ts';
 import type { Finding } from '../proposals/proposal-table.ts';
 import type { Conflict } from './truth.ts';
 
-/** The pair finder may not have seen these yet, and never sees a bulk load, so the best few are compared on the spot. */
+/**
+ * This many of the best results are compared during the search, since the pair finder may be behind and skips bulk
+ * loads.
+ */
 const COMPARED_ON_THE_SPOT = 8;
 
 interface KnownPair {
-  /** Null where a reviewer has ruled that the two do not conflict. */
+  /** This is null if a reviewer has ruled that the two do not conflict. */
   kind: Conflict['kind'] | null;
   projectId: number;
   ids: [string, string];
   isConfirmed?: boolean;
 }
 
-/** The conflicts of the best results, with any other party to them that the search had not found. */
+/** Returns the conflicts of the best results, and the memories in those conflicts that the search had not found. */
 export async function conflictsOf(
   sql: Sql,
   best: VersionRow[],
   findings: Finding[],
   scope: Scope,
 ): Promise<{ conflicts: Conflict[]; partners: VersionRow[] }> {
-  // Of two findings about one pair, the later in this list holds.
+  // Of two findings about one pair, the later in this list wins.
   const pairs = new Map(
     [...comparedOnTheSpot(best.slice(0, COMPARED_ON_THE_SPOT)), ...filed(findings), ...related(best, scope)].map(
       (pair) => [JSON.stringify([pair.projectId, pair.ids.toSorted()]), pair],
@@ -42,7 +45,7 @@ export async function conflictsOf(
   const rows = [...best, ...partners];
   const conflicts = standing.flatMap(({ kind, projectId, ids, isConfirmed = false }) => {
     const [a, b] = ids.map((id) => find(rows, projectId, id));
-    // What a person has marked wrong corrects nothing, and is not lifted beside its opposite.
+    // A memory that a person has marked wrong corrects nothing, and must not be moved up beside its opposite.
     if (!kind || !a || !b || isMarkedWrong(a) || isMarkedWrong(b)) return [];
     const [older, newer] = isNewer(a, b) ? [b, a] : [a, b];
     return { kind, older, newer, isConfirmed };

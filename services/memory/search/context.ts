@@ -6,19 +6,19 @@ import type { AnalysedQuery } from './query.ts';
 
 export type Boosts = Record<string, number>;
 
-/** The share of a neighbour's score that a memory gains, by where the neighbour stands. */
+/** A memory gains this share of each neighbour's score, by the neighbour's offset in the thread. */
 const NEIGHBOURS = [
   [-2, 0.2],
   [-1, 0.3],
   [1, 0.25],
   [2, 0.2],
 ] as const;
-/** And this much more from a question just before it, which it probably answers. */
+/** A memory gains this much more from a question just before it, which it probably answers. */
 const ANSWER_SHARE = 0.3;
 const THREAD_WEIGHT = 0.5;
-/** Without this a note would rank below any section of a document, for want of neighbours. */
+/** A note has no neighbours to gain from, so without this share it would rank below any section of a document. */
 const STANDALONE_SHARE = 0.5;
-/** A document's section says its own thing, as a note does. In full, its context would put a whole file above any note. */
+/** A document's section gets only this share of its context, or a whole file would rank above any note. */
 const SECTION_CONTEXT = 0.2;
 const FACTORS = {
   speaker: 0.6,
@@ -30,13 +30,13 @@ const FACTORS = {
   importanceStep: 0.08,
   recency: 0.01,
 };
-/** People tell of a thing in the days after it. */
+/** People often mention an event in the days after it, so a period is extended by this much. */
 const TOLD_WITHIN_MS = 7 * 86_400_000;
-/** What chat formats call the person who is now asking. */
+/** Chat formats use these names for the person who is asking. */
 const ASKER = /^(?:user|human)$/i;
 const RECENCY_HALF_LIFE_MS = 180 * 86_400_000;
 
-/** Stage 4: what each signal adds to each candidate's fused score. It boosts, and never filters. */
+/** Returns what each signal adds to each candidate's fused score, which is stage 4. It never removes a candidate. */
 export function contextBoosts(
   candidates: Candidate[],
   fused: Scores,
@@ -73,7 +73,7 @@ export function contextBoosts(
   );
 }
 
-/** The boosts that a memory has because the query names something of it. */
+/** Returns the boosts that a memory has because the query names its speaker, date, tag, path or identifier. */
 export function namedBoosts(boosts: Boosts): string[] {
   return ['speaker', 'date', 'tag', 'path', 'identifier']
     .filter((name) => name in boosts)
@@ -96,7 +96,8 @@ function surroundings(
   const byPlace = new Map(
     threaded.map((candidate) => [`${candidate.threadKey} ${candidate.threadPosition}`, candidate]),
   );
-  // The best of some threads that barely match must not gain as much as a note that matches well.
+  // The thread boost is scaled by how well threads match at all, or the best of some weak threads would outrank a good
+  // note.
   const threadsMatch = Math.max(0, ...threaded.map(({ doc }) => lexical.get(doc) ?? 0));
   const standaloneShare = STANDALONE_SHARE + (lexical.size > 0 ? THREAD_WEIGHT : 0);
 
@@ -118,7 +119,10 @@ function surroundings(
   };
 }
 
-/** The share of the query's identifiers that each memory holds whole. To a vector, `before_request` is `before_first_request`. */
+/**
+ * Returns the share of the query's identifiers that each memory holds whole. Vectors cannot tell `before_request` from
+ * `before_first_request`.
+ */
 function identifiersHeld({ identifiers }: AnalysedQuery, { hits }: KeywordMatches): Scores {
   const shares = hits.map(({ doc, terms }): [number, number] => [
     doc,
@@ -127,7 +131,10 @@ function identifiersHeld({ identifiers }: AnalysedQuery, { hits }: KeywordMatche
   return new Map(shares.filter(([, share]) => share > 0));
 }
 
-/** Whether the query holds at least this share of a name. Candidates share few names, so each is analysed once. */
+/**
+ * Returns a test of whether the query holds a given share of a name. Candidates share few names, so each is analysed
+ * once.
+ */
 export function namedIn(query: AnalysedQuery): (name: string, share: number) => boolean {
   const terms = new Set(query.terms);
   const shares = new Map<string, number>();

@@ -1,7 +1,7 @@
 import type { Candidate, KeywordMatches } from '../index/search-index.ts';
 import { termsOf } from '../text/analyse.ts';
 
-/** What was said a turn ago is still the subject, and "it" refers to it. */
+/** Words from nearby turns count too, because a turn often refers to its subject only as "it". */
 const SUBJECT = { reach: 4, keptPerTurn: 0.9, ofLaterTurns: 0.5, weight: 1 };
 /** A turn that only repeats the words before it, as thanks and praise do, seldom holds a fact. */
 const NOVELTY = { exponent: 0.2, least: 3, most: 20 };
@@ -9,13 +9,16 @@ const QUESTION_FACTOR = 0.85;
 const EVENT_FACTOR = 1.2;
 
 export interface TurnFactors {
-  /** How much of the query is said in the turn or around it. */
+  /** This factor grows with how much of the query is said in the turn or around it. */
   subject: number;
-  /** How likely the turn is to state anything. */
+  /** This factor grows with how likely the turn is to state a fact. */
   substance: number;
 }
 
-/** For the turns of conversations among the candidates. Each factor averages 1, so that turns compete fairly with notes. */
+/**
+ * Returns the factors of the candidates that are conversation turns. Each factor averages 1, so that turns compete
+ * fairly with notes.
+ */
 export function turnFactors(candidates: Candidate[], keyword: KeywordMatches): Map<number, TurnFactors> {
   const turns = candidates.filter(({ novelty }) => novelty !== null);
   const shareSaidAround = sharesSaidAround(turns, keyword);
@@ -36,7 +39,7 @@ function overTheirMean(values: number[]): number[] {
   return values.map((value) => value / mean);
 }
 
-/** Rare terms count for more, and the speakers' names, which are in every turn, for nothing. */
+/** Rare terms count for more. Speakers' names do not count, since they are in every turn. */
 function sharesSaidAround(turns: Candidate[], keyword: KeywordMatches): (turn: Candidate) => number {
   const names = new Set([...new Set(turns.map(({ speaker }) => speaker ?? ''))].flatMap(termsOf));
   const weights = [...keyword.weights].filter(([term]) => !names.has(term));

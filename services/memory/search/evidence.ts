@@ -5,11 +5,11 @@ import type { Found } from './candidates.ts';
 import { namedIn } from './context.ts';
 import type { AnalysedQuery } from './query.ts';
 
-/** An identifier that more memories hold is a topic, and tells none of them from the others. */
+/** An identifier that more memories hold is a topic, and does not single out any of them. */
 const MOST_HOLDERS = 4;
 const SHORT_NOTE_TERMS = 30;
 
-/** The absolute signals of each candidate, by its doc. */
+/** Returns the absolute signals of each candidate, by its doc. */
 export function evidenceOf(
   candidates: Candidate[],
   { vector, keyword }: Found,
@@ -22,7 +22,7 @@ export function evidenceOf(
     .flatMap(({ wholes }) => wholes)
     .filter((name) => keyword.hits.filter(({ terms }) => terms.has(name)).length <= MOST_HOLDERS);
 
-  // A word that no memory holds is as rare as a word can be.
+  // A word that no memory holds counts as the rarest.
   const rarest = Math.max(1, ...keyword.weights.values());
   const rarityOf = ({ parts, wholes }: Unit): number =>
     Math.max(...(parts.length > 0 ? parts : wholes).map((term) => keyword.weights.get(term) ?? rarest));

@@ -6,7 +6,10 @@ const NEAREST_BONUS = 0.5;
 /** A list of further reading is dense with a section's topic, and says nothing of it. */
 const POINTS_ELSEWHERE = /^\W*see ?also\b/;
 
-/** The passage of a long text that best fits the query. It looks for stems by substring: analysing it all is too slow. */
+/**
+ * Returns the passage of a long text that best fits the query. It looks for stems by substring, since analysing the
+ * whole text is too slow.
+ */
 export function excerptOf(text: string, query: AnalysedQuery, nearestPassage: number | undefined): string | undefined {
   if (text.length <= PASSAGE_LENGTH) return undefined;
   // "retry" and "retries" both stem to "retri", and share only "retr".

@@ -11,7 +11,7 @@ export interface Stages {
   final: Scores;
 }
 
-/** Gives a function that tells where a result stood after each stage. */
+/** Returns a function that reports a result's score and rank after each stage. */
 export function explainer({
   found,
   fused,
@@ -40,7 +40,7 @@ function standingIn(scores: Scores): (doc: number) => { score: number; rank: num
   return (doc) => standings.get(doc) ?? null;
 }
 
-/** Notes how long each stage took. */
+/** Measures how long each stage took. */
 export class Stopwatch {
   readonly milliseconds: Record<string, number> = {};
   private last = performance.now();

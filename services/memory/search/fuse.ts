@@ -1,19 +1,24 @@
 import type { KeywordHit, VectorHit } from '../index/search-index.ts';
 
-/** A score for each candidate, by its doc. */
+/** Maps each candidate's doc to its score. */
 export type Scores = Map<number, number>;
 
-/** Cosines count by how far they stand above that of this rank: what everything in a project shares says nothing. */
+/**
+ * A cosine counts only by its excess over the cosine at this rank, since all memories of a project are somewhat alike.
+ */
 export const FLOOR_RANK = 100;
 const COSINE_WEIGHT = 6;
 const TRUSTED_COVERAGE = 0.5;
 const FEEDBACK_WEIGHT = 0.6;
-/** How many of the best are taken as examples of what is wanted. */
+/** This many of the best candidates serve as examples for relevance feedback. */
 export const EXAMPLES = 3;
-/** Keeps candidates below the floor in order. */
+/** This small weight keeps the candidates below the floor in order. */
 const BELOW_FLOOR_WEIGHT = 0.01;
 
-/** Stage 3: adds BM25 (best = 1) and the cosine's excess, then scales the sums so that the best is 1. */
+/**
+ * Fuses the two rankings, which is stage 3. It adds BM25, scaled to its best, and the cosine's excess, and scales the
+ * sums so that the best is 1.
+ */
 export function fuse(
   keyword: KeywordHit[],
   vector: VectorHit[],
@@ -35,7 +40,7 @@ export function fuse(
 /** Answers to one question resemble each other, so a candidate gains for being like the best few. */
 export function withFeedback(scores: Scores, likeness: Scores): Scores {
   const descending = [...likeness.values()].sort((a, b) => b - a);
-  // The examples are like themselves, which says nothing: they gain as much as the best of the others.
+  // The examples trivially resemble themselves, so their gain is capped at that of the best other candidate.
   const [ceiling, floor] = [descending[EXAMPLES], descending[FLOOR_RANK - 1]];
   if (ceiling === undefined || floor === undefined) return scores;
   const gainOf = (doc: number): number =>
@@ -50,7 +55,7 @@ export function scaledToBest(scores: Scores): Scores {
   return scaled;
 }
 
-/** Best first; of two equals, the later written. */
+/** Returns the docs, best first. Of two equal scores, the later written wins. */
 export function ranked(scores: Scores): number[] {
   return [...scores].sort((a, b) => b[1] - a[1] || b[0] - a[0]).map((entry) => entry[0]);
 }

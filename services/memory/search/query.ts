@@ -4,23 +4,23 @@ import { dateTerms, periodOf, type Period } from '../text/dates.ts';
 import { isQuestion } from '../text/passages.ts';
 
 export interface AnalysedQuery {
-  /** The part of the query that is searched for. */
+  /** This is the part of the query that is searched for. */
   text: string;
   units: Unit[];
-  /** The units in snake case, which are surely names in code: `jQuery` and `node.js` are topics. */
+  /** These are the units in snake case, which are surely names in code. `jQuery` and `node.js` are only topics. */
   identifiers: Unit[];
-  /** The identifiers in any spelling that only code has. */
+  /** These are the identifiers in any spelling that only code uses. */
   names: Unit[];
   terms: string[];
   period: Period | null;
   asksWhen: boolean;
-  /** It asks about what "I" did or said, and not about what "you" did. */
+  /** This is true if the query asks what "I" did or said, and not what "you" did. */
   isAboutAsker: boolean;
 }
 
 const LONG_QUERY = 1500;
 
-/** Stage 1. */
+/** Extracts the query's terms, identifiers and period, which is stage 1. */
 export function analyseQuery(query: string, now: Date): AnalysedQuery {
   const text = focusOf(query.trim());
   const units = analyse(text);
@@ -30,7 +30,7 @@ export function analyseQuery(query: string, now: Date): AnalysedQuery {
     units,
     identifiers: units.filter(({ surface }) => surface.includes('_')),
     names,
-    // Only so many terms are looked up, and a name may stand at the end of a long report.
+    // Names come first, because the number of terms is limited and a name may stand at the end of a long report.
     terms: [...new Set([...names.flatMap(({ wholes }) => wholes), ...termsOfUnits(units), ...dateTerms(text)])],
     period: periodOf(text, now),
     asksWhen: /^(?:when|how long|(?:what|which) (?:year|month|date|day))\b/i.test(text),

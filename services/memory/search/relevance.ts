@@ -2,24 +2,24 @@ import { SUGGESTION_LIMITS } from '#contracts';
 import { closenessOf, isFaintCommit, type Evidence, type Standard } from './abstain.ts';
 import type { Standing } from './standing.ts';
 
-// For what an agent is told unasked, where a near miss does more harm than silence.
+// These rules decide what an agent is told without asking, where a near miss does more harm than silence.
 
-/** How far from the least cosine towards 1 a memory must be, alone or with shared words. */
+/** A memory needs this closeness, either alone or together with shared words. */
 const STRONG = { alone: 0.3, supported: 0.1 };
-/** Any two long texts share three words, so these count only as a good part of a prompt, or if they are rare. */
+/** Any two long texts share three words, so shared words count only if they are rare or a good part of the prompt. */
 const SUPPORT = { words: 3, share: 0.3, rareWords: 3.5, rareWordsAlone: 6 };
-/** Somebody wrote such a note to be told, it costs one line, and it has few words to share. */
+/** A short note has lower limits, because it was written to be told, costs one line, and has few words to share. */
 const SHORT_NOTE = { weight: 0.3, rareWords: 1.2 };
 const MOST_WORDS = 0.75;
 const HALF_THE_WORDS = 0.5;
-/** "Yes" and "go on" are about the conversation. */
+/** A shorter prompt, such as "Yes" or "go on", is only about the conversation. */
 const LEAST_WORDS = 2;
-/** A shorter prompt, such as "fix the bug", says nothing of what a file is read for. */
+/** A shorter prompt, such as "fix the bug", does not say why a file is being read. */
 const SPECIFIC_WORDS = 4;
 /** Below this a memory has nothing to do with a prompt, even if it is tied to a file that the agent reads. */
 const LEAST_RELEVANCE = 0.1;
 
-/** `words` are the query's. */
+/** `words` is the number of words in the query. */
 export function isStrongEvidence(evidence: Evidence | undefined, words: number, standard: Standard): boolean {
   if (!evidence || words < LEAST_WORDS || isFaintCommit(evidence, standard)) return false;
   const { cosine, coverage, weight, rareWords } = evidence;
@@ -41,7 +41,10 @@ export function isStrongEvidence(evidence: Evidence | undefined, words: number, 
   return closeness >= STRONG.supported ? isSupported : closeness >= 0 && rareWords >= SUPPORT.rareWordsAlone;
 }
 
-/** The relevance of each candidate that has any, by id. Nothing if the query says too little to judge by. */
+/**
+ * Returns the relevance of each candidate that has any, by id. It returns undefined if the query is too short to judge
+ * by.
+ */
 export function relatedAmong(
   standings: Standing[],
   words: number,
@@ -56,7 +59,7 @@ export function relatedAmong(
   return new Map(related.slice(0, SUGGESTION_LIMITS.related));
 }
 
-/** From 0 to 1, on a scale that holds from one query to the next. */
+/** Returns a value from 0 to 1 that can be compared between queries. */
 function relevanceOf({ cosine, weight }: Evidence, standard: Standard): number {
   const closeness = cosine === null ? 0 : Math.max(0, closenessOf(cosine, standard));
   const relevance = standard.vectorsComplete || cosine !== null ? (closeness + weight) / 2 : weight;

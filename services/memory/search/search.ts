@@ -21,14 +21,17 @@ import { standingsOf } from './standing.ts';
 import { TruthStage } from './truth-stage.ts';
 import { labelsOf } from './truth.ts';
 
-/** Context does not lift a memory from further down to the top, unless it is the neighbour of one of the best. */
+/**
+ * Only this many candidates get context boosts. One further down cannot reach the top, unless it is a neighbour of one
+ * of the best.
+ */
 const LEAST_CONTENDERS = 100;
 /** Only the neighbours of this many of the best can gain enough to matter. */
 const WITH_NEIGHBOURS = 30;
 
 type Asked = Omit<SearchInput, 'includeUserModel' | 'includeNotes'>;
 
-/** Runs the six stages in turn. */
+/** Runs the six stages of a search: analyse, candidates, fuse, context, truth and abstain. */
 @Injectable()
 export class Search {
   constructor(
@@ -41,14 +44,14 @@ export class Search {
     return (await this.stages(input, projectIds, false)).reply;
   }
 
-  /** Gives only what is strongly relevant, and how relevant each lesser match is, by id. */
+  /** Returns only the strongly relevant results, and the relevance of each weaker match by id. */
   async unasked(query: string, projectIds: number[], limit: number) {
     const input = { query, limit, mode: 'hybrid', explain: false } as const;
     const { reply, standings, standard, words } = await this.stages(input, projectIds, true);
     return { ...reply, related: relatedAmong(standings, words, standard) };
   }
 
-  /** Also gives the evidence for each result, by id. */
+  /** Searches as `run` does, and also returns the evidence for each result by id. */
   async withEvidence(input: Asked, projectIds: number[]) {
     const { reply, standings, standard } = await this.stages(input, projectIds, false);
     return { ...reply, standard, evidence: new Map(standings.map(({ id, evidence }) => [id, evidence])) };
@@ -110,7 +113,7 @@ export class Search {
     watch.lap('abstain');
 
     const explain = input.explain ? explainer({ found, fused, boosts, inContext, final }) : undefined;
-    // The history is known only as it is now.
+    // The commit history is known only as of today, so a search of the past gets no annotations.
     const annotations = asOf ? undefined : await annotationsOf(this.database.packed, winners);
     for (const [doc, undoer] of annotations ? await undoersOf(this.database.packed, winners, annotations) : [])
       later.set(doc, [undoer]);
@@ -150,7 +153,7 @@ export class Search {
   }
 }
 
-/** How like the best few each candidate is. Among few candidates that says little. */
+/** Returns each candidate's similarity to the best few. It is skipped if there are too few candidates to mean much. */
 function likenessToBest(scores: Scores, { mode, indexes }: Found): Promise<Scores> | Scores {
   if (mode === 'lexical' || scores.size < FLOOR_RANK) return new Map();
   const docs = ranked(scores);

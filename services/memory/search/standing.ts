@@ -4,19 +4,22 @@ import type { Evidence } from './abstain.ts';
 import type { Scores } from './fuse.ts';
 import { STALE_FACTOR } from './truth.ts';
 
-/** An active memory that a query has reached, by its own words or by those of memories that it superseded. */
+/** Describes an active memory that a query matched, either itself or through memories that it superseded. */
 export interface Standing {
   id: string;
-  /** Absent if only a superseded memory matched. */
+  /** This is absent if only a superseded memory matched. */
   kind?: Candidate['kind'];
   score: number;
-  /** Its own, and that of each superseded memory. */
+  /** This holds the memory's own evidence, and that of each superseded memory that matched. */
   evidence: Evidence[];
-  /** The ids of the superseded memories that matched. */
+  /** These are the ids of the superseded memories that matched. */
   replaces: string[];
 }
 
-/** Sinks what is stale, and hands each superseded memory's match on to its successor. By doc. */
+/**
+ * Returns the matches by doc. It lowers the scores of stale memories, and passes each superseded memory's match to its
+ * successor.
+ */
 export function standingsOf(
   candidates: Candidate[],
   scores: Scores,

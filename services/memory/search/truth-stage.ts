@@ -13,7 +13,7 @@ import { ranked, scaledToBest, type Scores } from './fuse.ts';
 import type { Standing } from './standing.ts';
 import { besideOpposites, laterFirst, notesBeforeCommits, type Conflict, type Match } from './truth.ts';
 
-/** Even a search for one result looks at this many, since a conflict may rank below its other half. */
+/** Even a search for one result examines this many, since the other side of a conflict may rank lower. */
 const LEAST_EXAMINED = 10;
 /** Later notes are looked for only for the results that a reader will act on. */
 const WITH_LATER = { most: 5, shareOfBest: 0.5 };
@@ -30,12 +30,12 @@ interface Question {
 interface Settled {
   final: Scores;
   winners: VersionRow[];
-  /** The later notes on each winner's subject, by its doc. */
+  /** This holds the later notes on each result's subject, by the result's doc. */
   later: Map<number, VersionRow[]>;
   conflicts: Conflict[];
 }
 
-/** Picks the results, and finds what a reader must be told with each. */
+/** Picks the results, and finds the conflicts and later notes that a reader must see with each. This is stage 5. */
 @Injectable()
 export class TruthStage {
   constructor(private readonly database: Database) {}
@@ -58,7 +58,7 @@ export class TruthStage {
     const leading = wanted.filter((doc) => onlyStrong || scores.get(doc)! >= least).slice(0, WITH_LATER.most);
     const cosines = new Map(found.vector.map(({ doc, cosine }) => [doc, cosine]));
     const { texts, passages } = found.indexes;
-    // A filter on tags must not hide that the team has changed its mind.
+    // The lookup ignores the filters on tags and type, which must not hide that the team has changed its mind.
     const lookup = new SubjectLookup(
       { texts, passages: found.queryVector ? passages.around(found.queryVector) : passages },
       { projectIds: scope.projectIds, until: scope.until, asOf: scope.asOf },
@@ -91,7 +91,7 @@ export class TruthStage {
       conflicts.some((it) => it.kind === 'update' && it.newer.doc === newer && it.older.doc === older);
     const final = scaledToBest(laterFirst(besideOpposites(scores, conflicts), laterDocs, matchOf, updates));
 
-    // A strong memory is never told without what is known to contradict it.
+    // A strong result is never returned without the memories that are confirmed to contradict it.
     const opposesStrong = (doc: number): boolean =>
       conflicts.some(
         ({ older, newer, isConfirmed }) =>

@@ -2,22 +2,22 @@ import type { PairKind } from '#contracts';
 import type { StoredVersion } from '../memories/version.ts';
 import type { Scores } from './fuse.ts';
 
-/** Two memories that seem to disagree. */
+/** A conflict is two memories that seem to disagree. */
 export interface Conflict {
   kind: Exclude<PairKind, 'duplicate'>;
   older: StoredVersion;
   newer: StoredVersion;
-  /** Somebody has linked the two. The pair finder's own findings are often wrong, so they only label. */
+  /** This is true if somebody has linked the two. The pair finder is often wrong, so its findings only add a label. */
   isConfirmed: boolean;
 }
 
 export const STALE_FACTOR = 0.3;
-/** Close enough that nothing else comes between. */
+/** Multiplying a score by this ranks another memory directly below it. */
 const NEXT_TO = 1 - 1e-6;
 /** A later note with less than this share of the earlier one's cosine is only attached to it. */
 const LEAST_SHARE_OF_COSINE = 0.9;
 
-/** A confirmed contradiction moves up beside its opposite. */
+/** Moves each side of a confirmed contradiction up beside its opposite. */
 export function besideOpposites(given: Scores, conflicts: Conflict[]): Scores {
   const scores = new Map(given);
   const scoreOf = ({ doc }: StoredVersion): number => scores.get(doc) ?? 0;
@@ -28,18 +28,18 @@ export function besideOpposites(given: Scores, conflicts: Conflict[]): Scores {
   return scores;
 }
 
-/** How a memory matches a query. */
+/** Describes how a memory matches a query. */
 export interface Match {
-  /** The query's terms that it holds, and the signals of it that the query names, such as its date. */
+  /** These are the query's terms that the memory holds, and its attributes that the query names, such as its date. */
   signals: Set<string>;
-  /** Null if it has no vector to compare. */
+  /** This is null if the memory has no vector yet. */
   cosine: number | null;
   isStale?: boolean;
 }
 
 /**
- * A later note goes ahead of the earlier one if it matches the query as well. One that reads as its update need not,
- * since the query may name the very value that has changed. `later` has the latest first.
+ * Moves a later note ahead of an earlier one if it matches the query as well. An update need not match as well, since
+ * the query may name the value that has changed. `later` has the latest first.
  */
 export function laterFirst(
   given: Scores,
@@ -48,7 +48,7 @@ export function laterFirst(
   updates: (later: number, earlier: number) => boolean = () => false,
 ): Scores {
   const scores = new Map(given);
-  // Several later notes that differ in a value may as well be a series.
+  // An update counts only if it is the one later note, since several that differ in a value may be a series.
   const overtakes = (other: number, doc: number): boolean =>
     (later.get(doc)?.length === 1 && updates(other, doc)) || matchesAsWell(matchOf(other), matchOf(doc));
   for (const [doc, others] of [...later].sort(([, a], [, b]) => b.length - a.length)) {
@@ -72,7 +72,10 @@ function matchesAsWell(later: Match, earlier: Match): boolean {
   );
 }
 
-/** A commit says what was once done, and a note what holds. So notes that answer the query go ahead of all commits. */
+/**
+ * Moves the notes that answer the query ahead of all commits, since a commit says what was once done and a note says
+ * what holds.
+ */
 export function notesBeforeCommits(given: Scores, notes: number[], commits: number[]): Scores {
   const scores = new Map(given);
   let floor = Math.max(0, ...commits.map((doc) => given.get(doc)!));

@@ -58,7 +58,7 @@ export class EmbeddingsController {
     return this.status();
   }
 
-  /** The model that serves keeps the options that it has, so its name alone calls a move off. */
+  /** The serving model keeps its current options, so that naming it is enough to cancel a move. */
   private defaultsOf(model: string): ModelChoice {
     const { choice, embedder } = this.spaces.serving;
     const { host, minSimilarity } = configuredChoice(this.config.settings);

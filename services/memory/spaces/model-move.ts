@@ -9,11 +9,14 @@ import { StoredSpace } from './space.entity.ts';
 import { Spaces } from './spaces.ts';
 
 const POLL_MS = 2000;
-/** By then every replica has stopped searching a retired space. */
+/** After this time, every replica has stopped searching a retired space. */
 const GRACE_SECONDS = 30;
 const ERASED_AT_ONCE = 2000;
 
-/** Ends a move to another model: lets the new one take over once it has every memory, then erases the old one's vectors. */
+/**
+ * Completes a move to another model. It switches to the new one once that has embedded every memory, and then erases
+ * the old vectors.
+ */
 @Injectable()
 export class ModelMove extends Looping {
   protected readonly loop = new BackgroundLoop('ModelMove', POLL_MS, async () => {
@@ -40,7 +43,7 @@ export class ModelMove extends Looping {
   private async takeOverIfDue(): Promise<void> {
     const { serving, filling } = this.spaces;
     if (filling?.embedder.status().state !== 'ready') return;
-    // Without the old model, part of the new one's vectors is better than none.
+    // If the old model cannot run, the switch comes at once, since some vectors are better than none.
     if (!serving.embedder.isGone && (await this.jobs.pendingIn(filling.key, 'refill')) > 0) return;
     await this.spaces.change(async (sql) => {
       if (!(await spacesInUse(sql)).some(({ key, state }) => key === filling.key && state === 'filling')) return;

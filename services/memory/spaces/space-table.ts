@@ -12,7 +12,7 @@ export function spacesInUse(sql: Repositories): Promise<StoredSpace[]> {
   return sql.repository(StoredSpace).find(IN_USE);
 }
 
-/** As `spacesInUse`, and no space changes until the transaction ends. */
+/** Returns the same as `spacesInUse`, and keeps those spaces from changing until the transaction ends. */
 export function holdSpacesInUse(sql: Transaction): Promise<StoredSpace[]> {
   return sql.repository(StoredSpace).find({ ...IN_USE, lock: { mode: 'pessimistic_read' } });
 }
@@ -22,7 +22,7 @@ export async function lockSpaces(sql: Sql): Promise<void> {
   await sql.query('LOCK TABLE memory.spaces IN EXCLUSIVE MODE');
 }
 
-/** The settings' model is moved to when they change. Otherwise a choice that an admin made since then stands. */
+/** Moves to the settings' model if the settings have changed. Otherwise an admin's later choice stays in force. */
 export async function adoptSettings(sql: Repositories, chosen: ChosenModel): Promise<void> {
   const known = await sql.query(
     `UPDATE memory.spaces SET choice = CASE configured_choice WHEN $2 THEN choice ELSE $2 END, configured_choice = $2
@@ -36,7 +36,7 @@ export async function adoptSettings(sql: Repositories, chosen: ChosenModel): Pro
   ]);
 }
 
-/** Begins a move, in place of any that is under way. Naming the model that serves only calls that off. */
+/** Begins a move to another model, and cancels any that is under way. Naming the serving model only cancels. */
 export async function moveTo(sql: Repositories, { identity, name, choice }: ChosenModel): Promise<void> {
   const spaces = sql.repository(StoredSpace);
   await spaces.update({ state: 'filling', identity: Not(identity) }, { state: 'retired', retiredAt: NOW });

@@ -2,7 +2,7 @@ import { Column, Entity, PrimaryGeneratedColumn } from 'typeorm';
 import { JsonColumn } from '#platform/database/columns';
 import { ModelChoice, type ChosenModel } from '../embedding/model-choice.ts';
 
-/** An embedding model, and the state of the vectors that it has made. */
+/** A space is an embedding model together with the vectors that it has made. */
 @Entity({ schema: 'memory', name: 'spaces' })
 export class StoredSpace implements ChosenModel {
   @PrimaryGeneratedColumn('identity', { type: 'integer' })
@@ -21,14 +21,14 @@ export class StoredSpace implements ChosenModel {
   @Column({ type: 'text' })
   state!: 'serving' | 'filling' | 'retired' | 'erased';
 
-  /** It is set only on the model that the settings last named. */
+  /** This is set only on the model that the settings last named. */
   @JsonColumn(ModelChoice, { name: 'configured_choice', nullable: true })
   configuredChoice!: ModelChoice | null;
 
   @Column({ name: 'retired_at', type: 'timestamptz', nullable: true })
   retiredAt!: Date | null;
 
-  /** Its name in Qdrant. */
+  /** This is the name of the space's collection in Qdrant. */
   @Column({ type: 'text', nullable: true })
   collection!: string | null;
 

@@ -9,7 +9,7 @@ import { configuredChoice, identify, isModelOff, modelFor, type ModelChoice } fr
 import { adoptSettings, lockSpaces, nameCollections, queueUnembedded, spacesInUse } from './space-table.ts';
 import type { StoredSpace } from './space.entity.ts';
 
-/** A model at work, and the vectors that it has made. Those of two spaces are never compared. */
+/** A space is a running model together with its vectors. Vectors of two spaces are never compared. */
 export interface Space extends Pick<StoredSpace, 'key' | 'collection'> {
   choice: ModelChoice;
   embedder: Embedder;
@@ -18,7 +18,7 @@ export interface Space extends Pick<StoredSpace, 'key' | 'collection'> {
 /** Runs the models that Postgres names, so that all replicas use the same. */
 @Injectable()
 export class Spaces implements OnModuleInit, OnApplicationShutdown {
-  /** A model became ready, or took over. */
+  /** This emits when a model becomes ready, or begins to serve searches. */
   readonly changed = new Subject<void>();
   serving: Space;
   filling?: Space;
@@ -68,7 +68,7 @@ export class Spaces implements OnModuleInit, OnApplicationShutdown {
     await this.refresh();
   }
 
-  /** One at a time, or an earlier reading could undo a later one. */
+  /** Rereads the spaces. Calls take turns, or a slow earlier read could overwrite a later one. */
   refresh(): Promise<void> {
     const read = async (): Promise<void> => this.follow(await spacesInUse(this.database));
     return (this.refreshing = this.refreshing.then(read, read));

@@ -1,37 +1,37 @@
 // Similarity can say that two notes are on the same subject. Only a reader can say that one replaces the other.
 
-/** What one rare word that two short notes share adds to their cosine. */
+/** Each rare word that two short notes share adds this much to their cosine. */
 const RARE_WORD = 0.08;
-/** Up to this many words a note says one thing. Longer ones share words by chance, and are alike by their length. */
+/** A note of up to this many words says one thing. Longer notes share words by chance, and resemble each other more. */
 const SHORT_NOTE = 14;
 const LONG_NOTE = 80;
-/** How far from the model's least cosine towards 1 the score must be, for a short note and for a long one. */
+/** The score must be this far from the model's minimum cosine towards 1, for a short note and for a long one. */
 const LEAST = { short: 0.04, long: 0.45 };
-/** Being near the query too counts for this much, from this share of the least cosine on. */
+/** A note gains this weight for also being near the query, starting at this share of the minimum cosine. */
 const QUERY = { weight: 0.4, from: 0.6 };
 /** Notes that are written in one sitting usually add to each other, so they must be this much more alike. */
 const ONE_SITTING = { milliseconds: 3_600_000, margin: 0.1 };
 /** A note that answers a query is about to be acted on, so a missed change costs more than a needless line. */
 const ANSWERING_MARGIN = -0.07;
-/** Without vectors, the share of the shorter note's words that both must have. */
+/** Without vectors, two notes must have this share of their words in common. */
 const LEAST_OVERLAP = 0.5;
 
 export interface Comparison {
-  /** Null where one of the two has no vector. */
+  /** This is null if one of the two has no vector. */
   cosine: number | null;
-  /** The other note's cosine to the query that is being answered, if it is known. */
+  /** This is the other note's cosine to the query that is being answered, if it is known. */
   queryCosine?: number;
-  /** How rare each shared word is, from 0 to 1. */
+  /** This holds the rarity of each shared word, from 0 to 1. */
   rarities: number[];
-  /** How many distinct words each has. */
+  /** These are the numbers of distinct words in the two notes. */
   sizes: [number, number];
-  /** How much later the other note is, if it is later. */
+  /** This is set if the other note is the later one. */
   laterByMs?: number;
-  /** The first note answers a query. */
+  /** This is true if the first note answers a query. */
   isAnswering?: boolean;
 }
 
-/** Above 0 if two notes seem to be on the same subject, and the higher the surer. */
+/** Returns more than 0 if two notes seem to be on the same subject. A higher value is more certain. */
 export function likenessOf(comparison: Comparison, minCosine: number): number {
   const { cosine, queryCosine = 0, rarities, sizes, laterByMs = Infinity, isAnswering } = comparison;
   const [shorter, longer] = [Math.min(...sizes), Math.max(...sizes)];
@@ -50,6 +50,6 @@ export function likenessOf(comparison: Comparison, minCosine: number): number {
 
 export function rarityOf(holders: number, size: number): number {
   const idf = (count: number): number => Math.log(1 + (Math.max(size - count, 0) + 0.5) / (count + 0.5));
-  // A shared word has two holders at least.
+  // A shared word is in at least two memories, so that counts as the rarest.
   return Math.min(1, idf(holders) / idf(2));
 }

@@ -13,7 +13,7 @@ const MOST_TOKENS = 200;
 const INSTRUCTIONS = `A team has written a new note. Say which of its earlier notes the new one replaces: those that a reader would be wrong to act on now. A note that is only on the same subject, or that still holds beside the new one, is not replaced. Reply with JSON alone: {"replaced": [ids]}.`;
 const Verdict = z.object({ replaced: z.array(z.string()) });
 
-/** Has the language model, if there is one, read a new note beside its nearest earlier ones. */
+/** Asks the language model, if there is one, whether a new note replaces any of its nearest earlier notes. */
 @Injectable()
 export class ReplacementJudge {
   constructor(
@@ -21,7 +21,10 @@ export class ReplacementJudge {
     private readonly subjects: SameSubject,
   ) {}
 
-  /** The earlier notes that it takes for replaced. None if it fails, since the writer has been shown them too. */
+  /**
+   * Returns the notes that the model considers replaced. A failure returns none, since the writer has been shown those
+   * notes anyway.
+   */
   async replacedBy(note: VersionRow): Promise<VersionRow[]> {
     if (!this.model.feature().available || note.status !== 'active' || !isNote(note)) return [];
     const earlier = (await this.subjects.earlierThan(note)).filter((row) => !isSettled(row, note.id));

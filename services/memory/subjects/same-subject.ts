@@ -12,14 +12,14 @@ import { SubjectLookup, type Subject, type Surroundings } from './subject-lookup
 
 const MOST_EARLIER = 3;
 
-/** What `isStatement` says of a candidate. */
+/** This must agree with `isStatement`, which tests a candidate. */
 const canBeOvertaken = (row: VersionRow): boolean => !commitOf(row) && !(row.thread && row.speaker);
 
-/** Whether somebody wrote or said it as a whole. A candidate's kind says the same. */
+/** Returns whether the memory is a standalone note. This must agree with a candidate's `kind`. */
 export const isNote = ({ thread, externalId }: VersionRow): boolean =>
   !thread && !/^(?:commit|pack):/.test(externalId ?? '');
 
-/** Finds the notes on the same subject as a memory. It stores nothing, so it holds for whatever the caller may read. */
+/** Finds the notes on the same subject as a memory. It stores nothing, so each caller sees only what they may read. */
 @Injectable()
 export class SameSubject {
   constructor(
@@ -28,7 +28,7 @@ export class SameSubject {
     private readonly spaces: Spaces,
   ) {}
 
-  /** For each memory that has any, by its doc: the later notes on its subject, the latest first. */
+  /** Returns the later notes on each memory's subject, latest first, by the memory's doc. */
   async laterThan(rows: VersionRow[], scope: Scope, around: Surroundings = {}): Promise<Map<number, VersionRow[]>> {
     const subjects = rows.filter(canBeOvertaken).map(subjectOf);
     if (subjects.length === 0) return new Map();
@@ -36,13 +36,16 @@ export class SameSubject {
     return loadLaterNotes(subjects, lookup, (docs) => versionsByDoc(this.database.packed, docs));
   }
 
-  /** The earlier notes nearest to one that has just been written, best first. It need not have its vector yet. */
+  /**
+   * Returns the earlier notes nearest to one that has just been written, best first. That note need not have its vector
+   * yet.
+   */
   async earlierThan(row: VersionRow): Promise<VersionRow[]> {
     const { embedder, choice } = this.spaces.serving;
     const [opening = ''] = passagesOf(row.text.slice(0, COMPARED_CHARACTERS));
     const isUsable = embedder.status().state === 'ready' && embedder.understands(opening);
     const [vectors, lookup] = await Promise.all([
-      // The write has succeeded, so a model that fails now only makes the comparison one of words.
+      // The write has already succeeded, so if the model fails here, the notes are compared by their words alone.
       isUsable ? embedder.embed([opening], 'query', choice.documentPrefix).catch(() => []) : [],
       this.lookupIn({ projectIds: [row.projectId] }, { unembedded: 'many' }, [row]),
     ]);
@@ -63,8 +66,8 @@ export class SameSubject {
 }
 
 /**
- * For each subject that has any, by its doc: the later notes, the latest first. They are chosen before anything is loaded, so
- * `load` is called once, unless what it gives shows that a person has called a chosen pair unrelated.
+ * Returns the later notes on each subject, latest first, by the subject's doc. They are chosen before anything is
+ * loaded, so `load` is called once, unless its rows show that a person has marked a chosen pair as unrelated.
  */
 export async function loadLaterNotes(
   subjects: Subject[],

@@ -10,21 +10,21 @@ const NEAREST = { first: 20, most: 100 };
 const BY_WORDS = 30;
 const COMPARED = 6;
 const MOST_LATER = 3;
-/** A second later note comes along only if it is nearly as like as the first. */
+/** A further later note is kept only if its similarity is at least this share of the best one's. */
 const SHARE_OF_BEST = 0.5;
 const MOST_SHARED_WORDS = 40;
 
-/** A memory whose subject is looked up. */
+/** Describes a memory whose subject is looked up. */
 export interface Subject extends Pick<Candidate, 'doc' | 'id' | 'sequence' | 'statedAt'> {
   words: string[];
 }
 
 export interface Surroundings {
-  /** The cosine of memories to the query that is being answered, by doc. */
+  /** This holds each memory's cosine to the query that is being answered, by doc. */
   queryCosines?: Map<number, number>;
-  /** The notes that were just written and may still lack their vectors. */
+  /** These notes were just written, and may still lack their vectors. */
   unembedded?: Backlog['docs'];
-  /** The memories are results of that query. */
+  /** This is true if the memories are results of that query. */
   isAnswering?: boolean;
 }
 
@@ -42,7 +42,10 @@ export class SubjectLookup {
     private readonly around: Surroundings,
   ) {}
 
-  /** Notes the pairs that a person has called unrelated. For a private note that is stored with the note alone. */
+  /**
+   * Remembers the pairs that a person has marked as unrelated. For a session note, that mark is only in the note's own
+   * row.
+   */
   learnFrom(rows: VersionRow[]): void {
     for (const { type, fromId, toId } of rows.flatMap(({ relations }) => relations))
       if (type === 'unrelated_to') this.unrelated.add(`${fromId} ${toId}`).add(`${toId} ${fromId}`);
@@ -53,8 +56,8 @@ export class SubjectLookup {
   }
 
   /**
-   * The later notes, each with the memory that led to it. A team may change its mind twice, and the second time in words that
-   * only the first change has.
+   * Returns the later notes, each with the memory that led to it. It follows two steps, since a second change may share
+   * words only with the first.
    */
   async later(subject: Subject): Promise<{ note: Subject; after: Subject }[]> {
     const later: { note: Subject; after: Subject }[] = [];
@@ -73,7 +76,7 @@ export class SubjectLookup {
     return later.sort(({ note: a }, { note: b }) => b.statedAt - a.statedAt || b.doc - a.doc);
   }
 
-  /** The notes on one side of a memory in time that seem to be on its subject, the likest first. */
+  /** Returns the earlier or the later notes that seem to be on a memory's subject, the most similar first. */
   async neighbours(
     subject: Subject,
     vector: Float32Array | undefined,
@@ -106,7 +109,7 @@ export class SubjectLookup {
       .sort((a, b) => b.likeness - a.likeness);
   }
 
-  /** A few by meaning, and a few more by words while vectors may be missing. */
+  /** Finds a few notes by meaning, and a few more by words while vectors may be missing. */
   private async nearestNotes(subject: Subject, vector: Float32Array | undefined, side: Side) {
     const { texts, passages } = this.indexes;
     const { unembedded = [] } = this.around;
@@ -114,7 +117,7 @@ export class SubjectLookup {
     let hits: VectorHit[] = [];
     let notes: Candidate[] = [];
     for (const limit of isByWordsToo ? [NEAREST.most] : [NEAREST.first, NEAREST.most]) {
-      // An index that is away must not fail the search that asks.
+      // A vector index that is away must not fail the search.
       hits = vector ? await passages.nearest(vector, this.scope, limit).catch(() => []) : [];
       notes = (
         await this.notesAmong(
@@ -136,7 +139,7 @@ export class SubjectLookup {
     return { notes: [...notes, ...(isByWordsToo ? others.slice(0, COMPARED) : others)], hits };
   }
 
-  /** Those of these docs that somebody wrote or said, before or after the subject. */
+  /** Returns those of the docs that are notes, and were written on the wanted side of the subject in time. */
   private async notesAmong(docs: number[], subject: Subject, side: Side): Promise<Candidate[]> {
     if (docs.length === 0) return [];
     const isWanted = (note: Candidate): boolean => {

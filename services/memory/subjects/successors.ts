@@ -33,7 +33,7 @@ export async function successorsOf(sql: Sql, retiredDocs: number[], scope: Scope
   return rows.filter((row) => passesFilters(row, scope));
 }
 
-/** The superseded memories that were anchored or tied to these files. */
+/** Returns the docs of the superseded memories that were anchored or tied to these files. */
 export async function retiredAbout(sql: Sql, projectId: number, paths: string[]): Promise<number[]> {
   const rows = await sql.query<{ doc: number }>(
     `SELECT doc FROM memory.versions WHERE project_id = $1 AND replaced_at IS NULL AND status = 'superseded' AND sources <> '[]'

@@ -1,10 +1,13 @@
 import { SWEEPING_FILES, type FileCommit } from '../history/file-commits.ts';
 
-/** What is known of the work for which a file is being read. */
+/** Describes the task for which an agent is reading a file. */
 export interface Purpose {
-  /** How relevant memories are to the session's prompts, by id, from 0 to 1. Absent if no prompt said enough. */
+  /**
+   * This holds each memory's relevance to the session's prompts, from 0 to 1, by id. It is absent if no prompt said
+   * enough.
+   */
   related?: Map<string, number>;
-  /** The symbols that were named, or whose lines are being read. */
+  /** These symbols were named, or their lines are being read. */
   focus: string[];
   /** Narrows the commits to choose from. */
   accepts?: (commit: FileCommit) => boolean;
@@ -12,36 +15,44 @@ export interface Purpose {
 
 export interface FileQuestion extends Purpose {
   projectId: number;
-  /** The caller's store of session notes. */
+  /** This is the caller's store of session notes. */
   storeId?: number;
   repository?: string;
   paths: string[];
-  /** What the files define. */
+  /** These are the symbols that the files define. */
   symbols: string[];
 }
 
 export interface TiedNote {
   id: string;
-  /** `ambiguous`: it has a name that other files have too, or the words of a name in plain prose. */
+  /**
+   * A tie is `ambiguous` if other files have the same name, or if the note has only the name's words in plain prose.
+   */
   tie: 'edited' | 'named' | 'ambiguous';
 }
 
 const MOST = { commits: 4, notes: 2, silent: 2 };
-/** Up to here, each commit wrote enough of the file to be about whatever is done to it. */
+/** In a history this short, each commit wrote enough of the file to matter for any change to it. */
 const SHORT_HISTORY = 6;
-/** In commits to the file. An older revert warns of code that is long gone, unless the task comes near it. */
+/**
+ * A revert more than this many commits back warns of code that is long gone, so it is told only if the task is near it.
+ */
 const RECENT = 15;
-/** Commits to one file share its name and its words, so one counts as relevant only beside the most relevant. */
+/**
+ * Commits to one file share its name and words, so one counts as relevant only with this share of the best relevance.
+ */
 const SHARE_OF_BEST = 0.5;
 const WEIGHTS = { revert: 3, security: 3, fix: 1.5, other: 0, body: 1, focus: 2, related: 10, newest: 3 };
-/** A subject alone is told only if it is this relevant, or is that of a fix. */
+/** A commit with no body is told only if it is this relevant, or is a fix. */
 const RELEVANT_SUBJECT = 0.3;
-/** Many sessions mention a file in passing, so one that did not edit it must bear this much on the task. */
+/**
+ * Many sessions mention a file in passing, so the note of one that did not edit it must be this relevant to the task.
+ */
 export const RELEVANT_NOTE = 0.2;
 
-/** The few commits that explain a file, best first. They come newest first. */
+/** Returns the few commits that explain a file, best first. `commits` must be newest first. */
 export function chooseCommits(commits: FileCommit[], { related, focus, accepts = () => true }: Purpose): FileCommit[] {
-  // An agent reads dozens of files, so a long history is told only as far as it bears on the task.
+  // An agent reads dozens of files, so only the relevant part of a long history is told.
   const isAllInPoint = !related || commits.length <= SHORT_HISTORY;
   const relevanceOf = ({ memoryId }: FileCommit): number => (memoryId && related?.get(memoryId)) || 0;
   const least = SHARE_OF_BEST * Math.max(0, ...commits.map(relevanceOf));
@@ -69,7 +80,10 @@ export function chooseCommits(commits: FileCommit[], { related, focus, accepts =
     .map(({ commit }) => commit);
 }
 
-/** The session notes to tell with a file: those that bear on the task, then the last that changed it. They come newest first. */
+/**
+ * Returns the session notes to tell with a file: the relevant ones, and then the last that changed it. `notes` must be
+ * newest first.
+ */
 export function chooseNotes<Note extends TiedNote>(notes: Note[], { related }: Purpose): Note[] {
   const relevanceOf = ({ id }: Note): number => related?.get(id) ?? 0;
   const relevant = notes

@@ -11,7 +11,7 @@ const MOST_DESCRIBING = 10;
 
 type Found = TiedNote & { doc: number };
 
-/** The session notes to tell with some files. Where two disagree the later one holds, so it comes first. */
+/** Returns the session notes to tell with some files. The latest comes first, since it wins if two disagree. */
 export async function notesAbout(database: Database, question: FileQuestion): Promise<VersionRow[]> {
   const holders = [question.projectId, question.storeId ?? question.projectId];
   const [tied, describing] = await Promise.all([
@@ -24,11 +24,11 @@ export async function notesAbout(database: Database, question: FileQuestion): Pr
   return rows.sort((a, b) => Date.parse(b.occurredAt) - Date.parse(a.occurredAt) || b.doc - a.doc);
 }
 
-/** Those that edited the files, or named them or something that they define. Newest first. */
+/** Returns the notes whose sessions edited the files, or named them or one of their symbols, newest first. */
 async function tiedNotes(database: Database, holders: number[], question: FileQuestion): Promise<Found[]> {
   const { projectId, paths, symbols } = question;
   const names = [...paths.flatMap(endingsOf), ...symbols];
-  // The inner query fits only the index of ties, and is spelt as that is.
+  // The inner query must match the expression of the index on `edited` and `named`, and can use no other index.
   const tied = await database.packed.query<{ doc: number; id: string; edited: string[]; named: string[] }>(
     `SELECT doc, id, ARRAY(SELECT jsonb_path_query(sources, '$[*].edited[*]') #>> '{}') AS edited,
          ARRAY(SELECT jsonb_path_query(sources, '$[*].named[*]') #>> '{}') AS named
@@ -50,7 +50,10 @@ async function tiedNotes(database: Database, holders: number[], question: FileQu
   });
 }
 
-/** People say "the retry policy" for `retry_policy.py`. Such words tie a note only if the prompt came near it too. */
+/**
+ * People say "the retry policy" for `retry_policy.py`. Such words tie a note to a file only if the note is relevant to
+ * the prompt too.
+ */
 async function describingNotes(database: Database, holders: number[], question: FileQuestion): Promise<Found[]> {
   const { related = [], paths, symbols } = question;
   const ids = [...related].filter(([, relevance]) => relevance > RELEVANT_NOTE).map(([id]) => id);

@@ -9,12 +9,12 @@ import type { FileQuestion } from './file-choice.ts';
 const MOST_RULES = 15;
 const Globs = z.array(z.string());
 
-/** The rules whose globs match any of the files, in the order in which they were written. */
+/** Returns the rules whose globs match any of the files, in the order in which they were written. */
 export async function rulesFor(
   database: Database,
   { projectId, paths, repository }: FileQuestion,
 ): Promise<VersionRow[]> {
-  // The condition is spelt as in its index.
+  // The condition must match that of its partial index exactly.
   const groups = await database.prepared.query<{ globs: unknown; docs: number[] }>(
     `SELECT sources->0->'globs' AS globs, array_agg(doc ORDER BY sequence) AS docs FROM memory.versions
      WHERE project_id = $1 AND replaced_at IS NULL AND status = 'active' AND sources @? '$[0].globs'

@@ -20,7 +20,7 @@ const LEAST_SHARE_OF_BEST = 0.5;
 const MOST_NAMES = 20;
 const MOST_NAMED_FILES = 3;
 
-/** What an agent is told unasked: at a prompt, and when it reads a file. */
+/** Chooses what an agent is told without asking, at a prompt and when it reads a file. */
 @Controller()
 export class SuggestionsController {
   constructor(
@@ -69,7 +69,9 @@ export class SuggestionsController {
     return { results: await this.withoutOwn(wrongLast(results), store, agentSessionId), silentCommits };
   }
 
-  /** What is tied to the files that a prompt names, and the commits that changed the identifiers that it names. */
+  /**
+   * Returns what is tied to the files that a prompt names, and the commits that changed the identifiers that it names.
+   */
   private async tiedToNames(
     query: string,
     about: Omit<FileQuestion, 'paths' | 'symbols' | 'focus'>,
@@ -93,7 +95,7 @@ export class SuggestionsController {
     return results;
   }
 
-  /** A session that goes on after a pause still has what its own notes say. */
+  /** Leaves out a session's own notes, since the agent still has their content after a pause. */
   private async withoutOwn(
     results: SearchResult[],
     store?: NoteStore,

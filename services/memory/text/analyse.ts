@@ -4,13 +4,13 @@ import { dateTerms } from './dates.ts';
 import { foldLatin } from './letters.ts';
 import { STOP_WORDS } from './stop-words.ts';
 
-/** A word, an identifier or a path: roughly, what stands between two spaces. */
+/** A unit is a word, an identifier or a path: roughly, what stands between two spaces. */
 export interface Unit {
-  /** The unit as it was written, but in lower case. */
+  /** This is the unit as it was written, but in lower case. */
   readonly surface: string;
-  /** Its words: `round` and `go` of `round.go`. Stop words are left out. */
+  /** These are its words, such as `round` and `go` of `round.go`. Stop words are left out. */
   readonly parts: readonly string[];
-  /** Its joined forms: `round.go`, `tax/round.go`. */
+  /** These are its joined forms, such as `round.go` and `tax/round.go`. */
   readonly wholes: readonly string[];
 }
 
@@ -20,11 +20,11 @@ const PATH_DEPTH = 4;
 /** Matches a word, or words joined as in `max_age`, `tax/round.go` and `std::io`, and the names `C++` and `C#`. */
 const UNIT =
   /[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:(?:[_./\\-]{1,2}|::|')[\p{L}\p{N}][\p{L}\p{N}\p{M}]*)*(?:(?<=\p{L})(?:\+\+|#)(?![\p{L}\p{N}]))?/gu;
-/** A run of letters in a script that needs a segmenter to find its words, such as Chinese or Thai. */
+/** Matches a run of letters in a script that needs a segmenter to find its words, such as Chinese or Thai. */
 const UNSPACED_RUN =
   /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}ー]{1,500}/gu;
 const UNSPACED = new RegExp(UNSPACED_RUN.source, 'u');
-/** The places at which `parseHTTPHeader` splits into `parse`, `HTTP` and `Header`. */
+/** Matches the places at which `parseHTTPHeader` splits into `parse`, `HTTP` and `Header`. */
 const CASE_CHANGE = /(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
 const NOT_ASCII = /\P{ASCII}/u;
 const LONGEST = 2 * LIMITS.memoryBytes;
@@ -36,7 +36,7 @@ const CACHE_LIMITS = { most: 20_000, length: 12 };
 const knownUnits = new Map<string, Unit>();
 const segmenter = new Intl.Segmenter('und', { granularity: 'word' });
 
-/** Reads a memory's text and a query in the same way. */
+/** Splits a text into units. Memories and queries both go through this, so that their terms match. */
 export function analyse(text: string): Unit[] {
   const isAscii = !NOT_ASCII.test(text);
   const folded = isAscii ? text.slice(0, LONGEST) : foldLatin(foldAccents(text)).replace(UNSPACED_RUN, ' $& ');
@@ -72,7 +72,10 @@ export function termsOf(text: string): string[] {
   return [...termsOfUnits(analyse(text)), ...dateTerms(text)];
 }
 
-/** The share of the query's units that these terms hold; a path or identifier counts in full if any joined form does. */
+/**
+ * Returns the share of the query's units that these terms hold. A path or identifier counts in full if any joined form
+ * does.
+ */
 export function coverage(query: Unit[], terms: Pick<ReadonlySet<string>, 'has'>): number {
   const covered = query.map(({ parts, wholes }) =>
     wholes.some((whole) => terms.has(whole)) ? 1 : parts.filter((part) => terms.has(part)).length / (parts.length || 1),
@@ -106,12 +109,12 @@ function spacedUnit(token: string): Unit {
     for (const name of names) {
       const words = name.split(/[_-]+/).flatMap((piece) => piece.split(CASE_CHANGE));
       for (const word of words) parts.push(word);
-      // max_stale_secs, maxStaleSecs and maxstalesecs all meet in one term.
+      // This makes max_stale_secs, maxStaleSecs and maxstalesecs the same term.
       if (words.length > 1) wholes.push(termOf(foldCase(words.join(''))));
     }
     if (names.length > 1) wholes.push(foldCase(segment).slice(0, TERM_LENGTH));
   }
-  // Every ending of a path, so that it is found from any root.
+  // Every suffix of a path is indexed, so that the path is found from any root.
   for (let depth = 2; depth <= Math.min(segments.length, PATH_DEPTH); depth++) {
     wholes.push(foldCase(segments.slice(-depth).join('/')).slice(0, TERM_LENGTH));
   }

@@ -28,16 +28,16 @@ const NAMES_A_TIME = new RegExp(
   'i',
 );
 
-/** Words by which a memory dates an event: "two days ago", "last summer", "on Friday". */
+/** Matches the words by which a memory dates an event: "two days ago", "last summer", "on Friday". */
 const TELLS_TIME =
   /\b(?:yesterday|today|tonight|tomorrow|ago|recently|\d{4}|\w{3,6}day|(?:last|next|this) (?:night|week|weekend|month|year|summer|winter|spring|fall))\b/i;
 
-/** Whether a text says when something happened, and so may answer "when". */
+/** Returns whether a text says when something happened, and so may answer "when". */
 export function tellsTime(text: string): boolean {
   return TELLS_TIME.test(text);
 }
 
-/** However a date is spelt, it gives the same terms: one for its month, and one for its day. */
+/** Returns the same terms however a date is spelt: one for its month, and one for its day. */
 export function dateTerms(text: string): string[] {
   if (!/\d{4}/.test(text)) return [];
   return DATE_SPELLINGS.flatMap(([, , spelling]) => [...text.matchAll(spelling)]).flatMap(
@@ -49,7 +49,7 @@ export function dateTerms(text: string): string[] {
   );
 }
 
-/** The time that a query speaks of ("last week", "in May 2023"), with as much slack as people mean by it. */
+/** Returns the period that a query speaks of ("last week", "in May 2023"), with as much slack as people mean by it. */
 export function periodOf(query: string, now: Date): Period | null {
   if (!NAMES_A_TIME.test(query)) return null;
   const mention = casual
@@ -61,7 +61,7 @@ export function periodOf(query: string, now: Date): Period | null {
   if (!mention) return null;
   const { text, start, end } = mention;
   const date = start.date();
-  // What is remembered lies in the past, so "in March" is the March that has been.
+  // Memories are about the past, so "in March" means the last March.
   if (date > now && !start.isCertain('year')) {
     if (start.isCertain('weekday')) date.setUTCDate(date.getUTCDate() - 7);
     else date.setUTCFullYear(date.getUTCFullYear() - 1);

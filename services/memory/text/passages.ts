@@ -1,8 +1,8 @@
 /** This is about 120 tokens. A small embedding model blurs the meaning of anything longer. */
 export const PASSAGE_LENGTH = 500;
-/** A paragraph's end closes a passage that has at least this much. */
+/** A passage ends with its paragraph if it has at least this length. */
 const PARAGRAPH_LENGTH = 200;
-/** Shorter repeats, such as a closing brace, belong to their surroundings. */
+/** A shorter repeated line, such as a closing brace, is kept as part of its surroundings. */
 const REPEAT_LENGTH = 20;
 
 /** Matches a full stop before a space, or a line's end. A table's row counts as one sentence. */
@@ -55,7 +55,7 @@ function* sentenceSpans(text: string): Generator<Span> {
   }
 }
 
-/** At most `length` characters, cut between words where it can be, and marked if cut. */
+/** Returns at most `length` characters. A longer text is cut between words where possible, and ends in an ellipsis. */
 export function shorten(text: string, length: number): string {
   if (text.length <= length) return text;
   if (length < 1) return '';

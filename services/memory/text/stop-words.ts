@@ -1,4 +1,4 @@
-/** English words that say nothing about a topic. Apostrophes are already gone when a word is looked up. */
+/** These English words say nothing about a topic. Apostrophes are already gone when a word is looked up. */
 export const STOP_WORDS: ReadonlySet<string> = new Set(
   `a about after again all also am an and any are arent as at be because been before being both but by can cannot cant
   could couldnt did didnt do does doesnt doing dont during each for from had hadnt has hasnt have havent having he her

@@ -7,8 +7,8 @@ import { DeclaredSuccession } from './declared-succession.entity.ts';
 import { isSame, successionsAmong, type StoredRecord, type Succession } from './successions.ts';
 
 /**
- * Brings the `supersedes` relations in line with what the project's decision records say. It acts only on what they
- * have begun or ceased to say, so a link that a person made, or a record that a person restored, stands.
+ * Updates the `supersedes` relations from the project's decision records. It acts only on what the records have begun
+ * or ceased to say, so a link that a person made, or a record that a person restored, stays.
  */
 export async function linkRecords(writer: ProjectWriter): Promise<void> {
   const projectId = writer.project.id;
@@ -29,7 +29,7 @@ export async function linkRecords(writer: ProjectWriter): Promise<void> {
   }
 }
 
-/** Unlike a person's link, it may start from a superseded record: a whole chain can arrive at once. */
+/** Unlike a person's link, this one may start from a superseded record, since a whole chain can arrive at once. */
 async function supersede(writer: ProjectWriter, { fromId, toId }: Succession): Promise<void> {
   await writer.insertRelations([{ type: 'supersedes', fromId, toId }]);
   const old = await writer.current(toId);
@@ -39,7 +39,10 @@ async function supersede(writer: ProjectWriter, { fromId, toId }: Succession): P
 const successorsOf = ({ id, relations }: VersionRow): string[] =>
   relations.filter(({ type, toId }) => type === 'supersedes' && toId === id).map(({ fromId }) => fromId);
 
-/** Those whose files still exist. A record that a person deleted from the memory has still replaced its forerunner. */
+/**
+ * Returns the records whose files still exist. One that a person deleted from memory is included, since it still
+ * replaces its predecessor.
+ */
 async function storedRecords({ sql, project }: ProjectWriter): Promise<StoredRecord[]> {
   const rows = await sql.query<{ id: string; path: string; source: unknown }>(
     `SELECT id, sources->0->>'path' AS path, sources->0 AS source FROM memory.versions
@@ -50,7 +53,10 @@ async function storedRecords({ sql, project }: ProjectWriter): Promise<StoredRec
   return rows.map(({ id, path, source }) => ({ ...parseStored(Source, source, 'VersionRecord.sources'), id, path }));
 }
 
-/** What people did to records that are stored section by section, which the whole records take over. */
+/**
+ * An earlier release stored decision records section by section. This carries what people did to those sections over to
+ * the whole records.
+ */
 export class FormerSections {
   private constructor(private readonly sections: VersionRow[]) {}
 
@@ -69,7 +75,7 @@ export class FormerSections {
     );
   }
 
-  /** Whether people deleted or deprecated every section of this record. */
+  /** Returns whether people deleted or deprecated every section of this record. */
   wereRemoved(record: Version): boolean {
     const own = this.sectionsOf(record);
     return own.length > 0 && own.every(({ status }) => status === 'deleted' || status === 'deprecated');

@@ -1,6 +1,6 @@
 import { Entity, PrimaryColumn } from 'typeorm';
 
-/** That one decision record supersedes another, as the records said when they were last read. */
+/** A row says that one decision record supersedes another, according to the records when they were last read. */
 @Entity({ schema: 'memory', name: 'declared_successions' })
 export class DeclaredSuccession {
   @PrimaryColumn('integer', { name: 'project_id' })

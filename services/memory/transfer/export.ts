@@ -3,7 +3,7 @@ import type { Sql } from '#platform/database/database';
 import { pageOfMemories } from '../memories/version-pages.ts';
 import { allVersionsOf, toMemory } from '../memories/version-table.ts';
 
-/** A page of a project's memories with their history, oldest first. */
+/** Returns a page of a project's memories with their history, oldest first. */
 export async function exportPage(
   sql: Sql,
   projectId: number,

@@ -25,20 +25,20 @@ interface Candidate {
 
 interface Options {
   keepAuthors: boolean;
-  /** Gives the outcomes, and writes nothing. */
+  /** If true, the outcomes are returned and nothing is written. */
   dryRun?: boolean;
-  /** Who imports. What their earlier imports changed is no conflict with their file. */
+  /** This is the person who imports. Changes by their own earlier imports do not count as conflicts. */
   person?: string;
 }
 
-/** Stores the records that are not there yet, and brings those that are up to date. */
+/** Stores the records that are new, and updates the memories of those that are not. */
 export async function importRecords(
   writer: ProjectWriter,
   records: ImportRecord[],
   options: Options,
 ): Promise<ImportOutcome[]> {
   const authorOf = (recorded?: Actor): Actor => (options.keepAuthors && recorded) || writer.actor;
-  // An id that comes again begins another round, in which its first record counts as stored.
+  // A repeated id begins another round, in which its first record counts as already stored.
   const rounds: Map<string, Candidate>[] = [new Map<string, Candidate>()];
   for (const record of records) {
     const history = historyOf(record, writer.at, authorOf);
@@ -133,7 +133,7 @@ async function update(
 const relationsOf = ({ id, relations }: ImportRecord): NonNullable<ImportRecord['relations']> =>
   (relations ?? []).filter(({ fromId, toId }) => fromId === id || toId === id);
 
-/** Those that the stored memory lacks, unless somebody has taken them away here. */
+/** Returns the record's relations that the stored memory lacks, except those that somebody removed in this project. */
 async function newRelations(
   { sql, project }: ProjectWriter,
   record: ImportRecord,
@@ -143,7 +143,7 @@ async function newRelations(
   for (const relation of relationsOf(record)) {
     const { type, fromId, toId, createdAt } = relation;
     if (memory.relations.some((it) => it.type === type && it.fromId === fromId && it.toId === toId)) continue;
-    // The record of the older memory has this relation too, and only there is it known whether it still holds.
+    // The older memory's record has this relation too, and only that record shows whether it still holds.
     if (type === 'supersedes' && (toId !== memory.id || memory.status !== 'superseded')) continue;
     const wasRemoved = await sql.repository(ActivityEntry).existsBy({
       projectId: project.id,
@@ -156,7 +156,7 @@ async function newRelations(
   return missing;
 }
 
-/** Those of the ids whose memories a purge has erased. */
+/** Returns the ids of those memories that a purge has erased. */
 async function purgedAmong({ sql, project }: ProjectWriter, ids: string[]): Promise<string[]> {
   const rows = await sql.query<{ id: string }>(
     `SELECT purged.id FROM platform.purges, unnest(memory_ids) AS purged (id)
@@ -166,7 +166,7 @@ async function purgedAmong({ sql, project }: ProjectWriter, ids: string[]): Prom
   return rows.map(({ id }) => id);
 }
 
-/** A record's versions from first to current, with what it leaves out filled in. */
+/** Returns a record's versions from first to current, with defaults for the fields that it leaves out. */
 export function historyOf(record: ImportRecord, now: string, authorOf: (recorded?: Actor) => Actor): Version[] {
   const createdAt = record.createdAt ?? record.updatedAt ?? now;
   const author = authorOf(record.author);

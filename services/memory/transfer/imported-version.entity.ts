@@ -1,6 +1,6 @@
 import { Column, Entity, PrimaryGeneratedColumn } from 'typeorm';
 
-/** What an import did to one memory, which is enough to take it back. */
+/** A row records what an import did to one memory, in enough detail to undo it. */
 @Entity({ schema: 'memory', name: 'imported_versions' })
 export class ImportedVersion {
   @PrimaryGeneratedColumn('identity', { type: 'bigint' })
@@ -9,7 +9,7 @@ export class ImportedVersion {
   @Column('text', { name: 'import_id' })
   importId!: string;
 
-  /** The project, or the person's store of notes in it. */
+  /** This is the project, or the person's store of notes in it. */
   @Column('integer', { name: 'project_id' })
   projectId!: number;
 
@@ -19,7 +19,7 @@ export class ImportedVersion {
   @Column('text', { name: 'memory_id' })
   memoryId!: string;
 
-  /** Null if the import made the memory. */
+  /** This is null if the import created the memory. */
   @Column('integer', { nullable: true })
   before!: number | null;
 

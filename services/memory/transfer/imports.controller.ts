@@ -75,9 +75,10 @@ export class ImportsController {
   ): Promise<Output<'importMemories'>> {
     refuseUnderReview(context, 'run an import');
     const { caller, project } = context;
-    // A user model is private as it is.
+    // A user model is already private, so it needs no store of notes.
     const isPrivate = !!asksPrivacy && !project.owner;
-    // An author comes from the token. Only an admin who restores an export may vouch for other people's names.
+    // An author normally comes from the token. Only an admin may keep other people's names, as when restoring an
+    // export.
     const keepAuthors = caller.kind === 'person' && roleCovers(roleIn(caller, project), 'admin');
     const counts = { imported: 0, updated: 0, purged: 0, present: 0 };
     let redacted = 0;
@@ -87,7 +88,7 @@ export class ImportsController {
       ImportRecord,
       memories,
       async (writer, slice) => {
-        // A store of notes has no purges of its own.
+        // A store of notes has no purges of its own, so the project's are checked.
         const purged = isPrivate && (await purgedIn(writer.sql, project.id));
         const wanted = slice.filter(({ value }) => !purged || !purgeAgainst(purged, value));
         counts.purged += slice.length - wanted.length;
@@ -104,7 +105,7 @@ export class ImportsController {
         }
         if (importId) await recordImport(writer, importId, caller.person);
       },
-      // Notes are written as a bulk load is, which keeps them from the pair finder and its proposals.
+      // Notes are written as a bulk load, so that the pair finder files no proposal that would reveal them.
       { refusesPurged: false, isBulk: isPrivate },
     );
     const { imported, updated, purged } = counts;

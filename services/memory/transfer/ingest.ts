@@ -11,7 +11,7 @@ import { FormerSections, isRetiredByIngest, linkRecords } from './decision-recor
 
 export type IngestOutcome = 'added' | 'updated' | 'unchanged';
 
-/** Adds what is new and updates what has changed at its source. What a person did to such a memory stands until then. */
+/** Adds what is new, and updates what has changed at its source. A person's edit stays until the source changes. */
 export async function ingest(writer: ProjectWriter, inputs: MemoryInput[]): Promise<IngestOutcome[]> {
   const wanted = [
     ...new Map(inputs.map((input) => [input.externalId, firstVersion(input, writer.authorship('ingested'))])).values(),
@@ -46,22 +46,26 @@ async function refresh(writer: ProjectWriter, current: VersionRow, wanted: Versi
   const status = current.status === 'superseded' && isDecisionRecord(current) ? 'superseded' : 'active';
   if (current.status !== status && !wasRetiredByIngest) return 'unchanged';
   const lastIngested = current.change === 'ingested' ? current : await lastIngestedVersion(writer, current);
-  // A fact that a person approved from a loop's proposal is theirs, in their wording.
+  // A fact that a person approved from a loop's proposal keeps their wording.
   if (!lastIngested && wanted.tags.includes(FACT_TAG)) return 'unchanged';
   const { sources, occurredAt, speaker } = revisionTo(wanted);
-  // An approved proposal may have taken over a text that the source has since gone back on.
+  // An approved proposal may have adopted a text that the source has since reverted.
   const hasOtherAnchor = ![digestsOf(wanted.sources), ''].includes(digestsOf(current.sources));
   const text = lastIngested?.text === wanted.text && !hasOtherAnchor ? undefined : wanted.text;
   const summary = text === undefined && lastIngested?.summary === wanted.summary ? undefined : wanted.summary;
   const hasMoved = lastIngested?.summary !== wanted.summary || placesOf(current) !== placesOf(wanted);
   if (text === undefined && !hasMoved && !wasRetiredByIngest) return 'unchanged';
-  // A person's own wording survives the section's moving to other lines, and is not mistaken for the source's later.
+  // A person's wording is kept when the section only moves. It is recorded as an edit, so that it is not later taken
+  // for the source's text.
   const change = text === undefined && current.text !== wanted.text ? 'edited' : 'ingested';
   const revised = await writer.revise(current, { text, summary, sources, occurredAt, speaker, status }, change);
   return revised === current ? 'unchanged' : 'updated';
 }
 
-/** Without the commit and the surroundings in a fingerprint, which change when the section does not. */
+/**
+ * Returns the sources without their commit and the context part of their fingerprint, which change even if the section
+ * does not.
+ */
 function placesOf({ sources }: Version): string {
   return canonicalJson(
     sources.map((source) => (source.fingerprint ? { ...source, commit: null, fingerprint: digestOf(source) } : source)),
@@ -79,7 +83,7 @@ function lastIngestedVersion(
   });
 }
 
-/** Deprecates the memories whose source is gone, and gives their number. */
+/** Deprecates the memories whose source is gone, and returns their number. */
 export async function retireMissing(
   writer: ProjectWriter,
   { prefix, keep, keepPrefixes, commit }: NonNullable<Input<'ingestMemories'>['retire']>,
@@ -105,7 +109,7 @@ export async function retireMissing(
   return gone.length;
 }
 
-/** Each document with the commit at which a section of it was last added, changed or retired. */
+/** Returns each document with the commit at which one of its sections was last added, changed or retired. */
 export function ingestedDocuments(
   sql: Sql,
   projectId: number,

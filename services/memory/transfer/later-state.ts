@@ -10,12 +10,12 @@ export type Comparison =
 
 type Field = keyof Revision;
 
-/** Verification sets these on either side by itself, so a difference in them is nobody's decision. */
+/** `verify` changes these fields automatically on both sides, so a difference in them is no conflict. */
 const UPKEEP: Field[] = ['sources', 'staleReason'];
 
 /**
- * For a file that a person has edited, which still has the time of the version that was exported. Undefined for any
- * other record. `ownImports` are the versions that this person's earlier imports made, as from this same file.
+ * Compares an exported file that a person has edited, which still has the exported version's time. It returns undefined
+ * for any other record. `ownImports` are the versions that this person's earlier imports made.
  */
 export function compareEdit(
   record: ImportRecord,
@@ -42,7 +42,7 @@ export function compareEdit(
   if (changed.some((field) => changedHere.includes(field)) || changedHere.includes('status'))
     return { kind: 'conflict' };
   const wanted = revisionTo(theirs);
-  // New words would otherwise clear a summary that the file still gives them.
+  // A new text would otherwise clear a summary that the file still has.
   const fields = record.summary && changed.includes('text') ? [...changed, 'summary' as const] : changed;
   return { kind: 'edited', revision: Object.fromEntries(fields.map((field) => [field, wanted[field]])) };
 }
@@ -56,7 +56,7 @@ export function compareWithStored(record: ImportRecord, imported: Version[], sto
   const sharesText = imported.some(({ text }) => stored.some((version) => version.text === text));
   const sharesKey = !!record.externalId && record.externalId === ours.externalId;
   if (!sharesText && !sharesKey && record.createdAt !== ours.createdAt) return { kind: 'unrelated' };
-  // A file's time moves when it is only copied, which must not bring back words that were changed here.
+  // Copying a file changes its time, which must not bring back a text that was edited here.
   if (sharesKey && sharesText && !record.history && theirs.status === 'active' && theirs.text !== ours.text)
     return { kind: 'known' };
   // A record without a time cannot show that it is the later one.
@@ -67,7 +67,7 @@ export function compareWithStored(record: ImportRecord, imported: Version[], sto
     stored.findLast((version) => version.updatedAt === updatedAt && version.text === text && version.status === status);
   const agreed = imported.findLastIndex(twinOf);
   if (agreed === imported.length - 1) return { kind: 'known' };
-  // Another program's file has no history, so the time decides what its writer could have known.
+  // Another program's file has no history, so its time decides which version its writer could have known.
   const base =
     agreed >= 0 ? twinOf(imported[agreed]!) : stored.findLast(({ updatedAt }) => updatedAt < theirs.updatedAt);
   if (!base) return { kind: 'known' };

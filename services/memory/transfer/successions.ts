@@ -12,13 +12,13 @@ export interface Succession {
   toId: string;
 }
 
-/** What the records say of each other, without any succession that would close a circle. */
+/** Returns the successions that the records declare, leaving out any that would form a cycle. */
 export function successionsAmong(records: StoredRecord[]): Succession[] {
   const idsOf = ({ repository, path }: StoredRecord, references: string[] = []): string[] => {
     const own = references.length > 0 ? records.filter((record) => record.repository === repository) : [];
     return references.flatMap((reference) => resolveReference(reference, path, own)?.id ?? []);
   };
-  // A record's word on its own end counts first. One that was never accepted replaces nothing.
+  // A record's own "superseded by" takes precedence. A record that was never accepted replaces nothing.
   const declared = [
     ...records.flatMap((old) => idsOf(old, old.supersededBy).map((fromId) => ({ fromId, toId: old.id }))),
     ...records

@@ -41,7 +41,7 @@ export class TransferController {
       ))
         counts[outcome]++;
     });
-    // Keys were redacted on their way in, so those to keep must be too.
+    // Stored keys were redacted, so the keys to keep must be redacted too in order to match.
     const keep = retire?.keep.map((externalId) => redact({ externalId }).value.externalId) ?? [];
     const retired = retire ? await this.writes.run(context, (writer) => retireMissing(writer, { ...retire, keep })) : 0;
     return withRedactions({ ...counts, retired, errors }, redacted);

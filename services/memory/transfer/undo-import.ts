@@ -25,7 +25,10 @@ export async function recordImport(writer: ProjectWriter, importId: string, pers
   if (rows.length > 0) await writer.sql.repository(ImportedVersion).insert(rows);
 }
 
-/** Takes back a slice of an import, last change first. What it made is erased, so that a corrected file can be imported. */
+/**
+ * Undoes a slice of an import, last change first. Memories that it created are erased, so that a corrected file can be
+ * imported.
+ */
 export async function undoSlice(writer: ProjectWriter, importId: string, person: string) {
   const { sql, project } = writer;
   const table = sql.repository(ImportedVersion);
@@ -71,7 +74,7 @@ export async function undoSlice(writer: ProjectWriter, importId: string, person:
   return { removed: removed.length, reverted, kept };
 }
 
-/** Erasing it would leave a memory that was there before retired, with no successor. */
+/** Such a memory is kept, because erasing it would leave an older memory superseded with no successor. */
 async function hasRetiredAnother(
   { sql, project }: ProjectWriter,
   { id, relations }: VersionRow,

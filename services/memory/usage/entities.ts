@@ -1,7 +1,10 @@
 import { Column, Entity, PrimaryColumn, PrimaryGeneratedColumn } from 'typeorm';
 import type { ToldMemory } from '#contracts';
 
-/** One text that a hook or a tool gave an agent. It holds no word of that text, and only its person reads it. */
+/**
+ * A telling records that a hook or a tool showed an agent some text. It holds none of that text, and only its person
+ * can read it.
+ */
 @Entity({ schema: 'memory', name: 'tellings' })
 export class StoredTelling {
   @PrimaryGeneratedColumn('identity', { type: 'bigint' })
@@ -16,7 +19,7 @@ export class StoredTelling {
   @Column('text')
   id!: string;
 
-  /** Whether it came with a token that opens the person's private data. Only such a token reads it. */
+  /** This is true if it came with a token that opens the person's data. Only such a token can read it. */
   @Column('boolean', { name: 'is_private' })
   isPrivate!: boolean;
 
@@ -44,14 +47,14 @@ export class StoredToldMemory {
   @PrimaryColumn('integer')
   place!: number;
 
-  /** The project, the store of session notes or the user model that holds the memory. */
+  /** This is the project, the store of session notes or the user model that holds the memory. */
   @Column('integer', { name: 'holder_id' })
   holderId!: number;
 
   @Column('text', { name: 'memory_id' })
   memoryId!: string;
 
-  /** The version that was told. */
+  /** This is the version that was told. */
   @Column('bigint')
   doc!: number;
 
@@ -62,7 +65,7 @@ export class StoredToldMemory {
   form!: NonNullable<ToldMemory['form']> | null;
 }
 
-/** It outlasts the tellings that it counts, so that "never told" means never. */
+/** A total is kept after its tellings have expired, so that "never told" stays correct. */
 @Entity({ schema: 'memory', name: 'told_totals' })
 export class ToldTotal {
   @PrimaryColumn('integer', { name: 'holder_id' })
@@ -95,7 +98,7 @@ export class HelpfulMark {
   @PrimaryColumn('text')
   person!: string;
 
-  /** `person`, or `agent` and its session. */
+  /** This is `person`, or `agent` followed by the session's id. */
   @PrimaryColumn('text')
   marker!: string;
 

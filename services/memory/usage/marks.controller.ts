@@ -16,7 +16,7 @@ const RECENT = 10;
 
 type Marking = Input<'unmarkMemory'>;
 
-/** One memory's marks, and how often it was told. */
+/** Sets and clears a memory's marks, and reports how often it was told. */
 @Controller()
 export class MarksController {
   constructor(
@@ -56,7 +56,7 @@ export class MarksController {
     return { usage };
   }
 
-  /** A session note is changed in its owner's store, of which no event or log tells. */
+  /** A session note is changed in its owner's store, which produces no event or log entry. */
   private async change<Result>(
     { id, agentSessionId }: Marking,
     context: ProjectContext,

@@ -9,10 +9,12 @@ import type { VersionRow } from '../memories/version-table.ts';
 import { fileProposal } from '../proposals/filing.ts';
 import { MARK_PROPOSAL } from '../proposals/proposal-table.ts';
 
-/** "Wrong" says more than "outdated", and is not replaced by it. */
+/** Returns whether the mark changes anything. "Wrong" is stronger than "outdated", and is not replaced by it. */
 const adds = (mark: Objection, memory: VersionRow): boolean => ![mark, 'wrong'].includes(objectionTo(memory) ?? '');
 
-/** Labels the memory for a person. For an agent it gives a proposal to do so, unless the label is there already. */
+/**
+ * Marks the memory at once for a person. For an agent it returns a proposal to do so, unless the mark is already there.
+ */
 export async function object(
   writer: ProjectWriter,
   memory: VersionRow,
@@ -28,7 +30,7 @@ export async function object(
     return null;
   }
   if (!adds(mark, memory)) return null;
-  // The project's queue is the team's, where a private note must not show.
+  // The whole team sees the project's review queue, so no proposal may show a private note.
   if (memory.isNote)
     throw new ProblemError(
       'conflict',
@@ -38,12 +40,12 @@ export async function object(
     action: { type: 'update', memoryId: id, changes },
     reason: `An agent found this ${mark}${reason ? `: ${reason}` : '.'}`,
     evidence: [{ memoryId: id, quote: summary }],
-    // One for each text, in whatever words and however many agents object to it.
+    // There is one proposal for each text and mark, however many agents object and in whatever words.
     fingerprint: MARK_PROPOSAL + sha256(JSON.stringify([id, mark, text])),
   });
 }
 
-/** Gives the memory the warning that it would have had without the mark. */
+/** Removes a mark, and restores the warning that the memory would have had without it. */
 export async function withdraw(writer: ProjectWriter, memory: VersionRow, mark: Objection): Promise<void> {
   const { id, projectId, wordedAt } = memory;
   if (writer.actor.kind !== 'person')
@@ -56,7 +58,8 @@ export async function withdraw(writer: ProjectWriter, memory: VersionRow, mark: 
     order: { version: 'DESC' },
   });
   const before = versions.find((version) => ![mark, 'wrong'].includes(objectionTo(version) ?? ''))?.staleReason ?? null;
-  // The code may have changed under the mark, and `verify` takes a warning that is gone as vouching for the memory.
+  // The code may have changed meanwhile. That warning must be restored, since `verify` takes a cleared warning as a
+  // confirmation.
   const standings = await standingsOf(writer.sql, projectId, [id]);
   const verifysReason = standings.find(({ reason }) => reason !== null)?.reason ?? null;
   const isVerifys = standings.length > 0 && (before === null || isVerifyMark(before));
@@ -71,7 +74,7 @@ export async function withMarkOf(note: VersionRow, project: ProjectWriter, copy:
   return project.current(copy.id);
 }
 
-/** Whether an edit would set, change or clear a mark's label other than by correcting the text. */
+/** Returns whether an edit would set, change or clear a mark other than by correcting the text. */
 export function touchesMark(current: VersionRow, { text = current.text, staleReason }: MemoryChanges): boolean {
   if (staleReason === undefined || staleReason === current.staleReason) return false;
   return !!objectionTo({ staleReason }) || (!!objectionTo(current) && text === current.text);

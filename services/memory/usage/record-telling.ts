@@ -4,8 +4,8 @@ import { holdOffPurges } from '#platform/purges/purges';
 import { insertEntries } from '../activity/activity-table.ts';
 
 /**
- * Stores a report, unless it repeats one. A memory counts only if it is the project's or in one of `privateHolders`,
- * which are the caller's own. Of the rest, such as one that was purged meanwhile, not even the id is kept.
+ * Stores a report, unless it is a duplicate. A memory counts only if it is in the project or in `privateHolders`, which
+ * are the caller's own. Nothing is kept of any other, such as one that was purged meanwhile.
  */
 export async function recordTelling(
   sql: Transaction,
@@ -50,7 +50,7 @@ export async function recordTelling(
       at,
     ],
   );
-  // A tool's search is in the log already. A hook that told only private memories leaves no trace there.
+  // A tool's search is in the activity log already. A hook that told only private memories must leave no trace there.
   if (shared.length === 0 || !HOOK_OCCASIONS.some((occasion) => occasion === via)) return;
   const memoryIds = shared.map((memory) => memory.id);
   await insertEntries(sql, [

@@ -5,25 +5,28 @@ import { isoTime, type Sql } from '#platform/database/database';
 const MOST_JUDGED = 500;
 const MOST_LISTED = 20;
 
-/** One time that an agent was told a memory of the project. */
+/** Describes one time that an agent was told a memory of the project. */
 export interface Told {
   id: string;
   at: string;
-  /** Whether the version that was told carried a warning. */
+  /** This is true if the version that was told carried a warning. */
   wasStale: boolean;
-  /** The last warning that its text has had. */
+  /** This is the last warning that the same text has had. */
   staleReason: string | null;
-  /** The memories that its session had been told by then, or was told with it. */
+  /** The session had been told these memories by then, or was told them together with this one. */
   known: string[];
 }
 
-/** A memory that should be told with another. */
+/** Describes a successor or a later note, which should be told together with the earlier memory. */
 export interface Follower {
   id: string;
   occurredAt: string;
 }
 
-/** Why the agent was misled, if it was. What happened only afterwards could not have been told. */
+/**
+ * Returns why the agent was misled, if it was. Memories from after the telling do not count, since they could not have
+ * been told.
+ */
 export function staleCause(told: Told, successors: Follower[], later: Follower[]): StaleCause | undefined {
   const isLeftOut = (followers: Follower[]): boolean => {
     const due = followers.filter(({ occurredAt }) => occurredAt <= told.at);
@@ -45,7 +48,9 @@ export function tallyStale(causes: { id: string; cause?: StaleCause }[]): Output
   return { told: causes.length, stale: causes.filter(({ cause }) => cause).length, worst };
 }
 
-/** The latest, of everybody's sessions. A private memory is neither among them nor among what a session knew. */
+/**
+ * Returns the latest tellings from everybody's sessions. Private memories are left out, also from what a session knew.
+ */
 export function latestTold(sql: Sql, projectId: number): Promise<Told[]> {
   return sql.query<Told>(
     `WITH judged AS (
@@ -66,7 +71,7 @@ export function latestTold(sql: Sql, projectId: number): Promise<Told[]> {
   );
 }
 
-/** For each of these memories, those that have superseded it, along any chain. */
+/** Returns, for each of these memories, those that have superseded it directly or through others. */
 export async function successorsOf(sql: Sql, projectId: number, ids: string[]): Promise<(Follower & { of: string })[]> {
   return sql.query(
     `WITH RECURSIVE chain (of, id) AS (

@@ -12,12 +12,15 @@ import { UnansweredPrompt } from './entities.ts';
 
 const FLUSH_MS = 1000;
 const MOST_WAITING = 1000;
-/** More than a hook sends, so that a purge finds all of a text that a prompt held. */
+/** This exceeds what a hook sends, so that no prompt is cut in the middle of a text that a purge must find. */
 const LONGEST = 4000;
 
 type Waiting = Omit<UnansweredPrompt, 'key'>;
 
-/** Prompts that found nothing, each for the eyes of who typed it. They are stored in the background, so no hook waits. */
+/**
+ * Keeps the prompts that found nothing, each visible only to the person who typed it. They are stored in the
+ * background, so that no hook waits.
+ */
 @Injectable()
 export class UnansweredPrompts extends Looping implements OnApplicationShutdown {
   protected readonly loop = new BackgroundLoop('Unanswered prompts', FLUSH_MS, () => this.flush());
@@ -32,7 +35,9 @@ export class UnansweredPrompts extends Looping implements OnApplicationShutdown 
     return this.flush().catch(unlessDiskFull);
   }
 
-  /** The text must have been redacted. A token that could not read it back, such as a shared one, leaves none. */
+  /**
+   * The text must have been redacted. Nothing is kept for a token that could not read it back, such as a shared one.
+   */
   keep(text: string, agentSessionId: string, { caller, project }: ProjectContext): void {
     if (!caller.userModel || this.waiting.length >= MOST_WAITING) return;
     const prompt = { projectId: project.id, owner: caller.person, agentSessionId, at: new Date() };
@@ -49,7 +54,7 @@ export class UnansweredPrompts extends Looping implements OnApplicationShutdown 
     );
   }
 
-  /** Gives how many there were. */
+  /** Returns how many prompts were erased. */
   async erase(whose: { projectId: number; owner: string; agentSessionId?: string }): Promise<number> {
     await this.flush();
     return (await this.database.repository(UnansweredPrompt).delete(whose)).affected ?? 0;
@@ -66,7 +71,7 @@ export class UnansweredPrompts extends Looping implements OnApplicationShutdown 
   }
 }
 
-/** A prompt may have waited while its project was deleted, or while something that it quotes was purged. */
+/** Inserts buffered prompts. It drops them if their project was deleted, or something was purged, while they waited. */
 async function insertPrompts(sql: Transaction, projectId: number, prompts: Waiting[]): Promise<void> {
   const purged = await holdOffPurges(sql, projectId);
   await sql.query(
@@ -78,8 +83,8 @@ async function insertPrompts(sql: Transaction, projectId: number, prompts: Waiti
 }
 
 /**
- * Erases everybody's prompts that hold the purged text or are part of a purged memory or note, and so must run before
- * those are erased. It gives nothing back, since a count would let the purger search them.
+ * Erases everybody's prompts that hold the purged text or are part of a purged memory or note, so it must run before
+ * those are erased. It returns nothing, since a count would let the purger search private prompts.
  */
 export async function purgePrompts(sql: Transaction, { projectId, memoryIds, digests }: PurgeTarget): Promise<void> {
   await sql.query(

@@ -65,7 +65,7 @@ export async function listMarkedWrong(sql: Sql, holderIds: number[], limit: numb
   return toListing(await sql.query(listing('starts_with(v.stale_reason, $3)', 'v.updated_at DESC'), values));
 }
 
-/** Of the memories that these projects and stores hold. */
+/** Counts the last seven days' tellings of the memories that these projects and stores hold. */
 export async function toldThisWeek(
   sql: Sql,
   projectId: number,
@@ -111,7 +111,10 @@ export async function usageOf(
   return { ...used, mark: objectionTo(memory) ?? null, recent };
 }
 
-/** Sums what `tellings` selects from the `recent` ones of project `$1`. One that names no session counts in the totals alone. */
+/**
+ * Sums the rows that `tellings` selects from the `recent` ones of project `$1`. A telling without a session counts only
+ * in the totals.
+ */
 const characterTotals = (tellings: string): string =>
   `WITH recent AS (SELECT * FROM memory.tellings WHERE project_id = $1 AND at > now() - interval '${CHARACTER_DAYS} days'),
      counted AS (${tellings}),
@@ -126,14 +129,18 @@ function toCharacters(rows: Unparsed<SessionCharacters, 'byVia'>[]): SessionChar
   return parseStored(SessionCharacters, onlyRow(rows), 'characters');
 }
 
-/** All that the caller's own sessions were given, with headings, warnings and private memories. */
+/**
+ * Counts all characters that the caller's own sessions were told, including headings, warnings and private memories.
+ */
 export async function ownCharacters(sql: Sql, { caller, project }: ProjectContext): Promise<SessionCharacters> {
   const own =
     'SELECT person, agent_session_id, via, characters FROM recent WHERE person = $2 AND (NOT is_private OR $3)';
   return toCharacters(await sql.query(characterTotals(own), [project.id, caller.person, caller.userModel]));
 }
 
-/** It adds up only the text of the project's own memories, since even an entry's cautions may name a private note. */
+/**
+ * Counts only the text of the project's own memories, since even the length of a caution could reveal a private note.
+ */
 export async function teamCharacters(sql: Sql, projectId: number): Promise<SessionCharacters> {
   const shared = `SELECT person, agent_session_id, via, sum(least(told.characters, length(v.text))) AS characters
     FROM recent JOIN memory.told_memories told ON told.telling = key JOIN memory.versions v USING (doc)

@@ -22,7 +22,7 @@ import {
   toldThisWeek,
 } from './usage-queries.ts';
 
-/** What agents were told in a project. */
+/** Records and reports what agents were told in a project. */
 @Controller()
 export class UsageController {
   constructor(
@@ -102,7 +102,7 @@ export class UsageController {
     return {};
   }
 
-  /** One memory at a time, so that searches get their turn in between. */
+  /** Looks up one memory at a time, so that searches are served in between. */
   private async laterNotes(projectId: number, ids: string[]): Promise<Map<string, Follower[]>> {
     const later = new Map<string, Follower[]>();
     for (const row of await currentVersions(this.database, projectId, ids)) {

@@ -10,14 +10,14 @@ import { Spaces } from '../../spaces/spaces.ts';
 import { readHeads, type Head } from './feed.ts';
 import { ResidentProject } from './resident-project.ts';
 
-/** A search waits this long for a project to be read in. After that, searches go to Postgres until it has been. */
+/** A search waits this long for a project to load. After that, searches go to Postgres until it has loaded. */
 const PATIENCE_MS = 300;
-/** A project that was searched this recently keeps its place, or two large ones would push each other out in turn. */
+/** A project that was searched this recently is not evicted, or two large ones would keep evicting each other. */
 const IN_USE_MS = 60_000;
 const REFUSED_MS = 600_000;
-/** Each reserves 10 GB of address space for its WebAssembly memory. */
+/** The number is limited because each project reserves 10 GB of address space for its WebAssembly memory. */
 const MOST_PROJECTS = 2000;
-/** A start reads in the projects of so many of the latest entries of the activity log. */
+/** At start-up, the projects of the latest entries in the activity log are preloaded. */
 const RECENT = { entries: 500, projects: 10 };
 
 interface Entry {
@@ -25,16 +25,16 @@ interface Entry {
   bytes: number;
   usedAt: number;
   reads: Serial;
-  /** A read has outlasted a search's patience, and is still going on. */
+  /** This is true while a load that outlasted a search's wait is still running. */
   isLoading: boolean;
 }
 
 /** Keeps the projects that this process searches in its memory, within `MEMORY_INDEX_MB`. */
 @Injectable()
 export class ResidentCache implements OnApplicationBootstrap, OnModuleDestroy {
-  /** The least recently used first. */
+  /** The least recently used entry comes first. */
   private readonly entries = new Map<number, Entry>();
-  /** When each project that found no room may try again. */
+  /** This holds the time at which each project that did not fit may be loaded again. */
   private readonly refused = new Map<number, number>();
   private readonly heads = new Batcher((projectIds: number[]) => this.entriesAtHeads(projectIds));
   private mostBytes: number;
@@ -57,7 +57,7 @@ export class ResidentCache implements OnApplicationBootstrap, OnModuleDestroy {
     );
   }
 
-  /** The first prompt after a restart should not have to wait for its project. */
+  /** Preloads recently used projects, so that the first prompt after a restart does not wait for its project. */
   async onApplicationBootstrap(): Promise<void> {
     const recent = await this.database.query<{ id: number }>(
       `SELECT project_id AS id FROM (SELECT project_id, key FROM memory.activity ORDER BY key DESC LIMIT $1) AS latest
@@ -67,7 +67,7 @@ export class ResidentCache implements OnApplicationBootstrap, OnModuleDestroy {
     this.preloading = this.preload(recent.map(({ id }) => id)).catch(reportFailure);
   }
 
-  /** A read stops at its next page once its project is no longer held. */
+  /** Evicts every project, which makes a running load stop at its next page. */
   async onModuleDestroy(): Promise<void> {
     this.mostBytes = 0;
     const reads = [...this.entries.values()].map(({ reads }) => reads.run(() => Promise.resolve()));
@@ -75,7 +75,10 @@ export class ResidentCache implements OnApplicationBootstrap, OnModuleDestroy {
     await Promise.all([this.preloading, ...reads]);
   }
 
-  /** Those of the projects that exist, with every write that had committed by this call. Nothing if any is not in memory. */
+  /**
+   * Returns the projects that exist, with every write that had committed before this call. It returns undefined if any
+   * is not in memory.
+   */
   async upToDate(projectIds: number[]): Promise<ResidentProject[] | undefined> {
     if (this.mostBytes === 0 || projectIds.some((id) => Date.now() < (this.refused.get(id) ?? 0))) return undefined;
     const found = await this.heads.load(projectIds);
@@ -84,7 +87,9 @@ export class ResidentCache implements OnApplicationBootstrap, OnModuleDestroy {
     return reached.every(Boolean) ? asked.map(({ entry }) => entry.project) : undefined;
   }
 
-  /** One at a time, and only while half of the room is left for the projects that are asked for. */
+  /**
+   * Loads one project at a time, and stops at half of the memory limit, to leave room for projects that are searched.
+   */
   private async preload(projectIds: number[]): Promise<void> {
     for (const id of projectIds) {
       if (this.bytes >= this.mostBytes / 2) return;
@@ -141,7 +146,7 @@ export class ResidentCache implements OnApplicationBootstrap, OnModuleDestroy {
     });
   }
 
-  /** Makes room for what the entry has grown by, and gives whether it is still held. */
+  /** Evicts other projects to make room for the entry's growth, and returns whether the entry is still cached. */
   private keeps(entry: Entry): boolean {
     const { projectId, bytes } = entry.project;
     if (this.entries.get(projectId) !== entry || this.mostBytes === 0) return false;

@@ -11,7 +11,7 @@ import { WordLists } from './word-lists.ts';
 const NONE = -1;
 const BYTES = { id: 48, thread: 200, traits: 250 };
 
-/** The fields that many memories have in common. Each combination is kept once. */
+/** Many memories have the same values in these fields, so each combination is stored once. */
 type Traits = Pick<
   FedVersion,
   | 'speaker'
@@ -29,22 +29,22 @@ type Traits = Pick<
 >;
 
 interface Thread {
-  /** The terms of its active memories. */
+  /** This is the number of terms in the thread's active memories. */
   length: number;
-  /** The last row at each position. `earlierAtPosition` leads on to that memory's earlier versions. */
+  /** This holds the last row at each position. `earlierAtPosition` leads on to that memory's earlier versions. */
   rows: number[];
 }
 
-/** Every version of one project's memories, without their text: a row each, in the order of their docs. */
+/** Holds every version of one project's memories without its text, one row each, in the order of their docs. */
 export class Documents {
   size = 0;
-  /** The active memories. */
+  /** These totals count the active memories only. */
   readonly corpus: Corpus = { size: 0, totalLength: 0 };
   readonly terms = new InvertedIndex();
-  /** What statements are compared by. */
+  /** These are the words by which two statements are compared. */
   readonly words = new WordLists();
   readonly threads = new Map<number, Thread>();
-  /** The sum of the threads' lengths. */
+  /** This is the sum of the threads' lengths. */
   threadedLength = 0;
   readonly columns = {
     doc: new Float64Array(),
@@ -65,14 +65,14 @@ export class Documents {
   private readonly traits: Traits[] = [];
   private readonly traitNumbers = new Map<string, number>();
   private traitBytes = 0;
-  /** The rows of each tag and type. */
+  /** This indexes the rows by tag and by type. */
   private readonly labels = new InvertedIndex();
 
   get lastDoc(): number {
     return this.columns.doc[this.size - 1] ?? 0;
   }
 
-  /** An estimate. */
+  /** Estimates the memory in use. */
   get bytes(): number {
     const columns = Object.values(this.columns).reduce((sum, { byteLength }) => sum + byteLength, 0);
     const lists = this.terms.bytes + this.labels.bytes + this.words.bytes;
@@ -105,7 +105,7 @@ export class Documents {
     if (isCurrent) this.count(row, 1);
   }
 
-  /** Takes a replaced version out of today's searches. */
+  /** Removes a replaced version from searches of the present. */
   retire(row: number, replacedAt: number, terms: string[]): void {
     if (!this.columns.isCurrent[row]) return;
     this.columns.isCurrent[row] = 0;
@@ -119,12 +119,12 @@ export class Documents {
     return row < this.size && this.columns.doc[row] === doc ? row : undefined;
   }
 
-  /** For those of the docs that are in this project. */
+  /** Returns the rows of those docs that are in this project. */
   rowsOf(docs: number[]): number[] {
     return docs.map((doc) => this.rowOf(doc)).filter((row) => row !== undefined);
   }
 
-  /** What `versionInScope` says in SQL. */
+  /** Returns a test that must agree with `versionInScope`, which says the same in SQL. */
   inScope({ tags = [], type, since, until, asOf, withRetired }: Scope): (row: number) => boolean {
     const wanted = cleanTags(tags);
     const [from, to] = [since ? Date.parse(since) : -Infinity, until ? Date.parse(until) : Infinity];
@@ -140,7 +140,7 @@ export class Documents {
     };
   }
 
-  /** With a tag or a type, only the rows of the rarest of them are looked at. */
+  /** Visits the rows in scope. With a filter on tags or type, it reads only the rows of the rarest label. */
   forEachInScope(scope: Scope, visit: (row: number) => void): void {
     const isInScope = this.inScope(scope);
     const [shortest] = labelsOf({ tags: cleanTags(scope.tags ?? []), type: scope.type })
@@ -153,7 +153,7 @@ export class Documents {
     }
   }
 
-  /** Every version of the memories around this one in its thread. */
+  /** Returns every version of the memories around this one in its thread. */
   neighboursOf(row: number): number[] {
     const { threadKey, threadPosition, earlierAtPosition } = this.columns;
     const thread = this.threads.get(threadKey[row]!);

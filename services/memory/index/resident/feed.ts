@@ -5,33 +5,33 @@ import type { Candidate } from '../search-index.ts';
 // Reading on from the last key therefore misses none, and no replica needs to tell another of a change.
 
 export const PAGE = 500;
-/** What `halfvec_send` puts before a vector's values. */
+/** `halfvec_send` puts a header of this size before a vector's values. */
 const HEADER_BYTES = 4;
 /** A passage's key, doc and chunk come as three 64-bit floats, since the driver is slow to parse arrays. */
 const PLACE_BYTES = 24;
 
-/** How far a project has got. */
+/** A head holds the last doc and the last vector key that a project has. */
 export interface Head {
   projectId: number;
-  /** Changes when rows may have gone without trace: by a purge, or by a failover or a restore of Postgres. */
+  /** The epoch changes whenever rows may have vanished: after a purge, a failover or a restore of Postgres. */
   epoch: string;
   lastDoc: number;
   lastVectorKey: number;
 }
 
 export interface FedVersion extends Candidate {
-  /** The start of its text. */
+  /** This is the start of the version's text. */
   opening: string;
   type: string;
   active: boolean;
-  /** The span in which it was the best that was known, as `memory.known_since` has it. */
+  /** The version counts in searches of the past from `knownAt` until `replacedAt`. See `memory.known_since`. */
   knownAt: number;
   replacedAt: number | null;
-  /** Its postings. All three are null if it is not indexed, as a deleted version is not. */
+  /** These three are its postings. They are null if it is not indexed, as with a deleted version. */
   terms: string[] | null;
   frequencies: number[] | null;
   indexedLength: number | null;
-  /** The version that this one replaced, the time at which it did, and that version's terms. */
+  /** These three describe the version that this one replaced: its doc, the time of replacement and its terms. */
   oldDoc: number | null;
   oldUntil: number | null;
   oldTerms: string[] | null;
@@ -44,7 +44,7 @@ export interface FedVector {
   vector: Float32Array;
 }
 
-/** Of those of the projects that exist. */
+/** Returns the heads of those projects that exist. */
 export function readHeads(sql: Sql, projectIds: number[], space: number): Promise<Head[]> {
   return sql.query(
     `SELECT id AS "projectId", concat_ws(' ', purged_at, pg_postmaster_start_time(), p.tableoid) AS epoch,
@@ -54,7 +54,10 @@ export function readHeads(sql: Sql, projectIds: number[], space: number): Promis
   );
 }
 
-/** At half precision, which is half as much to send and still finer than what is kept of them. */
+/**
+ * Reads a page of vectors at half precision, which halves the transfer and is still finer than the 8 bits that are
+ * kept.
+ */
 export async function readVectors(sql: Sql, projectId: number, space: number, afterKey: number): Promise<FedVector[]> {
   const [page] = await sql.query<{ places: Buffer; vectors: Buffer }>(
     `SELECT string_agg(float8send(key) || float8send(doc) || float8send(chunk), '') AS places,
@@ -77,7 +80,10 @@ export async function readVectors(sql: Sql, projectId: number, space: number, af
   });
 }
 
-/** The value of each 16-bit float, which Node 20 cannot read: a sign, five bits of exponent and ten of fraction. */
+/**
+ * Node 20 cannot read 16-bit floats, so this table holds each one's value. It has a sign, five bits of exponent and ten
+ * of fraction.
+ */
 const HALF_FLOATS = Float32Array.from({ length: 2 ** 16 }, (_, bits) => {
   const [exponent, fraction] = [(bits >> 10) & 31, (bits & 1023) / 1024];
   return (bits >> 15 ? -1 : 1) * (exponent === 0 ? fraction * 2 ** -14 : (1 + fraction) * 2 ** (exponent - 15));

@@ -1,13 +1,13 @@
 import { compile } from 'watr';
 
-// The inner loops of a vector search, in WebAssembly for its SIMD: they run five to ten times as fast as in JavaScript.
-// All arguments are byte addresses in the instance's memory, or counts.
+// These are the inner loops of a vector search. WebAssembly's SIMD runs them five to ten times as fast as JavaScript.
+// All arguments are counts, or byte addresses in the instance's memory.
 
-/** The signs of so many rows in one dimension form a line. Shorter lines read memory at half the speed. */
+/** The sign bits of this many rows in one dimension form a line. Shorter lines read memory at half the speed. */
 export const BLOCK_ROWS = 4096;
 export const BLOCK_BITS = Math.log2(BLOCK_ROWS);
 export const LINE_BYTES = BLOCK_ROWS / 8;
-/** The binary digits of a row's count of agreements. */
+/** A row's count of agreements has this many binary digits. */
 export const DIGITS = 8;
 const CACHE_LINE_BYTES = 64;
 
@@ -19,7 +19,7 @@ export interface Kernels {
    * the line's offset in a block, and -1 where the query is negative. The counts are written to `out` as `DIGITS` bit sets.
    */
   countAgreements(blocks: number, blockBytes: number, lines: number, end: number, out: number): void;
-  /** How many rows are in both of two bit sets. */
+  /** Counts the rows that are in both of two bit sets. */
   countShared(set: number, other: number, bytes: number): number;
   /** Takes the rows that are also in `digit` out of `undecided`, and adds them to `chosen`. */
   chooseOnes(undecided: number, digit: number, chosen: number, bytes: number): void;
@@ -37,12 +37,18 @@ export interface Kernels {
 const repeat = (from: number, to: number, code: (nth: number) => string): string =>
   Array.from({ length: to - from }, (_, index) => code(from + index)).join('\n');
 
-/** One bit for each of 128 rows: whether it agrees with the query in the nth dimension from `$line` on. */
+/**
+ * Computes one bit for each of 128 rows, which says whether it agrees with the query in the nth dimension from `$line`
+ * on.
+ */
 const agreement = (nth: number): string => `
   (v128.xor (v128.load (i32.add (local.get $rows) (i32.load offset=${8 * nth} (local.get $line))))
             (v128.load32_splat offset=${8 * nth + 4} (local.get $line)))`;
 
-/** A full adder on 128 counters at once: adds the bits `$a` and `$b` to a digit, and leaves the carry in `carry`. */
+/**
+ * This is a full adder on 128 counters at once. It adds the bits `$a` and `$b` to a digit, and leaves the carry in
+ * `carry`.
+ */
 const addTo = (digit: number, a: string, b: string, carry: string): string => `
   (local.set $a ${a}) (local.set $b ${b})
   (local.set $odd (v128.xor (local.get $a) (local.get $b)))
@@ -67,7 +73,9 @@ const SUM_OF_LANES = `(i32.add
   (i32.add (i32x4.extract_lane 0 (local.get $sums)) (i32x4.extract_lane 1 (local.get $sums)))
   (i32.add (i32x4.extract_lane 2 (local.get $sums)) (i32x4.extract_lane 3 (local.get $sums))))`;
 
-/** WebAssembly has no prefetch. Loads in a tight loop wait for memory side by side, and not one after the other. */
+/**
+ * WebAssembly has no prefetch instruction. Loads in a tight loop serve instead, since their waits for memory overlap.
+ */
 const prefetch = (address: string): string =>
   `(global.set $prefetched (i32.xor (global.get $prefetched) (i32.load8_u ${address})))`;
 
@@ -142,7 +150,7 @@ const SOURCE = `(module
 
 let compiled: WebAssembly.Module | undefined;
 
-/** Each needs at least one block, dimension or row to work on. */
+/** Each kernel must be called with at least one block, dimension or row. */
 export function kernelsOn(memory: WebAssembly.Memory): Kernels {
   compiled ??= new WebAssembly.Module(compile(SOURCE));
   return new WebAssembly.Instance(compiled, { index: { memory } }).exports as Kernels;

@@ -5,14 +5,15 @@ const LARGEST_CODE = 127;
 /** A unit query is scaled by this to 16-bit whole numbers. */
 const QUERY_SCALE = 2 ** 13;
 const MOST_TELLING = 2 ** DIGITS - 4;
-/** So many vectors fit in the processor's second cache. */
+/** This many vectors fit in the processor's L2 cache. */
 const PREFETCHED_ROWS = 256;
 const BISECTIONS = 10;
 const PAGE_BYTES = 2 ** 16;
 
 /**
- * Unit vectors at a byte a dimension, which keeps a cosine to three digits. They lie in blocks, and each block starts with
- * its vectors' sign bits, ordered by dimension. Comparing those shortlists the vectors that are worth reading.
+ * Stores unit vectors at one byte a dimension, which keeps a cosine accurate to three digits. Each block starts with
+ * its vectors' sign bits, ordered by dimension. Comparing the sign bits shortlists the vectors that are worth reading
+ * in full.
  */
 export class PackedVectors {
   size = 0;
@@ -21,7 +22,7 @@ export class PackedVectors {
   private scales = new Float32Array();
   /** These rows are still in the processor's cache. */
   private lastRead?: Int32Array;
-  /** The dimensions, padded with zeros for the kernel. */
+  /** This is the number of dimensions, padded with zeros to a multiple of 16 for the kernel. */
   private readonly width: number;
   private readonly blockBytes: number;
 
@@ -30,12 +31,12 @@ export class PackedVectors {
     this.blockBytes = this.width * (LINE_BYTES + BLOCK_ROWS);
   }
 
-  /** Without the pages that have never been touched. */
+  /** Estimates the memory in use, leaving out pages that have never been touched. */
   get bytes(): number {
     return (this.size > 0 ? this.addressOf(this.size - 1) : 0) + this.scales.byteLength;
   }
 
-  /** Gives the vector's row. */
+  /** Returns the vector's row. */
   add(vector: Float32Array): number {
     const row = this.size++;
     if (row % BLOCK_ROWS === 0) this.addBlock(row);
@@ -60,8 +61,8 @@ export class PackedVectors {
   }
 
   /**
-   * The `count` rows of a set whose signs agree most often with the query's, in no order; of equals, the later rows. Signs are
-   * compared in a share of the dimensions, those where the query is largest.
+   * Returns, in no order, the `count` rows whose signs agree most often with the query's. Later rows win ties. Signs
+   * are compared only in the `share` of the dimensions where the query is largest.
    */
   shortlist(query: Float32Array, among: RowSet, count: number, share: number): Int32Array {
     if (among.size <= count) return among.rows();
@@ -79,7 +80,8 @@ export class PackedVectors {
     });
     kernels.countAgreements(blocks, this.blockBytes, lines.byteOffset, endOf(lines), digits);
 
-    // A radix selection from the highest digit down. The undecided rows equal the threshold in the digits so far.
+    // This is a radix selection from the highest digit down. The undecided rows equal the threshold in the digits so
+    // far.
     undecided.set(among.words.subarray(0, undecided.length));
     let found = 0;
     for (let digit = digits + (DIGITS - 1) * setBytes; digit >= digits; digit -= setBytes) {
@@ -96,7 +98,7 @@ export class PackedVectors {
     return rows;
   }
 
-  /** The cosine between a unit vector and each of these rows. The next call overwrites the result. */
+  /** Returns the cosine between a unit vector and each of these rows. The next call overwrites the result. */
   cosines(query: Float32Array, rows: Int32Array): Float64Array {
     const { kernels, memory, width } = this;
     const start = this.scratch(2 * width + 12 * rows.length);
@@ -133,27 +135,33 @@ export class PackedVectors {
 
   private addBlock(firstRow: number): void {
     this.scratch(0);
-    // Searches have used this place for their own values.
+    // Searches have used this memory as scratch space, so it must be cleared.
     new Uint8Array(this.memory.buffer, this.blockOf(firstRow), this.width * LINE_BYTES).fill(0);
   }
 
-  /** The address of free room behind the last block. */
+  /** Returns the address of scratch space behind the last block. */
   private scratch(bytes: number): number {
     const start = Math.ceil(this.size / BLOCK_ROWS) * this.blockBytes;
     const missing = start + bytes - this.memory.buffer.byteLength;
-    // Each growth makes V8 collect garbage, so it grows by more than is needed. Untouched pages cost nothing.
+    // Each growth makes V8 collect garbage, so the memory grows by more than is needed. Untouched pages cost nothing.
     if (missing > 0) this.memory.grow(Math.ceil((missing + start / 16) / PAGE_BYTES));
     return start;
   }
 }
 
-/** Whole numbers throughout, since a search calls this for thousands of rows. An address past 2 GB is negative, as the kernels take it. */
+/**
+ * Uses only 32-bit integers, since a search calls this for thousands of rows. An address past 2 GB is negative, as the
+ * kernels expect.
+ */
 const addressOf = (row: number, width: number, blockBytes: number): number =>
   (Math.imul(row >> BLOCK_BITS, blockBytes) + Math.imul(width, LINE_BYTES + (row & (BLOCK_ROWS - 1)))) | 0;
 
 const endOf = ({ byteOffset, byteLength }: ArrayBufferView): number => byteOffset + byteLength;
 
-/** Of sizes within a thousandth, the first count. Beyond the query's own, a dimension is padding in which every row agrees. */
+/**
+ * Returns the dimensions in which the query is largest. Among values within a thousandth, the first win. Any beyond the
+ * query's length are padding, in which every row agrees.
+ */
 function largestDimensions(query: Float32Array, count: number): number[] {
   const sizes = new Float32Array(Math.max(query.length, count));
   for (let index = 0; index < query.length; index++) sizes[index] = Math.abs(query[index]!);

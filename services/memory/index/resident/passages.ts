@@ -6,18 +6,29 @@ import { PackedVectors } from './packed-vectors.ts';
 import { grown, RowSet } from './row-set.ts';
 
 const NONE = -1;
-/** How many passages are scored for each memory that is wanted. More passages need a longer shortlist for the same recall. */
+/**
+ * This sets how many passages are scored for each wanted memory. A larger project needs a longer shortlist for the same
+ * recall.
+ */
 const SHORTLIST = { least: 20, perRootOfPassages: 0.04 };
-/** The share of the dimensions in which signs are compared. The query's smaller values add more noise than signal. */
+/**
+ * Signs are compared in this share of the dimensions, because the query's smaller values add more noise than signal.
+ */
 const COMPARED_SHARE = 1 / 2;
 
-/** The vectors of one project's passages. A `row` is a version's row in `Documents`, and a `passage` a row of the vectors. */
+/**
+ * Holds the vectors of one project's passages. A `row` is a version's row in `Documents`, and a `passage` is a row of
+ * the vectors.
+ */
 export class Passages {
   private vectors?: PackedVectors;
   private readonly current = new RowSet();
   private rows = new Int32Array();
   private chunks = new Int32Array();
-  /** A version's passages form a chain, from its last. Here 0 stands for none, so each is stored plus one. */
+  /**
+   * A version's passages form a linked list, starting from its last. In `lastOfRow`, 0 means none, so each passage is
+   * stored plus one.
+   */
   private lastOfRow = new Int32Array();
   private before = new Int32Array();
 
@@ -32,7 +43,7 @@ export class Passages {
   }
 
   add(row: number, chunk: number, vector: Float32Array): void {
-    // A job whose lease ran out is done twice.
+    // A passage can arrive twice, because a job whose lease ran out is done again.
     if (this.passageOf(row, chunk) !== NONE) return;
     const passage = (this.vectors ??= new PackedVectors(vector.length)).add(vector);
     if (passage >= this.rows.length) {
@@ -53,7 +64,7 @@ export class Passages {
       this.current.delete(passage);
   }
 
-  /** The passages of the memories in a scope. */
+  /** Returns the passages of the memories in a scope. */
   select(scope: Scope): RowSet {
     if (!isFiltered(scope)) return this.current;
     const passages = new RowSet(this.vectors?.size);
@@ -63,13 +74,13 @@ export class Passages {
     return passages;
   }
 
-  /** The passages that are worth scoring, to find so many memories. */
+  /** Returns the passages that are worth scoring in order to find `limit` memories. */
   shortlist(query: Float32Array, among: RowSet, limit: number): Int32Array {
     const count = limit * Math.max(SHORTLIST.least, Math.ceil(SHORTLIST.perRootOfPassages * Math.sqrt(among.size)));
     return this.vectors?.shortlist(query, among, count, COMPARED_SHARE) ?? new Int32Array();
   }
 
-  /** The memories of these passages that are nearest to the query, best first. */
+  /** Returns the memories of these passages that are nearest to the query, best first. */
   nearest(query: Float32Array, passages: Int32Array, limit: number): VectorHit[] {
     if (!this.vectors) return [];
     const cosines = this.vectors.cosines(query, passages);
@@ -85,7 +96,7 @@ export class Passages {
     return passage === NONE ? undefined : this.vectors?.vectorAt(passage);
   }
 
-  /** By doc, for those of the rows that are embedded. */
+  /** Returns the query's cosine to the first passage of each row that is embedded, by doc. */
   cosinesToOpenings(query: Float32Array, rows: number[]): [doc: number, cosine: number][] {
     const openings = Int32Array.from(rows.map((row) => this.passageOf(row, 0)).filter((passage) => passage !== NONE));
     const cosines = this.vectors?.cosines(query, openings) ?? [];

@@ -6,13 +6,13 @@ export const rowOf = (posting: number): number => posting | 0;
 export const frequencyOf = (posting: number): number => (posting - rowOf(posting)) * FREQUENCY_SCALE;
 
 interface PostingList {
-  /** In the order of their rows, with those of replaced versions. */
+  /** The postings are in the order of their rows, and include those of replaced versions. */
   postings: number[];
-  /** How many of them belong to current versions. */
+  /** This many of the postings belong to current versions. */
   current: number;
 }
 
-/** An inverted index: for each term, the rows that hold it. Rows are added in order. */
+/** Maps each term to the rows that hold it. Rows must be added in order. */
 export class InvertedIndex {
   bytes = 0;
   private readonly lists = new Map<string, PostingList>();
@@ -30,7 +30,7 @@ export class InvertedIndex {
     list.current += Number(isCurrent);
   }
 
-  /** One of the term's rows is no longer current. */
+  /** Records that one of the term's rows has been replaced. */
   retire(term: string): void {
     this.lists.get(term)!.current--;
   }
@@ -41,7 +41,10 @@ export function holds(postings: number[], row: number): boolean {
   return place < postings.length && rowOf(postings[place]!) === row;
 }
 
-/** A binary search among the first `length` of some ascending values. */
+/**
+ * Returns the index of the first value that is at least `wanted`, by binary search among the first `length` ascending
+ * values.
+ */
 export function firstAtLeast(values: ArrayLike<number>, length: number, wanted: number): number {
   let low = 0;
   let high = length;

@@ -4,18 +4,23 @@ import { closestFirst, type PassageIndex, type VectorHit } from '../search-index
 import type { ResidentProject } from './resident-project.ts';
 import type { RowSet } from './row-set.ts';
 
-/** From so many passages on, a pass over all for each of a query's results would cost several times the query itself. */
+/**
+ * From this many passages on, scanning them all for each of a query's results would cost several times the query
+ * itself.
+ */
 const LARGE = 50_000;
-/** A query's surroundings are its shortlist for so many memories. */
+/** In a large project, lookups near a query's results search only its shortlist for this many memories. */
 const SURROUNDINGS = 100;
 
-/** What one request has worked out for a project and a scope. It asks again for each of its leading results. */
+/**
+ * Caches a request's work for one project and scope, since the request searches again for each of its leading results.
+ */
 interface Selection {
   among: RowSet;
   shortlists: Map<Float32Array, Int32Array>;
 }
 
-/** Several projects' vectors in memory, searched as one by one request. */
+/** Searches several projects' vectors in memory as one index. An instance serves one request. */
 export class ResidentPassages implements PassageIndex {
   constructor(
     private readonly projects: ResidentProject[],

@@ -5,15 +5,15 @@ import { Documents } from './documents.ts';
 import { PAGE, readVectors, type FedVersion, type Head } from './feed.ts';
 import { Passages } from './passages.ts';
 
-/** This process's copy of one project's indexes, which follows the project's feed. */
+/** Holds this process's copy of one project's indexes, and keeps it up to date from the project's feed. */
 export class ResidentProject {
   readonly documents = new Documents();
   readonly passages = new Passages(this.documents);
   private lastVectorKey = 0;
-  /** The versions that should have vectors, and those that have. */
+  /** These count the versions that should have vectors, and those that have them. */
   private readonly counts = { indexed: 0, embedded: 0 };
 
-  /** Without a `space`, it holds no vectors. */
+  /** Without a `space`, the project holds no vectors. */
   constructor(
     readonly projectId: number,
     readonly epoch: string,
@@ -32,9 +32,11 @@ export class ResidentProject {
     return this.documents.lastDoc >= lastDoc && (this.space === undefined || this.lastVectorKey >= lastVectorKey);
   }
 
-  /** Reads up to `head` at least, unless `goesOn` stops it between two pages. Only one call may be under way. */
+  /**
+   * Reads at least up to `head`, unless `shouldContinue` stops it between two pages. Only one call may be under way.
+   */
   async catchUp(database: Database, head: Head, goesOn: () => boolean): Promise<void> {
-    // Only a short page is sure to hold the successor of each replaced version in it.
+    // Reading continues until a short page, since a full one may hold a replaced version without its successor.
     for (let hasMore = this.documents.lastDoc < head.lastDoc; hasMore && goesOn();) {
       const versions = await readVersions(database.packed, this.projectId, this.documents.lastDoc);
       for (const version of versions) this.addVersion(version);
@@ -44,7 +46,7 @@ export class ResidentProject {
     while (this.space !== undefined && this.lastVectorKey < head.lastVectorKey && goesOn()) {
       const vectors = await readVectors(database.prepared, this.projectId, this.space, this.lastVectorKey);
       for (const { key, doc, chunk, vector } of vectors) {
-        // Its version came after the head, and a later call reads both.
+        // This vector's version has not been read yet, so a later call reads both.
         if (doc > this.documents.lastDoc) return;
         this.addVector(doc, chunk, vector);
         this.lastVectorKey = key;

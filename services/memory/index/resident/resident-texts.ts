@@ -12,9 +12,12 @@ import {
 import type { Documents } from './documents.ts';
 import { frequencyOf, holds, rowOf } from './postings.ts';
 
-/** Rows are scored so many at a time, which keeps their scores in the processor's cache. */
+/** Rows are scored this many at a time, which keeps their scores in the processor's cache. */
 const WINDOW = 4096;
-/** Each row's score in the window, and the rows that have one. Searches share them, since scoring never yields. */
+/**
+ * These hold each row's score in the window, and the rows that have one. Searches can share them, since scoring never
+ * yields.
+ */
 const SCRATCH = { scores: new Float64Array(WINDOW), scored: new Int32Array(WINDOW) };
 
 interface Cursor {
@@ -28,7 +31,7 @@ interface Cursor {
 const sum = <Item>(items: Item[], valueOf: (item: Item) => number): number =>
   items.reduce((total, item) => total + valueOf(item), 0);
 
-/** Several projects' documents in memory, searched as one corpus. */
+/** Searches several projects' documents in memory as one corpus. */
 export class ResidentTexts implements TextIndex {
   constructor(private readonly projects: Documents[]) {}
 
@@ -131,7 +134,7 @@ function bestIn(
   });
 }
 
-/** Reads a term's postings back to the window's first row, and gives how many rows have a score now. */
+/** Reads a term's postings back to the window's first row, and returns how many rows have a score. */
 function addScores(cursor: Cursor, start: number, lengths: Int32Array, averageLength: number, count: number): number {
   const { scores, scored } = SCRATCH;
   const { postings, idf } = cursor;

@@ -1,4 +1,4 @@
-/** Row numbers, as one bit each. */
+/** Stores a set of row numbers as one bit each. */
 export class RowSet {
   words: Int32Array;
   size = 0;
@@ -38,7 +38,7 @@ export function listRows(words: Int32Array, rows: Int32Array): void {
   }
 }
 
-/** A copy with room for `length` values, and for half as many again. */
+/** Returns a copy with room for `length` values, and for half as many again. */
 export function grown<Values extends Int32Array | Float32Array | Float64Array | Uint8Array>(
   values: Values,
   length: number,

@@ -2,11 +2,14 @@ import { grown } from './row-set.ts';
 
 const BYTES_PER_WORD = 100;
 
-/** A list of words for each row, kept as numbers so that a million lists are nothing to the garbage collector. */
+/**
+ * Stores a list of words for each row. Words are stored as numbers, so that a million lists cost the garbage collector
+ * nothing.
+ */
 export class WordLists {
   private readonly words: string[] = [];
   private readonly numbers = new Map<string, number>();
-  /** All lists, one after the other, and where each ends. */
+  /** `lists` holds all lists one after the other, and `ends` holds where each ends. */
   private lists = new Int32Array();
   private ends = new Int32Array();
   private rows = 0;

@@ -5,7 +5,9 @@ const MOST_TERMS = 50_000;
 /** A term is counted again once its projects have grown or shrunk by this share. */
 const DRIFT = 0.05;
 
-/** How many memories hold each common term. Counting reads all its postings, and a weight needs no exact figure. */
+/**
+ * Caches how many memories hold each common term. Counting reads all its postings, and an IDF needs no exact figure.
+ */
 @Injectable()
 export class CommonTerms {
   private readonly counted = new Map<string, { size: number; holders: Promise<number> }>();

@@ -5,11 +5,14 @@ import { scanPassages } from '../candidate-queries.ts';
 import type { Scope } from '../scope.ts';
 import { closestFirst, LATER_PASSAGE_DISCOUNT, type PassageIndex, type VectorHit } from '../search-index.ts';
 
-/** A long memory has many chunks near the same query; reading this many for each result leaves room for others. */
+/**
+ * A long memory has many chunks near the same query, so this many are read for each result, to leave room for other
+ * memories.
+ */
 const CHUNKS_PER_RESULT = 4;
 const LEAST_CHUNKS = 100;
 
-/** Vectors where they are stored. Qdrant, where there is one, finds the nearest; otherwise Postgres scans them. */
+/** Searches the stored vectors. Qdrant finds the nearest if it is configured, and otherwise Postgres scans them. */
 export class StoredPassages implements PassageIndex {
   constructor(
     private readonly database: Database,

@@ -14,9 +14,9 @@ import {
 } from '../search-index.ts';
 import type { CommonTerms } from './common-terms.ts';
 
-/** Of a common term, only so many postings are read: those where it weighs most. */
+/** Only this many postings of a common term are read, starting with those where it weighs most. */
 const HEAD = 1500;
-/** The best of what the heads suggest are then scored in full. */
+/** This many of the best documents from the shortened lists are then scored in full. */
 const RESCORED = 400;
 
 interface TermPostings extends Postings {
@@ -34,7 +34,7 @@ export class StoredTexts implements TextIndex {
 
   async search(queryTerms: string[], scope: Scope, limit: number): Promise<KeywordMatches> {
     const terms = [...new Set(queryTerms)].slice(0, MOST_TERMS);
-    // What passes a filter may stand anywhere in a list.
+    // A filtered search reads whole lists, since the documents that pass the filter may stand anywhere in them.
     const readsHeads = !isFiltered(scope);
     const postings = await this.read(terms, scope, readsHeads);
     const [corpus] = postings;
@@ -98,7 +98,7 @@ export class StoredTexts implements TextIndex {
     );
   }
 
-  /** Adds to lists that were cut short what they lack of these docs. */
+  /** Adds these docs' postings to the lists that were cut short. */
   private async complete(lists: TermPostings[], docs: number[]): Promise<void> {
     const rows = await this.database.packed.query<{
       doc: number;
