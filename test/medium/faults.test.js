@@ -42,33 +42,58 @@ describe('without the agents service', () => {
     });
   }
 
-  test('an event that its consumer keeps failing on holds up no other, is parked and shown, and is tried at the next start', async () => {
-    const project = api.project();
+  // These tests follow one event in order, from its first failure to its delivery.
+  describe('an event that its consumer keeps failing on', () => {
     const [failedOn, handled] = [[], []];
-    await server.get(Consumers).consume('fussy', async ({ type, id }) => {
-      if (type !== 'memory.deleted') return void handled.push(type);
-      failedOn.push(id);
-      throw new Error('Cannot take it');
+    let project;
+
+    beforeAll(async () => {
+      project = api.project();
+      await server.get(Consumers).consume('fussy', async ({ type, id }) => {
+        if (type !== 'memory.deleted') return void handled.push(type);
+        failedOn.push(id);
+        throw new Error('Cannot take it');
+      });
+      const { id } = await project.add('Deploys go out on Tuesdays');
+      await project.delete(`/memories/${id}`);
+      await project.post('/purge', { id });
     });
-    const { id } = await project.add('Deploys go out on Tuesdays');
-    await project.delete(`/memories/${id}`);
-    await project.post('/purge', { id });
-    await eventually(() => handled.includes('memory.purged'));
-    expect(await doctor()).toEqual(['warn', expect.stringContaining('1 retrying (memory.deleted for fussy)')]);
 
-    await retriedUntil(async () => (await errorsOf(project)).some(({ kind }) => kind === 'event.parked'));
-    expect(failedOn).toHaveLength(8);
-    expect(await doctor()).toEqual(['fail', expect.stringContaining('1 parked (memory.deleted for fussy)')]);
-    const metrics = await fetch(`${server.url}/metrics`, { headers: { authorization: `Bearer ${server.token}` } });
-    expect(await metrics.text()).toContain('memory_failed_events{consumer="fussy",state="parked"} 1');
-    const other = api.project();
-    await other.add('Another project');
-    expect((await doctor(await api.issue({ grants: [{ project: other.slug, role: 'admin' }] })))[0]).toBe('ok');
+    test('holds up no later event', async () => {
+      await eventually(() => handled.includes('memory.purged'));
+      expect(handled).not.toContain('memory.deleted');
+    });
 
-    await server.restart();
-    await server.get(Consumers).consume('fussy', async ({ id }) => void handled.push(id));
-    await retriedUntil(async () => (await doctor())[0] === 'ok');
-    expect(handled).toContain(failedOn[0]);
+    test('is a warning in doctor while it is retried', async () => {
+      expect(await doctor()).toEqual(['warn', expect.stringContaining('1 retrying (memory.deleted for fussy)')]);
+    });
+
+    test('is parked after eight attempts', async () => {
+      await retriedUntil(async () => (await errorsOf(project)).some(({ kind }) => kind === 'event.parked'));
+      expect(failedOn).toHaveLength(8);
+    });
+
+    test('is a failure in doctor once it is parked', async () => {
+      expect(await doctor()).toEqual(['fail', expect.stringContaining('1 parked (memory.deleted for fussy)')]);
+    });
+
+    test('is counted in the metrics', async () => {
+      const metrics = await fetch(`${server.url}/metrics`, { headers: { authorization: `Bearer ${server.token}` } });
+      expect(await metrics.text()).toContain('memory_failed_events{consumer="fussy",state="parked"} 1');
+    });
+
+    test("is hidden from another project's admin", async () => {
+      const other = api.project();
+      await other.add('Another project');
+      expect((await doctor(await api.issue({ grants: [{ project: other.slug, role: 'admin' }] })))[0]).toBe('ok');
+    });
+
+    test('is delivered after a restart', async () => {
+      await server.restart();
+      await server.get(Consumers).consume('fussy', async ({ id }) => void handled.push(id));
+      await retriedUntil(async () => (await doctor())[0] === 'ok');
+      expect(handled).toContain(failedOn[0]);
+    });
   });
 
   test("a project's earlier name that failed is not delivered after its later one", async () => {
@@ -82,14 +107,26 @@ describe('without the agents service', () => {
     expect((await doctor())[0]).toBe('ok');
   });
 
-  test('a failed call says whether the service is absent, the bus is away or something else failed, and logs the cause', async () => {
+  describe('a failed call', () => {
     const call = () => server.call('recordedCommands', { projectId: 1 });
-    await expect(call()).rejects.toThrow('agents service does not answer');
-    jest.spyOn(server.get(Bus).client, 'send').mockReturnValue(throwError(() => new Error('Permissions Violation')));
-    await expect(call()).rejects.toMatchObject({ code: 'unavailable', message: expect.stringContaining('log has') });
-    expect(server.log()).toMatch(/recordedCommands failed: Permissions Violation/);
-    jest.spyOn(server.get(Bus), 'isConnected').mockReturnValue(false);
-    await expect(call()).rejects.toThrow('NATS cannot be reached');
+    const breakBus = () =>
+      jest.spyOn(server.get(Bus).client, 'send').mockReturnValue(throwError(() => new Error('Permissions Violation')));
+
+    test('names the service that is absent', async () => {
+      await expect(call()).rejects.toThrow('agents service does not answer');
+    });
+
+    test('points to the log, where its cause is, if the bus refused it', async () => {
+      breakBus();
+      await expect(call()).rejects.toMatchObject({ code: 'unavailable', message: expect.stringContaining('log has') });
+      expect(server.log()).toMatch(/recordedCommands failed: Permissions Violation/);
+    });
+
+    test('names NATS if that is away', async () => {
+      breakBus();
+      jest.spyOn(server.get(Bus), 'isConnected').mockReturnValue(false);
+      await expect(call()).rejects.toThrow('NATS cannot be reached');
+    });
   });
 
   test('a call that runs out of time says that it may still be carried out', async () => {
@@ -100,7 +137,7 @@ describe('without the agents service', () => {
     expect((await failure).message).toContain('may still');
   });
 
-  test('the activity log keeps what it could not insert, and can be read meanwhile', async () => {
+  test('the activity log keeps an entry that Postgres refused until it can be inserted', async () => {
     const project = api.project();
     await project.add('Deploys go out on Tuesdays');
     await sql(`ALTER TABLE memory.activity ADD CONSTRAINT refusing CHECK (kind <> 'kept')`);
@@ -111,58 +148,105 @@ describe('without the agents service', () => {
     expect(await kept()).toHaveLength(1);
   });
 
-  test('learning reports its first failure on a transcript that it cannot read, and says when it gives up', async () => {
-    const project = api.project();
-    await project.add('Deploys go out on Tuesdays');
-    await sql(
-      `INSERT INTO memory.learning_sessions (session_id, project_id, due_at) SELECT 's_1', id, now() FROM memory.projects WHERE slug = $1`,
-      [project.slug],
-    );
-    const learning = server.get(AutomaticLearning);
-    await learning.loop.stop();
-    for (const tries of [0, 1, MAX_ATTEMPTS - 1]) {
-      await sql('UPDATE memory.learning_sessions SET due_at = now(), tries = $1', [tries]);
-      await learning.round();
-    }
-    expect(
-      (await errorsOf(project)).filter(({ kind }) => kind === 'learning.failed').map(({ message }) => message),
-    ).toEqual([expect.stringContaining('memory reflect s_1'), expect.stringContaining('tried again')]);
-  });
+  describe('learning from a transcript that cannot be read', () => {
+    const session = async () =>
+      (await sql('SELECT tries, due_at IS NULL AS "isParked" FROM memory.learning_sessions'))[0];
+    const breakCalls = () => jest.spyOn(server.get(Rpc), 'call').mockRejectedValue(new Error('Cannot take it'));
+    afterEach(() => sql('DELETE FROM memory.learning_sessions'));
 
-  test('a memory whose check for pairs fails is reported, and the check of the others goes on', async () => {
-    const project = api.project();
-    const finder = server.get(PairFinder);
-    const pairsOf = finder.pairsOf.bind(finder);
-    jest
-      .spyOn(finder, 'pairsOf')
-      .mockImplementation((memories) =>
-        memories[0].text === 'Odd one' ? Promise.reject(new Error('Cannot take it')) : pairsOf(memories),
+    /** Makes a session's first, second and last attempts, and returns the project's errors that they added. */
+    async function errorsOfAttempts(beforeAttempts) {
+      const project = api.project();
+      await project.add('Deploys go out on Tuesdays');
+      const learning = server.get(AutomaticLearning);
+      await learning.loop.stop();
+      await sql(
+        `INSERT INTO memory.learning_sessions (session_id, project_id) SELECT 's_1', id FROM memory.projects WHERE slug = $1`,
+        [project.slug],
       );
-    await project.addAll(['Odd one', ...CONFLICT]);
-    await eventually(async () => (await project.proposals()).length > 0);
-    expect((await errorsOf(project)).map(({ kind }) => kind)).toContain('pairs.failed');
+      const earlier = await errorsOf(project);
+      beforeAttempts?.();
+      for (const tries of [0, 1, MAX_ATTEMPTS - 1]) {
+        await sql('UPDATE memory.learning_sessions SET due_at = now(), tries = $1', [tries]);
+        await learning.round();
+      }
+      jest.restoreAllMocks();
+      return (await errorsOf(project)).filter(({ id }) => !earlier.some((error) => error.id === id));
+    }
+
+    test('reports only its first failure and its last', async () => {
+      const errors = await errorsOfAttempts(breakCalls);
+      expect(errors).toMatchObject([
+        { kind: 'learning.failed', message: expect.stringContaining('memory reflect s_1') },
+        { kind: 'learning.parked' },
+        { kind: 'learning.failed', message: expect.stringContaining('tried again') },
+      ]);
+    });
+
+    test('is parked after its last attempt', async () => {
+      await errorsOfAttempts(breakCalls);
+      expect(await session()).toEqual({ tries: MAX_ATTEMPTS, isParked: true });
+    });
+
+    test('is not parked while the agents service is away', async () => {
+      await errorsOfAttempts();
+      expect(await session()).toEqual({ tries: MAX_ATTEMPTS, isParked: false });
+    });
   });
 
-  test("a restore has the replaced store's Qdrant collection dropped, and only names another deployment's", async () => {
-    const database = server.get(Database);
-    await server.stop();
-    const file = join(scratchFolder(), 'store.backup.gz');
-    await sql(
-      `INSERT INTO memory.spaces (identity, name, choice, state, collection) VALUES ('m', 'm', '{}', 'serving', 'theirs')`,
-    );
-    await createBackup(database, file, () => undefined);
-    await sql(`UPDATE memory.spaces SET collection = 'ours'`);
-    const { notes } = await restoreBackup(database, file, () => undefined);
-    expect(notes).toEqual([expect.stringContaining('collection theirs')]);
+  describe('a memory whose check for pairs fails', () => {
+    async function projectWithOddMemory() {
+      const project = api.project();
+      const finder = server.get(PairFinder);
+      const pairsOf = finder.pairsOf.bind(finder);
+      jest
+        .spyOn(finder, 'pairsOf')
+        .mockImplementation((memories) =>
+          memories[0].text === 'Odd one' ? Promise.reject(new Error('Cannot take it')) : pairsOf(memories),
+        );
+      await project.addAll(['Odd one', ...CONFLICT]);
+      await eventually(async () => (await project.proposals()).length > 0);
+      return project;
+    }
 
-    // No registry has Qdrant, so a set of names stands for its collections.
-    const held = new Set(['ours', 'theirs']);
-    await new AbandonedCollections(database, {
-      has: (name) => held.has(name),
-      drop: (name) => held.delete(name),
-    }).dropAll();
-    expect([...held]).toEqual(['theirs']);
-    expect(await sql('SELECT FROM memory.abandoned_collections')).toEqual([]);
+    test('holds up no other check', async () => {
+      expect(await (await projectWithOddMemory()).proposals()).toHaveLength(1);
+    });
+
+    test('is reported', async () => {
+      expect((await errorsOf(await projectWithOddMemory())).map(({ kind }) => kind)).toContain('pairs.failed');
+    });
+  });
+
+  describe('a restore', () => {
+    let database, notes;
+
+    beforeAll(async () => {
+      database = server.get(Database);
+      await server.stop();
+      const file = join(scratchFolder(), 'store.backup.gz');
+      await sql(
+        `INSERT INTO memory.spaces (identity, name, choice, state, collection) VALUES ('m', 'm', '{}', 'serving', 'theirs')`,
+      );
+      await createBackup(database, file, () => undefined);
+      await sql(`UPDATE memory.spaces SET collection = 'ours'`);
+      ({ notes } = await restoreBackup(database, file, () => undefined));
+    });
+
+    test('names the Qdrant collection of the deployment that was backed up', () => {
+      expect(notes).toEqual([expect.stringContaining('collection theirs')]);
+    });
+
+    test("has only the replaced store's collection dropped", async () => {
+      // No registry has Qdrant, so a set of names stands for its collections.
+      const held = new Set(['ours', 'theirs']);
+      await new AbandonedCollections(database, {
+        has: (name) => held.has(name),
+        drop: (name) => held.delete(name),
+      }).dropAll();
+      expect([...held]).toEqual(['theirs']);
+      expect(await sql('SELECT FROM memory.abandoned_collections')).toEqual([]);
+    });
   });
 });
 
@@ -210,11 +294,11 @@ describe('a text that the local model fails on', () => {
     return errors.map(({ kind }) => kind);
   }
 
-  test('is left out, and the model stays open', async () => {
+  test('does not close the model', async () => {
     expect(await indexedAround('unembeddable')).not.toContain('embedding.unavailable');
   });
 
-  test('is left out too if the model dies on it', async () => {
+  test('holds up no other text even if the model dies on it', async () => {
     expect(await indexedAround('lethal')).toContain('embedding.unavailable');
   });
 });

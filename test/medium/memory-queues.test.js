@@ -70,10 +70,15 @@ describe('a text that the embedding model refuses', () => {
     return project;
   }
 
-  test('holds up no other text, and is not counted as pending while it is retried', async () => {
+  test('holds up no other text', async () => {
     const project = await projectWithRefusedText();
     expect(await project.texts('invoices', { mode: 'semantic' })).toEqual(['Invoices are sent as PDF']);
+  });
+
+  test('is not counted as pending while it is retried', async () => {
+    const project = await projectWithRefusedText();
     expect(await embedJobs()).toMatchObject([{ isParked: false }]);
+    expect((await project.get('/status')).indexing.pending).toBe(0);
   });
 
   test('is found by keyword meanwhile, with no warning that it is being embedded', async () => {
@@ -82,10 +87,14 @@ describe('a text that the embedding model refuses', () => {
     expect(await project.search('quokka')).toMatchObject({ results: [{ text: TEXT }], warnings: [] });
   });
 
-  test('is reported once, and parked after its last attempt', async () => {
+  test('is parked after its last attempt', async () => {
+    await parkJob(await projectWithRefusedText());
+    expect(await embedJobs()).toEqual([{ attempts: MAX_ATTEMPTS, isParked: true }]);
+  });
+
+  test('is reported only at its first failure and when it is parked', async () => {
     const project = await projectWithRefusedText();
     await parkJob(project);
-    expect(await embedJobs()).toEqual([{ attempts: MAX_ATTEMPTS, isParked: true }]);
     expect(await errorKindsOf(project)).toEqual(['indexing.parked', 'embedding.failed']);
   });
 
@@ -120,7 +129,7 @@ test('an embedding model that is away costs a text no attempt', async () => {
   await project.indexed();
 });
 
-test('a check for pairs that keeps failing is parked, and is made after a restart', async () => {
+test('a parked check for pairs is made after a restart', async () => {
   const project = api.project();
   await project.add('Run vacuum on replicas');
   await project.indexed();
@@ -197,20 +206,51 @@ describe('a session whose learning fails', () => {
     expect(await eventually(() => outcomeIn(other))).toBe('learnt');
   });
 
-  test('is learnt from without the model in its last attempt', async () => {
+  async function learntDespiteModel() {
     const project = api.project();
     await finishSession(project, 'a', entriesOf(REQUEST, 'MODEL-FAILS'));
-    await eventually(() => hasError(project, 'learning.failed'));
-    await server.get(AutomaticLearning).loop.stop();
-    await sql('UPDATE memory.learning_sessions SET tries = $1, due_at = now()', [MAX_ATTEMPTS - 1]);
-    await server.restart();
-    expect(await eventually(async () => (await project.proposals())[0])).toMatchObject({ type: 'add' });
-    await eventually(async () => (await outcomeIn(project)) === 'learnt');
+    await retriedUntil(async () => (await outcomeIn(project)) === 'learnt');
+    return project;
+  }
+
+  test('is learnt from without a model that keeps failing', async () => {
+    const project = await learntDespiteModel();
+    expect(await project.proposals()).toMatchObject([{ type: 'add' }]);
     expect(await sql('SELECT tries, due_at FROM memory.learning_sessions')).toEqual([{ tries: 0, due_at: null }]);
+  });
+
+  test("uses only two of its owner's hourly model calls", async () => {
+    await learntDespiteModel();
+    expect(await sql('SELECT FROM memory.learning_calls')).toHaveLength(2);
+  });
+
+  /** Has a session learnt from after an outage that took all of its attempts, and in which no model was called. */
+  async function afterLongOutage(entries) {
+    const project = api.project();
+    const learn = breakMethod(
+      AutomaticLearning,
+      'learn',
+      () => true,
+      new ProblemError('unavailable', 'Nobody answers'),
+    );
+    await finishSession(project, 'a', entries);
+    await retriedUntil(() => learn.mock.calls.length >= MAX_ATTEMPTS);
+    learn.mockRestore();
+    await retriedUntil(async () => (await outcomeIn(project)) === 'learnt');
+    return project;
+  }
+
+  test('is still shown to the model after a long outage', async () => {
+    await afterLongOutage(GOOD_SESSION);
     expect(await sql('SELECT FROM memory.learning_calls')).toHaveLength(1);
   });
 
-  test('is parked, and is learnt from after a restart', async () => {
+  test('is not parked by a model that fails after a long outage', async () => {
+    const project = await afterLongOutage(entriesOf(REQUEST, 'MODEL-FAILS'));
+    expect(await errorKindsOf(project)).not.toContain('learning.parked');
+  });
+
+  test('is learnt from after a restart, though it was parked', async () => {
     const project = api.project();
     const reflect = breakMethod(Reflector, 'reflect', () => true, new ProblemError('conflict', 'The queue is full'));
     await finishSession(project, 'a', GOOD_SESSION);

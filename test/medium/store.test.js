@@ -17,7 +17,7 @@ async function inStore(migrations, work) {
   return Promise.resolve(work?.(store.database)).finally(store.close);
 }
 
-test("an admin's options for the model stand through a start, until its settings change", () =>
+test("an admin's options for the model last until the model's settings change", () =>
   inStore(ALL_MIGRATIONS, async (sql) => {
     const options = { pooling: 'mean', documentPrefix: '', minSimilarity: 0.3 };
     const choosing = (queryPrefix) => ({ identity: 'model', name: 'model', choice: { ...options, queryPrefix } });
@@ -31,7 +31,7 @@ test("an admin's options for the model stand through a start, until its settings
     expect(await prefixAfterStart('second')).toBe('second');
   }));
 
-test('when Postgres stops because its log cannot be written, the write is refused and the store recovers', () =>
+test('the store recovers from a full disk, without the writes that it refused', () =>
   inStore(ALL_MIGRATIONS, async (database) => {
     const add = (slug) =>
       database.transaction((sql) => sql.query('INSERT INTO memory.projects (slug) VALUES ($1)', [slug]));
@@ -52,10 +52,13 @@ test('when Postgres stops because its log cannot be written, the write is refuse
     expect(await slugs()).toEqual(['before', 'after']);
   }));
 
-test('an upgrade takes a snapshot first, and an earlier release then refuses the store', async () => {
+test('an upgrade takes a snapshot first', async () => {
   expect(await listSnapshots(home)).toEqual([]);
   await inStore([...ALL_MIGRATIONS, Later9000000000000]);
   expect(await listSnapshots(home)).toHaveLength(1);
+});
+
+test('an earlier release refuses the upgraded store', async () => {
   await expect(inStore(ALL_MIGRATIONS)).rejects.toThrow('is of a later release');
 });
 

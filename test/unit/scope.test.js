@@ -11,6 +11,6 @@ test.each([
   [{ since: version.occurredAt, until: version.occurredAt }, true],
   [{ since: '2024-06-01T12:00:00.001Z' }, false],
   [{ until: '2024-06-01T11:59:59.999Z' }, false],
-])('whether a version passes the filters %j is %s', (filters, passes) => {
+])('passesFilters with %j returns %s', (filters, passes) => {
   expect(passesFilters(version, { projectIds: [1], ...filters })).toBe(passes);
 });

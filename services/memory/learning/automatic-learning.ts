@@ -1,5 +1,5 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
-import { hasCode, unless, type Actor, type Output } from '#contracts';
+import { hasCode, ProblemError, unless, type Actor, type Output } from '#contracts';
 import { callerWithoutRole, OWN_NAMES } from '#contracts/access';
 import { BackgroundLoop, Looping } from '#platform/background-loop';
 import { Consumers } from '#platform/bus/consumers';
@@ -23,15 +23,20 @@ const POLL_MS = 15_000;
 /** If the replica that took a session dies, another takes over after this long. */
 const LEASE_SECONDS = 120;
 const CALLS_AN_HOUR = { inAll: 8, ofPerson: 4 };
+/** A session that keeps failing must not use up the calls that its owner's other sessions need. */
+const CALLS_PER_SESSION = 2;
 
 const NOTHING = { signals: [], score: 0, staged: 0, promoted: 0 };
 
-type Due = Pick<LearningSession, 'sessionId' | 'projectId' | 'learntEntries' | 'finishes' | 'attempts'>;
+type Due = Pick<LearningSession, 'sessionId' | 'projectId' | 'learntEntries' | 'finishes' | 'attempts'> & {
+  modelCalls: number;
+};
 
 /** Holds what an attempt has found out about its session, which is recorded even if the attempt then fails. */
 interface Known {
   owner: string | null;
   weighed?: Partial<Outcome>;
+  modelCalls: number;
 }
 
 /** Learns from each session that finishes. The event only queues it, so a slow model holds up no other event. */
@@ -89,7 +94,8 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
     const [due] = await this.database.query<Due>(
       `UPDATE memory.learning_sessions SET due_at = now() + make_interval(secs => $1) WHERE session_id = (
          SELECT session_id FROM memory.learning_sessions WHERE due_at <= now() ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
-       RETURNING session_id AS "sessionId", project_id AS "projectId", learnt_entries AS "learntEntries", finishes, tries AS attempts`,
+       RETURNING session_id AS "sessionId", project_id AS "projectId", learnt_entries AS "learntEntries", finishes, tries AS attempts,
+         coalesce((outcome->>'modelCalls')::integer, 0) AS "modelCalls"`,
       [LEASE_SECONDS],
     );
     return due;
@@ -98,7 +104,7 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
   private async round(): Promise<boolean> {
     const due = await this.leaseNext();
     if (!due) return false;
-    const known: Known = { owner: null };
+    const known: Known = { owner: null, modelCalls: due.modelCalls };
     await this.learn(due, known).catch((error: unknown) => this.fail(due, known, error));
     return true;
   }
@@ -106,7 +112,7 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
   /** Only the first failure and the last are reported, so that retries do not fill the error log. */
   private async fail(due: Due, known: Known, error: unknown): Promise<void> {
     const { sessionId, projectId, finishes } = due;
-    const { code } = this.failures.toProblem(error, projectId);
+    const code = error instanceof ProblemError ? error.problem.code : 'internal';
     await this.record(due, known, { outcome: code }, { hasFailed: true });
     const [attempts, work] = [due.attempts + 1, `Learning from session ${sessionId}`];
     const seconds = await this.retries.recordFailure(QUEUE, {
@@ -117,7 +123,10 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
       error,
     });
     if (attempts > 1 && seconds !== null) return;
-    const nextStep = seconds === null ? `Its owner can run "memory reflect ${sessionId}".` : 'It will be tried again.';
+    const nextStep =
+      seconds === null
+        ? `The server's log has the cause. The session's owner can run "memory reflect ${sessionId}".`
+        : 'It will be tried again.';
     this.failures.report({ kind: 'learning.failed', message: `${work} failed (${code}). ${nextStep}`, projectId });
   }
 
@@ -149,14 +158,14 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
         promotes: mode === 'auto',
         owner: { ...CALLER, person: session.owner, userModel: opensUserModel },
       });
-    // The last attempt goes without the model, so that what the user said in so many words is not lost to its faults.
+    const usesModel = known.modelCalls < CALLS_PER_SESSION && (await this.bookCall(session.owner));
+    if (usesModel) known.modelCalls++;
     const isLastAttempt = due.attempts + 1 >= MAX_ATTEMPTS;
-    const { proposals, abstained } = await reflect(!isLastAttempt && (await this.bookCall(session.owner))).catch(
-      (error: unknown) => {
-        if (hasCode(error, 'model_over_budget')) return reflect(false);
-        throw error;
-      },
-    );
+    const { proposals, abstained } = await reflect(usesModel).catch((error: unknown) => {
+      // A model's fault must not park the session, or what the user explicitly asked to remember would be lost.
+      if (hasCode(error, 'model_over_budget') || (usesModel && isLastAttempt)) return reflect(false);
+      throw error;
+    });
     const promoted = proposals.filter(({ status }) => status === 'approved').length;
     const outcome = { outcome: abstained ?? 'learnt', staged: proposals.length, promoted };
     await this.record(due, known, outcome, { learnt: entries.length });
@@ -165,11 +174,11 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
   /** A session that has finished again meanwhile is due at once. Otherwise a failure keeps its lease for `Retries` to replace. */
   private async record(
     due: Due,
-    { owner, weighed }: Known,
+    { owner, weighed, modelCalls }: Known,
     outcome: Pick<Outcome, 'outcome'> & Partial<Outcome>,
     { learnt = 0, hasFailed = false } = {},
   ): Promise<void> {
-    const whole: Outcome = { ...NOTHING, ...weighed, ...outcome };
+    const whole: Outcome = { ...NOTHING, ...weighed, ...outcome, ...(hasFailed && { modelCalls }) };
     await this.database.query(
       `UPDATE memory.learning_sessions SET owner = coalesce($2, owner), outcome = $3, learnt_entries = greatest(learnt_entries, $4), updated_at = now(),
          tries = CASE WHEN $6 THEN tries ELSE 0 END, due_at = CASE WHEN finishes > $5 THEN now() WHEN $6 THEN due_at END

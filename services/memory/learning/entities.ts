@@ -1,10 +1,13 @@
 import { Column, Entity, PrimaryColumn } from 'typeorm';
-import type { z } from 'zod';
+import { z } from 'zod';
 import { operations } from '#contracts';
 import { InstantColumn, JsonColumn } from '#platform/database/columns';
 import type { QueueItem } from '#platform/queues/retries';
 
-const Outcome = operations.learningStatus.output.shape.sessions.element.omit({ id: true, at: true });
+const Outcome = operations.learningStatus.output.shape.sessions.element.omit({ id: true, at: true }).extend({
+  /** After a failure, this counts the calls to the language model that the failed attempts have made. */
+  modelCalls: z.int().optional(),
+});
 export type Outcome = z.infer<typeof Outcome>;
 
 /** A row records how much of a finished session has been learnt from. It holds no text. */

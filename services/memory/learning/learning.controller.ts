@@ -40,7 +40,7 @@ export class LearningController {
       take: SESSIONS_SHOWN,
     });
     const sessions = rows.flatMap(({ sessionId, updatedAt, outcome }) =>
-      outcome ? { id: sessionId, at: updatedAt, ...outcome } : [],
+      outcome ? { id: sessionId, at: updatedAt, ...outcome, modelCalls: undefined } : [],
     );
     return { ...learningSettings(this.config, this.saved), sessions };
   }
