@@ -148,6 +148,7 @@ export class Embedder {
 
 export function toUnitLength(vector: Float32Array): Float32Array {
   const length = Math.sqrt(vector.reduce((sum, value) => sum + value * value, 0));
-  if (!Number.isFinite(length) || vector.length === 0) throw new RefusedTextError('the model gave no usable vector');
+  if (!Number.isFinite(length) || vector.length === 0)
+    throw new RefusedTextError('the embedding model returned an empty or invalid vector');
   return vector.map((value) => value / (length || 1));
 }

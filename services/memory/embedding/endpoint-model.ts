@@ -57,7 +57,7 @@ export class EndpointModel implements EmbeddingModel {
         // Each request gets a signal of its own, because the client never removes the listener that it adds.
         { timeout, signal: AbortSignal.any([this.requests.signal]) },
       );
-      if (reply?.data?.length !== input.length) throw new Error('it did not give one vector for each text');
+      if (reply?.data?.length !== input.length) throw new Error('it did not return one vector for each text');
       return reply.data.toSorted((a, b) => a.index - b.index).map(({ embedding }) => Float32Array.from(embedding));
     } catch (error) {
       const message = `MEMORY_EMBEDDING_URL failed (${describeEndpointFailure(error, input, this.apiKey)})`;

@@ -1,5 +1,6 @@
+import { join } from 'node:path';
 import type { EmbeddingModel, Purpose } from './embedder.ts';
-import { ModelChild } from './model-child.ts';
+import { ModelChild, UnreadableFileError } from './model-child.ts';
 import type { ModelFiles } from './model-files.ts';
 
 /** A batch with fewer passages is embedded in less time than a worker takes to start. */
@@ -39,7 +40,25 @@ export class LocalModel implements EmbeddingModel {
   }
 
   async embed(texts: string[], purpose: Purpose): Promise<Float32Array[]> {
-    if (!this.resident) throw new Error('its process ended');
+    try {
+      return await this.embedInChild(texts, purpose);
+    } catch (error) {
+      if (!(error instanceof UnreadableFileError)) throw error;
+      const nextStep = await this.files.repair(error.file);
+      const path = join(this.files.folder, error.file);
+      throw new Error(`${path} cannot be loaded (${error.message}); ${nextStep}`, { cause: error });
+    }
+  }
+
+  close(): void {
+    this.closed = true;
+    this.resident?.end();
+    this.resident = undefined;
+    this.dismissWorkers();
+  }
+
+  private async embedInChild(texts: string[], purpose: Purpose): Promise<Float32Array[]> {
+    if (!this.resident) throw new Error('its process ended, and will be started again');
     const isBacklog = purpose === 'document' && texts.length >= BACKLOG_PASSAGES;
     if (!isBacklog || this.mostWorkers === 0) return this.resident.embed(texts, purpose === 'query');
     clearTimeout(this.dismissal);
@@ -50,13 +69,6 @@ export class LocalModel implements EmbeddingModel {
       if (this.workers.every(({ requests }) => requests === 0))
         this.dismissal = setTimeout(() => this.dismissWorkers(), WORKER_IDLE_MS).unref();
     }
-  }
-
-  close(): void {
-    this.closed = true;
-    this.resident?.end();
-    this.resident = undefined;
-    this.dismissWorkers();
   }
 
   private leastBusyWorker(): ModelChild {

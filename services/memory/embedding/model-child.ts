@@ -6,6 +6,16 @@ import type { ModelReply, ModelRequest } from './model-process.ts';
 /** A child that takes longer counts as hung. A backlog runs at the lowest priority, and may starve for minutes. */
 const TIMEOUT_MS = { urgent: 30_000, other: 600_000 };
 
+/** The model could not be loaded from this file in its folder. */
+export class UnreadableFileError extends Error {
+  constructor(
+    readonly file: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
 /** Runs an ONNX model in a child process, since inference blocks its thread and a native crash must not end the server. */
 export class ModelChild {
   /** The build puts this file beside the server's own. Tests that run from source name their own copy. */
@@ -40,7 +50,7 @@ export class ModelChild {
   async embed(texts: string[], urgent: boolean): Promise<Float32Array[]> {
     const request: ModelRequest = { id: ++this.lastId, texts, urgent };
     const timeout = setTimeout(
-      () => this.end('its process stopped answering'),
+      () => this.end('its process stopped answering, and will be started again'),
       TIMEOUT_MS[urgent ? 'urgent' : 'other'],
     );
     const reply = await new Promise<ModelReply>((resolve) => {
@@ -50,11 +60,12 @@ export class ModelChild {
     });
     clearTimeout(timeout);
     this.waiting.delete(request.id);
-    if ('error' in reply) throw reply.isRefusal ? new RefusedTextError(reply.error) : new Error(reply.error);
-    return reply.vectors;
+    if ('vectors' in reply) return reply.vectors;
+    if (reply.unreadableFile) throw new UnreadableFileError(reply.unreadableFile, reply.error);
+    throw reply.isRefusal ? new RefusedTextError(reply.error) : new Error(reply.error);
   }
 
-  end(error = 'its process ended'): void {
+  end(error = 'its process ended, and will be started again'): void {
     this.hasEnded = true;
     this.child.kill('SIGKILL');
     for (const [id, resolve] of this.waiting) resolve({ id, error });

@@ -27,6 +27,8 @@ export interface ChosenModel {
   choice: ModelChoice;
 }
 
+const MOVE_ON = 'move to another model with "memory embeddings reindex --model"';
+
 export const isModelOff = (settings: Settings): boolean => settings.MEMORY_EMBEDDING_MODEL?.toLowerCase() === 'off';
 
 const hostOf = ({ MEMORY_EMBEDDING_URL: url }: Settings): string | undefined => url && new URL(url).hostname;
@@ -61,7 +63,8 @@ export function identify(choice: ModelChoice, settings: Settings): ChosenModel {
 export function modelFor({ identity, name, choice }: ChosenModel, settings: Settings): EmbeddingModel {
   try {
     const model = modelOf(choice, settings);
-    if (identityOf(model, choice) !== identity) throw new Error('its files have changed');
+    if (identityOf(model, choice) !== identity)
+      throw new Error(`the files of ${name} have changed since it made its vectors; put them back, or ${MOVE_ON}`);
     return model;
   } catch (error) {
     const fail = (): Promise<never> => Promise.reject(new Error(messageOf(error)));
@@ -84,6 +87,7 @@ const identityOf = ({ identity }: EmbeddingModel, { documentPrefix }: ModelChoic
 function modelOf({ model, host, file, pooling }: ModelChoice, settings: Settings): EmbeddingModel {
   if (!host) return new LocalModel(modelFilesOf(model, file, settings), pooling, settings.MEMORY_EMBEDDING_WORKERS);
   // No text may be sent to an endpoint that the operator has removed from the settings.
-  if (host !== hostOf(settings)) throw new Error(`MEMORY_EMBEDDING_URL no longer names ${host}`);
+  if (host !== hostOf(settings))
+    throw new Error(`MEMORY_EMBEDDING_URL no longer names ${host}; set it back, or ${MOVE_ON}`);
   return new EndpointModel(model!, settings.MEMORY_EMBEDDING_URL!, settings.MEMORY_EMBEDDING_API_KEY);
 }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
-import { mkdir } from 'node:fs/promises';
+import { mkdir, readFile, rm } from 'node:fs/promises';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { messageOf, ProblemError } from '#contracts';
@@ -32,6 +32,8 @@ export interface ModelFiles {
   folder: string;
   weights: string;
   fetch(onProgress: (share: number) => void): Promise<void>;
+  /** Deletes a file that could not be loaded if it is provably a damaged download. It returns the next step, for the user. */
+  repair(file: string): Promise<string>;
 }
 
 export function modelFilesOf(given = DEFAULT.name, weights = DEFAULT_WEIGHTS, settings: Settings): ModelFiles {
@@ -40,11 +42,8 @@ export function modelFilesOf(given = DEFAULT.name, weights = DEFAULT_WEIGHTS, se
 
   const { name, revision = name === DEFAULT.name ? DEFAULT.revision : 'main' } = hub;
   const checksums = revision === DEFAULT.revision ? DEFAULT.checksums : {};
-  const folder = resolve(
-    existsSync(join(SHIPPED, name, revision, weights)) ? SHIPPED : settings.MEMORY_MODEL_CACHE,
-    name,
-    revision,
-  );
+  const isShipped = existsSync(join(SHIPPED, name, revision, weights));
+  const folder = resolve(isShipped ? SHIPPED : settings.MEMORY_MODEL_CACHE, name, revision);
   return {
     name,
     identity: checksums[weights] ?? `${name}@${revision}/${weights}`,
@@ -60,8 +59,20 @@ export function modelFilesOf(given = DEFAULT.name, weights = DEFAULT_WEIGHTS, se
       }
       onProgress(1);
     },
+    async repair(file) {
+      if (isShipped) return 'if the file is damaged, pull the image again';
+      // Without a checksum, a model that this runtime cannot run would be downloaded again for ever.
+      if (!checksums[file]) return 'if the file is damaged, delete it, and it will be downloaded again';
+      const path = join(folder, file);
+      if (existsSync(path) && sha256Of(await readFile(path)) === checksums[file])
+        return 'the file is intact, so check that this machine has memory to spare';
+      await rm(path, { force: true });
+      return 'the file was damaged, and is being downloaded again';
+    },
   };
 }
+
+const sha256Of = (content: Buffer): string => createHash('sha256').update(content).digest('hex');
 
 function inFolder(folder: string, weights: string): ModelFiles {
   const missing = [weights, ...TOKENIZER_FILES].find((file) => !existsSync(join(folder, file)));
@@ -71,9 +82,7 @@ function inFolder(folder: string, weights: string): ModelFiles {
     throw new ProblemError('invalid_input', `MEMORY_EMBEDDING_MODEL: there is no ${join(folder, missing)}. ${advice}`);
   }
   // The identity is the hash of the weights, so that different weights under the same path are noticed.
-  const identity = createHash('sha256')
-    .update(readFileSync(join(folder, weights)))
-    .digest('hex');
+  const identity = sha256Of(readFileSync(join(folder, weights)));
   return {
     name: folder,
     identity,
@@ -81,6 +90,7 @@ function inFolder(folder: string, weights: string): ModelFiles {
     folder,
     weights,
     fetch: () => Promise.resolve(),
+    repair: () => Promise.resolve('the file may be truncated or damaged, so replace it and restart the server'),
   };
 }
 

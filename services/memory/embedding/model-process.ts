@@ -10,8 +10,12 @@ export interface ModelRequest {
   urgent: boolean;
 }
 
-/** `isRefusal` says that the model has loaded, and failed on one of these texts. */
-export type ModelReply = { id: number; vectors: Float32Array[] } | { id: number; error: string; isRefusal?: boolean };
+/**
+ * `isRefusal` says that the model has loaded, and failed on one of these texts. `unreadableFile` names the file that kept it
+ * from loading.
+ */
+export type ModelReply =
+  { id: number; vectors: Float32Array[] } | { id: number; error: string; isRefusal?: boolean; unreadableFile?: string };
 
 const MOST_TOKENS = 256;
 
@@ -19,13 +23,27 @@ const [folder = '', weights = '', pooling] = process.argv.slice(2);
 const queue: (ModelRequest & { vectors: Float32Array[] })[] = [];
 const reply = (message: ModelReply): void => void process.send?.(message);
 
+let unreadableFile: string | undefined;
+
+/** Records which file failed, since the parsers' own errors do not name it. */
+async function loadFile<Loaded>(file: string, load: (path: string) => Promise<Loaded>): Promise<Loaded> {
+  try {
+    return await load(join(folder, file));
+  } catch (error) {
+    unreadableFile = file;
+    throw error;
+  }
+}
+
 async function loadModel(): Promise<(text: string) => Promise<Float32Array>> {
   const { InferenceSession, Tensor } = (await import('onnxruntime-node')).default;
-  const readJson = async (name: string): Promise<object> =>
-    JSON.parse(await readFile(join(folder, name), 'utf8')) as object;
+  const readJson = (file: string): Promise<object> =>
+    loadFile(file, async (path) => JSON.parse(await readFile(path, 'utf8')) as object);
   const tokenizer = new Tokenizer(await readJson('tokenizer.json'), await readJson('tokenizer_config.json'));
   // One thread leaves the other cores to searches and to the user's own work.
-  const session = await InferenceSession.create(join(folder, weights), { intraOpNumThreads: 1, interOpNumThreads: 1 });
+  const session = await loadFile(weights, (path) =>
+    InferenceSession.create(path, { intraOpNumThreads: 1, interOpNumThreads: 1 }),
+  );
 
   return async (text) => {
     const { ids } = tokenizer.encode(text);
@@ -64,7 +82,7 @@ async function work(): Promise<void> {
       vectors.push(await embed(texts[vectors.length] ?? ''));
       if (vectors.length >= texts.length) outcome = { id, vectors };
     } catch (error) {
-      outcome = { id, error: messageOf(error), isRefusal: !!embed };
+      outcome = { id, error: messageOf(error), isRefusal: !!embed, unreadableFile };
     }
     if (outcome) reply(outcome);
     await new Promise(setImmediate);
