@@ -46,7 +46,7 @@ export class DreamUpkeep extends Looping {
     const project = this.minutes.some(Boolean) && (await this.claimDueProject());
     if (!project) return false;
     await this.retireDuplicates(project).catch((error: unknown) => {
-      const message = `Exact duplicates could not be retired: ${messageOf(error)}`;
+      const message = `Exact duplicates could not be retired (${messageOf(error)}). The next scheduled run will try again.`;
       this.failures.report({ kind: 'consolidation.failed', message, projectId: project.id });
     });
     return true;

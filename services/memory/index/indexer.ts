@@ -173,7 +173,7 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
   /** The memory is found by keyword meanwhile. Only its first failure is reported, so that retries do not fill the error log. */
   private async fail(kind: Kind, document: Document, error: unknown): Promise<void> {
     const { id, projectId, attempts } = document;
-    const message = `${id} is found by keyword only: ${messageOf(error)}`;
+    const message = `${id} is found by keyword only, because embedding it failed (${messageOf(error)}). It will be tried again.`;
     if (attempts === 0) this.failures.report({ kind: 'embedding.failed', message, projectId });
     await this.jobs.fail(kind, document, { work: `Embedding ${id}`, projectId, error });
   }

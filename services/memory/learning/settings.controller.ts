@@ -34,7 +34,8 @@ export class LearningSettingsController {
     const changed = VARIABLES.filter(([name]) => changes[name]);
     const unavailableReason =
       changed.map(([, variable]) => this.saved.unavailableReason(variable)).find(Boolean) ??
-      (caller.globalRole !== 'admin' && 'These hold for the whole server. Ask an admin of all projects.');
+      (caller.globalRole !== 'admin' &&
+        'The learning settings apply to the whole server. Ask an admin of all projects to change them.');
     if (unavailableReason) throw new ProblemError('forbidden', unavailableReason);
     for (const [name, variable] of changed) this.saved.save(variable, changes[name]!);
     return learningSettings(this.config, this.saved);

@@ -27,7 +27,7 @@ export class MemoryReadsController {
     if (!current) throw noSuchMemory(id, project.slug);
     throw new ProblemError(
       'not_found',
-      `${id} has no such version. It has ${current.version}, the first from ${current.createdAt}.`,
+      `${id} has no such version. Its latest is ${current.version}, and its first is from ${current.createdAt}. "memory history ${id}" lists them.`,
     );
   }
 

@@ -94,7 +94,10 @@ export class Writes {
   ): Promise<Result> {
     const locked = await lockProject(sql, project.id);
     if (!locked && project.id !== UNKNOWN_PROJECT_ID) {
-      throw new ProblemError('not_found', `Project ${project.slug} has just been deleted.`);
+      throw new ProblemError(
+        'not_found',
+        `Project ${project.slug} has just been deleted, so nothing was written. Name another project.`,
+      );
     }
     const writer = new ProjectWriter(sql, project, actor, bulk);
     const result = await work(writer);

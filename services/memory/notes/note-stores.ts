@@ -57,7 +57,11 @@ export class NoteStores {
       [projectId, owner],
     );
     const made = await this.find(projectId, owner);
-    if (!made) throw new ProblemError('not_found', 'Session notes belong to a project. Name one that exists.');
+    if (!made)
+      throw new ProblemError(
+        'not_found',
+        'Session notes need an existing project, and cannot be kept in a user model. Name a project with --project.',
+      );
     return made;
   }
 

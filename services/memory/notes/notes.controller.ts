@@ -65,7 +65,10 @@ export class NotesController {
       const task = await tasks.findOneBy({ storeId: store.id, noteId: id });
       if (!note) throw noSuchNote(id);
       if ((expectedVersion ?? note.version) !== note.version)
-        throw new ProblemError('version_conflict', `The session of ${id} has gone on since. Read the note again.`);
+        throw new ProblemError(
+          'version_conflict',
+          `${id} has changed since you read it, because its session continued. Read the note again, then share it.`,
+        );
       // An imported note has no task.
       const row = await withMarkOf(
         note,

@@ -80,7 +80,7 @@ export class PairChecks extends Looping {
 
   /** Only the first failure is reported, so that retries do not fill the error log. */
   private async fail({ id, projectId }: VersionRow, job: LeasedJob, error: unknown): Promise<void> {
-    const message = `${id} was not checked for duplicates and contradictions. The server's log has the cause.`;
+    const message = `${id} was not checked for duplicates and contradictions. The server's log has the cause. It will be tried again.`;
     if (job.attempts === 0) this.failures.report({ kind: 'pairs.failed', message, projectId });
     await this.jobs.fail('pair', job, { work: `Checking ${id} for duplicates and contradictions`, projectId, error });
   }

@@ -102,7 +102,11 @@ function refuseUnmergeable(source: ProjectIdentity, target: ProjectIdentity): vo
     if (id === UNKNOWN_PROJECT_ID)
       throw new ProblemError('not_found', `There is no project ${slug}. List the projects to see their names.`);
   }
-  if (source.id === target.id) throw new ProblemError('invalid_input', 'That is one project. Name two.');
+  if (source.id === target.id)
+    throw new ProblemError(
+      'invalid_input',
+      `${source.slug} cannot be merged into itself. Name two different projects.`,
+    );
 }
 
 async function areJoinedBy(

@@ -45,7 +45,7 @@ export async function fileProposal(
   if ((await countPending(sql, project.id, privateTo)) >= mostPending) {
     throw new ProblemError(
       'conflict',
-      `${MOST_PENDING} proposals already wait in project ${project.slug}. A person must review some first.`,
+      `${MOST_PENDING} proposals already wait in project ${project.slug}. A person must review some first, with "memory review".`,
     );
   }
   const id = newId('p');

@@ -114,7 +114,13 @@ export class PurgesController {
     const { memoryIds, proposalIds } = target;
     if (!purgeId) return { memoryIds, proposalIds };
     await this.askServices(context);
-    await this.files.erasePurged().catch((error: unknown) => this.logger.warn(`Will try again: ${messageOf(error)}`));
+    await this.files
+      .erasePurged()
+      .catch((error: unknown) =>
+        this.logger.warn(
+          `Purged text could not be erased from the store's files, which will be tried again: ${messageOf(error)}`,
+        ),
+      );
     const progress = await this.database
       .repository(Purge)
       .findOne({ select: { id: true, copies: true, pending: true }, where: { id: purgeId } });

@@ -48,7 +48,7 @@ export class ModelMove extends Looping {
     await this.spaces.change(async (sql) => {
       if (!(await spacesInUse(sql)).some(({ key, state }) => key === filling.key && state === 'filling')) return;
       await serveFrom(sql, filling.key);
-      Logger.log(`${filling.embedder.status().name} has taken over`, 'ModelMove');
+      Logger.log(`Searches have switched to the embedding model ${filling.embedder.status().name}`, 'ModelMove');
     });
   }
 

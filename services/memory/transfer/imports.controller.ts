@@ -55,7 +55,7 @@ export class ImportsController {
     if (!last)
       throw new ProblemError(
         'not_found',
-        `You have no such import in ${project.slug}, or it has been taken back already.`,
+        `You have no ${input.importId ? `import ${input.importId}` : 'import'} left to undo in project ${project.slug}. Check the project, and that the import was yours.`,
       );
     const { importId } = last;
     const holder = last.projectId === store?.id ? store : project;

@@ -22,7 +22,11 @@ export async function object(
   reason?: string,
 ): Promise<Proposal | null> {
   const { id, status, text, summary } = memory;
-  if (status === 'deleted') throw new ProblemError('conflict', `${id} is deleted, so no agent is told it any more.`);
+  if (status === 'deleted')
+    throw new ProblemError(
+      'conflict',
+      `${id} is deleted, so no agent is told it and it needs no mark. To mark it, restore it first.`,
+    );
   const marker = describeActor(writer.actor);
   const changes = { staleReason: markLabel(mark, marker, writer.at, reason) };
   if (writer.actor.kind === 'person') {

@@ -173,5 +173,8 @@ export class ResidentCache implements OnApplicationBootstrap, OnModuleDestroy {
 }
 
 function reportFailure(error: unknown): void {
-  Logger.warn(`A project's index could not be read in. The next search tries again: ${messageOf(error)}`, 'Index');
+  Logger.warn(
+    `A project's index could not be loaded into memory. The next search tries again: ${messageOf(error)}`,
+    'Index',
+  );
 }
