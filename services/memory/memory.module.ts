@@ -4,8 +4,8 @@ import type { ServiceDefinition } from '#platform/platform.module';
 import { ActivityEntry } from './activity/activity-entry.entity.ts';
 import { ActivityLog } from './activity/activity-log.ts';
 import { AnchorsController } from './anchors/anchors.controller.ts';
-import { AnchorStanding, StoredCheckedCommit } from './anchors/entities.ts';
-import { DreamUpkeep } from './dreams/dream-upkeep.ts';
+import { AnchorState, StoredCheckedCommit } from './anchors/entities.ts';
+import { DreamMaintenance } from './dreams/dream-maintenance.ts';
 import { DreamsController } from './dreams/dreams.controller.ts';
 import { DreamProgress, StoredDream } from './dreams/entities.ts';
 import { DreamPlanner } from './dreams/planner.ts';
@@ -106,7 +106,7 @@ import { UsageController } from './usage/usage.controller.ts';
     Candidates,
     CommonTerms,
     DreamPlanner,
-    DreamUpkeep,
+    DreamMaintenance,
     FileRecall,
     Indexer,
     Indexes,
@@ -143,7 +143,7 @@ export const memoryService: ServiceDefinition = {
   entities: [
     AbandonedCollection,
     ActivityEntry,
-    AnchorStanding,
+    AnchorState,
     BacklogEntry,
     DeclaredSuccession,
     DreamProgress,

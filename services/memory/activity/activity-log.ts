@@ -25,7 +25,7 @@ import { ActivityEntry } from './activity-entry.entity.ts';
 import { insertEntries, type Entry } from './activity-table.ts';
 
 const FLUSH_MS = 1000;
-const MOST_WAITING = 10_000;
+const MAX_BUFFERED = 10_000;
 const QUERY_LENGTH = 300;
 const IDS_PER_RECALL = 10;
 const HOUR_MS = 3_600_000;
@@ -147,7 +147,7 @@ export class ActivityLog implements OnApplicationBootstrap, OnApplicationShutdow
   private add(entry: Entry): void {
     // Postgres refuses NUL and lone surrogates, and one such message would fail the whole batch at every flush.
     const message = entry.message && entry.message.replaceAll('\0', '').toWellFormed();
-    if (this.waiting.length < MOST_WAITING) this.waiting.push({ ...entry, message });
+    if (this.waiting.length < MAX_BUFFERED) this.waiting.push({ ...entry, message });
   }
 
   /**

@@ -4,13 +4,13 @@ import { isoTime, onlyRow, type Repositories, type Sql } from '#platform/databas
 import { parseStored } from '#platform/database/stored-json';
 import { versionsByDoc, type VersionRow } from '../memories/version-table.ts';
 import type { Unparsed } from '../unparsed.ts';
-import { AnchorStanding, StoredCheckedCommit } from './entities.ts';
+import { AnchorState, StoredCheckedCommit } from './entities.ts';
 
 /** These two expressions must match their indexes on memory.versions exactly, or Postgres will not use the indexes. */
 const LIVE_PATHS = `CASE WHEN replaced_at IS NULL AND status = 'active' THEN jsonb_path_query_array(sources, '$[*].path') END`;
 const ANCHORED = `replaced_at IS NULL AND status = 'active' AND sources @? '$[*].path'`;
 
-export type StoredStanding = Omit<AnchorStanding, 'projectId'>;
+export type StoredAnchorState = Omit<AnchorState, 'projectId'>;
 
 type AnchoredVersion = Omit<AnchoredMemory, 'landed'> & { doc: number };
 
@@ -98,21 +98,21 @@ export async function saveCheckedCommit(
   );
 }
 
-export async function standingsOf(
+export async function anchorStatesOf(
   sql: Repositories,
   projectId: number,
   memoryIds: string[],
-): Promise<AnchorStanding[]> {
+): Promise<AnchorState[]> {
   if (memoryIds.length === 0) return [];
-  return sql.repository(AnchorStanding).findBy({ projectId, memoryId: Any(memoryIds) });
+  return sql.repository(AnchorState).findBy({ projectId, memoryId: Any(memoryIds) });
 }
 
-export async function saveStandings(sql: Sql, projectId: number, standings: StoredStanding[]): Promise<void> {
+export async function saveAnchorStates(sql: Sql, projectId: number, states: StoredAnchorState[]): Promise<void> {
   await sql.query(
     `INSERT INTO memory.anchor_standings (project_id, memory_id, repository, doc, landed, finding, reason)
      SELECT $1, * FROM json_to_recordset($2) AS ("memoryId" text, repository text, doc bigint, landed text[], finding text, reason text)
      ON CONFLICT (project_id, memory_id, repository)
      DO UPDATE SET landed = excluded.landed, finding = excluded.finding, reason = excluded.reason`,
-    [projectId, JSON.stringify(standings)],
+    [projectId, JSON.stringify(states)],
   );
 }

@@ -5,7 +5,7 @@ import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
 import { redact } from '../memories/redact.ts';
 import { toMemory } from '../memories/version-table.ts';
-import { INTERACTIVE_ITEMS, isUnvouched, Writes } from '../memories/writes.ts';
+import { INTERACTIVE_ITEMS, isUntrustedReporter, Writes } from '../memories/writes.ts';
 import { Remote } from '../projects/entities.ts';
 import { currentName } from '../projects/remotes.ts';
 import {
@@ -13,7 +13,7 @@ import {
   checkedCommit,
   lastAnchoredDoc,
   ownCheckKey,
-  standingsOf,
+  anchorStatesOf,
   versionsAnchoredTo,
 } from './anchor-tables.ts';
 import { anchorKey } from './marks.ts';
@@ -45,15 +45,13 @@ export class AnchorsController {
     const upTo = await lastAnchoredDoc(database, project.id);
     const rows = upTo > after ? await anchoredVersions(database, project.id, { names, after, upTo, limit }) : [];
     const through = rows.length === limit ? rows.at(-1)!.doc : upTo;
-    const standings = await standingsOf(
+    const states = await anchorStatesOf(
       database,
       project.id,
       rows.map(({ id }) => id),
     );
     const landedKeys = new Map(
-      standings.flatMap((standing) =>
-        standing.repository === repository ? [[standing.memoryId, standing.landed]] : [],
-      ),
+      states.flatMap((standing) => (standing.repository === repository ? [[standing.memoryId, standing.landed]] : [])),
     );
     return {
       memories: rows.map(({ id, version, summary, sources, createdAt, isSection }) => ({
@@ -80,7 +78,7 @@ export class AnchorsController {
     const memories = input.memories.map((memory) => ({ ...memory, anchors: redact(memory.anchors).value }));
     const changing = memories.filter(({ anchors }) => anchors.some(({ now, diff }) => now ?? diff));
     const isBulk = changing.length > INTERACTIVE_ITEMS;
-    const store = isUnvouched(context) ? proposeReport : applyReport;
+    const store = isUntrustedReporter(context) ? proposeReport : applyReport;
     return this.writes.run(context, (writer) => store(writer, { ...input, memories }), isBulk);
   }
 
@@ -88,7 +86,8 @@ export class AnchorsController {
     const { project, caller } = context;
     const team = await checkedCommit(this.database, project.id, repository);
     const own =
-      isUnvouched(context) && (await checkedCommit(this.database, project.id, ownCheckKey(repository, caller.person)));
+      isUntrustedReporter(context) &&
+      (await checkedCommit(this.database, project.id, ownCheckKey(repository, caller.person)));
     return own && own.committedAt >= (team?.committedAt ?? '') ? own : team;
   }
 }

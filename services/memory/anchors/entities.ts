@@ -1,6 +1,6 @@
 import { Column, Entity, PrimaryColumn } from 'typeorm';
 import { InstantColumn } from '#platform/database/columns';
-import type { Standing } from './plan.ts';
+import type { AnchorCheck } from './plan.ts';
 
 /** A row holds the commit at which a repository's default branch was last verified. */
 @Entity({ schema: 'memory', name: 'checked_commits' })
@@ -24,7 +24,7 @@ export class StoredCheckedCommit {
 
 /** A row holds what one repository's last report said about one memory. */
 @Entity({ schema: 'memory', name: 'anchor_standings' })
-export class AnchorStanding implements Standing {
+export class AnchorState implements AnchorCheck {
   @PrimaryColumn({ name: 'project_id', type: 'integer' })
   projectId!: number;
 

@@ -4,7 +4,7 @@ import type { Version } from '../memories/version.ts';
 import { anchorKey, digestOf, digestsOf, isVerifyMark, verifyMark } from './marks.ts';
 
 /** Describes what one repository's last report said about a memory. */
-export interface Standing {
+export interface AnchorCheck {
   /** These are the keys of the anchors that have been seen on the default branch. */
   landed: string[];
   /** While the memory is stale, `finding` is a hash of what changed, and `reason` says it in words. */
@@ -15,15 +15,15 @@ export interface Standing {
 export interface Plan {
   sources: Source[];
   staleReason: string | null;
-  standing: Standing;
+  standing: AnchorCheck;
   /** The proposal's `key` tells it from others of its type about the same text and code. */
   proposal?: { action: ProposalAction; reason: string; evidence: Evidence[]; key?: unknown[] };
 }
 
-interface Situation {
+interface ReportContext {
   repository: string;
   commit: string;
-  earlier?: Standing;
+  earlier?: AnchorCheck;
   /** This is set if another repository's report has marked the memory stale. */
   otherReason?: string;
 }
@@ -32,8 +32,8 @@ interface Situation {
  * Decides what a report does to a memory. A report can move an anchor, but only an approval can point it at different
  * code.
  */
-export function planFor(memory: Version, given: AnchorVerdict[], situation: Situation): Plan {
-  const { repository, commit, earlier, otherReason } = situation;
+export function planFor(memory: Version, given: AnchorVerdict[], context: ReportContext): Plan {
+  const { repository, commit, earlier, otherReason } = context;
   const verdicts = given.filter(({ index, state }) => memory.sources[index]?.path && state !== 'unknown');
   const stale = verdicts.filter(({ state }) => state === 'changed' || state === 'missing');
   const relocated = (source: Source, now: AnchorVerdict['now']): Source =>

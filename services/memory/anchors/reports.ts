@@ -11,9 +11,9 @@ import {
   checkedCommit,
   ownCheckKey,
   saveCheckedCommit,
-  saveStandings,
-  standingsOf,
-  type StoredStanding,
+  saveAnchorStates,
+  anchorStatesOf,
+  type StoredAnchorState,
 } from './anchor-tables.ts';
 import { digestsOf } from './marks.ts';
 import { planFor, type Plan } from './plan.ts';
@@ -34,31 +34,31 @@ export async function applyReport(writer: ProjectWriter, report: Input<'reportAn
   }
   const ids = report.memories.map(({ id }) => id);
   const memories = new Map((await currentVersions(sql, project.id, ids)).map((memory) => [memory.id, memory]));
-  const standings = await standingsOf(sql, project.id, ids);
+  const states = await anchorStatesOf(sql, project.id, ids);
   const changes = { ...NO_CHANGES };
-  const changedStandings: StoredStanding[] = [];
+  const changedStates: StoredAnchorState[] = [];
 
   for (const { id, version, anchors } of report.memories) {
     const memory = memories.get(id);
     // A memory that was edited meanwhile is skipped, since its new version will be listed for checking.
     if (memory?.version !== version || memory.status !== 'active') continue;
     memories.delete(id);
-    const { earlier, otherReason } = standingIn(standings, id, repository);
+    const { earlier, otherReason } = stateIn(states, id, repository);
     const plan = planFor(memory, anchors, { repository, commit, earlier, otherReason });
 
     const revised = await revise(writer, memory, plan, changes);
     const isNewFinding = plan.standing.finding !== (earlier?.finding ?? null);
     if (isNewFinding) changes.withdrawn += await withdraw(writer, id, repository);
-    if (isNewFinding && !plan.standing.finding) await lapseRejections(writer, id, repository);
+    if (isNewFinding && !plan.standing.finding) await expireRejections(writer, id, repository);
     if (plan.proposal) changes.proposed += await propose(writer, revised, repository, plan.proposal);
     if (
       isNewFinding ||
       plan.standing.reason !== earlier?.reason ||
       plan.standing.landed.join() !== earlier.landed.join()
     )
-      changedStandings.push({ ...plan.standing, memoryId: id, repository, doc: revised.doc });
+      changedStates.push({ ...plan.standing, memoryId: id, repository, doc: revised.doc });
   }
-  await saveStandings(sql, project.id, changedStandings);
+  await saveAnchorStates(sql, project.id, changedStates);
   await saveCheckedCommit(sql, project.id, report);
   return changes;
 }
@@ -71,13 +71,13 @@ export async function proposeReport(writer: ProjectWriter, report: Input<'report
   const { sql, project, actor } = writer;
   const { repository, commit } = report;
   const ids = report.memories.map(({ id }) => id);
-  const [memories, standings] = [await currentVersions(sql, project.id, ids), await standingsOf(sql, project.id, ids)];
+  const [memories, states] = [await currentVersions(sql, project.id, ids), await anchorStatesOf(sql, project.id, ids)];
   let proposed = 0;
   for (const { id, version, anchors } of report.memories) {
     const memory = memories.find((row) => row.id === id);
     if (memory?.version !== version || memory.status !== 'active') continue;
-    const plan = planFor(memory, anchors, { repository, commit, ...standingIn(standings, id, repository) });
-    const proposal = plan.proposal ?? upkeepOf(memory, plan, commit);
+    const plan = planFor(memory, anchors, { repository, commit, ...stateIn(states, id, repository) });
+    const proposal = plan.proposal ?? maintenanceProposalFor(memory, plan, commit);
     if (proposal) proposed += await propose(writer, memory, repository, proposal);
   }
   await saveCheckedCommit(sql, project.id, { ...report, repository: ownCheckKey(repository, actor.name) });
@@ -85,7 +85,7 @@ export async function proposeReport(writer: ProjectWriter, report: Input<'report
 }
 
 /** Proposes a renamed file or a cleared mark. Lines that only moved within their file are not worth a review. */
-function upkeepOf(memory: VersionRow, { sources, staleReason }: Plan, commit: string): Plan['proposal'] {
+function maintenanceProposalFor(memory: VersionRow, { sources, staleReason }: Plan, commit: string): Plan['proposal'] {
   const isRenamed = sources.map(({ path }) => path).join() !== memory.sources.map(({ path }) => path).join();
   if (!isRenamed && staleReason === memory.staleReason) return undefined;
   const changes = { ...(isRenamed && { sources }), ...(staleReason !== memory.staleReason && { staleReason }) };
@@ -97,8 +97,8 @@ function upkeepOf(memory: VersionRow, { sources, staleReason }: Plan, commit: st
   };
 }
 
-function standingIn(standings: StoredStanding[], memoryId: string, repository: string) {
-  const own = standings.filter((standing) => standing.memoryId === memoryId);
+function stateIn(states: StoredAnchorState[], memoryId: string, repository: string) {
+  const own = states.filter((standing) => standing.memoryId === memoryId);
   const earlier = own.find((standing) => standing.repository === repository);
   return { earlier, otherReason: own.find((standing) => standing !== earlier && standing.reason)?.reason ?? undefined };
 }
@@ -140,7 +140,7 @@ async function withdraw(writer: ProjectWriter, memoryId: string, repository: str
 }
 
 /** Expires earlier rejections once the code matches again, so that its next change is proposed anew. */
-async function lapseRejections({ sql, project }: ProjectWriter, memoryId: string, repository: string): Promise<void> {
+async function expireRejections({ sql, project }: ProjectWriter, memoryId: string, repository: string): Promise<void> {
   await sql.query(
     `UPDATE memory.proposals SET fingerprint = $3 || id
      WHERE project_id = $1 AND status IN ('rejected', 'undone') AND memory_ids && $2 AND starts_with(fingerprint, $3)`,

@@ -3,7 +3,7 @@ import type { ProjectWriter } from '../memories/project-writer.ts';
 import { currentVersions } from '../memories/version-table.ts';
 import { enact } from '../proposals/decisions.ts';
 import { dreamById, lockDream, settleDream } from './dream-table.ts';
-import { Precedents } from './precedents.ts';
+import { PriorDecisions } from './prior-decisions.ts';
 import { retiredBy } from './steps.ts';
 import { moveWindow } from './window.ts';
 
@@ -58,12 +58,12 @@ export async function applySteps(writer: ProjectWriter, steps: DreamStep[], note
   const changed = seen.find(({ id, version }) => current.get(id)?.version !== version);
   if (changed) throw refuse(`${changed.id} has changed`);
 
-  const precedents = await Precedents.about(writer.sql, writer.project.id, seen);
+  const priorDecisions = await PriorDecisions.about(writer.sql, writer.project.id, seen);
   const proposalIds = [];
   for (const step of steps) {
     const { action, reason, pair } = step;
     const memories = step.memories.map(({ id }) => current.get(id)!);
-    if (!precedents.allow({ ...step, memories }))
+    if (!priorDecisions.allow({ ...step, memories }))
       throw refuse(`Somebody has decided about ${memories.map(({ id }) => id).join(' and ')}`);
     const evidence = memories.map(({ id, summary }) => ({ memoryId: id, quote: summary }));
     proposalIds.push((await enact(writer, { action, reason, evidence, pair }, note)).id);

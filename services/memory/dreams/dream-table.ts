@@ -7,8 +7,8 @@ import { DreamFacts, StoredDream } from './entities.ts';
 
 const PLAN_MINUTES = 10;
 const RECEIPT_HOURS = 24;
-const MOST_PENDING = 8;
-const MOST_LISTED = 64;
+const MAX_PENDING = 8;
+const MAX_LISTED = 64;
 
 export type Plan = DreamFacts & Pick<Dream, 'steps'>;
 
@@ -26,7 +26,7 @@ export async function selectDreams(sql: Sql, projectId: number, id?: string): Pr
     `SELECT id, status, steps, facts, receipt, window_after AS "windowAfter",
        ${isoTime('created_at')} AS "createdAt", ${isoTime('expires_at')} AS "expiresAt"
      FROM memory.dreams WHERE project_id = $1 AND ($2::text IS NULL OR id = $2) AND expires_at > clock_timestamp()
-     ORDER BY created_at DESC LIMIT ${MOST_LISTED}`,
+     ORDER BY created_at DESC LIMIT ${MAX_LISTED}`,
     [projectId, id],
   );
   return rows.map(({ windowAfter, steps, facts, receipt, ...columns }) => ({
@@ -61,10 +61,10 @@ export async function requireRoom(sql: Sql, project: ProjectIdentity): Promise<v
     `SELECT count(*) FROM memory.dreams WHERE project_id = $1 AND status = 'pending' AND expires_at > now()`,
     [project.id],
   );
-  if (onlyRow(rows).count < MOST_PENDING) return;
+  if (onlyRow(rows).count < MAX_PENDING) return;
   throw new ProblemError(
     'conflict',
-    `${MOST_PENDING} plans already wait in project ${project.slug}. Confirm or dismiss one first: "memory dream list" shows them.`,
+    `${MAX_PENDING} plans already wait in project ${project.slug}. Confirm or dismiss one first: "memory dream list" shows them.`,
   );
 }
 

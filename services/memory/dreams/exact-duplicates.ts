@@ -1,8 +1,8 @@
 import type { Sql } from '#platform/database/database';
 import { versionsByDoc, type VersionRow } from '../memories/version-table.ts';
 import { byArrival, contentHash } from '../memories/version.ts';
-import { Precedents } from './precedents.ts';
-import { mergeOf, MOST_RETIRED, type Candidate } from './steps.ts';
+import { PriorDecisions } from './prior-decisions.ts';
+import { mergeOf, MAX_RETIRED, type Candidate } from './steps.ts';
 
 /**
  * Conversation turns, document sections and commits are never retired as duplicates, since each is a record of its own.
@@ -29,7 +29,7 @@ export async function exactDuplicates(sql: Sql, projectId: number, hashes: strin
     `SELECT docs FROM unnest($2::text[]) AS hash, LATERAL (
        SELECT array_agg(doc) AS docs FROM (
          SELECT doc FROM memory.versions WHERE project_id = $1 AND content_hash = hash AND ${MAY_BE_RETIRED}
-         ORDER BY sequence + 0 LIMIT ${MOST_RETIRED} + 1) AS oldest
+         ORDER BY sequence + 0 LIMIT ${MAX_RETIRED} + 1) AS oldest
        HAVING count(*) > 1) AS copies`,
     [projectId, [...new Set(hashes)]],
   );
@@ -40,14 +40,14 @@ export async function exactDuplicates(sql: Sql, projectId: number, hashes: strin
       found.flatMap(({ docs }) => docs),
     )
   ).sort(byArrival);
-  const precedents = await Precedents.about(sql, projectId, copies);
+  const priorDecisions = await PriorDecisions.about(sql, projectId, copies);
   const groups = new Map<string, VersionRow[]>();
   for (const copy of copies) {
     // A merge keeps the others' tags, sources and importance, but would lose these fields, so the copies must agree on
     // them.
     const key = JSON.stringify([contentHash(copy), copy.summary, copy.type, copy.staleReason]);
     const group = groups.get(key) ?? [];
-    if (!group.some((other) => precedents.keepApart(other, copy))) groups.set(key, [...group, copy]);
+    if (!group.some((other) => priorDecisions.keepApart(other, copy))) groups.set(key, [...group, copy]);
   }
   return [...groups.values()]
     .filter((memories) => memories.length > 1)

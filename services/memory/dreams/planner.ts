@@ -19,12 +19,12 @@ import { PairFinder, type FoundPair } from '../pairs/pair-finder.ts';
 import { Projects } from '../projects/projects.ts';
 import { dreamById, insertDream, requireRoom, type Plan } from './dream-table.ts';
 import { exactDuplicates } from './exact-duplicates.ts';
-import { Precedents } from './precedents.ts';
+import { PriorDecisions } from './prior-decisions.ts';
 import { candidateFor, chooseSteps, type Candidate } from './steps.ts';
 import { questionAbout, synthesesIn } from './synthesis.ts';
 import { moveWindow, nextWindow } from './window.ts';
 
-const FEWEST_FOR_MODEL = 2;
+const MIN_MEMORIES_FOR_MODEL = 2;
 
 type Suggestions = Pick<Plan, 'model' | 'tokens' | 'discarded'> & { candidates: Candidate[] };
 const NO_SUGGESTIONS: Suggestions = { model: null, tokens: 0, discarded: 0, candidates: [] };
@@ -71,8 +71,8 @@ export class DreamPlanner {
     );
     const found = [...copies, ...candidates, ...conflictsLast.map(candidateFor)];
     const concerned = found.flatMap((candidate) => candidate.memories);
-    const precedents = await Precedents.about(this.database, project.id, concerned);
-    const chosen = chooseSteps(found.filter((candidate) => precedents.allow(candidate)));
+    const priorDecisions = await PriorDecisions.about(this.database, project.id, concerned);
+    const chosen = chooseSteps(found.filter((candidate) => priorDecisions.allow(candidate)));
 
     return this.writes.run(context, async ({ sql, actor, pendingEvents }) => {
       if ((await lastPurge(sql, project.id)) !== purgedAt)
@@ -87,7 +87,7 @@ export class DreamPlanner {
   }
 
   private canAskAbout(memories: VersionRow[]): boolean {
-    return this.model.feature().available && memories.length >= FEWEST_FOR_MODEL;
+    return this.model.feature().available && memories.length >= MIN_MEMORIES_FOR_MODEL;
   }
 
   private async askModel(

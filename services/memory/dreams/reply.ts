@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { redactSecrets } from '#contracts/secrets';
 import { readModelJson } from '#platform/model-json';
-import { MOST_RETIRED } from './steps.ts';
-import { LONGEST_TEXT_BYTES } from './window.ts';
+import { MAX_RETIRED } from './steps.ts';
+import { MAX_TEXT_BYTES } from './window.ts';
 
 const REPLY_BYTES = 64 * 1024;
 const REASON_BYTES = 512;
@@ -22,7 +22,7 @@ const Group = z.strictObject({
 });
 const Reply = z.strictObject({
   exact_duplicates: z.array(Group),
-  synthesized_replacements: z.array(Group.extend({ text: words(LONGEST_TEXT_BYTES) })),
+  synthesized_replacements: z.array(Group.extend({ text: words(MAX_TEXT_BYTES) })),
 });
 export type Reply = z.infer<typeof Reply>;
 
@@ -45,7 +45,7 @@ export function readReply(written: string, texts: Map<string, string>): Reply | 
     'it repeats a member of an object': membersWritten !== [reply, ...groups].flatMap(Object.keys).length,
     'it names a memory that it was not given': keys.some((key) => !texts.has(key)),
     'it names a memory twice': new Set(keys).size < keys.length,
-    [`it retires more than ${MOST_RETIRED} memories`]: keys.length - groups.length > MOST_RETIRED,
+    [`it retires more than ${MAX_RETIRED} memories`]: keys.length - groups.length > MAX_RETIRED,
     'a replacement is the same as the memory that it replaces': replacements.some(
       ({ survivor, text }) => text === texts.get(survivor)?.trim(),
     ),

@@ -1,17 +1,17 @@
 import type { DreamStep, ProposalAction } from '#contracts';
 import type { VersionRow } from '../memories/version-table.ts';
 import type { FoundPair } from '../pairs/pair-finder.ts';
-import { remedyFor } from '../pairs/remedy.ts';
+import { actionFor } from '../pairs/pair-actions.ts';
 
-export const MOST_RETIRED = 10;
-const MOST_STEPS = 20;
+export const MAX_RETIRED = 10;
+const MAX_STEPS = 20;
 
 /** A candidate is a step with its memories in full. */
 export type Candidate = Omit<DreamStep, 'memories'> & { memories: VersionRow[] };
 
 export function candidateFor(found: FoundPair): Candidate {
   const { kind, reason, olderId, newerId, older, newer } = found;
-  return { kind, reason, action: remedyFor(found), memories: [older, newer], pair: { kind, reason, olderId, newerId } };
+  return { kind, reason, action: actionFor(found), memories: [older, newer], pair: { kind, reason, olderId, newerId } };
 }
 
 /** Returns the action that merges the memories into the first of them. */
@@ -25,7 +25,7 @@ export function retiredBy(steps: Pick<DreamStep, 'action'>[]): number {
   return steps.reduce((sum, { action }) => sum + countOf(action), 0);
 }
 
-export function twosOf<Item>(items: Item[]): [Item, Item][] {
+export function allPairsOf<Item>(items: Item[]): [Item, Item][] {
   return items.flatMap((first, index) => items.slice(index + 1).map((second): [Item, Item] => [first, second]));
 }
 
@@ -40,7 +40,7 @@ export function chooseSteps(candidates: Candidate[]): { steps: DreamStep[]; defe
     const memories = candidate.memories.map(({ id, version, text }) => ({ id, version, text }));
     if (memories.some(({ id }) => taken.has(id))) continue;
     for (const { id } of memories) taken.add(id);
-    if (steps.length < MOST_STEPS && retiredBy([...steps, candidate]) <= MOST_RETIRED)
+    if (steps.length < MAX_STEPS && retiredBy([...steps, candidate]) <= MAX_RETIRED)
       steps.push({ ...candidate, memories });
     else deferred++;
   }

@@ -3,7 +3,7 @@ import type { VersionRow } from '../memories/version-table.ts';
 import { areTwoEvents, isCommit, type FoundPair } from '../pairs/pair-finder.ts';
 import { termsOf } from '../text/analyse.ts';
 import { readReply } from './reply.ts';
-import { mergeOf, MOST_RETIRED, twosOf, type Candidate } from './steps.ts';
+import { mergeOf, MAX_RETIRED, allPairsOf, type Candidate } from './steps.ts';
 
 const ANSWER_TOKENS = 2000;
 const INSTRUCTIONS = `You tidy a store of memories. Find those that are about the very same thing and would be better as one.
@@ -11,7 +11,7 @@ Reply with one JSON object and nothing else, with exactly these members:
 {"exact_duplicates":[{"survivor":"KEY","superseded":["KEY"],"reason":"WHY"}],"synthesized_replacements":[{"survivor":"KEY","superseded":["KEY"],"text":"NEW TEXT","reason":"WHY"}]}
 exact_duplicates is only for memories with identical texts.
 In synthesized_replacements, the text replaces the survivor and the superseded memories. It must differ from the survivor's text, keep every fact, name, number and command that still holds, and add nothing.
-Leave alone memories that are merely related, or that contradict each other. Use each key at most once. Supersede at most ${MOST_RETIRED} memories in all. A reason is one short sentence without keys. Leave a list empty if nothing belongs in it.`;
+Leave alone memories that are merely related, or that contradict each other. Use each key at most once. Supersede at most ${MAX_RETIRED} memories in all. A reason is one short sentence without keys. Leave a list empty if nothing belongs in it.`;
 
 /** Short keys cost fewer tokens than ids, and are harder to copy wrongly. */
 const keyed = (memories: VersionRow[]): Map<string, VersionRow> =>
@@ -64,7 +64,7 @@ function mayBeOne(memories: VersionRow[], pairs: FoundPair[]): boolean {
   const ids = memories.map(({ id }) => id);
   return (
     !memories.some((memory) => memory.staleReason || isCommit(memory)) &&
-    !twosOf(memories).some(([a, b]) => areTwoEvents(a, b)) &&
+    !allPairsOf(memories).some(([a, b]) => areTwoEvents(a, b)) &&
     !pairs.some(
       ({ kind, olderId, newerId }) => kind === 'contradiction' && ids.includes(olderId) && ids.includes(newerId),
     )

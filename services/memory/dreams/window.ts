@@ -4,7 +4,7 @@ import { byArrival } from '../memories/version.ts';
 import { DreamProgress } from './entities.ts';
 
 const WINDOW = { memories: 200, bytes: 256 * 1024 };
-export const LONGEST_TEXT_BYTES = 8 * 1024;
+export const MAX_TEXT_BYTES = 8 * 1024;
 
 /** A window holds the memories that one dream looks at. `after` and `through` are sequence numbers in the project. */
 export interface Window {
@@ -28,7 +28,7 @@ export async function nextWindow(sql: Repositories, projectId: number): Promise<
   const window = { tooLong: 0, bytes: 0, after, through: after };
   const docs = [];
   for (const { doc, sequence, bytes } of [...ahead, ...(await read('behind', WINDOW.memories - ahead.length))]) {
-    if (bytes > LONGEST_TEXT_BYTES) window.tooLong++;
+    if (bytes > MAX_TEXT_BYTES) window.tooLong++;
     else if (window.bytes + bytes > WINDOW.bytes) break;
     else {
       docs.push(doc);

@@ -33,11 +33,11 @@ export interface EmbeddingModel {
 }
 
 const FIRST_RETRY_MS = 1000;
-const LONGEST_RETRY_MS = 60_000;
+const MAX_RETRY_MS = 60_000;
 /** A model on disk loads within this time, so a search waits for it rather than falling back to keywords. */
-const LOADING_PATIENCE_MS = 3000;
-const LAST_CALLS_MS = 10_000;
-const SEARCHED_MS = 300;
+const LOAD_WAIT_MS = 3000;
+const CLOSE_DELAY_MS = 10_000;
+const RECENT_QUERY_MS = 300;
 
 /** Keeps a model running: it opens the model in the background, reports its status, and reopens it after a failure. */
 export class Embedder {
@@ -68,7 +68,7 @@ export class Embedder {
 
   /** This is true just after a query was embedded, when more are probably coming. */
   get isBeingSearched(): boolean {
-    return performance.now() - this.lastQueryAt < SEARCHED_MS;
+    return performance.now() - this.lastQueryAt < RECENT_QUERY_MS;
   }
 
   status(): ModelStatus {
@@ -84,7 +84,7 @@ export class Embedder {
 
   async whenLoaded(): Promise<void> {
     if (this.state.state === 'loading')
-      await Promise.race([this.opening, sleep(LOADING_PATIENCE_MS, undefined, { ref: false })]);
+      await Promise.race([this.opening, sleep(LOAD_WAIT_MS, undefined, { ref: false })]);
   }
 
   understands(text: string): boolean {
@@ -111,7 +111,7 @@ export class Embedder {
 
   /** Closes the model after a delay, which lets the calls that are under way finish. */
   closeWhenIdle(): void {
-    setTimeout(() => this.close(), LAST_CALLS_MS).unref();
+    setTimeout(() => this.close(), CLOSE_DELAY_MS).unref();
   }
 
   close(): void {
@@ -142,7 +142,7 @@ export class Embedder {
     if (this.retryMs === FIRST_RETRY_MS) this.failures.report({ kind: 'embedding.unavailable', message: reason });
     this.state = { state: 'unavailable', reason };
     this.retry = setTimeout(() => void (this.opening = this.open(model)), this.retryMs);
-    this.retryMs = Math.min(this.retryMs * 2, LONGEST_RETRY_MS);
+    this.retryMs = Math.min(this.retryMs * 2, MAX_RETRY_MS);
   }
 }
 

@@ -18,19 +18,19 @@ export class LocalModel implements EmbeddingModel {
   readonly concurrency: number;
   private resident?: ModelChild;
   private workers: ModelChild[] = [];
-  private dismissal?: NodeJS.Timeout;
+  private idleTimer?: NodeJS.Timeout;
   private closed = false;
 
   constructor(
     private readonly files: ModelFiles,
     private readonly pooling: string,
-    private readonly mostWorkers: number,
+    private readonly maxWorkers: number,
   ) {
     this.name = files.name;
     this.identity = `${files.identity} with ${pooling} pooling`;
     this.latinOnly = files.isDefault;
     // One extra batch keeps every worker busy while another batch is being stored.
-    this.concurrency = mostWorkers + 1;
+    this.concurrency = maxWorkers + 1;
   }
 
   async open(onDownload: (share: number) => void): Promise<void> {
@@ -54,34 +54,34 @@ export class LocalModel implements EmbeddingModel {
     this.closed = true;
     this.resident?.end();
     this.resident = undefined;
-    this.dismissWorkers();
+    this.stopWorkers();
   }
 
   private async embedInChild(texts: string[], purpose: Purpose): Promise<Float32Array[]> {
     if (!this.resident) throw new Error('its process ended, and will be started again');
     const isBacklog = purpose === 'document' && texts.length >= BACKLOG_PASSAGES;
-    if (!isBacklog || this.mostWorkers === 0) return this.resident.embed(texts, purpose === 'query');
-    clearTimeout(this.dismissal);
+    if (!isBacklog || this.maxWorkers === 0) return this.resident.embed(texts, purpose === 'query');
+    clearTimeout(this.idleTimer);
     try {
       return await this.leastBusyWorker().embed(texts, false);
     } finally {
-      clearTimeout(this.dismissal);
+      clearTimeout(this.idleTimer);
       if (this.workers.every(({ requests }) => requests === 0))
-        this.dismissal = setTimeout(() => this.dismissWorkers(), WORKER_IDLE_MS).unref();
+        this.idleTimer = setTimeout(() => this.stopWorkers(), WORKER_IDLE_MS).unref();
     }
   }
 
   private leastBusyWorker(): ModelChild {
     this.workers = this.workers.filter(({ hasEnded }) => !hasEnded);
     const [leastBusy] = this.workers.toSorted((a, b) => a.requests - b.requests);
-    if (leastBusy && (leastBusy.requests === 0 || this.workers.length >= this.mostWorkers)) return leastBusy;
+    if (leastBusy && (leastBusy.requests === 0 || this.workers.length >= this.maxWorkers)) return leastBusy;
     const worker = this.startChild();
     this.workers.push(worker);
     worker.lowerPriority();
     return worker;
   }
 
-  private dismissWorkers(): void {
+  private stopWorkers(): void {
     for (const worker of this.workers.splice(0)) worker.end();
   }
 

@@ -17,7 +17,7 @@ export interface ModelRequest {
 export type ModelReply =
   { id: number; vectors: Float32Array[] } | { id: number; error: string; isRefusal?: boolean; unreadableFile?: string };
 
-const MOST_TOKENS = 256;
+const MAX_TOKENS = 256;
 
 const [folder = '', weights = '', pooling] = process.argv.slice(2);
 const queue: (ModelRequest & { vectors: Float32Array[] })[] = [];
@@ -48,7 +48,7 @@ async function loadModel(): Promise<(text: string) => Promise<Float32Array>> {
   return async (text) => {
     const { ids } = tokenizer.encode(text);
     // A long text is cut in front of its last token, since the model needs that end marker.
-    ids.splice(MOST_TOKENS - 1, Math.max(0, ids.length - MOST_TOKENS));
+    ids.splice(MAX_TOKENS - 1, Math.max(0, ids.length - MAX_TOKENS));
     const inputs: Record<string, number[]> = { input_ids: ids, attention_mask: ids.map(() => 1) };
     const tensorOf = (name: string) =>
       new Tensor('int64', BigInt64Array.from(inputs[name] ?? ids.map(() => 0), BigInt), [1, ids.length]);

@@ -2,7 +2,7 @@ import { commitOf, type SearchResult } from '#contracts';
 import type { Sql } from '#platform/database/database';
 import { versionsKnownAt, type VersionRow } from '../memories/version-table.ts';
 import { changesSince } from './note-commits.ts';
-import { undoingsOf } from './undone.ts';
+import { undoingCommitsOf } from './undone.ts';
 
 export type Annotations = Pick<SearchResult, 'commit' | 'codeChanges'>;
 
@@ -22,7 +22,7 @@ export async function annotationsOf(sql: Sql, rows: VersionRow[]): Promise<Map<n
       )
     : [];
   const [undoings, changes] = await Promise.all([
-    undoingsOf(
+    undoingCommitsOf(
       sql,
       commits.map(({ key }) => key),
     ),
@@ -43,7 +43,7 @@ export async function annotationsOf(sql: Sql, rows: VersionRow[]): Promise<Map<n
 }
 
 /** Returns the message of the commit that undid each of these, by the doc of the commit that was undone. */
-export async function undoersOf(
+export async function revertMessagesOf(
   sql: Sql,
   rows: VersionRow[],
   annotations: Map<number, Annotations>,
@@ -51,16 +51,16 @@ export async function undoersOf(
   const idOf = ({ doc }: VersionRow) => annotations.get(doc)?.commit?.undoneBy?.memoryId;
   const undone = rows.filter(idOf);
   if (undone.length === 0) return new Map();
-  const undoers = await versionsKnownAt(
+  const reverts = await versionsKnownAt(
     sql,
     undone.map(({ projectId }) => projectId),
     undone.flatMap((row) => idOf(row) ?? []),
   );
   return new Map(
     undone.flatMap((row) =>
-      undoers
+      reverts
         .filter(({ projectId, id, status }) => projectId === row.projectId && id === idOf(row) && status === 'active')
-        .map((undoer) => [row.doc, undoer] as const),
+        .map((revert) => [row.doc, revert] as const),
     ),
   );
 }

@@ -4,12 +4,12 @@ import { isoTime, type Sql } from '#platform/database/database';
 import { parseStored } from '#platform/database/stored-json';
 import type { Unparsed } from '../unparsed.ts';
 
-const MOST_COMMITS = 400;
+const MAX_COMMITS = 400;
 /** A commit with more files than this is a reformatting, an upgrade or a move, and explains none of them. */
-export const SWEEPING_FILES = 20;
-const MOST_RENAMES = 5;
+export const BULK_COMMIT_FILES = 20;
+const MAX_RENAMES = 5;
 /** A name is ambiguous if more files than this have it, not counting tests. */
-const MOST_NAMESAKES = 2;
+const MAX_FILES_PER_NAME = 2;
 
 /** Describes a commit as part of one file's history. */
 export interface FileCommit extends Omit<SilentCommit, 'subject'>, Pick<CommitRecord, 'externalId' | 'fileCount'> {
@@ -31,14 +31,14 @@ export async function commitsOfFile(
     `WITH RECURSIVE names (path, depth) AS (
        SELECT $2::text, 0 UNION
        SELECT f.renamed_from, depth + 1 FROM names JOIN memory.commit_files f ON f.project_id = $1 AND f.path = names.path
-       WHERE f.renamed_from IS NOT NULL AND depth < ${MOST_RENAMES})
+       WHERE f.renamed_from IS NOT NULL AND depth < ${MAX_RENAMES})
      SELECT c.commit, c.kind, c.external_id AS "externalId", c.memory_id AS "memoryId", c.silent_subject AS "silentSubject",
        c.has_body AS "hasBody", c.file_count AS "fileCount", ${isoTime('c.authored_at')} AS "authoredAt",
        f.path, f.ranges, f.symbols, f.change = 'added' AS "isCreation"
      FROM (SELECT DISTINCT path FROM names) AS name,
        LATERAL (SELECT * FROM memory.commit_files WHERE project_id = $1 AND path = name.path OFFSET 0) AS f,
        LATERAL (SELECT * FROM memory.commits WHERE key = f.commit_key OFFSET 0) AS c
-     WHERE coalesce(c.repository = $3, true) ORDER BY c.committed_at DESC, c.key DESC LIMIT ${MOST_COMMITS}`,
+     WHERE coalesce(c.repository = $3, true) ORDER BY c.committed_at DESC, c.key DESC LIMIT ${MAX_COMMITS}`,
     [projectId, path, repository],
   );
   const seen = new Set<string>();
@@ -63,4 +63,4 @@ export async function pathsNamed(sql: Sql, projectId: number, names: string[]): 
 }
 
 export const pointsToOneFile = (paths: string[] = []): boolean =>
-  paths.filter((path) => !isTest(path)).length <= MOST_NAMESAKES;
+  paths.filter((path) => !isTest(path)).length <= MAX_FILES_PER_NAME;

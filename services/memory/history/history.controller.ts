@@ -3,7 +3,7 @@ import type { Input, Output, ProjectContext } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
 import { redact } from '../memories/redact.ts';
-import { refuseUnvouched, Writes } from '../memories/writes.ts';
+import { refuseUntrustedReporter, Writes } from '../memories/writes.ts';
 import { currentName } from '../projects/remotes.ts';
 import { ingestedDocuments } from '../transfer/ingest.ts';
 import { setBacklog, THE_TEAM } from './backlog.ts';
@@ -43,7 +43,7 @@ export class HistoryController {
     { repository, commits }: Input<'recordCommits'>,
     context: ProjectContext,
   ): Promise<Output<'recordCommits'>> {
-    refuseUnvouched(context);
+    refuseUntrustedReporter(context);
     const redacted = commits.map(({ files, ...record }) => ({ ...redact(record).value, files }));
     await this.writes.run(context, (writer) => recordCommits(writer, repository, redacted), true);
     return {};
@@ -51,7 +51,7 @@ export class HistoryController {
 
   @Handles('markFollowed')
   async mark(input: Input<'markFollowed'>, context: ProjectContext): Promise<Output<'markFollowed'>> {
-    refuseUnvouched(context);
+    refuseUntrustedReporter(context);
     const { repository, commit, follows } = input;
     const key = { projectId: context.project.id, repository };
     const committedAt = new Date(input.committedAt);
@@ -69,7 +69,7 @@ export class HistoryController {
 
   @Handles('expectCommits')
   async expectCommits(input: Input<'expectCommits'>, context: ProjectContext): Promise<Output<'expectCommits'>> {
-    refuseUnvouched(context);
+    refuseUntrustedReporter(context);
     const { followed } = await this.followed(input, context);
     const key = { projectId: context.project.id, owner: THE_TEAM, source: input.repository };
     if (followed?.commit !== input.commit) await setBacklog(this.database, key, input.count);

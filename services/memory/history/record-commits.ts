@@ -6,7 +6,7 @@ import { versionsByExternalId } from '../memories/version-table.ts';
 import { StoredCommit } from './entities.ts';
 
 /** A shorter body only refers to an issue or repeats the subject. */
-const LEAST_BODY = 40;
+const MIN_BODY_LENGTH = 40;
 
 /** Links commits to their files and to the memories of their messages. For a known commit, it only records a merge. */
 export async function recordCommits(writer: ProjectWriter, repository: string, given: CommitRecord[]): Promise<void> {
@@ -49,7 +49,7 @@ export async function recordCommits(writer: ProjectWriter, repository: string, g
         body
           .join(' ')
           .replace(subject.replace(/ \(#\d+\)$/, ''), '')
-          .trim().length >= LEAST_BODY,
+          .trim().length >= MIN_BODY_LENGTH,
       reverts: reverts ?? null,
       authoredAt: new Date(authoredAt),
       committedAt: new Date(committedAt),

@@ -2,7 +2,7 @@ import { isTest } from '#checkout/paths';
 import type { CommitCitation } from '#contracts';
 import { clipped } from '#contracts/text';
 import { isoTime, type Sql } from '#platform/database/database';
-import { SWEEPING_FILES } from './file-commits.ts';
+import { BULK_COMMIT_FILES } from './file-commits.ts';
 
 /** A commit counts as undone once this share of its lines has been replaced. */
 const REPLACED_SHARE = 0.5;
@@ -23,7 +23,7 @@ interface Row extends Omit<CommitCitation, 'subject' | 'memoryId'> {
  * Returns, by each commit's key, the later commit that reverted it, or else the one that replaced most of its lines
  * outside tests. A revert that was itself reverted does not count.
  */
-export async function undoingsOf(sql: Sql, keys: number[]): Promise<Map<number, CommitCitation>> {
+export async function undoingCommitsOf(sql: Sql, keys: number[]): Promise<Map<number, CommitCitation>> {
   if (keys.length === 0) return new Map();
   const rows = await sql.query<Row>(
     `SELECT c.key AS asked, later.key, later.commit, later.kind, later.memory_id AS "memoryId", ${isoTime('later.authored_at')} AS "authoredAt",
@@ -37,7 +37,7 @@ export async function undoingsOf(sql: Sql, keys: number[]): Promise<Map<number, 
        FROM (SELECT * FROM memory.commit_files WHERE commit_key = c.key AND added <> '{}' ORDER BY cardinality(added) DESC LIMIT 8) AS own
          LEFT JOIN LATERAL (SELECT * FROM memory.commit_files WHERE project_id = own.project_id AND path = own.path AND removed && own.added OFFSET 0) AS other ON true
      ) AS found LEFT JOIN memory.commits later ON later.key = found.key AND later.project_id = c.project_id AND later.repository = c.repository
-       AND (found.is_revert OR later.file_count <= ${SWEEPING_FILES})
+       AND (found.is_revert OR later.file_count <= ${BULK_COMMIT_FILES})
        AND later.is_merged AND (later.committed_at, later.key) > (c.committed_at, c.key)
        AND NOT EXISTS (SELECT FROM memory.commits WHERE reverts = later.commit AND project_id + 0 = c.project_id)
      ORDER BY later.committed_at, later.key`,

@@ -2,7 +2,7 @@ import { labelOpening } from '#contracts/marks';
 import { Parameters, type Sql } from '#platform/database/database';
 import { cleanTags } from '../memories/version.ts';
 import { COMPARED_CHARACTERS } from '../text/compared-words.ts';
-import { PAGE, type FedVersion } from './resident/feed.ts';
+import { PAGE, type FeedVersion } from './resident/feed.ts';
 import { isFiltered, type Scope } from './scope.ts';
 import { NEIGHBOUR_REACH, type Candidate, type PassageHit } from './search-index.ts';
 import { vectorParameter } from './vector-table.ts';
@@ -32,7 +32,7 @@ const KNOWN_SINCE = 'memory.known_since(v.version, v.created_at, v.updated_at)';
  * Reads the next page of a project's feed. Comparing `(project_id, doc)` as a row keeps Postgres from walking the primary key
  * through other projects.
  */
-export function readVersions(sql: Sql, projectId: number, afterDoc: number): Promise<FedVersion[]> {
+export function readVersions(sql: Sql, projectId: number, afterDoc: number): Promise<FeedVersion[]> {
   return sql.query(
     `SELECT ${CANDIDATE_COLUMNS}, left(v.text, ${COMPARED_CHARACTERS}) AS opening, v.type, v.status = 'active' AS active,
        ${milliseconds(KNOWN_SINCE)} AS "knownAt", ${milliseconds('v.replaced_at')} AS "replacedAt",

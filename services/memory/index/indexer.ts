@@ -18,14 +18,14 @@ import { Jobs, type LeasedJob } from './jobs.ts';
 import { replaceVectors, type Embedded } from './vector-table.ts';
 
 const POLL_MS = 2000;
-const LAST_BATCH_MS = 1000;
+const SHUTDOWN_WAIT_MS = 1000;
 const EXTRA_POLL_MS = 3_600_000;
 const BATCH = { memories: 32, passages: 128 };
 /**
  * While searches are running, a batch is stored in slices, so that no search waits long for embedded mode's one
  * connection.
  */
-const BESIDE_SEARCHES = { memories: 8, pauseMs: 30 };
+const DURING_SEARCHES = { memories: 8, pauseMs: 30 };
 
 type Kind = 'embed' | 'refill';
 type Embeddable = Pick<StoredVersion, 'doc' | 'projectId' | 'id' | 'text' | 'summary' | 'speaker'> & LeasedJob;
@@ -64,7 +64,7 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
   async onModuleDestroy(): Promise<void> {
     const stopped = Promise.all([this.loop, ...this.extraLoops].map((loop) => loop.stop()));
     // Shutdown does not wait long for a slow batch, since another process takes it over when its lease ends.
-    await Promise.race([stopped, sleep(LAST_BATCH_MS, undefined, { ref: false })]);
+    await Promise.race([stopped, sleep(SHUTDOWN_WAIT_MS, undefined, { ref: false })]);
   }
 
   /**
@@ -150,9 +150,9 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
     const vectors = await space.embedder.embed(passages, 'document', space.choice.documentPrefix);
     const embedded = batch.map(({ doc, passages }) => ({ doc, vectors: vectors.splice(0, passages.length) }));
     while (embedded.length > 0) {
-      const slice = this.spaces.serving.embedder.isBeingSearched ? BESIDE_SEARCHES.memories : embedded.length;
+      const slice = this.spaces.serving.embedder.isBeingSearched ? DURING_SEARCHES.memories : embedded.length;
       await this.store(kind, space, batch[0]!.projectId, embedded.splice(0, slice));
-      if (embedded.length > 0) await sleep(BESIDE_SEARCHES.pauseMs);
+      if (embedded.length > 0) await sleep(DURING_SEARCHES.pauseMs);
     }
   }
 
@@ -165,7 +165,7 @@ export class Indexer implements OnApplicationBootstrap, OnModuleDestroy {
       if (inUse.find(({ key }) => key === space.key)?.state !== (kind === 'embed' ? 'serving' : 'filling'))
         throw new ModelAwayError('The embedding model changed during this batch, which will be retried.');
       await replaceVectors(sql, space.key, embedded);
-      if (kind === 'embed' && inUse.length > 1) await this.jobs.passOn(sql, docs, 'refill');
+      if (kind === 'embed' && inUse.length > 1) await this.jobs.queueAlso(sql, docs, 'refill');
       await this.jobs.finish(kind, docs, sql);
     });
   }

@@ -16,7 +16,7 @@ export interface Backlog {
 }
 
 const QUEUE = { name: 'indexing', entity: IndexJob };
-const FEW = 30;
+const MAX_LISTED = 30;
 /** If the replica that took a job dies, another takes over after this long. Doing a job twice does no harm. */
 const LEASE_SECONDS = 15;
 
@@ -91,7 +91,7 @@ export class Jobs implements OnModuleInit {
   }
 
   /** Queues a job of this kind for each of the docs that still has a job of another kind. */
-  async passOn(sql: Sql, docs: number[], kind: JobKind): Promise<void> {
+  async queueAlso(sql: Sql, docs: number[], kind: JobKind): Promise<void> {
     await sql.query(
       'INSERT INTO memory.jobs (doc, kind, project_id, bulk) SELECT doc, $2, project_id, bulk FROM memory.jobs WHERE doc = ANY ($1) ON CONFLICT DO NOTHING',
       [docs, kind],
@@ -99,11 +99,11 @@ export class Jobs implements OnModuleInit {
   }
 
   /** Drops a project's waiting jobs of this kind if there are more than `max`. */
-  async shedBacklog(kind: JobKind, most: number): Promise<void> {
+  async shedBacklog(kind: JobKind, max: number): Promise<void> {
     await this.database.query(
       `DELETE FROM memory.jobs WHERE kind = $1
        AND project_id IN (SELECT project_id FROM memory.jobs WHERE kind = $1 GROUP BY 1 HAVING count(*) > $2)`,
-      [kind, most],
+      [kind, max],
     );
   }
 
@@ -130,13 +130,13 @@ export class Jobs implements OnModuleInit {
   async embeddingBacklog(projectIds: number[]): Promise<Backlog> {
     const projects = opaque('$1::integer[]');
     const jobs = await this.database.packed.query<{ doc: number; bulk: boolean }>(
-      `(SELECT doc, bulk FROM ${PENDING_JOBS} AS job WHERE kind = 'embed' AND project_id = ANY (${projects}) ORDER BY bulk DESC LIMIT ${FEW} + 1) UNION ALL
+      `(SELECT doc, bulk FROM ${PENDING_JOBS} AS job WHERE kind = 'embed' AND project_id = ANY (${projects}) ORDER BY bulk DESC LIMIT ${MAX_LISTED} + 1) UNION ALL
        (SELECT doc, bulk FROM memory.vector_changes WHERE project_id = ANY (${projects}) AND ${this.usesQdrant ? `space = ${SERVING_SPACE}` : 'false'}
-        ORDER BY bulk DESC LIMIT ${FEW} + 1)`,
+        ORDER BY bulk DESC LIMIT ${MAX_LISTED} + 1)`,
       [projectIds],
     );
     return {
-      docs: jobs.length > FEW ? 'many' : [...new Set(jobs.map(({ doc }) => doc))],
+      docs: jobs.length > MAX_LISTED ? 'many' : [...new Set(jobs.map(({ doc }) => doc))],
       isBulk: jobs.some(({ bulk }) => bulk),
     };
   }

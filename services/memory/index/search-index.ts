@@ -5,7 +5,7 @@ import type { Scope } from './scope.ts';
 // same.
 
 /** Only this many of a query's terms are looked up. */
-export const MOST_TERMS = 52;
+export const MAX_TERMS = 52;
 /** This many turns before and after a memory count as its neighbours. */
 export const NEIGHBOUR_REACH = 2;
 /** Only the best threads get a score. */

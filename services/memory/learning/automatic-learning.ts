@@ -26,16 +26,16 @@ const CALLS_AN_HOUR = { inAll: 8, ofPerson: 4 };
 /** A session that keeps failing must not use up the calls that its owner's other sessions need. */
 const CALLS_PER_SESSION = 2;
 
-const NOTHING = { signals: [], score: 0, staged: 0, promoted: 0 };
+const EMPTY_OUTCOME = { signals: [], score: 0, staged: 0, promoted: 0 };
 
-type Due = Pick<LearningSession, 'sessionId' | 'projectId' | 'learntEntries' | 'finishes' | 'attempts'> & {
+type LeasedSession = Pick<LearningSession, 'sessionId' | 'projectId' | 'learntEntries' | 'finishes' | 'attempts'> & {
   modelCalls: number;
 };
 
 /** Holds what an attempt has found out about its session, which is recorded even if the attempt then fails. */
-interface Known {
+interface AttemptState {
   owner: string | null;
-  weighed?: Partial<Outcome>;
+  admission?: Partial<Outcome>;
   modelCalls: number;
 }
 
@@ -90,8 +90,8 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
     );
   }
 
-  private async leaseNext(): Promise<Due | undefined> {
-    const [due] = await this.database.query<Due>(
+  private async leaseNext(): Promise<LeasedSession | undefined> {
+    const [due] = await this.database.query<LeasedSession>(
       `UPDATE memory.learning_sessions SET due_at = now() + make_interval(secs => $1) WHERE session_id = (
          SELECT session_id FROM memory.learning_sessions WHERE due_at <= now() ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
        RETURNING session_id AS "sessionId", project_id AS "projectId", learnt_entries AS "learntEntries", finishes, tries AS attempts,
@@ -104,16 +104,16 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
   private async round(): Promise<boolean> {
     const due = await this.leaseNext();
     if (!due) return false;
-    const known: Known = { owner: null, modelCalls: due.modelCalls };
-    await this.learn(due, known).catch((error: unknown) => this.fail(due, known, error));
+    const state: AttemptState = { owner: null, modelCalls: due.modelCalls };
+    await this.learn(due, state).catch((error: unknown) => this.fail(due, state, error));
     return true;
   }
 
   /** Only the first failure and the last are reported, so that retries do not fill the error log. */
-  private async fail(due: Due, known: Known, error: unknown): Promise<void> {
+  private async fail(due: LeasedSession, state: AttemptState, error: unknown): Promise<void> {
     const { sessionId, projectId, finishes } = due;
     const code = error instanceof ProblemError ? error.problem.code : 'internal';
-    await this.record(due, known, { outcome: code }, { hasFailed: true });
+    await this.record(due, state, { outcome: code }, { hasFailed: true });
     const [attempts, work] = [due.attempts + 1, `Learning from session ${sessionId}`];
     const seconds = await this.retries.recordFailure(QUEUE, {
       where: { sessionId, finishes },
@@ -130,7 +130,7 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
     this.failures.report({ kind: 'learning.failed', message: `${work} failed (${code}). ${nextStep}`, projectId });
   }
 
-  private async learn(due: Due, known: Known): Promise<void> {
+  private async learn(due: LeasedSession, state: AttemptState): Promise<void> {
     const { sessionId: id, projectId } = due;
     const project = await this.projects.byId(projectId);
     const run = await readRun(due.learntEntries, (page) =>
@@ -143,10 +143,10 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
 
     const { entries, session, opensUserModel } = run;
     const { MEMORY_LEARNING: mode, MEMORY_LEARNING_SENSITIVITY: sensitivity } = this.config.settings;
-    const { skipped, ...weighed } = admit(entries, session.tokens.total, sensitivity);
-    Object.assign(known, { owner: session.owner, weighed });
+    const { skipped, ...admission } = admit(entries, session.tokens.total, sensitivity);
+    Object.assign(state, { owner: session.owner, admission });
     // A skipped run's entries stay unlearnt, so they are scored again together with what follows them.
-    if (skipped) return this.record(due, known, { outcome: skipped });
+    if (skipped) return this.record(due, state, { outcome: skipped });
 
     const reflect = (usesModel: boolean): Promise<Output<'reflect'>> =>
       this.reflector.reflect({
@@ -158,8 +158,8 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
         promotes: mode === 'auto',
         owner: { ...CALLER, person: session.owner, userModel: opensUserModel },
       });
-    const usesModel = known.modelCalls < CALLS_PER_SESSION && (await this.bookCall(session.owner));
-    if (usesModel) known.modelCalls++;
+    const usesModel = state.modelCalls < CALLS_PER_SESSION && (await this.reserveModelCall(session.owner));
+    if (usesModel) state.modelCalls++;
     const isLastAttempt = due.attempts + 1 >= MAX_ATTEMPTS;
     const { proposals, abstained } = await reflect(usesModel).catch((error: unknown) => {
       // A model's fault must not park the session, or what the user explicitly asked to remember would be lost.
@@ -168,17 +168,17 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
     });
     const promoted = proposals.filter(({ status }) => status === 'approved').length;
     const outcome = { outcome: abstained ?? 'learnt', staged: proposals.length, promoted };
-    await this.record(due, known, outcome, { learnt: entries.length });
+    await this.record(due, state, outcome, { learnt: entries.length });
   }
 
   /** A session that has finished again meanwhile is due at once. Otherwise a failure keeps its lease for `Retries` to replace. */
   private async record(
-    due: Due,
-    { owner, weighed, modelCalls }: Known,
+    due: LeasedSession,
+    { owner, admission, modelCalls }: AttemptState,
     outcome: Pick<Outcome, 'outcome'> & Partial<Outcome>,
     { learnt = 0, hasFailed = false } = {},
   ): Promise<void> {
-    const whole: Outcome = { ...NOTHING, ...weighed, ...outcome, ...(hasFailed && { modelCalls }) };
+    const whole: Outcome = { ...EMPTY_OUTCOME, ...admission, ...outcome, ...(hasFailed && { modelCalls }) };
     await this.database.query(
       `UPDATE memory.learning_sessions SET owner = coalesce($2, owner), outcome = $3, learnt_entries = greatest(learnt_entries, $4), updated_at = now(),
          tries = CASE WHEN $6 THEN tries ELSE 0 END, due_at = CASE WHEN finishes > $5 THEN now() WHEN $6 THEN due_at END
@@ -190,7 +190,7 @@ export class AutomaticLearning extends Looping implements OnModuleInit {
   /**
    * Counts a model call against the hourly limits. It returns false if there is no model, or a limit has been reached.
    */
-  private async bookCall(owner: string): Promise<boolean> {
+  private async reserveModelCall(owner: string): Promise<boolean> {
     if (!this.model.feature().available) return false;
     return this.database.transaction(async (sql) => {
       await sql.query('LOCK TABLE memory.learning_calls IN EXCLUSIVE MODE');

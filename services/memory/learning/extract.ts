@@ -7,8 +7,8 @@ import type { Lesson } from './lesson.ts';
 import { ownSentences } from './own-words.ts';
 import { isAboutSpeaker, statementsIn } from './statements.ts';
 
-const LONGEST_PROCEDURE = 8;
-const LONGEST_CHANGE = 200;
+const MAX_PROCEDURE_STEPS = 8;
+const MAX_CHANGE_LENGTH = 200;
 /** Matches a request such as "Save this as a skill" or "Please remember this workflow". */
 const ASKS_FOR_A_SKILL =
   /^(?:\w+[,!] )?(?:please )?(?:(?:learn|remember) (?:this|that) (?:workflow|procedure)|(?:save|turn) (?:this|that)(?: \w+)? (?:as|into) a skill|(?:create|make) a skill (?:from|for|out of) (?:this|that))\b[^?]*$/i;
@@ -85,7 +85,7 @@ function procedureAskedFor(prompt: TranscriptEntry, worked: TranscriptEntry[]): 
     .flat()
     .find((sentence) => ASKS_FOR_A_SKILL.test(sentence));
   const steps = new Map(worked.flatMap((entry) => commandsIn(entry.text).map((command) => [command, entry] as const)));
-  const cited = [...steps].slice(-LONGEST_PROCEDURE).map(([quote, entry]) => ({ entry, quote }));
+  const cited = [...steps].slice(-MAX_PROCEDURE_STEPS).map(([quote, entry]) => ({ entry, quote }));
   if (!quote || cited.length === 0) return [];
   const skill = routineOf(cited.map((step) => step.quote));
   return [skillLesson('procedure', skill, [{ entry: prompt, quote: quote.slice(0, 500).toWellFormed() }, ...cited])];
@@ -121,7 +121,7 @@ function recoveryLesson(recovery: Recovery<TranscriptEntry>, entries: Transcript
  * An edit teaches something if it is small, supplied what the checkout lacked, and did not fix the session's own work.
  */
 function fixesTheSetUp({ complaint, remedy }: Recovery, edits: TranscriptEntry[], before: TranscriptEntry[]): boolean {
-  if (!complaint || SYNTAX_ERROR.test(complaint) || edits.some(({ text }) => text.length > LONGEST_CHANGE))
+  if (!complaint || SYNTAX_ERROR.test(complaint) || edits.some(({ text }) => text.length > MAX_CHANGE_LENGTH))
     return false;
   const own = before.flatMap(({ kind, files = [] }) => (kind === 'edit' ? files : []));
   if (remedy.items.some((file) => own.includes(file))) return false;

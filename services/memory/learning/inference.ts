@@ -13,7 +13,7 @@ import { isObjection } from './statements.ts';
 
 const EVIDENCE = { items: 256, characters: 16_000, ofOne: 600 };
 /** The evidence must hold this share of a lesson's words. */
-const LEAST_SUPPORT = 0.5;
+const MIN_SUPPORT = 0.5;
 /** A lesson such as "The tests cannot run in CI" is refused, because what failed once need not be impossible. */
 const GIVES_UP = /\b(?:cannot|can't|unable to|unsupported|not supported|impossible|(?:does not|doesn't) work)\b/i;
 /** A lesson such as "Added a date picker", or a question, records that day's work and no lasting fact. */
@@ -93,7 +93,7 @@ export function inferredLessons(reply: string, items: Item[]): { lesson: Lesson;
     const support = coverage(analyse(text), new Set(termsOf(citations.map(({ quote }) => quote).join(' '))));
     const skill = { ...routineOf(commands), title: text.replace(/\.$/, ''), conditions: text };
     return {
-      isSupported: hasWitness && support >= LEAST_SUPPORT && !GIVES_UP.test(text) && !NARRATES.test(text),
+      isSupported: hasWitness && support >= MIN_SUPPORT && !GIVES_UP.test(text) && !NARRATES.test(text),
       lesson: {
         kind: 'inferred',
         citations,

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import {
   ProblemError,
-  REFLECTION_LIMITS as MOST,
+  REFLECTION_LIMITS as MAX_COUNT,
   USER_MODEL,
   type Actor,
   type Caller,
@@ -43,9 +43,9 @@ export class Reflector {
   async reflect(reflection: Reflection): Promise<Output<'reflect'>> {
     const { project, owner, actor, session } = reflection;
     const entries = reflection.entries.filter(({ subagent }) => !subagent);
-    const exact = entries.length > MOST.entries ? undefined : exactLessons(entries);
+    const exact = entries.length > MAX_COUNT.entries ? undefined : exactLessons(entries);
     const said = exact?.filter(({ kind }) => kind !== 'recovery') ?? [];
-    if (!exact || new Set(said.map(wordingOf)).size > MOST.requests)
+    if (!exact || new Set(said.map(wordingOf)).size > MAX_COUNT.requests)
       return {
         proposals: [],
         abstained: 'mandatory_span_exceeds_bounds',
@@ -70,7 +70,7 @@ export class Reflector {
       if (reason) refused.push({ line: lesson.citations[0]!.entry.line, reason });
       else if (!lessons.has(wordingOf(lesson)) || lesson.kind === 'request') lessons.set(wordingOf(lesson), lesson);
     };
-    for (const lesson of [...said, ...exact.filter(({ kind }) => kind === 'recovery').slice(-MOST.others)])
+    for (const lesson of [...said, ...exact.filter(({ kind }) => kind === 'recovery').slice(-MAX_COUNT.others)])
       consider(lesson);
     for (const { lesson, isSupported } of inferred) consider(lesson, isSupported ? undefined : 'unsupported');
 

@@ -72,7 +72,7 @@ export async function stage(
       sources: [sourceOf(citations[0]!.entry.line)],
     };
     if (await writer.refusalOf(memory)) continue;
-    const alike = await writer.lookAlikes([firstVersion(memory, writer.authorship('created'))]);
+    const alike = await writer.possibleDuplicates([firstVersion(memory, writer.authorship('created'))]);
     if (alike.some(({ status }) => status === 'active')) continue;
     let proposal = same
       ? (await proposalById(sql, project, same.id)).proposal

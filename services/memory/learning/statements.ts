@@ -28,7 +28,7 @@ export interface Statement {
   quote: string;
 }
 
-const LONGEST_SENTENCE = 1000;
+const MAX_SENTENCE_LENGTH = 1000;
 
 /**
  * Finds a prompt's requests to remember, rules and corrections. `isReply` says that the agent has already spoken or
@@ -40,7 +40,7 @@ export function statementsIn(prompt: string, isReply: boolean): Statement[] {
   for (const sentences of ownSentences(prompt)) {
     let last: Statement | undefined;
     for (const [index, quote] of sentences.entries()) {
-      if (quote.length > LONGEST_SENTENCE) continue;
+      if (quote.length > MAX_SENTENCE_LENGTH) continue;
       const { rest, hasObjection } = withoutOpening(quote.replace(/, ok(?:ay)?\?$/i, ''));
       const earlier = ENDS_WITH_REMEMBER.exec(rest)?.index === 0 && sentences[index - 1];
       const found = earlier
@@ -57,7 +57,7 @@ export function statementsIn(prompt: string, isReply: boolean): Statement[] {
       } else last = undefined;
     }
   }
-  return statements.filter(({ quote }) => quote.length <= 2 * LONGEST_SENTENCE);
+  return statements.filter(({ quote }) => quote.length <= 2 * MAX_SENTENCE_LENGTH);
 }
 
 export const isObjection = (prompt: string): boolean => withoutOpening(prompt.trim().replaceAll('’', "'")).hasObjection;

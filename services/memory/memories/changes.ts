@@ -1,18 +1,18 @@
 import { ProblemError, type MemoryChanges, type MemoryInput } from '#contracts';
 import type { ProjectWriter } from './project-writer.ts';
-import { Repeats } from './repeats.ts';
+import { DuplicateFinder } from './duplicate-finder.ts';
 import type { VersionRow } from './version-table.ts';
 import { firstVersion } from './version.ts';
 
 /** Stores each input that does not duplicate an active memory, and returns the new or existing memory for each. */
-export async function addUnlessRepeated(
+export async function addUnlessDuplicate(
   writer: ProjectWriter,
   inputs: MemoryInput[],
   author = writer.actor,
 ): Promise<{ row: VersionRow; duplicate: boolean }[]> {
   const versions = inputs.map((input) => ({ ...firstVersion(input, writer.authorship('created')), author }));
-  const existing = (await writer.lookAlikes(versions)).filter((row) => row.status === 'active');
-  const repeats = new Repeats(existing);
+  const existing = (await writer.possibleDuplicates(versions)).filter((row) => row.status === 'active');
+  const repeats = new DuplicateFinder(existing);
   const outcomes = versions.map((version) => {
     const originalId = repeats.originalOf(version);
     if (!originalId) repeats.remember(version);

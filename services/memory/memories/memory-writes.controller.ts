@@ -20,7 +20,7 @@ import { deleteNote } from '../notes/note-writes.ts';
 import { fileProposal } from '../proposals/filing.ts';
 import { SameSubject } from '../subjects/same-subject.ts';
 import { touchesMark } from '../usage/objections.ts';
-import { addUnlessRepeated, edit, supersede } from './changes.ts';
+import { addUnlessDuplicate, edit, supersede } from './changes.ts';
 import type { ProjectWriter } from './project-writer.ts';
 import { redact } from './redact.ts';
 import { currentVersions, toMemory, type VersionRow } from './version-table.ts';
@@ -45,7 +45,7 @@ export class MemoryWritesController {
     if (result.status === 'proposed' || result.thread) return result;
     const [row] = await currentVersions(this.database.packed, context.project.id, [result.id]);
     const nearest = row ? await this.subjects.earlierThan(row) : [];
-    return nearest.length > 0 ? { ...result, nearest: nearest.map(glimpseOf) } : result;
+    return nearest.length > 0 ? { ...result, nearest: nearest.map(briefOf) } : result;
   }
 
   @Handles('addMemories')
@@ -71,7 +71,7 @@ export class MemoryWritesController {
           if (refusal) results[item.index] = refusal;
           else accepted.push(item);
         }
-        const added = await addUnlessRepeated(
+        const added = await addUnlessDuplicate(
           writer,
           accepted.map((item) => item.value),
         );
@@ -79,7 +79,7 @@ export class MemoryWritesController {
           const { row, duplicate } = added[place]!;
           const retired = await supersede(writer, row.id, value.supersedes?.filter((id) => id !== row.id) ?? []);
           const memory = written(retired.length > 0 ? await writer.current(row.id) : row, redactions, duplicate);
-          results[index] = retired.length > 0 ? { ...memory, retired: retired.map(glimpseOf) } : memory;
+          results[index] = retired.length > 0 ? { ...memory, retired: retired.map(briefOf) } : memory;
         }
       },
       { refusesPurged: !isDeliberate(context) },
@@ -142,19 +142,19 @@ export class MemoryWritesController {
   async link(relation: Input<'linkMemories'>, context: ProjectContext): Promise<Written> {
     // An `unrelated_to` link hides a warning from readers, so only a person may add one without review.
     const isDenial = relation.type === 'unrelated_to';
-    const isPersons = context.caller.kind === 'person';
+    const isByPerson = context.caller.kind === 'person';
     const own =
       isDenial &&
-      isPersons &&
+      isByPerson &&
       ((await this.notes.ownNote(context, relation.fromId)) ?? (await this.notes.ownNote(context, relation.toId)));
     if (own) {
       await this.writes.runAs(actorOf(context.caller), own.store, (writer) => writer.insertRelations([relation]));
       return toMemory(own.note);
     }
     return this.writes.run(context, async (writer) => {
-      if (needsReview(context) || (isDenial && !isPersons)) return propose(writer, { type: 'link', relation });
+      if (needsReview(context) || (isDenial && !isByPerson)) return propose(writer, { type: 'link', relation });
       await writer.link(relation);
-      const retired = relation.type === 'supersedes' ? [glimpseOf(await writer.current(relation.toId))] : undefined;
+      const retired = relation.type === 'supersedes' ? [briefOf(await writer.current(relation.toId))] : undefined;
       return { ...toMemory(await writer.current(relation.fromId)), retired };
     });
   }
@@ -181,7 +181,7 @@ function written(row: VersionRow, redactions: number, duplicate = false): Writte
   return withRedactions({ ...toMemory(row), ...(duplicate && { duplicate }) }, redactions);
 }
 
-const glimpseOf = ({ id, summary, occurredAt }: VersionRow) => ({ id, summary, occurredAt });
+const briefOf = ({ id, summary, occurredAt }: VersionRow) => ({ id, summary, occurredAt });
 
 /**
  * A mistyped id refuses the whole write, or the new memory would be active beside the one that it was meant to replace.
@@ -192,8 +192,8 @@ async function checkSuperseded(writer: ProjectWriter, { supersedes }: NewMemory)
 
 async function proposeAdding(writer: ProjectWriter, { supersedes, ...memory }: NewMemory): Promise<Written> {
   if (supersedes?.length) return propose(writer, { type: 'add', memory, supersedes });
-  const lookAlikes = await writer.lookAlikes([firstVersion(memory, writer.authorship('created'))]);
-  const original = lookAlikes.find((row) => row.status === 'active');
+  const possibleDuplicates = await writer.possibleDuplicates([firstVersion(memory, writer.authorship('created'))]);
+  const original = possibleDuplicates.find((row) => row.status === 'active');
   return original ? written(original, 0, true) : propose(writer, { type: 'add', memory });
 }
 

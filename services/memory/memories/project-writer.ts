@@ -6,7 +6,7 @@ import { purgedIn } from '#platform/purges/purges';
 import { indexedTerms, indexVersions, retireVersion } from '../index/index-writes.ts';
 import { noveltyOf } from '../index/novelty.ts';
 import type { Effects } from '../proposals/proposal.entity.ts';
-import { eraseInSource, purgeAgainst, purgedProblem, type Content } from '../purge/keep-out.ts';
+import { eraseInSource, matchingPurge, purgedProblem, type Content } from '../purge/purged-content.ts';
 import { StoredRelation, VersionRecord } from './entities.ts';
 import { insertVersions, type NewRow } from './insert-versions.ts';
 import { currentVersions, noSuchMemory, versionsLike, type VersionRow } from './version-table.ts';
@@ -54,7 +54,7 @@ export class ProjectWriter {
 
   /** Returns the error to refuse this content with, if it holds purged text. */
   async refusalOf(content: Content): Promise<ProblemError | undefined> {
-    const purgeId = !this.acceptsPurgedText && purgeAgainst(await this.purged(), content);
+    const purgeId = !this.acceptsPurgedText && matchingPurge(await this.purged(), content);
     return purgeId ? purgedProblem(purgeId) : undefined;
   }
 
@@ -70,7 +70,7 @@ export class ProjectWriter {
   }
 
   /** Returns current versions, of any status, with the same externalId or content as one of these. */
-  lookAlikes(versions: Version[]): Promise<VersionRow[]> {
+  possibleDuplicates(versions: Version[]): Promise<VersionRow[]> {
     return versionsLike(this.sql, this.project.id, versions);
   }
 
@@ -187,7 +187,8 @@ export class ProjectWriter {
   }
 
   private async prepareRevival(memory: VersionRow): Promise<void> {
-    const holder = memory.externalId && (await this.lookAlikes([memory])).find((other) => other.status === 'active');
+    const holder =
+      memory.externalId && (await this.possibleDuplicates([memory])).find((other) => other.status === 'active');
     if (holder) {
       throw new ProblemError(
         'conflict',

@@ -20,7 +20,7 @@ import { recordChange } from '../activity/activity-table.ts';
 import { Jobs } from '../index/jobs.ts';
 import { lockProject } from '../projects/project-table.ts';
 import { outdateFindings } from '../proposals/proposal-table.ts';
-import type { Content } from '../purge/keep-out.ts';
+import type { Content } from '../purge/purged-content.ts';
 import { ProjectWriter } from './project-writer.ts';
 import { redact } from './redact.ts';
 
@@ -165,10 +165,11 @@ export function refuseUnderReview(context: ProjectContext, what: string): void {
 }
 
 /** Under review, only a person or the server's own mirror of a repository is trusted to report what git says. */
-export function isUnvouched(context: ProjectContext): boolean {
+export function isUntrustedReporter(context: ProjectContext): boolean {
   return needsReview(context) && !isMirror(context.caller);
 }
 
-export function refuseUnvouched(context: ProjectContext): void {
-  if (isUnvouched(context)) refuseUnderReview(context, 'ingest documents and commits, or connect the repository');
+export function refuseUntrustedReporter(context: ProjectContext): void {
+  if (isUntrustedReporter(context))
+    refuseUnderReview(context, 'ingest documents and commits, or connect the repository');
 }

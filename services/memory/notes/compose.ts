@@ -1,19 +1,19 @@
 import { lineDigests } from '#checkout/line-digests';
 import { namedIn } from '#checkout/names';
-import { NOTE_LIMITS as MOST } from '#contracts';
+import { NOTE_LIMITS as MAX_COUNT } from '#contracts';
 import { squeezed } from '#contracts/text';
 import { isQuestion, sentencesOf, shorten } from '../text/passages.ts';
 import type { Turn } from './turns.ts';
 
 /** The user's words and the outcome are always kept. The agent's other replies fill a note up to this length. */
-const FILLED_TO = 2800;
-const LONGEST = { prompt: 1200, outcome: 1400, reply: 500, plan: 400, question: 240 };
+const TARGET_LENGTH = 2800;
+const MAX_LENGTH = { prompt: 1200, outcome: 1400, reply: 500, plan: 400, question: 240 };
 /** A prompt this short is understood only together with the question that it answers. */
 const SHORT_PROMPT = 60;
 /** A reply this short only announces the agent's next step. */
 const SHORT_REPLY = 150;
 /** A longer block of code in a reply is a diff, a listing or a tool's output. */
-const LONGEST_CODE = 100;
+const MAX_CODE_LENGTH = 100;
 const FENCED = /^ *(`{3,}|~{3,}).*\n([^]*?)(?:^ *\1|(?![^]))/gm;
 const GAP = ' […] ';
 
@@ -30,9 +30,9 @@ export interface ComposedNote {
  */
 export function composeNote(task: Turn[], isKnown: (sentence: string) => boolean = () => false): ComposedNote {
   const said = (reply: string): string[] => sentencesOf(proseOf(reply)).filter((sentence) => !isKnown(sentence));
-  const prompts = task.map(({ prompt }) => withoutMiddle(sentencesOf(prompt), LONGEST.prompt));
+  const prompts = task.map(({ prompt }) => withoutMiddle(sentencesOf(prompt), MAX_LENGTH.prompt));
   const replies = task.map(() => '');
-  let room = FILLED_TO - prompts.join('').length;
+  let room = TARGET_LENGTH - prompts.join('').length;
   const quote = (index: number, reply: string, isNeeded = false): void => {
     if (replies[index] || (reply.length > room && !isNeeded)) return;
     replies[index] = reply;
@@ -41,17 +41,17 @@ export function composeNote(task: Turn[], isKnown: (sentence: string) => boolean
   const account = (index: number, length: number): string => {
     const { plan, conclusion } = task[index]!;
     // The first plan is quoted too, because it names the cause, which a closing "Done" leaves out.
-    const opening = index === 0 && plan.length > SHORT_REPLY ? withoutMiddle(said(plan), LONGEST.plan) : '';
+    const opening = index === 0 && plan.length > SHORT_REPLY ? withoutMiddle(said(plan), MAX_LENGTH.plan) : '';
     return [opening, withoutMiddle(said(conclusion), length)].filter(Boolean).join(GAP);
   };
 
-  const settling = settlingTurns(task);
-  for (const index of settling) quote(index, account(index, LONGEST.outcome), true);
+  const settling = concludingTurns(task);
+  for (const index of settling) quote(index, account(index, MAX_LENGTH.outcome), true);
   // Work that a later turn redid is left out, since it is what the user corrected.
   const isRedone = (index: number): boolean =>
     task[index]!.edited.every((path) => task.slice(index + 1).some(({ edited }) => edited.includes(path)));
   for (const [index, { edited, recovered }] of task.entries())
-    if (edited.length > 0 ? index === 0 || !isRedone(index) : recovered) quote(index, account(index, LONGEST.reply));
+    if (edited.length > 0 ? index === 0 || !isRedone(index) : recovered) quote(index, account(index, MAX_LENGTH.reply));
   for (const [index, { lastReply }] of task.entries()) {
     const answer = task[index + 1]?.prompt;
     const ending = said(lastReply).slice(-2);
@@ -59,7 +59,7 @@ export function composeNote(task: Turn[], isKnown: (sentence: string) => boolean
   }
   for (const [index, { prompt, edited }] of task.entries())
     if (index > 0 && edited.length === 0 && sentencesOf(prompt).some(isQuestion))
-      quote(index, account(index, LONGEST.reply));
+      quote(index, account(index, MAX_LENGTH.reply));
 
   const lines = task.flatMap((_, index) => [`User: ${prompts[index]}`, replies[index] && `Agent: ${replies[index]}`]);
   return { text: lines.filter(Boolean).join('\n'), ...tiesOf(task) };
@@ -69,26 +69,26 @@ export function composeNote(task: Turn[], isKnown: (sentence: string) => boolean
  * Returns the turns whose replies say how the task ended: the last that did work, and the last that was more than a
  * question.
  */
-function settlingTurns(task: Turn[]): number[] {
+function concludingTurns(task: Turn[]): number[] {
   const worked = task.findLastIndex(({ edited, recovered }) => edited.length > 0 || recovered);
   const last = task.findLastIndex(({ conclusion }) => conclusion);
   if (last <= worked || (worked >= 0 && isQuestion(task[last]!.prompt))) return worked < 0 ? [] : [worked];
   // If the last turn only says goodbye, the one before it holds the outcome.
-  const isBrief = task[last]!.prompt.length <= SHORT_PROMPT && task[last]!.conclusion.length < LONGEST.question;
+  const isBrief = task[last]!.prompt.length <= SHORT_PROMPT && task[last]!.conclusion.length < MAX_LENGTH.question;
   const before = isBrief ? task.slice(0, last).findLastIndex(({ conclusion }) => conclusion) : -1;
   return [before, last].filter((index) => index >= 0);
 }
 
 function tiesOf(task: Turn[]): Omit<ComposedNote, 'text'> {
-  const edited = [...new Set(task.flatMap(({ edited }) => edited))].slice(0, MOST.edited);
+  const edited = [...new Set(task.flatMap(({ edited }) => edited))].slice(0, MAX_COUNT.edited);
   const said = [...task.map(({ prompt }) => prompt), ...task.map(({ conclusion }) => proseOf(conclusion)).reverse()];
   const names = said.map(namedIn).flatMap(({ files, symbols }) => [...files, ...symbols]);
   return {
     edited,
-    named: [...new Set(names)].filter((name) => !edited.includes(name)).slice(0, MOST.named),
+    named: [...new Set(names)].filter((name) => !edited.includes(name)).slice(0, MAX_COUNT.named),
     written: lineDigests(
       task.flatMap(({ writtenLines }) => writtenLines),
-      MOST.written,
+      MAX_COUNT.written,
     ),
   };
 }
@@ -97,7 +97,7 @@ function proseOf(reply: string): string {
   return (
     reply
       .replace(FENCED, (_block, _fence, code: string) =>
-        code.trim().length <= LONGEST_CODE && !code.trim().includes('\n') ? `\`${code.trim()}\`` : GAP,
+        code.trim().length <= MAX_CODE_LENGTH && !code.trim().includes('\n') ? `\`${code.trim()}\`` : GAP,
       )
       .replace(/^#{1,6} +|\*\*/gm, '')
       // A list's "1." would pass for the end of a sentence.
@@ -120,6 +120,6 @@ function fitting(sentences: string[], length: number): string[] {
 }
 
 function endOf(sentences: string[]): string {
-  const ending = fitting(sentences.toReversed(), LONGEST.question).reverse();
+  const ending = fitting(sentences.toReversed(), MAX_LENGTH.question).reverse();
   return squeezed(`${GAP}${ending.join(' ') || sentences.at(-1)}`);
 }

@@ -9,14 +9,14 @@ import type { Turn } from './turns.ts';
 
 const COMPARED = 20;
 /** Sentences with fewer words, such as "All tests pass", recur without being copied from a memory. */
-const LEAST_LENGTH = 6;
+const MIN_LENGTH = 6;
 /** A sentence repeats a memory if this share of its words occurs there in the same order. */
 const REPEATED_SHARE = 0.7;
 
 const wordsOf = (text: string): string[] => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
 
 function runsOf(words: string[]): string[] {
-  return words.slice(LEAST_LENGTH - 1).map((_, index) => words.slice(index, index + LEAST_LENGTH).join(' '));
+  return words.slice(MIN_LENGTH - 1).map((_, index) => words.slice(index, index + MIN_LENGTH).join(' '));
 }
 
 /**
@@ -50,7 +50,7 @@ export class KnownSentences {
       const words = wordsOf(sentence);
       const repeated = new Set<number>();
       for (const [index, run] of runsOf(words).entries())
-        if (known.has(run)) for (let word = index; word < index + LEAST_LENGTH; word++) repeated.add(word);
+        if (known.has(run)) for (let word = index; word < index + MIN_LENGTH; word++) repeated.add(word);
       return repeated.size > 0 && repeated.size >= REPEATED_SHARE * words.length;
     };
   }

@@ -1,7 +1,7 @@
 import type { MemoryInput } from '#contracts';
 import type { Repositories } from '#platform/database/database';
 import { eraseVersions } from '../index/index-writes.ts';
-import { addUnlessRepeated } from '../memories/changes.ts';
+import { addUnlessDuplicate } from '../memories/changes.ts';
 import { eraseRelations } from '../memories/erase-relations.ts';
 import type { ProjectWriter } from '../memories/project-writer.ts';
 import { currentVersions, type VersionRow } from '../memories/version-table.ts';
@@ -38,7 +38,7 @@ export async function deleteNote(store: ProjectWriter, noteId: string): Promise<
 export async function putNote(store: ProjectWriter, task: SessionTask, note: MemoryInput): Promise<void> {
   const [current] = task.noteId ? await currentVersions(store.sql, task.storeId, [task.noteId]) : [];
   if (current) await store.revise(current, note, 'edited');
-  else task.noteId = (await addUnlessRepeated(store, [note]))[0]!.row.id;
+  else task.noteId = (await addUnlessDuplicate(store, [note]))[0]!.row.id;
 }
 
 /** Adds the task's memory to the project, or updates the one that was shared before the task continued. */
@@ -51,7 +51,7 @@ export async function putShared(
   const row =
     current?.status === 'active'
       ? await project.revise(current, note, 'edited')
-      : (await addUnlessRepeated(project, [note]))[0]!.row;
+      : (await addUnlessDuplicate(project, [note]))[0]!.row;
   task.sharedId = row.id;
   return row;
 }

@@ -4,7 +4,7 @@ import type { Transaction } from '#platform/database/database';
 import { PurgedText } from '#platform/purges/purged-text';
 import { VersionRecord } from '../memories/entities.ts';
 import { lockProject } from '../projects/project-table.ts';
-import { purgeAgainst } from '../purge/keep-out.ts';
+import { matchingPurge } from '../purge/purged-content.ts';
 import { noteStoresOf } from './note-stores.ts';
 import { eraseNotes } from './note-writes.ts';
 import { SessionTask } from './session-task.entity.ts';
@@ -21,7 +21,7 @@ export async function purgeNotes(sql: Transaction, { projectId, memoryIds, diges
       .repository(VersionRecord)
       .find({ select: { id: true, text: true, sources: true }, where: { projectId: storeId } });
     const ids = versions
-      .filter((note) => memoryIds.includes(note.id) || purgeAgainst(purged, note))
+      .filter((note) => memoryIds.includes(note.id) || matchingPurge(purged, note))
       .map(({ id }) => id);
     await eraseNotes(sql, storeId, ids);
     // The tasks are marked as deleted, or their notes would be made again when the session continues.

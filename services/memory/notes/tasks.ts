@@ -10,8 +10,8 @@ const SELF_CONTAINED_WORDS = 4;
 const KNOWN_SHARE = { alone: 0.15, withOtherFiles: 0.35, afterPause: 0.35 };
 const PAUSE_MS = 60 * 60_000;
 /** A task continues in another note once the user's prompts exceed this length. */
-const LONGEST_TASK = 6000;
-const LONGEST_PROMPT = 1200;
+const MAX_TASK_LENGTH = 6000;
+const MAX_PROMPT_LENGTH = 1200;
 /**
  * A prompt must state this many words to count as a decision. A reply to the agent needs fewer, unless it also asks or
  * thanks.
@@ -47,7 +47,8 @@ export function tasksOf(turns: Turn[]): Turn[][] {
 
 function beginsAnother(turn: Turn, task: Turn[], known: Set<string>): boolean {
   const last = task.at(-1)!;
-  if (task.reduce((sum, { prompt }) => sum + Math.min(prompt.length, LONGEST_PROMPT), 0) > LONGEST_TASK) return true;
+  if (task.reduce((sum, { prompt }) => sum + Math.min(prompt.length, MAX_PROMPT_LENGTH), 0) > MAX_TASK_LENGTH)
+    return true;
   // The turn answers the agent's question, or was typed while the agent was working.
   if (!last.lastReply || sentencesOf(last.lastReply).slice(-2).some(isQuestion)) return false;
   if (REPLIES.test(turn.prompt) || analyse(turn.prompt).length < SELF_CONTAINED_WORDS) return false;

@@ -21,14 +21,14 @@ export interface Turn {
 }
 
 /** Matches an entry of a hook's answer or of a pack, with the lines that are indented under it. */
-const TOLD_ENTRY = /^.*(?:\bm_\w{8,}|^- Commit [\da-f]{8}, ).*(?:\n {2}.*)*/gm;
-const TOLD_BLOCK = new RegExp(`${CONTEXT_HEADING.replaceAll('.', '\\.')}(?:\\n.+)*`, 'g');
+const MEMORY_ENTRY = /^.*(?:\bm_\w{8,}|^- Commit [\da-f]{8}, ).*(?:\n {2}.*)*/gm;
+const MEMORY_BLOCK = new RegExp(`${CONTEXT_HEADING.replaceAll('.', '\\.')}(?:\\n.+)*`, 'g');
 
 /** Groups a transcript's entries by prompt. A subagent's edits count, and its words do not. */
 export function turnsOf(entries: Entry[]): Turn[] {
   const groups: Entry[][] = [];
   for (const entry of inOrder(entries)) {
-    const isPrompt = entry.kind === 'prompt' && !entry.subagent && withoutTold(entry.text);
+    const isPrompt = entry.kind === 'prompt' && !entry.subagent && withoutPastedMemories(entry.text);
     if (isPrompt) groups.push([entry]);
     else groups.at(-1)?.push(entry);
   }
@@ -49,7 +49,7 @@ function turnOf([prompt, ...rest]: Entry[]): Turn {
     id: prompt!.id,
     startedAt: prompt!.at,
     endedAt: rest.at(-1)?.at ?? prompt!.at,
-    prompt: withoutTold(prompt!.text),
+    prompt: withoutPastedMemories(prompt!.text),
     conclusion: before.length > 2 * lastReply.length ? `${before}\n${lastReply}` : lastReply,
     lastReply,
     plan: (edits[0] && repliesIn(rest.slice(0, rest.indexOf(edits[0]))).at(-1)) ?? '',
@@ -62,10 +62,10 @@ function turnOf([prompt, ...rest]: Entry[]): Turn {
 
 function repliesIn(entries: Entry[]): string[] {
   const replies = entries.filter(({ kind, subagent }) => kind === 'message' && !subagent);
-  return replies.map(({ text }) => withoutTold(text)).filter(Boolean);
+  return replies.map(({ text }) => withoutPastedMemories(text)).filter(Boolean);
 }
 
 /** Removes memories that the user or the agent pasted, so that they are not stored again as new words. */
-function withoutTold(text: string): string {
-  return text.replace(/\r\n?/g, '\n').replace(TOLD_BLOCK, '').replace(TOLD_ENTRY, '').trim();
+function withoutPastedMemories(text: string): string {
+  return text.replace(/\r\n?/g, '\n').replace(MEMORY_BLOCK, '').replace(MEMORY_ENTRY, '').trim();
 }

@@ -52,7 +52,7 @@ export interface Claim {
   };
 }
 
-export const LONGEST_CLAIM = 800;
+export const MAX_CLAIM_LENGTH = 800;
 
 const IDEOGRAPH = '[\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}]';
 const LETTER = `(?:(?!${IDEOGRAPH})[\\p{L}\\p{M}])`;
@@ -112,7 +112,7 @@ const QUESTION_WORD = /^(?:why|when|where|who)$/;
 const KEPT_STOP_WORDS = new Set(['before', 'after', 'more', 'most', 'or', 'from', 'only', 'until', 'same']);
 
 export function claimOf(text: string): Claim {
-  const tokens = text.length > LONGEST_CLAIM ? [] : (text.normalize('NFKC').trim().match(TOKEN) ?? []);
+  const tokens = text.length > MAX_CLAIM_LENGTH ? [] : (text.normalize('NFKC').trim().match(TOKEN) ?? []);
   const words = tokens.map((token) => token.toLowerCase().replace('’', "'").replace(/'s$/, ''));
   const asks = isQuestion(text);
   const parts: Part[] = [];

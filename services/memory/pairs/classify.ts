@@ -16,7 +16,7 @@ export interface Verdict {
 /** Matches the first word of a text such as "Release version 3.1.2", which records one step of work. */
 const STEP_VERB = /^(?:release|start|prepare|tag|bump|upgrade|update|merge|revert|fix|add|remove|drop)(?:e?d)?$/;
 /** Two claims must share this much of the shorter one's words. Most neighbours share less, and need no closer look. */
-const LEAST_SHARED = 0.3;
+const MIN_SHARED = 0.3;
 const PARAPHRASE = { cosine: 0.88, cosineIfFuller: 0.85, overlap: 0.5 };
 
 interface Difference {
@@ -30,7 +30,7 @@ export function classifyPair(older: Claim, newer: Claim, cosine = 0): Verdict | 
   if (older.words.length < 2 || newer.words.length < 2 || older.asks !== newer.asks) return null;
   const difference = differenceOf(older.words, newer.words);
   const sharedWords = older.terms.size - difference.onlyOlder.length;
-  if (sharedWords < LEAST_SHARED * Math.min(older.terms.size, newer.terms.size)) return null;
+  if (sharedWords < MIN_SHARED * Math.min(older.terms.size, newer.terms.size)) return null;
   const conflict = older.asks ? null : conflictOf(older, newer, difference, cosine);
   if (conflict || older.negations !== newer.negations) return conflict;
   const isSame = older.words.join(' ') === newer.words.join(' ') && keepsOrder(older, newer);

@@ -14,7 +14,7 @@ const RARE = 100;
 /** This higher limit applies to a memory that has too few rare terms to find its neighbours by. */
 const COMMON = 1500;
 /** A neighbour must hold this share of the weight of a memory's terms. */
-const LEAST_SHARE = 0.4;
+const MIN_SHARE = 0.4;
 /** Of two neighbours with the same terms, the shorter is nearer. */
 const COST_PER_TERM = 0.03;
 
@@ -78,14 +78,14 @@ export class Neighbours {
   }
 
   /** Returns the postings of those terms that have no more than `max`. */
-  private async read(projectId: number, terms: string[], most: number): Promise<Map<string, Postings>> {
+  private async read(projectId: number, terms: string[], max: number): Promise<Map<string, Postings>> {
     if (terms.length === 0) return new Map();
     const rows = await this.database.query<{ term: string; list: unknown }>(
       `SELECT term, list FROM unnest($2::text[]) AS asked (term), LATERAL (
          SELECT json_build_object('docs', array_agg(doc), 'lengths', array_agg(length)) AS list
          FROM (SELECT doc, length FROM memory.postings WHERE project_id = $1 AND live AND term = asked.term LIMIT $3::integer + 1) AS first
          HAVING count(*) BETWEEN 1 AND $3) AS lists`,
-      [projectId, [...new Set(terms)], most],
+      [projectId, [...new Set(terms)], max],
     );
     return new Map(rows.map(({ term, list }) => [term, parseStored(Postings, list, 'postings')]));
   }
@@ -94,14 +94,14 @@ export class Neighbours {
 /** Returns true if the memory's neighbours may share little with it except the common terms that were left out. */
 function isVague(terms: string[], postings: Map<string, Postings>): boolean {
   const leftOut = terms.filter((term) => !postings.has(term)).length;
-  const telling = terms.filter((term) => (postings.get(term)?.docs.length ?? 0) > 1).length;
-  return leftOut > 0 && telling < Math.max(3, leftOut);
+  const informative = terms.filter((term) => (postings.get(term)?.docs.length ?? 0) > 1).length;
+  return leftOut > 0 && informative < Math.max(3, leftOut);
 }
 
 function sharing(lists: Postings[], own: number, count: number): number[] {
   const shared = lists.filter(({ docs }) => docs.length > 1);
   const weightOf = ({ docs }: Postings): number => Math.log((2 * COMMON) / docs.length);
-  const least = LEAST_SHARE * shared.reduce((sum, list) => sum + weightOf(list), 0);
+  const least = MIN_SHARE * shared.reduce((sum, list) => sum + weightOf(list), 0);
   const sums = new Map<number, number>();
   const scores = new Map<number, number>();
   for (const list of shared) {

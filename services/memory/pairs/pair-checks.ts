@@ -14,7 +14,7 @@ import { countPending } from '../proposals/proposal-table.ts';
 import { Spaces } from '../spaces/spaces.ts';
 import { ReplacementJudge } from '../subjects/replacement-judge.ts';
 import { PairFinder, type FoundPair } from './pair-finder.ts';
-import { isSettled, remedyFor } from './remedy.ts';
+import { areLinked, actionFor } from './pair-actions.ts';
 
 const POLL_MS = 2000;
 const BATCH = 8;
@@ -105,10 +105,10 @@ export class PairChecks extends Looping {
         const { kind, reason, olderId, newerId, older, newer } = found;
         const current = await currentVersions(writer.sql, project.id, [olderId, newerId]);
         const isUnchanged = [older, newer].every(({ doc }) => current.some((row) => row.doc === doc));
-        if (!isUnchanged || current.some((row) => row.id === olderId && isSettled(row, newerId))) continue;
+        if (!isUnchanged || current.some((row) => row.id === olderId && areLinked(row, newerId))) continue;
         const evidence = [older, newer].map(({ id, summary }) => ({ memoryId: id, quote: summary }));
         await fileProposal(writer, {
-          action: remedyFor(found),
+          action: actionFor(found),
           reason,
           evidence,
           pair: { kind, reason, olderId, newerId },

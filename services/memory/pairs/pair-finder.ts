@@ -7,7 +7,7 @@ import { cosinesBetween } from '../index/vector-table.ts';
 import { findVersions, type VersionRow } from '../memories/version-table.ts';
 import { isNewer } from '../memories/version.ts';
 import { Spaces } from '../spaces/spaces.ts';
-import { claimOf, LONGEST_CLAIM, type Claim } from './claim.ts';
+import { claimOf, MAX_CLAIM_LENGTH, type Claim } from './claim.ts';
 import { classifyPair } from './classify.ts';
 import { Neighbours } from './neighbours.ts';
 
@@ -21,7 +21,7 @@ export interface FoundPair extends Pair {
   newer: VersionRow;
 }
 
-interface Lead {
+interface PairCandidate {
   memory: VersionRow;
   doc: number;
 }
@@ -39,19 +39,19 @@ export class PairFinder {
   async pairsOf(memories: VersionRow[]): Promise<FoundPair[]> {
     const claims = new Map(memories.map(({ doc, text }) => [doc, claimOf(text)]));
     const claimed = memories.filter(({ doc, status }) => status === 'active' && claims.get(doc)!.words.length > 1);
-    const leads = await this.leadsOf(claimed, claims);
-    if (leads.length === 0) return [];
+    const candidates = await this.candidatesOf(claimed, claims);
+    if (candidates.length === 0) return [];
     const rows = await findVersions(this.database, {
-      where: { doc: Any(leads.map(({ doc }) => doc)), replacedAt: IsNull(), status: 'active' },
+      where: { doc: Any(candidates.map(({ doc }) => doc)), replacedAt: IsNull(), status: 'active' },
     });
     const others = new Map(rows.map((row) => [row.doc, row]));
     const cosines = await cosinesBetween(
       this.database,
       this.spaces.serving.key,
-      leads.map(({ memory, doc }) => [memory.doc, doc]),
+      candidates.map(({ memory, doc }) => [memory.doc, doc]),
     );
 
-    const found = leads.flatMap(({ memory, doc }, index) => {
+    const found = candidates.flatMap(({ memory, doc }, index) => {
       const other = others.get(doc);
       if (!other || (isCommit(memory) && isCommit(other))) return [];
       const [older, newer] = isNewer(memory, other) ? [other, memory] : [memory, other];
@@ -73,25 +73,25 @@ export class PairFinder {
    * Returns the neighbours that could form a pair, whichever is newer and however close their vectors. It adds their
    * claims to `claims`.
    */
-  private async leadsOf(memories: VersionRow[], claims: Map<number, Claim>): Promise<Lead[]> {
+  private async candidatesOf(memories: VersionRow[], claims: Map<number, Claim>): Promise<PairCandidate[]> {
     const neighbours = await this.neighbours.of(memories);
     const unread = [...new Set(neighbours.flat())].filter((doc) => !claims.has(doc));
     const texts = await this.database.query<{ doc: number; text: string }>(
       'SELECT doc, left(text, $2) AS text FROM memory.versions WHERE doc = ANY ($1)',
-      [unread, LONGEST_CLAIM + 1],
+      [unread, MAX_CLAIM_LENGTH + 1],
     );
     for (const { doc, text } of texts) claims.set(doc, claimOf(text));
-    const leads: Lead[] = [];
+    const candidates: PairCandidate[] = [];
     for (const [index, memory] of memories.entries()) {
       const own = claims.get(memory.doc)!;
       for (const doc of neighbours[index]!) {
         const other = claims.get(doc);
-        if (other && (classifyPair(own, other, 1) ?? classifyPair(other, own, 1))) leads.push({ memory, doc });
+        if (other && (classifyPair(own, other, 1) ?? classifyPair(other, own, 1))) candidates.push({ memory, doc });
       }
       // Embedded mode's queries never yield to the event loop, so without this no request would be served meanwhile.
       await setImmediate();
     }
-    return leads;
+    return candidates;
   }
 }
 

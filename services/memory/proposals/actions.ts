@@ -1,7 +1,7 @@
 import { In } from 'typeorm';
 import { ProblemError, type Proposal, type ProposalAction, type Relation } from '#contracts';
 import { mergedFields } from '#contracts/proposed-fields';
-import { addUnlessRepeated, edit, supersede } from '../memories/changes.ts';
+import { addUnlessDuplicate, edit, supersede } from '../memories/changes.ts';
 import type { ProjectWriter } from '../memories/project-writer.ts';
 import { currentVersions, findVersions, type VersionRow } from '../memories/version-table.ts';
 import { revisionTo, saysTheSame } from '../memories/version.ts';
@@ -27,7 +27,7 @@ export function memoryIdsOf(action: ProposalAction): string[] {
 export async function applyAction(writer: ProjectWriter, { action, author }: Proposal): Promise<string[]> {
   switch (action.type) {
     case 'add': {
-      const { row } = (await addUnlessRepeated(writer, [action.memory], author))[0]!;
+      const { row } = (await addUnlessDuplicate(writer, [action.memory], author))[0]!;
       await supersede(writer, row.id, action.supersedes ?? []);
       return [row.id, ...memoryIdsOf(action)];
     }

@@ -3,7 +3,7 @@ import { canonicalJson } from '#platform/canonical-json';
 import type { ProjectWriter } from '../memories/project-writer.ts';
 import { applyAction, memoryIdsOf, revertEffects } from './actions.ts';
 import { bind, fileProposal, type Filing } from './filing.ts';
-import { isOvertakenAnchorProposal, proposalById } from './proposal-table.ts';
+import { isOutdatedAnchorProposal, proposalById } from './proposal-table.ts';
 import { StoredProposal, type Effects } from './proposal.entity.ts';
 
 export type Decision = keyof typeof DECISIONS;
@@ -67,7 +67,7 @@ async function undo(writer: ProjectWriter, id: string, { note }: Verdict): Promi
   if (effects) await revertEffects(writer, effects);
   writer.announce('proposal.undone', proposal.memoryIds, id);
   if (proposal.status === 'approved') return settle(writer, proposal, 'undone', note);
-  return settle(writer, proposal, (await isOvertakenAnchorProposal(writer.sql, id)) ? 'outdated' : 'pending', note);
+  return settle(writer, proposal, (await isOutdatedAnchorProposal(writer.sql, id)) ? 'outdated' : 'pending', note);
 }
 
 export async function editProposal(

@@ -4,12 +4,12 @@ import { sha256 } from '#contracts/sha256';
 import { canonicalJson } from '#platform/canonical-json';
 import { newId } from '#platform/ids';
 import type { ProjectWriter } from '../memories/project-writer.ts';
-import { contentOf, eraseInSource } from '../purge/keep-out.ts';
+import { contentOf, eraseInSource } from '../purge/purged-content.ts';
 import { memoryIdsOf } from './actions.ts';
 import { countPending, proposalById, toProposal, visibleTo } from './proposal-table.ts';
 import { StoredProposal } from './proposal.entity.ts';
 
-const MOST_PENDING = 500;
+const MAX_PENDING = 500;
 
 export interface Filing {
   action: ProposalAction;
@@ -29,23 +29,19 @@ export interface Filing {
 }
 
 /** Adds a proposal to the queue. If the same one is pending or was turned down, it returns that one instead. */
-export async function fileProposal(
-  writer: ProjectWriter,
-  filing: Filing,
-  mostPending = MOST_PENDING,
-): Promise<Proposal> {
+export async function fileProposal(writer: ProjectWriter, filing: Filing, maxPending = MAX_PENDING): Promise<Proposal> {
   const { sql, project } = writer;
   const { privateTo } = filing;
   const { action, reason, evidence, pair, claimedPair, fingerprint: given } = await withoutPurged(writer, filing);
   const { boundVersions, texts } = await bind(writer, action);
   const fingerprint = given ?? fingerprintOf(action, texts, pair);
   const fingerprints = claimedPair ? [fingerprint, fingerprintOf(action, texts, claimedPair)] : [fingerprint];
-  const earlier = await standingWith(writer, fingerprints, privateTo);
+  const earlier = await existingProposal(writer, fingerprints, privateTo);
   if (earlier) return earlier;
-  if ((await countPending(sql, project.id, privateTo)) >= mostPending) {
+  if ((await countPending(sql, project.id, privateTo)) >= maxPending) {
     throw new ProblemError(
       'conflict',
-      `${MOST_PENDING} proposals already wait in project ${project.slug}. A person must review some first, with "memory review".`,
+      `${MAX_PENDING} proposals already wait in project ${project.slug}. A person must review some first, with "memory review".`,
     );
   }
   const id = newId('p');
@@ -74,10 +70,10 @@ export async function earlierThan(
   writer: ProjectWriter,
   { action, pair }: Pick<Filing, 'action' | 'pair'>,
 ): Promise<Proposal | undefined> {
-  return standingWith(writer, [fingerprintOf(action, (await bind(writer, action)).texts, pair)]);
+  return existingProposal(writer, [fingerprintOf(action, (await bind(writer, action)).texts, pair)]);
 }
 
-async function standingWith(
+async function existingProposal(
   { sql, project }: ProjectWriter,
   fingerprints: string[],
   privateTo = '',

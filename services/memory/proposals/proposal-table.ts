@@ -11,7 +11,7 @@ export const ANCHOR_PROPOSAL = 'anchor:';
 export const MARK_PROPOSAL = 'mark:';
 
 /** This condition holds if a memory has a later version than the one that the proposal is bound to. */
-const OVERTAKEN = `EXISTS (SELECT FROM memory.versions v WHERE v.project_id = proposals.project_id AND v.id = ANY (memory_ids)
+const BOUND_TO_OLD_VERSION = `EXISTS (SELECT FROM memory.versions v WHERE v.project_id = proposals.project_id AND v.id = ANY (memory_ids)
   AND v.version > (bound_versions->>v.id)::integer)`;
 
 /** Returns the person whose private proposals a caller may see. The empty name matches nobody. */
@@ -121,15 +121,15 @@ export async function outdateFindings(sql: Sql, projectId: number, changedIds: s
   await sql.query(
     `UPDATE memory.proposals SET status = 'outdated', decided_at = now()
      WHERE project_id = $1 AND status = 'pending' AND (pair IS NOT NULL OR fingerprint ^@ ANY ($3)) AND memory_ids && $2
-       AND ${OVERTAKEN}`,
+       AND ${BOUND_TO_OLD_VERSION}`,
     [projectId, changedIds, [ANCHOR_PROPOSAL, MARK_PROPOSAL]],
   );
 }
 
 /** Such a proposal could not be approved, and would keep `verify` from filing one about the current code. */
-export async function isOvertakenAnchorProposal(sql: Sql, id: string): Promise<boolean> {
+export async function isOutdatedAnchorProposal(sql: Sql, id: string): Promise<boolean> {
   const rows = await sql.query(
-    `SELECT 1 FROM memory.proposals WHERE id = $1 AND starts_with(fingerprint, $2) AND ${OVERTAKEN}`,
+    `SELECT 1 FROM memory.proposals WHERE id = $1 AND starts_with(fingerprint, $2) AND ${BOUND_TO_OLD_VERSION}`,
     [id, ANCHOR_PROPOSAL],
   );
   return rows.length > 0;

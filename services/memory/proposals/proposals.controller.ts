@@ -12,7 +12,7 @@ import type { ProjectWriter } from '../memories/project-writer.ts';
 import { currentVersions, noSuchMemory } from '../memories/version-table.ts';
 import { Writes } from '../memories/writes.ts';
 import { PairFinder } from '../pairs/pair-finder.ts';
-import { isSettled, remedyFor } from '../pairs/remedy.ts';
+import { areLinked, actionFor } from '../pairs/pair-actions.ts';
 import { memoryIdsOf } from './actions.ts';
 import { DECISIONS, editProposal, type Decision, type Verdict } from './decisions.ts';
 import { earlierThan, fileProposal } from './filing.ts';
@@ -74,8 +74,8 @@ export class ProposalsController {
     const { pair, ...filing } = input;
     if (pair && [pair.olderId, pair.newerId].sort().join() !== memoryIdsOf(filing.action).sort().join())
       throw new ProblemError('invalid_input', 'pair: it must name the two memories of the action.');
-    const isVouched = context.caller.kind === 'person' || isLoop(context.caller);
-    return this.writeRedacted(context, isVouched ? input : { ...filing, claimedPair: pair }, fileProposal);
+    const isTrusted = context.caller.kind === 'person' || isLoop(context.caller);
+    return this.writeRedacted(context, isTrusted ? input : { ...filing, claimedPair: pair }, fileProposal);
   }
 
   @Handles('proposePrivately')
@@ -132,7 +132,7 @@ export class ProposalsController {
     const pairs = new Map<string, Output<'findPairs'>['pairs'][number]>();
     for (const found of await this.finder.pairsOf(memories)) {
       const { kind, olderId, newerId, reason, older, newer } = found;
-      const action = isSettled(older, newerId) ? null : remedyFor(found);
+      const action = areLinked(older, newerId) ? null : actionFor(found);
       pairs.set(`${older.doc} ${newer.doc}`, { kind, olderId, newerId, reason, action });
     }
     return { pairs: [...pairs.values()] };

@@ -9,7 +9,7 @@ import { StoredProject } from '../projects/entities.ts';
 import { StoredProposal } from '../proposals/proposal.entity.ts';
 
 /** A shorter text, such as "Yes", is not purged from other texts that happen to hold it. */
-const LEAST_QUOTED_LENGTH = 12;
+const MIN_QUOTED_LENGTH = 12;
 
 /** This matches the same characters in Postgres as `\s` does in JavaScript. */
 const SPACE = String.raw`[\t-\r \u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]`;
@@ -30,7 +30,7 @@ const stringsIn = (json: string): string =>
   `(SELECT item #>> '{}' AS string FROM jsonb_path_query(${json}, 'strict $.**?(@.type() == "string")') AS item) AS strings`;
 
 /** Replaces each match of the pattern `$2` in a column with `$3`. */
-const blankingOut = (table: string, column: string): string =>
+const replacingIn = (table: string, column: string): string =>
   `UPDATE memory.${table} SET ${column} = regexp_replace(${column}, $2, $3, 'g') WHERE project_id = $1 AND ${column} ~ $2`;
 
 /**
@@ -45,7 +45,7 @@ export async function findMatches(sql: Sql, projectId: number, selector: Selecto
  * Returns digests of the matched text, or else of the erased texts. A text that a remaining memory also has is left
  * out.
  */
-export async function digestsToKeepOut(
+export async function digestsToBlock(
   sql: Sql,
   projectId: number,
   { match }: Selector,
@@ -58,7 +58,7 @@ export async function digestsToKeepOut(
      EXCEPT SELECT text FROM memory.versions WHERE project_id = $1 AND id <> ALL ($2) AND replaced_at IS NULL AND status = 'active'`,
     [projectId, memoryIds, proposalIds],
   );
-  return rows.map(({ text }) => digestOf(text, LEAST_QUOTED_LENGTH));
+  return rows.map(({ text }) => digestOf(text, MIN_QUOTED_LENGTH));
 }
 
 async function selectMemories(sql: Sql, projectId: number, { id, tag, match = '' }: Selector): Promise<string[]> {
@@ -109,9 +109,9 @@ export async function eraseMatches(
   );
   if (match) {
     const values = [projectId, anyCase(match), PURGED];
-    await sql.query(blankingOut('activity', 'message'), values);
-    await sql.query(blankingOut('anchor_standings', 'reason'), values);
-    await sql.query(blankingOut('commits', 'silent_subject'), values);
+    await sql.query(replacingIn('activity', 'message'), values);
+    await sql.query(replacingIn('anchor_standings', 'reason'), values);
+    await sql.query(replacingIn('commits', 'silent_subject'), values);
     await sql.query(
       `DELETE FROM memory.commit_files WHERE project_id = $1 AND concat_ws(E'\\n', path, renamed_from, array_to_string(symbols, E'\\n')) ~ $2`,
       [projectId, anyCase(match)],

@@ -26,7 +26,7 @@ import { NoteStores } from '../notes/note-stores.ts';
 import { purgeNotes } from '../notes/purge-notes.ts';
 import { viewerOf } from '../proposals/proposal-table.ts';
 import { purgePrompts } from '../usage/unanswered-prompts.ts';
-import { digestsToKeepOut, eraseMatches, findMatches, type Matches } from './purge.ts';
+import { digestsToBlock, eraseMatches, findMatches, type Matches } from './purge.ts';
 
 const SAMPLE = 20;
 /** An event must fit into one message of the bus. */
@@ -39,7 +39,7 @@ const OUT_OF_REACH = [
   'other projects, user models and other machines',
   'paraphrases and partial quotations',
 ];
-const TEAMS_FILES = "Postgres's files, write-ahead log and replicas, until it reuses that space";
+const POSTGRES_FILES = "Postgres's files, write-ahead log and replicas, until it reuses that space";
 
 type Reply = Output<'purgeMemories'>;
 
@@ -66,7 +66,7 @@ export class PurgesController {
       pending: [],
       ...(await (request.dryRun ? this.preview(request, context) : this.erase(request, context))),
       rewritesFiles,
-      outOfReach: rewritesFiles ? OUT_OF_REACH : [...OUT_OF_REACH, TEAMS_FILES],
+      outOfReach: rewritesFiles ? OUT_OF_REACH : [...OUT_OF_REACH, POSTGRES_FILES],
     };
   }
 
@@ -156,7 +156,7 @@ async function targetOf(
     : await findMatches(sql, project.id, request, viewer);
   if (request.id && matches.memoryIds.length + matches.proposalIds.length === 0)
     throw noSuchMemory(request.id, project.slug);
-  const digests = await digestsToKeepOut(sql, project.id, request, matches);
+  const digests = await digestsToBlock(sql, project.id, request, matches);
   return { ...matches, digests, projectId: project.id, createdAt: at };
 }
 

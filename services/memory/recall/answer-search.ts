@@ -1,15 +1,15 @@
 import type { SearchReply, SearchResult } from '#contracts';
-import { closenessOf, isFaintCommit, type Evidence, type Standard } from '../search/abstain.ts';
+import { closenessOf, isChanceCommit, type Evidence, type EvidenceThreshold } from '../search/abstain.ts';
 import type { Search } from '../search/search.ts';
 import { distinctEvidence } from './selection.ts';
 
-const MOST_QUOTES = 3;
+const MAX_QUOTES = 3;
 /**
  * A result is quoted if it scores nearly as well as the best. One that seems to answer the question may score lower.
  */
-const LEAST_SHARE_OF_BEST = { quoted: 0.85, answering: 0.6 };
+const MIN_SHARE_OF_BEST = { quoted: 0.85, answering: 0.6 };
 /** An answer is close in meaning and holds the question's rare words. Closeness alone only shows the topic. */
-const ANSWER = { perWeight: 0.75, least: 0.6, leastWeight: 0.3 };
+const ANSWER = { perWeight: 0.75, least: 0.6, minWeight: 0.3 };
 /** Matches a word that is not part of a path or an identifier. */
 const WORD = /(?<!\S)([\p{L}\p{N}-]+)(?:['’]s)?(?![^\s?!,])/gu;
 
@@ -36,20 +36,21 @@ export async function searchForAnswer(
   return other.support > asAsked.support || (asAsked.support === 0 && other.chosen.length > 0) ? other : asAsked;
 }
 
-function choose({ evidence, standard, ...reply }: Awaited<ReturnType<Search['withEvidence']>>): AnswerSearch {
+function choose({ evidence, threshold, ...reply }: Awaited<ReturnType<Search['withEvidence']>>): AnswerSearch {
   const evidenceFor = ({ id }: SearchResult): Evidence[] => evidence.get(id) ?? [];
   const supportFor = (result: SearchResult): number =>
-    Math.max(0, ...evidenceFor(result).map((it) => supportOf(it, standard)));
-  const isFaint = (result: SearchResult): boolean => evidenceFor(result).some((it) => isFaintCommit(it, standard));
+    Math.max(0, ...evidenceFor(result).map((it) => supportOf(it, threshold)));
+  const isChanceMatch = (result: SearchResult): boolean =>
+    evidenceFor(result).some((it) => isChanceCommit(it, threshold));
   // If the best result is a chance match, so are the document sections below it, unless they answer the question.
-  const isOffTopic = reply.results.slice(0, 1).some(isFaint);
+  const isOffTopic = reply.results.slice(0, 1).some(isChanceMatch);
   const results = reply.insufficientEvidence
     ? []
     : withoutUpdated(reply.results).filter(
-        (result) => !isFaint(result) && !(isOffTopic && result.thread && !supportFor(result)),
+        (result) => !isChanceMatch(result) && !(isOffTopic && result.thread && !supportFor(result)),
       );
-  const best = distinctEvidence(results, LEAST_SHARE_OF_BEST.quoted).slice(0, MOST_QUOTES);
-  const answering = distinctEvidence(results, LEAST_SHARE_OF_BEST.answering).filter(supportFor);
+  const best = distinctEvidence(results, MIN_SHARE_OF_BEST.quoted).slice(0, MAX_QUOTES);
+  const answering = distinctEvidence(results, MIN_SHARE_OF_BEST.answering).filter(supportFor);
   const chosen = best.some(supportFor) || answering.length === 0 ? best : answering.slice(0, 1);
   const support = Math.max(0, ...chosen.map(supportFor));
   return { ...reply, insufficientEvidence: chosen.length === 0, chosen, support };
@@ -63,8 +64,8 @@ function withoutUpdated(results: SearchResult[]): SearchResult[] {
   );
 }
 
-function supportOf({ cosine, weight }: Evidence, standard: Standard): number {
-  if (cosine === null && !standard.vectorsComplete) return weight >= ANSWER.least ? weight : 0;
-  const support = closenessOf(cosine ?? 0, standard) + ANSWER.perWeight * weight;
-  return support >= ANSWER.least && weight >= ANSWER.leastWeight ? support : 0;
+function supportOf({ cosine, weight }: Evidence, threshold: EvidenceThreshold): number {
+  if (cosine === null && !threshold.vectorsComplete) return weight >= ANSWER.least ? weight : 0;
+  const support = closenessOf(cosine ?? 0, threshold) + ANSWER.perWeight * weight;
+  return support >= ANSWER.least && weight >= ANSWER.minWeight ? support : 0;
 }

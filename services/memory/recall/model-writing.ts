@@ -7,10 +7,10 @@ import { pack, type Pack } from './pack.ts';
 
 const EVIDENCE_CHARACTERS = 12_000;
 const ANSWER_CHARACTERS = 2000;
-const MOST_TOKENS = 4000;
+const MAX_TOKENS = 4000;
 const NO_ANSWER = 'INSUFFICIENT';
 
-export type Writing = Pack | { failure: string };
+export type ModelOutput = Pack | { failure: string };
 
 interface Task {
   projectId: number;
@@ -26,12 +26,12 @@ interface Task {
 export class ModelWriting {
   constructor(private readonly model: LanguageModel) {}
 
-  compress(task: Task, budget: number): Promise<Writing> {
+  compress(task: Task, budget: number): Promise<ModelOutput> {
     const instructions = `Condense the memories into notes for someone who is about to work on the query. Write at most ${budget} characters, as lines of the form "- (id) fact", the most useful first. Keep names, numbers, commands and cautions exact. Add nothing that the memories do not say.`;
     return this.write('compress', instructions, task, budget);
   }
 
-  answer(task: Task): Promise<Writing> {
+  answer(task: Task): Promise<ModelOutput> {
     const instructions = `Answer the query briefly, from the memories alone. After each statement put the id of its memory in square brackets. If memories conflict, say so. If they do not answer it, reply with the one word ${NO_ANSWER}.`;
     return this.write('query', instructions, task, ANSWER_CHARACTERS);
   }
@@ -41,7 +41,7 @@ export class ModelWriting {
     instructions: string,
     { projectId, query, results }: Task,
     budget: number,
-  ): Promise<Writing> {
+  ): Promise<ModelOutput> {
     const { memoryIds } = pack(results, EVIDENCE_CHARACTERS);
     const evidence = withLaterNotes(results).filter(({ id }) => memoryIds.includes(id));
     const memories = evidence.map((result) => ({
@@ -57,7 +57,7 @@ export class ModelWriting {
       feature,
       instructions,
       data,
-      maxTokens: Math.min(Math.ceil(budget / 2) + 16, MOST_TOKENS),
+      maxTokens: Math.min(Math.ceil(budget / 2) + 16, MAX_TOKENS),
     });
     if ('failure' in reply) return reply;
     if (feature === 'query' && reply.text.startsWith(NO_ANSWER)) return { text: INSUFFICIENT_ANSWER, memoryIds: [] };
@@ -66,7 +66,7 @@ export class ModelWriting {
 }
 
 /** Cuts a model's text to the budget. If it forgot to cite, the memories that it was given are named below it. */
-export function citedWithin(written: string, givenIds: string[], budget: number): Writing {
+export function citedWithin(written: string, givenIds: string[], budget: number): ModelOutput {
   const invented = written.match(/\bm_\w{6,}/g)?.find((id) => !givenIds.some((given) => given.includes(id)));
   if (invented) return { failure: 'the language model cited a memory that it was not given' };
   const lastLineEnd = written.lastIndexOf('\n', budget);

@@ -4,11 +4,11 @@ import { distinctEvidence } from './selection.ts';
 
 const PACK_HEADING = '## Relevant memory';
 
-const LEAST_SHARE_OF_BEST = 0.3;
+const MIN_SHARE_OF_BEST = 0.3;
 /** A smaller budget leaves out the heading, so that all of it goes to evidence. */
-const LEAST_BUDGET_FOR_HEADING = 200;
+const MIN_BUDGET_FOR_HEADING = 200;
 /** A shortened memory says too little below this length. */
-const LEAST_SHORTENED = 24;
+const MIN_SHORTENED_LENGTH = 24;
 const TAGS_SHOWN = 4;
 
 export interface Pack {
@@ -21,9 +21,9 @@ export interface Pack {
  * can.
  */
 export function pack(results: SearchResult[], budget: number): Pack {
-  const lines = budget >= LEAST_BUDGET_FOR_HEADING ? [PACK_HEADING] : [];
+  const lines = budget >= MIN_BUDGET_FOR_HEADING ? [PACK_HEADING] : [];
   const memoryIds: string[] = [];
-  const evidence = distinctEvidence(results, LEAST_SHARE_OF_BEST);
+  const evidence = distinctEvidence(results, MIN_SHARE_OF_BEST);
   let room = budget - lines.reduce((used, line) => used + line.length + 1, 0);
   for (const result of evidence) {
     if (memoryIds.includes(result.id)) continue;
@@ -65,7 +65,7 @@ function entryOf(
     result.text.length <= (isAlone || isToldWhole(result) ? room : room / 2) ? indented(result.text) : passage;
   const forms = [whole, passage].map((body) => head + tags + speaker + body + source).concat(head + speaker + passage);
   const fitting = forms.find((form) => form.length <= room);
-  if (fitting || !mayShorten || room - head.length < LEAST_SHORTENED) return fitting;
+  if (fitting || !mayShorten || room - head.length < MIN_SHORTENED_LENGTH) return fitting;
   return head + shorten(speaker + passage, room - head.length);
 }
 

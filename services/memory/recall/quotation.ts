@@ -1,6 +1,6 @@
 import { blockParser } from '#checkout/outline';
 
-const LONGEST_QUOTATION = 1000;
+const MAX_QUOTATION_LENGTH = 1000;
 /** Matches a Markdown heading, or a title with its underline. */
 const HEADING = /^(?:#{1,6} .*|.+\r?\n([=~^-])\1{2,})\r?\n\s*(?=\S)/;
 /**
@@ -16,16 +16,16 @@ interface Block {
 
 /** The matching passage often only introduces the topic, so the quotation continues by whole paragraphs. */
 export function quotationOf(text: string, passage = text): string {
-  const quotation = text.length <= LONGEST_QUOTATION ? text : (readOn(text, passage) ?? passage);
+  const quotation = text.length <= MAX_QUOTATION_LENGTH ? text : (readOn(text, passage) ?? passage);
   return quotation.trim().replace(HEADING, '');
 }
 
 function readOn(text: string, passage: string): string | undefined {
   const at = text.indexOf(passage);
   if (at < 0) return undefined;
-  const blocks = blocksBefore(text, at + LONGEST_QUOTATION).filter(({ end }) => end > at);
+  const blocks = blocksBefore(text, at + MAX_QUOTATION_LENGTH).filter(({ end }) => end > at);
   const touched = blocks.filter(({ start }) => start < at + passage.length);
-  const fits = ({ end }: Block): boolean => end - touched[0]!.start <= LONGEST_QUOTATION;
+  const fits = ({ end }: Block): boolean => end - touched[0]!.start <= MAX_QUOTATION_LENGTH;
   let last = touched.at(-1);
   if (!last || !fits(last)) return undefined;
   for (const block of blocks.slice(touched.length)) {

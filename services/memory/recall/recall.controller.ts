@@ -17,7 +17,7 @@ import { Projects } from '../projects/projects.ts';
 import { Search } from '../search/search.ts';
 import { searchForAnswer } from './answer-search.ts';
 import { INSUFFICIENT_ANSWER, quotedAnswer } from './answer.ts';
-import { ModelWriting, type Writing } from './model-writing.ts';
+import { ModelWriting, type ModelOutput } from './model-writing.ts';
 import { pack, type Pack } from './pack.ts';
 import { subsectionsOf } from './subsections.ts';
 
@@ -136,7 +136,7 @@ export class RecallController {
  * warning if the model failed.
  */
 function orFallback(
-  written: Writing | undefined,
+  written: ModelOutput | undefined,
   plain: () => Pack,
   warnings: Warning[],
 ): Pack & { method: 'llm' | 'extractive'; warnings: Warning[] } {

@@ -11,8 +11,8 @@ interface Evidence {
 }
 
 /** Returns the results that score near the best, without duplicates, and with near-duplicates last. */
-export function distinctEvidence(results: SearchResult[], leastShareOfBest: number): SearchResult[] {
-  const least = (results[0]?.score ?? 0) * leastShareOfBest;
+export function distinctEvidence(results: SearchResult[], minShareOfBest: number): SearchResult[] {
+  const least = (results[0]?.score ?? 0) * minShareOfBest;
   const [fresh, similar]: [Evidence[], Evidence[]] = [[], []];
   for (const result of results.filter(({ score }) => score >= least)) {
     const passage = result.excerpt ?? result.text;

@@ -4,7 +4,7 @@ import { sectionsUnder, toMemory } from '../memories/version-table.ts';
 
 /** A section this short, with subsections, only introduces them. */
 const INTRODUCTION_LENGTH = 400;
-const MOST_SUBSECTIONS = 40;
+const MAX_SUBSECTIONS = 40;
 
 /** Returns the subsections of a section that says little itself, in the document's order. */
 export async function subsectionsOf(sql: Sql, projectId: number, section: SearchResult): Promise<SearchResult[]> {
@@ -15,7 +15,7 @@ export async function subsectionsOf(sql: Sql, projectId: number, section: Search
   const rows = await sectionsUnder(sql, projectId, {
     thread: section.thread,
     prefix: `${trail} › `,
-    limit: MOST_SUBSECTIONS,
+    limit: MAX_SUBSECTIONS,
   });
   return rows.map((row) => ({ ...toMemory(row), score, outdatedBy: [], contradicts: [] }));
 }

@@ -10,14 +10,14 @@ import type { AnalysedQuery } from './query.ts';
 
 /** Below this share of the cosine that counts as evidence, a memory is no candidate at all. */
 const CANDIDATE_COSINE_SHARE = 0.5;
-const LEAST_KEYWORD_CANDIDATES = 150;
+const MIN_KEYWORD_CANDIDATES = 150;
 const NO_BACKLOG: Backlog = { docs: [], isBulk: false };
 const STILL_INDEXING: Warning = {
   code: 'indexing',
   message: 'Some memories are still being embedded; until then they are found by keyword only.',
 };
 
-export interface Found {
+export interface FoundCandidates {
   /** This is the mode that actually ran. */
   mode: SearchMode;
   keyword: KeywordMatches;
@@ -45,7 +45,7 @@ export class Candidates {
     private readonly spaces: Spaces,
   ) {}
 
-  async find(query: AnalysedQuery, scope: Scope, mode: SearchMode, limit: number): Promise<Found> {
+  async find(query: AnalysedQuery, scope: Scope, mode: SearchMode, limit: number): Promise<FoundCandidates> {
     const space = this.spaces.serving;
     const wantsMeaning =
       mode === 'semantic'
@@ -54,7 +54,7 @@ export class Candidates {
     // The model works in its own process while the indexes catch up and the keywords are scored.
     const opening = this.indexes.open(scope.projectIds, space);
     const byKeyword = async () =>
-      (await opening).texts.search(query.terms, scope, Math.max(limit, LEAST_KEYWORD_CANDIDATES));
+      (await opening).texts.search(query.terms, scope, Math.max(limit, MIN_KEYWORD_CANDIDATES));
     const [indexes, semantic, keyword] = await Promise.all([
       opening,
       wantsMeaning ? this.byMeaning(space, opening, query, scope, limit) : undefined,

@@ -12,7 +12,7 @@ import type { Conflict } from './truth.ts';
  * This many of the best results are compared during the search, since the pair finder may be behind and skips bulk
  * loads.
  */
-const COMPARED_ON_THE_SPOT = 8;
+const COMPARED_AT_SEARCH = 8;
 
 interface KnownPair {
   /** This is null if a reviewer has ruled that the two do not conflict. */
@@ -31,7 +31,7 @@ export async function conflictsOf(
 ): Promise<{ conflicts: Conflict[]; partners: VersionRow[] }> {
   // Of two findings about one pair, the later in this list wins.
   const pairs = new Map(
-    [...comparedOnTheSpot(best.slice(0, COMPARED_ON_THE_SPOT)), ...filed(findings), ...related(best, scope)].map(
+    [...comparedAtSearch(best.slice(0, COMPARED_AT_SEARCH)), ...filed(findings), ...related(best, scope)].map(
       (pair) => [JSON.stringify([pair.projectId, pair.ids.toSorted()]), pair],
     ),
   );
@@ -53,7 +53,7 @@ export async function conflictsOf(
   return { conflicts, partners };
 }
 
-function* comparedOnTheSpot(rows: VersionRow[]): Generator<KnownPair> {
+function* comparedAtSearch(rows: VersionRow[]): Generator<KnownPair> {
   const claims = rows.map((row) => ({ row, claim: claimOf(row.text) }));
   for (const older of claims) {
     for (const newer of claims.filter(({ row }) => row.projectId === older.row.projectId && isNewer(row, older.row))) {

@@ -1,18 +1,18 @@
 import type { Candidate } from '../index/search-index.ts';
 import { coverage, type Unit } from '../text/analyse.ts';
 import type { Evidence } from './abstain.ts';
-import type { Found } from './candidates.ts';
+import type { FoundCandidates } from './candidates.ts';
 import { namedIn } from './context.ts';
 import type { AnalysedQuery } from './query.ts';
 
 /** An identifier that more memories hold is a topic, and does not single out any of them. */
-const MOST_HOLDERS = 4;
+const MAX_HOLDERS = 4;
 const SHORT_NOTE_TERMS = 30;
 
 /** Returns the absolute signals of each candidate, by its doc. */
 export function evidenceOf(
   candidates: Candidate[],
-  { vector, keyword }: Found,
+  { vector, keyword }: FoundCandidates,
   coverages: Map<number, number>,
   query: AnalysedQuery,
 ): Map<number, Evidence> {
@@ -20,7 +20,7 @@ export function evidenceOf(
   const hits = new Map(keyword.hits.map((hit) => [hit.doc, hit]));
   const rareNames = query.names
     .flatMap(({ wholes }) => wholes)
-    .filter((name) => keyword.hits.filter(({ terms }) => terms.has(name)).length <= MOST_HOLDERS);
+    .filter((name) => keyword.hits.filter(({ terms }) => terms.has(name)).length <= MAX_HOLDERS);
 
   // A word that no memory holds counts as the rarest.
   const rarest = Math.max(1, ...keyword.weights.values());

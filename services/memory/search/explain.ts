@@ -1,10 +1,10 @@
 import { cautionsOf, type ResultExplanation, type SearchResult } from '#contracts';
-import type { Found } from './candidates.ts';
+import type { FoundCandidates } from './candidates.ts';
 import type { Boosts } from './context.ts';
 import { ranked, type Scores } from './fuse.ts';
 
 export interface Stages {
-  found: Found;
+  found: FoundCandidates;
   fused: Scores;
   boosts: Map<number, Boosts>;
   inContext: Scores;
@@ -19,9 +19,9 @@ export function explainer({
   inContext,
   final,
 }: Stages): (doc: number, result: SearchResult) => ResultExplanation {
-  const lexical = standingIn(new Map(found.keyword.hits.map(({ doc, score }) => [doc, score])));
-  const semantic = standingIn(new Map(found.vector.map(({ doc, cosine }) => [doc, cosine])));
-  const [afterFusion, afterContext, afterTruth] = [standingIn(fused), standingIn(inContext), standingIn(final)];
+  const lexical = rankIn(new Map(found.keyword.hits.map(({ doc, score }) => [doc, score])));
+  const semantic = rankIn(new Map(found.vector.map(({ doc, cosine }) => [doc, cosine])));
+  const [afterFusion, afterContext, afterTruth] = [rankIn(fused), rankIn(inContext), rankIn(final)];
   const outside = (scores: Scores) => ({ score: 0, rank: scores.size + 1 });
   return (doc, result) => ({
     lexical: lexical(doc),
@@ -35,9 +35,9 @@ export function explainer({
   });
 }
 
-function standingIn(scores: Scores): (doc: number) => { score: number; rank: number } | null {
-  const standings = new Map(ranked(scores).map((doc, index) => [doc, { score: scores.get(doc)!, rank: index + 1 }]));
-  return (doc) => standings.get(doc) ?? null;
+function rankIn(scores: Scores): (doc: number) => { score: number; rank: number } | null {
+  const matches = new Map(ranked(scores).map((doc, index) => [doc, { score: scores.get(doc)!, rank: index + 1 }]));
+  return (doc) => matches.get(doc) ?? null;
 }
 
 /** Measures how long each stage took. */

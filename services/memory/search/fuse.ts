@@ -38,13 +38,13 @@ export function fuse(
 }
 
 /** Answers to one question resemble each other, so a candidate gains for being like the best few. */
-export function withFeedback(scores: Scores, likeness: Scores): Scores {
-  const descending = [...likeness.values()].sort((a, b) => b - a);
+export function withFeedback(scores: Scores, similarity: Scores): Scores {
+  const descending = [...similarity.values()].sort((a, b) => b - a);
   // The examples trivially resemble themselves, so their gain is capped at that of the best other candidate.
   const [ceiling, floor] = [descending[EXAMPLES], descending[FLOOR_RANK - 1]];
   if (ceiling === undefined || floor === undefined) return scores;
   const gainOf = (doc: number): number =>
-    FEEDBACK_WEIGHT * Math.max(0, Math.min(likeness.get(doc) ?? 0, ceiling) - floor);
+    FEEDBACK_WEIGHT * Math.max(0, Math.min(similarity.get(doc) ?? 0, ceiling) - floor);
   return scaledToBest(new Map([...scores].map(([doc, score]) => [doc, score + gainOf(doc)])));
 }
 

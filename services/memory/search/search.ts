@@ -3,13 +3,13 @@ import { excerptOfRecord } from '#checkout/decisions/excerpt';
 import type { SearchInput, SearchReply, SearchResult } from '#contracts';
 import { isDecisionRecord } from '#contracts/citation';
 import { Database } from '#platform/database/database';
-import { annotationsOf, undoersOf } from '../history/annotations.ts';
+import { annotationsOf, revertMessagesOf } from '../history/annotations.ts';
 import type { Scope } from '../index/scope.ts';
 import { toMemory } from '../memories/version-table.ts';
 import { successorsOf } from '../subjects/successors.ts';
 import { coverage } from '../text/analyse.ts';
 import { judge } from './abstain.ts';
-import { Candidates, type Found } from './candidates.ts';
+import { Candidates, type FoundCandidates } from './candidates.ts';
 import { contextBoosts, totalOf } from './context.ts';
 import { evidenceOf } from './evidence.ts';
 import { excerptOf } from './excerpt.ts';
@@ -17,7 +17,7 @@ import { explainer, Stopwatch } from './explain.ts';
 import { EXAMPLES, FLOOR_RANK, fuse, ranked, withFeedback, type Scores } from './fuse.ts';
 import { analyseQuery } from './query.ts';
 import { isStrongEvidence, relatedAmong } from './relevance.ts';
-import { standingsOf } from './standing.ts';
+import { activeMatchesOf } from './active-matches.ts';
 import { TruthStage } from './truth-stage.ts';
 import { labelsOf } from './truth.ts';
 
@@ -25,11 +25,11 @@ import { labelsOf } from './truth.ts';
  * Only this many candidates get context boosts. One further down cannot reach the top, unless it is a neighbour of one
  * of the best.
  */
-const LEAST_CONTENDERS = 100;
+const MIN_CONTENDERS = 100;
 /** Only the neighbours of this many of the best can gain enough to matter. */
 const WITH_NEIGHBOURS = 30;
 
-type Asked = Omit<SearchInput, 'includeUserModel' | 'includeNotes'>;
+type SearchRequest = Omit<SearchInput, 'includeUserModel' | 'includeNotes'>;
 
 /** Runs the six stages of a search: analyse, candidates, fuse, context, truth and abstain. */
 @Injectable()
@@ -40,24 +40,24 @@ export class Search {
     private readonly truth: TruthStage,
   ) {}
 
-  async run(input: Asked, projectIds: number[]): Promise<SearchReply> {
+  async run(input: SearchRequest, projectIds: number[]): Promise<SearchReply> {
     return (await this.stages(input, projectIds, false)).reply;
   }
 
   /** Returns only the strongly relevant results, and the relevance of each weaker match by id. */
   async unasked(query: string, projectIds: number[], limit: number) {
     const input = { query, limit, mode: 'hybrid', explain: false } as const;
-    const { reply, standings, standard, words } = await this.stages(input, projectIds, true);
-    return { ...reply, related: relatedAmong(standings, words, standard) };
+    const { reply, matches, threshold, words } = await this.stages(input, projectIds, true);
+    return { ...reply, related: relatedAmong(matches, words, threshold) };
   }
 
   /** Searches as `run` does, and also returns the evidence for each result by id. */
-  async withEvidence(input: Asked, projectIds: number[]) {
-    const { reply, standings, standard } = await this.stages(input, projectIds, false);
-    return { ...reply, standard, evidence: new Map(standings.map(({ id, evidence }) => [id, evidence])) };
+  async withEvidence(input: SearchRequest, projectIds: number[]) {
+    const { reply, matches, threshold } = await this.stages(input, projectIds, false);
+    return { ...reply, threshold, evidence: new Map(matches.map(({ id, evidence }) => [id, evidence])) };
   }
 
-  private async stages(input: Asked, projectIds: number[], onlyStrong: boolean) {
+  private async stages(input: SearchRequest, projectIds: number[], onlyStrong: boolean) {
     const { tags, type, since, until, asOf, limit } = input;
     const scope: Scope = { projectIds, tags, type, since, until, asOf };
     const searched = { ...scope, withRetired: !asOf };
@@ -77,26 +77,26 @@ export class Search {
       leastCosine: found.leastCosine,
       bestCoverage,
     });
-    const fused = withFeedback(scores, await likenessToBest(scores, found));
+    const fused = withFeedback(scores, await similarityToBest(scores, found));
     watch.lap('fuse');
 
-    const contenders = ranked(fused).slice(0, Math.max(limit, LEAST_CONTENDERS));
+    const contenders = ranked(fused).slice(0, Math.max(limit, MIN_CONTENDERS));
     const candidates = await found.indexes.texts.describe(contenders, searched, contenders.slice(0, WITH_NEIGHBOURS));
     const boosts = contextBoosts(candidates, fused, found.keyword, query, now.getTime());
     const inContext = new Map([...boosts].map(([doc, added]) => [doc, (fused.get(doc) ?? 0) + totalOf(added)]));
     watch.lap('context');
 
     const retired = candidates.filter(({ retired }) => retired).map(({ doc }) => doc);
-    const standings = standingsOf(
+    const matches = activeMatchesOf(
       candidates,
       inContext,
       evidenceOf(candidates, found, coverages, query),
       await successorsOf(this.database.packed, retired, scope),
     );
-    const standard = { minCosine: found.minCosine, vectorsComplete: found.vectorsComplete };
+    const threshold = { minCosine: found.minCosine, vectorsComplete: found.vectorsComplete };
     const isStrong = (doc: number): boolean =>
-      !!standings.get(doc)?.evidence.some((evidence) => isStrongEvidence(evidence, query.units.length, standard));
-    const { final, winners, later, conflicts } = await this.truth.settle(standings, {
+      !!matches.get(doc)?.evidence.some((evidence) => isStrongEvidence(evidence, query.units.length, threshold));
+    const { final, winners, later, conflicts } = await this.truth.select(matches, {
       found,
       boosts,
       scope,
@@ -107,18 +107,18 @@ export class Search {
     watch.lap('truth');
 
     const { insufficient, ...abstain } = judge(
-      [...standings.values()].flatMap(({ evidence }) => evidence),
-      standard,
+      [...matches.values()].flatMap(({ evidence }) => evidence),
+      threshold,
     );
     watch.lap('abstain');
 
     const explain = input.explain ? explainer({ found, fused, boosts, inContext, final }) : undefined;
     // The commit history is known only as of today, so a search of the past gets no annotations.
     const annotations = asOf ? undefined : await annotationsOf(this.database.packed, winners);
-    for (const [doc, undoer] of annotations ? await undoersOf(this.database.packed, winners, annotations) : [])
-      later.set(doc, [undoer]);
+    for (const [doc, revert] of annotations ? await revertMessagesOf(this.database.packed, winners, annotations) : [])
+      later.set(doc, [revert]);
     const results = winners.map((row) => {
-      const { replaces = [] } = standings.get(row.doc) ?? {};
+      const { replaces = [] } = matches.get(row.doc) ?? {};
       const excerpt = excerptOf(row.text, query, found.vector.find(({ doc }) => doc === row.doc)?.chunk);
       const result: SearchResult = {
         ...toMemory(row, asOf),
@@ -149,12 +149,12 @@ export class Search {
         milliseconds: watch.milliseconds,
       },
     };
-    return { reply, standings: [...standings.values()], standard, words: query.units.length };
+    return { reply, matches: [...matches.values()], threshold, words: query.units.length };
   }
 }
 
 /** Returns each candidate's similarity to the best few. It is skipped if there are too few candidates to mean much. */
-function likenessToBest(scores: Scores, { mode, indexes }: Found): Promise<Scores> | Scores {
+function similarityToBest(scores: Scores, { mode, indexes }: FoundCandidates): Promise<Scores> | Scores {
   if (mode === 'lexical' || scores.size < FLOOR_RANK) return new Map();
   const docs = ranked(scores);
   return indexes.passages.likenessTo(docs.slice(0, EXAMPLES), docs);

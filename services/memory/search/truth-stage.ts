@@ -6,20 +6,20 @@ import { versionsByDoc, type VersionRow } from '../memories/version-table.ts';
 import { findingsAbout, type Finding } from '../proposals/proposal-table.ts';
 import { loadLaterNotes } from '../subjects/same-subject.ts';
 import { SubjectLookup, type Subject } from '../subjects/subject-lookup.ts';
-import type { Found } from './candidates.ts';
+import type { FoundCandidates } from './candidates.ts';
 import { conflictsOf } from './conflicts.ts';
 import { namedBoosts, type Boosts } from './context.ts';
 import { ranked, scaledToBest, type Scores } from './fuse.ts';
-import type { Standing } from './standing.ts';
+import type { ActiveMatch } from './active-matches.ts';
 import { besideOpposites, laterFirst, notesBeforeCommits, type Conflict, type Match } from './truth.ts';
 
 /** Even a search for one result examines this many, since the other side of a conflict may rank lower. */
-const LEAST_EXAMINED = 10;
+const MIN_EXAMINED = 10;
 /** Later notes are looked for only for the results that a reader will act on. */
 const WITH_LATER = { most: 5, shareOfBest: 0.5 };
 
-interface Question {
-  found: Found;
+interface TruthInput {
+  found: FoundCandidates;
   boosts: Map<number, Boosts>;
   scope: Scope;
   limit: number;
@@ -27,7 +27,7 @@ interface Question {
   onlyStrong: boolean;
 }
 
-interface Settled {
+interface Selection {
   final: Scores;
   winners: VersionRow[];
   /** This holds the later notes on each result's subject, by the result's doc. */
@@ -40,18 +40,18 @@ interface Settled {
 export class TruthStage {
   constructor(private readonly database: Database) {}
 
-  async settle(standings: Map<number, Standing>, question: Question): Promise<Settled> {
-    const { found, boosts, scope, limit, isStrong, onlyStrong } = question;
-    const ofKind = (kind: Standing['kind']): number[] =>
-      [...standings.keys()].filter((doc) => standings.get(doc)!.kind === kind);
-    const own = new Map([...standings].map(([doc, { score }]) => [doc, score]));
+  async select(matches: Map<number, ActiveMatch>, input: TruthInput): Promise<Selection> {
+    const { found, boosts, scope, limit, isStrong, onlyStrong } = input;
+    const ofKind = (kind: ActiveMatch['kind']): number[] =>
+      [...matches.keys()].filter((doc) => matches.get(doc)!.kind === kind);
+    const own = new Map([...matches].map(([doc, { score }]) => [doc, score]));
     const scores = notesBeforeCommits(
       own,
       [...ofKind('note'), ...ofKind(undefined)].filter(isStrong),
       ofKind('commit'),
     );
     const order = ranked(scores);
-    const examined = order.slice(0, Math.max(limit, LEAST_EXAMINED));
+    const examined = order.slice(0, Math.max(limit, MIN_EXAMINED));
     const wanted = onlyStrong ? order.filter(isStrong).slice(0, limit) : examined.slice(0, limit);
 
     const least = WITH_LATER.shareOfBest * (scores.get(wanted[0] ?? 0) ?? 0);
@@ -66,7 +66,7 @@ export class TruthStage {
       { queryCosines: cosines, unembedded: found.unembedded, isAnswering: true },
     );
     const docs = wanted.length > 0 ? [...new Set([...examined, ...wanted])] : [];
-    const ids = docs.map((doc) => standings.get(doc)!.id);
+    const ids = docs.map((doc) => matches.get(doc)!.id);
     let best: VersionRow[] = [];
     let findings: Finding[] = [];
     const later = await loadLaterNotes(await subjectsAmong(leading, texts, scope), lookup, async (notes) => {

@@ -13,9 +13,9 @@ export interface Conflict {
 
 export const STALE_FACTOR = 0.3;
 /** Multiplying a score by this ranks another memory directly below it. */
-const NEXT_TO = 1 - 1e-6;
+const JUST_BELOW = 1 - 1e-6;
 /** A later note with less than this share of the earlier one's cosine is only attached to it. */
-const LEAST_SHARE_OF_COSINE = 0.9;
+const MIN_SHARE_OF_COSINE = 0.9;
 
 /** Moves each side of a confirmed contradiction up beside its opposite. */
 export function besideOpposites(given: Scores, conflicts: Conflict[]): Scores {
@@ -23,7 +23,7 @@ export function besideOpposites(given: Scores, conflicts: Conflict[]): Scores {
   const scoreOf = ({ doc }: StoredVersion): number => scores.get(doc) ?? 0;
   for (const { older, newer } of conflicts.filter(({ isConfirmed }) => isConfirmed)) {
     const [higher, lower] = scoreOf(older) > scoreOf(newer) ? [older, newer] : [newer, older];
-    scores.set(lower.doc, scoreOf(higher) * NEXT_TO);
+    scores.set(lower.doc, scoreOf(higher) * JUST_BELOW);
   }
   return scores;
 }
@@ -55,7 +55,7 @@ export function laterFirst(
     const passed = [doc];
     for (const other of others.toReversed()) {
       if (!given.has(other) || matchOf(other).isStale || !overtakes(other, doc)) continue;
-      const behind = passed.filter((it) => overtakes(other, it)).map((it) => scores.get(it)! / NEXT_TO);
+      const behind = passed.filter((it) => overtakes(other, it)).map((it) => scores.get(it)! / JUST_BELOW);
       scores.set(other, Math.max(scores.get(other)!, ...behind));
       passed.push(other);
     }
@@ -65,7 +65,7 @@ export function laterFirst(
 
 /** Where the earlier note matched by meaning alone, the later one must be as close. */
 function matchesAsWell(later: Match, earlier: Match): boolean {
-  const share = earlier.signals.size > 0 ? LEAST_SHARE_OF_COSINE : 1;
+  const share = earlier.signals.size > 0 ? MIN_SHARE_OF_COSINE : 1;
   return (
     [...earlier.signals].every((signal) => later.signals.has(signal)) &&
     (later.cosine === null || later.cosine >= share * (earlier.cosine ?? 0))
@@ -80,7 +80,7 @@ export function notesBeforeCommits(given: Scores, notes: number[], commits: numb
   const scores = new Map(given);
   let floor = Math.max(0, ...commits.map((doc) => given.get(doc)!));
   for (const doc of notes.toSorted((a, b) => given.get(a)! - given.get(b)!))
-    if (floor > 0 && given.get(doc)! <= floor) scores.set(doc, (floor /= NEXT_TO));
+    if (floor > 0 && given.get(doc)! <= floor) scores.set(doc, (floor /= JUST_BELOW));
   return scores;
 }
 

@@ -8,7 +8,7 @@ import { PassageVector } from '../index/entities.ts';
 import { Jobs } from '../index/jobs.ts';
 import { QdrantCopy } from '../qdrant/copy.ts';
 import { Qdrant } from '../qdrant/qdrant.ts';
-import { embedWhatIsMissing, moveTo } from './space-table.ts';
+import { queueMissingEmbeddings, moveTo } from './space-table.ts';
 import { Spaces, type Space } from './spaces.ts';
 
 @Controller()
@@ -51,7 +51,7 @@ export class EmbeddingsController {
     } else {
       if (Object.keys(given).length > 0)
         throw new ProblemError('invalid_input', 'model: name the model that the other options are for');
-      await embedWhatIsMissing(this.database, this.spaces.serving.key);
+      await queueMissingEmbeddings(this.database, this.spaces.serving.key);
       await this.copy.rebuild(this.spaces.serving.key);
     }
     this.jobs.added.next();

@@ -21,7 +21,7 @@ const ERASED_AT_ONCE = 2000;
 export class ModelMove extends Looping {
   protected readonly loop = new BackgroundLoop('ModelMove', POLL_MS, async () => {
     await this.spaces.refresh();
-    await this.takeOverIfDue();
+    await this.switchModelIfReady();
     return this.eraseRetired();
   });
 
@@ -40,7 +40,7 @@ export class ModelMove extends Looping {
     super.onApplicationBootstrap();
   }
 
-  private async takeOverIfDue(): Promise<void> {
+  private async switchModelIfReady(): Promise<void> {
     const { serving, filling } = this.spaces;
     if (filling?.embedder.status().state !== 'ready') return;
     // If the old model cannot run, the switch comes at once, since some vectors are better than none.

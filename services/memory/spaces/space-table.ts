@@ -55,11 +55,11 @@ export async function serveFrom(sql: Repositories, key: number): Promise<void> {
   await spaces.update({ state: 'serving' }, { state: 'retired', retiredAt: NOW });
   await spaces.update({ key }, { state: 'serving' });
   await sql.repository(IndexJob).delete({ kind: 'refill' });
-  await embedWhatIsMissing(sql, key);
+  await queueMissingEmbeddings(sql, key);
 }
 
 /** Queues every memory that has no vector in the serving space, and lets those that have failed start afresh. */
-export async function embedWhatIsMissing(sql: Repositories, key: number): Promise<void> {
+export async function queueMissingEmbeddings(sql: Repositories, key: number): Promise<void> {
   await sql.repository(IndexJob).update({ kind: 'embed', attempts: MoreThan(0) }, { attempts: 0, dueAt: NOW });
   await queueUnembedded(sql, key, 'embed');
 }

@@ -4,12 +4,12 @@ import { LanguageModel } from '#platform/language-model';
 import { readModelJson } from '#platform/model-json';
 import type { VersionRow } from '../memories/version-table.ts';
 import { timeOf } from '../memories/version.ts';
-import { isSettled } from '../pairs/remedy.ts';
+import { areLinked } from '../pairs/pair-actions.ts';
 import { shorten } from '../text/passages.ts';
 import { isNote, SameSubject } from './same-subject.ts';
 
 const TEXT_LENGTH = 2000;
-const MOST_TOKENS = 200;
+const MAX_TOKENS = 200;
 const INSTRUCTIONS = `A team has written a new note. Say which of its earlier notes the new one replaces: those that a reader would be wrong to act on now. A note that is only on the same subject, or that still holds beside the new one, is not replaced. Reply with JSON alone: {"replaced": [ids]}.`;
 const Verdict = z.object({ replaced: z.array(z.string()) });
 
@@ -27,7 +27,7 @@ export class ReplacementJudge {
    */
   async replacedBy(note: VersionRow): Promise<VersionRow[]> {
     if (!this.model.feature().available || note.status !== 'active' || !isNote(note)) return [];
-    const earlier = (await this.subjects.earlierThan(note)).filter((row) => !isSettled(row, note.id));
+    const earlier = (await this.subjects.earlierThan(note)).filter((row) => !areLinked(row, note.id));
     if (earlier.length === 0) return [];
     const shown = (row: VersionRow) => ({
       id: row.id,
@@ -39,7 +39,7 @@ export class ReplacementJudge {
       feature: 'replacement',
       instructions: INSTRUCTIONS,
       data: { note: shown(note), earlier: earlier.map(shown) },
-      maxTokens: MOST_TOKENS,
+      maxTokens: MAX_TOKENS,
       answerSchema: z.toJSONSchema(Verdict),
     });
     const { replaced = [] } = ('text' in reply && readModelJson(reply.text, Verdict)) || {};

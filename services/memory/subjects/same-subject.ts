@@ -8,12 +8,12 @@ import { timeOf } from '../memories/version.ts';
 import { Spaces } from '../spaces/spaces.ts';
 import { COMPARED_CHARACTERS, comparedWordsOf } from '../text/compared-words.ts';
 import { passagesOf } from '../text/passages.ts';
-import { SubjectLookup, type Subject, type Surroundings } from './subject-lookup.ts';
+import { SubjectLookup, type Subject, type QueryContext } from './subject-lookup.ts';
 
-const MOST_EARLIER = 3;
+const MAX_EARLIER = 3;
 
 /** This must agree with `isStatement`, which tests a candidate. */
-const canBeOvertaken = (row: VersionRow): boolean => !commitOf(row) && !(row.thread && row.speaker);
+const canBeOutdated = (row: VersionRow): boolean => !commitOf(row) && !(row.thread && row.speaker);
 
 /** Returns whether the memory is a standalone note. This must agree with a candidate's `kind`. */
 export const isNote = ({ thread, externalId }: VersionRow): boolean =>
@@ -29,8 +29,8 @@ export class SameSubject {
   ) {}
 
   /** Returns the later notes on each memory's subject, latest first, by the memory's doc. */
-  async laterThan(rows: VersionRow[], scope: Scope, around: Surroundings = {}): Promise<Map<number, VersionRow[]>> {
-    const subjects = rows.filter(canBeOvertaken).map(subjectOf);
+  async laterThan(rows: VersionRow[], scope: Scope, around: QueryContext = {}): Promise<Map<number, VersionRow[]>> {
+    const subjects = rows.filter(canBeOutdated).map(subjectOf);
     if (subjects.length === 0) return new Map();
     const lookup = await this.lookupIn(scope, around, rows);
     return loadLaterNotes(subjects, lookup, (docs) => versionsByDoc(this.database.packed, docs));
@@ -52,11 +52,11 @@ export class SameSubject {
     const near = await lookup.neighbours(subjectOf(row), vectors[0], 'earlier');
     return versionsByDoc(
       this.database.packed,
-      near.slice(0, MOST_EARLIER).map(({ doc }) => doc),
+      near.slice(0, MAX_EARLIER).map(({ doc }) => doc),
     );
   }
 
-  private async lookupIn(scope: Scope, around: Surroundings, rows: VersionRow[]): Promise<SubjectLookup> {
+  private async lookupIn(scope: Scope, around: QueryContext, rows: VersionRow[]): Promise<SubjectLookup> {
     const space = this.spaces.serving;
     const indexes = await this.indexes.open(scope.projectIds, space);
     const lookup = new SubjectLookup(indexes, scope, space.choice.minSimilarity, around);

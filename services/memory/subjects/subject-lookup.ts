@@ -3,23 +3,23 @@ import type { Backlog } from '../index/jobs.ts';
 import type { Scope } from '../index/scope.ts';
 import type { Candidate, VectorHit } from '../index/search-index.ts';
 import type { VersionRow } from '../memories/version-table.ts';
-import { likenessOf, rarityOf } from './likeness.ts';
+import { similarityOf, rarityOf } from './similarity.ts';
 
 /** Commits and documents may be nine in ten of the nearest, so more are read where the first few hold too few notes. */
 const NEAREST = { first: 20, most: 100 };
 const BY_WORDS = 30;
 const COMPARED = 6;
-const MOST_LATER = 3;
+const MAX_LATER = 3;
 /** A further later note is kept only if its similarity is at least this share of the best one's. */
 const SHARE_OF_BEST = 0.5;
-const MOST_SHARED_WORDS = 40;
+const MAX_SHARED_WORDS = 40;
 
 /** Describes a memory whose subject is looked up. */
 export interface Subject extends Pick<Candidate, 'doc' | 'id' | 'sequence' | 'statedAt'> {
   words: string[];
 }
 
-export interface Surroundings {
+export interface QueryContext {
   /** This holds each memory's cosine to the query that is being answered, by doc. */
   queryCosines?: Map<number, number>;
   /** These notes were just written, and may still lack their vectors. */
@@ -29,7 +29,7 @@ export interface Surroundings {
 }
 
 type Side = 'earlier' | 'later';
-type Neighbour = Subject & { likeness: number };
+type Neighbour = Subject & { similarity: number };
 
 /** Finds, for one request and from the indexes alone, the notes on the same subject as a memory. */
 export class SubjectLookup {
@@ -39,7 +39,7 @@ export class SubjectLookup {
     private readonly indexes: Pick<OpenIndexes, 'texts' | 'passages'>,
     private readonly scope: Scope,
     private readonly minCosine: number,
-    private readonly around: Surroundings,
+    private readonly around: QueryContext,
   ) {}
 
   /**
@@ -61,16 +61,16 @@ export class SubjectLookup {
    */
   async later(subject: Subject): Promise<{ note: Subject; after: Subject }[]> {
     const later: { note: Subject; after: Subject }[] = [];
-    for (let after: Subject | undefined = subject; after && later.length < MOST_LATER;) {
+    for (let after: Subject | undefined = subject; after && later.length < MAX_LATER;) {
       const vector = await this.indexes.passages.openingOf(after.doc);
       const near = await this.neighbours(after, vector, 'later', after === subject && this.around.isAnswering);
       const kept = near.filter(
         (note) =>
-          note.likeness >= SHARE_OF_BEST * near[0]!.likeness &&
+          note.similarity >= SHARE_OF_BEST * near[0]!.similarity &&
           !later.some((known) => known.note.doc === note.doc) &&
           !this.areUnrelated(subject, note),
       );
-      for (const note of kept.slice(0, MOST_LATER - later.length)) later.push({ note, after });
+      for (const note of kept.slice(0, MAX_LATER - later.length)) later.push({ note, after });
       after = after === subject ? kept[0] : undefined;
     }
     return later.sort(({ note: a }, { note: b }) => b.statedAt - a.statedAt || b.doc - a.doc);
@@ -90,7 +90,7 @@ export class SubjectLookup {
     const compared = notes.map((note) => {
       const others = words.get(note.doc) ?? [];
       const held = new Set(others);
-      return { note, others, shared: subject.words.filter((word) => held.has(word)).slice(0, MOST_SHARED_WORDS) };
+      return { note, others, shared: subject.words.filter((word) => held.has(word)).slice(0, MAX_SHARED_WORDS) };
     });
     const { holders, size } = await texts.count([...new Set(compared.flatMap(({ shared }) => shared))]);
     return compared
@@ -103,10 +103,10 @@ export class SubjectLookup {
           isAnswering,
           laterByMs: side === 'later' ? statedAt - subject.statedAt : undefined,
         };
-        return { doc, id, sequence, statedAt, words: others, likeness: likenessOf(comparison, this.minCosine) };
+        return { doc, id, sequence, statedAt, words: others, similarity: similarityOf(comparison, this.minCosine) };
       })
-      .filter(({ likeness }) => likeness > 0)
-      .sort((a, b) => b.likeness - a.likeness);
+      .filter(({ similarity }) => similarity > 0)
+      .sort((a, b) => b.similarity - a.similarity);
   }
 
   /** Finds a few notes by meaning, and a few more by words while vectors may be missing. */

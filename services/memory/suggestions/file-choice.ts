@@ -1,7 +1,7 @@
-import { SWEEPING_FILES, type FileCommit } from '../history/file-commits.ts';
+import { BULK_COMMIT_FILES, type FileCommit } from '../history/file-commits.ts';
 
 /** Describes the task for which an agent is reading a file. */
-export interface Purpose {
+export interface TaskContext {
   /**
    * This holds each memory's relevance to the session's prompts, from 0 to 1, by id. It is absent if no prompt said
    * enough.
@@ -13,7 +13,7 @@ export interface Purpose {
   accepts?: (commit: FileCommit) => boolean;
 }
 
-export interface FileQuestion extends Purpose {
+export interface FileQuestion extends TaskContext {
   projectId: number;
   /** This is the caller's store of session notes. */
   storeId?: number;
@@ -31,7 +31,7 @@ export interface TiedNote {
   tie: 'edited' | 'named' | 'ambiguous';
 }
 
-const MOST = { commits: 4, notes: 2, silent: 2 };
+const MAX_COUNT = { commits: 4, notes: 2, silent: 2 };
 /** In a history this short, each commit wrote enough of the file to matter for any change to it. */
 const SHORT_HISTORY = 6;
 /**
@@ -51,9 +51,12 @@ const RELEVANT_SUBJECT = 0.3;
 export const RELEVANT_NOTE = 0.2;
 
 /** Returns the few commits that explain a file, best first. `commits` must be newest first. */
-export function chooseCommits(commits: FileCommit[], { related, focus, accepts = () => true }: Purpose): FileCommit[] {
+export function chooseCommits(
+  commits: FileCommit[],
+  { related, focus, accepts = () => true }: TaskContext,
+): FileCommit[] {
   // An agent reads dozens of files, so only the relevant part of a long history is told.
-  const isAllInPoint = !related || commits.length <= SHORT_HISTORY;
+  const isAllRelevant = !related || commits.length <= SHORT_HISTORY;
   const relevanceOf = ({ memoryId }: FileCommit): number => (memoryId && related?.get(memoryId)) || 0;
   const least = SHARE_OF_BEST * Math.max(0, ...commits.map(relevanceOf));
   const scored = commits.flatMap((commit, age) => {
@@ -63,9 +66,9 @@ export function chooseCommits(commits: FileCommit[], { related, focus, accepts =
     const isWarning = (kind === 'revert' || kind === 'security') && age < RECENT;
     const saysEnough =
       silentSubject === null ? hasBody || kind !== 'other' || relevance >= RELEVANT_SUBJECT : !isCreation;
-    const isWorthTelling = isWarning || (saysEnough && (isAllInPoint || isInFocus || relevance > least));
-    const isSweeping = commit.fileCount > SWEEPING_FILES && relevance < RELEVANT_SUBJECT;
-    if (!isWorthTelling || isSweeping || (!memoryId && silentSubject === null) || !accepts(commit)) return [];
+    const isWorthTelling = isWarning || (saysEnough && (isAllRelevant || isInFocus || relevance > least));
+    const isBulkCommit = commit.fileCount > BULK_COMMIT_FILES && relevance < RELEVANT_SUBJECT;
+    if (!isWorthTelling || isBulkCommit || (!memoryId && silentSubject === null) || !accepts(commit)) return [];
     const score =
       WEIGHTS[kind] +
       WEIGHTS.body * Number(hasBody) +
@@ -74,9 +77,9 @@ export function chooseCommits(commits: FileCommit[], { related, focus, accepts =
       WEIGHTS.newest * 0.25 ** (age / RECENT);
     return { commit, score, isFiller: silentSubject !== null && !isWarning };
   });
-  const fillers = scored.filter(({ isFiller }) => isFiller).slice(0, MOST.silent);
+  const fillers = scored.filter(({ isFiller }) => isFiller).slice(0, MAX_COUNT.silent);
   return [...scored.filter(({ isFiller }) => !isFiller).sort((a, b) => b.score - a.score), ...fillers]
-    .slice(0, MOST.commits)
+    .slice(0, MAX_COUNT.commits)
     .map(({ commit }) => commit);
 }
 
@@ -84,14 +87,14 @@ export function chooseCommits(commits: FileCommit[], { related, focus, accepts =
  * Returns the session notes to tell with a file: the relevant ones, and then the last that changed it. `notes` must be
  * newest first.
  */
-export function chooseNotes<Note extends TiedNote>(notes: Note[], { related }: Purpose): Note[] {
+export function chooseNotes<Note extends TiedNote>(notes: Note[], { related }: TaskContext): Note[] {
   const relevanceOf = ({ id }: Note): number => related?.get(id) ?? 0;
   const relevant = notes
     .filter((note) => relevanceOf(note) > (note.tie === 'edited' ? 0 : RELEVANT_NOTE))
     .sort((a, b) => relevanceOf(b) - relevanceOf(a));
   const sure = notes.filter(({ tie }) => tie !== 'ambiguous');
-  const isAllInPoint = !related || sure.length <= MOST.notes;
+  const isAllRelevant = !related || sure.length <= MAX_COUNT.notes;
   const edited = sure.filter(({ tie }) => tie === 'edited');
-  const anyway = isAllInPoint ? [...edited, ...sure] : edited.slice(0, 1);
-  return [...new Set([...relevant, ...anyway])].slice(0, MOST.notes);
+  const anyway = isAllRelevant ? [...edited, ...sure] : edited.slice(0, 1);
+  return [...new Set([...relevant, ...anyway])].slice(0, MAX_COUNT.notes);
 }

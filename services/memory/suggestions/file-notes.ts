@@ -6,8 +6,8 @@ import { versionsByDoc, type VersionRow } from '../memories/version-table.ts';
 import { analyse, coverage, termsOf } from '../text/analyse.ts';
 import { chooseNotes, RELEVANT_NOTE, type FileQuestion, type TiedNote } from './file-choice.ts';
 
-const MOST_TIED = 200;
-const MOST_DESCRIBING = 10;
+const MAX_TIED = 200;
+const MAX_DESCRIBING = 10;
 
 type Found = TiedNote & { doc: number };
 
@@ -35,14 +35,14 @@ async function tiedNotes(database: Database, holders: number[], question: FileQu
        FROM (SELECT doc, id, project_id, occurred_at, sources FROM memory.versions
              WHERE replaced_at IS NULL AND status = 'active' AND sources @? '$[*].session'
                AND (jsonb_path_query_array(sources, '$[*].edited[*]') || jsonb_path_query_array(sources, '$[*].named[*]')) ?| $2 OFFSET 0) AS v
-       WHERE project_id = ANY ($1) ORDER BY occurred_at DESC, doc DESC LIMIT ${MOST_TIED}`,
+       WHERE project_id = ANY ($1) ORDER BY occurred_at DESC, doc DESC LIMIT ${MAX_TIED}`,
     [holders, names],
   );
   if (tied.length === 0) return [];
   const matched = names.filter((name) => !paths.includes(name) && tied.some(({ named }) => named.includes(name)));
-  const namesakes = await pathsNamed(database, projectId, matched);
+  const pathsByName = await pathsNamed(database, projectId, matched);
   const isSure = (name: string): boolean =>
-    paths.includes(name) || (matched.includes(name) && pointsToOneFile(namesakes.get(name)));
+    paths.includes(name) || (matched.includes(name) && pointsToOneFile(pathsByName.get(name)));
   return tied.flatMap(({ doc, id, edited, named }): Found | [] => {
     if (edited.some((path) => paths.includes(path))) return { doc, id, tie: 'edited' };
     if (!named.some((name) => names.includes(name))) return [];
@@ -61,7 +61,7 @@ async function describingNotes(database: Database, holders: number[], question: 
   const rows = await database.packed.query<{ doc: number; id: string; text: string }>(
     `SELECT doc, id, text FROM unnest($1::integer[]) AS holder (project), unnest($2::text[]) AS asked (wanted),
        LATERAL (SELECT * FROM memory.versions WHERE project_id = holder.project AND id = asked.wanted OFFSET 0) AS v
-     WHERE replaced_at IS NULL AND status = 'active' AND sources @? '$[*].session' LIMIT ${MOST_DESCRIBING}`,
+     WHERE replaced_at IS NULL AND status = 'active' AND sources @? '$[*].session' LIMIT ${MAX_DESCRIBING}`,
     [[...new Set(holders)], ids],
   );
   const names = rows.length > 0 ? [...paths.map((path) => posix.parse(path).name), ...symbols].map(analyse) : [];

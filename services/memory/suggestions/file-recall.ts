@@ -14,7 +14,7 @@ import { rulesFor } from './file-rules.ts';
 
 const ANCHORED = { read: 30, told: 5 };
 /** A command that reads more files than this is a search, and the agent will open the one that matters. */
-const MOST_HISTORIES = 3;
+const MAX_HISTORIES = 3;
 
 /** Finds what is tied to some files: anchored memories, rules, session notes and commits. It needs no model. */
 @Injectable()
@@ -84,7 +84,7 @@ export class FileRecall {
 
   private async commits(question: FileQuestion): Promise<FileCommit[]> {
     const { projectId, paths, repository } = question;
-    if (paths.length > MOST_HISTORIES) return [];
+    if (paths.length > MAX_HISTORIES) return [];
     const chosen = [];
     for (const path of paths)
       chosen.push(...chooseCommits(await commitsOfFile(this.database.packed, projectId, path, repository), question));

@@ -6,7 +6,7 @@ import { versionsByDoc, type VersionRow } from '../memories/version-table.ts';
 import { byArrival } from '../memories/version.ts';
 import type { FileQuestion } from './file-choice.ts';
 
-const MOST_RULES = 15;
+const MAX_RULES = 15;
 const Globs = z.array(z.string());
 
 /** Returns the rules whose globs match any of the files, in the order in which they were written. */
@@ -24,5 +24,5 @@ export async function rulesFor(
   const docs = groups
     .filter(({ globs }) => isForAny(parseStored(Globs, globs, 'Source.globs'), paths))
     .flatMap((group) => group.docs);
-  return (await versionsByDoc(database.packed, docs.slice(0, MOST_RULES))).sort(byArrival);
+  return (await versionsByDoc(database.packed, docs.slice(0, MAX_RULES))).sort(byArrival);
 }

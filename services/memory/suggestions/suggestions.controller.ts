@@ -16,9 +16,9 @@ import type { FileQuestion } from './file-choice.ts';
 import { FileRecall } from './file-recall.ts';
 
 const CONSIDERED = 10;
-const LEAST_SHARE_OF_BEST = 0.5;
-const MOST_NAMES = 20;
-const MOST_NAMED_FILES = 3;
+const MIN_SHARE_OF_BEST = 0.5;
+const MAX_NAMES = 20;
+const MAX_NAMED_FILES = 3;
 
 /** Chooses what an agent is told without asking, at a prompt and when it reads a file. */
 @Controller()
@@ -41,7 +41,7 @@ export class SuggestionsController {
     const projectIds = [...new Set([projectId, ...userModel, ...(store ? [store.id] : [])])];
     const { related, ...reply } = await this.search.unasked(query, projectIds, CONSIDERED);
 
-    const found = distinctEvidence(reply.results, LEAST_SHARE_OF_BEST);
+    const found = distinctEvidence(reply.results, MIN_SHARE_OF_BEST);
     const tied = await this.tiedToNames(query, { projectId, storeId: store?.id, repository, related });
     const all = [...found, ...tied].filter(
       ({ id }, index, results) => results.findIndex((it) => it.id === id) === index,
@@ -77,7 +77,7 @@ export class SuggestionsController {
     about: Omit<FileQuestion, 'paths' | 'symbols' | 'focus'>,
   ): Promise<SearchResult[]> {
     const named = namedIn(query);
-    const [files, focus] = [named.files.slice(0, MOST_NAMES), named.symbols.filter(isCompound).slice(0, MOST_NAMES)];
+    const [files, focus] = [named.files.slice(0, MAX_NAMES), named.symbols.filter(isCompound).slice(0, MAX_NAMES)];
     const known = await pathsNamed(this.database, about.projectId, [...files, ...focus]);
     const pathsOf = (name: string): string[] => (pointsToOneFile(known.get(name)) ? known.get(name)! : []);
     const paths = [...new Set(files.flatMap((file) => (known.get(file)?.length ? pathsOf(file) : file)))];
@@ -89,8 +89,8 @@ export class SuggestionsController {
     const explainsFocus = (commit: FileCommit): boolean =>
       explains(commit) && commit.symbols.some((name) => focus.includes(name));
     const results = [];
-    for (const path of paths.slice(0, MOST_NAMED_FILES)) results.push(...(await tiedTo(path, explains)));
-    for (const path of defining.slice(0, MOST_NAMED_FILES))
+    for (const path of paths.slice(0, MAX_NAMED_FILES)) results.push(...(await tiedTo(path, explains)));
+    for (const path of defining.slice(0, MAX_NAMED_FILES))
       results.push(...(await tiedTo(path, explainsFocus)).filter(commitOf));
     return results;
   }

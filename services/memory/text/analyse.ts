@@ -27,7 +27,7 @@ const UNSPACED = new RegExp(UNSPACED_RUN.source, 'u');
 /** Matches the places at which `parseHTTPHeader` splits into `parse`, `HTTP` and `Header`. */
 const CASE_CHANGE = /(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
 const NOT_ASCII = /\P{ASCII}/u;
-const LONGEST = 2 * LIMITS.memoryBytes;
+const MAX_LENGTH = 2 * LIMITS.memoryBytes;
 /**
  * Short words are cached, since most recur. V8 keeps a longer one as a view of its text, which would then stay in
  * memory too.
@@ -39,7 +39,7 @@ const segmenter = new Intl.Segmenter('und', { granularity: 'word' });
 /** Splits a text into units. Memories and queries both go through this, so that their terms match. */
 export function analyse(text: string): Unit[] {
   const isAscii = !NOT_ASCII.test(text);
-  const folded = isAscii ? text.slice(0, LONGEST) : foldLatin(foldAccents(text)).replace(UNSPACED_RUN, ' $& ');
+  const folded = isAscii ? text.slice(0, MAX_LENGTH) : foldLatin(foldAccents(text)).replace(UNSPACED_RUN, ' $& ');
   const units: Unit[] = [];
   for (const { 0: token, index } of folded.matchAll(UNIT)) {
     // The A of "Queue A" is a name, not an article.
@@ -91,7 +91,7 @@ function foldAccents(text: string): string {
   return text
     .replace(/(\p{M}{30})\p{M}+/gu, '$1')
     .normalize('NFKD')
-    .slice(0, LONGEST)
+    .slice(0, MAX_LENGTH)
     .replace(/[\u0300-\u036f]/g, '')
     .normalize('NFC')
     .replace(/[’ʼ]/g, "'");

@@ -82,7 +82,7 @@ export class FormerSections {
   }
 
   /** A memory that superseded a section supersedes the record, or else the old decision would come back. */
-  async passOnSuccessors(writer: ProjectWriter, record: Version): Promise<void> {
+  async inheritSuccessors(writer: ProjectWriter, record: Version): Promise<void> {
     const own = this.sectionsOf(record);
     for (const fromId of new Set(own.filter(({ status }) => status === 'superseded').flatMap(successorsOf)))
       if (!own.some(({ id }) => id === fromId)) await supersede(writer, { fromId, toId: record.id });

@@ -9,7 +9,7 @@ import {
 } from '#contracts';
 import { ActivityEntry } from '../activity/activity-entry.entity.ts';
 import type { ProjectWriter } from '../memories/project-writer.ts';
-import { Repeats } from '../memories/repeats.ts';
+import { DuplicateFinder } from '../memories/duplicate-finder.ts';
 import { allVersionsOf, type VersionRow } from '../memories/version-table.ts';
 import { firstVersion, type Version } from '../memories/version.ts';
 import { ImportedVersion as ImportedVersionRow } from './imported-version.entity.ts';
@@ -65,7 +65,7 @@ async function importRound(writer: ProjectWriter, candidates: Candidate[], optio
     else if (versions.length > 0)
       outcomes.set(candidate, await update(writer, candidate, versions, options).catch(asItemError));
   }
-  const fresh = await withoutRepeats(
+  const fresh = await withoutDuplicates(
     writer,
     candidates.filter((candidate) => !outcomes.has(candidate)),
   );
@@ -76,12 +76,12 @@ async function importRound(writer: ProjectWriter, candidates: Candidate[], optio
   return candidates.map((candidate) => outcomes.get(candidate) ?? (fresh.includes(candidate) ? 'imported' : 'present'));
 }
 
-async function withoutRepeats(writer: ProjectWriter, candidates: Candidate[]): Promise<Candidate[]> {
-  const lookAlikes = await writer.lookAlikes(candidates.map(({ current }) => current));
+async function withoutDuplicates(writer: ProjectWriter, candidates: Candidate[]): Promise<Candidate[]> {
+  const possibleDuplicates = await writer.possibleDuplicates(candidates.map(({ current }) => current));
   const isActive = ({ status }: Version): boolean => status === 'active';
   const [active, retired] = [
-    new Repeats(lookAlikes.filter(isActive)),
-    new Repeats(lookAlikes.filter((row) => !isActive(row))),
+    new DuplicateFinder(possibleDuplicates.filter(isActive)),
+    new DuplicateFinder(possibleDuplicates.filter((row) => !isActive(row))),
   ];
   return candidates.filter(({ record, current }) => {
     const repeats = isActive(current) ? active : retired;

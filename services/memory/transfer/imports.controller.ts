@@ -19,7 +19,7 @@ import { Database } from '#platform/database/database';
 import { purgedIn } from '#platform/purges/purges';
 import { refuseUnderReview, Writes } from '../memories/writes.ts';
 import { NoteStores } from '../notes/note-stores.ts';
-import { purgeAgainst } from '../purge/keep-out.ts';
+import { matchingPurge } from '../purge/purged-content.ts';
 import { importRecords } from './import.ts';
 import { ImportedVersion } from './imported-version.entity.ts';
 import { recordImport, undoSlice } from './undo-import.ts';
@@ -90,7 +90,7 @@ export class ImportsController {
       async (writer, slice) => {
         // A store of notes has no purges of its own, so the project's are checked.
         const purged = isPrivate && (await purgedIn(writer.sql, project.id));
-        const wanted = slice.filter(({ value }) => !purged || !purgeAgainst(purged, value));
+        const wanted = slice.filter(({ value }) => !purged || !matchingPurge(purged, value));
         counts.purged += slice.length - wanted.length;
         const outcomes = await importRecords(
           writer,

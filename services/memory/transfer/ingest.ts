@@ -4,7 +4,7 @@ import { isoTime, type Sql } from '#platform/database/database';
 import { digestOf, digestsOf } from '../anchors/marks.ts';
 import { VersionRecord } from '../memories/entities.ts';
 import type { ProjectWriter } from '../memories/project-writer.ts';
-import { Repeats } from '../memories/repeats.ts';
+import { DuplicateFinder } from '../memories/duplicate-finder.ts';
 import { versionsByDoc, type VersionRow } from '../memories/version-table.ts';
 import { firstVersion, revisionTo, type Version } from '../memories/version.ts';
 import { FormerSections, isRetiredByIngest, linkRecords } from './decision-records.ts';
@@ -16,11 +16,11 @@ export async function ingest(writer: ProjectWriter, inputs: MemoryInput[]): Prom
   const wanted = [
     ...new Map(inputs.map((input) => [input.externalId, firstVersion(input, writer.authorship('ingested'))])).values(),
   ];
-  const known = await writer.lookAlikes(wanted);
+  const known = await writer.possibleDuplicates(wanted);
   // A section's key can change while its text does not, and what a person deleted must not come back that way.
   const byContent = (version: Version): Version => ({ ...version, externalId: null });
-  const deleted = new Repeats(
-    (await writer.lookAlikes(wanted.map(byContent))).filter(({ status }) => status === 'deleted'),
+  const deleted = new DuplicateFinder(
+    (await writer.possibleDuplicates(wanted.map(byContent))).filter(({ status }) => status === 'deleted'),
   );
   const former = await FormerSections.of(
     writer,
@@ -35,7 +35,7 @@ export async function ingest(writer: ProjectWriter, inputs: MemoryInput[]): Prom
     if (isNew) fresh.push([version]);
     outcomes.push(current ? await refresh(writer, current, version) : isNew ? 'added' : 'unchanged');
   }
-  for (const added of await writer.insert(fresh)) await former.passOnSuccessors(writer, added);
+  for (const added of await writer.insert(fresh)) await former.inheritSuccessors(writer, added);
   if (wanted.some(isDecisionRecord)) await linkRecords(writer);
   return outcomes;
 }

@@ -11,7 +11,7 @@ export type Comparison =
 type Field = keyof Revision;
 
 /** `verify` changes these fields automatically on both sides, so a difference in them is no conflict. */
-const UPKEEP: Field[] = ['sources', 'staleReason'];
+const SET_BY_VERIFY: Field[] = ['sources', 'staleReason'];
 
 /**
  * Compares an exported file that a person has edited, which still has the exported version's time. It returns undefined
@@ -63,13 +63,13 @@ export function compareWithStored(record: ImportRecord, imported: Version[], sto
   if (!record.updatedAt && !record.deletedAt)
     return { kind: stored.some(({ text }) => text === theirs.text) ? 'known' : 'conflict' };
 
-  const twinOf = ({ updatedAt, text, status }: Version): Version | undefined =>
+  const storedCopyOf = ({ updatedAt, text, status }: Version): Version | undefined =>
     stored.findLast((version) => version.updatedAt === updatedAt && version.text === text && version.status === status);
-  const agreed = imported.findLastIndex(twinOf);
+  const agreed = imported.findLastIndex(storedCopyOf);
   if (agreed === imported.length - 1) return { kind: 'known' };
   // Another program's file has no history, so its time decides which version its writer could have known.
   const base =
-    agreed >= 0 ? twinOf(imported[agreed]!) : stored.findLast(({ updatedAt }) => updatedAt < theirs.updatedAt);
+    agreed >= 0 ? storedCopyOf(imported[agreed]!) : stored.findLast(({ updatedAt }) => updatedAt < theirs.updatedAt);
   if (!base) return { kind: 'known' };
   if (agreed >= 0 && base === ours)
     return { kind: 'later', steps: imported.slice(agreed + 1).map((from) => ({ revision: revisionTo(from), from })) };
@@ -80,7 +80,7 @@ export function compareWithStored(record: ImportRecord, imported: Version[], sto
     return { kind: 'known' };
   const changedHere = differing(base, ours);
   const isContested = (field: Field): boolean =>
-    !UPKEEP.includes(field) && changed.includes(field) && changedHere.includes(field);
+    !SET_BY_VERIFY.includes(field) && changed.includes(field) && changedHere.includes(field);
   const retiresNewWords = changed.includes('status') && theirs.status !== 'active' && changedHere.includes('text');
   if (retiresNewWords || differing(ours, theirs).some(isContested)) return { kind: 'conflict' };
   const wanted = revisionTo(theirs);

@@ -4,7 +4,7 @@ import { withRedactions } from '#contracts/secrets';
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
 import { redact } from '../memories/redact.ts';
-import { refuseUnvouched, Writes } from '../memories/writes.ts';
+import { refuseUntrustedReporter, Writes } from '../memories/writes.ts';
 import { exportPage } from './export.ts';
 import { ingest, retireMissing } from './ingest.ts';
 
@@ -30,7 +30,7 @@ export class TransferController {
     { memories, retire }: Input<'ingestMemories'>,
     context: ProjectContext,
   ): Promise<Output<'ingestMemories'>> {
-    refuseUnvouched(context);
+    refuseUntrustedReporter(context);
     const counts = { added: 0, updated: 0, unchanged: 0 };
     let redacted = 0;
     const errors = await this.writes.runBatch(context, IngestedMemory, memories, async (writer, slice) => {

@@ -9,7 +9,7 @@ import { currentVersions, noSuchMemory, type VersionRow } from '../memories/vers
 import { Writes } from '../memories/writes.ts';
 import { NoteStores } from '../notes/note-stores.ts';
 import { HelpfulMark } from './entities.ts';
-import { object, withdraw } from './objections.ts';
+import { addObjection, withdrawObjection } from './objections.ts';
 import { usageOf } from './usage-queries.ts';
 
 const RECENT = 10;
@@ -38,7 +38,7 @@ export class MarksController {
     const { value: reason, redactions } = redact(input.reason);
     const { mark } = input;
     const { result: proposal, usage } = await this.change(input, context, async (writer, memory, shared) => {
-      if (mark !== 'helpful') return object(writer, memory, mark, (await shared.purged()).erase(reason));
+      if (mark !== 'helpful') return addObjection(writer, memory, mark, (await shared.purged()).erase(reason));
       const key = helpfulKey(memory, input, context);
       await writer.sql.repository(HelpfulMark).upsert({ ...key, doc: memory.doc }, Object.keys(key));
       return null;
@@ -51,7 +51,7 @@ export class MarksController {
     const { mark } = input;
     const { usage } = await this.change(input, context, async (writer, memory) => {
       if (mark === 'helpful') await writer.sql.repository(HelpfulMark).delete(helpfulKey(memory, input, context));
-      else await withdraw(writer, memory, mark);
+      else await withdrawObjection(writer, memory, mark);
     });
     return { usage };
   }

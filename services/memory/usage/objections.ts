@@ -1,7 +1,7 @@
 import { describeActor, ProblemError, type MemoryChanges, type Proposal } from '#contracts';
 import { markLabel, objectionTo, type Objection } from '#contracts/marks';
 import { sha256 } from '#contracts/sha256';
-import { standingsOf } from '../anchors/anchor-tables.ts';
+import { anchorStatesOf } from '../anchors/anchor-tables.ts';
 import { isVerifyMark } from '../anchors/marks.ts';
 import { VersionRecord } from '../memories/entities.ts';
 import type { ProjectWriter } from '../memories/project-writer.ts';
@@ -10,12 +10,13 @@ import { fileProposal } from '../proposals/filing.ts';
 import { MARK_PROPOSAL } from '../proposals/proposal-table.ts';
 
 /** Returns whether the mark changes anything. "Wrong" is stronger than "outdated", and is not replaced by it. */
-const adds = (mark: Objection, memory: VersionRow): boolean => ![mark, 'wrong'].includes(objectionTo(memory) ?? '');
+const changesMark = (mark: Objection, memory: VersionRow): boolean =>
+  ![mark, 'wrong'].includes(objectionTo(memory) ?? '');
 
 /**
  * Marks the memory at once for a person. For an agent it returns a proposal to do so, unless the mark is already there.
  */
-export async function object(
+export async function addObjection(
   writer: ProjectWriter,
   memory: VersionRow,
   mark: Objection,
@@ -30,10 +31,11 @@ export async function object(
   const marker = describeActor(writer.actor);
   const changes = { staleReason: markLabel(mark, marker, writer.at, reason) };
   if (writer.actor.kind === 'person') {
-    if (adds(mark, memory) || (reason && objectionTo(memory) === mark)) await writer.revise(memory, changes, 'edited');
+    if (changesMark(mark, memory) || (reason && objectionTo(memory) === mark))
+      await writer.revise(memory, changes, 'edited');
     return null;
   }
-  if (!adds(mark, memory)) return null;
+  if (!changesMark(mark, memory)) return null;
   // The whole team sees the project's review queue, so no proposal may show a private note.
   if (memory.isNote)
     throw new ProblemError(
@@ -50,7 +52,7 @@ export async function object(
 }
 
 /** Removes a mark, and restores the warning that the memory would have had without it. */
-export async function withdraw(writer: ProjectWriter, memory: VersionRow, mark: Objection): Promise<void> {
+export async function withdrawObjection(writer: ProjectWriter, memory: VersionRow, mark: Objection): Promise<void> {
   const { id, projectId, wordedAt } = memory;
   if (writer.actor.kind !== 'person')
     throw new ProblemError('forbidden', `Only a person can take back "${mark}". Ask the person you work for.`);
@@ -64,17 +66,17 @@ export async function withdraw(writer: ProjectWriter, memory: VersionRow, mark: 
   const before = versions.find((version) => ![mark, 'wrong'].includes(objectionTo(version) ?? ''))?.staleReason ?? null;
   // The code may have changed meanwhile. That warning must be restored, since `verify` takes a cleared warning as a
   // confirmation.
-  const standings = await standingsOf(writer.sql, projectId, [id]);
-  const verifysReason = standings.find(({ reason }) => reason !== null)?.reason ?? null;
-  const isVerifys = standings.length > 0 && (before === null || isVerifyMark(before));
-  await writer.revise(memory, { staleReason: isVerifys ? verifysReason : before }, 'edited');
+  const states = await anchorStatesOf(writer.sql, projectId, [id]);
+  const verifyReason = states.find(({ reason }) => reason !== null)?.reason ?? null;
+  const isSetByVerify = states.length > 0 && (before === null || isVerifyMark(before));
+  await writer.revise(memory, { staleReason: isSetByVerify ? verifyReason : before }, 'edited');
 }
 
 /** A marked note that is shared uncorrected keeps its mark, but not the reason, which was written in private. */
 export async function withMarkOf(note: VersionRow, project: ProjectWriter, copy: VersionRow): Promise<VersionRow> {
   const mark = objectionTo(note);
   if (!mark || copy.text !== note.text) return copy;
-  await object(project, copy, mark);
+  await addObjection(project, copy, mark);
   return project.current(copy.id);
 }
 

@@ -2,8 +2,8 @@ import type { Output, StaleCause } from '#contracts';
 import { isMarkedWrong } from '#contracts/marks';
 import { isoTime, type Sql } from '#platform/database/database';
 
-const MOST_JUDGED = 500;
-const MOST_LISTED = 20;
+const MAX_JUDGED = 500;
+const MAX_LISTED = 20;
 
 /** Describes one time that an agent was told a memory of the project. */
 export interface Told {
@@ -18,7 +18,7 @@ export interface Told {
 }
 
 /** Describes a successor or a later note, which should be told together with the earlier memory. */
-export interface Follower {
+export interface FollowUp {
   id: string;
   occurredAt: string;
 }
@@ -27,9 +27,9 @@ export interface Follower {
  * Returns why the agent was misled, if it was. Memories from after the telling do not count, since they could not have
  * been told.
  */
-export function staleCause(told: Told, successors: Follower[], later: Follower[]): StaleCause | undefined {
-  const isLeftOut = (followers: Follower[]): boolean => {
-    const due = followers.filter(({ occurredAt }) => occurredAt <= told.at);
+export function staleCause(told: Told, successors: FollowUp[], later: FollowUp[]): StaleCause | undefined {
+  const isLeftOut = (followUps: FollowUp[]): boolean => {
+    const due = followUps.filter(({ occurredAt }) => occurredAt <= told.at);
     return due.length > 0 && !due.some(({ id }) => told.known.includes(id));
   };
   if (isMarkedWrong(told)) return 'marked_wrong';
@@ -44,7 +44,7 @@ export function tallyStale(causes: { id: string; cause?: StaleCause }[]): Output
     const key = `${cause} ${id}`;
     if (cause) tallies.set(key, { id, cause, times: (tallies.get(key)?.times ?? 0) + 1 });
   }
-  const worst = [...tallies.values()].sort((a, b) => b.times - a.times).slice(0, MOST_LISTED);
+  const worst = [...tallies.values()].sort((a, b) => b.times - a.times).slice(0, MAX_LISTED);
   return { told: causes.length, stale: causes.filter(({ cause }) => cause).length, worst };
 }
 
@@ -55,7 +55,7 @@ export function latestTold(sql: Sql, projectId: number): Promise<Told[]> {
   return sql.query<Told>(
     `WITH judged AS (
        SELECT key, person, agent_session_id, at, memory_id, doc FROM memory.tellings JOIN memory.told_memories ON telling = key
-       WHERE project_id = $1 AND holder_id = $1 ORDER BY at DESC LIMIT ${MOST_JUDGED}
+       WHERE project_id = $1 AND holder_id = $1 ORDER BY at DESC LIMIT ${MAX_JUDGED}
      ), sessions AS (
        SELECT key, ARRAY(
          SELECT memory_id FROM memory.tellings earlier JOIN memory.told_memories ON telling = earlier.key
@@ -72,7 +72,7 @@ export function latestTold(sql: Sql, projectId: number): Promise<Told[]> {
 }
 
 /** Returns, for each of these memories, those that have superseded it directly or through others. */
-export async function successorsOf(sql: Sql, projectId: number, ids: string[]): Promise<(Follower & { of: string })[]> {
+export async function successorsOf(sql: Sql, projectId: number, ids: string[]): Promise<(FollowUp & { of: string })[]> {
   return sql.query(
     `WITH RECURSIVE chain (of, id) AS (
        SELECT id, id FROM unnest($2::text[]) AS id

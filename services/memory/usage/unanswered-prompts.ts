@@ -11,9 +11,9 @@ import { unlessDiskFull } from '#contracts/disk-full';
 import { UnansweredPrompt } from './entities.ts';
 
 const FLUSH_MS = 1000;
-const MOST_WAITING = 1000;
+const MAX_BUFFERED = 1000;
 /** This exceeds what a hook sends, so that no prompt is cut in the middle of a text that a purge must find. */
-const LONGEST = 4000;
+const MAX_LENGTH = 4000;
 
 type Waiting = Omit<UnansweredPrompt, 'key'>;
 
@@ -39,9 +39,9 @@ export class UnansweredPrompts extends Looping implements OnApplicationShutdown 
    * The text must have been redacted. Nothing is kept for a token that could not read it back, such as a shared one.
    */
   keep(text: string, agentSessionId: string, { caller, project }: ProjectContext): void {
-    if (!caller.userModel || this.waiting.length >= MOST_WAITING) return;
+    if (!caller.userModel || this.waiting.length >= MAX_BUFFERED) return;
     const prompt = { projectId: project.id, owner: caller.person, agentSessionId, at: new Date() };
-    this.waiting.push({ ...prompt, text: clipped(text, LONGEST) });
+    this.waiting.push({ ...prompt, text: clipped(text, MAX_LENGTH) });
   }
 
   async own({ caller, project }: ProjectContext, limit: number): Promise<ProjectUsage['unansweredPrompts']> {

@@ -8,7 +8,7 @@ import { NoteStores } from '../notes/note-stores.ts';
 import { Projects } from '../projects/projects.ts';
 import { SameSubject } from '../subjects/same-subject.ts';
 import { recordTelling } from './record-telling.ts';
-import { latestTold, staleCause, successorsOf, tallyStale, type Follower, type Told } from './stale-tellings.ts';
+import { latestTold, staleCause, successorsOf, tallyStale, type FollowUp, type Told } from './stale-tellings.ts';
 import { UnansweredPrompts } from './unanswered-prompts.ts';
 import {
   CHARACTER_DAYS,
@@ -103,8 +103,8 @@ export class UsageController {
   }
 
   /** Looks up one memory at a time, so that searches are served in between. */
-  private async laterNotes(projectId: number, ids: string[]): Promise<Map<string, Follower[]>> {
-    const later = new Map<string, Follower[]>();
+  private async laterNotes(projectId: number, ids: string[]): Promise<Map<string, FollowUp[]>> {
+    const later = new Map<string, FollowUp[]>();
     for (const row of await currentVersions(this.database, projectId, ids)) {
       const notes = (await this.subjects.laterThan([row], { projectIds: [projectId] })).get(row.doc) ?? [];
       later.set(

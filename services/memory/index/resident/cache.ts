@@ -11,12 +11,12 @@ import { readHeads, type Head } from './feed.ts';
 import { ResidentProject } from './resident-project.ts';
 
 /** A search waits this long for a project to load. After that, searches go to Postgres until it has loaded. */
-const PATIENCE_MS = 300;
+const LOAD_WAIT_MS = 300;
 /** A project that was searched this recently is not evicted, or two large ones would keep evicting each other. */
 const IN_USE_MS = 60_000;
 const REFUSED_MS = 600_000;
 /** The number is limited because each project reserves 10 GB of address space for its WebAssembly memory. */
-const MOST_PROJECTS = 2000;
+const MAX_PROJECTS = 2000;
 /** At start-up, the projects of the latest entries in the activity log are preloaded. */
 const RECENT = { entries: 500, projects: 10 };
 
@@ -83,7 +83,7 @@ export class ResidentCache implements OnApplicationBootstrap, OnModuleDestroy {
     if (this.mostBytes === 0 || projectIds.some((id) => Date.now() < (this.refused.get(id) ?? 0))) return undefined;
     const found = await this.heads.load(projectIds);
     const asked = found.filter(({ head }) => projectIds.includes(head.projectId));
-    const reached = await Promise.all(asked.map(({ entry, head }) => this.reach(entry, head)));
+    const reached = await Promise.all(asked.map(({ entry, head }) => this.catchUpWithin(entry, head)));
     return reached.every(Boolean) ? asked.map(({ entry }) => entry.project) : undefined;
   }
 
@@ -118,36 +118,36 @@ export class ResidentCache implements OnApplicationBootstrap, OnModuleDestroy {
     entry.usedAt = Date.now();
     this.entries.delete(projectId);
     this.entries.set(projectId, entry);
-    if (this.entries.size > MOST_PROJECTS) this.drop(this.entries.keys().next().value!);
+    if (this.entries.size > MAX_PROJECTS) this.drop(this.entries.keys().next().value!);
     return entry;
   }
 
-  private async reach(entry: Entry, head: Head): Promise<boolean> {
+  private async catchUpWithin(entry: Entry, head: Head): Promise<boolean> {
     if (entry.isLoading) return false;
     if (entry.project.hasReached(head)) return true;
     return new Promise((resolve) => {
-      const patience = setTimeout(() => {
+      const timeout = setTimeout(() => {
         entry.isLoading = true;
         resolve(false);
-      }, PATIENCE_MS);
+      }, LOAD_WAIT_MS);
       void entry.reads
-        .run(() => entry.project.catchUp(this.database, head, () => this.keeps(entry)))
+        .run(() => entry.project.catchUp(this.database, head, () => this.fitInCache(entry)))
         .then(
-          () => resolve(this.keeps(entry)),
+          () => resolve(this.fitInCache(entry)),
           (error: unknown) => {
             reportFailure(error);
             resolve(false);
           },
         )
         .finally(() => {
-          clearTimeout(patience);
+          clearTimeout(timeout);
           entry.isLoading = false;
         });
     });
   }
 
   /** Evicts other projects to make room for the entry's growth, and returns whether the entry is still cached. */
-  private keeps(entry: Entry): boolean {
+  private fitInCache(entry: Entry): boolean {
     const { projectId, bytes } = entry.project;
     if (this.entries.get(projectId) !== entry || this.mostBytes === 0) return false;
     this.bytes += bytes - entry.bytes;

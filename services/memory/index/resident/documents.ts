@@ -3,17 +3,17 @@ import { comparedWordsOf } from '../../text/compared-words.ts';
 import type { Corpus } from '../bm25.ts';
 import type { Scope } from '../scope.ts';
 import { isStatement, NEIGHBOUR_REACH, type Candidate } from '../search-index.ts';
-import type { FedVersion } from './feed.ts';
+import type { FeedVersion } from './feed.ts';
 import { firstAtLeast, InvertedIndex, rowOf } from './postings.ts';
 import { grown } from './row-set.ts';
 import { WordLists } from './word-lists.ts';
 
 const NONE = -1;
-const BYTES = { id: 48, thread: 200, traits: 250 };
+const BYTES = { id: 48, thread: 200, sharedFields: 250 };
 
 /** Many memories have the same values in these fields, so each combination is stored once. */
-type Traits = Pick<
-  FedVersion,
+type SharedFields = Pick<
+  FeedVersion,
   | 'speaker'
   | 'tags'
   | 'paths'
@@ -53,7 +53,7 @@ export class Documents {
     threadKey: new Int32Array(),
     threadPosition: new Int32Array(),
     earlierAtPosition: new Int32Array(),
-    traits: new Int32Array(),
+    sharedFields: new Int32Array(),
     novelty: new Int32Array(),
     sequence: new Float64Array(),
     occurredAt: new Float64Array(),
@@ -62,9 +62,9 @@ export class Documents {
     replacedAt: new Float64Array(),
   };
   private readonly ids: string[] = [];
-  private readonly traits: Traits[] = [];
-  private readonly traitNumbers = new Map<string, number>();
-  private traitBytes = 0;
+  private readonly sharedFields: SharedFields[] = [];
+  private readonly sharedFieldIds = new Map<string, number>();
+  private sharedFieldBytes = 0;
   /** This indexes the rows by tag and by type. */
   private readonly labels = new InvertedIndex();
 
@@ -76,10 +76,10 @@ export class Documents {
   get bytes(): number {
     const columns = Object.values(this.columns).reduce((sum, { byteLength }) => sum + byteLength, 0);
     const lists = this.terms.bytes + this.labels.bytes + this.words.bytes;
-    return columns + lists + this.traitBytes + this.size * BYTES.id + this.threads.size * BYTES.thread;
+    return columns + lists + this.sharedFieldBytes + this.size * BYTES.id + this.threads.size * BYTES.thread;
   }
 
-  add(version: FedVersion): void {
+  add(version: FeedVersion): void {
     const row = this.size++;
     const { columns } = this;
     if (row >= columns.doc.length)
@@ -91,7 +91,7 @@ export class Documents {
     columns.length[row] = version.indexedLength ?? 0;
     columns.threadKey[row] = version.threadKey ?? NONE;
     columns.threadPosition[row] = version.threadPosition ?? NONE;
-    columns.traits[row] = this.numberOfTraits(version);
+    columns.sharedFields[row] = this.idOfSharedFields(version);
     columns.novelty[row] = version.novelty ?? NONE;
     columns.sequence[row] = version.sequence;
     columns.occurredAt[row] = version.occurredAt;
@@ -129,13 +129,14 @@ export class Documents {
     const wanted = cleanTags(tags);
     const [from, to] = [since ? Date.parse(since) : -Infinity, until ? Date.parse(until) : Infinity];
     const at = asOf ? Date.parse(asOf) : Number.MAX_VALUE;
-    const { occurredAt, knownAt, replacedAt, traits: traitNumbers } = this.columns;
+    const { occurredAt, knownAt, replacedAt, sharedFields: sharedFieldIds } = this.columns;
     return (row) => {
       if (replacedAt[row]! <= at || occurredAt[row]! < from || occurredAt[row]! > to || knownAt[row]! > at)
         return false;
-      const traits = this.traits[traitNumbers[row]!]!;
-      if (!(traits.active || (withRetired && traits.retired)) || (type && traits.type !== type)) return false;
-      for (const tag of wanted) if (!traits.tags.includes(tag)) return false;
+      const sharedFields = this.sharedFields[sharedFieldIds[row]!]!;
+      if (!(sharedFields.active || (withRetired && sharedFields.retired)) || (type && sharedFields.type !== type))
+        return false;
+      for (const tag of wanted) if (!sharedFields.tags.includes(tag)) return false;
       return true;
     };
   }
@@ -167,27 +168,27 @@ export class Documents {
 
   candidateAt(row: number): Candidate {
     const { columns } = this;
-    const traits = this.traits[columns.traits[row]!]!;
+    const sharedFields = this.sharedFields[columns.sharedFields[row]!]!;
     return {
       doc: columns.doc[row]!,
       id: this.ids[row]!,
       sequence: columns.sequence[row]!,
       threadKey: orNull(columns.threadKey[row]!),
       threadPosition: orNull(columns.threadPosition[row]!),
-      speaker: traits.speaker,
-      tags: traits.tags,
-      paths: traits.paths,
-      importance: traits.importance,
+      speaker: sharedFields.speaker,
+      tags: sharedFields.tags,
+      paths: sharedFields.paths,
+      importance: sharedFields.importance,
       length: columns.length[row]!,
       occurredAt: columns.occurredAt[row]!,
       statedAt: columns.statedAt[row]!,
-      stale: traits.stale,
-      markedWrong: traits.markedWrong,
-      retired: traits.retired,
-      kind: traits.kind,
+      stale: sharedFields.stale,
+      markedWrong: sharedFields.markedWrong,
+      retired: sharedFields.retired,
+      kind: sharedFields.kind,
       novelty: orNull(columns.novelty[row]!),
-      asks: traits.asks,
-      tellsTime: traits.tellsTime,
+      asks: sharedFields.asks,
+      tellsTime: sharedFields.tellsTime,
     };
   }
 
@@ -199,8 +200,8 @@ export class Documents {
   }
 
   private count(row: number, sign: 1 | -1): void {
-    const { traits, length, threadKey } = this.columns;
-    if (!this.traits[traits[row]!]!.active) return;
+    const { sharedFields, length, threadKey } = this.columns;
+    if (!this.sharedFields[sharedFields[row]!]!.active) return;
     this.corpus.size += sign;
     this.corpus.totalLength += sign * length[row]!;
     const thread = this.threads.get(threadKey[row]!);
@@ -209,10 +210,10 @@ export class Documents {
     this.threadedLength += sign * length[row]!;
   }
 
-  private numberOfTraits(version: FedVersion): number {
+  private idOfSharedFields(version: FeedVersion): number {
     const { speaker, tags, paths, type, importance, kind, active, retired, stale, markedWrong, asks, tellsTime } =
       version;
-    const traits = {
+    const sharedFields = {
       speaker,
       tags,
       paths,
@@ -226,12 +227,12 @@ export class Documents {
       asks,
       tellsTime,
     };
-    const key = JSON.stringify(Object.values(traits));
-    if (!this.traitNumbers.has(key)) {
-      this.traitNumbers.set(key, this.traits.push(traits) - 1);
-      this.traitBytes += BYTES.traits + 2 * key.length;
+    const key = JSON.stringify(Object.values(sharedFields));
+    if (!this.sharedFieldIds.has(key)) {
+      this.sharedFieldIds.set(key, this.sharedFields.push(sharedFields) - 1);
+      this.sharedFieldBytes += BYTES.sharedFields + 2 * key.length;
     }
-    return this.traitNumbers.get(key)!;
+    return this.sharedFieldIds.get(key)!;
   }
 }
 

@@ -19,7 +19,7 @@ export interface Head {
   lastVectorKey: number;
 }
 
-export interface FedVersion extends Candidate {
+export interface FeedVersion extends Candidate {
   /** This is the start of the version's text. */
   opening: string;
   type: string;
@@ -37,7 +37,7 @@ export interface FedVersion extends Candidate {
   oldTerms: string[] | null;
 }
 
-export interface FedVector {
+export interface FeedVector {
   key: number;
   doc: number;
   chunk: number;
@@ -58,7 +58,7 @@ export function readHeads(sql: Sql, projectIds: number[], space: number): Promis
  * Reads a page of vectors at half precision, which halves the transfer and is still finer than the 8 bits that are
  * kept.
  */
-export async function readVectors(sql: Sql, projectId: number, space: number, afterKey: number): Promise<FedVector[]> {
+export async function readVectors(sql: Sql, projectId: number, space: number, afterKey: number): Promise<FeedVector[]> {
   const [page] = await sql.query<{ places: Buffer; vectors: Buffer }>(
     `SELECT string_agg(float8send(key) || float8send(doc) || float8send(chunk), '') AS places,
        string_agg(halfvec_send(embedding::halfvec), '') AS vectors

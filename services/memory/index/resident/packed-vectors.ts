@@ -4,7 +4,7 @@ import { grown, listRows, type RowSet } from './row-set.ts';
 const LARGEST_CODE = 127;
 /** A unit query is scaled by this to 16-bit whole numbers. */
 const QUERY_SCALE = 2 ** 13;
-const MOST_TELLING = 2 ** DIGITS - 4;
+const MAX_COMPARED_DIMENSIONS = 2 ** DIGITS - 4;
 /** This many vectors fit in the processor's L2 cache. */
 const PREFETCHED_ROWS = 256;
 const BISECTIONS = 10;
@@ -67,14 +67,17 @@ export class PackedVectors {
   shortlist(query: Float32Array, among: RowSet, count: number, share: number): Int32Array {
     if (among.size <= count) return among.rows();
     const { kernels, memory } = this;
-    const telling = largestDimensions(query, Math.min(MOST_TELLING, 4 * Math.ceil((share * query.length) / 4)));
+    const compared = largestDimensions(
+      query,
+      Math.min(MAX_COMPARED_DIMENSIONS, 4 * Math.ceil((share * query.length) / 4)),
+    );
     const blocks = Math.ceil(this.size / BLOCK_ROWS);
     const setBytes = blocks * LINE_BYTES;
-    const digits = this.scratch((DIGITS + 2) * setBytes + 8 * telling.length);
+    const digits = this.scratch((DIGITS + 2) * setBytes + 8 * compared.length);
     const undecided = new Int32Array(memory.buffer, digits + DIGITS * setBytes, setBytes / 4).fill(0);
     const chosen = new Int32Array(memory.buffer, endOf(undecided), setBytes / 4).fill(0);
-    const lines = new Int32Array(memory.buffer, endOf(chosen), 2 * telling.length);
-    telling.forEach((dimension, index) => {
+    const lines = new Int32Array(memory.buffer, endOf(chosen), 2 * compared.length);
+    compared.forEach((dimension, index) => {
       lines[2 * index] = dimension * LINE_BYTES;
       lines[2 * index + 1] = query[dimension]! > 0 ? 0 : -1;
     });

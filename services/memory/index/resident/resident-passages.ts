@@ -10,7 +10,7 @@ import type { RowSet } from './row-set.ts';
  */
 const LARGE = 50_000;
 /** In a large project, lookups near a query's results search only its shortlist for this many memories. */
-const SURROUNDINGS = 100;
+const NEARBY_MEMORIES = 100;
 
 /**
  * Caches a request's work for one project and scope, since the request searches again for each of its leading results.
@@ -68,9 +68,9 @@ export class ResidentPassages implements PassageIndex {
     this.selections.set(key, { among, shortlists });
     const centre = among.size >= LARGE && this.centre;
     const shortlist = centre
-      ? (shortlists.get(centre) ?? passages.shortlist(centre, among, SURROUNDINGS))
+      ? (shortlists.get(centre) ?? passages.shortlist(centre, among, NEARBY_MEMORIES))
       : passages.shortlist(vector, among, limit);
-    if (centre || limit >= SURROUNDINGS) shortlists.set(centre || vector, shortlist);
+    if (centre || limit >= NEARBY_MEMORIES) shortlists.set(centre || vector, shortlist);
     return shortlist;
   }
 

@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { Database } from '#platform/database/database';
 import { readVersions } from '../candidate-queries.ts';
 import { Documents } from './documents.ts';
-import { PAGE, readVectors, type FedVersion, type Head } from './feed.ts';
+import { PAGE, readVectors, type FeedVersion, type Head } from './feed.ts';
 import { Passages } from './passages.ts';
 
 /** Holds this process's copy of one project's indexes, and keeps it up to date from the project's feed. */
@@ -35,15 +35,15 @@ export class ResidentProject {
   /**
    * Reads at least up to `head`, unless `shouldContinue` stops it between two pages. Only one call may be under way.
    */
-  async catchUp(database: Database, head: Head, goesOn: () => boolean): Promise<void> {
+  async catchUp(database: Database, head: Head, shouldContinue: () => boolean): Promise<void> {
     // Reading continues until a short page, since a full one may hold a replaced version without its successor.
-    for (let hasMore = this.documents.lastDoc < head.lastDoc; hasMore && goesOn();) {
+    for (let hasMore = this.documents.lastDoc < head.lastDoc; hasMore && shouldContinue();) {
       const versions = await readVersions(database.packed, this.projectId, this.documents.lastDoc);
       for (const version of versions) this.addVersion(version);
       hasMore = versions.length === PAGE;
       if (hasMore) await setImmediate();
     }
-    while (this.space !== undefined && this.lastVectorKey < head.lastVectorKey && goesOn()) {
+    while (this.space !== undefined && this.lastVectorKey < head.lastVectorKey && shouldContinue()) {
       const vectors = await readVectors(database.prepared, this.projectId, this.space, this.lastVectorKey);
       for (const { key, doc, chunk, vector } of vectors) {
         // This vector's version has not been read yet, so a later call reads both.
@@ -56,7 +56,7 @@ export class ResidentProject {
     }
   }
 
-  private addVersion(version: FedVersion): void {
+  private addVersion(version: FeedVersion): void {
     this.documents.add(version);
     if (version.active || version.retired) this.counts.indexed++;
     const { oldDoc, oldUntil, oldTerms } = version;

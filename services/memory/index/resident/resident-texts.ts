@@ -2,7 +2,7 @@ import { BestScores } from '../best-scores.ts';
 import { averageLengthOf, idfOf, saturated, scoreThreads } from '../bm25.ts';
 import { isFiltered, type Scope } from '../scope.ts';
 import {
-  MOST_TERMS,
+  MAX_TERMS,
   type Candidate,
   type KeywordHit,
   type KeywordMatches,
@@ -40,7 +40,7 @@ export class ResidentTexts implements TextIndex {
     const size = this.size();
     const averageLength = averageLengthOf({ size, totalLength: sum(projects, ({ corpus }) => corpus.totalLength) });
     const weights = new Map<string, number>();
-    for (const term of [...new Set(queryTerms)].slice(0, MOST_TERMS)) {
+    for (const term of [...new Set(queryTerms)].slice(0, MAX_TERMS)) {
       const holders = scope.asOf
         ? sum(projects, ({ terms }) => terms.get(term)?.postings.length ?? 0)
         : this.holdersOf(term);

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { Database, onlyRow } from '#platform/database/database';
 
-const MOST_TERMS = 50_000;
+const MAX_TERMS = 50_000;
 /** A term is counted again once its projects have grown or shrunk by this share. */
 const DRIFT = 0.05;
 
@@ -18,7 +18,7 @@ export class CommonTerms {
     const key = `${projectIds.join()} ${term}`;
     const known = this.counted.get(key);
     if (known && Math.abs(size - known.size) <= DRIFT * size) return known.holders;
-    if (this.counted.size >= MOST_TERMS) this.counted.clear();
+    if (this.counted.size >= MAX_TERMS) this.counted.clear();
     const holders = this.database.prepared
       .query<{ count: number }>(
         'SELECT count(*) FROM memory.postings WHERE project_id = ANY ($1) AND term = $2 AND live',

@@ -10,7 +10,7 @@ import { closestFirst, LATER_PASSAGE_DISCOUNT, type PassageIndex, type VectorHit
  * memories.
  */
 const CHUNKS_PER_RESULT = 4;
-const LEAST_CHUNKS = 100;
+const MIN_CHUNKS = 100;
 
 /** Searches the stored vectors. Qdrant finds the nearest if it is configured, and otherwise Postgres scans them. */
 export class StoredPassages implements PassageIndex {
@@ -21,7 +21,7 @@ export class StoredPassages implements PassageIndex {
   ) {}
 
   async nearest(vector: Float32Array, scope: Scope, limit: number): Promise<VectorHit[]> {
-    const count = Math.max(limit * CHUNKS_PER_RESULT, LEAST_CHUNKS);
+    const count = Math.max(limit * CHUNKS_PER_RESULT, MIN_CHUNKS);
     const passages = await (this.qdrant.isUsed
       ? this.qdrant.nearest(this.space.collection!, vector, scope, count)
       : scanPassages(this.database.packed, this.space.key, vector, scope, count));

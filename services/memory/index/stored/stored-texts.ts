@@ -5,7 +5,7 @@ import { bm25, idfOf, scoreThreads, type Corpus, type Postings } from '../bm25.t
 import { docsInScope, readCandidates } from '../candidate-queries.ts';
 import { isFiltered, type Scope } from '../scope.ts';
 import {
-  MOST_TERMS,
+  MAX_TERMS,
   NO_MATCHES,
   type Candidate,
   type KeywordMatches,
@@ -33,7 +33,7 @@ export class StoredTexts implements TextIndex {
   ) {}
 
   async search(queryTerms: string[], scope: Scope, limit: number): Promise<KeywordMatches> {
-    const terms = [...new Set(queryTerms)].slice(0, MOST_TERMS);
+    const terms = [...new Set(queryTerms)].slice(0, MAX_TERMS);
     // A filtered search reads whole lists, since the documents that pass the filter may stand anywhere in them.
     const readsHeads = !isFiltered(scope);
     const postings = await this.read(terms, scope, readsHeads);

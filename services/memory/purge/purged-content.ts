@@ -22,7 +22,7 @@ const SOURCE_TEXT = [
 ] as const;
 
 /** Returns the id of a purge whose text this content holds. It must read the same fields that a purge searches. */
-export function purgeAgainst(purged: PurgedText, content: Content): string | undefined {
+export function matchingPurge(purged: PurgedText, content: Content): string | undefined {
   const { text, summary, type, tags, thread, speaker, externalId, staleReason, sources } = content;
   // The default type is skipped, or purging the word "note" would refuse every memory.
   const labels = [summary, type === 'note' ? null : type, thread, speaker, externalId, staleReason, ...(tags ?? [])];

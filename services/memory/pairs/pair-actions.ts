@@ -3,7 +3,7 @@ import type { VersionRow } from '../memories/version-table.ts';
 import type { FoundPair } from './pair-finder.ts';
 
 /** Returns the action to propose for a pair. */
-export function remedyFor({ kind, older, newer }: FoundPair): ProposalAction {
+export function actionFor({ kind, older, newer }: FoundPair): ProposalAction {
   if (kind === 'update') return { type: 'deprecate', memoryId: older.id, supersededBy: newer.id };
   if (kind === 'contradiction')
     return { type: 'link', relation: { type: 'contradicts', fromId: newer.id, toId: older.id } };
@@ -12,6 +12,6 @@ export function remedyFor({ kind, older, newer }: FoundPair): ProposalAction {
 }
 
 /** Returns whether the two memories are already linked by a relation. */
-export function isSettled({ relations }: VersionRow, otherId: string): boolean {
+export function areLinked({ relations }: VersionRow, otherId: string): boolean {
   return relations.some(({ fromId, toId }) => fromId === otherId || toId === otherId);
 }

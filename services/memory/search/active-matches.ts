@@ -5,7 +5,7 @@ import type { Scores } from './fuse.ts';
 import { STALE_FACTOR } from './truth.ts';
 
 /** Describes an active memory that a query matched, either itself or through memories that it superseded. */
-export interface Standing {
+export interface ActiveMatch {
   id: string;
   /** This is absent if only a superseded memory matched. */
   kind?: Candidate['kind'];
@@ -20,22 +20,22 @@ export interface Standing {
  * Returns the matches by doc. It lowers the scores of stale memories, and passes each superseded memory's match to its
  * successor.
  */
-export function standingsOf(
+export function activeMatchesOf(
   candidates: Candidate[],
   scores: Scores,
   evidence: Map<number, Evidence>,
   successions: Succession[],
-): Map<number, Standing> {
+): Map<number, ActiveMatch> {
   const sunk = (doc: number, stale: boolean): number => scores.get(doc)! * (stale ? STALE_FACTOR : 1);
-  const standings = new Map<number, Standing>();
+  const matches = new Map<number, ActiveMatch>();
   for (const { doc, id, kind, stale } of candidates.filter(({ retired }) => !retired))
-    standings.set(doc, { id, kind, score: sunk(doc, stale), evidence: [evidence.get(doc)!], replaces: [] });
+    matches.set(doc, { id, kind, score: sunk(doc, stale), evidence: [evidence.get(doc)!], replaces: [] });
   for (const { doc, id, stale, retiredDoc, retiredId } of successions) {
-    const standing = standings.get(doc) ?? { id, score: 0, evidence: [], replaces: [] };
+    const standing = matches.get(doc) ?? { id, score: 0, evidence: [], replaces: [] };
     standing.score = Math.max(standing.score, sunk(retiredDoc, stale));
     standing.evidence.push(evidence.get(retiredDoc)!);
     standing.replaces.push(retiredId);
-    standings.set(doc, standing);
+    matches.set(doc, standing);
   }
-  return standings;
+  return matches;
 }

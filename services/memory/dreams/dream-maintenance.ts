@@ -10,7 +10,7 @@ import { Projects } from '../projects/projects.ts';
 import { applySteps } from './decisions.ts';
 import { eraseExpiredDreams } from './dream-table.ts';
 import { exactDuplicates, repeatedHashes } from './exact-duplicates.ts';
-import { chooseSteps, MOST_RETIRED } from './steps.ts';
+import { chooseSteps, MAX_RETIRED } from './steps.ts';
 
 const POLL_MS = 15_000;
 const TEXTS_PER_RUN = 500;
@@ -18,7 +18,7 @@ const SCHEDULE: Actor = { kind: 'system', name: 'duplicate-schedule' };
 
 /** Erases expired plans, and retires exact duplicates where the operator has scheduled that. */
 @Injectable()
-export class DreamUpkeep extends Looping {
+export class DreamMaintenance extends Looping {
   protected readonly loop: BackgroundLoop;
   private readonly minutes: [projects: number, userModels: number];
   private isStopping = false;
@@ -77,10 +77,10 @@ export class DreamUpkeep extends Looping {
     const hashes = await repeatedHashes(this.database, project.id, TEXTS_PER_RUN);
     while (hashes.length > 0 && !this.isStopping) {
       const applied = await this.writes.runAs(SCHEDULE, project, async (writer) => {
-        const { steps } = chooseSteps(await exactDuplicates(writer.sql, project.id, hashes.slice(0, MOST_RETIRED)));
+        const { steps } = chooseSteps(await exactDuplicates(writer.sql, project.id, hashes.slice(0, MAX_RETIRED)));
         return applySteps(writer, steps, 'On schedule');
       });
-      if (applied.length === 0) hashes.splice(0, MOST_RETIRED);
+      if (applied.length === 0) hashes.splice(0, MAX_RETIRED);
       await setImmediate();
     }
   }

@@ -6,7 +6,7 @@ const RARE_WORD = 0.08;
 const SHORT_NOTE = 14;
 const LONG_NOTE = 80;
 /** The score must be this far from the model's minimum cosine towards 1, for a short note and for a long one. */
-const LEAST = { short: 0.04, long: 0.45 };
+const MIN_CLOSENESS = { short: 0.04, long: 0.45 };
 /** A note gains this weight for also being near the query, starting at this share of the minimum cosine. */
 const QUERY = { weight: 0.4, from: 0.6 };
 /** Notes that are written in one sitting usually add to each other, so they must be this much more alike. */
@@ -14,7 +14,7 @@ const ONE_SITTING = { milliseconds: 3_600_000, margin: 0.1 };
 /** A note that answers a query is about to be acted on, so a missed change costs more than a needless line. */
 const ANSWERING_MARGIN = -0.07;
 /** Without vectors, two notes must have this share of their words in common. */
-const LEAST_OVERLAP = 0.5;
+const MIN_OVERLAP = 0.5;
 
 export interface Comparison {
   /** This is null if one of the two has no vector. */
@@ -32,18 +32,18 @@ export interface Comparison {
 }
 
 /** Returns more than 0 if two notes seem to be on the same subject. A higher value is more certain. */
-export function likenessOf(comparison: Comparison, minCosine: number): number {
+export function similarityOf(comparison: Comparison, minCosine: number): number {
   const { cosine, queryCosine = 0, rarities, sizes, laterByMs = Infinity, isAnswering } = comparison;
   const [shorter, longer] = [Math.min(...sizes), Math.max(...sizes)];
   if (cosine === null) {
     const overlap = rarities.length / Math.sqrt(shorter * longer);
-    return rarities.length >= 2 && overlap >= LEAST_OVERLAP ? overlap : 0;
+    return rarities.length >= 2 && overlap >= MIN_OVERLAP ? overlap : 0;
   }
   const byChance = Math.min(1, SHORT_NOTE / Math.sqrt(shorter * longer));
   const words = RARE_WORD * byChance * rarities.reduce((sum, rarity) => sum + rarity, 0);
   const score = cosine + words + QUERY.weight * Math.max(0, queryCosine - QUERY.from * minCosine);
   const length = Math.min(1, Math.max(0, longer - SHORT_NOTE) / (LONG_NOTE - SHORT_NOTE));
-  const least = LEAST.short + length * (LEAST.long - LEAST.short);
+  const least = MIN_CLOSENESS.short + length * (MIN_CLOSENESS.long - MIN_CLOSENESS.short);
   const margin = laterByMs < ONE_SITTING.milliseconds ? ONE_SITTING.margin : isAnswering ? ANSWERING_MARGIN : 0;
   return Math.max(0, score - margin - (minCosine + least * (1 - minCosine)));
 }

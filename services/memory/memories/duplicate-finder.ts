@@ -1,7 +1,7 @@
 import { contentHash, type Version } from './version.ts';
 
 /** Finds the memory that a write duplicates. It has the same externalId or, if the write has none, the same content. */
-export class Repeats {
+export class DuplicateFinder {
   private readonly idsByKey = new Map<string, string>();
 
   constructor(known: Version[]) {

@@ -3,11 +3,11 @@ import { canonicalJson } from '#platform/canonical-json';
 import type { Sql } from '#platform/database/database';
 import { parseStored } from '#platform/database/stored-json';
 import type { VersionRow } from '../memories/version-table.ts';
-import { isSettled } from '../pairs/remedy.ts';
+import { areLinked } from '../pairs/pair-actions.ts';
 import type { Unparsed } from '../unparsed.ts';
-import { twosOf, type Candidate } from './steps.ts';
+import { allPairsOf, type Candidate } from './steps.ts';
 
-interface Precedent {
+interface PriorDecision {
   isPending: boolean;
   action: ProposalAction;
   /**
@@ -18,11 +18,11 @@ interface Precedent {
 }
 
 /** Knows which pairs of memories people have already ruled on, so that a dream does not overrule them. */
-export class Precedents {
-  private constructor(private readonly proposals: Precedent[]) {}
+export class PriorDecisions {
+  private constructor(private readonly proposals: PriorDecision[]) {}
 
-  static async about(sql: Sql, projectId: number, memories: { id: string }[]): Promise<Precedents> {
-    const rows = await sql.query<Unparsed<Precedent, 'action'>>(
+  static async about(sql: Sql, projectId: number, memories: { id: string }[]): Promise<PriorDecisions> {
+    const rows = await sql.query<Unparsed<PriorDecision, 'action'>>(
       `SELECT p.status = 'pending' AS "isPending", action, ARRAY(
          SELECT seen.id FROM memory.versions seen JOIN memory.versions latest USING (project_id, id)
          WHERE seen.project_id = $1 AND seen.id = ANY (memory_ids) AND seen.version = (bound_versions->>seen.id)::integer
@@ -32,14 +32,14 @@ export class Precedents {
          AND (status IN ('rejected', 'undone') OR (status = 'pending' AND pair IS NOT NULL))`,
       [projectId, [...new Set(memories.map(({ id }) => id))]],
     );
-    return new Precedents(
+    return new PriorDecisions(
       rows.map((row) => ({ ...row, action: parseStored(ProposalAction, row.action, 'StoredProposal.action') })),
     );
   }
 
   /** Returns true if the two are already linked, or a proposal about them was rejected or undone. */
   keepApart(a: VersionRow, b: VersionRow): boolean {
-    return isSettled(a, b.id) || this.aboutBoth(a, b).some(({ isPending }) => !isPending);
+    return areLinked(a, b.id) || this.aboutBoth(a, b).some(({ isPending }) => !isPending);
   }
 
   /**
@@ -47,13 +47,13 @@ export class Precedents {
    * as after an edit.
    */
   allow({ memories, pair, action }: Pick<DreamStep, 'pair' | 'action'> & Pick<Candidate, 'memories'>): boolean {
-    const isOtherRemedy = (waiting: Precedent): boolean => canonicalJson(waiting.action) !== canonicalJson(action);
-    return twosOf(memories).every(
-      ([a, b]) => !this.keepApart(a, b) && !(pair && this.aboutBoth(a, b).some(isOtherRemedy)),
+    const isOtherAction = (waiting: PriorDecision): boolean => canonicalJson(waiting.action) !== canonicalJson(action);
+    return allPairsOf(memories).every(
+      ([a, b]) => !this.keepApart(a, b) && !(pair && this.aboutBoth(a, b).some(isOtherAction)),
     );
   }
 
-  private aboutBoth(a: VersionRow, b: VersionRow): Precedent[] {
+  private aboutBoth(a: VersionRow, b: VersionRow): PriorDecision[] {
     return this.proposals.filter(({ ids }) => ids.includes(a.id) && ids.includes(b.id));
   }
 }
