@@ -25,7 +25,7 @@ beforeAll(async () => {
   await once(hub.listen(0, '127.0.0.1'), 'listening');
 });
 afterEach(() => embedder?.close());
-afterAll(() => hub.close());
+afterAll(() => hub.close().closeAllConnections());
 
 function copyModelTo(folder, truncatedFile) {
   cpSync(original.folder, folder, { recursive: true, dereference: true });

@@ -33,7 +33,7 @@ export class DreamMaintenance extends Looping {
     super();
     this.minutes = [settings.MEMORY_CONSOLIDATE_MINUTES, settings.MEMORY_USER_MODEL_CONSOLIDATE_MINUTES];
     const pollMs = Math.min(POLL_MS, ...this.minutes.filter(Boolean).map((minutes) => minutes * 60_000));
-    this.loop = new BackgroundLoop('DreamUpkeep', pollMs, () => this.round());
+    this.loop = new BackgroundLoop('DreamMaintenance', pollMs, () => this.round());
   }
 
   override onModuleDestroy(): Promise<void> {

@@ -9,7 +9,7 @@ import { chooseNotes, RELEVANT_NOTE, type FileQuestion, type TiedNote } from './
 const MAX_TIED = 200;
 const MAX_DESCRIBING = 10;
 
-type Found = TiedNote & { doc: number };
+type FoundNote = TiedNote & { doc: number };
 
 /** Returns the session notes to tell with some files. The latest comes first, since it wins if two disagree. */
 export async function notesAbout(database: Database, question: FileQuestion): Promise<VersionRow[]> {
@@ -25,7 +25,7 @@ export async function notesAbout(database: Database, question: FileQuestion): Pr
 }
 
 /** Returns the notes whose sessions edited the files, or named them or one of their symbols, newest first. */
-async function tiedNotes(database: Database, holders: number[], question: FileQuestion): Promise<Found[]> {
+async function tiedNotes(database: Database, holders: number[], question: FileQuestion): Promise<FoundNote[]> {
   const { projectId, paths, symbols } = question;
   const names = [...paths.flatMap(endingsOf), ...symbols];
   // The inner query must match the expression of the index on `edited` and `named`, and can use no other index.
@@ -43,7 +43,7 @@ async function tiedNotes(database: Database, holders: number[], question: FileQu
   const pathsByName = await pathsNamed(database, projectId, matched);
   const isSure = (name: string): boolean =>
     paths.includes(name) || (matched.includes(name) && pointsToOneFile(pathsByName.get(name)));
-  return tied.flatMap(({ doc, id, edited, named }): Found | [] => {
+  return tied.flatMap(({ doc, id, edited, named }): FoundNote | [] => {
     if (edited.some((path) => paths.includes(path))) return { doc, id, tie: 'edited' };
     if (!named.some((name) => names.includes(name))) return [];
     return { doc, id, tie: named.some(isSure) ? 'named' : 'ambiguous' };
@@ -54,7 +54,7 @@ async function tiedNotes(database: Database, holders: number[], question: FileQu
  * People say "the retry policy" for `retry_policy.py`. Such words tie a note to a file only if the note is relevant to
  * the prompt too.
  */
-async function describingNotes(database: Database, holders: number[], question: FileQuestion): Promise<Found[]> {
+async function describingNotes(database: Database, holders: number[], question: FileQuestion): Promise<FoundNote[]> {
   const { related = [], paths, symbols } = question;
   const ids = [...related].filter(([, relevance]) => relevance > RELEVANT_NOTE).map(([id]) => id);
   if (ids.length === 0) return [];
