@@ -4,7 +4,7 @@ import type { MemoryInput, Source } from '#contracts';
 import { describeBytes, LIMITS } from '#contracts/limits';
 import { EXPORT_KEY, withoutOwnBlock } from '#contracts/own-files';
 import { sha256 } from '#contracts/sha256';
-import { clipped, squeezed } from '#contracts/text';
+import { truncate, collapseWhitespace } from '#contracts/text';
 import { RECORD_KEY } from '#contracts/vocabulary';
 import { Code } from './anchors/code.ts';
 import { encode, fingerprintCode } from './anchors/fingerprint.ts';
@@ -113,7 +113,7 @@ function wholeRecord(
 ): Part[] | undefined {
   const lines = source.split('\n').slice(startLine - 1, endLine);
   const text = [...lines, ...(description ? ['', description] : [])].join('\n');
-  const summary = clipped(title, LABEL_LENGTH) + (status ? ` (${status})` : '');
+  const summary = truncate(title, LABEL_LENGTH) + (status ? ` (${status})` : '');
   return Buffer.byteLength(text) > LIMITS.memoryBytes
     ? undefined
     : [{ key: RECORD_KEY, summary, text, startLine, endLine }];
@@ -144,11 +144,11 @@ function sectionParts(path: string, outline: Outline, matter: FrontMatter): Part
     const rule =
       isAgentRules(path) &&
       !text.startsWith('#') &&
-      clipped(text.replace(`${sections[index]!.headings.at(-1)}: `, ''), RULE_LABEL);
+      truncate(text.replace(`${sections[index]!.headings.at(-1)}: `, ''), RULE_LABEL);
     const summary = [subject, trail, rule].filter(Boolean).join(' › ') || title;
     return {
       key,
-      summary: summary ? clipped(squeezed(summary), LABEL_LENGTH) : path.slice(-LABEL_LENGTH),
+      summary: summary ? truncate(collapseWhitespace(summary), LABEL_LENGTH) : path.slice(-LABEL_LENGTH),
       text,
       startLine,
       endLine,

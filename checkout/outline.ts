@@ -1,5 +1,5 @@
 import MarkdownIt from 'markdown-it';
-import { squeezed } from '#contracts/text';
+import { collapseWhitespace } from '#contracts/text';
 
 /** A place where a document may be split. Lines count from 0, and `end` is the first after it. */
 export interface Block {
@@ -28,7 +28,11 @@ export function markdownBlocks(source: string): Block[] {
     const [start, end] = map;
     if (type === 'heading_open' && level === 0)
       return [
-        { start, end, heading: { depth: Number(tag.slice(1)) - 1, title: squeezed(tokens[index + 1]?.content ?? '') } },
+        {
+          start,
+          end,
+          heading: { depth: Number(tag.slice(1)) - 1, title: collapseWhitespace(tokens[index + 1]?.content ?? '') },
+        },
       ];
     return level === 0 || type === 'tr_open' || (type === 'list_item_open' && level === 1) ? [{ start, end }] : [];
   });
@@ -43,7 +47,7 @@ export function restructuredBlocks(source: string): Block[] {
     if (!/^\S/.test(lines[start]!) || (lines[start - 1]?.trim() && !before?.heading)) continue;
     if (before && !before.heading) before.end = start;
     const over = Number(ADORNMENT.test(lines[start]!));
-    const [title, under = ''] = [squeezed(lines[start + over] ?? ''), lines[start + over + 1]];
+    const [title, under = ''] = [collapseWhitespace(lines[start + over] ?? ''), lines[start + over + 1]];
     if (
       !title ||
       ADORNMENT.test(title) ||
@@ -71,7 +75,11 @@ export async function asciiDocBlocks(source: string): Promise<Block[]> {
     const start = (node.getLineNumber() ?? 1) - 1;
     const title = /^[=#]+ +(.*)/.exec(lines[start] ?? '')?.[1];
     if (node.getContext() === 'section' && title)
-      blocks.set(start, { start, end: start + 1, heading: { depth: node.getLevel() ?? 0, title: squeezed(title) } });
+      blocks.set(start, {
+        start,
+        end: start + 1,
+        heading: { depth: node.getLevel() ?? 0, title: collapseWhitespace(title) },
+      });
     // A paragraph is a safe place to split. A listing may have a title or attributes above its first line.
     else if (node.getContext() === 'paragraph') blocks.set(start, { start, end: lines.length });
   }

@@ -1,4 +1,4 @@
-import { squeezed } from '#contracts/text';
+import { collapseWhitespace } from '#contracts/text';
 import { blockParser } from './outline.ts';
 import { sectionsOf, type Outline, type Section } from './sections.ts';
 
@@ -15,11 +15,11 @@ export function rulesOf({ lines, blocks }: Outline): Section[] {
     if (!map) continue;
     if (type === 'heading_open' && level === 0) {
       trail.length = Number(tag.slice(1)) - 1;
-      trail.push(squeezed(tokens[index + 1]!.content));
+      trail.push(collapseWhitespace(tokens[index + 1]!.content));
     } else if (level === 0 && type.endsWith('_list_open')) {
       const before = tokens[index - 1]?.type === 'paragraph_close' ? tokens[index - 2] : undefined;
       const isLead = !!before && /:\W{0,3}$/.test(before.content) && before.content.length <= LONGEST_LEAD;
-      lead = isLead ? squeezed(before.content) : '';
+      lead = isLead ? collapseWhitespace(before.content) : '';
       isSplit = type === 'bullet_list_open' || !PROCEDURE.test(`${trail.at(-1)} ${lead}`);
       if (isLead && isSplit) rest.fill(null, ...before.map!);
     } else if (type === 'list_item_open' && level === 1 && isSplit) {

@@ -1,4 +1,4 @@
-import { objectionTo } from './marks.ts';
+import { negativeMarkOf } from './marks.ts';
 import { USER_MODEL } from './project-reference.ts';
 import type { Actor } from './schemas/access.ts';
 import type { CommitCitation } from './schemas/history.ts';
@@ -98,7 +98,7 @@ export function cautionsOf(
     ...codeChanges.map(
       ({ path, commit, at }) => `${path} has changed since, last in commit ${commit.slice(0, 8)} of ${at.slice(0, 10)}`,
     ),
-    ...(result.staleReason ? [`${objectionTo(result) ? '' : 'stale: '}${result.staleReason}`] : []),
+    ...(result.staleReason ? [`${negativeMarkOf(result) ? '' : 'stale: '}${result.staleReason}`] : []),
     ...(result.outdatedBy.length ? [`may be outdated by ${result.outdatedBy.join(', ')}`] : []),
     ...(result.contradicts.length ? [`conflicts with ${result.contradicts.join(', ')}`] : []),
   ];

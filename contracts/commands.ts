@@ -9,7 +9,7 @@ import type { Skill } from './skill.ts';
 const LONGEST_LINE = 300;
 /** A success counts as the recovery from a failure if it comes within this many commands and edits. */
 const STEPS_TO_RECOVER = 8;
-const MOST_REMEDIES = 3;
+const MAX_REMEDIES = 3;
 
 /** Cuts a shell line into pieces, so that an operator inside quotes does not split a command. */
 export const SHELL_PIECE = anyOf(
@@ -121,7 +121,7 @@ export function recoveriesIn<Entry extends Step>(entries: Entry[]): Recovery<Ent
         : variant
           ? { kind: 'instead', items: [variant] }
           : { kind: 'first', items: prepared };
-    if (remedy.items.length === 0 || remedy.items.length > MOST_REMEDIES || (variant && edited.length > 0)) continue;
+    if (remedy.items.length === 0 || remedy.items.length > MAX_REMEDIES || (variant && edited.length > 0)) continue;
     recoveries.set(JSON.stringify([command, remedy]), {
       command,
       complaint: complaintIn(failure.output),

@@ -1,7 +1,7 @@
 import { citeSource } from './citation.ts';
 import { LIMITS } from './limits.ts';
 import type { Memory, MemoryChanges, MemoryInput, Source } from './schemas/memory.ts';
-import { squeezed } from './text.ts';
+import { collapseWhitespace } from './text.ts';
 
 type Field = Exclude<keyof MemoryInput | keyof MemoryChanges, 'text'>;
 export type Content = { [Name in Field | 'text']?: Memory[Name] | null };
@@ -52,7 +52,7 @@ export function fieldsSetBy(content: Content): [Field, string][] {
 
 /** Returns true if the summary was derived from the text: it is all of it, or its start with an ellipsis. */
 function opensText({ text, summary }: Content): boolean {
-  const whole = squeezed(text ?? '');
+  const whole = collapseWhitespace(text ?? '');
   return summary?.endsWith('…') ? whole.startsWith(summary.slice(0, -1)) : summary === whole;
 }
 

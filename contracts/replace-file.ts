@@ -29,7 +29,10 @@ export function replaceFile(path: string, content: string | Uint8Array, mode?: n
  * The file appears at `path` only after `write` has written and checked all of it. This is for streamed files, such
  * as backups and downloads, which `replaceFile` would have to hold in memory.
  */
-export async function throughDraft<Result>(path: string, write: (draft: string) => Promise<Result>): Promise<Result> {
+export async function writeViaTempFile<Result>(
+  path: string,
+  write: (draft: string) => Promise<Result>,
+): Promise<Result> {
   const draft = `${path}.${process.pid}.part`;
   const discard = (): void => rmSync(draft, { force: true });
   process.once('exit', discard);

@@ -16,7 +16,7 @@ interface Options {
 }
 
 /** Ordinary text needs two passes at most. Without a limit, crafted text could take quadratic time. */
-const MOST_PASSES = 8;
+const MAX_PASSES = 8;
 
 /**
  * Redacts by our own rules, which are small enough for a hook to load. Removing one secret can uncover another that
@@ -24,7 +24,7 @@ const MOST_PASSES = 8;
  */
 export function redactByPatterns(given: string, { keepLines = false, findMore }: Options = {}): Redacted {
   let [text, redactions] = [given, 0];
-  for (let pass = 0; pass < MOST_PASSES; pass++) {
+  for (let pass = 0; pass < MAX_PASSES; pass++) {
     const found = [...ruleRanges(text), ...assignedRanges(text), ...(findMore?.(text) ?? [])];
     const next = replaced(text, found, keepLines);
     if (next.text === text) return { text, redactions };

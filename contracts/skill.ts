@@ -1,6 +1,6 @@
 import { asBlock, asCode } from './markdown.ts';
 import type { Memory, Source } from './schemas/memory.ts';
-import { squeezed } from './text.ts';
+import { collapseWhitespace } from './text.ts';
 
 /** The type of a memory that holds a recipe. */
 export const SKILL = 'skill';
@@ -55,7 +55,7 @@ export function skillFile(
     plain && !taken.has(plain)
       ? plain
       : slugOf(`${slugOf(title, NAME_LENGTH - suffix.length - 1)} ${suffix}`, NAME_LENGTH);
-  const description = squeezed(`${title}. ${conditions}`).slice(0, DESCRIPTION_LENGTH).toWellFormed();
+  const description = collapseWhitespace(`${title}. ${conditions}`).slice(0, DESCRIPTION_LENGTH).toWellFormed();
   // A JSON string is also a valid YAML string.
   const head = [
     '---',

@@ -1,5 +1,5 @@
 import type { Coworker, LineRange, Workspace } from './schemas/workspace.ts';
-import { clipped, listed } from './text.ts';
+import { truncate, listed } from './text.ts';
 
 /** Quotes a name that could be misread in a sentence, or could break its line. */
 export function quotedName(name: string): string {
@@ -7,7 +7,7 @@ export function quotedName(name: string): string {
 }
 
 /** These names are shortened, since an agent chooses them and nobody reviews them. */
-const shortName = (name: string): string => quotedName(clipped(name, 80));
+const shortName = (name: string): string => quotedName(truncate(name, 80));
 
 export function describeRanges(ranges: LineRange[]): string {
   const spans = ranges.map(({ from, to }) => (to > from ? `${from}-${to}` : String(from)));

@@ -63,7 +63,7 @@ export class BackgroundLoop {
 }
 
 /** A provider whose loop runs for as long as the application does. */
-export abstract class Looping implements OnApplicationBootstrap, OnModuleDestroy {
+export abstract class BackgroundService implements OnApplicationBootstrap, OnModuleDestroy {
   protected abstract readonly loop: BackgroundLoop;
 
   onApplicationBootstrap(): void {

@@ -14,7 +14,7 @@ import { StoreFiles } from './purges/store-files.ts';
 import { Retries } from './queues/retries.ts';
 import { RunnerHost } from './runner-host.ts';
 import { SavedSettings } from './saved-settings.ts';
-import { Sealer } from './sealer.ts';
+import { Cipher } from './cipher.ts';
 import { TemporalServer } from './temporal-server.ts';
 
 /** Removes restored state that belonged to the old deployment, and returns notes for the operator. */
@@ -61,7 +61,7 @@ export class PlatformModule {
       ModelSpend,
       Readiness,
       Retries,
-      Sealer,
+      Cipher,
     ];
     return { module: PlatformModule, global: true, controllers: [HealthController], providers, exports: providers };
   }

@@ -1,7 +1,14 @@
 import { defaultBranchOf, isBehind, type DefaultBranch } from './default-branch.ts';
 import type { AnchorChanges, AnchorReport } from '#contracts';
 import { hasCode } from '#contracts/errors';
-import { anchorPages, atSite, ownSources, type AnchorClient, type AnchorPage, type ProjectCheckout } from './site.ts';
+import {
+  anchorPages,
+  withProjectCheckout,
+  ownSources,
+  type AnchorClient,
+  type AnchorPage,
+  type ProjectCheckout,
+} from './site.ts';
 
 export interface TeamOutcome extends AnchorChanges {
   /** `behind` means that the server has verdicts from a later commit, and `read-only` that the token may not write. */
@@ -15,7 +22,7 @@ export interface TeamOutcome extends AnchorChanges {
  * nothing, and it reads no file unless the branch or an anchored memory has changed since anybody's last report.
  */
 export function reportDefaultBranch(folder: string, client: AnchorClient, project: string): Promise<TeamOutcome> {
-  return atSite(folder, client, project, async (target) => {
+  return withProjectCheckout(folder, client, project, async (target) => {
     const reporter = await AnchorReporter.open(target);
     if (!reporter.branch) return reporter.outcome;
     for await (const page of anchorPages(target, reporter.branch.commit)) {

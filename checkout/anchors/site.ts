@@ -19,7 +19,7 @@ export interface ProjectCheckout<Api = AnchorClient> {
   formerName: string;
 }
 
-export async function atSite<Api, Result>(
+export async function withProjectCheckout<Api, Result>(
   folder: string,
   client: Api,
   project: string,

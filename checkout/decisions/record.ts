@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import type { DecisionStatus } from '#contracts';
 import { anyOf } from '#contracts/patterns';
-import { squeezed } from '#contracts/text';
+import { collapseWhitespace } from '#contracts/text';
 import { markdownBlocks, restructuredBlocks, type Block } from '../outline.ts';
 import { DECISION_HEADING } from './excerpt.ts';
 import { isAmongRecords, leadingReferences, nameOf, numberOf, type Origin } from './references.ts';
@@ -110,7 +110,7 @@ export function decisionRecordOf(document: string, origin: Origin, blocks?: Bloc
     ...new Set(declarations(verb, { fields, statuses, lines }).flatMap((text) => leadingReferences(text, origin))),
   ]) as [string[], string[]];
   return {
-    title: squeezed(title),
+    title: collapseWhitespace(title),
     status: supersededBy.length > 0 ? 'superseded' : statusIn(statuses),
     date: dateIn(fields.get('date') ?? labelled(preamble, 'date')[0]),
     supersedes,
@@ -170,7 +170,7 @@ function declarations(
     );
   const statements = statuses
     .split(BETWEEN_STATEMENTS)
-    .map((statement) => squeezed(statement.replace(LINE_PREFIX, '')));
+    .map((statement) => collapseWhitespace(statement.replace(LINE_PREFIX, '')));
   const openings = lines.flatMap((line, index) => {
     const opening = line.replace(LINE_PREFIX, '');
     // A line that opens in lower case goes on with a sentence about something else.

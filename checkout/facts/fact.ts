@@ -1,5 +1,5 @@
 import type { Place } from '../anchors/anchor.ts';
-import { clipped, squeezed } from '#contracts/text';
+import { truncate, collapseWhitespace } from '#contracts/text';
 
 /** Something true of a repository. Its text holds no count, line or commit, so that it changes only with the fact. */
 export interface Fact {
@@ -22,7 +22,7 @@ export interface RepositoryFile {
 
 const LINE_LENGTH = 200;
 
-export const shortLine = (text: string, length = LINE_LENGTH): string => clipped(squeezed(text), length);
+export const shortLine = (text: string, length = LINE_LENGTH): string => truncate(collapseWhitespace(text), length);
 
 export const code = (text: string): string => `\`${shortLine(text.replaceAll('`', "'"))}\``;
 export const codes = (texts: string[]): string => texts.map(code).join(', ');

@@ -6,7 +6,7 @@ import { globsOf } from '../instructions.ts';
 import { blockParser } from '../outline.ts';
 import { withoutOwnBlock } from '#contracts/own-files';
 import { anyOf, type NamedPattern } from '#contracts/patterns';
-import { squeezed } from '#contracts/text';
+import { collapseWhitespace } from '#contracts/text';
 import {
   at,
   bulleted,
@@ -21,8 +21,8 @@ import {
 } from './fact.ts';
 import { MANIFESTS } from './manifests.ts';
 
-const MOST_COMMANDS = 16;
-const MOST_RULES = 25;
+const MAX_COMMANDS = 16;
+const MAX_RULES = 25;
 const RULE_LENGTH = 400;
 /** A command that installs dependencies: `npm ci`, `uv sync`. */
 const SETS_UP = /^\S+ (?:install|ci|sync)(?: |$)/;
@@ -70,7 +70,7 @@ export function manifestFacts(file: RepositoryFile): Fact[] {
     SETS_UP.test(run) ? 0 : !EVERYDAY_COMMAND.test(run) ? 3 : /\w[:_-]\w+$/.test(run) ? 2 : 1;
   const chosen = commands
     .toSorted((a, b) => rank(a.run) - rank(b.run) || (a.run < b.run ? -1 : 1))
-    .slice(0, MOST_COMMANDS);
+    .slice(0, MAX_COMMANDS);
   const facts: Fact[] = [];
   if (chosen.length > 0)
     facts.push({
@@ -125,7 +125,7 @@ export function ciFacts({ path, text }: RepositoryFile): Fact[] {
   );
   const checks = [...new Set(steps)]
     .filter((step) => step.length < 300 && RUNS_A_TOOL.test(step) && CHECKS.test(step) && !NO_CHECK.test(step))
-    .slice(0, MOST_COMMANDS);
+    .slice(0, MAX_COMMANDS);
   if (checks.length === 0) return [];
   const lines = text.split('\n');
   const places = checks.flatMap((check) => {
@@ -154,7 +154,7 @@ export function instructionFacts({ path, text }: RepositoryFile): Fact[] {
   let heading = '';
   for (const [index, { type, content, map }] of tokens.entries()) {
     if (type !== 'inline' || !map) continue;
-    const rule = squeezed(content);
+    const rule = collapseWhitespace(content);
     if (tokens[index - 1]?.type === 'heading_open') heading = shortLine(rule);
     else if (
       rule.length <= RULE_LENGTH &&
@@ -164,7 +164,7 @@ export function instructionFacts({ path, text }: RepositoryFile): Fact[] {
     )
       rules.push({ heading, rule, place: { path, startLine: map[0] + 1, endLine: map[1] } });
   }
-  const kept = rules.slice(0, MOST_RULES);
+  const kept = rules.slice(0, MAX_RULES);
   if (kept.length === 0) return [];
   const lines = kept.flatMap(({ heading, rule }, index) =>
     heading && heading !== kept[index - 1]?.heading ? [`## ${heading}`, `- ${rule}`] : `- ${rule}`,

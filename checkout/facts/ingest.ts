@@ -1,4 +1,4 @@
-import { atSite } from '../anchors/site.ts';
+import { withProjectCheckout } from '../anchors/site.ts';
 import { Codebase } from '../codebase.ts';
 import { Ingestion, type HistoryClient } from '../history/store.ts';
 import { factKey, memoryOfFact, readFileFacts } from './read-files.ts';
@@ -8,7 +8,7 @@ const BRIEFED = { commands: 4, ci: 1, rules: 3 };
 
 /** Stores the commands and rules that a repository states at a commit. Gives how many memories hold them. */
 export function ingestFacts(folder: string, commit: string, client: HistoryClient, project: string): Promise<number> {
-  return atSite(folder, client, project, async ({ checkout, repository }) => {
+  return withProjectCheckout(folder, client, project, async ({ checkout, repository }) => {
     const code = await Codebase.open(checkout.root, repository, commit);
     if (!code) return 0;
     try {

@@ -11,7 +11,7 @@ import { ciFacts, instructionFacts, isCiFile, manifestFacts } from './file-facts
 import { MANIFESTS } from './manifests.ts';
 
 const LARGEST_FILE = 256 * 1024;
-const MOST_FILES_OF_A_KIND = 40;
+const MAX_FILES_OF_A_KIND = 40;
 
 export interface FileFacts {
   facts: Fact[];
@@ -33,7 +33,7 @@ export async function readFileFacts(code: Pick<Codebase, 'text' | 'files'>, path
   const facts: Fact[] = [];
   const unreadable = [];
   for (const [files, read] of readers) {
-    for (const path of files.slice(0, MOST_FILES_OF_A_KIND)) {
+    for (const path of files.slice(0, MAX_FILES_OF_A_KIND)) {
       try {
         const text = await code.text(path);
         if (text === null || text.length > LARGEST_FILE) throw new Error(await whyUnread(code, path));

@@ -1,6 +1,6 @@
 import type { CommitRecord, MemoryInput } from '#contracts';
 import { sha256 } from '#contracts/sha256';
-import { clipped } from '#contracts/text';
+import { truncate } from '#contracts/text';
 import type { Repository } from '../documents.ts';
 import { git } from '../git.ts';
 
@@ -72,7 +72,7 @@ function commitOf(entry: string, remote: string): Commit {
     authoredAt: instantOf(authoredAt),
     committedAt: instantOf(committedAt),
   };
-  if (wordCount < MIN_WORDS) return { record: { ...record, silentSubject: clipped(subject, 200) } };
+  if (wordCount < MIN_WORDS) return { record: { ...record, silentSubject: truncate(subject, 200) } };
   return {
     record,
     memory: {

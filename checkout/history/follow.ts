@@ -1,6 +1,6 @@
 import type { MemoryInput } from '#contracts';
 import { isBehind, mergeBase, publishedBranchOf } from '../anchors/default-branch.ts';
-import { atSite, type ProjectCheckout } from '../anchors/site.ts';
+import { withProjectCheckout, type ProjectCheckout } from '../anchors/site.ts';
 import { Codebase } from '../codebase.ts';
 import { isOwnDocument } from '../document-files.ts';
 import { documentKey, documentMemories, NotADocumentError, type Repository } from '../documents.ts';
@@ -33,7 +33,7 @@ export function followDefaultBranch(
   project: string,
   callbacks: IngestCallbacks = {},
 ): Promise<FollowResult> {
-  return atSite(folder, client, project, async (target): Promise<FollowResult> => {
+  return withProjectCheckout(folder, client, project, async (target): Promise<FollowResult> => {
     const { checkout, formerName } = target;
     const branch = await publishedBranchOf(checkout);
     const nothing = { branch: branch?.name ?? null, commit: branch?.commit ?? null, commits: 0, documents: 0 };

@@ -1,5 +1,5 @@
 import type { ToldMemory } from '#contracts';
-import { clipped } from '#contracts/text';
+import { truncate } from '#contracts/text';
 import { CONTEXT_HEADING } from '#contracts/vocabulary';
 import { oneLine } from '../render/terminal.ts';
 
@@ -67,7 +67,7 @@ export function renderContext(sections: Section[], told = NOTHING_TOLD, budget =
   let pointers = 0;
   for (const section of sections) {
     const { title, entries, most = Infinity } = section;
-    const [heading, given] = [clipped(oneLine(title), TITLE_LENGTH).toWellFormed(), [] as string[]];
+    const [heading, given] = [truncate(oneLine(title), TITLE_LENGTH).toWellFormed(), [] as string[]];
     for (const offered of entries) {
       const entry: Entry = offered.reminder && told.has(offered.key ?? offered.text) ? offered.reminder : offered;
       const key = entry.key ?? entry.text;
@@ -108,7 +108,7 @@ function formOf(
   const length = Math.min(free, longest) - notice.length;
   if (free >= longest || (mayCut && length >= MIN_PART))
     return { kind: 'part', line: lineOf(withoutMiddle(text, length, notice)) };
-  const pointer = lineOf(`${clipped(oneLine(text), POINTER_LENGTH)}${notice.trimEnd()}`);
+  const pointer = lineOf(`${truncate(oneLine(text), POINTER_LENGTH)}${notice.trimEnd()}`);
   return rest && pointer.length <= room ? { kind: 'pointer', line: pointer } : undefined;
 }
 

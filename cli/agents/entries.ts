@@ -10,8 +10,8 @@ import {
   sessionOf,
   withLaterNotes,
 } from '#contracts/citation';
-import { objectionTo } from '#contracts/marks';
-import { clipped, listed } from '#contracts/text';
+import { negativeMarkOf } from '#contracts/marks';
+import { truncate, listed } from '#contracts/text';
 import { describeRanges, quotedName } from '#contracts/workspaces';
 import type { Entry, Section } from './context.ts';
 
@@ -32,7 +32,7 @@ export function memorySection(title: string, memories: Result[], longest?: numbe
 /** Adds a reminder for a memory that was told earlier, since the agent cannot know that it bears on this request. */
 export function requestSection(title: string, memories: Result[]): Section {
   const entries = memorySection(title, memories).entries.map((entry) => {
-    const text = `${entry.lead} Told above: ${clipped(entry.text, REMINDER_LENGTH)}`;
+    const text = `${entry.lead} Told above: ${truncate(entry.text, REMINDER_LENGTH)}`;
     return { ...entry, reminder: { key: `${entry.key} for a request`, text } };
   });
   return { title, entries };
@@ -51,7 +51,7 @@ export function entryOf(result: Result): Entry {
   const lead = `(${id}) ${cautions.map((caution) => `{${caution}} `).join('')}`;
   // Staleness is part of the key, so that a memory is told again when it goes stale.
   const entry = {
-    key: `${id}${staleReason ? ` ${objectionTo(result) ?? 'stale'}` : ''}${codeChanges ? ' changed' : ''}`,
+    key: `${id}${staleReason ? ` ${negativeMarkOf(result) ?? 'stale'}` : ''}${codeChanges ? ' changed' : ''}`,
     memory: { id, version: result.version, private: isPrivate(result) },
     rest: restOf(result),
     text,

@@ -1,7 +1,7 @@
 import { git } from '#checkout/git';
 import type { Output, SearchResult, SilentCommit } from '#contracts';
 import { commitOf } from '#contracts/citation';
-import { clipped, listed } from '#contracts/text';
+import { truncate, listed } from '#contracts/text';
 import { quotedName } from '#contracts/workspaces';
 import type { Entry, Section } from './context.ts';
 import { dayOf, entryOf, memorySection, silentEntry } from './entries.ts';
@@ -29,7 +29,7 @@ export async function fileSections(
 
 /** A commit that was told with the prompt is named again, since the agent cannot know that it changed this file. */
 function commitEntry(result: SearchResult): Entry {
-  const subject = clipped(result.text.split('\n', 1)[0]!, SUBJECT_LENGTH);
+  const subject = truncate(result.text.split('\n', 1)[0]!, SUBJECT_LENGTH);
   const text = `Commit ${commitOf(result)!.slice(0, 8)}, ${dayOf(result.occurredAt)}, told above: ${subject}`;
   return { ...entryOf(result), reminder: { key: `${result.id} with its file`, text } };
 }

@@ -9,7 +9,7 @@ import { usageError } from '../exit-codes.ts';
 import { counted, memories, oneLine, table } from '../render/terminal.ts';
 import type { Session } from '../session.ts';
 import { AnchorReporter, type TeamOutcome } from '#checkout/anchors/report';
-import { anchorPages, atSite, ownSources, type ProjectCheckout } from '#checkout/anchors/site';
+import { anchorPages, withProjectCheckout, ownSources, type ProjectCheckout } from '#checkout/anchors/site';
 import { clearProgress, note, progress } from '../render/notes.ts';
 import { workflowWarning } from './workflow-warning.ts';
 
@@ -39,7 +39,7 @@ const holds = (state: AnchorState): boolean => state === 'fresh' || state === 'm
 
 export async function verify(session: Session, { dryRun, all, base, annotate }: VerifyOptions): Promise<void> {
   const { client, project } = await session.open();
-  const verification = await atSite(process.cwd(), client, project, (target) =>
+  const verification = await withProjectCheckout(process.cwd(), client, project, (target) =>
     verifyCheckout(target, !dryRun && base === undefined, base),
   );
   clearProgress();

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Memory, RelationType } from '#contracts';
 import { pages } from '#contracts/client';
-import { objectionTo } from '#contracts/marks';
+import { negativeMarkOf } from '#contracts/marks';
 import { RELATION_TYPES } from '#contracts/vocabulary';
 import {
   choice,
@@ -120,7 +120,7 @@ export function memoryCommands(program: Command, session: Session): void {
         minuteOf(memory.updatedAt),
         memory.status,
         memory.tags.join(','),
-        `${objectionTo(memory) ? `{marked ${objectionTo(memory)}} ` : ''}${memory.summary}`,
+        `${negativeMarkOf(memory) ? `{marked ${negativeMarkOf(memory)}} ` : ''}${memory.summary}`,
       ]);
       session.print(page, () => table(['id', 'changed', 'status', 'tags', 'summary'], rows));
       noteMore(page);

@@ -36,14 +36,14 @@ export async function textOption(flag: string, file: string | undefined): Promis
   }
 }
 
-async function readText(file: string, mostBytes: number): Promise<string> {
+async function readText(file: string, maxBytes: number): Promise<string> {
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of (file === '-' ? process.stdin : createReadStream(file)) as AsyncIterable<Buffer>) {
-    if ((bytes += chunk.length) > mostBytes)
+    if ((bytes += chunk.length) > maxBytes)
       throw new ProblemError(
         'too_large',
-        `${file} is over ${describeBytes(mostBytes)}. Send only the part that matters.`,
+        `${file} is over ${describeBytes(maxBytes)}. Send only the part that matters.`,
       );
     chunks.push(chunk);
   }

@@ -7,7 +7,7 @@ import { finishWorkspace, observe, reportWorkspace, sentNow } from '../agents/wo
 import { reportDefaultBranch } from '#checkout/anchors/report';
 import { tryToLock } from '../connection/home-lock.ts';
 import { forgetOldSessions } from '../hook/session-state.ts';
-import { handOverTranscript } from '../watcher/hand-over.ts';
+import { uploadTranscript } from '../watcher/upload-transcript.ts';
 import { followHistory } from './history.ts';
 import {
   hasDueJobs,
@@ -86,7 +86,7 @@ async function deliver(client: Client, job: Job): Promise<unknown> {
   const [folder, sessionId] = [place.worktreePath, place.agentSessionId ?? ''];
   if (kind === 'transcript' || kind === 'last-transcript') {
     const checkout = { remote: place.repository, roots: [folder] };
-    await handOverTranscript(client, project, {
+    await uploadTranscript(client, project, {
       agentCli: agentCli in TRANSCRIPT_FORMATS ? (agentCli as SessionCli) : undefined,
       sessionId,
       file: transcript!,

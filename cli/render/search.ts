@@ -1,7 +1,7 @@
 import type { Answer, ResultExplanation, SearchExplanation, SearchReply, SearchResult } from '#contracts';
 import { cautionsOf, citeSource, withNumberedCitations } from '#contracts/citation';
 import { USER_MODEL } from '#contracts/project-reference';
-import { clipped } from '#contracts/text';
+import { truncate } from '#contracts/text';
 import { counted, oneLine, plain, styled } from './terminal.ts';
 
 const KEYWORDS_SHOWN = 5;
@@ -37,7 +37,7 @@ export function renderSearch(
       ...cautionsOf(result).map((caution) => styled('yellow', `> ${oneLine(caution)}`)),
       ...(result.later ?? []).map(
         (note) =>
-          `> ${oneLine(`Later (${note.occurredAt.slice(0, 10)}, ${note.id}): ${clipped(note.text, LATER_LENGTH)}`)}`,
+          `> ${oneLine(`Later (${note.occurredAt.slice(0, 10)}, ${note.id}): ${truncate(note.text, LATER_LENGTH)}`)}`,
       ),
       styled('dim', oneLine(details.filter(Boolean).join(' | '))),
       ...(result.explain ? [styled('dim', stagesOf(result.explain))] : []),

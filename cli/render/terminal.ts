@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import { clipped, squeezed } from '#contracts/text';
+import { truncate, collapseWhitespace } from '#contracts/text';
 
 export type Style = 'bold' | 'dim' | 'inverse' | 'red' | 'green' | 'yellow' | 'cyan';
 
@@ -11,7 +11,7 @@ export function plain(text: string): string {
 }
 
 export function oneLine(text: string): string {
-  return squeezed(plain(text));
+  return collapseWhitespace(plain(text));
 }
 
 export function styled(style: Style, text: string, stream: NodeJS.WriteStream = process.stdout): string {
@@ -32,7 +32,7 @@ export function table(headings: string[], given: string[][]): string {
       .map((cell, column) => cell.padEnd(widths[column] ?? 0))
       .join('  ')
       .trimEnd();
-    return clipped(line, columns);
+    return truncate(line, columns);
   };
   return [styled('dim', lineOf(headings.map((heading) => heading.toUpperCase()))), ...rows.map(lineOf)].join('\n');
 }

@@ -1,6 +1,6 @@
 import type { MemoryUsage, Output, ProjectUsage, SessionCharacters, Telling, UsedMemory } from '#contracts';
 import type { Mark } from '#contracts/marks';
-import { clipped } from '#contracts/text';
+import { truncate } from '#contracts/text';
 import { renderWritten } from './memory.ts';
 import { counted, fields, minuteOf, oneLine, styled, table } from './terminal.ts';
 
@@ -41,13 +41,13 @@ export function renderProjectUsage(usage: ProjectUsage): string {
     section(
       'Marked wrong',
       ['id', 'told', 'memory', 'mark'],
-      markedWrong.memories.map((it) => [it.id, `${it.timesTold}`, clipped(titleOf(it), 60), it.staleReason ?? '']),
+      markedWrong.memories.map((it) => [it.id, `${it.timesTold}`, truncate(titleOf(it), 60), it.staleReason ?? '']),
       markedWrong.total,
     ),
     section(
       'Your prompts that found nothing',
       ['last', 'times', 'prompt'],
-      unansweredPrompts.map(({ lastAt, times, text }) => [minuteOf(lastAt), `${times}`, clipped(text, PROMPT_LENGTH)]),
+      unansweredPrompts.map(({ lastAt, times, text }) => [minuteOf(lastAt), `${times}`, truncate(text, PROMPT_LENGTH)]),
     ),
   ].join('\n\n');
 }

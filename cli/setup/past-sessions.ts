@@ -6,7 +6,7 @@ import { oneLine } from '../render/terminal.ts';
 import { readHead } from '../transcripts/read.ts';
 import { Discovery, stampOf } from '../watcher/discovery.ts';
 import { sessionIdOf } from '../watcher/followed.ts';
-import { handOverTranscript, type TranscriptUpload } from '../watcher/hand-over.ts';
+import { uploadTranscript, type TranscriptUpload } from '../watcher/upload-transcript.ts';
 import { progressOf } from '../watcher/progress.ts';
 import { checkoutOf } from '../watcher/watched.ts';
 
@@ -44,7 +44,7 @@ export async function uploadPastSessions(
   for (const [index, session] of sessions.entries()) {
     progressBar('Reading earlier sessions', index, sessions.length);
     try {
-      if ((await handOverTranscript(agent, project, session)).status === 'stored') stored++;
+      if ((await uploadTranscript(agent, project, session)).status === 'stored') stored++;
     } catch (error) {
       if (isOutage(error)) throw error;
       warn(oneLine(`${session.file} was left out: ${messageOf(error)}`));

@@ -8,7 +8,7 @@ import { pages, type Client } from '#contracts/client';
 import { BLOCK_END, BLOCK_START, OWN_BLOCK } from '#contracts/own-files';
 import { USER_MODEL } from '#contracts/project-reference';
 import { replaceFile } from '#contracts/replace-file';
-import { squeezed } from '#contracts/text';
+import { collapseWhitespace } from '#contracts/text';
 import { FACT_TAG } from '#contracts/vocabulary';
 import { EXIT_CODES, usageError } from '../exit-codes.ts';
 import { note } from '../render/notes.ts';
@@ -119,7 +119,7 @@ async function standingMemories(client: Client, project: string, kind: Kind): Pr
 
 /** The text is put on one line, and `<!--` is escaped so that it cannot end the block or hide what follows. */
 const textOf = ({ text }: Memory): string =>
-  squeezed(text.replace(/:\n- /g, ': ').replace(/\n- /g, '; ')).replaceAll('<!--', '<\\!--');
+  collapseWhitespace(text.replace(/:\n- /g, ': ').replace(/\n- /g, '; ')).replaceAll('<!--', '<\\!--');
 
 async function lineOf(client: Client, project: string, memory: Memory): Promise<string> {
   const path = !memory.tags.includes(FACT_TAG) && memory.sources[0]?.path;

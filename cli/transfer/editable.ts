@@ -1,5 +1,5 @@
 import type { Memory } from '#contracts';
-import { squeezed } from '#contracts/text';
+import { collapseWhitespace } from '#contracts/text';
 
 /**
  * Returns the fields that a Markdown or CSV export shows beside the text. Derived fields are left out, so that they are
@@ -8,7 +8,7 @@ import { squeezed } from '#contracts/text';
 export function editableFields(memory: Memory): Record<string, unknown> {
   const { id, text, summary, type, tags, importance, confidence, status, staleReason, speaker, thread } = memory;
   const { externalId, author, occurredAt, createdAt, updatedAt, sources, relations } = memory;
-  const opening = squeezed(text.trimStart().slice(0, 2000));
+  const opening = collapseWhitespace(text.trimStart().slice(0, 2000));
   const isDerived = summary === opening || (summary.endsWith('…') && opening.startsWith(summary.slice(0, -1)));
   const unlessEmpty = (list: unknown[]) => (list.length > 0 ? list : null);
   const fields = {

@@ -4,7 +4,7 @@ import { pipeline } from 'node:stream/promises';
 import { once } from 'node:events';
 import type { ExportedMemory } from '#contracts';
 import { pages } from '#contracts/client';
-import { throughDraft } from '#contracts/replace-file';
+import { writeViaTempFile } from '#contracts/replace-file';
 import { listed } from '#contracts/text';
 import { exitCodeOf, usageError } from '../exit-codes.ts';
 import { filtersOf, type FilterOptions } from '../filters.ts';
@@ -88,7 +88,7 @@ async function writeTo(out: string, chunks: AsyncIterable<string>): Promise<void
   const stats = statSync(out, { throwIfNoEntry: false });
   if (stats && !stats.isFile()) return pipeline(chunks, createWriteStream(out));
   // An export that fails half way must not replace the last good one.
-  await throughDraft(stats ? realpathSync(out) : out, (draft) =>
+  await writeViaTempFile(stats ? realpathSync(out) : out, (draft) =>
     pipeline(chunks, createWriteStream(draft, { mode: 0o600 })),
   );
 }

@@ -9,7 +9,7 @@ import { hasCode, messageOf } from '#contracts/errors';
 import { describeBytes } from '#contracts/limits';
 import { EXPORT_KEY } from '#contracts/own-files';
 import { sha256 } from '#contracts/sha256';
-import { clipped } from '#contracts/text';
+import { truncate } from '#contracts/text';
 import { entryOf, type Entry } from './entry.ts';
 
 export const NOTE_FILE = /\.(?:md|markdown|mdx)$/i;
@@ -78,7 +78,7 @@ function foreignNote(folder: string, file: string, fields: Record<string, unknow
       id: `n_${key}`,
       externalId: `note:${key}`,
       text,
-      summary: clipped(textField(all, 'summary') ?? title, 400),
+      summary: truncate(textField(all, 'summary') ?? title, 400),
       updatedAt,
     },
     ...(!('type' in fields) && { type: textField(all, 'type') ?? '' }),

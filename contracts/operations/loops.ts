@@ -201,7 +201,7 @@ export const loopOperations = {
   },
   routeTrigger: {
     service,
-    mostValues: 100_000,
+    maxValues: 100_000,
     summary: 'Route an event to the enabled loops that it concerns',
     route: `POST ${P}/loop-triggers`,
     permission: { ...writer, dryRunRole: 'reader' },
@@ -262,7 +262,7 @@ export const loopOperations = {
   },
   editAction: {
     service,
-    mostValues: 100,
+    maxValues: 100,
     summary: 'Change what a pending approval would carry out, as an operator',
     route: 'PATCH /v1/loops/approvals/{id}',
     permission: { ...byId, personOnly: true },

@@ -29,7 +29,7 @@ export interface Operation {
   /** If true, the request may be as large as `LIMITS.logRequestBytes`, and hold bytes that are not UTF-8. */
   carriesLog?: boolean;
   /** This limits the number of JSON values in the input, where the schema sets no bound. */
-  mostValues?: number;
+  maxValues?: number;
   input: z.ZodObject;
   output: z.ZodType;
 }

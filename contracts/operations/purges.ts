@@ -24,7 +24,7 @@ export const purgeOperations = {
     route: `POST ${P}/purge`,
     permission: { role: 'operator', personOnly: true, dryRunRole: 'reader' },
     isSlow: true,
-    mostValues: 200_000,
+    maxValues: 200_000,
     input: PurgeSelector.extend({
       dryRun: z.boolean().default(false),
       expectedIds: z

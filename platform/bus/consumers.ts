@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { ProjectEvent } from '#contracts';
-import { BackgroundLoop, Looping } from '../background-loop.ts';
+import { BackgroundLoop, BackgroundService } from '../background-loop.ts';
 import { Database, onlyRow } from '../database/database.ts';
 import { parseStored } from '../database/stored-json.ts';
 import { Metrics } from '../metrics.ts';
@@ -18,7 +18,7 @@ const LEASE_SECONDS = 90;
  * other events nor other consumers. From there it is tried again at growing intervals, and at last parked.
  */
 @Injectable()
-export class Consumers extends Looping {
+export class Consumers extends BackgroundService {
   protected readonly loop = new BackgroundLoop('FailedEvents', POLL_MS, () => this.retryNext());
   private readonly handlers = new Map<string, EventHandler>();
 

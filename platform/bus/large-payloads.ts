@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { ProblemError } from '#contracts';
-import { BackgroundLoop, Looping } from '../background-loop.ts';
+import { BackgroundLoop, BackgroundService } from '../background-loop.ts';
 import { Database } from '../database/database.ts';
 import { newId } from '../ids.ts';
 import { Bus } from './bus.ts';
@@ -12,7 +12,7 @@ const RETENTION_MINUTES = 5;
 
 /** Wraps what goes over the bus. A body too large for it waits in Postgres, until read or for five minutes. */
 @Injectable()
-export class LargePayloads extends Looping {
+export class LargePayloads extends BackgroundService {
   protected readonly loop = new BackgroundLoop('Blobs', 60_000, async () => {
     await this.database.query('DELETE FROM platform.blobs WHERE created_at < now() - make_interval(mins => $1)', [
       RETENTION_MINUTES,

@@ -1,7 +1,7 @@
 import type { OnModuleInit, Provider } from '@nestjs/common';
 import { In } from 'typeorm';
 import { messageOf, ProblemError, ProjectEvent } from '#contracts';
-import { BackgroundLoop, Looping } from '../background-loop.ts';
+import { BackgroundLoop, BackgroundService } from '../background-loop.ts';
 import { Database, type EntityClass, type Transaction } from '../database/database.ts';
 import { parseStored } from '../database/stored-json.ts';
 import { newId } from '../ids.ts';
@@ -18,7 +18,7 @@ const POLL_MS = 3000;
 const LEASE_SECONDS = 10;
 
 /** Commits an event with its change, then relays it to the bus at least once. Each service has its own table. */
-export class Outbox extends Looping implements OnModuleInit {
+export class Outbox extends BackgroundService implements OnModuleInit {
   protected readonly loop = new BackgroundLoop('Outbox', POLL_MS, () => this.relayBatch());
   private readonly wakeRelay = (): void => this.loop.wake();
   private readonly table: OutboxTable;

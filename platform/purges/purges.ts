@@ -15,7 +15,7 @@ const NOTHING_PURGED = new PurgedText([]);
 const cache = new Map<number, { ids: string; purged: PurgedText }>();
 
 /**
- * Returns the purge's id. It waits for the writes that have called `holdOffPurges`, so that the sweeps find what those
+ * Returns the purge's id. It waits for the writes that have called `blockPurges`, so that the sweeps find what those
  * store.
  */
 export async function recordPurge(sql: Transaction, target: PurgeTarget, pending: PurgeStep[]): Promise<string> {
@@ -43,7 +43,7 @@ export async function purgedIn(sql: Repositories, projectId: number): Promise<Pu
 }
 
 /** Works like `purgedIn`, and also blocks new purges of the project until this transaction ends. */
-export async function holdOffPurges(sql: Transaction, projectId: number): Promise<PurgedText> {
+export async function blockPurges(sql: Transaction, projectId: number): Promise<PurgedText> {
   await sql.query('SELECT pg_advisory_xact_lock_shared($1, $2)', [LOCKS.purges, projectId]);
   return purgedIn(sql, projectId);
 }

@@ -3,7 +3,7 @@ import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
 import { ProblemError, VERSION } from '#contracts';
 import type { BackupSummary } from '#contracts/embedded';
-import { throughDraft } from '#contracts/replace-file';
+import { writeViaTempFile } from '#contracts/replace-file';
 import { MIGRATIONS_TABLE, onlyRow, type Database, type Sql } from '#platform/database/database';
 import { FORMAT, Head } from './format.ts';
 import { persistentTables, SCHEMAS } from './tables.ts';
@@ -28,7 +28,7 @@ export async function createBackup(
     }
     yield linesOf([{ rows }]);
   }
-  return throughDraft(file, (draft) =>
+  return writeViaTempFile(file, (draft) =>
     database.transaction(async (sql) => {
       await sql.query('SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY');
       await sql.query("SET LOCAL DateStyle = 'ISO'");

@@ -2,12 +2,12 @@ import { Controller } from '@nestjs/common';
 import type { Input, Output, PurgeCounts } from '#contracts';
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
-import { PurgeFollower, type Sweep } from '#platform/purges/purge-follower';
+import { PurgeSweeper, type Sweep } from '#platform/purges/purge-sweeper';
 import { sweepSessions } from './sessions/erasure.ts';
 import { sweepWorkspaces } from './workspaces/erasure.ts';
 
 @Controller()
-export class PurgesController extends PurgeFollower {
+export class PurgesController extends PurgeSweeper {
   constructor(database: Database) {
     super('agents', database);
   }

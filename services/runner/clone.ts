@@ -29,7 +29,7 @@ export const WRITE_PATCH = `git add --all && git diff-index --cached --patch --b
  */
 export async function readPatch(
   folder: string,
-  mostBytes: number,
+  maxBytes: number,
 ): Promise<{ size: number; patch?: Buffer } | undefined> {
   const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = constants;
   const file = await open(filesIn(folder).patch, O_RDONLY | O_NOFOLLOW | O_NONBLOCK).catch((error: unknown) => {
@@ -39,7 +39,7 @@ export async function readPatch(
   try {
     const stats = await file.stat();
     if (!stats.isFile()) return undefined;
-    return stats.size > mostBytes ? { size: stats.size } : { size: stats.size, patch: await file.readFile() };
+    return stats.size > maxBytes ? { size: stats.size } : { size: stats.size, patch: await file.readFile() };
   } finally {
     await file.close();
   }

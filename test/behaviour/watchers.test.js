@@ -3,7 +3,7 @@ import { createServer, request } from 'node:http';
 import { join } from 'node:path';
 import { connectionTo } from '../../cli/connection/connect.ts';
 import { FollowedSessions } from '../../cli/watcher/followed.ts';
-import { handOverTranscript } from '../../cli/watcher/hand-over.ts';
+import { uploadTranscript } from '../../cli/watcher/upload-transcript.ts';
 import { apiOf, behaviour, shared, uniqueName } from '../support/api.js';
 import { CLI, eventually, freePort, scratchFolder, start, stop, untilPrinted } from '../support/processes.js';
 import { cliFor, createRepository, git, writeFiles } from '../support/shell.js';
@@ -44,7 +44,7 @@ async function machine() {
     handOver(sessionId, file, finished = false) {
       process.env.MEMORY_HOME = memory.env.MEMORY_HOME;
       const { client } = connectionTo({ url: server.url, token: person.issued.token });
-      return handOverTranscript(client, project.slug, { sessionId, file, folder: cwd, finished });
+      return uploadTranscript(client, project.slug, { sessionId, file, folder: cwd, finished });
     },
   };
 }

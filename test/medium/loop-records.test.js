@@ -40,7 +40,7 @@ test('an old run is dropped only once it has ended', async () => {
   const [old, unfinished, recent] = [await queue(), await queue(), await queue()];
   for (const { id } of [old, recent]) await api.post(`/v1/loops/runs/${id}/cancel`, {});
   await sql(`UPDATE loops.runs SET created_at = '2000-01-01' WHERE id = ANY ($1)`, [[old.id, unfinished.id]]);
-  await server.get(Erasure).dropOld();
+  await server.get(Erasure).deleteOldRuns();
   expect((await runs()).map(({ id }) => id)).toEqual([recent.id, unfinished.id]);
 });
 

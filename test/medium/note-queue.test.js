@@ -37,7 +37,7 @@ async function attempt(times = 1) {
   for (let count = 0; count < times; count++) {
     await sql('UPDATE agents.sessions SET notes_due_at = now() WHERE notes_due_at IS NOT NULL');
     // A lease ends only once the clock has passed it.
-    await eventually(() => server.get(NoteQueue).handOverNext());
+    await eventually(() => server.get(NoteQueue).processNext());
   }
 }
 
@@ -58,7 +58,7 @@ afterEach(() => jest.restoreAllMocks());
 
 test('a failing session holds up no other', async () => {
   await finishSession('good');
-  while (await server.get(NoteQueue).handOverNext());
+  while (await server.get(NoteQueue).processNext());
   expect(storeNotes.mock.calls.slice(0, 2)).toEqual([['bad'], ['good']]);
 });
 

@@ -123,8 +123,8 @@ describe('over random writes, edits, deletions, purges and filters', () => {
       new Map((await passages.nearest(vector, scope, 200)).map((hit) => [hit.doc, hit.closeness]));
     expect(await closeness(fast)).toEqual(nearAll(await closeness(plain), 2));
     const examples = docs.slice(0, 3);
-    expect(await fast.passages.likenessTo(examples, docs)).toEqual(
-      nearAll(await plain.passages.likenessTo(examples, docs), 2),
+    expect(await fast.passages.similarityTo(examples, docs)).toEqual(
+      nearAll(await plain.passages.similarityTo(examples, docs), 2),
     );
   }
 
@@ -212,7 +212,7 @@ describe('a replica', () => {
     const [idle, asked, cache] = [await projectWith(NOTES), await projectWith(NOTES), replica()];
     await Promise.all([idle.indexed(), asked.indexed()]);
     await residentIn(cache, idle.ids);
-    cache.mostBytes = 1.5 * cache.bytes;
+    cache.maxBytes = 1.5 * cache.bytes;
     cache.entries.get(idle.ids[0]).usedAt = 0;
     await residentIn(cache, asked.ids);
     expect([...cache.entries.keys()]).toEqual(asked.ids);

@@ -23,7 +23,7 @@ test('a session that resumes during a failing first attempt at its notes waits u
     await upload('second', '2025-01-01T11:00:00Z');
     throw new Error('Cannot take it');
   });
-  await queue.handOverNext();
+  await queue.processNext();
   const rows = await server.sql(
     `SELECT notes_tries AS attempts, notes_due_at > now() + interval '20 minutes' AS "awaitsQuiet" FROM agents.sessions`,
   );

@@ -4,7 +4,7 @@ import { relatedPairs, retirements } from '../../services/loops/catalogue/memory
 import { fit } from '../../services/loops/context/fit.ts';
 import { decide, POLICY } from '../../services/loops/policy.ts';
 import { GitHub } from '../../services/loops/repositories/github.ts';
-import { applying, countedSince, resolve } from '../../services/loops/settings/resolve.ts';
+import { applicableRows, budgetPeriodStart, resolve } from '../../services/loops/settings/resolve.ts';
 import { eventsOfWebhook, isPushToDefault } from '../../services/loops/triggers/github-events.ts';
 import { examplesOf, startGitHub } from '../support/github.js';
 import { fc, holds } from '../support/properties.js';
@@ -70,7 +70,7 @@ describe('settings', () => {
         value: { enabled: true, mode: 'suggest_only', pausedUntil: '2025-04-01T00:00:00Z' },
       },
     ];
-    const at = (projectId, repository) => resolve(loop, applying(rows, { projectId, repository }), false, now);
+    const at = (projectId, repository) => resolve(loop, applicableRows(rows, { projectId, repository }), false, now);
 
     test('take the narrowest value of each field, under a wider pause', () => {
       expect(at(1, 'a')).toMatchObject({ enabled: true, mode: 'draft_output', blockedReasons: ['paused'] });
@@ -91,7 +91,7 @@ describe('settings', () => {
     ['month', '2025-03-01'],
     ['total', '2025-02-02'],
   ])('a budget for a %s counts from %s', (period, day) => {
-    expect(countedSince({ period, setAt: '2025-02-02T00:00:00Z' }, now)).toEqual(new Date(day));
+    expect(budgetPeriodStart({ period, setAt: '2025-02-02T00:00:00Z' }, now)).toEqual(new Date(day));
   });
 });
 

@@ -89,7 +89,7 @@ describe('fusion', () => {
       const vector = pairs
         .map(([, cosine], doc) => ({ doc, closeness: cosine }))
         .sort((a, b) => b.closeness - a.closeness);
-      const { scores } = fuse(keyword, vector, { leastCosine: 0.2, bestCoverage: 0.4 });
+      const { scores } = fuse(keyword, vector, { minCandidateCosine: 0.2, bestCoverage: 0.4 });
       check(scores, pairs);
     });
 

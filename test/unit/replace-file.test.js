@@ -2,7 +2,7 @@ import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync,
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
-import { replaceFile, throughDraft } from '#contracts/replace-file';
+import { replaceFile, writeViaTempFile } from '#contracts/replace-file';
 import { run, scratchFolder } from '../support/processes.js';
 
 describe('a file that is replaced through a link', () => {
@@ -32,9 +32,9 @@ describe('a file that is replaced through a link', () => {
 test('a write that fails half way leaves the folder as it was', async () => {
   const folder = scratchFolder();
   const file = join(folder, 'file');
-  await throughDraft(file, (draft) => writeFile(draft, 'old'));
+  await writeViaTempFile(file, (draft) => writeFile(draft, 'old'));
   const failing = (draft) => writeFile(draft, 'half').then(() => Promise.reject(new Error('cut off')));
-  await expect(throughDraft(file, failing)).rejects.toThrow('cut off');
+  await expect(writeViaTempFile(file, failing)).rejects.toThrow('cut off');
   expect(readdirSync(folder)).toEqual(['file']);
   expect(readFileSync(file, 'utf8')).toBe('old');
 });

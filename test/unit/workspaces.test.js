@@ -5,8 +5,14 @@ import { readCheckout } from '#checkout/changes';
 import { readPatch } from '#checkout/changes-patch';
 import { CheckoutState, Observation, WORKSPACE_LIMITS } from '#contracts';
 import { fromRoot } from '../../services/agents/workspaces/coworkers.ts';
-import { alive, finished, momentOf, opened, withCheckout } from '../../services/agents/workspaces/lifecycle.ts';
-import { byName, overlapsOf } from '../../services/agents/workspaces/overlaps.ts';
+import {
+  withHeartbeat,
+  withOutcome,
+  momentOf,
+  newWorkspace,
+  withCheckout,
+} from '../../services/agents/workspaces/lifecycle.ts';
+import { indexByPath, overlapsOf } from '../../services/agents/workspaces/overlaps.ts';
 import { warningsOf } from '../../services/agents/workspaces/warnings.ts';
 import { scratchFolder } from '../support/processes.js';
 import { fc, holds } from '../support/properties.js';
@@ -24,8 +30,9 @@ const change = (fields) => ({
   ...fields,
 });
 const seenAt = (fields) => Observation.parse({ repository: 'r', hostname: 'h', worktreePath: '/w', ...fields });
-const workspace = (id, fields) => opened({ id, project: 'p', writerId: 'owner' }, seenAt(fields), momentOf({}, NOW));
-const overlapOf = (a, b) => overlapsOf(byName([a]), byName([b]));
+const workspace = (id, fields) =>
+  newWorkspace({ id, project: 'p', writerId: 'owner' }, seenAt(fields), momentOf({}, NOW));
+const overlapOf = (a, b) => overlapsOf(indexByPath([a]), indexByPath([b]));
 
 describe('reading a checkout', () => {
   test('gives every kind of change, whatever the names and the settings', async () => {
@@ -234,8 +241,9 @@ describe('reports', () => {
   const at = (second, sent = 100) =>
     momentOf({ observedAt: new Date(second * 1000).toISOString(), sentAt: new Date(sent * 1000).toISOString() }, NOW);
   const heartbeat = (record, second, sent) =>
-    alive(withCheckout(record, seenAt({ branch: `at-${second}` }), at(second, sent)), at(second, sent));
-  const start = (second, sent) => opened({ id: 'w', project: 'p', writerId: 'owner' }, seenAt({}), at(second, sent));
+    withHeartbeat(withCheckout(record, seenAt({ branch: `at-${second}` }), at(second, sent)), at(second, sent));
+  const start = (second, sent) =>
+    newWorkspace({ id: 'w', project: 'p', writerId: 'owner' }, seenAt({}), at(second, sent));
 
   const always = (check) =>
     holds(fc.array(fc.integer({ min: 1, max: 99 }), { minLength: 1 }), (seconds) => {
@@ -247,11 +255,11 @@ describe('reports', () => {
     always((record, newest) => expect(record).toEqual(heartbeat(start(0), newest))));
 
   test('outweigh an end that came before the newest', () =>
-    always((record, newest) => expect(finished(record, {}, at(newest - 1)).status).toBe('active')));
+    always((record, newest) => expect(withOutcome(record, {}, at(newest - 1)).status).toBe('active')));
 
   test('that come late do not reopen a finished workspace', () =>
     always((record, newest, seconds) => {
-      const ended = finished(record, {}, at(newest));
+      const ended = withOutcome(record, {}, at(newest));
       expect(heartbeat(ended, seconds[0])).toEqual({ ...ended, status: 'completed' });
     }));
 

@@ -1,6 +1,6 @@
 import type { Memory, SearchResult } from '#contracts';
 import { cautionsOf } from '#contracts/citation';
-import { objectionTo } from '#contracts/marks';
+import { negativeMarkOf } from '#contracts/marks';
 import { renderMemory } from '../../render/memory.ts';
 import { overviewOf, renderAnswer, stagesOf } from '../../render/search.ts';
 import { counted, memories as countedMemories, oneLine, styled } from '../../render/terminal.ts';
@@ -19,7 +19,7 @@ export const memoriesTab: Tab = {
       key: memory.id,
       cells: [
         ago(memory.updatedAt),
-        memory.staleReason ? (objectionTo(memory) ?? 'stale') : memory.type,
+        memory.staleReason ? (negativeMarkOf(memory) ?? 'stale') : memory.type,
         memory.tags.join(','),
         memory.summary,
       ],

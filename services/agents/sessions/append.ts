@@ -11,7 +11,7 @@ import { redactSecrets } from '#contracts/secrets';
 import { onlyRow, type Sql, type Transaction } from '#platform/database/database';
 import { parseStored } from '#platform/database/stored-json';
 import { newId } from '#platform/ids';
-import { holdOffPurges } from '#platform/purges/purges';
+import { blockPurges } from '#platform/purges/purges';
 import { eraseInEntry, eraseInRecord, erasePurgedEntries, memoryIdsIn } from './erasure.ts';
 import { scheduleNotes } from './note-queue.ts';
 import { newRecord, receivedOf, SessionRecord, withUpload } from './session-record.ts';
@@ -38,7 +38,7 @@ export async function append(
   upload: SessionUpload,
   { project, caller }: ProjectContext,
 ): Promise<Appended> {
-  const purged = await holdOffPurges(sql, project.id);
+  const purged = await blockPurges(sql, project.id);
   await lockSessions(sql, project.id);
   const identity = [project.id, upload.agentSessionId, upload.agentCli, caller.person];
   const [found] = await sql.query<{ key: number; id: string; record: unknown }>(

@@ -1,6 +1,6 @@
 import { TRANSCRIPT_LIMITS, type TranscriptEntry } from '#contracts';
 import type { Database, Sql, Transaction } from '#platform/database/database';
-import type { Sweep } from '#platform/purges/purge-follower';
+import type { Sweep } from '#platform/purges/purge-sweeper';
 import { PURGED, type PurgedText } from '#platform/purges/purged-text';
 import { sweepTable } from '#platform/purges/sweep-table';
 import { PurgedMemory, QueuedSession, SessionEntry, SessionUsage, StoredSession } from './entities.ts';

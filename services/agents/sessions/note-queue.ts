@@ -2,7 +2,7 @@ import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { IsNull, MoreThan, Not } from 'typeorm';
 import { TranscriptEntry, type Input } from '#contracts';
 import { callerWithoutRole, OWN_NAMES } from '#contracts/access';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { Rpc } from '#platform/bus/rpc';
 import { NOW } from '#platform/database/columns';
 import { Database, onlyRow, type Sql } from '#platform/database/database';
@@ -41,8 +41,8 @@ export async function scheduleNotes(sql: Sql, sessionKey: number, hasEnded: bool
 
 /** Hands each session that has ended or gone quiet to the memory service, which makes its notes. */
 @Injectable()
-export class NoteQueue extends Looping implements OnModuleInit {
-  protected readonly loop = new BackgroundLoop('Session notes', POLL_MS, () => this.handOverNext());
+export class NoteQueue extends BackgroundService implements OnModuleInit {
+  protected readonly loop = new BackgroundLoop('Session notes', POLL_MS, () => this.processNext());
 
   constructor(
     private readonly database: Database,
@@ -82,7 +82,7 @@ export class NoteQueue extends Looping implements OnModuleInit {
     return affected;
   }
 
-  private async handOverNext(): Promise<boolean> {
+  private async processNext(): Promise<boolean> {
     const due = await this.leaseNext();
     if (!due) return false;
     await this.sendForNotes(due).then(

@@ -1,5 +1,5 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { Consumers } from '#platform/bus/consumers';
 import { Config } from '#platform/config';
 import { Database } from '#platform/database/database';
@@ -9,7 +9,7 @@ const HOUR_MS = 3_600_000;
 
 /** Erases sessions when they grow old or their project is deleted. */
 @Injectable()
-export class SessionErasure extends Looping implements OnModuleInit {
+export class SessionErasure extends BackgroundService implements OnModuleInit {
   protected readonly loop = new BackgroundLoop('Session retention', HOUR_MS, () =>
     eraseOldSessions(this.database, this.config.settings.MEMORY_SESSION_DAYS),
   );

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { WORKSPACE_LIMITS, type Coworker, type FileChange, type WorkspacePlace } from '#contracts';
 import { isStale, type WorkspaceRecord } from './lifecycle.ts';
-import { byName, changesOf, isInherited, namesOf } from './overlaps.ts';
+import { indexByPath, changesOf, isInherited, namesOf } from './overlaps.ts';
 import { shareWorktree } from './warnings.ts';
 
 export interface Asker extends Partial<WorkspacePlace> {
@@ -32,7 +32,7 @@ export function coworkersOf(
   const isAskers = (record: WorkspaceRecord): boolean =>
     record.writerId === writerId && !!agentSessionId && record.agentSessionId === agentSessionId;
   const own = active.find((record) => isAskers(record) && (!asker.hostname || shareWorktree(asker, record)));
-  const ownChanges = byName(own?.changes ?? []);
+  const ownChanges = indexByPath(own?.changes ?? []);
   const ownEdits = new Set(own?.edits.map(({ path }) => path));
   const repository = asker.repository ?? own?.repository;
   const wanted = paths && new Set(paths);

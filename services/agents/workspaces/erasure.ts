@@ -1,5 +1,5 @@
 import type { Database } from '#platform/database/database';
-import type { Sweep } from '#platform/purges/purge-follower';
+import type { Sweep } from '#platform/purges/purge-sweeper';
 import type { PurgedText } from '#platform/purges/purged-text';
 import { sweepTable } from '#platform/purges/sweep-table';
 import type { WorkspaceRecord } from './lifecycle.ts';

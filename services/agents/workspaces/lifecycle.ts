@@ -64,7 +64,7 @@ export function findTarget(records: WorkspaceRecord[], moment: Moment): Workspac
   return records.findLast((record) => isOpen(record) || precedes(justBefore, record.heardAt));
 }
 
-export function opened(
+export function newWorkspace(
   identity: Pick<Workspace, 'id' | 'project' | 'writerId'>,
   seen: Observation,
   moment: Moment,
@@ -132,7 +132,7 @@ export function withCheckout(record: WorkspaceRecord, seen: Report, moment: Mome
   };
 }
 
-export function alive(record: WorkspaceRecord, moment: Moment): WorkspaceRecord {
+export function withHeartbeat(record: WorkspaceRecord, moment: Moment): WorkspaceRecord {
   if (!isOpen(record) || precedes(moment, record.heardAt) || moment.observed === record.heardAt) return record;
   const revived = { status: 'active', expired: false, finishedAt: null } as const;
   return { ...record, ...revived, lastHeartbeatAt: moment.instant, heardAt: moment.observed };
@@ -145,11 +145,11 @@ export function withEdits(record: WorkspaceRecord, paths: string[], moment: Mome
     ...Array.from(announced, (path) => ({ path, at: moment.observed })),
     ...record.edits.filter(({ path }) => !announced.has(path)),
   ];
-  return { ...alive(record, moment), edits: edits.slice(0, WORKSPACE_LIMITS.files) };
+  return { ...withHeartbeat(record, moment), edits: edits.slice(0, WORKSPACE_LIMITS.files) };
 }
 
 /** Finishing again updates the outcome, and keeps the fields that are not given. */
-export function finished(record: WorkspaceRecord, outcome: Outcome, moment: Moment): WorkspaceRecord {
+export function withOutcome(record: WorkspaceRecord, outcome: Outcome, moment: Moment): WorkspaceRecord {
   if (precedes(moment, record.heardAt)) return record;
   const ending = isOpen(record) && { finishedAt: moment.instant, lastHeartbeatAt: moment.instant, expired: false };
   return {

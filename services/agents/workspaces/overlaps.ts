@@ -28,7 +28,7 @@ export function changesOf({ changes, dirtyFiles, edits, checkoutReadAt }: Worksp
 
 export type ChangesByName = Map<string, FileChange>;
 
-export function byName(changes: FileChange[]): ChangesByName {
+export function indexByPath(changes: FileChange[]): ChangesByName {
   return new Map(changes.flatMap((change) => namesOf(change).map((name) => [name, change])));
 }
 

@@ -8,7 +8,7 @@ import {
 } from '#contracts';
 import { listed } from '#contracts/text';
 import { isStale, type WorkspaceRecord } from './lifecycle.ts';
-import { byName, changesOf, overlapsOf } from './overlaps.ts';
+import { indexByPath, changesOf, overlapsOf } from './overlaps.ts';
 
 const BY_SEVERITY = WorkspaceWarning.shape.code.options;
 
@@ -64,7 +64,7 @@ function sharedBranches(active: WorkspaceRecord[]): WorkspaceWarning[] {
 
 function* sharedFiles(active: WorkspaceRecord[], focus?: string): Generator<WorkspaceWarning> {
   for (const group of groups(active, ({ repository }) => [repository])) {
-    const sides = group.map((record) => ({ record, changes: byName(changesOf(record)) }));
+    const sides = group.map((record) => ({ record, changes: indexByPath(changesOf(record)) }));
     for (const [index, { record: a, changes: ours }] of sides.entries()) {
       for (const { record: b, changes: theirs } of sides.slice(index + 1)) {
         if (focus && a.id !== focus && b.id !== focus) continue;

@@ -9,7 +9,7 @@ import { Database, type Transaction } from '#platform/database/database';
 import { findPage } from '#platform/database/pages';
 import { parseStored } from '#platform/database/stored-json';
 import type { PurgedText } from '#platform/purges/purged-text';
-import { holdOffPurges, purgedIn } from '#platform/purges/purges';
+import { blockPurges, purgedIn } from '#platform/purges/purges';
 import { withoutPurged } from './erasure.ts';
 import { WorkspaceRecord } from './lifecycle.ts';
 import { changesOf, namesOf } from './overlaps.ts';
@@ -117,7 +117,7 @@ export class WorkspaceTable {
     work: Change<Result>,
   ): Promise<Result> {
     return this.database.transaction(async (transaction) => {
-      const purged = await holdOffPurges(transaction, projectId);
+      const purged = await blockPurges(transaction, projectId);
       await transaction.query('SELECT pg_advisory_xact_lock($1, hashtext($2))', [projectId, worktreeKey]);
       const rows = await transaction.query<{ record: unknown }>(
         `SELECT record FROM agents.workspaces

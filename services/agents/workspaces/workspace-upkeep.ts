@@ -1,7 +1,7 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { IsNull, LessThan } from 'typeorm';
 import type { ProjectEvent } from '#contracts';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { Consumers } from '#platform/bus/consumers';
 import { Database } from '#platform/database/database';
 import { EXPIRY_MS, RETENTION_MS, type WorkspaceRecord } from './lifecycle.ts';
@@ -16,7 +16,7 @@ const BATCH = 50;
  * projects.
  */
 @Injectable()
-export class WorkspaceUpkeep extends Looping implements OnModuleInit {
+export class WorkspaceUpkeep extends BackgroundService implements OnModuleInit {
   protected readonly loop = new BackgroundLoop('WorkspaceUpkeep', INTERVAL_MS, () => this.sweep());
 
   constructor(

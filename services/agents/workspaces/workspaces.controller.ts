@@ -17,20 +17,20 @@ import { Handles } from '#platform/bus/handles';
 import { Rpc } from '#platform/bus/rpc';
 import { newId } from '#platform/ids';
 import { redactSecrets, withRedactions } from '#contracts/secrets';
-import { clipped, listed } from '#contracts/text';
+import { truncate, listed } from '#contracts/text';
 import { coworkersOf, fromRoot } from './coworkers.ts';
 import {
   findTarget,
-  alive,
+  withHeartbeat,
   withEdits,
-  finished,
+  withOutcome,
   isOpen,
   isSameWorker,
   isWithoutCheckout,
   withLabels,
   findCandidates,
   momentOf,
-  opened,
+  newWorkspace,
   withCheckout,
   type Moment,
   type WorkspaceRecord,
@@ -60,7 +60,7 @@ export class WorkspacesController {
     const task = purged.erase(redacted(input.task));
     const seen = {
       ...withRemote(input),
-      task: task && needsReview(context) ? clipped(task, MAX_UNREVIEWED_TASK_LENGTH) : task,
+      task: task && needsReview(context) ? truncate(task, MAX_UNREVIEWED_TASK_LENGTH) : task,
     };
     const moment = momentOf(seen, Date.now());
     const record = await this.table.change(context.project.id, withWriter(seen, context), (records, save) => {
@@ -68,7 +68,7 @@ export class WorkspacesController {
         records.filter((record) => isSameWorker(record, seen)),
         moment,
       );
-      return save(known, alive(observed(known, seen, moment, context), moment));
+      return save(known, withHeartbeat(observed(known, seen, moment, context), moment));
     });
     return withRedactions(await this.withWarnings(record, context), secretsIn(input.task));
   }
@@ -87,7 +87,10 @@ export class WorkspacesController {
         // are alive.
         for (const record of records.filter((record) => record !== chosen && record.status === 'active'))
           await save(record, withCheckout(record, seen, moment));
-        return { candidates, own: chosen && (await save(chosen, alive(withCheckout(chosen, seen, moment), moment))) };
+        return {
+          candidates,
+          own: chosen && (await save(chosen, withHeartbeat(withCheckout(chosen, seen, moment), moment))),
+        };
       },
     );
     if (candidates.length > 1) {
@@ -107,7 +110,7 @@ export class WorkspacesController {
     const record = await this.table.change(context.project.id, withWriter(seen, context), (records, save) => {
       const ofSession = records.filter((record) => isSameWorker(record, seen));
       const known = findTarget(ofSession, moment) ?? ofSession[0];
-      return save(known, finished(observed(known, seen, moment, context), outcomeOf(input, context), moment));
+      return save(known, withOutcome(observed(known, seen, moment, context), outcomeOf(input, context), moment));
     });
     return this.withSummaryProposal(await this.withWarnings(record, context), input, context);
   }
@@ -133,7 +136,7 @@ export class WorkspacesController {
       const observed = current.heardAt + (isOpen(current) ? Math.max(0, now - Date.parse(current.lastHeartbeatAt)) : 0);
       const moment = { observed, sent: observed, instant: new Date(now).toISOString() };
       return save(current, {
-        ...finished(current, outcomeOf(input, context), moment),
+        ...withOutcome(current, outcomeOf(input, context), moment),
         pushed: input.pushed ?? current.pushed,
       });
     });
@@ -249,7 +252,8 @@ function observed(
   moment: Moment,
   { project, caller }: ProjectContext,
 ): WorkspaceRecord {
-  const record = known ?? opened({ id: newId('w'), project: project.slug, writerId: caller.person }, seen, moment);
+  const record =
+    known ?? newWorkspace({ id: newId('w'), project: project.slug, writerId: caller.person }, seen, moment);
   const named = withLabels(record, seen, moment);
   return isWithoutCheckout(seen) ? named : withCheckout(named, seen, moment);
 }

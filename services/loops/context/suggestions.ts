@@ -1,5 +1,5 @@
 import { commitOf, type Memory, type Output, type RawInput, type SearchResult } from '#contracts';
-import { clipped } from '#contracts/text';
+import { truncate } from '#contracts/text';
 
 const QUERY_LENGTH = 4000;
 const MAX_PATH_LENGTH = 1000;
@@ -18,7 +18,7 @@ export async function suggestionsFor(
 ): Promise<SearchResult[]> {
   const asked = query.trim()
     ? await read('suggestMemories', {
-        query: clipped(query, QUERY_LENGTH).toWellFormed(),
+        query: truncate(query, QUERY_LENGTH).toWellFormed(),
         repository,
         limit: MAX_QUERY_SUGGESTIONS,
       })

@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { unless } from '#contracts';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { Database } from '#platform/database/database';
 import { OpenRuns } from '../runs/open-runs.ts';
 import { Runs } from '../runs/runs.ts';
@@ -15,7 +15,7 @@ const CHECK_MS = 60_000;
  * for the next step.
  */
 @Injectable()
-export class StoppedJobs extends Looping {
+export class StoppedJobs extends BackgroundService {
   protected readonly loop = new BackgroundLoop('StoppedJobs', CHECK_MS, () => this.endStopped());
 
   constructor(

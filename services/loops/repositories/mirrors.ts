@@ -7,7 +7,7 @@ import { followDefaultBranch } from '#checkout/history/follow';
 import { isDocument } from '#checkout/paths';
 import { hasCode, messageOf, ProblemError } from '#contracts';
 import { MIRROR_NAME } from '#contracts/access';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { Config } from '#platform/config';
 import { NOW } from '#platform/database/columns';
 import { Database } from '#platform/database/database';
@@ -36,7 +36,7 @@ interface Fetched {
  * the code anchors.
  */
 @Injectable()
-export class Mirrors extends Looping implements OnModuleInit {
+export class Mirrors extends BackgroundService implements OnModuleInit {
   protected readonly loop = new BackgroundLoop('Mirrors', POLL_MS, () => this.fetchNext());
   private readonly stopping = new AbortController();
   private readonly fetches = new Map<string, Promise<string | null>>();

@@ -16,7 +16,7 @@ import { Handles } from '#platform/bus/handles';
 import { Config } from '#platform/config';
 import { Database, type Transaction } from '#platform/database/database';
 import { newId } from '#platform/ids';
-import { Sealer } from '#platform/sealer';
+import { Cipher } from '#platform/cipher';
 import { refuseUserModel } from '../access.ts';
 import { Mirrors } from './mirrors.ts';
 import { Repositories } from './repositories.ts';
@@ -27,7 +27,7 @@ export class RepositoriesController {
   constructor(
     private readonly config: Config,
     private readonly database: Database,
-    private readonly sealer: Sealer,
+    private readonly cipher: Cipher,
     private readonly repositories: Repositories,
     private readonly mirrors: Mirrors,
   ) {}
@@ -50,8 +50,8 @@ export class RepositoriesController {
         url,
         apiUrl: api,
         // An undefined token would leave the earlier one in place.
-        sealedToken: token ? this.sealer.seal(token) : null,
-        sealedWebhookSecret: this.sealer.seal(webhookSecret),
+        sealedToken: token ? this.cipher.seal(token) : null,
+        sealedWebhookSecret: this.cipher.seal(webhookSecret),
         failure: null,
       };
       await table.upsert(connection, ['projectId', 'remote']);
@@ -88,7 +88,7 @@ export class RepositoriesController {
   @Handles('webhookSecret')
   async webhookSecret({ id }: Input<'webhookSecret'>): Promise<Output<'webhookSecret'>> {
     const repository = await this.repositories.byId(id);
-    return { secret: repository ? this.sealer.open(repository.sealedWebhookSecret) : null };
+    return { secret: repository ? this.cipher.open(repository.sealedWebhookSecret) : null };
   }
 
   private async remoteOfFolder(url: string): Promise<string> {

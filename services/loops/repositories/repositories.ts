@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { ProblemError } from '#contracts';
 import { Database } from '#platform/database/database';
-import { Sealer } from '#platform/sealer';
+import { Cipher } from '#platform/cipher';
 import { GitHub } from './github.ts';
 import { ConnectedRepository } from './repository.entity.ts';
 
@@ -9,7 +9,7 @@ import { ConnectedRepository } from './repository.entity.ts';
 export class Repositories {
   constructor(
     private readonly database: Database,
-    private readonly sealer: Sealer,
+    private readonly cipher: Cipher,
   ) {}
 
   byId(id: string): Promise<ConnectedRepository | null> {
@@ -27,7 +27,7 @@ export class Repositories {
   }
 
   tokenOf({ sealedToken }: ConnectedRepository): string | undefined {
-    return sealedToken ? this.sealer.open(sealedToken) : undefined;
+    return sealedToken ? this.cipher.open(sealedToken) : undefined;
   }
 
   async githubFor(projectId: number, remote: string | null): Promise<GitHub> {

@@ -1,7 +1,7 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { In } from 'typeorm';
 import { UNFINISHED_STATUSES } from '#contracts';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { Consumers } from '#platform/bus/consumers';
 import { Config } from '#platform/config';
 import { Database, type EntityClass } from '#platform/database/database';
@@ -28,8 +28,8 @@ const PROJECT_TABLES: EntityClass<{ projectId: number | null }>[] = [
 
 /** Erases what belongs to a deleted project, and drops old runs. */
 @Injectable()
-export class Erasure extends Looping implements OnModuleInit {
-  protected readonly loop = new BackgroundLoop('LoopRetention', HOUR_MS, () => this.dropOld());
+export class Erasure extends BackgroundService implements OnModuleInit {
+  protected readonly loop = new BackgroundLoop('LoopRetention', HOUR_MS, () => this.deleteOldRuns());
 
   constructor(
     private readonly config: Config,
@@ -59,7 +59,7 @@ export class Erasure extends Looping implements OnModuleInit {
   }
 
   /** A run that counts against a total budget is kept, or deleting it would refill the budget. */
-  private async dropOld(): Promise<void> {
+  private async deleteOldRuns(): Promise<void> {
     const days = this.config.settings.MEMORY_ACTIVITY_DAYS;
     await this.database.query(
       `DELETE FROM loops.runs run WHERE created_at < now() - $1 * interval '1 day' AND status <> ALL ($2) AND NOT EXISTS (

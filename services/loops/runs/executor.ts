@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { hasCode, parseInput, type RunStatus } from '#contracts';
 import { Database } from '#platform/database/database';
 import { LanguageModel } from '#platform/language-model';
-import { holdOffPurges } from '#platform/purges/purges';
+import { blockPurges } from '#platform/purges/purges';
 import { approvalsOfRun } from '../approvals/approval-table.ts';
 import { Approvals, isDue } from '../approvals/approvals.ts';
 import { ContextPacks } from '../context/context-packs.ts';
@@ -119,7 +119,7 @@ export class Executor {
 
     await runs.whileUnfinished(runId, async (sql, { record: { stepsDone, summary } }) => {
       // A step may have read purged text again, from the repository or from GitHub.
-      const purged = await holdOffPurges(sql, project.id);
+      const purged = await blockPurges(sql, project.id);
       await addOutput(sql, runId, purged.erase(result?.output ?? {}), pack);
       await amendRun(sql, runId, {
         stepsDone: [...stepsDone, name],

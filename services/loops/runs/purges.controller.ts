@@ -4,7 +4,7 @@ import type { Input, Output, ProjectIdentity, PurgeCounts, Trace } from '#contra
 import { Handles } from '#platform/bus/handles';
 import { Database, type Transaction } from '#platform/database/database';
 import { values } from '#platform/database/inserts';
-import { PurgeFollower, type Sweep } from '#platform/purges/purge-follower';
+import { PurgeSweeper, type Sweep } from '#platform/purges/purge-sweeper';
 import type { PurgedText } from '#platform/purges/purged-text';
 import { sweepTable } from '#platform/purges/sweep-table';
 import { eraseActionsOf } from '../approvals/approval-table.ts';
@@ -24,7 +24,7 @@ const RUNS_PER_PAGE = 20;
 
 /** Erases purged text from triggers, runs, approvals and the reasons for settings. */
 @Controller()
-export class PurgesController extends PurgeFollower {
+export class PurgesController extends PurgeSweeper {
   constructor(
     database: Database,
     private readonly projects: Projects,

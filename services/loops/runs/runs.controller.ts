@@ -16,7 +16,7 @@ import {
 import { Handles } from '#platform/bus/handles';
 import { Database } from '#platform/database/database';
 import { findPage } from '#platform/database/pages';
-import { holdOffPurges } from '#platform/purges/purges';
+import { blockPurges } from '#platform/purges/purges';
 import { refuseUserModel, requireFound } from '../access.ts';
 import { loopNamed } from '../catalogue/catalogue.ts';
 import { ContextPacks } from '../context/context-packs.ts';
@@ -166,7 +166,7 @@ export class RunsController {
     const [requester, { repository }] = [actorOf(caller), event];
     const received = await triggerOf({ ...event, type: 'manual', source: describeActor(requester) });
     return this.database.transaction(async (sql) => {
-      const incoming = withoutPurged(await holdOffPurges(sql, project.id), received);
+      const incoming = withoutPurged(await blockPurges(sql, project.id), received);
       await lockAdmission(sql);
       await insertTrigger(sql, project.id, incoming);
       const settings = await this.settings.effective(run.loop, { projectId: project.id, repository }, sql);

@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import type { ProjectIdentity, TriggerType } from '#contracts';
 import { CATALOGUE } from '../catalogue/catalogue.ts';
 import { Projects } from '../projects.ts';
-import { applying, enabledScopeIn, resolve } from './resolve.ts';
+import { applicableRows, enabledScopeIn, resolve } from './resolve.ts';
 import { Settings } from './settings.ts';
 
 interface Enabled {
@@ -31,7 +31,7 @@ export class EnabledLoops {
           enabled.push({
             project,
             loopId: loop.id,
-            cron: resolve(loop, applying(rows, scope), false, new Date()).cron,
+            cron: resolve(loop, applicableRows(rows, scope), false, new Date()).cron,
           });
       }
     }

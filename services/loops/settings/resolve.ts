@@ -28,7 +28,7 @@ export const scopeName = ({ projectId, repository }: Scope) =>
   projectId === null ? 'all' : repository === null ? 'project' : 'repository';
 
 /** Returns the rows that apply to a scope, widest first. */
-export function applying(rows: SettingRow[], { projectId, repository }: Scope): SettingRow[] {
+export function applicableRows(rows: SettingRow[], { projectId, repository }: Scope): SettingRow[] {
   const narrowness = (row: Scope): number => Number(row.projectId !== null) + Number(row.repository !== null);
   return rows
     .filter((row) => [null, projectId].includes(row.projectId) && [null, repository].includes(row.repository))
@@ -97,7 +97,7 @@ export const reasonsToStop = ({ blockedReasons }: EffectiveSettings, run: { trig
   run.triggerType === 'manual' ? [] : blockedReasons.filter((reason) => !isBudget(reason));
 
 /** A budget starts full when it is set, and again with each day, week or month in UTC. */
-export function countedSince({ period, setAt }: NonNullable<Setting['budget']>, now: Date): Date {
+export function budgetPeriodStart({ period, setAt }: NonNullable<Setting['budget']>, now: Date): Date {
   const [year, month, day] = [now.getUTCFullYear(), now.getUTCMonth(), now.getUTCDate()];
   const start = {
     day: Date.UTC(year, month, day),
@@ -115,7 +115,7 @@ export function countedSince({ period, setAt }: NonNullable<Setting['budget']>, 
 export function enabledScopeIn(rows: SettingRow[], projectId: number): Scope | undefined {
   const scopes = [{ projectId, repository: null }, ...rows.filter((row) => row.projectId === projectId)];
   const found = scopes.find(
-    (scope) => applying(rows, scope).findLast(({ value }) => value.enabled !== undefined)?.value.enabled,
+    (scope) => applicableRows(rows, scope).findLast(({ value }) => value.enabled !== undefined)?.value.enabled,
   );
   return found && { projectId, repository: found.repository };
 }

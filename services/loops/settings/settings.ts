@@ -8,8 +8,8 @@ import type { LoopDefinition } from '../catalogue/definition.ts';
 import { redacted } from '../redaction.ts';
 import { StoredAuditEntry, StoredSetting } from './entities.ts';
 import {
-  applying,
-  countedSince,
+  applicableRows,
+  budgetPeriodStart,
   resolve,
   scopeName,
   type Scope,
@@ -57,9 +57,12 @@ export class Settings {
   async effective(loop: LoopDefinition, scope: Scope, sql: Repositories = this.database): Promise<EffectiveSettings> {
     const now = new Date();
     const rows = [];
-    for (const row of applying(await this.rowsOf(loop.id, scope.projectId, sql), scope)) {
+    for (const row of applicableRows(await this.rowsOf(loop.id, scope.projectId, sql), scope)) {
       const { budget } = row.value;
-      rows.push({ ...row, spent: budget ? await spentIn(sql, loop.id, row, countedSince(budget, now)) : undefined });
+      rows.push({
+        ...row,
+        spent: budget ? await spentIn(sql, loop.id, row, budgetPeriodStart(budget, now)) : undefined,
+      });
     }
     return resolve(loop, rows, await this.isKilled(sql), now);
   }

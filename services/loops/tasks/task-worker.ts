@@ -1,6 +1,6 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { messageOf } from '#contracts';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { Database } from '#platform/database/database';
 import { Failures } from '#platform/failures';
 import { Retries } from '#platform/queues/retries';
@@ -23,7 +23,7 @@ interface Handler {
 
 /** Makes the calls that `TaskOutbox` has stored. */
 @Injectable()
-export class TaskWorker extends Looping implements OnModuleInit {
+export class TaskWorker extends BackgroundService implements OnModuleInit {
   protected readonly loop = new BackgroundLoop('Tasks', POLL_MS, () => this.runNext());
   private readonly handlers: Record<TaskKind, Handler>;
 

@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { Database } from '#platform/database/database';
 import { Drafts } from '../drafts/drafts.ts';
 import { Executor } from '../runs/executor.ts';
@@ -10,7 +10,7 @@ const CHECK_MS = 60_000;
 
 /** Ensures that each unfinished run has a workflow. A new workflow continues from the state in Postgres. */
 @Injectable()
-export class Dispatcher extends Looping {
+export class Dispatcher extends BackgroundService {
   protected readonly loop = new BackgroundLoop('Workflows', CHECK_MS, () => this.restartLost());
 
   constructor(

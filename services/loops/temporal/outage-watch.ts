@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { TaskOutbox } from '../tasks/task-outbox.ts';
 import type { TaskKind } from '../tasks/task.entity.ts';
 import { Temporal } from './temporal.ts';
@@ -9,7 +9,7 @@ const TEMPORAL_TASKS: TaskKind[] = ['wake', 'cancel'];
 
 /** Retries the failed calls to Temporal as soon as it is back. By then their own next attempt may be five minutes away. */
 @Injectable()
-export class OutageWatch extends Looping {
+export class OutageWatch extends BackgroundService {
   protected readonly loop = new BackgroundLoop('TemporalOutage', CHECK_MS, () => this.check());
   /** This starts as true, because an outage may have ended while this process was down. */
   private wasUnavailable = true;

@@ -1,6 +1,6 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { VERSION, type ProjectEvent, type ProjectIdentity } from '#contracts';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { Consumers } from '#platform/bus/consumers';
 import { Database } from '#platform/database/database';
 import { Projects } from '../projects.ts';
@@ -16,7 +16,7 @@ const RETRIEVER_CHECK_MS = 60_000;
 
 /** Routes the triggers that the server itself produces. */
 @Injectable()
-export class OwnEvents extends Looping implements OnModuleInit {
+export class OwnEvents extends BackgroundService implements OnModuleInit {
   protected readonly loop = new BackgroundLoop('Retrievers', RETRIEVER_CHECK_MS, () => this.checkRetrievers());
 
   constructor(

@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import type { Actor, ProjectIdentity, Routing, Trigger } from '#contracts';
 import { Config } from '#platform/config';
 import { Database, type Transaction } from '#platform/database/database';
-import { holdOffPurges } from '#platform/purges/purges';
+import { blockPurges } from '#platform/purges/purges';
 import { CATALOGUE } from '../catalogue/catalogue.ts';
 import type { LoopDefinition } from '../catalogue/definition.ts';
 import { LOOPS_ACTOR } from '../projects.ts';
@@ -44,7 +44,7 @@ export class Router {
   async route(project: ProjectIdentity, event: NewTrigger, options: Options = {}): Promise<Routing> {
     const received = await triggerOf(event);
     return this.database.transaction(async (sql) => {
-      const incoming = withoutPurged(await holdOffPurges(sql, project.id), received);
+      const incoming = withoutPurged(await blockPurges(sql, project.id), received);
       const { trigger, dedupeKey } = incoming;
       await lockAdmission(sql);
       const earlier = dedupeKey

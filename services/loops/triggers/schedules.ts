@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import type { Client, ScheduleOptions } from '@temporalio/client';
 import { messageOf, ProblemError } from '#contracts';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { Database, type Sql } from '#platform/database/database';
 import { newId } from '#platform/ids';
 import type { LoopDefinition } from '../catalogue/definition.ts';
@@ -17,7 +17,7 @@ const RECONFIRM_MS = 10 * 60_000;
 
 /** Keeps Temporal running while a loop is enabled, with a Schedule for each project's scheduled loops. */
 @Injectable()
-export class Schedules extends Looping {
+export class Schedules extends BackgroundService {
   protected readonly loop = new BackgroundLoop('Schedules', CHECK_MS, () => this.reconcile());
   /** This records when each Schedule was last seen in Temporal, which may lose its state. */
   private readonly confirmedAt = new Map<string, number>();

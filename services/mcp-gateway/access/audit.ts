@@ -1,7 +1,7 @@
 import { Injectable, Logger } from '@nestjs/common';
 import { JsonContains, LessThan } from 'typeorm';
 import { messageOf, ProblemError, type Caller, type Input, type Output } from '#contracts';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { Config } from '#platform/config';
 import { Database } from '#platform/database/database';
 import { findPage } from '#platform/database/pages';
@@ -25,7 +25,7 @@ interface AuditedCall {
 
 /** Records who signed in, decided, configured or was refused. Ordinary writes are in each project's activity log. */
 @Injectable()
-export class Audit extends Looping {
+export class Audit extends BackgroundService {
   protected readonly loop = new BackgroundLoop('Audit', HOUR_MS, async () => {
     const oldest = new Date(Date.now() - this.config.settings.MEMORY_AUDIT_DAYS * DAY_MS);
     await this.database.repository(AuditEntry).delete({ at: LessThan(oldest.toISOString()) });

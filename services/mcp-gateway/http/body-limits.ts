@@ -41,7 +41,7 @@ type Schema = z.core.JSONSchema.JSONSchema;
 
 /** Returns the size of the largest input that the operation's schema accepts, capped at the limit for any request. */
 export function bodyLimitOf(name: PublicOperationName): BodyLimit {
-  const { input, carriesLog, mostValues = Infinity } = operationNamed(name);
+  const { input, carriesLog, maxValues = Infinity } = operationNamed(name);
   const schema = z.toJSONSchema(input, {
     io: 'input',
     unrepresentable: 'any',
@@ -51,7 +51,7 @@ export function bodyLimitOf(name: PublicOperationName): BodyLimit {
   const { bytes, values } = sum([SMALL_BODY, largest(schema, schema.$defs ?? {})]);
   return {
     bytes: Math.min(bytes, carriesLog ? LIMITS.logRequestBytes : LIMITS.requestBytes),
-    values: Math.min(values, SMALL_BODY.values + mostValues, LIMITS.requestValues),
+    values: Math.min(values, SMALL_BODY.values + maxValues, LIMITS.requestValues),
   };
 }
 
@@ -93,7 +93,7 @@ export const tooManyBytes = (limit: number): ProblemError =>
 const [QUOTE, BACKSLASH, COMMA, COLON, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\,:[]{}');
 
 /** Refuses JSON that would take long to parse or validate, in one pass over the bytes that builds no values. */
-export function checkShape(json: Uint8Array, mostValues: number): void {
+export function checkShape(json: Uint8Array, maxValues: number): void {
   /** This counts the fields that each open object has so far. */
   const fields: number[] = [];
   let values = 0;
@@ -108,10 +108,10 @@ export function checkShape(json: Uint8Array, mostValues: number): void {
     } else if (byte === CLOSE_LIST || byte === CLOSE_OBJECT) fields.pop();
     else if (byte === COLON && fields.length > 0 && ++fields[fields.length - 1]! > LIMITS.objectFields)
       throw new ProblemError('too_large', `An object may have at most ${LIMITS.objectFields} fields. Leave some out.`);
-    if (values > mostValues)
+    if (values > maxValues)
       throw new ProblemError(
         'too_large',
-        `A request to this route may hold at most ${mostValues} JSON values. Leave out what it does not use, or send less at a time.`,
+        `A request to this route may hold at most ${maxValues} JSON values. Leave out what it does not use, or send less at a time.`,
       );
   }
 }

@@ -6,7 +6,7 @@ import { DASHBOARD_PATH } from '#contracts/dashboard';
 import { MCP_PATH } from '#contracts/mcp';
 import { sha256 } from '#contracts/sha256';
 import { RESOURCE_METADATA_PATH, SIGN_IN_CALLBACK_PATH, SIGN_IN_PATH, SIGN_IN_TOKEN_PATH } from '#contracts/sign-in';
-import { Sealer } from '#platform/sealer';
+import { Cipher } from '#platform/cipher';
 import { BrowserSessions } from '../access/browser-sessions.ts';
 import { Members } from '../access/members.ts';
 import { Tokens } from '../access/tokens.ts';
@@ -34,7 +34,7 @@ interface Attempt {
 export class SingleSignOnController {
   constructor(
     private readonly provider: IdentityProvider,
-    private readonly sealer: Sealer,
+    private readonly cipher: Cipher,
     private readonly members: Members,
     private readonly tokens: Tokens,
     private readonly sessions: BrowserSessions,
@@ -59,7 +59,7 @@ export class SingleSignOnController {
       const { url, checks } = await this.provider.begin();
       const attempt: Attempt = { checks, terminal, until: Date.now() + 1000 * TIMEOUT_SECONDS };
       // The cookie is Lax, because the browser returns from the provider's site.
-      setCookie(reply, COOKIE, this.sealer.seal(JSON.stringify(attempt)), {
+      setCookie(reply, COOKIE, this.cipher.seal(JSON.stringify(attempt)), {
         seconds: TIMEOUT_SECONDS,
         sameSite: 'Lax',
         isSecure: this.provider.publicUrl!.startsWith('https:'),
@@ -102,7 +102,7 @@ export class SingleSignOnController {
 
   private attemptOf(request: FastifyRequest): Attempt | undefined {
     try {
-      const attempt = JSON.parse(this.sealer.open(cookieOf(request, COOKIE) ?? '')) as Attempt;
+      const attempt = JSON.parse(this.cipher.open(cookieOf(request, COOKIE) ?? '')) as Attempt;
       return attempt.until > Date.now() ? attempt : undefined;
     } catch {
       return undefined;

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { messageOf, operations, parseInput, ProblemError, type Output } from '#contracts';
 import { callerWithoutRole } from '#contracts/access';
 import { hasCode } from '#contracts/errors';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { Rpc } from '#platform/bus/rpc';
 import { Config } from '#platform/config';
 import { NOW } from '#platform/database/columns';
@@ -12,7 +12,7 @@ import { Database } from '#platform/database/database';
 import { parseStored } from '#platform/database/stored-json';
 import { newId } from '#platform/ids';
 import { Retries } from '#platform/queues/retries';
-import { Sealer } from '#platform/sealer';
+import { Cipher } from '#platform/cipher';
 import { HeldDelivery, WebhookSecret } from './entities.ts';
 
 const QUEUE = { name: 'webhook_delivery', entity: HeldDelivery };
@@ -42,14 +42,14 @@ type LeasedDelivery = Omit<HeldDelivery, 'dueAt'> & { isOverdue: boolean };
 
 /** GitHub never repeats a delivery by itself, so one that the loops service cannot take now is held until it can. */
 @Injectable()
-export class Deliveries extends Looping implements OnModuleInit {
+export class Deliveries extends BackgroundService implements OnModuleInit {
   protected readonly loop = new BackgroundLoop('Deliveries', POLL_MS, () => this.relayOldest());
 
   constructor(
     private readonly rpc: Rpc,
     private readonly config: Config,
     private readonly database: Database,
-    private readonly sealer: Sealer,
+    private readonly cipher: Cipher,
     private readonly retries: Retries,
   ) {
     super();
@@ -66,7 +66,7 @@ export class Deliveries extends Looping implements OnModuleInit {
     } catch (error) {
       const known = isTemporary(error) && (await this.database.repository(WebhookSecret).findOneBy({ webhookId }));
       if (!known) throw error;
-      return this.sealer.open(known.sealed);
+      return this.cipher.open(known.sealed);
     }
   }
 
@@ -75,7 +75,7 @@ export class Deliveries extends Looping implements OnModuleInit {
       return await this.forward(delivery, secret);
     } catch (error) {
       if (!isTemporary(error)) throw error;
-      const sealed = this.sealer.seal(JSON.stringify(delivery));
+      const sealed = this.cipher.seal(JSON.stringify(delivery));
       await this.database.repository(HeldDelivery).insert({ id: newId('d'), sealed, receivedAt: NOW, dueAt: NOW });
       return { triggers: [], duplicate: false, held: true };
     }
@@ -91,7 +91,7 @@ export class Deliveries extends Looping implements OnModuleInit {
       throw new ProblemError('not_found', 'No repository has this webhook. "memory repos" gives its path.');
     }
     if (this.config.settings.MEMORY_SECRET_KEY)
-      await secrets.upsert({ webhookId, sealed: this.sealer.seal(secret) }, ['webhookId']);
+      await secrets.upsert({ webhookId, sealed: this.cipher.seal(secret) }, ['webhookId']);
     return secret;
   }
 
@@ -123,7 +123,7 @@ export class Deliveries extends Looping implements OnModuleInit {
     if (!held) return false;
     const { id, attempts, receivedAt } = held;
     try {
-      const delivery = parseStored(Delivery, JSON.parse(this.sealer.open(held.sealed)), 'HeldDelivery.sealed');
+      const delivery = parseStored(Delivery, JSON.parse(this.cipher.open(held.sealed)), 'HeldDelivery.sealed');
       // The secret is fetched again, because it may have been replaced since the delivery arrived.
       await this.forward(delivery, await this.currentSecretOf(delivery.webhookId));
     } catch (error) {

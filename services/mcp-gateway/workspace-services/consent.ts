@@ -11,7 +11,7 @@ import { parseStored } from '#platform/database/stored-json';
 import { Failures } from '#platform/failures';
 import { isLoopback, reachableHost } from '#platform/hosts';
 import { newId, newSecret } from '#platform/ids';
-import { Sealer } from '#platform/sealer';
+import { Cipher } from '#platform/cipher';
 import type { WorkspaceService } from '#platform/service-bundle';
 import { ServiceConfig, oauth, upstream } from './service-config.ts';
 import { beginRequest, endRequest, lockPendingRequest, saveProgress, consumeState } from './consent-requests.ts';
@@ -39,7 +39,7 @@ export class Consent {
     private readonly config: Config,
     private readonly host: HttpAdapterHost,
     private readonly database: Database,
-    private readonly sealer: Sealer,
+    private readonly cipher: Cipher,
     private readonly failures: Failures,
     private readonly serviceConfig: ServiceConfig,
     private readonly credentials: Credentials,
@@ -134,11 +134,11 @@ export class Consent {
 
   /** `awaited` is the hash of what the browser must bring next. */
   private store(sql: Sql, id: string, awaited: string, progress: Progress): Promise<boolean> {
-    return saveProgress(sql, id, awaited, this.sealer.seal(JSON.stringify(progress)));
+    return saveProgress(sql, id, awaited, this.cipher.seal(JSON.stringify(progress)));
   }
 
   private open(sealed: string): Progress {
-    return parseStored(Progress, JSON.parse(this.sealer.open(sealed)), 'ConsentRequest.sealed');
+    return parseStored(Progress, JSON.parse(this.cipher.open(sealed)), 'ConsentRequest.sealed');
   }
 
   private fail(id: string, error: unknown): Promise<Outcome> {

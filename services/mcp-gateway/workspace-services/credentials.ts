@@ -5,7 +5,7 @@ import { hasCode, messageOf, ProblemError } from '#contracts';
 import { Database, type Transaction } from '#platform/database/database';
 import { values } from '#platform/database/inserts';
 import { parseStored } from '#platform/database/stored-json';
-import { Sealer } from '#platform/sealer';
+import { Cipher } from '#platform/cipher';
 import type { WorkspaceService } from '#platform/service-bundle';
 import { ServiceConfig, oauth } from './service-config.ts';
 import { ServiceCredential } from './entities.ts';
@@ -22,7 +22,7 @@ export class Credentials {
 
   constructor(
     private readonly database: Database,
-    private readonly sealer: Sealer,
+    private readonly cipher: Cipher,
     private readonly serviceConfig: ServiceConfig,
   ) {}
 
@@ -40,7 +40,7 @@ export class Credentials {
 
   async save(transaction: Transaction, person: string, { service, url, credential, tools }: Consented): Promise<void> {
     const table = transaction.repository(ServiceCredential);
-    const sealed = this.sealer.seal(JSON.stringify(credential));
+    const sealed = this.cipher.seal(JSON.stringify(credential));
     await table.delete({ person, service });
     await table.insert(values<ServiceCredential>({ person, service, url, sealed, tools }));
   }
@@ -107,7 +107,7 @@ export class Credentials {
       await release(stale);
       throw error;
     });
-    if (renewed) await release(this.sealer.seal(JSON.stringify(renewed)));
+    if (renewed) await release(this.cipher.seal(JSON.stringify(renewed)));
     else await table.delete(unchanged);
   }
 
@@ -120,7 +120,7 @@ export class Credentials {
   }
 
   private open(sealed: string): Credential {
-    return parseStored(Credential, JSON.parse(this.sealer.open(sealed)), 'ServiceCredential.sealed');
+    return parseStored(Credential, JSON.parse(this.cipher.open(sealed)), 'ServiceCredential.sealed');
   }
 
   private serviceOf(row: { service: string; url: string }): WorkspaceService | undefined {

@@ -16,7 +16,7 @@ import { BackgroundLoop } from '#platform/background-loop';
 import { Config } from '#platform/config';
 import { Database, isoTime } from '#platform/database/database';
 import { Failures } from '#platform/failures';
-import { holdOffPurges } from '#platform/purges/purges';
+import { blockPurges } from '#platform/purges/purges';
 import { Serial } from '#platform/serial';
 import { redactSecrets } from '#contracts/secrets';
 import { shorten } from '../text/passages.ts';
@@ -170,7 +170,7 @@ export class ActivityLog implements OnApplicationBootstrap, OnApplicationShutdow
     await this.database.transaction(async (sql) => {
       // People check a purge by searching for its text, which must not bring that text back into the log.
       for (const projectId of [...asked].sort()) {
-        const purged = await holdOffPurges(sql, projectId);
+        const purged = await blockPurges(sql, projectId);
         for (const entry of entries) if (entry.projectId === projectId) entry.query = purged.erase(entry.query);
       }
       await insertEntries(sql, entries);

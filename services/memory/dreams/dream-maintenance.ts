@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { messageOf, type Actor, type ProjectIdentity } from '#contracts';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { Config } from '#platform/config';
 import { Database } from '#platform/database/database';
 import { Failures } from '#platform/failures';
@@ -18,7 +18,7 @@ const SCHEDULE: Actor = { kind: 'system', name: 'duplicate-schedule' };
 
 /** Erases expired plans, and retires exact duplicates where the operator has scheduled that. */
 @Injectable()
-export class DreamMaintenance extends Looping {
+export class DreamMaintenance extends BackgroundService {
   protected readonly loop: BackgroundLoop;
   private readonly minutes: [projects: number, userModels: number];
   private isStopping = false;

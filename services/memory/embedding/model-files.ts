@@ -4,7 +4,7 @@ import { mkdir, readFile, rm } from 'node:fs/promises';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { messageOf, ProblemError } from '#contracts';
-import { throughDraft } from '#contracts/replace-file';
+import { writeViaTempFile } from '#contracts/replace-file';
 import type { Settings } from '#platform/config';
 import { download } from '#platform/download';
 import { expandPath } from '#contracts/path-setting';
@@ -103,7 +103,7 @@ async function fetchFile(
 ): Promise<void> {
   try {
     await mkdir(dirname(target), { recursive: true });
-    await throughDraft(target, async (draft) => {
+    await writeViaTempFile(target, async (draft) => {
       const sha256 = await download(url, draft, (received, total) => onProgress(total ? received / total : 0));
       if (checksum && sha256 !== checksum) throw new Error('its checksum is wrong');
     });

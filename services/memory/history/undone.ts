@@ -1,6 +1,6 @@
 import { isTest } from '#checkout/paths';
 import type { CommitCitation } from '#contracts';
-import { clipped } from '#contracts/text';
+import { truncate } from '#contracts/text';
 import { isoTime, type Sql } from '#platform/database/database';
 import { BULK_COMMIT_FILES } from './file-commits.ts';
 
@@ -52,7 +52,7 @@ export async function undoingCommitsOf(sql: Sql, keys: number[]): Promise<Map<nu
         commit,
         authoredAt,
         memoryId: memoryId ?? undefined,
-        subject: clipped(subject ?? '', SUBJECT_LENGTH),
+        subject: truncate(subject ?? '', SUBJECT_LENGTH),
       };
       return [[asked, { ...undoing, kind: isRevert ? 'revert' : kind === 'revert' ? 'other' : kind }]];
     }),

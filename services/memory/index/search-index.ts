@@ -100,7 +100,7 @@ export interface PassageIndex {
    */
   around(query: Float32Array): PassageIndex;
   /** Returns the cosine between each doc and the mean of the examples, by their first passages. */
-  likenessTo(examples: number[], docs: number[]): Promise<Map<number, number>>;
+  similarityTo(examples: number[], docs: number[]): Promise<Map<number, number>>;
   /** Returns the vector of a version's first passage, or undefined if it is not embedded yet. */
   openingOf(doc: number): Promise<Float32Array | undefined>;
 }

@@ -1,7 +1,7 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { hasCode, ProblemError, unless, type Actor, type Output } from '#contracts';
 import { callerWithoutRole, OWN_NAMES } from '#contracts/access';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { Consumers } from '#platform/bus/consumers';
 import { Rpc } from '#platform/bus/rpc';
 import { Config } from '#platform/config';
@@ -41,7 +41,7 @@ interface AttemptState {
 
 /** Learns from each session that finishes. The event only queues it, so a slow model holds up no other event. */
 @Injectable()
-export class AutomaticLearning extends Looping implements OnModuleInit {
+export class AutomaticLearning extends BackgroundService implements OnModuleInit {
   protected readonly loop = new BackgroundLoop('Learning', POLL_MS, () => this.round());
 
   constructor(

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { TranscriptEntry } from '#contracts';
 import { commandsIn, complaintIn } from '#contracts/commands';
 import { routineOf, SKILL, skillText } from '#contracts/skill';
-import { squeezed } from '#contracts/text';
+import { collapseWhitespace } from '#contracts/text';
 import type { Completion } from '#platform/language-model';
 import { readModelJson } from '#platform/model-json';
 import { analyse, coverage, termsOf } from '../text/analyse.ts';
@@ -66,7 +66,7 @@ function itemOf(entry: TranscriptEntry): Item[] {
       ? [{ entry, from, quote: shorten(quote, EVIDENCE.ofOne) }]
       : [];
   if (kind === 'prompt') return item('user', ownSentences(text).flat().join(' '));
-  if (kind === 'message') return item('agent', squeezed(text.replace(/```[^]*?(?:```|$)/g, '')));
+  if (kind === 'message') return item('agent', collapseWhitespace(text.replace(/```[^]*?(?:```|$)/g, '')));
   const command = kind === 'command' ? commandsIn(text).join(' && ') : '';
   if (!command || outcome !== 'failed') return outcome === 'ok' ? item('command', command) : [];
   return item('failed command', [command, complaintIn(output) ?? []].flat().join(': '));
@@ -81,7 +81,7 @@ export const questionOn = (items: Item[]): Pick<Completion, 'instructions' | 'da
 /** Returns undefined if any part of the reply is malformed or cites an item that does not exist. */
 export function inferredLessons(reply: string, items: Item[]): { lesson: Lesson; isSupported: boolean }[] | undefined {
   return readModelJson(reply, answerSchemaFor(items))?.lessons.map(({ evidence, kind, text: given }) => {
-    const text = squeezed(given).toWellFormed();
+    const text = collapseWhitespace(given).toWellFormed();
     const citations = [...new Set(evidence)].sort((a, b) => a - b).map((number) => items[number - 1]!);
     const commands = citations.flatMap(({ from, quote }) => (from === 'command' ? quote : []));
     // A lesson needs evidence besides the agent's word, which may only repeat a file or an existing memory.

@@ -1,7 +1,7 @@
 import { lineDigests } from '#checkout/line-digests';
 import { namedIn } from '#checkout/names';
 import { NOTE_LIMITS as MAX_COUNT } from '#contracts';
-import { squeezed } from '#contracts/text';
+import { collapseWhitespace } from '#contracts/text';
 import { isQuestion, sentencesOf, shorten } from '../text/passages.ts';
 import type { Turn } from './turns.ts';
 
@@ -107,11 +107,11 @@ function proseOf(reply: string): string {
 
 /** A statement opens with its subject and closes with its outcome, so a long one loses sentences from its middle. */
 function withoutMiddle(sentences: string[], length: number): string {
-  const whole = squeezed(sentences.join(' '));
+  const whole = collapseWhitespace(sentences.join(' '));
   if (whole.length <= length) return whole;
   const ending = fitting(sentences.toReversed(), length / 2).reverse();
   const opening = fitting(sentences, length - ending.join(' ').length - GAP.length);
-  return squeezed((opening.join(' ') || shorten(whole, length / 2)) + GAP + ending.join(' '));
+  return collapseWhitespace((opening.join(' ') || shorten(whole, length / 2)) + GAP + ending.join(' '));
 }
 
 function fitting(sentences: string[], length: number): string[] {
@@ -121,5 +121,5 @@ function fitting(sentences: string[], length: number): string[] {
 
 function endOf(sentences: string[]): string {
   const ending = fitting(sentences.toReversed(), MAX_LENGTH.question).reverse();
-  return squeezed(`${GAP}${ending.join(' ') || sentences.at(-1)}`);
+  return collapseWhitespace(`${GAP}${ending.join(' ') || sentences.at(-1)}`);
 }

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { LessThan } from 'typeorm';
 import type { Actor } from '#contracts';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { Config, type Settings } from '#platform/config';
 import { Database } from '#platform/database/database';
 import { USUAL_SESSION_DAYS } from '#platform/settings';
@@ -27,7 +27,7 @@ export function noteDays({ MEMORY_NOTE_DAYS: notes, MEMORY_SESSION_DAYS: session
 
 /** Erases notes when they expire, or once the project has approved a shared copy. */
 @Injectable()
-export class NoteRetention extends Looping {
+export class NoteRetention extends BackgroundService {
   protected readonly loop = new BackgroundLoop('Note retention', POLL_MS, async () => {
     await this.dropApproved();
     return this.eraseOld();

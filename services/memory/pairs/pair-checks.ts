@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { merge } from 'rxjs';
 import { In, IsNull } from 'typeorm';
 import { isOutage, type Actor } from '#contracts';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { Database } from '#platform/database/database';
 import { Failures } from '#platform/failures';
 import { Jobs, type LeasedJob } from '../index/jobs.ts';
@@ -28,7 +28,7 @@ const FINDER: Actor = { kind: 'system', name: 'pair-finder' };
 
 /** Checks each new memory in the background, and files a proposal for each duplicate, update or contradiction. */
 @Injectable()
-export class PairChecks extends Looping {
+export class PairChecks extends BackgroundService {
   protected readonly loop = new BackgroundLoop('PairChecks', POLL_MS, () => this.checkBatch());
 
   constructor(

@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { Database, type Sql } from '#platform/database/database';
 import type { AfterRestore } from '#platform/platform.module';
 import { AbandonedCollection } from './abandoned-collection.entity.ts';
@@ -43,7 +43,7 @@ async function collectionsIn(sql: Sql): Promise<string[]> {
  * Qdrant is away.
  */
 @Injectable()
-export class AbandonedCollections extends Looping {
+export class AbandonedCollections extends BackgroundService {
   protected readonly loop = new BackgroundLoop('AbandonedCollections', RETRY_MS, () => this.dropAll());
 
   constructor(

@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { merge } from 'rxjs';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { Database, onlyRow, type Transaction } from '#platform/database/database';
 import { LOCKS } from '#platform/database/locks';
 import { parseStored } from '#platform/database/stored-json';
@@ -24,7 +24,7 @@ const milliseconds = (time: string): string => `floor(extract(epoch FROM ${time}
  * slow one could write back what another has just erased.
  */
 @Injectable()
-export class QdrantCopy extends Looping {
+export class QdrantCopy extends BackgroundService {
   protected readonly loop = new BackgroundLoop('QdrantCopy', POLL_MS, () => this.round());
   private readonly checkedAt = new Map<string, number>();
 

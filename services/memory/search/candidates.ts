@@ -22,7 +22,7 @@ export interface FoundCandidates {
   mode: SearchMode;
   keyword: KeywordMatches;
   vector: VectorHit[];
-  leastCosine: number;
+  minCandidateCosine: number;
   /** From this cosine on, a match counts as evidence with the model that was used. */
   minCosine: number;
   /** This is true if every memory in scope had a vector to be found by. */
@@ -61,13 +61,13 @@ export class Candidates {
       mode === 'semantic' ? undefined : byKeyword(),
     ]);
     const { minSimilarity: minCosine } = space.choice;
-    const leastCosine = minCosine * CANDIDATE_COSINE_SHARE;
+    const minCandidateCosine = minCosine * CANDIDATE_COSINE_SHARE;
     if (!semantic || 'failure' in semantic) {
       return {
         mode: 'lexical',
         keyword: keyword ?? (await byKeyword()),
         vector: [],
-        leastCosine,
+        minCandidateCosine,
         minCosine,
         vectorsComplete: false,
         unembedded: 'many',
@@ -78,8 +78,8 @@ export class Candidates {
     return {
       mode,
       keyword: keyword ?? NO_MATCHES,
-      vector: semantic.hits.filter(({ cosine }) => cosine >= leastCosine),
-      leastCosine,
+      vector: semantic.hits.filter(({ cosine }) => cosine >= minCandidateCosine),
+      minCandidateCosine,
       minCosine,
       vectorsComplete: semantic.backlog.docs !== 'many' && semantic.backlog.docs.length === 0,
       unembedded: semantic.backlog.docs,

@@ -22,12 +22,12 @@ const BELOW_FLOOR_WEIGHT = 0.01;
 export function fuse(
   keyword: KeywordHit[],
   vector: VectorHit[],
-  { leastCosine, bestCoverage }: { leastCosine: number; bestCoverage: number },
+  { minCandidateCosine, bestCoverage }: { minCandidateCosine: number; bestCoverage: number },
 ): { scores: Scores; cosineFloor: number | null } {
   // The best of some chance matches on one word must not count like a memory that holds the whole query.
   const trust = Math.min(1, bestCoverage / TRUSTED_COVERAGE);
   const scores = new Map(keyword.map(({ doc, score }) => [doc, (trust * score) / keyword[0]!.score]));
-  const cosineFloor = vector[FLOOR_RANK - 1]?.closeness ?? leastCosine;
+  const cosineFloor = vector[FLOOR_RANK - 1]?.closeness ?? minCandidateCosine;
   for (const { doc, closeness } of vector) {
     scores.set(
       doc,

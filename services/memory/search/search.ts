@@ -74,7 +74,7 @@ export class Search {
     // A match on a date alone covers no word, and still counts for something.
     const bestCoverage = Math.max(1 / (query.units.length || 1), ...coverages.values());
     const { scores, cosineFloor } = fuse(found.keyword.hits, found.vector, {
-      leastCosine: found.leastCosine,
+      minCandidateCosine: found.minCandidateCosine,
       bestCoverage,
     });
     const fused = withFeedback(scores, await similarityToBest(scores, found));
@@ -157,5 +157,5 @@ export class Search {
 function similarityToBest(scores: Scores, { mode, indexes }: FoundCandidates): Promise<Scores> | Scores {
   if (mode === 'lexical' || scores.size < FLOOR_RANK) return new Map();
   const docs = ranked(scores);
-  return indexes.passages.likenessTo(docs.slice(0, EXAMPLES), docs);
+  return indexes.passages.similarityTo(docs.slice(0, EXAMPLES), docs);
 }

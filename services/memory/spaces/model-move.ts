@@ -1,5 +1,5 @@
 import { Injectable, Logger } from '@nestjs/common';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { Database } from '#platform/database/database';
 import { VectorChange } from '../index/entities.ts';
 import { Jobs } from '../index/jobs.ts';
@@ -18,7 +18,7 @@ const ERASED_AT_ONCE = 2000;
  * the old vectors.
  */
 @Injectable()
-export class ModelMove extends Looping {
+export class ModelMove extends BackgroundService {
   protected readonly loop = new BackgroundLoop('ModelMove', POLL_MS, async () => {
     await this.spaces.refresh();
     await this.switchModelIfReady();

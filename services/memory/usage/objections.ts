@@ -1,5 +1,5 @@
 import { describeActor, ProblemError, type MemoryChanges, type Proposal } from '#contracts';
-import { markLabel, objectionTo, type Objection } from '#contracts/marks';
+import { markLabel, negativeMarkOf, type NegativeMark } from '#contracts/marks';
 import { sha256 } from '#contracts/sha256';
 import { anchorStatesOf } from '../anchors/anchor-tables.ts';
 import { isVerifyMark } from '../anchors/marks.ts';
@@ -10,8 +10,8 @@ import { fileProposal } from '../proposals/filing.ts';
 import { MARK_PROPOSAL } from '../proposals/proposal-table.ts';
 
 /** Returns whether the mark changes anything. "Wrong" is stronger than "outdated", and is not replaced by it. */
-const changesMark = (mark: Objection, memory: VersionRow): boolean =>
-  ![mark, 'wrong'].includes(objectionTo(memory) ?? '');
+const changesMark = (mark: NegativeMark, memory: VersionRow): boolean =>
+  ![mark, 'wrong'].includes(negativeMarkOf(memory) ?? '');
 
 /**
  * Marks the memory at once for a person. For an agent it returns a proposal to do so, unless the mark is already there.
@@ -19,7 +19,7 @@ const changesMark = (mark: Objection, memory: VersionRow): boolean =>
 export async function addObjection(
   writer: ProjectWriter,
   memory: VersionRow,
-  mark: Objection,
+  mark: NegativeMark,
   reason?: string,
 ): Promise<Proposal | null> {
   const { id, status, text, summary } = memory;
@@ -31,7 +31,7 @@ export async function addObjection(
   const marker = describeActor(writer.actor);
   const changes = { staleReason: markLabel(mark, marker, writer.at, reason) };
   if (writer.actor.kind === 'person') {
-    if (changesMark(mark, memory) || (reason && objectionTo(memory) === mark))
+    if (changesMark(mark, memory) || (reason && negativeMarkOf(memory) === mark))
       await writer.revise(memory, changes, 'edited');
     return null;
   }
@@ -52,18 +52,19 @@ export async function addObjection(
 }
 
 /** Removes a mark, and restores the warning that the memory would have had without it. */
-export async function withdrawObjection(writer: ProjectWriter, memory: VersionRow, mark: Objection): Promise<void> {
+export async function withdrawObjection(writer: ProjectWriter, memory: VersionRow, mark: NegativeMark): Promise<void> {
   const { id, projectId, wordedAt } = memory;
   if (writer.actor.kind !== 'person')
     throw new ProblemError('forbidden', `Only a person can take back "${mark}". Ask the person you work for.`);
-  if (objectionTo(memory) !== mark)
+  if (negativeMarkOf(memory) !== mark)
     throw new ProblemError('conflict', `${id} is not marked ${mark}. "memory usage ${id}" shows its marks.`);
   const versions = await writer.sql.repository(VersionRecord).find({
     select: { doc: true, staleReason: true },
     where: { projectId, id, wordedAt },
     order: { version: 'DESC' },
   });
-  const before = versions.find((version) => ![mark, 'wrong'].includes(objectionTo(version) ?? ''))?.staleReason ?? null;
+  const before =
+    versions.find((version) => ![mark, 'wrong'].includes(negativeMarkOf(version) ?? ''))?.staleReason ?? null;
   // The code may have changed meanwhile. That warning must be restored, since `verify` takes a cleared warning as a
   // confirmation.
   const states = await anchorStatesOf(writer.sql, projectId, [id]);
@@ -74,7 +75,7 @@ export async function withdrawObjection(writer: ProjectWriter, memory: VersionRo
 
 /** A marked note that is shared uncorrected keeps its mark, but not the reason, which was written in private. */
 export async function withMarkOf(note: VersionRow, project: ProjectWriter, copy: VersionRow): Promise<VersionRow> {
-  const mark = objectionTo(note);
+  const mark = negativeMarkOf(note);
   if (!mark || copy.text !== note.text) return copy;
   await addObjection(project, copy, mark);
   return project.current(copy.id);
@@ -83,5 +84,5 @@ export async function withMarkOf(note: VersionRow, project: ProjectWriter, copy:
 /** Returns whether an edit would set, change or clear a mark other than by correcting the text. */
 export function touchesMark(current: VersionRow, { text = current.text, staleReason }: MemoryChanges): boolean {
   if (staleReason === undefined || staleReason === current.staleReason) return false;
-  return !!objectionTo({ staleReason }) || (!!objectionTo(current) && text === current.text);
+  return !!negativeMarkOf({ staleReason }) || (!!negativeMarkOf(current) && text === current.text);
 }

@@ -1,6 +1,6 @@
 import { actorOf, describeActor, HOOK_OCCASIONS, type ProjectContext, type TellingReport } from '#contracts';
 import type { Transaction } from '#platform/database/database';
-import { holdOffPurges } from '#platform/purges/purges';
+import { blockPurges } from '#platform/purges/purges';
 import { insertEntries } from '../activity/activity-table.ts';
 
 /**
@@ -13,7 +13,7 @@ export async function recordTelling(
   { caller, project }: ProjectContext,
   privateHolders: number[],
 ): Promise<void> {
-  await holdOffPurges(sql, project.id);
+  await blockPurges(sql, project.id);
   // The clock of an agent's machine may run ahead.
   const at = new Date(Math.min(Date.now(), report.at ? Date.parse(report.at) : Infinity)).toISOString();
   const actor = describeActor(actorOf(caller));

@@ -1,11 +1,11 @@
 import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { Any } from 'typeorm';
 import type { ProjectContext, ProjectUsage, PurgeTarget } from '#contracts';
-import { clipped } from '#contracts/text';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { truncate } from '#contracts/text';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { Database, isoTime, type Transaction } from '#platform/database/database';
 import { PurgedText } from '#platform/purges/purged-text';
-import { holdOffPurges } from '#platform/purges/purges';
+import { blockPurges } from '#platform/purges/purges';
 import { Serial } from '#platform/serial';
 import { unlessDiskFull } from '#contracts/disk-full';
 import { UnansweredPrompt } from './entities.ts';
@@ -22,7 +22,7 @@ type Waiting = Omit<UnansweredPrompt, 'key'>;
  * background, so that no hook waits.
  */
 @Injectable()
-export class UnansweredPrompts extends Looping implements OnApplicationShutdown {
+export class UnansweredPrompts extends BackgroundService implements OnApplicationShutdown {
   protected readonly loop = new BackgroundLoop('Unanswered prompts', FLUSH_MS, () => this.flush());
   private readonly waiting: Waiting[] = [];
   private readonly flushes = new Serial();
@@ -41,7 +41,7 @@ export class UnansweredPrompts extends Looping implements OnApplicationShutdown 
   keep(text: string, agentSessionId: string, { caller, project }: ProjectContext): void {
     if (!caller.userModel || this.waiting.length >= MAX_BUFFERED) return;
     const prompt = { projectId: project.id, owner: caller.person, agentSessionId, at: new Date() };
-    this.waiting.push({ ...prompt, text: clipped(text, MAX_LENGTH) });
+    this.waiting.push({ ...prompt, text: truncate(text, MAX_LENGTH) });
   }
 
   async own({ caller, project }: ProjectContext, limit: number): Promise<ProjectUsage['unansweredPrompts']> {
@@ -73,7 +73,7 @@ export class UnansweredPrompts extends Looping implements OnApplicationShutdown 
 
 /** Inserts buffered prompts. It drops them if their project was deleted, or something was purged, while they waited. */
 async function insertPrompts(sql: Transaction, projectId: number, prompts: Waiting[]): Promise<void> {
-  const purged = await holdOffPurges(sql, projectId);
+  const purged = await blockPurges(sql, projectId);
   await sql.query(
     `INSERT INTO memory.unanswered_prompts (project_id, owner, agent_session_id, text, at)
      SELECT $1, owner, "agentSessionId", text, at FROM json_to_recordset($2) AS (owner text, "agentSessionId" text, text text, at timestamptz)

@@ -9,7 +9,7 @@ import {
   type Telling,
   type UsedMemory,
 } from '#contracts';
-import { labelOpening, objectionTo } from '#contracts/marks';
+import { labelOpening, negativeMarkOf } from '#contracts/marks';
 import { USER_MODEL } from '#contracts/project-reference';
 import { isoTime, onlyRow, type Repositories, type Sql } from '#platform/database/database';
 import { findPage } from '#platform/database/pages';
@@ -108,7 +108,7 @@ export async function usageOf(
      ORDER BY telling.at DESC, key DESC LIMIT $3`,
     [memory.projectId, memory.id, limit],
   );
-  return { ...used, mark: objectionTo(memory) ?? null, recent };
+  return { ...used, mark: negativeMarkOf(memory) ?? null, recent };
 }
 
 /**

@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { LessThan } from 'typeorm';
-import { BackgroundLoop, Looping } from '#platform/background-loop';
+import { BackgroundLoop, BackgroundService } from '#platform/background-loop';
 import { Config } from '#platform/config';
 import { Database } from '#platform/database/database';
 import { StoredTelling, UnansweredPrompt } from './entities.ts';
@@ -11,7 +11,7 @@ const olderThan = (days: number) => ({ at: LessThan(new Date(Date.now() - days *
 
 /** A prompt is kept as long as a transcript, and the record of what was told as long as the activity log. */
 @Injectable()
-export class UsageRetention extends Looping {
+export class UsageRetention extends BackgroundService {
   protected readonly loop = new BackgroundLoop('Usage retention', HOUR_MS, () => this.eraseOld());
 
   constructor(

@@ -1,7 +1,7 @@
 'use client';
 import { Group, Text } from '@mantine/core';
 import type { Activity as Entry } from '#contracts';
-import { clipped } from '#contracts/text';
+import { truncate } from '#contracts/text';
 import { TypedFilter } from '../../kit/forms.tsx';
 import { Choice, Page } from '../../kit/layout.tsx';
 import { MemoryLink, TextLink } from '../../kit/links.tsx';
@@ -98,7 +98,7 @@ const Details = ({ kind, query, message, memoryIds, summaries }: Entry & { summa
       ))}
     {memoryIds.slice(0, IDS_SHOWN).map((id) => (
       <MemoryLink key={id} id={id}>
-        {clipped(summaries[id] ?? id, 70)}
+        {truncate(summaries[id] ?? id, 70)}
       </MemoryLink>
     ))}
     {memoryIds.length > IDS_SHOWN && (

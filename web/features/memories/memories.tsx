@@ -3,7 +3,7 @@ import { Button, Group, NativeSelect, Text } from '@mantine/core';
 import { useState } from 'react';
 import type { Memory } from '#contracts';
 import { describeActor } from '#contracts/citation';
-import { objectionTo } from '#contracts/marks';
+import { negativeMarkOf } from '#contracts/marks';
 import { MEMORY_STATUSES } from '#contracts/vocabulary';
 import { useShortcuts } from '../../kit/keyboard.ts';
 import { SearchBox, TypedFilter } from '../../kit/forms.tsx';
@@ -136,7 +136,7 @@ const MemoryRows = ({ memories, empty }: { memories: Memory[]; empty: React.Reac
             {status !== 'active' ? (
               <Status value={status} />
             ) : (
-              staleReason && <Status value={objectionTo({ staleReason }) ?? 'stale'} />
+              staleReason && <Status value={negativeMarkOf({ staleReason }) ?? 'stale'} />
             )}
             <Text size="xs" c="dimmed">
               {staleReason}

@@ -1,6 +1,6 @@
 import { Button, Group, Stack } from '@mantine/core';
 import type { Memory } from '#contracts';
-import { objectionTo } from '#contracts/marks';
+import { negativeMarkOf } from '#contracts/marks';
 import { TextLink } from '../../kit/links.tsx';
 import { Failure, Notice } from '../../kit/states.tsx';
 import { Patch } from '../../kit/text.tsx';
@@ -18,11 +18,11 @@ export function Staleness({ memory }: { memory: Memory }) {
     <Notice tone="warn">
       <Stack gap="xs">
         <span>
-          {objectionTo(memory) ? 'This memory was' : 'Stale:'} {staleReason}
+          {negativeMarkOf(memory) ? 'This memory was' : 'Stale:'} {staleReason}
         </span>
         {proposal?.evidence.map(({ diff }, index) => diff && <Patch key={index} diff={diff} />)}
         <Group gap="xs">
-          {mayWrite && !objectionTo(memory) && (
+          {mayWrite && !negativeMarkOf(memory) && (
             <Button
               variant="default"
               loading={update.isPending}

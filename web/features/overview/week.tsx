@@ -1,5 +1,5 @@
 import { Text } from '@mantine/core';
-import { clipped } from '#contracts/text';
+import { truncate } from '#contracts/text';
 import { Panel } from '../../kit/layout.tsx';
 import { MemoryLink, TextLink } from '../../kit/links.tsx';
 import { Rows } from '../../kit/rows.tsx';
@@ -30,7 +30,7 @@ const Counts = ({
       {
         title: 'Memory',
         isWide: true,
-        cell: ({ id, summary }) => <MemoryLink id={id}>{clipped(summary, 90)}</MemoryLink>,
+        cell: ({ id, summary }) => <MemoryLink id={id}>{truncate(summary, 90)}</MemoryLink>,
       },
       { title: unit, isNumber: true, cell: ({ times }) => count(times) },
     ]}

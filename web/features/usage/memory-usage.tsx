@@ -1,7 +1,7 @@
 import { Button, Group, Text, TextInput } from '@mantine/core';
 import { useState } from 'react';
 import type { MemoryUsage } from '#contracts';
-import type { Objection } from '#contracts/marks';
+import type { NegativeMark } from '#contracts/marks';
 import { FormDialog } from '../../kit/forms.tsx';
 import { Panel } from '../../kit/layout.tsx';
 import { Failure, Loaded } from '../../kit/states.tsx';
@@ -42,7 +42,7 @@ export function UsagePanel({ id, isDeleted }: { id: string; isDeleted?: boolean 
 }
 
 function Marks({ usage: { id, mark: standing, isHelpfulToYou } }: { usage: MemoryUsage }) {
-  const [objection, setObjection] = useState<Objection>();
+  const [objection, setObjection] = useState<NegativeMark>();
   const close = (): void => setObjection(undefined);
   const [praise, object, unmark] = [useChange('markMemory'), useChange('markMemory', close), useChange('unmarkMemory')];
   return (

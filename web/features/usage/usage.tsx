@@ -1,8 +1,8 @@
 'use client';
 import { Button, Stack, Text } from '@mantine/core';
 import type { ProjectUsage, SessionCharacters, UsedMemory } from '#contracts';
-import { objectionTo } from '#contracts/marks';
-import { clipped } from '#contracts/text';
+import { negativeMarkOf } from '#contracts/marks';
+import { truncate } from '#contracts/text';
 import { Choice, Figure, Page, Panel } from '../../kit/layout.tsx';
 import { ProjectLink } from '../../kit/links.tsx';
 import { Rows, type Column } from '../../kit/rows.tsx';
@@ -107,7 +107,7 @@ const MEMORY: Column<UsedMemory> = {
   cell: (memory) => (
     <>
       <Title {...memory} /> {memory.private && <Tag>private</Tag>}{' '}
-      {memory.staleReason && <Status value={objectionTo(memory) ?? 'stale'} />}
+      {memory.staleReason && <Status value={negativeMarkOf(memory) ?? 'stale'} />}
     </>
   ),
 };
@@ -149,7 +149,7 @@ function Prompts({ prompts }: { prompts: ProjectUsage['unansweredPrompts'] }) {
         rows={prompts}
         empty={<Empty title="None" />}
         columns={[
-          { title: 'Prompt', isWide: true, cell: ({ text }) => clipped(text, PROMPT_LENGTH) },
+          { title: 'Prompt', isWide: true, cell: ({ text }) => truncate(text, PROMPT_LENGTH) },
           { title: 'Times', isNumber: true, cell: ({ times }) => count(times) },
           { title: 'Last', cell: ({ lastAt }) => <When at={lastAt} /> },
         ]}

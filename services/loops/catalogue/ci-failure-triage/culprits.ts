@@ -2,7 +2,7 @@ import { isGenerated } from '#checkout/paths';
 import { anyOf, type NamedPattern } from '#contracts/patterns';
 import { HARMLESS, WARNING } from './signs.ts';
 
-const MOST_REPORTED = 20;
+const MAX_REPORTED = 20;
 
 export interface LogLine {
   line: number;
@@ -74,12 +74,12 @@ export function failingTests(lines: LogLine[]): FailingTest[] {
   const tests = distinct(
     named.length === 0 && hasHeading ? found([NUMBERED_FAILURE]) : named,
     ({ name }) => name,
-  ).slice(0, 5 * MOST_REPORTED);
+  ).slice(0, 5 * MAX_REPORTED);
   // A runner often names a test twice, once with its file or suite.
   const isPartOf = (short: string, long: string): boolean =>
     long.startsWith(`${short}/`) ||
     ['::', ' '].some((joint) => long.replace(/(?<!\.py)::/g, '.').endsWith(joint + short));
-  return tests.filter(({ name }) => !tests.some((other) => isPartOf(name, other.name))).slice(0, MOST_REPORTED);
+  return tests.filter(({ name }) => !tests.some((other) => isPartOf(name, other.name))).slice(0, MAX_REPORTED);
 }
 
 /** Captures a path and, if one follows, its line: `src/tax.js:4`, `Tax.cs(4,9)` or `"tax.py", line 4`. */
@@ -148,7 +148,7 @@ export function namedFiles(lines: LogLine[], paths?: string[]): NamedFile[] {
       ),
     );
   const placedFirst = found.sort((a, b) => Number(a.line === null) - Number(b.line === null));
-  return distinct(placedFirst, ({ path }) => path).slice(0, MOST_REPORTED);
+  return distinct(placedFirst, ({ path }) => path).slice(0, MAX_REPORTED);
 }
 
 const nameOf = (path: string): string => path.slice(path.lastIndexOf('/') + 1);

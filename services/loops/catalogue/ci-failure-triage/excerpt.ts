@@ -5,7 +5,7 @@ import { StepReader, JOB_STOPPED, type Step } from './steps.ts';
 const EXCERPT_LINES = 40;
 /** The excerpt starts this many lines before its first sign of failure, where there is room. */
 const LINES_BEFORE_FIRST_SIGN = 6;
-const MOST_MARKS = 20_000;
+const MAX_MARKS = 20_000;
 /** Each further sign in a passage counts this share of the one before, so that many weak signs lose to a strong one. */
 const NEXT_SIGN_SHARE = 0.3;
 const OUTSIDE_FAILED_STEP = 0.15;
@@ -48,7 +48,7 @@ export async function readLog(log: string): Promise<LogReading> {
   const lastLine = await eachLine(log, (text, line) => {
     const weight = reader.read(text, line) ? 0 : JOB_STOPPED.test(text) ? WEIGHTS.specific : weightOf(text);
     // If there are too many marks, those in the middle are dropped to bound the memory used.
-    if (weight > 0 && all.push({ line, text, weight }) > MOST_MARKS) all.splice(MOST_MARKS / 2, MOST_MARKS / 4);
+    if (weight > 0 && all.push({ line, text, weight }) > MAX_MARKS) all.splice(MAX_MARKS / 2, MAX_MARKS / 4);
   });
   const named = reader.finish().filter(({ hasFailed }) => hasFailed);
   const failed = named.length > 0 ? named : [{ startLine: 1, endLine: lastLine }];

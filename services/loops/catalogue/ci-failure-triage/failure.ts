@@ -5,7 +5,7 @@ import { linesIn } from './lines.ts';
 import { shapeOf, WEIGHTS } from './signs.ts';
 import { messageAfter, symptomIn, type Symptom } from './symptoms.ts';
 
-const MOST_SIGNS = 2000;
+const MAX_SIGNS = 2000;
 /** A weak sign is kept if it is within this many lines of a specific one. */
 const NEIGHBOUR_LINES = 3;
 /** Matches `/work/src/` in `/work/src/tax.js:4`. */
@@ -38,7 +38,7 @@ export async function failureIn(log: string): Promise<Failure> {
       ({ line, weight }, at) =>
         weight >= WEIGHTS.error || isBeside(line, marks[at - 1]) || isBeside(line, marks[at + 1]),
     )
-    .slice(0, MOST_SIGNS);
+    .slice(0, MAX_SIGNS);
   // The exit line is read too, because its code can show that the process was killed.
   const exitLine = step?.endLine ?? excerpt.endLine;
   const [exit = ''] = await linesIn(log, { startLine: exitLine, endLine: exitLine });

@@ -5,10 +5,10 @@ import { unlessUnavailable } from '../unavailable.ts';
 import { CiRun } from '../subjects.ts';
 import { distinct } from './culprits.ts';
 
-const MOST_EARLIER = 20;
+const MAX_EARLIER = 20;
 /** Only this many earlier runs are followed to their outcome, since each costs two calls to GitHub. */
-const MOST_FOLLOWED = 3;
-const MOST_COMMITS = 50;
+const MAX_FOLLOWED = 3;
+const MAX_COMMITS = 50;
 const FIXING_COMMITS = 5;
 
 /** An earlier run of this loop that found the same signature. */
@@ -65,14 +65,14 @@ export async function historyOf(
     .map(({ id, createdAt, output }) => ({ runId: id, at: createdAt, ciRun: CiRun.parse(output.ciRun ?? {}) }))
     .filter((other) => ciRun.id === undefined || other.ciRun.id !== ciRun.id);
   const earlier: Occurrence[] = [];
-  for (const other of distinct(others, ({ runId, ciRun }) => ciRun.id ?? runId).slice(0, MOST_EARLIER)) {
+  for (const other of distinct(others, ({ runId, ciRun }) => ciRun.id ?? runId).slice(0, MAX_EARLIER)) {
     const then = other.ciRun.commit && code ? await code.at(other.ciRun.commit) : null;
     const isInherited =
       !!then &&
       !!failed &&
       then.commit !== failed.commit &&
       (await then.log({ limit: 1, after: failed, mainline: true })).length === 0;
-    const isFollowed = earlier.length < MOST_FOLLOWED;
+    const isFollowed = earlier.length < MAX_FOLLOWED;
     const passedOnRerun = isFollowed ? await rerunOf(other.ciRun) : undefined;
     const fix = isFollowed && !passedOnRerun ? await fixOf(other, then, passes) : undefined;
     earlier.push({ ...other, isInherited, passedOnRerun, fix });
@@ -97,7 +97,7 @@ async function fixOf(
 
 async function changedFiles({ code, failed }: Sources): Promise<string[] | null> {
   if (!code || !failed) return null;
-  const own = await failed.log({ limit: MOST_COMMITS, after: code });
+  const own = await failed.log({ limit: MAX_COMMITS, after: code });
   const commits = own.length > 0 ? own : await failed.log({ limit: 1, mainline: true });
   return [...new Set(commits.flatMap(({ paths }) => paths))];
 }

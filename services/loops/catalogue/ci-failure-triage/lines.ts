@@ -2,7 +2,7 @@ import { setImmediate as breathe } from 'node:timers/promises';
 import { weightOf } from './signs.ts';
 
 const LONGEST_LINE = 1000;
-const MOST_OVERWRITTEN = 20;
+const MAX_OVERWRITTEN = 20;
 const CHARACTERS_AT_ONCE = 100_000;
 
 /** Returns what a terminal would finally show of a line, but keeps an error that a carriage return would hide. */
@@ -11,7 +11,7 @@ function shown(raw: string): string {
   if (line.includes('\r')) {
     const parts = line.split('\r');
     const last = parts.pop()!;
-    line = [...parts.slice(-MOST_OVERWRITTEN).filter((part) => weightOf(part) > 0), last].join(' ');
+    line = [...parts.slice(-MAX_OVERWRITTEN).filter((part) => weightOf(part) > 0), last].join(' ');
   }
   return line.length > LONGEST_LINE ? ends(line, LONGEST_LINE) : line;
 }

@@ -1,7 +1,7 @@
 import { basename, dirname } from 'node:path/posix';
 import { isTest } from '#checkout/paths';
 import { cautionsOf, isDecisionRecord, type SearchResult } from '#contracts';
-import { clipped, squeezed } from '#contracts/text';
+import { truncate, collapseWhitespace } from '#contracts/text';
 import { commitsLast, onceEach, suggestionsFor } from '../../context/suggestions.ts';
 import type { LoopCapabilities } from '../capabilities.ts';
 import { TASK_PACK } from '../issue-triage/task-pack.ts';
@@ -79,7 +79,7 @@ export async function recall(can: Pick<LoopCapabilities, 'read'>, failed: Failed
 }
 
 const within = (length: number, { text, excerpt = text }: SearchResult): string =>
-  text.length <= length ? text : clipped(excerpt, length);
+  text.length <= length ? text : truncate(excerpt, length);
 
 /** A note is what somebody wrote down or decided, and not what was copied from the repository or from a log. */
 const isNote = (memory: SearchResult): boolean =>
@@ -99,6 +99,6 @@ function suitesOf({ tests, files, job = '' }: Failed): string[] {
 
 /** Turns `OrderSync` and `order-sync` into "order sync". */
 const spacedWords = (text: string): string =>
-  squeezed(text.replace(/(?<=\p{Ll})(?=\p{Lu})|[^\p{L}\d]/gu, ' ')).toLowerCase();
+  collapseWhitespace(text.replace(/(?<=\p{Ll})(?=\p{Lu})|[^\p{L}\d]/gu, ' ')).toLowerCase();
 
 const mentions = (text: string, suite: string): boolean => ` ${spacedWords(text)} `.includes(` ${suite} `);

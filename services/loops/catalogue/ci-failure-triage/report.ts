@@ -1,5 +1,5 @@
 import { asCode } from '#contracts/markdown';
-import { clipped } from '#contracts/text';
+import { truncate } from '#contracts/text';
 import { section } from '../section.ts';
 import type { CiRun } from '../subjects.ts';
 import type { Verdict } from './classify.ts';
@@ -39,7 +39,7 @@ export interface Triage extends Verdict, Pick<Failure, 'excerpt' | 'command' | '
   method: 'rules' | 'llm';
 }
 
-export const shortened = (text: string): string => clipped(text, LINE_LENGTH);
+export const shortened = (text: string): string => truncate(text, LINE_LENGTH);
 export const placeOf = ({ path, line }: NamedFile): string => (line ? `${path}:${line}` : path);
 
 const listed = (title: string, items: string[]): string[] => section(title, items, SHOWN);

@@ -10,7 +10,7 @@ const STEP_START = /^(?:\$ |##\[group\]Run |##\[section\]Starting: )(.+)/;
 const QUOTE_START = /^The command "(.*?)(?:" (?:failed|exited) .{0,60})?$/;
 /** Captures the exit code at the end of that sentence, unless Travis is going to retry. */
 const QUOTE_END = /" (?:(?:failed and )?exited with (\d+)|failed\. Retrying|failed \d+ times).{0,40}$/;
-const MOST_QUOTED_LINES = 200;
+const MAX_QUOTED_LINES = 200;
 
 export const STEP_FAILED = anyOf([
   [
@@ -46,7 +46,7 @@ export const JOB_STOPPED = anyOf([
 
 /** Actions prints this after the job's last step. Errors that follow it are not the job's failure. */
 const CLEAN_UP = 'Post job cleanup.';
-const MOST_STEPS = 2000;
+const MAX_STEPS = 2000;
 
 export interface Step {
   command: string | null;
@@ -72,7 +72,7 @@ export class StepReader {
       const isCertain = text.startsWith('#');
       if (isCertain) this.#close();
       this.#isInScript = text.startsWith('##[group]');
-      if (this.#begun.length < MOST_STEPS) this.#begun.push({ command, line, isCertain });
+      if (this.#begun.length < MAX_STEPS) this.#begun.push({ command, line, isCertain });
       return true;
     }
     // Actions shows a step's script and variables before its output.
@@ -83,7 +83,7 @@ export class StepReader {
     const quoted = QUOTE_START.exec(text)?.[1];
     if (quoted !== undefined) this.#quote = { command: quoted, line };
     const quote = this.#quote;
-    const end = quote && line - quote.line < MOST_QUOTED_LINES && QUOTE_END.exec(text);
+    const end = quote && line - quote.line < MAX_QUOTED_LINES && QUOTE_END.exec(text);
     if (end) {
       if (end[1]) this.#end(quote.line, end[1] !== '0', quote.command);
       this.#quote = undefined;
@@ -112,7 +112,7 @@ export class StepReader {
       this.#begun.findLast(({ command, isCertain }) => isCertain || command.trim() === named?.trim()) ??
       (named === undefined ? this.#begun.at(-1) : undefined);
     const startLine = begun?.line ?? (this.#steps.at(-1)?.endLine ?? 0) + 1;
-    if (this.#steps.length < MOST_STEPS)
+    if (this.#steps.length < MAX_STEPS)
       this.#steps.push({ command: named ?? begun?.command ?? null, startLine, endLine, hasFailed });
     [this.#begun, this.#annotated, this.#isInScript] = [[], 0, false];
   }

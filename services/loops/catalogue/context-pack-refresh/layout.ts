@@ -8,8 +8,8 @@ import { askJson } from '../ask-json.ts';
 import { importsOf } from '../imports.ts';
 import { dependencyLine, isProductCode, moduleImported, moduleOf, modulesOf } from '../modules.ts';
 
-const MOST_MODULES = 40;
-const MOST_FILES_READ = 4000;
+const MAX_MODULES = 40;
+const MAX_FILES_READ = 4000;
 const GO_PACKAGE = /^\/\/ (Package .+(?:\n\/\/ .+)*)/m;
 /** The files in which a folder says what it is for, by their names. Each pattern captures that description. */
 export const PURPOSES: NamedPattern[] = [
@@ -30,7 +30,7 @@ export async function layoutFacts(files: Files, paths: string[]): Promise<Fact[]
   const depthOf = (module: string): number => module.split('/').length;
   const modules = all
     .toSorted((a, b) => depthOf(a) - depthOf(b))
-    .slice(0, MOST_MODULES)
+    .slice(0, MAX_MODULES)
     .sort();
   if (modules.length === 0) return [];
   const known = new Set(paths);
@@ -56,7 +56,7 @@ export async function layoutFacts(files: Files, paths: string[]): Promise<Fact[]
 
   const sources = paths.filter(isProductCode);
   // If only part of the code were read, "imports none of the others" could be false.
-  if (all.length > MOST_MODULES || sources.length > MOST_FILES_READ) return [map];
+  if (all.length > MAX_MODULES || sources.length > MAX_FILES_READ) return [map];
   const imported = new Map(modules.map((module) => [module, new Set<string>()]));
   const aliases = aliasesIn((await files.text('package.json')) ?? '');
   for (const path of sources) {

@@ -5,7 +5,7 @@ import { sha256 } from '#contracts/sha256';
 import { isHabit } from './habits.ts';
 
 /** At most this many files of one kind get a memory, so that a large repository does not flood the queue. */
-const MOST_OF_A_KIND = 4;
+const MAX_OF_A_KIND = 4;
 const GONE = 'gone';
 
 type Known = Pick<Memory, 'id' | 'externalId' | 'status' | 'text'>;
@@ -72,7 +72,7 @@ export function reconcile({ remote, facts, unreadable, memories, proposals }: Si
     const replaces = earlier.find(({ status }) => status === 'pending')?.id;
     if (!memory) {
       const rank = facts.filter((other) => kindOf(other.key) === kindOf(key)).indexOf(fact);
-      const isWanted = rank < MOST_OF_A_KIND && !(kindOf(key) === 'rules' && isIngested(pathOf(key)));
+      const isWanted = rank < MAX_OF_A_KIND && !(kindOf(key) === 'rules' && isIngested(pathOf(key)));
       return isWanted && !earlier.some((one) => one.digest === digest) ? { type: 'add', key, fact, replaces } : [];
     }
     const update = { type: 'update', key, fact, memoryId: memory.id, replaces } as const;

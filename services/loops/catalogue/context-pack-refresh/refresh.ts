@@ -14,7 +14,7 @@ import { staleWarnings } from './stale.ts';
 import { survey } from './survey.ts';
 
 const SHOWN_IN_REPORT = 10;
-const MOST_WARNINGS = 200;
+const MAX_WARNINGS = 200;
 
 export async function refresh({ can, pack }: StepContext): Promise<StepResult> {
   const missing = new Set<string>();
@@ -66,7 +66,7 @@ export async function refresh({ can, pack }: StepContext): Promise<StepResult> {
       commit: code?.commit ?? null,
       facts: facts.map(({ key }) => key),
       proposals,
-      staleWarnings: stale.slice(0, MOST_WARNINGS),
+      staleWarnings: stale.slice(0, MAX_WARNINGS),
       unreadable,
       packDiff: pack.diff,
       method,

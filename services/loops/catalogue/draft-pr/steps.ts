@@ -7,7 +7,7 @@ import type { Issue } from '../subjects.ts';
 
 const TASK_LENGTH = 55_000;
 const TITLE_LENGTH = 200;
-const MOST_NOTES = 3;
+const MAX_NOTES = 3;
 const SHORTEST_NOTE = 20;
 /** These instructions come before the task pack in what the coding agent is given. */
 const AGENT_INSTRUCTIONS = `Leave your change in this folder's working tree: it will be committed and checked for you.
@@ -100,5 +100,5 @@ function notesOf({ notes }: Draft): string[] {
     .split('\n')
     .map((line) => line.replace(/^\s*(?:[-*]|\d+\.)\s+/, '').trim())
     .filter((line) => line.length >= SHORTEST_NOTE && !line.startsWith('#'))
-    .slice(0, MOST_NOTES);
+    .slice(0, MAX_NOTES);
 }

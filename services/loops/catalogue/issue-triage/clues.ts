@@ -2,10 +2,10 @@ import { anyOf } from '#contracts/patterns';
 import type { IssueText } from './issue-text.ts';
 import { countsOf, termsIn, wordsIn } from './terms.ts';
 
-const MOST_TERMS = 300;
-const MOST_NAMES = 200;
-const MOST_PLACES = 200;
-const MOST_PHRASES = 30;
+const MAX_TERMS = 300;
+const MAX_NAMES = 200;
+const MAX_PLACES = 200;
+const MAX_PHRASES = 30;
 const PHRASE_WORDS = 4;
 const TITLE_WEIGHT = 3;
 
@@ -80,8 +80,8 @@ export function cluesIn({ title, prose, code }: IssueText): Clues {
 
   const text = [title, prose, code].join('\n');
   return {
-    terms: heaviest(terms, MOST_TERMS),
-    names: heaviest(names, MOST_NAMES),
+    terms: heaviest(terms, MAX_TERMS),
+    names: heaviest(names, MAX_NAMES),
     codeNames: new Set([...namesIn(`${title}\n${prose}`), ...wordsIn(code)]),
     subject: inTitle.length > 0 ? inTitle : [...terms.keys()],
     places: placesIn(text),
@@ -112,9 +112,9 @@ function placesIn(text: string): Place[] {
   }
   // Python prints the frame that failed last, and most others print it first.
   if (PYTHON_TRACE.test(text)) frames.reverse();
-  return [...frames.slice(0, MOST_PLACES).map(({ parts }, depth) => ({ parts, depth })), ...places.values()].slice(
+  return [...frames.slice(0, MAX_PLACES).map(({ parts }, depth) => ({ parts, depth })), ...places.values()].slice(
     0,
-    2 * MOST_PLACES,
+    2 * MAX_PLACES,
   );
 }
 
@@ -126,5 +126,5 @@ function phrasesIn(text: string): string[] {
       return words.slice(PHRASE_WORDS - 1).map((_, at) => words.slice(at, at + PHRASE_WORDS).join(' '));
     }),
   );
-  return [...new Set(phrases)].slice(0, MOST_PHRASES);
+  return [...new Set(phrases)].slice(0, MAX_PHRASES);
 }

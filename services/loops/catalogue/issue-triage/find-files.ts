@@ -8,13 +8,13 @@ import * as signs from './signals.ts';
 
 const COMMITS = 2000;
 /** A commit that touches more says little about any one file. */
-const MOST_FILES_OF_A_COMMIT = 12;
+const MAX_FILES_OF_A_COMMIT = 12;
 const READ_CLOSELY = 30;
-const MOST_FILES = 5;
-const LEAST_SHARE_OF_TITLE = 0.3;
-const LEAST_SHARE_OF_BEST = 0.25;
+const MAX_FILES = 5;
+const MIN_SHARE_OF_TITLE = 0.3;
+const MIN_SHARE_OF_BEST = 0.25;
 /** A sign is given as a reason if it has this share of the strength of the strongest of its kind. */
-const LEAST_SHARE_FOR_A_REASON = 0.4;
+const MIN_SHARE_FOR_A_REASON = 0.4;
 /** Matches a path such as `examples/cart.ts` or `bench/run.js`. */
 const EXAMPLE_FOLDER = /(?:^|\/)(?:examples?|samples?|demos?|bench(?:marks?)?)\//i;
 
@@ -50,10 +50,10 @@ export const pathsOf = (files: { path: string }[]): string[] => files.map(({ pat
 
 /** Ranks all files by cheap signs, then reads the best again for passages and quoted messages. */
 export async function findFiles(code: Readable, issue: IssueText, options: Options = {}): Promise<Found> {
-  const { anchors = [], digests, most = MOST_FILES } = options;
+  const { anchors = [], digests, most = MAX_FILES } = options;
   const clues = cluesIn(issue);
   const [{ files, unread }, log] = await Promise.all([scan(code, clues, digests), code.log({ limit: COMMITS })]);
-  const commits = log.filter(({ paths }) => paths.length <= MOST_FILES_OF_A_COMMIT);
+  const commits = log.filter(({ paths }) => paths.length <= MAX_FILES_OF_A_COMMIT);
   const weights = signs.weighTerms(clues, files);
   const sources = files.filter(({ path }) => !isTest(path));
   const signals: Signals = {
@@ -80,11 +80,11 @@ export async function findFiles(code: Readable, issue: IssueText, options: Optio
     held.set(path, phrases);
   }
   const likely = ranked(close, { phrases: signs.byPhrases(held), ...signals, passage })
-    .filter(({ score }, _, [best]) => score >= LEAST_SHARE_OF_BEST * best!.score)
+    .filter(({ score }, _, [best]) => score >= MIN_SHARE_OF_BEST * best!.score)
     .slice(0, most);
 
   // Some file shares a word with any text at all, so one of the best files must have stronger evidence than that.
-  const best = new Set(pathsOf(likely.slice(0, MOST_FILES)));
+  const best = new Set(pathsOf(likely.slice(0, MAX_FILES)));
   const hasEvidence = files.some(
     (file) =>
       best.has(file.path) &&
@@ -94,7 +94,7 @@ export async function findFiles(code: Readable, issue: IssueText, options: Optio
   const tests = ranked(testPaths, signals);
   return {
     files: likely.map(({ path, reason }) => ({ path, reason })),
-    tests: likelyTests(likely.slice(0, MOST_FILES), tests, commits, pathsOf(files)),
+    tests: likelyTests(likely.slice(0, MAX_FILES), tests, commits, pathsOf(files)),
     unread,
   };
 }
@@ -107,7 +107,7 @@ function matchesSubject(
 ): boolean {
   const worthOf = (some: string[]): number => some.reduce((sum, term) => sum + (weights.get(term) ?? 0), 0);
   const shared = worthOf(subject.filter((term) => terms.has(term)));
-  return defined.some((name) => codeNames.has(name)) || shared > LEAST_SHARE_OF_TITLE * worthOf(subject);
+  return defined.some((name) => codeNames.has(name)) || shared > MIN_SHARE_OF_TITLE * worthOf(subject);
 }
 
 function ranked(paths: string[], signals: Signals): Ranked[] {
@@ -122,7 +122,7 @@ function ranked(paths: string[], signals: Signals): Ranked[] {
         return { share: strength / strongest, weight, reason };
       });
       const reasons = found
-        .filter(({ share, reason }) => reason && share >= LEAST_SHARE_FOR_A_REASON)
+        .filter(({ share, reason }) => reason && share >= MIN_SHARE_FOR_A_REASON)
         .map(({ reason }) => reason);
       return {
         path,

@@ -5,10 +5,10 @@ import { areNamesakes, testBeside } from '../test-files.ts';
 import type { Likely, Ranked } from './likely.ts';
 import { countsOf } from './terms.ts';
 
-const MOST_TESTS = 3;
+const MAX_TESTS = 3;
 /** The tests beside this many of the likeliest files are always given. */
-const MOST_BESIDE = 2;
-const LEAST_SHARE_OF_BEST = 0.4;
+const MAX_BESIDE = 2;
+const MIN_SHARE_OF_BEST = 0.4;
 /** Files among the tests that test nothing themselves: `test/helpers/cart.js` or `conftest.py`. */
 const TEST_SUPPORT = /(?:^|\/)(?:support|helpers?|fixtures|testdata|__mocks__)\/|(?:^|\/)(?:conftest|__init__)\.py$/;
 
@@ -19,7 +19,7 @@ const foldersOf = (path: string): string[] => path.split('/').slice(0, -1);
  * after a likely file, or have been changed with one.
  */
 export function likelyTests(files: Ranked[], tests: Ranked[], commits: Commit[], paths: string[]): Likely[] {
-  const beside = files.slice(0, MOST_BESIDE).flatMap(({ path }) => {
+  const beside = files.slice(0, MAX_BESIDE).flatMap(({ path }) => {
     const test = testBeside(path, paths);
     return test ? { path: test, reason: `is named after ${asCode(path)}` } : [];
   });
@@ -56,9 +56,9 @@ export function likelyTests(files: Ranked[], tests: Ranked[], commits: Commit[],
       };
     })
     .sort((a, b) => b.score - a.score)
-    .filter(({ score }, _, [best]) => score >= LEAST_SHARE_OF_BEST * best!.score)
+    .filter(({ score }, _, [best]) => score >= MIN_SHARE_OF_BEST * best!.score)
     .map(({ path, reason }) => ({ path, reason }));
   return [...beside, ...others]
     .filter(({ path }, index, all) => all.findIndex((test) => test.path === path) === index)
-    .slice(0, MOST_TESTS);
+    .slice(0, MAX_TESTS);
 }

@@ -6,7 +6,7 @@ import type { IssueText } from './issue-text.ts';
 import { TASK_PACK } from './task-pack.ts';
 
 /** How many memories the likely files add to those of the context pack. */
-const MOST_ADDED = { notes: 10, commits: 3 };
+const MAX_ADDED = { notes: 10, commits: 3 };
 
 /** A memory whose text is cut to the part that the task pack gives. */
 export type RecalledMemory = Memory & { cautions: string[] };
@@ -40,8 +40,8 @@ export async function withMemoriesOfFiles(
   const suggested = await suggestionsFor((name, input) => can.read(name, input), { query, paths, repository });
   const fresh = suggested.filter((result) => isTeamKnowledge(result) && !packed.some(({ id }) => id === result.id));
   const added = [
-    ...fresh.filter((result) => !commitOf(result)).slice(0, MOST_ADDED.notes),
-    ...fresh.filter(commitOf).slice(0, MOST_ADDED.commits),
+    ...fresh.filter((result) => !commitOf(result)).slice(0, MAX_ADDED.notes),
+    ...fresh.filter(commitOf).slice(0, MAX_ADDED.commits),
   ].map((result: SearchResult) => recalled(result, cautionsOf(result), passageOf(result)));
   return commitsLast(onceEach([...packed, ...added]));
 }

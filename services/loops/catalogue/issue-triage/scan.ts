@@ -5,8 +5,8 @@ import type { Clues } from './clues.ts';
 import { countIn, defines, digestOf, hashOf, type Digest } from './digest.ts';
 
 const FILE_BYTES = 2 ** 20;
-const MOST_BYTES = 128 * 2 ** 20;
-const MOST_FILES = 20_000;
+const MAX_BYTES = 128 * 2 ** 20;
+const MAX_FILES = 20_000;
 const READ_AT_ONCE = 16;
 /** Images, fonts, archives, binaries, translations and data are not searched. */
 const NOT_SOURCE =
@@ -36,10 +36,10 @@ export async function scan(
   const all = (await code.files()).filter(
     ({ path }) => !isGenerated(path) && !NOT_SOURCE.test(path) && !CHANGE_LOG.test(path),
   );
-  let room = MOST_BYTES;
+  let room = MAX_BYTES;
   const chosen = [...all.filter(({ path }) => isCode(path)), ...all.filter(({ path }) => !isCode(path))]
     .filter(({ bytes }) => bytes <= FILE_BYTES && (room -= bytes) >= 0)
-    .slice(0, MOST_FILES);
+    .slice(0, MAX_FILES);
   const [terms, names] = [hashed(clues.terms), hashed(clues.names)];
 
   const read = async ({ path, blob }: CodeFile): Promise<Scanned> => {

@@ -4,7 +4,7 @@ import type { Clues, Place } from './clues.ts';
 import type { Scanned } from './scan.ts';
 import { countsOf, rarity, saturated, termsIn } from './terms.ts';
 
-const MOST_NAMESAKES = 5;
+const MAX_NAMESAKES = 5;
 const SIMILAR_COMMITS = 20;
 const PASSAGE_LINES = 30;
 /** A file such as `index.ts` or `__init__.py` is known by the name of its folder. */
@@ -91,7 +91,7 @@ export function byPlaces(places: Place[], paths: string[]): Signal {
   const signal: Signal = new Map();
   for (const { parts, depth } of places) {
     const found = longestRun(parts, endings);
-    if (found.length > MOST_NAMESAKES) continue;
+    if (found.length > MAX_NAMESAKES) continue;
     const strength = (depth === undefined ? 1 : 0.4 + 0.6 / (1 + depth / 2)) / found.length;
     const reason = depth === undefined ? 'the issue names it' : 'is in the stack trace';
     for (const path of found) if (strength > (signal.get(path)?.strength ?? 0)) signal.set(path, { strength, reason });

@@ -8,8 +8,8 @@ import { riskOf, type Risk } from './risk.ts';
 
 export const LABELS = ['agent-ready', 'needs-human-clarification', 'needs-design'] as const;
 const LEVELS: Level[] = ['low', 'medium', 'high'];
-const MOST_FILES = 5;
-const MOST_QUESTIONS = 3;
+const MAX_FILES = 5;
+const MAX_QUESTIONS = 3;
 const QUESTION_CHARACTERS = 300;
 
 export interface Verdict extends Omit<Risk, 'isFarReaching'> {
@@ -31,7 +31,7 @@ const higher = (a: Level, b: Level = 'low'): Level => (LEVELS.indexOf(a) < LEVEL
  */
 export function verdictOn(issue: IssueText, labels: string[], candidates?: Likely[], opinion?: Opinion): Verdict {
   const chosen = (opinion?.files ?? []).flatMap((path) => candidates?.find((file) => file.path === path) ?? []);
-  const likelyFiles = [...new Set([...chosen, ...(candidates ?? [])])].slice(0, MOST_FILES);
+  const likelyFiles = [...new Set([...chosen, ...(candidates ?? [])])].slice(0, MAX_FILES);
   const [byRules, byModel] = [
     riskOf(issue, labels, pathsOf(candidates ?? [])),
     riskOf(issue, labels, pathsOf(likelyFiles)),
@@ -47,7 +47,7 @@ export function verdictOn(issue: IssueText, labels: string[], candidates?: Likel
   const ambiguity = higher(ambiguityOf(score), opinion?.ambiguity);
   const questions = (opinion && opinion.ambiguity !== 'low' ? opinion.questions : [])
     .filter((question) => question.trim())
-    .slice(0, MOST_QUESTIONS)
+    .slice(0, MAX_QUESTIONS)
     .map((question) => `The language model asks: ${asCode(question.slice(0, QUESTION_CHARACTERS).toWellFormed())}`);
 
   const designReasons = [

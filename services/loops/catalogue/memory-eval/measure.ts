@@ -8,8 +8,8 @@ import type { StepContext, StepResult } from '../definition.ts';
 import { whenIndexed } from '../indexed.ts';
 import { loopMetrics, meanOf, scoresOf, staleInjectionRate, TOP, trendOf, type Metrics } from './metrics.ts';
 
-const MOST_QUERIES = 100;
-const MOST_PAGES = 20;
+const MAX_QUERIES = 100;
+const MAX_PAGES = 20;
 const SCORES = {
   recallProxy: 'recall_proxy',
   precisionProxy: 'precision_proxy',
@@ -24,7 +24,7 @@ export async function measure({ runId, pack, can }: StepContext): Promise<StepRe
   // Each query keeps its oldest entry, since the latest would compare today's results with themselves.
   const queries = new Map(asked.flatMap((entry) => (entry.query ? [[entry.query, entry] as const] : [])));
   const results: EvalResult[] = [];
-  for (const [query, entry] of [...queries].slice(0, MOST_QUERIES)) results.push(await askAgain(can, query, entry));
+  for (const [query, entry] of [...queries].slice(0, MAX_QUERIES)) results.push(await askAgain(can, query, entry));
 
   const injections = await can.read('countStaleTellings', {});
   const runs = (await can.history()).filter(({ dryRun }) => !dryRun);
@@ -83,7 +83,7 @@ async function teamsQueries(can: LoopCapabilities): Promise<Activity[]> {
         ({ actor, kind }) => !actor.startsWith(`${LOOPS_PERSON} (`) && ['search', 'context', 'query'].includes(kind),
       ),
     );
-    if (asked.length >= LIMITS.page || ++pagesRead === MOST_PAGES) break;
+    if (asked.length >= LIMITS.page || ++pagesRead === MAX_PAGES) break;
   }
   return asked;
 }

@@ -9,8 +9,8 @@ import { hasLowConfidence, isStale, relatedPairs, retirements, type Note, type S
 
 const PAIRED_AT_ONCE = 100;
 /** Nobody reviews more proposals at a time. The next run files the rest. */
-const MOST_PROPOSALS = 50;
-const MOST_CHECKED_BY_MODEL = 50;
+const MAX_PROPOSALS = 50;
+const MAX_CHECKED_BY_MODEL = 50;
 const SHOWN_IN_REPORT = 10;
 
 type FoundPair = Output<'findPairs'>['pairs'][number];
@@ -53,7 +53,7 @@ export async function inspect({ can }: StepContext): Promise<StepResult> {
     });
     // What a person has turned down is not brought up again.
     if (filing.status !== 'rejected' && filing.status !== 'undone') proposals.push(filing);
-    if (proposals.length >= MOST_PROPOSALS) break;
+    if (proposals.length >= MAX_PROPOSALS) break;
   }
 
   const counts = Object.entries(findings).map(([name, found]) => `${inWords(name)} ${found.length}`);
@@ -107,7 +107,7 @@ async function confirmed(
   let checkedByModel = 0;
   for (const pair of found
     .filter(({ kind, action }) => kind !== 'duplicate' && action)
-    .slice(0, MOST_CHECKED_BY_MODEL)) {
+    .slice(0, MAX_CHECKED_BY_MODEL)) {
     const notes = await Promise.all(
       [pair.olderId, pair.newerId].map(async (id) => (await can.read('getMemory', { id })).text),
     );

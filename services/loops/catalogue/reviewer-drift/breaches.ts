@@ -10,7 +10,7 @@ import { onlyIn, type FileChange, type Line } from './changes.ts';
 import { isUnder, wordsOf, type Finding, type Known, type Review } from './finding.ts';
 import { rulesIn, type Rule, type Term } from './rules.ts';
 
-const MOST_LINES = 50;
+const MAX_LINES = 50;
 /** A document with a name such as `docs/code-style.md` speaks to the project's developers, and not to its users. */
 const FOR_DEVELOPERS =
   /(?:^|\/)[^/]*(?:architecture|conventions?|style|develop|hacking|review|guidelines|skill)[^/]*$/i;
@@ -41,7 +41,7 @@ export async function breaches({ files, memories }: Review): Promise<Finding[]> 
       if (added.length > 1000) await breathe();
       const count = (lines: Line[]): Line[] => lines.filter((line) => breaks(file.path, line));
       const lines = count(added)
-        .slice(0, MOST_LINES)
+        .slice(0, MAX_LINES)
         .filter((line) => meetsCondition(rule, memory, file, line));
       // Editing a line that broke the rule before is no new breach.
       if (lines.length === 0 || count(added).length <= count(removed).length) continue;

@@ -9,8 +9,8 @@ import type { FileChange } from './changes.ts';
  * code.
  */
 const BINDING_TYPES = ['convention', 'architecture', 'decision', 'constraint', 'rule'];
-const MOST_OF_A_TYPE = 300;
-const MOST_FILES = { anchored: 1000, searched: 25 };
+const MAX_OF_A_TYPE = 300;
+const MAX_FILES = { anchored: 1000, searched: 25 };
 const QUERY_WORDS = 80;
 
 /**
@@ -26,14 +26,14 @@ export async function recall(
   const paths = [...new Set(own.flatMap(({ path, oldPath }) => [path, oldPath]))].filter(
     (path) => path.trim() && path.length <= 1000,
   );
-  for (let start = 0; start < Math.min(paths.length, MOST_FILES.anchored); start += 100) {
+  for (let start = 0; start < Math.min(paths.length, MAX_FILES.anchored); start += 100) {
     const input = { paths: paths.slice(start, start + 100), repository, limit: LIMITS.searchResults };
     found.push(...(await can.read('anchoredMemories', input)).memories);
   }
   for (const type of BINDING_TYPES)
-    found.push(...(await can.read('listMemories', { type, limit: MOST_OF_A_TYPE })).memories);
+    found.push(...(await can.read('listMemories', { type, limit: MAX_OF_A_TYPE })).memories);
   const outdated = new Set<string>();
-  const largest = own.toSorted((a, b) => b.added.length - a.added.length).slice(0, MOST_FILES.searched);
+  const largest = own.toSorted((a, b) => b.added.length - a.added.length).slice(0, MAX_FILES.searched);
   const suggested = await suggestionsFor((name, input) => can.read(name, input), {
     paths: largest.map(({ oldPath }) => oldPath),
     repository,

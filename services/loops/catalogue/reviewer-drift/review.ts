@@ -16,9 +16,9 @@ import { recall } from './recall.ts';
 import { secondReading } from './second-reader.ts';
 
 const LONGEST_DIFF = 4 * 2 ** 20;
-const MOST_FINDINGS = 100;
+const MAX_FINDINGS = 100;
 const SHOWN_IN_REPORT = 25;
-const MOST_PROPOSALS = 3;
+const MAX_PROPOSALS = 3;
 const DRIFT = 'drift';
 
 export const Payload = z
@@ -82,10 +82,10 @@ export async function review({ payload, can }: StepContext<Payload>): Promise<St
   return {
     summary,
     output: {
-      findings: all.slice(0, MOST_FINDINGS),
+      findings: all.slice(0, MAX_FINDINGS),
       proposals,
       changedFiles: files.length,
-      unreadable: unreadable.slice(0, MOST_FINDINGS),
+      unreadable: unreadable.slice(0, MAX_FINDINGS),
       method: byModel ? 'llm' : 'rules',
       report: ['### Review against memory', summary, list, ...notes].filter(Boolean).join('\n\n'),
     },
@@ -117,9 +117,7 @@ async function proposeFacts(can: LoopCapabilities, drifts: Drift[], { pullReques
   const known = await knownAdditions(can, DRIFT);
   const externalIdOf = ({ key }: Drift['fact']): string => `${DRIFT}:${code?.remote ?? ''}:${key}`.slice(0, 1500);
   const proposals = [];
-  for (const { fact, finding } of drifts
-    .filter(({ fact }) => !known.has(externalIdOf(fact)))
-    .slice(0, MOST_PROPOSALS)) {
+  for (const { fact, finding } of drifts.filter(({ fact }) => !known.has(externalIdOf(fact))).slice(0, MAX_PROPOSALS)) {
     const externalId = externalIdOf(fact);
     const source = (await code?.anchor({ path: fact.folder })) ?? {
       kind: 'file',

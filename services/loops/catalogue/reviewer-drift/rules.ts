@@ -1,5 +1,5 @@
 import { anyOf, type NamedPattern } from '#contracts/patterns';
-import { squeezed } from '#contracts/text';
+import { collapseWhitespace } from '#contracts/text';
 
 // Reads the rules in a memory, as people write them. A rule that names no code cannot be checked here, and is left out.
 
@@ -209,7 +209,7 @@ export function sentencesOf(text: string): Sentence[] {
     .split(BLOCK_END);
   let heading = '';
   return blocks.flatMap((block) => {
-    const line = squeezed(block);
+    const line = collapseWhitespace(block);
     if (/^#+ /.test(line)) heading = line;
     const spans: string[] = [];
     return line

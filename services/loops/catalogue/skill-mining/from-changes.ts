@@ -4,12 +4,12 @@ import { isDocument, isGenerated, isLockFile, isManifest, isTest } from '#checko
 import type { Source } from '#contracts';
 import { commandsIn, validates } from '#contracts/commands';
 import { asCode } from '#contracts/markdown';
-import { MOST_SOURCES, type Recipe } from './recipe.ts';
+import { MAX_SOURCES, type Recipe } from './recipe.ts';
 
 /** A commit of more files is a sweeping change, and does not show that its files belong together. */
 const LARGEST_COMMIT = 15;
-const LEAST_COMMITS = 5;
-const LEAST_SHARE = 0.75;
+const MIN_COMMITS = 5;
+const MIN_SHARE = 0.75;
 /** A line that starts a script or a known build tool, perhaps after variables: `CI=1 make proto`. */
 const RUNS_A_TOOL =
   /^(?:\w+=\S* )*(?:\.\/\S+|npm|npx|pnpm|yarn|bun|node|deno|make|just|mise|task|go|cargo|python3?|pytest|tox|nox|uv|poetry|pip|ruff|mvn|gradle|bundle|rake|composer|dotnet|mix|docker|bazel|cmake|ctest)(?: |$)/;
@@ -51,16 +51,14 @@ export function companionsIn(history: Commit[], existing: Set<string>, change?: 
   const recipes: Recipe[] = [];
   const used = new Set<string>();
   for (const [path, commits] of [...commitsOf].sort(([, a], [, b]) => b.length - a.length)) {
-    if (commits.length < LEAST_COMMITS || used.has(path) || isTest(path) || isGenerated(path) || isDocument(path))
+    if (commits.length < MIN_COMMITS || used.has(path) || isTest(path) || isGenerated(path) || isDocument(path))
       continue;
     if (change && !change.paths.includes(path)) continue;
     const countOf = (other: string): number => commits.filter(({ paths }) => paths.includes(other)).length;
     const companions = [...new Set(commits.flatMap(({ paths }) => paths))]
       .filter(
         (other) =>
-          other !== path &&
-          commitsOf.has(other) &&
-          countOf(other) >= Math.max(LEAST_COMMITS, LEAST_SHARE * commits.length),
+          other !== path && commitsOf.has(other) && countOf(other) >= Math.max(MIN_COMMITS, MIN_SHARE * commits.length),
       )
       .sort();
     if (companions.every((other) => isObvious(path, other))) continue;
@@ -83,7 +81,7 @@ export function companionsIn(history: Commit[], existing: Set<string>, change?: 
       sources: [
         ...(change ? [change.source] : []),
         ...examples.map(({ id }): Source => ({ kind: 'commit', commit: id })),
-      ].slice(0, MOST_SOURCES),
+      ].slice(0, MAX_SOURCES),
     });
   }
   return recipes;
@@ -94,7 +92,7 @@ export function recipeOf({ title, paths, commands, source }: Change): Recipe[] {
   const doing = commands.filter((command) => !validates(command) && !ROUTINE_COMMAND.test(command));
   const written = paths
     .filter((path) => !isGenerated(path) && !isTest(path) && !isDocument(path))
-    .slice(0, MOST_SOURCES);
+    .slice(0, MAX_SOURCES);
   if (doing.length === 0 || written.length === 0 || paths.length > LARGEST_COMMIT) return [];
   const recipe: Recipe = {
     kind: 'change',
@@ -132,6 +130,6 @@ function validationOf(commands: string[], tests: string[]): string {
   const checks = commands.filter(validates);
   if (checks.length > 0) return `${checks.map(asCode).join(' and ')} must pass.`;
   return tests.length > 0
-    ? `The tests in ${tests.slice(0, MOST_SOURCES).map(asCode).join(', ')} must pass.`
+    ? `The tests in ${tests.slice(0, MAX_SOURCES).map(asCode).join(', ')} must pass.`
     : 'Unknown: no check was recorded.';
 }

@@ -3,10 +3,10 @@ import type { Source } from '#contracts';
 import { commandsIn, recoveriesIn, skillOf, validates, type Recovery, type Step } from '#contracts/commands';
 import { asCode } from '#contracts/markdown';
 import { routineOf } from '#contracts/skill';
-import { MOST_SOURCES, type Recipe } from './recipe.ts';
+import { MAX_SOURCES, type Recipe } from './recipe.ts';
 
 const LONGEST_ROUTINE = 5;
-const LEAST_SESSIONS = 2;
+const MIN_SESSIONS = 2;
 
 export interface Recorded {
   id: string;
@@ -20,7 +20,7 @@ interface Routine {
 }
 
 const sourcesOf = (sessionIds: Iterable<string>): Source[] =>
-  [...new Set(sessionIds)].slice(0, MOST_SOURCES).map((id) => ({ kind: 'note', note: `Agent session ${id}` }));
+  [...new Set(sessionIds)].slice(0, MAX_SOURCES).map((id) => ({ kind: 'note', note: `Agent session ${id}` }));
 
 /** Commands that several sessions ran one after another, with success and with no edit between. */
 export function routinesIn(sessions: Recorded[]): Recipe[] {
@@ -43,7 +43,7 @@ export function routinesIn(sessions: Recorded[]): Recipe[] {
     }
   }
   const weight = ({ commands, sessions }: Routine): number => commands.length * sessions.size;
-  const repeated = [...found.values()].filter(({ sessions }) => sessions.size >= LEAST_SESSIONS);
+  const repeated = [...found.values()].filter(({ sessions }) => sessions.size >= MIN_SESSIONS);
   const kept: Routine[] = [];
   for (const routine of repeated.sort((a, b) => weight(b) - weight(a))) {
     const isKnown = (command: string): boolean => kept.some(({ commands }) => commands.includes(command));

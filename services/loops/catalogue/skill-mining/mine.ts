@@ -13,7 +13,7 @@ import { commandsInText, companionsIn, recipeOf, type Change } from './from-chan
 import { recoveriesAmong, routinesIn } from './from-sessions.ts';
 import type { Recipe } from './recipe.ts';
 
-const MOST_PROPOSALS = 5;
+const MAX_PROPOSALS = 5;
 const HISTORY_COMMITS = 500;
 
 const Wording = z.object({ title: z.string().regex(/^[^\n]{5,80}$/), conditions: z.string().regex(/^[^\n]{10,400}$/) });
@@ -35,7 +35,7 @@ export async function mine({ payload, can }: StepContext<Payload>): Promise<Step
 
   const skills: Skill[] = [];
   const proposals = [];
-  for (const recipe of fresh.slice(0, MOST_PROPOSALS)) {
+  for (const recipe of fresh.slice(0, MAX_PROPOSALS)) {
     const skill = await worded(can, recipe, change);
     const proposal = proposalOf(skill);
     skills.push(skill);
@@ -72,7 +72,7 @@ async function proposeToOwners(
     const fresh = [...recoveriesAmong(own), ...routinesIn(own)].filter(
       (recipe) => !known.has(externalIdOf(recipe)) && !proposed.includes(externalIdOf(recipe)),
     );
-    for (const recipe of fresh.slice(0, MOST_PROPOSALS))
+    for (const recipe of fresh.slice(0, MAX_PROPOSALS))
       filings.push(await can.propose(proposalOf(await worded(can, recipe)), owner));
   }
   return filings;

@@ -10,4 +10,4 @@ export interface Recipe extends Skill {
   sources: Source[];
 }
 
-export const MOST_SOURCES = 5;
+export const MAX_SOURCES = 5;

@@ -37,7 +37,7 @@ export class ResidentCache implements OnApplicationBootstrap, OnModuleDestroy {
   /** This holds the time at which each project that did not fit may be loaded again. */
   private readonly refused = new Map<number, number>();
   private readonly heads = new Batcher((projectIds: number[]) => this.entriesAtHeads(projectIds));
-  private mostBytes: number;
+  private maxBytes: number;
   private preloading?: Promise<void>;
   private bytes = 0;
 
@@ -48,7 +48,7 @@ export class ResidentCache implements OnApplicationBootstrap, OnModuleDestroy {
     { settings }: Config,
     metrics: Metrics,
   ) {
-    this.mostBytes = settings.MEMORY_INDEX_MB * 2 ** 20;
+    this.maxBytes = settings.MEMORY_INDEX_MB * 2 ** 20;
     metrics.gauge('memory_index_resident_bytes', "The search indexes in this process's memory", () => this.bytes);
     metrics.gauge(
       'memory_index_loading_projects',
@@ -69,7 +69,7 @@ export class ResidentCache implements OnApplicationBootstrap, OnModuleDestroy {
 
   /** Evicts every project, which makes a running load stop at its next page. */
   async onModuleDestroy(): Promise<void> {
-    this.mostBytes = 0;
+    this.maxBytes = 0;
     const reads = [...this.entries.values()].map(({ reads }) => reads.run(() => Promise.resolve()));
     this.entries.clear();
     await Promise.all([this.preloading, ...reads]);
@@ -80,7 +80,7 @@ export class ResidentCache implements OnApplicationBootstrap, OnModuleDestroy {
    * is not in memory.
    */
   async upToDate(projectIds: number[]): Promise<ResidentProject[] | undefined> {
-    if (this.mostBytes === 0 || projectIds.some((id) => Date.now() < (this.refused.get(id) ?? 0))) return undefined;
+    if (this.maxBytes === 0 || projectIds.some((id) => Date.now() < (this.refused.get(id) ?? 0))) return undefined;
     const found = await this.heads.load(projectIds);
     const asked = found.filter(({ head }) => projectIds.includes(head.projectId));
     const reached = await Promise.all(asked.map(({ entry, head }) => this.catchUpWithin(entry, head)));
@@ -92,7 +92,7 @@ export class ResidentCache implements OnApplicationBootstrap, OnModuleDestroy {
    */
   private async preload(projectIds: number[]): Promise<void> {
     for (const id of projectIds) {
-      if (this.bytes >= this.mostBytes / 2) return;
+      if (this.bytes >= this.maxBytes / 2) return;
       await this.upToDate([id]);
       await this.entries.get(id)?.reads.run(() => Promise.resolve());
     }
@@ -149,14 +149,14 @@ export class ResidentCache implements OnApplicationBootstrap, OnModuleDestroy {
   /** Evicts other projects to make room for the entry's growth, and returns whether the entry is still cached. */
   private fitInCache(entry: Entry): boolean {
     const { projectId, bytes } = entry.project;
-    if (this.entries.get(projectId) !== entry || this.mostBytes === 0) return false;
+    if (this.entries.get(projectId) !== entry || this.maxBytes === 0) return false;
     this.bytes += bytes - entry.bytes;
     entry.bytes = bytes;
     for (const [id, other] of this.entries) {
-      if (this.bytes <= this.mostBytes) return true;
+      if (this.bytes <= this.maxBytes) return true;
       if (other !== entry && other.usedAt < Date.now() - IN_USE_MS) this.drop(id);
     }
-    if (this.bytes <= this.mostBytes) return true;
+    if (this.bytes <= this.maxBytes) return true;
     this.drop(projectId);
     this.refused.set(projectId, Date.now() + REFUSED_MS);
     Logger.warn(

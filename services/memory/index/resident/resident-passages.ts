@@ -39,7 +39,7 @@ export class ResidentPassages implements PassageIndex {
     return new ResidentPassages(this.projects, query, this.selections);
   }
 
-  likenessTo(examples: number[], docs: number[]): Promise<Map<number, number>> {
+  similarityTo(examples: number[], docs: number[]): Promise<Map<number, number>> {
     const [sum, ...others] = this.openingsOf(examples);
     if (!sum) return Promise.resolve(new Map<number, number>());
     for (const other of others) for (let index = 0; index < sum.length; index++) sum[index]! += other[index]!;

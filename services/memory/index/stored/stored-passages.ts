@@ -37,7 +37,7 @@ export class StoredPassages implements PassageIndex {
     return this;
   }
 
-  async likenessTo(examples: number[], docs: number[]): Promise<Map<number, number>> {
+  async similarityTo(examples: number[], docs: number[]): Promise<Map<number, number>> {
     const rows = await this.database.packed.query<{ doc: number; cosine: number | null }>(
       `SELECT doc, -(embedding <#> (SELECT l2_normalize(sum(embedding)) FROM memory.vectors WHERE doc = ANY ($1) AND chunk = 0 AND space = $3)) AS cosine
        FROM memory.vectors WHERE doc = ANY ($2) AND chunk = 0 AND space = $3`,

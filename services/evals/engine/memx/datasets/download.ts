@@ -3,7 +3,7 @@ import { mkdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { messageOf, ProblemError } from '#contracts/errors';
 import { describeBytes } from '#contracts/limits';
-import { throughDraft } from '#contracts/replace-file';
+import { writeViaTempFile } from '#contracts/replace-file';
 import { download } from '#platform/download';
 import type { Reporter } from '../benchmark.ts';
 import { readCases } from './cases.ts';
@@ -21,7 +21,7 @@ export async function pullDataset(
     throw new ProblemError('invalid_input', `${messageOf(error)}. Set MEMX_CACHE_DIR to a folder of your own.`);
   });
   try {
-    await throughDraft(path, async (draft) => {
+    await writeViaTempFile(path, async (draft) => {
       const sha256 = await download(urlOf(dataset), draft, (received, total) =>
         reporter.progress(
           `Downloading ${dataset.name}: ${describeBytes(received)}${total ? ` of ${describeBytes(total)}` : ''}`,

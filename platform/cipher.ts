@@ -7,7 +7,7 @@ const CIPHER = 'aes-256-gcm';
 
 /** Encrypts other systems' credentials, so that a copy of the database does not reveal them. */
 @Injectable()
-export class Sealer {
+export class Cipher {
   constructor(private readonly config: Config) {}
 
   seal(secret: string): string {

@@ -1,5 +1,5 @@
 import type { Input, Output, PurgeCounts, PurgeStep, PurgeTarget } from '#contracts';
-import { BackgroundLoop, Looping } from '../background-loop.ts';
+import { BackgroundLoop, BackgroundService } from '../background-loop.ts';
 import type { Database } from '../database/database.ts';
 import { Serial } from '../serial.ts';
 import { PurgedText } from './purged-text.ts';
@@ -15,7 +15,7 @@ export interface Sweep extends Omit<PurgeTarget, 'digests'> {
 }
 
 /** Erases one service's copies of purged text: at once when asked, and otherwise as soon as it finds the purge in Postgres. */
-export abstract class PurgeFollower extends Looping {
+export abstract class PurgeSweeper extends BackgroundService {
   protected readonly loop = new BackgroundLoop('Purges', POLL_MS, () => this.catchUp());
   private readonly serial = new Serial();
 

@@ -31,7 +31,7 @@ export interface UploadResult extends Pick<Uploaded, 'id' | 'added'> {
  * Uploads what the server lacks of a session and its subagents, if it began in a watched repository. It prints nothing,
  * and may be repeated, interrupted or run beside a watcher. If there is nothing to upload, the status says why.
  */
-export async function handOverTranscript(
+export async function uploadTranscript(
   client: Client,
   project: string,
   request: TranscriptUpload,
