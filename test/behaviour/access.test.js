@@ -114,6 +114,7 @@ behaviour('access', () => {
         if ((await holder.try(...requestFor(name, own))).status === 403) refused.push(name);
         for (const project of [other, 'no-such-project']) {
           const { status } = await holder.try(...requestFor(name, project));
+          if (status === 400) throw new Error(`${name} refused this test's input. Add a valid body to OWN_BODIES.`);
           if (status !== 403) allowedElsewhere.push({ name, project, status });
         }
       }
