@@ -65,7 +65,7 @@ export class Retries {
     const { where, attempts, work, projectId, error } = failed;
     this.logger.warn(`${work} failed in attempt ${attempts}: ${messageOf(error)}`);
     const seconds = secondsUntilRetry(attempts, error);
-    const { affected } = await this.tableOf(queue).update(where as object, {
+    const { affected } = await this.tableOf(queue).update(where, {
       attempts,
       dueAt: seconds === null ? null : secondsFromNow(seconds),
     });
