@@ -192,7 +192,8 @@ describeIn('cluster', 'separate services', () => {
     await stop(gateway);
     await query(
       env.DATABASE_URL,
-      `INSERT INTO memory.outbox (event) SELECT jsonb_build_object('id', 'e_1', 'type', 'project.updated', 'projectId', id, 'project', 'after') FROM memory.projects WHERE slug = 'before'`,
+      `INSERT INTO memory.outbox (event) SELECT jsonb_build_object('id', 'e_1', 'type', 'project.updated', 'at', '2025-01-01T00:00:00.000Z',
+         'projectId', id, 'project', 'after', 'memoryIds', '[]'::jsonb) FROM memory.projects WHERE slug = 'before'`,
     );
     await eventually(async () => (await query(env.DATABASE_URL, 'SELECT FROM memory.outbox')).length === 0);
 
