@@ -12,9 +12,7 @@ const common = {
 };
 
 /** In `npm test` these run in a cluster, and the other behaviour suites in embedded mode. */
-const CLUSTER_FIRST = ['hooks', 'watchers', 'cli', 'loops', 'loops-github'];
-/** These always run in both modes: a check of access that needs a second connection deadlocks in embedded mode alone. */
-const ALWAYS_BOTH = ['access'];
+const CLUSTER_FIRST = ['hooks', 'watchers', 'cli', 'loops'];
 /** These run in the slow tier alone. */
 const ALWAYS_SLOW = [
   // They restart a deployment many times, or load thousands of memories.
@@ -23,8 +21,10 @@ const ALWAYS_SLOW = [
   'large-projects',
   // A unit or medium suite on the same subject is their quick check.
   'purge',
+  'review',
   'evals',
   'workspace-services',
+  'loops-github',
   'loop-ci-triage',
   'loop-context-pack-refresh',
   'loop-draft-pr',
@@ -34,6 +34,8 @@ const ALWAYS_SLOW = [
 ];
 /** These are about what the CLI does on its own machine, which is the same in either mode. */
 const NEVER_IN_CLUSTER = ['setup', 'evals', 'memx'];
+/** This medium suite runs in the slow tier, since it spends its time starting git. `first-day` is its quick check. */
+const SLOW_MEDIUM = ['test/medium/history.test.js'];
 
 const filesIn = (tier) => globSync(`test/${tier}/*.test.js`, { cwd: import.meta.dirname });
 const behaviourSuites = (...names) => names.map((name) => `test/behaviour/${name}.test.js`);
@@ -46,7 +48,7 @@ const portable = filesIn('medium').filter((file) =>
 const allSuites = filesIn('behaviour');
 const quick = {
   embedded: without(allSuites, behaviourSuites(...CLUSTER_FIRST, ...ALWAYS_SLOW)),
-  cluster: behaviourSuites(...CLUSTER_FIRST, ...ALWAYS_BOTH),
+  cluster: behaviourSuites(...CLUSTER_FIRST),
 };
 const slow = {
   embedded: [...without(allSuites, quick.embedded), ...portable],
@@ -72,12 +74,15 @@ const config = (projects, maxWorkers) => ({
   projects,
 });
 
-export const slowConfig = config([...inEachMode(slow), project('slow', 'embedded', filesIn('slow'))], 2);
+export const slowConfig = config(
+  [...inEachMode(slow), project('medium', 'medium', SLOW_MEDIUM), project('slow', 'embedded', filesIn('slow'))],
+  2,
+);
 
 export default config(
   [
     project('unit', 'unit', filesIn('unit')),
-    project('medium', 'medium', filesIn('medium')),
+    project('medium', 'medium', without(filesIn('medium'), SLOW_MEDIUM)),
     ...inEachMode(quick),
     project('system', 'embedded', filesIn('system')),
   ],

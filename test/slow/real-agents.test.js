@@ -5,6 +5,7 @@ import { commonSuite, firstSent, KNOWN, PROMPT } from '../support/real-agents/co
 import { newMachine } from '../support/real-agents/machine.js';
 import { createRepository } from '../support/shell.js';
 
+describe('Codex', () => commonSuite('codex'));
 describe('Gemini CLI', () => commonSuite('gemini'));
 describe('opencode', () => commonSuite('opencode'));
 

@@ -7,4 +7,4 @@ async function fromConda() {
   await putSandboxOnPath();
 }
 
-await Promise.all([fromConda(), findNats().then(findChromium), findAgent('claude'), findAgent('codex')]);
+await Promise.all([fromConda(), findNats().then(findChromium), findAgent('claude')]);

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 const Sequencer = createRequire(import.meta.url)('@jest/test-sequencer').default;
 
 /** The first of these install or restart the product. If one started last, it would run on alone for minutes. */
-const SLOWEST = [/slow\/shipping/, /slow\/|restarts/, /system\/dashboard/, /system\//, /behaviour\//, /medium\//];
+const SLOWEST = [/slow\/shipping/, /slow\/|restarts/, /behaviour\/access/, /system\//, /behaviour\//, /medium\//];
 
 export default class SlowestFirst extends Sequencer {
   sort(tests) {
